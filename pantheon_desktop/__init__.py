@@ -1,0 +1,1 @@
+"""Pantheon keeps the thread of a person's work with coding agents."""
