@@ -1,0 +1,62 @@
+"""Where Pantheon keeps its own files."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Locations:
+    data: Path
+    config: Path
+    home: Path | None = None
+    """The one folder that holds everything, if the user chose one."""
+
+    @classmethod
+    def find(cls, home: str | os.PathLike[str] | None = None) -> "Locations":
+        """Everything under `home` or `$PANTHEON_HOME` if there is one, else in the platform's usual places."""
+        if home := home or os.environ.get("PANTHEON_HOME"):
+            folder = Path(home).expanduser().absolute()
+            return cls(data=folder, config=folder, home=folder)
+        folders = platformdirs.PlatformDirs("pantheon", appauthor=False)
+        return cls(data=folders.user_data_path, config=folders.user_config_path)
+
+    @property
+    def settings(self) -> Path:
+        return self.config / "settings.toml"
+
+    @property
+    def vault(self) -> Path:
+        return self.data / "vault"
+
+    @property
+    def index(self) -> Path:
+        return self.data / "index.sqlite"
+
+    @property
+    def handoffs(self) -> Path:
+        """Handoffs that could not be copied."""
+        return self.data / "handoffs"
+
+    @property
+    def run(self) -> Path:
+        """Locks and markers."""
+        return self.data / "run"
+
+    @property
+    def log(self) -> Path:
+        return self.data / "pantheon.log"
+
+    def create(self) -> None:
+        for folder in (self.data, self.config, self.run):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def resource(name: str) -> Path:
+    """A file from `resources/`, which is inside the package in a wheel and beside it in a checkout."""
+    installed = _PACKAGE / "resources"
+    return (installed if installed.is_dir() else _PACKAGE.parent / "resources") / name

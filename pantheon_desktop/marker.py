@@ -1,0 +1,51 @@
+"""The lines that open and close a handoff, and how to find them again in a later transcript."""
+
+import re
+
+from pantheon_desktop.ids import ID_PATTERN
+
+TITLE = "# Context Zen Handoff"
+
+
+def opening(packet_id: str, session_id: str) -> str:
+    return (
+        '---\ncontext_zen:\n  version: "0.1"\n  continuation: true\n  enabled: false\n'
+        f'pantheon:\n  packet: "{packet_id}"\n  session: "{session_id}"\n---\n{TITLE}'
+    )
+
+
+def closing(packet_id: str) -> str:
+    return f"[End of Pantheon handoff {packet_id}]"
+
+
+# Loose about what lies between the words, as a handoff comes back HTML-escaped, JSON-escaped or with line numbers.
+_OPENING = re.compile(
+    rf"(?:---(?:\s|\\[rn]){{0,8}})?context\\?_zen:.{{0,250}}?pantheon:.{{0,40}}?packet: ?(?:\W|&quot;|&#\w+;){{0,3}}"
+    rf"(?P<packet>{ID_PATTERN})\b",
+    re.DOTALL,
+)
+# Each line of a handoff is blank, front matter, a heading, a list item or a quotation.
+_OWN_LINES = re.compile(r"[^\n]*(?:\n(?:[ \t#>-][^\n]*|&gt;[^\n]*|\r?(?=\n)))*")
+
+
+def split_handoffs(text: str) -> tuple[str, list[str]]:
+    """Separate Pantheon's handoffs from the words around them."""
+    if "_zen:" not in text:
+        return text, []
+    around, handoffs, position = [], [], 0
+    starts = list(_OPENING.finditer(text))
+    for start, limit in zip(starts, [*(later.start() for later in starts[1:]), len(text)], strict=False):
+        last_line = closing(start["packet"])
+        found = text.find(last_line, start.end(), limit)
+        end = found + len(last_line) if found >= 0 else _end_of_cut_handoff(text, start.end(), limit)
+        around.append(text[position : start.start()])
+        handoffs.append(text[start.start() : end].rstrip())
+        position = end
+    if not handoffs:
+        return text, []
+    return "\n\n".join(filter(None, (part.strip() for part in [*around, text[position:]]))), handoffs
+
+
+def _end_of_cut_handoff(text: str, position: int, limit: int) -> int:
+    match = _OWN_LINES.match(text, position, limit)
+    return match.end() if match else position

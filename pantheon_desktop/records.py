@@ -1,0 +1,137 @@
+"""The records that a vault holds, one JSON object a line. `docs/vault-format.md` specifies them."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+Kind = Literal["prompt", "reply", "thinking", "tool_call", "tool_result", "summary", "injected", "other"]
+
+
+class _Record(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
+    pass
+
+
+class Space(_Record, tag="space", kw_only=True):
+    """One folder in which a project was seen. A space has as many of these as it has folders."""
+
+    id: str
+    name: str
+    folder: str
+    remote: str = ""
+    repository: bool = False
+    missing: bool = False
+
+
+class Session(_Record, tag="session", kw_only=True):
+    """The first line of each of a session's chunks."""
+
+    id: str
+    client: str
+    native_id: str
+    space: str
+    cwd: str
+    parent: str | None = None
+    forked_from: str | None = None
+
+
+class Turn(_Record, tag="turn", kw_only=True):
+    """One thing said or done."""
+
+    id: str = ""
+    seq: int = 0
+    rev: int = 0
+    parent: str | None = None
+    """The turn that this one follows. Empty: it starts the conversation again. None: whichever comes before it."""
+    time: datetime | None = None
+    kind: Kind
+    tool: str = ""
+    action: str = ""
+    """What a tool call does, in words that no client owns: shell, read, edit, plan, ask or agent."""
+    subject: str = ""
+    """The start of a tool call's command, or its path."""
+    files: tuple[str, ...] = ()
+    call: str = ""
+    """Shared by a tool call and its results."""
+    failed: bool = False
+    cut: bool = False
+    """The source held only part of this turn."""
+    gap: bool = False
+    """Stands in for something that could not be read."""
+    compaction: bool = False
+    echo: bool = False
+    """Pantheon's own output, or a call to Pantheon: archived, but not evidence."""
+    pasted: bool = False
+    """An echo that a person pasted."""
+    copy: bool = False
+    """The text is stored under the same id in another session, which this one was forked from."""
+    text: str = ""
+    parts: tuple[str, ...] = ()
+    """The files that hold the rest of a long text."""
+
+
+class Fact(_Record, tag="fact", kw_only=True):
+    """A property of a session from this point on, such as its title or the size of its context."""
+
+    id: str
+    seq: int
+    name: str
+    value: str | int
+
+
+class Item(_Record, kw_only=True):
+    """One quoted, cited line of a working state."""
+
+    section: str
+    role: str
+    text: str
+    citation: str = ""
+    label: str = ""
+
+
+class Packet(_Record, tag="packet", kw_only=True):
+    """A session's working state at one turn."""
+
+    id: str
+    turn: str
+    time: datetime
+    items: tuple[Item, ...]
+
+
+class Tombstone(_Record, tag="tombstone", kw_only=True):
+    """Withdraws sessions, spaces or single files for good, whenever they arrive."""
+
+    time: datetime
+    sessions: tuple[str, ...] = ()
+    spaces: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+
+
+Record = Space | Session | Turn | Fact | Packet | Tombstone
+
+
+class _Tagged(msgspec.Struct):
+    type: str
+
+
+_KNOWN_TYPES = {kind.__struct_config__.tag for kind in _Record.__subclasses__()}
+_encoder = msgspec.json.Encoder()
+_decoder: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
+
+
+def encode(record: Record) -> bytes:
+    return _encoder.encode(record) + b"\n"
+
+
+def decode(line: bytes) -> Record | None:
+    """Return the record on a line, or None for a type that a later release added.
+
+    Raises:
+        ValueError: the line is damaged.
+    """
+    try:
+        return _decoder.decode(line)
+    except msgspec.ValidationError:
+        if msgspec.json.decode(line, type=_Tagged).type in _KNOWN_TYPES:
+            raise
+        return None

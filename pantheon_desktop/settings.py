@@ -1,0 +1,173 @@
+"""The settings file: one commented TOML document, with errors that name the line and the fix."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pantheon_desktop.durable import write_whole
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.locations import resource
+
+MAX_FILE_BYTES = 1_000_000
+MIN_BUDGET = 300
+MAX_BUDGET = 100_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    exclude: list[str] = field(default_factory=list)
+    mask: list[str] = field(default_factory=list)
+    budget: int = 2000
+    sessions: int = 8
+    context_windows: dict[str, int] = field(default_factory=dict)
+
+
+class _MistakeError(Exception):
+    """What is wrong with one value. `quoted` is the part of a list to point at."""
+
+    def __init__(self, advice: str, quoted: str = "") -> None:
+        self.advice, self.quoted = advice, quoted
+
+
+def _whole_number(low: int, high: int) -> Callable[[Any], None]:
+    def check(value: Any) -> None:
+        if type(value) is not int or not low <= value <= high:
+            raise _MistakeError(f"must be a whole number from {low:_} to {high:_}, without quotes")
+
+    return check
+
+
+def _strings(value: Any) -> None:
+    if not isinstance(value, list) or not all(isinstance(entry, str) and entry.strip() for entry in value):
+        raise _MistakeError("must be a list of texts that are not empty, such as ['one', 'two']")
+    for entry in value:
+        # "C:\new" and "\bword" are valid TOML, but mean a line break and a backspace.
+        if re.search(r"[\x00-\x1f]", entry):
+            raise _MistakeError("has a backslash inside double quotes. Use 'single quotes'")
+
+
+def _patterns(value: Any) -> None:
+    _strings(value)
+    for pattern in value:
+        from pantheon_desktop.masking import Masker  # Most people have no patterns, and need not load RE2 to read.
+
+        try:
+            Masker([pattern])
+        except ValueError as error:
+            raise _MistakeError(f"has a pattern to correct or remove: {error}", pattern) from None
+
+
+_CHECKS: dict[str, dict[str, Callable[[Any], None]]] = {
+    "capture": {"exclude": _strings, "mask": _patterns},
+    "handoff": {"budget": _whole_number(MIN_BUDGET, MAX_BUDGET)},
+    "tray": {"sessions": _whole_number(1, 30)},
+}
+_WINDOWS = "context_windows"
+_check_window = _whole_number(1000, 100_000_000)
+
+
+class SettingsFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._loaded: tuple[str, Settings] | None = None
+
+    def load(self) -> Settings:
+        """Read the file, which is created with its comments on first use.
+
+        Raises:
+            PantheonError: it has a mistake. Carrying on with defaults could archive a project that it excludes.
+        """
+        text = self._read()
+        if not self._loaded or self._loaded[0] != text:
+            self._loaded = text, self._parse(text)
+        return self._loaded[1]
+
+    def set_context_window(self, name: str, tokens: int | None) -> None:
+        """Save or clear one window size, keeping the user's comments and layout."""
+        import tomlkit
+
+        self.load()
+        document = tomlkit.parse(self._read())
+        windows = document.setdefault(_WINDOWS, tomlkit.table())
+        if tokens is None:
+            windows.pop(name, None)
+        else:
+            windows[name] = tokens
+        text = tomlkit.dumps(document)
+        self._parse(text)
+        write_whole(self.path.resolve(), text.encode())  # Resolved, so that a link into a dotfiles folder stays one.
+
+    def _read(self) -> str:
+        if not self.path.exists():
+            write_whole(self.path, resource("settings.toml").read_bytes())
+        if self.path.stat().st_size > MAX_FILE_BYTES:
+            raise PantheonError(f"{self.path} is over 1 MB, too large for a settings file. Move it away to start anew.")
+        try:
+            return self.path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise self._error(line, "this is not UTF-8 text. Use Save As, and choose the encoding UTF-8") from None
+
+    def _parse(self, text: str) -> Settings:
+        try:
+            document = tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            raise self._syntax_error(text, str(error)) from None
+        values: dict[str, Any] = {}
+        for section, table in document.items():
+            if section not in (*_CHECKS, _WINDOWS) or not isinstance(table, dict):
+                raise self._error(_line_of(text, section), _unknown(section, [*_CHECKS, _WINDOWS]))
+            for key, value in table.items():
+                check = _check_window if section == _WINDOWS else _CHECKS[section].get(key)
+                if check is None:
+                    raise self._error(_line_of(text, section, key), _unknown(key, [*_CHECKS[section]]))
+                try:
+                    check(value)
+                except _MistakeError as mistake:
+                    line = _line_of(text, section, key, mistake.quoted)
+                    dotted = section == _WINDOWS and isinstance(value, dict)
+                    advice = "starts a name with a dot in it. Put the name in quotes" if dotted else mistake.advice
+                    raise self._error(line, f"`{key}` {advice}") from None
+            values |= {section: table} if section == _WINDOWS else table
+        return Settings(**values)
+
+    def _syntax_error(self, text: str, message: str) -> PantheonError:
+        lines = text.rstrip().split("\n")
+        where = re.search(r"at line (\d+)", message)
+        line = min(int(where[1]), len(lines)) if where else len(lines)
+        if re.search("[“”‘’]", lines[line - 1]):
+            advice = "Replace the curly quotes with straight ones"
+        elif "\\" in lines[line - 1]:
+            advice = "Put text with backslashes in 'single quotes'"
+        elif "Cannot" in message:
+            advice = "Keep only one entry with this name"
+        else:
+            advice = "Write `name = value`, with text in quotes, numbers like 200_000, and lists like ['a', 'b']"
+        return self._error(line, f"{message.split(' (at ')[0]}. {advice}")
+
+    def _error(self, line: int, advice: str) -> PantheonError:
+        return PantheonError(f"{self.path}, line {line}: {advice}.")
+
+
+def _unknown(name: str, known: list[str]) -> str:
+    if name in known:
+        return f"`{name}` is a section. Write it as [{name}]"
+    if section := next((section for section, keys in _CHECKS.items() if name in keys), None):
+        return f"`{name}` belongs under [{section}]. Move it there"
+    if close := difflib.get_close_matches(name.lower(), known, n=1):
+        return f"`{name}` is not a setting. Write `{close[0]}`"
+    return f"`{name}` is not a setting. Remove it, or use one of: {', '.join(known)}"
+
+
+def _line_of(text: str, *trail: str) -> int:
+    """The line reached by finding each name in turn, outside comments. tomllib keeps no positions."""
+    lines = text.split("\n")
+    at = 0
+    for name in filter(None, trail):
+        word = re.compile(rf"^[^#]*(?<![\w-]){re.escape(name)}(?![\w-])")
+        at = next((n for n in range(at, len(lines)) if word.search(lines[n])), at)
+    return at + 1

@@ -1,0 +1,46 @@
+"""Measures and shortens text. Budgets count four bytes of UTF-8 as one token."""
+
+import re
+
+BYTES_PER_TOKEN = 4
+ELLIPSIS = "…"
+# Terminal escape sequences, other control characters, and the marks that reverse the direction of what follows.
+_CONTROLS = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def size(text: str) -> int:
+    return len(text.encode())
+
+
+def tokens(text: str) -> int:
+    return -(-size(text) // BYTES_PER_TOKEN)
+
+
+def printable(text: str) -> str:
+    """Archived text must not be able to steer a terminal."""
+    return _CONTROLS.sub("", text)
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` bytes, ending at a word where one is near."""
+    data = text[: limit + 1].encode()
+    if len(data) <= limit:
+        return text
+    head = data[: max(0, limit - size(ELLIPSIS))].decode(errors="ignore")
+    word_end = head.rfind(" ")
+    return (head[:word_end] if word_end > 0.8 * len(head) else head).rstrip() + ELLIPSIS
+
+
+def one_line(text: str, limit: int) -> str:
+    return clip(" ".join(printable(text[: limit * 20]).split()), limit)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def short_number(number: int) -> str:
+    """A token count as people say it: 950, 84k, 1M, 1.2M."""
+    if number < 1000:
+        return str(number)
+    return f"{number / 1000:.0f}k" if number < 999_500 else f"{round(number / 1_000_000, 1):g}M"
