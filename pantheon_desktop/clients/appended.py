@@ -1,0 +1,140 @@
+"""The part of an adapter that is the same for every client that appends JSON lines to a file."""
+
+import hashlib
+import io
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Protocol
+
+import msgspec
+
+from pantheon_desktop.clients.content import moment, unknown_record
+from pantheon_desktop.clients.jsonl import MAX_LINE_BYTES, Json, Records, Skipped
+from pantheon_desktop.clients.protocol import Entry, Identity, Reading
+from pantheon_desktop.records import Turn
+
+_FINGERPRINT_BYTES = 2**16
+# What a parser raises when a field does not have the shape that it usually has.
+_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+
+
+class Parser(Protocol):
+    def parse(self, record: Json) -> Entry: ...
+
+    def save(self) -> bytes:
+        """What a new parser needs in order to carry on from here. It holds ids and digests, never text."""
+
+
+class AppendingClient(ABC):
+    @abstractmethod
+    def is_record(self, value: Json) -> bool:
+        """Whether an object found among damaged bytes is a whole record, rather than part of one."""
+
+    @abstractmethod
+    def identify(self, path: Path, records: Iterator[Json]) -> Identity | None:
+        """Read just far enough to say which session this is."""
+
+    @abstractmethod
+    def parser(self, path: Path, identity: Identity, saved: bytes) -> Parser:
+        """A parser that carries on from `saved`, which is `{}` at the top of a file."""
+
+    def predecessors(self, path: Path) -> list[Path]:
+        return []
+
+    def likely_window(self, model: str) -> int | None:
+        return None
+
+    def read(self, path: Path, bookmark: bytes | None) -> Reading:
+        return _Reading(self, path, msgspec.json.decode(bookmark, type=_Bookmark) if bookmark else None)
+
+    def first_records(self, path: Path) -> Iterator[Json]:
+        with _open(path) as file:
+            yield from (record for record in Records(file, 0, self.is_record) if isinstance(record, dict))
+
+
+def folder_from(variable: str, default: Path) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser()
+
+
+class _Bookmark(msgspec.Struct):
+    offset: int = 0
+    fingerprint: str = ""
+    parser: bytes = b"{}"
+    last_key: str = ""
+
+
+class _Reading:
+    def __init__(self, client: AppendingClient, path: Path, bookmark: _Bookmark | None) -> None:
+        self.identity = client.identify(path, client.first_records(path))
+        self._file = _open(path)
+        start = bookmark or _Bookmark()
+        self.resumed = bool(start.offset and start.fingerprint) and start.fingerprint == self._fingerprint(start.offset)
+        if not self.resumed:
+            start = _Bookmark()
+        else:
+            self._file.seek(start.offset)
+        self._records = Records(self._file, start.offset, client.is_record)
+        self._parser = client.parser(path, self.identity, start.parser) if self.identity else None
+        self._last_key = start.last_key
+
+    def entries(self) -> Iterator[Entry]:
+        if not self._parser:
+            return
+        for record in self._records:
+            if isinstance(record, Skipped):
+                yield self._gap(record)
+                continue
+            try:
+                entry = self._parser.parse(record)
+            except _MISSHAPEN:
+                entry = unknown_record(record)
+                entry.skipped.append("the meaning of a record with an unexpected shape (its text is kept)")
+            entry.time = entry.time or moment(record.get("timestamp"))
+            self._last_key = entry.key or self._last_key
+            yield entry
+        if self._records.unreadable_end:
+            yield Entry(skipped=[_describe(self._records.unreadable_end)])
+
+    def bookmark(self) -> bytes:
+        offset = self._records.offset
+        saved = self._parser.save() if self._parser else b"{}"
+        return msgspec.json.encode(_Bookmark(offset, self._fingerprint(offset), saved, self._last_key))
+
+    def position(self) -> int:
+        return self._records.offset
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _gap(self, skipped: Skipped) -> Entry:
+        what = _describe(skipped)
+        turn = Turn(kind="other", text=f"[Not archived: {what}, {skipped.size:,} bytes]", gap=True)
+        return Entry(key=f"gap after {self._last_key}", content=skipped.size, turns=[turn], skipped=[what])
+
+    def _fingerprint(self, offset: int) -> str:
+        """A hash of the file's first bytes and of those just before `offset`: growth alone does not prove an append."""
+        if not self._file.seekable():
+            return ""  # A compressed file can only be read from the top.
+        size = min(offset, _FINGERPRINT_BYTES)
+        position = self._file.tell()
+        digest = hashlib.sha256()
+        for start in (0, offset - size):
+            self._file.seek(start)
+            digest.update(self._file.read(size))
+        self._file.seek(position)
+        return digest.hexdigest()
+
+
+def _describe(skipped: Skipped) -> str:
+    return f"a line over the limit of {MAX_LINE_BYTES >> 20} MiB" if skipped.too_long else "damaged text"
+
+
+def _open(path: Path) -> IO[bytes]:
+    if path.suffix != ".zst":
+        return path.open("rb", buffering=2**18)
+    import zstandard
+
+    stream = zstandard.ZstdDecompressor().stream_reader(path.open("rb"), read_across_frames=True, closefd=True)
+    return io.BufferedReader(stream, 2**18)

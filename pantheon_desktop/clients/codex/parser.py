@@ -1,0 +1,194 @@
+"""Reads a rollout's records.
+
+Codex writes a conversation twice: as the model sees it (`response_item`) and as the user does (`event_msg`). Which
+comes first, and which is there at all, differs by version. So both are read, and the second of a pair is dropped.
+"""
+
+import re
+
+import msgspec
+
+from pantheon_desktop.clients.codex.calls import Calls
+from pantheon_desktop.clients.content import blocks_of, count, moment, string, text_of, unknown_record
+from pantheon_desktop.clients.jsonl import Json
+from pantheon_desktop.clients.protocol import Entry, Identity
+from pantheon_desktop.ids import derive_id
+from pantheon_desktop.records import Kind, Turn
+
+# State, and events that only repeat a response item.
+_SILENT = {
+    *("world_state", "token_usage_record", "inter_agent_communication_metadata", "thread_settings_applied", "state"),
+    *("additional_tools", "ghost_snapshot", "context_compacted", "ContextCompaction", "item_started", "turn_diff"),
+    *("agent_reasoning", "agent_reasoning_raw_content", "Reasoning", "SubAgentActivity", "CollabAgentToolCall"),
+    *("exec_command_begin", "patch_apply_begin", "patch_apply_end", "mcp_tool_call_begin", "mcp_tool_call_end"),
+    *("web_search_begin", "web_search_end", "view_image_tool_call", "collab_agent_spawn_end", "collab_close_end"),
+    *("collab_agent_interaction_end", "collab_waiting_end"),
+}
+_INJECTED = re.compile(
+    r"\s*(?:# AGENTS\.md instructions|Warning: (?:apply_patch was|The maximum number of unified exec)"
+    r"|<(?:[a-z]+(?:[_ ][a-z]+)+|skill|INSTRUCTIONS)[ >])"
+)
+_IMAGE_WRAPPER = re.compile(r"</?image(?: name=.*)?>")
+_EDITOR_REQUEST = "## My request for Codex:"
+_UNPAIRED_KEPT = 8
+_REPLAY_SECONDS = 1
+
+
+class _State(msgspec.Struct, omit_defaults=True):
+    scope: str = ""
+    """The current task, or else the thread. Old records have no ids, and are numbered by type within it."""
+    numbers: dict[str, int] = {}
+    unpaired: list[str] = []
+    """Digests of recent messages that have come one way and not yet the other."""
+    total_tokens: int = 0
+    has_header: bool = False
+    replayed_at: float = 0
+    """When a fork began writing its parent's history again, until that is over."""
+    prompts: list[str] = []
+    """The link just before each prompt, which is where an in-file rollback returns to."""
+    last_link: str = ""
+    records: int = 0
+    calls: Calls = msgspec.field(default_factory=Calls)
+
+
+class RolloutParser:
+    def __init__(self, identity: Identity, title: str, saved: bytes) -> None:
+        self._identity = identity
+        self._title = title
+        self._state = msgspec.json.decode(saved, type=_State)
+        self._state.scope = self._state.scope or identity.native_id
+
+    def save(self) -> bytes:
+        return msgspec.json.encode(self._state)
+
+    def parse(self, record: Json) -> Entry:
+        state = self._state
+        state.records += 1
+        payload = record.get("payload", record)  # The first versions wrote bare response items.
+        if payload.get("type") == "item_completed":
+            payload = payload["item"]
+        kind = string(payload.get("type") or record.get("type") or record.get("record_type")) or "session_meta"
+        number = state.numbers[kind] = state.numbers.get(kind, 0) + 1
+        own_id = payload.get("id") or payload.get("call_id")
+        entry = Entry(key=f"{kind}/{own_id or f'{state.scope}/{number}'}", time=moment(record.get("timestamp")))
+        if state.replayed_at and entry.time and entry.time.timestamp() > state.replayed_at + _REPLAY_SECONDS:
+            state.replayed_at = 0
+
+        known = kind in _SILENT or self._conversation(kind, record, payload, entry)
+        if not (known or state.calls.read(kind, payload, entry) or self._bookkeeping(kind, payload, entry)):
+            entry = unknown_record({name: value for name, value in record.items() if name != "timestamp"}, entry.key)
+        if any(turn.kind == "prompt" for turn in entry.turns):
+            state.prompts = [*state.prompts[-199:], state.last_link]
+        if self._title:
+            entry.facts["title"], self._title = self._title, ""
+        entry.link = state.last_link = f"{self._identity.native_id}/{record.get('ordinal', state.records - 1)}"
+        return entry
+
+    def _conversation(self, kind: str, record: Json, payload: Json, entry: Entry) -> bool:
+        entry.content = payload.get("content") or payload.get("message") or payload.get("summary")
+        if kind == "message":
+            if not (record.get("metadata") or {}).get("compaction_output"):  # `compacted` repeats it.
+                self._message(payload, entry)
+        elif kind in ("user_message", "UserMessage"):
+            if payload.get("kind", "plain") == "plain":
+                self._once("prompt", "event", entry.content, entry)
+        elif kind == "AgentMessage" or (kind == "agent_message" and "message" in payload):
+            self._once("reply", "event", entry.content, entry)
+        elif kind == "agent_message":  # From another agent.
+            entry.turns.append(Turn(kind="injected", text=text_of(entry.content, entry)))
+        elif kind == "reasoning":
+            thoughts = [*blocks_of(payload.get("summary")), *blocks_of(payload.get("content"))]
+            entry.turns.append(Turn(kind="thinking", text=text_of(thoughts, entry)))
+        elif kind == "compacted":
+            summary = string(entry.content)
+            text = summary or "[Not archived: the summary of this compaction, which Codex keeps encrypted]"
+            entry.turns.append(Turn(kind="summary", text=text, compaction=True, cut=not summary))
+        else:
+            return False
+        return True
+
+    def _message(self, payload: Json, entry: Entry) -> None:
+        if payload.get("role") == "assistant":
+            self._once("reply", "item", entry.content, entry)
+            return
+        blocks = [b for b in blocks_of(entry.content) if not _IMAGE_WRAPPER.fullmatch(string(b.get("text")))]
+        if kinds := (payload.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds"):
+            by_person = any(string(kind).startswith("user.") for kind in kinds)
+        else:
+            by_person = not (blocks and _INJECTED.match(string(blocks[0].get("text"))))
+        if by_person and payload.get("role") == "user":
+            self._once("prompt", "item", blocks, entry)
+        else:
+            text = text_of(blocks, entry)
+            is_notice = text.startswith(("<user_shell_command>", "<turn_aborted>"))
+            entry.turns.append(Turn(kind="other" if is_notice else "injected", text=text))
+
+    def _once(self, kind: Kind, channel: str, content: object, entry: Entry) -> None:
+        words = "".join(string(block.get("text")) for block in blocks_of(content))
+        digest = derive_id(kind, "".join(words.split()))
+        twin = f"{'item' if channel == 'event' else 'event'}/{digest}"
+        if twin in self._state.unpaired:
+            self._state.unpaired.remove(twin)
+            return
+        self._state.unpaired = [*self._state.unpaired[1 - _UNPAIRED_KEPT :], f"{channel}/{digest}"]
+        text = text_of(content, entry)
+        if kind == "prompt" and self._identity.parent:
+            kind = "injected"  # A parent agent's orders.
+        elif kind == "prompt" and text.lstrip().startswith("# ") and _EDITOR_REQUEST in text:
+            context, _, text = (part.strip() for part in text.rpartition(_EDITOR_REQUEST))
+            entry.turns.append(Turn(kind="injected", text=context))
+        entry.turns.append(Turn(kind=kind, text=text))
+
+    def _bookkeeping(self, kind: str, payload: Json, entry: Entry) -> bool:
+        state = self._state
+        if kind == "session_meta" and "id" in payload:
+            self._header(payload, entry)
+        elif kind == "task_started":
+            if task := string(payload.get("turn_id")):
+                state.scope, state.numbers = task, {}
+            entry.facts["window"] = count(payload.get("model_context_window"))
+        elif kind == "turn_context":
+            entry.facts["model"] = string(payload.get("model"))
+        elif kind == "token_count":
+            self._usage(payload.get("info") or {}, entry)
+        elif kind == "thread_name_updated":
+            entry.facts["title"] = string(payload.get("thread_name"))
+        elif kind == "thread_rolled_back":
+            undone = min(count(payload.get("num_turns")), len(state.prompts))
+            if undone:
+                entry.follows = state.prompts[-undone]
+                del state.prompts[-undone:]
+            entry.turns.append(Turn(kind="other", text="Conversation rewound"))
+        elif kind in ("task_complete", "turn_aborted"):
+            entry.content = payload.get("error") or payload.get("reason")
+            if entry.content:
+                entry.turns.append(Turn(kind="other", text=f"Stopped: {text_of(entry.content, entry)}"))
+        else:
+            return False
+        return True
+
+    def _header(self, header: Json, entry: Entry) -> None:
+        state = self._state
+        if state.has_header:
+            if header["id"] != self._identity.native_id:
+                # Numbered as in the parent's file, the replayed records get the ids that they have there.
+                state.scope, state.numbers = string(header["id"]), {}
+                state.replayed_at = entry.time.timestamp() if entry.time else 0
+            return
+        state.has_header = True
+        if base := header.get("history_base"):
+            thread = base["thread_id"] if self._identity.forked_from else self._identity.native_id
+            entry.follows = f"{thread}/{base['end_ordinal_exclusive'] - 1}"
+        source = header.get("source")
+        scripted = source in ("exec", "mcp") or isinstance(source, dict)
+        entry.facts["mode"] = "background" if scripted else "interactive"
+        entry.facts["branch"] = string((header.get("git") or {}).get("branch"))
+
+    def _usage(self, info: Json, entry: Entry) -> None:
+        total = (info.get("total_token_usage") or {}).get("total_tokens")
+        total = total if isinstance(total, int) else 0
+        repeated = total and total == self._state.total_tokens
+        self._state.total_tokens = total or self._state.total_tokens
+        if not (repeated or self._state.replayed_at):
+            entry.facts["tokens"] = count((info.get("last_token_usage") or {}).get("input_tokens"))
+        entry.facts["window"] = count(info.get("model_context_window"))

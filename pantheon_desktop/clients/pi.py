@@ -1,0 +1,188 @@
+"""Pi: one appended tree of entries a session. The first format had no ids, and is a plain list."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+
+import msgspec
+
+from pantheon_desktop.clients.appended import AppendingClient, folder_from
+from pantheon_desktop.clients.content import (
+    as_text,
+    blocks_of,
+    count,
+    fields_text,
+    side_file,
+    string,
+    text_of,
+    unknown_record,
+)
+from pantheon_desktop.clients.jsonl import Json
+from pantheon_desktop.clients.protocol import START, Entry, Identity
+from pantheon_desktop.clients.tools import tool_call
+from pantheon_desktop.ids import derive_id
+from pantheon_desktop.records import Turn
+
+_SILENT_ENTRIES = {"session", "model_change", "thinking_level_change", "usage"}
+_ACTIONS = {"bash": "shell", "read": "read", "edit": "edit", "write": "edit"}
+_OUTPUT_FILE = re.compile(r"pi-[a-z]+-[0-9a-z]+\.\w+")
+_SKILL = re.compile(r'<skill name="([^"\n]+)".*?</skill>', re.DOTALL)
+
+
+class Pi(AppendingClient):
+    name = "pi"
+    label = "Pi"
+    folder_variables: tuple[str, ...] = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
+    revision = 1
+
+    def roots(self) -> list[Path]:
+        usual = folder_from("PI_CODING_AGENT_DIR", Path.home() / ".pi" / "agent") / "sessions"
+        return list(dict.fromkeys([folder_from("PI_CODING_AGENT_SESSION_DIR", usual), usual]))
+
+    def is_source(self, path: Path) -> bool:
+        return path.suffix == ".jsonl"
+
+    def is_record(self, value: Json) -> bool:
+        return "type" in value and "timestamp" in value
+
+    def identify(self, path: Path, records: Iterator[Json]) -> Identity | None:
+        for record in records:
+            if record.get("type") == "session":
+                source = PureWindowsPath(string(record.get("parentSession") or record.get("branchedFrom")))
+                native_id = string(record.get("id")) or _id_in(path.stem)
+                return Identity(native_id, string(record.get("cwd")), forked_from=_id_in(source.stem) or None)
+            if record.get("type") == "message":  # The header is damaged.
+                return Identity(_id_in(path.stem), "")
+        return None
+
+    def parser(self, path: Path, identity: Identity, saved: bytes) -> "_Parser":
+        return _Parser(identity.native_id, msgspec.json.decode(saved, type=_State))
+
+
+def _id_in(file_stem: str) -> str:
+    return file_stem.split("_", 1)[-1]
+
+
+class _State(msgspec.Struct, omit_defaults=True):
+    linked: bool = False
+    time: str = ""
+    said_at_that_time: dict[str, int] = {}
+
+
+class _Parser:
+    def __init__(self, session: str, state: _State) -> None:
+        self._session = session
+        self._state = state
+
+    def save(self) -> bytes:
+        return msgspec.json.encode(self._state)
+
+    def parse(self, record: Json) -> Entry:
+        kind = record.get("type")
+        entry = Entry()
+        if kind in _SILENT_ENTRIES:
+            pass
+        elif kind == "message":
+            self._message(record["message"], entry)
+        elif kind in ("compaction", "branch_summary"):
+            entry.content = record.get("summary")
+            entry.turns.append(Turn(kind="summary", text=string(entry.content), compaction=kind == "compaction"))
+        elif kind == "custom_message":
+            entry.content = record.get("content")
+            entry.turns.append(Turn(kind="injected", text=text_of(entry.content, entry)))
+        elif kind == "session_info":
+            entry.facts["name"] = string(record.get("name"))
+        else:
+            entry = unknown_record(record)
+        if kind not in _SILENT_ENTRIES:
+            entry.key = self._key(record, entry.content)
+        if kind != "session" and "id" in record:
+            self._link(record, entry)
+        return entry
+
+    def _key(self, record: Json, content: object) -> str:
+        """Pi gives an old file's entries random ids when it opens the file, so their times are the lasting identity."""
+        time = derive_id(str(record.get("timestamp") or self._session))
+        state = self._state
+        if time != state.time:
+            state.time, state.said_at_that_time = time, {}
+        said = derive_id(as_text(content))
+        number = state.said_at_that_time[said] = state.said_at_that_time.get(said, 0) + 1
+        return f"{time}/{number}"
+
+    def _link(self, record: Json, entry: Entry) -> None:
+        entry.link = f"{self._session}/{record['id']}"
+        if parent := record.get("parentId"):
+            entry.follows = f"{self._session}/{parent}"
+        elif self._state.linked:
+            entry.follows = START
+        self._state.linked = bool(parent)
+
+    def _message(self, message: Json, entry: Entry) -> None:
+        role = message.get("role")
+        entry.content = message.get("content") or message.get("command") or message.get("errorMessage")
+        if call := message.get("toolCallId"):
+            entry.content = [call, entry.content]
+        if role == "user":
+            entry.turns += _typed(text_of(message["content"], entry))
+        elif role == "assistant":
+            self._assistant(message, entry)
+        elif role == "toolResult":
+            entry.turns.append(_result(message, entry))
+        elif role == "bashExecution":
+            output, cut = _whole_output(string(message.get("output")), message, entry)
+            entry.turns.append(Turn(kind="other", text=f"! {string(message.get('command'))}\n{output}", cut=cut))
+        elif role == "system":
+            text = text_of(message.get("content"), entry) or fields_text(message.get("sections") or {})
+            entry.turns.append(Turn(kind="injected", text=text))
+        elif role in ("custom", "hookMessage"):
+            entry.turns.append(Turn(kind="injected", text=text_of(entry.content, entry)))
+        else:
+            entry.turns.append(Turn(kind="other", text=fields_text(message)))
+
+    def _assistant(self, message: Json, entry: Entry) -> None:
+        stopped = message.get("stopReason") in ("error", "aborted")
+        for block in blocks_of(message["content"]):
+            kind = block.get("type")
+            if kind == "toolCall":
+                name = string(block.get("name"))
+                call = tool_call(name, _ACTIONS.get(name, ""), string(block.get("id")), block.get("arguments"))
+                call.cut = stopped
+                entry.turns.append(call)
+            elif kind == "thinking":
+                entry.turns.append(Turn(kind="thinking", text=string(block.get("thinking"))))
+            else:
+                entry.turns.append(
+                    Turn(kind="reply" if kind == "text" else "other", text=text_of(block, entry), cut=stopped)
+                )
+        if stopped:
+            entry.turns.append(Turn(kind="other", text=string(message.get("errorMessage"))))
+        elif tokens := count(*map((message.get("usage") or {}).get, ("input", "cacheRead", "cacheWrite"))):
+            entry.facts |= {"model": string(message.get("model")), "tokens": tokens}
+
+
+def _typed(text: str) -> list[Turn]:
+    """Pi expands `/skill:name` into the skill's whole text, ahead of what the person added."""
+    if skill := _SKILL.match(text):
+        prompt = f"/skill:{skill[1]} {text[skill.end() :].strip()}".strip()
+        return [Turn(kind="injected", text=skill[0]), Turn(kind="prompt", text=prompt)]
+    return [Turn(kind="prompt", text=text)]
+
+
+def _result(message: Json, entry: Entry) -> Turn:
+    details = message.get("details")
+    shown = text_of(message.get("content"), entry)
+    text, cut = _whole_output(shown, details if isinstance(details, dict) else {}, entry)
+    failed = bool(message.get("isError"))
+    if failed and text is not shown:
+        text += "\n" + shown.rpartition("\n")[2]  # The exit status is not in the file.
+    return Turn(kind="tool_result", text=text, call=string(message.get("toolCallId")), failed=failed, cut=cut)
+
+
+def _whole_output(shown: str, details: Json, entry: Entry) -> tuple[str, bool]:
+    """The output, and whether it is cut. A transcript may name any path, so only files named as Pi's own are read."""
+    path = Path(string(details.get("fullOutputPath")))
+    whole = side_file(path, entry) if _OUTPUT_FILE.fullmatch(path.name) else None
+    if whole is not None:
+        return whole, False
+    return shown, any(details.get(field) for field in ("fullOutputPath", "truncated", "truncation"))

@@ -1,0 +1,85 @@
+"""What Pantheon needs from a client, and what it gets back. Nothing outside this package knows a client's name."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Protocol
+
+from pantheon_desktop.records import Turn
+
+START = ""
+"""As `Entry.follows`: the entry says that nothing comes before it."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Which session a source holds, in the client's own ids."""
+
+    native_id: str
+    cwd: str
+    parent: str | None = None
+    forked_from: str | None = None
+    remote: str = ""
+
+
+@dataclass(slots=True)
+class Entry:
+    """One record of a source, as zero or more turns. Capture gives the turns their ids and their order."""
+
+    key: str = ""
+    """The source's own identifier. With `content` it decides the turns' ids, so neither may change in an upgrade."""
+    content: object = None
+    """What the record says, as the source has it, without fields that differ between copies of the record."""
+    turns: list[Turn] = field(default_factory=list)
+    time: datetime | None = None
+    link: str = ""
+    """The name by which later entries can follow this one. Unique among all of the client's sessions."""
+    follows: str | None = None
+    """An earlier entry's `link`, or `START`. None means the entry before it in the source."""
+    facts: dict[str, str | int] = field(default_factory=dict)
+    subagent: str = ""
+    """The subagent's id, where a client keeps subagents in their parent's source."""
+    skipped: list[str] = field(default_factory=list)
+    """What could not be archived, each as a noun phrase for the user."""
+
+
+class Reading(Protocol):
+    """One pass over what is new in a source."""
+
+    identity: Identity | None
+    """None while the source does not yet say which session it is."""
+    resumed: bool
+    """Whether the bookmark still held. If not, reading starts again from the top."""
+
+    def entries(self) -> Iterator[Entry]: ...
+
+    def bookmark(self) -> bytes:
+        """Where to carry on after the last entry given. It is stored unmasked, so it holds no transcript text."""
+
+    def position(self) -> int:
+        """How many bytes of text lie before the bookmark."""
+
+    def close(self) -> None: ...
+
+
+class Client(Protocol):
+    name: str
+    label: str
+    folder_variables: tuple[str, ...]
+    """The environment variables that move its folders."""
+    revision: int
+    """Raised when the adapter can read more than before, so that every source is read again."""
+
+    def roots(self) -> list[Path]:
+        """The folders that hold its sessions, whether or not they exist yet."""
+
+    def is_source(self, path: Path) -> bool: ...
+
+    def predecessors(self, path: Path) -> list[Path]:
+        """The sources that hold this one's earlier history, oldest first."""
+
+    def read(self, path: Path, bookmark: bytes | None) -> Reading: ...
+
+    def likely_window(self, model: str) -> int | None:
+        """A guess at the context window, where the client's own defaults or settings suggest one."""
