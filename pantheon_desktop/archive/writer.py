@@ -1,0 +1,94 @@
+"""One writer's turn. Files are made durable first and indexed second, so the index never points at nothing."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+import apsw
+
+from pantheon_desktop import records
+from pantheon_desktop.index.loader import Loader, Placed
+from pantheon_desktop.records import Fact, Packet, Session, Space, Turn
+from pantheon_desktop.vault.store import CHUNK_BYTES, INLINE_CHARACTERS, JOURNAL, Vault, session_stream
+
+_IS_JOURNAL = f"path GLOB '{JOURNAL}/*'"
+
+
+class Writer:
+    def __init__(self, connection: apsw.Connection, vault: Vault) -> None:
+        self.db = connection
+        self.loader = Loader(connection, vault)
+        self._vault = vault
+        self._unsynced: set[str] = set()
+        self._sealed: list[str] = []
+
+    def add_place(self, place: Space) -> None:
+        if self.loader.add_place(place):
+            line = records.encode(place)
+            path = self._vault.write_chunk(f"spaces/{place.id}", line)
+            self.loader.add_file(path, len(line))
+            self.loader.resolve_spaces()
+
+    def append(self, header: Session, new: Sequence[Turn | Fact | Packet]) -> None:
+        """Add records, already masked, to the session's journal."""
+        if new:
+            self.loader.add_header(header)
+            self.loader.add(header.id, list(self._write(header, new)))
+
+    def add_packet(self, header: Session, packet: Packet) -> None:
+        if not self.db.execute("SELECT 1 FROM packets WHERE id = ?", (packet.id,)).get:
+            self.append(header, [packet])
+
+    def seal(self, idle_seconds: float = 0) -> int:
+        """Turn into chunks the journals that have not grown for so long. Returns how many are left."""
+        left = 0
+        for (path,) in list(self.db.execute(f"SELECT path FROM files WHERE {_IS_JOURNAL}")):
+            if idle_seconds and time.time() - (self._vault.root / path).stat().st_mtime < idle_seconds:
+                left += 1
+            else:
+                self._seal(path)
+        return left
+
+    def before_commit(self) -> None:
+        for journal in self._unsynced:
+            self._vault.sync(journal)
+
+    def after_commit(self) -> None:
+        for journal in self._sealed:
+            self._vault.remove(journal)
+
+    def _write(self, header: Session, new: Sequence[Turn | Fact | Packet]) -> Iterator[Placed]:
+        sql = f"SELECT path, row, size FROM files WHERE stream = ? AND {_IS_JOURNAL} ORDER BY row DESC LIMIT 1"
+        journal, file, size = self.db.execute(sql, (session_stream(header.id),)).get or ("", 0, 0)
+        waiting: list[bytes] = []
+        for record in new:
+            if isinstance(record, Turn) and len(record.text) > INLINE_CHARACTERS:
+                record.parts = self._vault.write_parts(header.id, record.text[INLINE_CHARACTERS:])
+                record.text = record.text[:INLINE_CHARACTERS]
+            line = records.encode(record)
+            if journal and size + len(line) > CHUNK_BYTES:
+                self._append(journal, waiting, size)
+                self._seal(journal)
+                journal = ""
+            if not journal:
+                journal, waiting = self._vault.new_journal(header.id), [records.encode(header)]
+                file, size = self.loader.add_file(journal, 0), len(waiting[0])
+            yield Placed(record, line, file, size)
+            waiting.append(line)
+            size += len(line)
+        self._append(journal, waiting, size)
+
+    def _append(self, journal: str, lines: list[bytes], size: int) -> None:
+        self._vault.append(journal, b"".join(lines))
+        self.db.execute("UPDATE files SET size = ? WHERE path = ?", (size, journal))
+        self._unsynced.add(journal)
+
+    def _seal(self, journal: str) -> None:
+        chunk = self._vault.seal(journal)
+        # After a crash the same chunk can be there already. Its lines are the journal's, at the same offsets.
+        if twin := self.db.execute("DELETE FROM files WHERE path = ? RETURNING row", (chunk,)).get:
+            for table in ("turns", "packets"):
+                sql = f"UPDATE {table} SET file = (SELECT row FROM files WHERE path = ?) WHERE file = ?"
+                self.db.execute(sql, (journal, twin))
+        self.db.execute("UPDATE files SET path = ? WHERE path = ?", (chunk, journal))
+        self._unsynced.discard(journal)
+        self._sealed.append(journal)

@@ -1,0 +1,1 @@
+"""Gets what clients write into the archive: once, in order, and masked."""

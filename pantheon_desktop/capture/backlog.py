@@ -1,0 +1,60 @@
+"""Runs a long scan in a process of its own, which gives its memory back when it exits."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+
+import msgspec
+
+from pantheon_desktop.capture.report import ScanReport
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.locations import Locations
+from pantheon_desktop.processes import NO_CONSOLE
+
+
+class BacklogScan:
+    def __init__(self, locations: Locations, on_change: Callable[[], None]) -> None:
+        self.percent = 0
+        self.finished = False
+        self._last_line = ""
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `result` or `cancel`.
+        home = {"PANTHEON_HOME": str(locations.home)} if locations.home else {}
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "pantheon_desktop", "scan", "--json", "--progress-lines"],
+            stdin=subprocess.DEVNULL,
+            stdout=self._output,
+            stderr=subprocess.PIPE,
+            env=os.environ | home,
+            encoding="utf-8",
+            creationflags=NO_CONSOLE,
+        )
+        self._listener = threading.Thread(target=self._listen, args=(on_change,), name="backlog", daemon=True)
+        self._listener.start()
+
+    def result(self) -> ScanReport:
+        with self._output as output:
+            if self._process.returncode:
+                raise PantheonError(self._last_line or "A scan stopped unexpectedly.")
+            output.seek(0)
+            return msgspec.json.decode(output.read(), type=ScanReport)
+
+    def cancel(self) -> None:
+        """Safe at any moment: the next writer picks up what it left."""
+        self._process.terminate()
+        self._listener.join()
+        self._output.close()
+
+    def _listen(self, on_change: Callable[[], None]) -> None:
+        with self._process as process:
+            for line in process.stderr or ():
+                if progress := re.fullmatch(r"\w+ (\d+)%\n", line):
+                    self.percent = int(progress[1])
+                    on_change()
+                else:
+                    self._last_line = line.strip()
+        self.finished = True
+        on_change()

@@ -1,0 +1,41 @@
+"""Makes an adapter's turns fit to store: Pantheon's own output set apart, and secrets masked."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from pantheon_desktop.marker import split_handoffs
+from pantheon_desktop.masking import Masker
+from pantheon_desktop.records import Turn
+from pantheon_desktop.text import clip
+
+_OWN_TOOL = re.compile(r"(?:^|_)pantheon_")
+_OWN_COMMAND = re.compile(r"(?:cd [^\n&;]+(?:&&|;) *)?(?:\S*[/\\])?pantheon(?:\.exe)? [^\n&;]*(?:2>&1[^\n&;]*)?")
+_OWN_CALLS_KEPT = 32
+_SUBJECT_BYTES = 300
+_MAX_FILES = 500
+
+
+def pieces(turns: list[Turn], own_calls: list[str]) -> Iterator[tuple[str, Turn]]:
+    """The turns worth keeping, each with a label that tells it from the others of its record."""
+    for number, turn in enumerate(turns):
+        if turn.kind == "tool_call" and (_OWN_TOOL.search(turn.tool) or _OWN_COMMAND.fullmatch(turn.subject)):
+            own_calls[:] = [*own_calls[1 - _OWN_CALLS_KEPT :], turn.call]
+            turn.echo = True
+        elif turn.kind == "tool_result" and turn.call in own_calls:
+            turn.echo = True
+        words, handoffs = (turn.text, []) if turn.echo else split_handoffs(turn.text)
+        for at, handoff in enumerate(handoffs):
+            yield f"{number}.{at}", Turn(kind="injected", text=handoff, echo=True, pasted=turn.kind == "prompt")
+        if words.strip() or turn.call or turn.compaction:
+            yield str(number), replace(turn, text=words) if handoffs else turn
+
+
+def mask(turn: Turn, masker: Masker) -> None:
+    turn.text = masker.mask(turn.text.replace("\0", "\ufffd"))
+    if turn.kind == "tool_call":
+        turn.tool = clip(masker.mask(turn.tool), _SUBJECT_BYTES)
+        # Masked whole and then shortened, as half a secret would not be recognised.
+        turn.subject = clip(masker.mask(turn.subject.replace("\0", "\ufffd")), _SUBJECT_BYTES)
+        turn.files = tuple(clip(masker.mask(path), _SUBJECT_BYTES * 2) for path in turn.files[:_MAX_FILES])

@@ -1,0 +1,185 @@
+"""Archives turns as they are written: on file events, with a slow rescan behind them."""
+
+import contextlib
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from pantheon_desktop.archive import Archive
+from pantheon_desktop.capture.backlog import BacklogScan
+from pantheon_desktop.capture.discovery import source_at
+from pantheon_desktop.capture.events import Events
+from pantheon_desktop.capture.report import ScanReport, Status
+from pantheon_desktop.capture.scanner import Scanner
+from pantheon_desktop.clients.protocol import Client
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.locations import Locations
+from pantheon_desktop.settings import Settings, SettingsFile
+
+_log = logging.getLogger(__name__)
+_COMMIT_MESSAGE = "Archive new turns"
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Times in seconds."""
+
+    gather: float = 0.15
+    """How long a burst of writes is left to gather."""
+    tick: float = 3
+    """How often to look for a new client or changed settings."""
+    poll: float = 15
+    """The rescan's interval where events cannot be had, or after a failure."""
+    rescan: float = 300
+    idle: float = 300
+    """How long a session is quiet before its journal is sealed and committed."""
+    backlog_bytes: int = 16 * 2**20
+
+
+class Watcher:
+    def __init__(
+        self, archive: Archive, settings: SettingsFile, locations: Locations, on_change: Callable[[Status], None]
+    ) -> None:
+        self.pace = Pace()
+        self._archive = archive
+        self._settings_file = settings
+        self._locations = locations
+        self._on_change = on_change
+        self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
+        self._wake = threading.Event()
+        self._stopping = threading.Event()
+        self._changed: dict[Path, Client] = {}  # Filled by other threads. Single dict operations are atomic.
+        self._paused = False
+        self._settings: Settings | None = None
+        self._backlog: BacklogScan | None = None
+        self._checked = False
+        self._rescan_at = self._commit_at = 0.0
+        self._skipped_files: set[str] = set()
+        self._problem: str | None = None
+        self._reported: Status | None = None
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Blocks until the journals are sealed and committed."""
+        self._stopping.set()
+        self._wake.set()
+        self._thread.join()
+
+    def pause(self, paused: bool) -> None:
+        """Nothing is read while paused. What the clients wrote meanwhile is archived on resuming."""
+        self._paused = paused
+        self._rescan_soon()
+
+    def commit_soon(self) -> None:
+        """Seal every journal and commit, without waiting for the sessions to go quiet."""
+        self._commit_at = -math.inf
+        self._wake.set()
+
+    def _rescan_soon(self) -> None:
+        self._rescan_at = 0
+        self._wake.set()
+
+    def _on_event(self, client: Client, path: Path) -> None:
+        self._changed[path] = client
+        self._wake.set()
+
+    def _run(self) -> None:
+        with contextlib.closing(Events(self._on_event, self._rescan_soon)) as events:
+            while not self._stopping.is_set():
+                self._wake.clear()
+                self._report(worked=self._guarded(lambda: self._work(events)))
+                if self._wake.wait(self.pace.tick):
+                    self._stopping.wait(self.pace.gather)
+        self._cancel_backlog()
+        self._guarded(self._finish)
+
+    def _guarded(self, work: Callable[[], bool]) -> bool:
+        """Whatever fails, the watcher says so and tries again later."""
+        try:
+            worked = work()
+        except Exception as error:  # noqa: BLE001 - the top of a thread.
+            expected = isinstance(error, PantheonError | OSError)
+            problem = str(error) if expected else f"Unexpected {type(error).__name__}. See {self._locations.log}"
+            if problem != self._problem:
+                _log.error("%s", problem, exc_info=not expected)
+            self._problem = problem
+            self._rescan_at = self._commit_at = time.monotonic() + self.pace.poll
+            return False
+        if worked:
+            self._problem = None
+        return worked
+
+    def _work(self, events: Events) -> bool:
+        """Returns whether the archive may have changed."""
+        previous, self._settings = self._settings, None
+        self._settings = settings = self._settings_file.load()
+        if settings != previous or self._paused:
+            self._cancel_backlog()  # It has the old exclusions.
+        now = time.monotonic()
+        if events.check_roots() or settings != previous:
+            self._rescan_at = 0
+        worked = bool(self._backlog)
+        if self._backlog and self._backlog.finished:
+            backlog, self._backlog = self._backlog, None
+            self._note(backlog.result())
+        rescan = now >= self._rescan_at and not self._backlog
+        if not self._paused and (rescan or self._changed):
+            if rescan:
+                self._rescan_at = now + (self.pace.poll if events.refused else self.pace.rescan)
+            self._capture(settings, rescan=rescan)
+            worked = True
+        if now >= self._commit_at and not self._backlog:
+            self._commit()
+        return worked or settings != previous
+
+    def _capture(self, settings: Settings, *, rescan: bool) -> None:
+        scanner = Scanner(self._archive, settings)
+        paths = list(self._changed)
+        touched = [source_at(self._changed.pop(path), path) for path in paths]
+        sources = scanner.changed(scanner.discover() if rescan else filter(None, touched), retry=not self._checked)
+        if scanner.unread_bytes(sources) <= self.pace.backlog_bytes:
+            if not self._checked:
+                with self._archive.writing(check=True):
+                    pass
+            scanner.read(sources)
+            self._note(scanner.report)
+        elif self._backlog:
+            self._rescan_at = 0  # When it has finished.
+        else:
+            self._backlog = BacklogScan(self._locations, self._wake.set)
+        self._checked = True
+        if sources:
+            self._commit_at = min(self._commit_at, time.monotonic() + self.pace.idle)
+
+    def _commit(self) -> None:
+        idle = 0 if self._commit_at < 0 else self.pace.idle
+        self._commit_at = math.inf
+        if self._archive.seal_and_commit(_COMMIT_MESSAGE, idle_seconds=idle):
+            self._commit_at = min(self._commit_at, time.monotonic() + self.pace.idle)
+
+    def _finish(self) -> bool:
+        self._archive.seal_and_commit(_COMMIT_MESSAGE)
+        return True
+
+    def _cancel_backlog(self) -> None:
+        if self._backlog:
+            self._backlog.cancel()
+            self._backlog = None
+
+    def _note(self, report: ScanReport) -> None:
+        for skip in report.skipped:
+            _log.info("Skipped %s (%d) in %s", skip.reason, skip.count, skip.path)
+            self._skipped_files.add(skip.path)
+
+    def _report(self, *, worked: bool) -> None:
+        percent = self._backlog.percent if self._backlog else None
+        status = Status(self._paused, percent, self._problem, len(self._skipped_files))
+        if worked or status != self._reported:
+            self._reported = status
+            self._on_change(status)

@@ -1,0 +1,1 @@
+"""The index: a SQLite cache of the vault. It holds no turn's text, only where to find it."""

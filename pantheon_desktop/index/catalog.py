@@ -1,0 +1,109 @@
+"""Looks up sessions and spaces."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import apsw
+import msgspec
+
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.records import Session
+
+_COLUMNS = (
+    "s.header, coalesce(p.name, 'unknown'), coalesce(s.head, ''), s.title, s.branch, s.model, s.turns, "
+    "s.compactions, s.tokens, s.peak, s.window, s.compacted_since, s.background, s.started, s.updated, s.typed"
+)
+_TYPED_LAST = "s.typed IS NULL, s.background, s.typed DESC, s.clock DESC, s.id"
+
+
+@dataclass(frozen=True)
+class SessionRow:
+    header: Session
+    space: str
+    head: str
+    title: str | None
+    branch: str | None
+    model: str | None
+    turns: int
+    compactions: int
+    tokens: int | None
+    peak: int | None
+    window: int | None
+    compacted_since: bool
+    background: bool
+    started: datetime | None
+    updated: datetime | None
+    typed: datetime | None
+
+
+class Catalog:
+    def __init__(self, connection: apsw.Connection) -> None:
+        self._db = connection
+
+    def sessions(self, space: str | None, *, subagents: bool) -> list[SessionRow]:
+        """Newest first."""
+        where = "(?1 IS NULL OR p.canonical = ?1) AND (?2 OR s.parent IS NULL)"
+        return self._select(f"{where} ORDER BY s.updated DESC, s.id", space, subagents)
+
+    def typed_in(self, space: str | None, limit: int) -> list[SessionRow]:
+        """Main sessions, starting with the one that a person last typed in. Background runs come after the rest."""
+        where = "(?1 IS NULL OR p.canonical = ?1) AND s.parent IS NULL AND s.typed NOT NULL"
+        return self._select(f"{where} ORDER BY {_TYPED_LAST} LIMIT ?2", space, limit)
+
+    def children(self, session_id: str) -> list[str]:
+        return [child for (child,) in self._db.execute("SELECT id FROM sessions WHERE parent = ?", (session_id,))]
+
+    def find(self, name: str) -> list[SessionRow]:
+        """Some of the sessions whose id, or whose client's id, is `name`, or failing that starts with it."""
+        name = name.strip().lower()
+        exact = self._select("s.id = ?", name) or self._select("lower(s.native_id) = ? LIMIT 4", name)
+        return exact or self._select("?1 != '' AND 1 IN (instr(s.id, ?1), instr(lower(s.native_id), ?1)) LIMIT 4", name)
+
+    def session(self, name: str) -> SessionRow:
+        found = self.find(name)
+        if not found:
+            raise PantheonError(f"No session is called {name!r}. `pantheon sessions --all` lists them.")
+        if len(found) > 1:
+            examples = ", ".join(row.header.id for row in found)
+            raise PantheonError(f"{name!r} fits more than one session ({examples}). Give more of the id.")
+        return found[0]
+
+    def files_edited(self, session_id: str) -> list[str]:
+        """In the order of their first edit. An edit that failed does not count."""
+        sql = "SELECT path FROM edits WHERE session = (SELECT row FROM sessions WHERE id = ?) GROUP BY path"
+        return [path for (path,) in self._db.execute(f"{sql} ORDER BY min(seq), path", (session_id,))]
+
+    def space_named(self, name: str) -> str:
+        known = dict(self._db.execute("SELECT DISTINCT canonical, name FROM spaces ORDER BY name"))
+        wanted = name.strip().lower()
+        found = [space for space, called in known.items() if wanted in (space, called.lower())]
+        by_any_folder = "SELECT DISTINCT canonical, p.name FROM places p JOIN spaces ON id = space"
+        found = found or sorted(
+            {space for space, called in self._db.execute(by_any_folder) if called.lower() == wanted}
+        )
+        if len(found) > 1:
+            raise PantheonError(f"{name!r} fits more than one space: {', '.join(known[space] for space in found)}.")
+        if not found:
+            others = f"The spaces are: {', '.join(list(known.values())[:20])}." if known else "Run `pantheon scan`."
+            raise PantheonError(f"No space is called {name!r}.\n{others}")
+        return str(found[0])
+
+    def space_at(self, space_id: str, folder: str) -> str | None:
+        """The name of the space that a project belongs to, if any of its sessions are archived."""
+        found = self._db.execute(
+            "SELECT spaces.name FROM places JOIN spaces ON id = space WHERE space = ?1 OR folder = ?2 "
+            "ORDER BY space = ?1 DESC LIMIT 1",
+            (space_id, folder),
+        ).get
+        return str(found) if found else None
+
+    def _select(self, clauses: str, *values: str | int | None) -> list[SessionRow]:
+        sql = f"SELECT {_COLUMNS} FROM sessions s LEFT JOIN spaces p ON p.id = s.space WHERE {clauses}"
+        return [
+            SessionRow(msgspec.json.decode(row[0], type=Session), *row[1:-3], *map(_time, row[-3:]))
+            for row in self._db.execute(sql, values)
+        ]
+
+
+def _time(milliseconds: int | None) -> datetime | None:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC) if milliseconds else None

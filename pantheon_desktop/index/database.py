@@ -1,0 +1,87 @@
+"""The index's schema and connections."""
+
+import enum
+from pathlib import Path
+
+import apsw
+
+VERSION = 1
+"""Raised with any change to the schema or to what is indexed. An index of another version is rebuilt."""
+
+
+class Flag(enum.IntFlag):
+    """`turns.flags`. Each is the field of the same name on `records.Turn`, except LONG, which means it has parts."""
+
+    FAILED = 1
+    CUT = 2
+    COMPACTION = 4
+    ECHO = 8
+    PASTED = 16
+    COPY = 32
+    LONG = 64
+
+
+LANDMARK = f"(kind = 'prompt' OR flags & {Flag.COMPACTION | Flag.PASTED})"
+"""The few turns that a session's summary needs. Queries repeat this exact condition to use its partial index."""
+
+_SCHEMA = f"""
+-- From the vault.
+CREATE TABLE files(row INTEGER PRIMARY KEY, path TEXT UNIQUE, stream TEXT, size INT);
+CREATE INDEX files_by_stream ON files(stream);
+CREATE TABLE withdrawn(name TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE places(
+    space TEXT, folder TEXT, remote TEXT, name TEXT, repository INT, missing INT,
+    PRIMARY KEY(space, folder, name, repository, missing)
+) WITHOUT ROWID;
+CREATE TABLE spaces(id TEXT PRIMARY KEY, canonical TEXT, name TEXT) WITHOUT ROWID;
+CREATE TABLE sessions(
+    row INTEGER PRIMARY KEY, id TEXT UNIQUE, header BLOB, client TEXT, native_id TEXT, space TEXT, parent TEXT,
+    head TEXT, clock INT DEFAULT 0, turns INT DEFAULT 0, started INT, updated INT, typed INT, background INT,
+    title TEXT, branch TEXT, model TEXT, compactions INT, tokens INT, peak INT, window INT, compacted_since INT
+);
+CREATE INDEX sessions_by_parent ON sessions(parent) WHERE parent NOT NULL;
+CREATE TABLE turns(
+    row INTEGER PRIMARY KEY, session INT, id TEXT, seq INT, rev INT, parent TEXT, kind TEXT, time INT, flags INT,
+    abandoned INT DEFAULT 0, file INT, offset INT, length INT
+);
+CREATE UNIQUE INDEX turns_by_id ON turns(id, session);
+CREATE INDEX turns_in_order ON turns(session, seq);
+CREATE INDEX landmarks ON turns(session, seq) WHERE {LANDMARK};
+CREATE TABLE facts(session INT, name TEXT, id TEXT, seq INT, value, PRIMARY KEY(session, name, id)) WITHOUT ROWID;
+CREATE TABLE edits(session INT, call TEXT, path TEXT, seq INT, PRIMARY KEY(session, call, path)) WITHOUT ROWID;
+CREATE TABLE packets(id TEXT PRIMARY KEY, session INT, time INT, file INT, offset INT, length INT) WITHOUT ROWID;
+CREATE VIRTUAL TABLE words USING fts5(text, content='', contentless_delete=1, tokenize='unicode61');
+
+-- How far capture has got. Without these it reads every source again, and adds nothing.
+CREATE TABLE sources(row INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, session TEXT, stamp TEXT, cursor BLOB);
+CREATE INDEX sources_by_session ON sources(session);
+CREATE TABLE links(source INT, link INT, digest INT, turn TEXT, PRIMARY KEY(source, link)) WITHOUT ROWID;
+"""
+
+
+def connect(path: Path) -> apsw.Connection:
+    """Open the index, creating an empty file if need be. Only a writer may call this before it is built."""
+    connection = apsw.Connection(str(path))
+    connection.set_busy_timeout(10_000)
+    connection.pragma("synchronous", "normal")
+    connection.pragma("cache_size", -32_000)
+    connection.pragma("journal_size_limit", 2**22)
+    return connection
+
+
+def is_built(connection: apsw.Connection) -> bool:
+    return bool(connection.pragma("user_version") == VERSION)
+
+
+def reset(connection: apsw.Connection) -> None:
+    """Replace whatever is there with an empty schema, inside the caller's transaction."""
+    tables = "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual')"
+    for (name,) in connection.execute(f"{tables} AND name NOT LIKE 'sqlite%'").fetchall():
+        connection.execute(f'DROP TABLE "{name}"')
+    connection.execute(_SCHEMA)
+    connection.pragma("user_version", VERSION)
+
+
+def delete(path: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        path.with_name(path.name + suffix).unlink(missing_ok=True)

@@ -1,0 +1,210 @@
+"""Puts the vault's records into the index. Runs inside a writer's transaction."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+import apsw
+
+from pantheon_desktop import records
+from pantheon_desktop.index import spaces
+from pantheon_desktop.index.branches import ancestry
+from pantheon_desktop.index.database import Flag
+from pantheon_desktop.index.summary import summarise
+from pantheon_desktop.index.turns import NO_ORIGINAL, TurnStore
+from pantheon_desktop.index.words import indexable
+from pantheon_desktop.records import Fact, Packet, Record, Session, Space, Tombstone, Turn
+from pantheon_desktop.vault.store import Vault, is_journal, session_stream, stream_of
+
+_FLAG_VALUES = tuple(flag.value for flag in Flag)
+
+
+class Placed(NamedTuple):
+    """A record, and where its line is."""
+
+    record: Record
+    line: bytes
+    file: int
+    offset: int
+
+
+class Loader:
+    def __init__(self, connection: apsw.Connection, vault: Vault) -> None:
+        self._db = connection
+        self._vault = vault
+        self._turns = TurnStore(connection, vault)
+
+    def reconcile(self, progress: Callable[[int, int], None]) -> None:
+        """Make the index match the files in the vault, whatever happened to either."""
+        indexed = dict(self._db.execute("SELECT path, size FROM files"))
+        present = self._vault.record_files()
+        if unexpected := [path for path, _ in present.items() - indexed.items() if is_journal(path)]:
+            for journal in unexpected:
+                self._vault.mend(journal)
+            present = self._vault.record_files()
+        changed = {stream_of(path) for path, _ in present.items() ^ indexed.items()}
+        lost = {stream_of(path) for path, size in indexed.items() if present.get(path, -1) < size}
+        by_stream = defaultdict(list)
+        for path in present:
+            by_stream[stream_of(path)].append(path)
+        if any(stream.startswith("tombstones/") for stream in changed):
+            changed |= by_stream.keys()
+        for done, stream in enumerate(sorted(changed, reverse=True), 1):  # Tombstones, then spaces, then sessions.
+            self._reload(stream, sorted(by_stream[stream], key=lambda path: (is_journal(path), path)))
+            if stream in lost:  # Reading the session's sources again may bring back what is gone.
+                self._db.execute("UPDATE sources SET stamp = '', cursor = NULL WHERE session = ?", (_subject(stream),))
+            progress(done, len(changed))
+        if changed:
+            self.resolve_spaces()
+            # The text of a fork's title can be in a session that was loaded after it.
+            for (session,) in list(self._db.execute("SELECT row FROM sessions WHERE title = ?", (NO_ORIGINAL,))):
+                summarise(self._db, self._turns, session)
+
+    def is_withdrawn(self, *names: str) -> bool:
+        """Whether a tombstone names any of these sessions, spaces or files."""
+        return any(self._db.execute("SELECT 1 FROM withdrawn WHERE name = ?", (name,)).get for name in names)
+
+    def add_file(self, path: str, size: int) -> int:
+        sql = "INSERT INTO files(path, stream, size) VALUES (?, ?, ?) RETURNING row"
+        return int(self._db.execute(sql, (path, stream_of(path), size)).get)
+
+    def add_place(self, place: Space) -> bool:
+        """Returns whether it is new."""
+        values = (place.id, place.folder, place.remote, place.name, place.repository, place.missing)
+        self._db.execute("INSERT OR IGNORE INTO places VALUES (?, ?, ?, ?, ?, ?)", values)
+        return bool(self._db.changes())
+
+    def resolve_spaces(self) -> None:
+        places = [
+            Space(id=space, folder=folder, remote=remote, name=name, repository=repository, missing=missing)
+            for space, folder, remote, name, repository, missing in self._db.execute("SELECT * FROM places")
+        ]
+        self._db.execute("DELETE FROM spaces")
+        resolved = spaces.resolve(places).items()
+        self._db.executemany("INSERT INTO spaces VALUES (?, ?, ?)", [(space, *found) for space, found in resolved])
+
+    def add_header(self, header: Session) -> int:
+        """Machines may describe a session differently. Each keeps the description that sorts first."""
+        self._db.execute(
+            "INSERT INTO sessions(id, header, client, native_id, space, parent) VALUES (?, ?, ?, ?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET (header, space, parent) = (excluded.header, excluded.space, excluded.parent) "
+            "WHERE excluded.header < header",
+            (header.id, records.encode(header), header.client, header.native_id, header.space, header.parent),
+        )
+        return int(self._db.execute("SELECT row FROM sessions WHERE id = ?", (header.id,)).get)
+
+    def add(self, session_id: str, placed: Iterable[Placed]) -> None:
+        """Index more of a session's records, after its header."""
+        session, head, clock = self._db.execute("SELECT row, head, clock FROM sessions WHERE id = ?", (session_id,)).get
+        added = 0
+        straight = True  # Each new turn follows the last one, so none is rewound.
+        for record, line, file, offset in placed:
+            if isinstance(record, Turn):
+                is_new = self._add_turn(session, session_id, record, line, file, offset)
+                straight = straight and is_new and record.seq > clock and (not head or record.parent == head)
+                head, clock, added = record.id, max(clock, record.seq), added + is_new
+            elif isinstance(record, Fact):
+                self._db.execute(
+                    "INSERT INTO facts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET seq = min(seq, excluded.seq)",
+                    (session, record.name, record.id, record.seq, record.value),
+                )
+                clock = max(clock, record.seq)
+            elif isinstance(record, Packet):
+                values = (record.id, session, _milliseconds(record.time), file, offset, len(line))
+                self._db.execute("INSERT OR IGNORE INTO packets VALUES (?, ?, ?, ?, ?, ?)", values)
+        if not straight:
+            head = self._choose_branch(session)
+        self._db.execute(
+            "UPDATE sessions SET head = ?, clock = ?, turns = turns + ? WHERE row = ?", (head, clock, added, session)
+        )
+        summarise(self._db, self._turns, session)
+
+    def _add_turn(self, session: int, session_id: str, turn: Turn, line: bytes, file: int, offset: int) -> bool:
+        marks = (turn.failed, turn.cut, turn.compaction, turn.echo, turn.pasted, turn.copy, turn.parts)
+        flags = sum(value for value, mark in zip(_FLAG_VALUES, marks, strict=True) if mark)
+        values = (session, turn.id, turn.seq, turn.rev, turn.parent, turn.kind, _milliseconds(turn.time), flags)
+        insert = (
+            "INSERT OR IGNORE INTO turns(session, id, seq, rev, parent, kind, time, flags, file, offset, length) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        )
+        self._db.execute(insert, (*values, file, offset, len(line)))
+        is_new = bool(self._db.changes())
+        if not is_new:
+            [held] = self._turns.pointers("t.id = ? AND t.session = ?", turn.id, session)
+            if _rank(turn, line) <= _rank(self._turns.stored(held), self._turns.line(held)):
+                return False
+            self._delete_turns("id = ? AND session = ?", turn.id, session)
+            self._db.execute(insert, (*values, file, offset, len(line)))
+        if not (turn.echo or turn.copy):
+            text = turn.text + self._vault.read_parts(session_id, turn.parts) if turn.parts else turn.text
+            self._db.execute("INSERT INTO words(rowid, text) VALUES (last_insert_rowid(), ?)", (indexable(text),))
+        if turn.action == "edit" and is_new:
+            edits = [(session, turn.call, path, turn.seq) for path in turn.files]
+            self._db.executemany("INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)", edits)
+        elif turn.failed:
+            self._db.execute("DELETE FROM edits WHERE session = ? AND call = ?", (session, turn.call))
+        return is_new
+
+    def _choose_branch(self, session: int) -> str:
+        sql = "SELECT id, parent, abandoned, row FROM turns WHERE session = ? ORDER BY seq, id"
+        rows = list(self._db.execute(sql, (session,)))
+        head = str(rows[-1][0])
+        live = set(ancestry([row[:2] for row in rows], head))
+        changes = [(not abandoned, row) for turn_id, _, abandoned, row in rows if abandoned == (turn_id in live)]
+        self._db.executemany("UPDATE turns SET abandoned = ? WHERE row = ?", changes)
+        return head
+
+    def _delete_turns(self, where: str, *values: str | int | None) -> None:
+        self._db.execute(f"DELETE FROM words WHERE rowid IN (SELECT row FROM turns WHERE {where})", values)
+        self._db.execute(f"DELETE FROM turns WHERE {where}", values)
+
+    def _reload(self, stream: str, paths: list[str]) -> None:
+        subject = _subject(stream)
+        self._db.execute("DELETE FROM files WHERE stream = ?", (stream,))
+        if stream.startswith("spaces/"):
+            self._db.execute("DELETE FROM places WHERE space = ?", (subject,))
+        elif session := self._db.execute("SELECT row FROM sessions WHERE id = ?", (subject,)).get:
+            self._delete_turns("session = ?", session)
+            for table in ("facts", "edits", "packets"):
+                self._db.execute(f"DELETE FROM {table} WHERE session = ?", (session,))
+            self._db.execute("DELETE FROM sessions WHERE row = ?", (session,))
+        for path in paths:
+            file = self.add_file(path, (self._vault.root / path).stat().st_size)
+            if not self.is_withdrawn(path):
+                self._load(stream, self._read(path, file))
+
+    def _read(self, path: str, file: int) -> list[Placed]:
+        placed = []
+        for offset, line in self._vault.lines(path):
+            with contextlib.suppress(ValueError):  # `verify` reports it. The lines around it are still good.
+                if record := records.decode(line):
+                    placed.append(Placed(record, line, file, offset))
+        return placed
+
+    def _load(self, stream: str, placed: list[Placed]) -> None:
+        for record, *_ in placed:
+            if isinstance(record, Tombstone):
+                names = [(name,) for name in (*record.sessions, *record.spaces, *record.files)]
+                self._db.executemany("INSERT OR IGNORE INTO withdrawn VALUES (?)", names)
+            elif isinstance(record, Space) and not self.is_withdrawn(record.id):
+                self.add_place(record)
+            elif isinstance(record, Session) and stream == session_stream(record.id):
+                if not self.is_withdrawn(record.id, record.space, record.parent or ""):
+                    self.add_header(record)
+                    self.add(record.id, placed)
+                return
+
+
+def _subject(stream: str) -> str:
+    return stream.rpartition("/")[2]
+
+
+def _rank(turn: Turn, line: bytes) -> tuple[int, bool, bool, bytes]:
+    """Among versions of one turn the highest is shown. It does not depend on which arrived first."""
+    return turn.rev, not turn.copy, not turn.cut, line
+
+
+def _milliseconds(time: datetime | None) -> int | None:
+    return round(time.timestamp() * 1000) if time else None

@@ -1,0 +1,58 @@
+"""Joins the places in which one project was seen into one space, and names it.
+
+Capture can only record what it finds at the time: a folder before it had a remote, or after it was deleted. The
+joining depends on nothing but the set of records, so every machine with the same vault sees the same spaces.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from pantheon_desktop.records import Space
+
+
+def resolve(places: Sequence[Space]) -> dict[str, tuple[str, str]]:
+    """For each recorded space id, the id and the name of the space that it is part of."""
+    repositories: dict[str, str] = {}
+    for place in sorted(places, key=lambda place: (not place.remote, place.id)):
+        if place.folder and (place.remote or place.repository):
+            repositories.setdefault(place.folder, place.id)
+
+    members: dict[str, list[Space]] = defaultdict(list)
+    canonical: dict[str, str] = {}
+    for place in sorted(places, key=lambda place: (place.missing, place.folder)):
+        owner = canonical.setdefault(place.id, _owner(place, repositories))
+        members[owner].append(place)
+
+    named = {owner: min(group, key=_naming_order) for owner, group in members.items()}
+    names = _distinct_names(named)
+    return {space: (owner, names[owner]) for space, owner in canonical.items()}
+
+
+def _owner(place: Space, repositories: dict[str, str]) -> str:
+    if place.remote:
+        return place.id
+    folder = PurePosixPath(place.folder)
+    # The top two levels are left out: a home folder that is a repository does not own every project in it.
+    above = [parent for parent in folder.parents if len(parent.parts) > 3] if place.missing else []
+    return next((repositories[str(path)] for path in (folder, *above) if str(path) in repositories), place.id)
+
+
+def _naming_order(place: Space) -> tuple[bool, bool, int, str]:
+    """The folder that is called what the remote is, else a repository's, else the shortest."""
+    called_as_remote = place.remote.rpartition("/")[2] == place.name.lower()
+    return not called_as_remote, not (place.repository or place.remote), len(place.folder), place.name
+
+
+def _distinct_names(named: dict[str, Space]) -> dict[str, str]:
+    """Where two spaces would share a name, add the folder above, and failing that the id."""
+    names = {owner: place.name for owner, place in named.items()}
+    for qualified in (
+        {owner: f"{PurePosixPath(place.folder).parent.name}/{place.name}" for owner, place in named.items()},
+        {owner: f"{owner[:4]}/{place.name}" for owner, place in named.items()},
+    ):
+        owners = defaultdict(list)
+        for owner, name in names.items():
+            owners[name.lower()].append(owner)
+        names |= {owner: qualified[owner] for group in owners.values() if len(group) > 1 for owner in group}
+    return names

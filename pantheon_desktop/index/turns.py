@@ -1,0 +1,118 @@
+"""Reads turns: the index says where they are, and the vault what they say."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import apsw
+
+from pantheon_desktop import records
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.index.branches import ancestry
+from pantheon_desktop.index.database import Flag
+from pantheon_desktop.records import Kind, Turn
+from pantheon_desktop.vault.store import Vault, is_journal, stream_of
+
+
+class Pointer(NamedTuple):
+    """What the index knows of a turn."""
+
+    session: str
+    id: str
+    parent: str | None
+    kind: Kind
+    flags: int
+    abandoned: bool
+    path: str
+    offset: int
+    length: int
+
+
+NO_ORIGINAL = "[Kept in a session that is not in the vault]"
+POINTER_COLUMNS = "s.id, t.id, t.parent, t.kind, t.flags, t.abandoned, f.path, t.offset, t.length"
+POINTER_TABLES = "turns t CROSS JOIN sessions s ON s.row = t.session CROSS JOIN files f ON f.row = t.file"
+
+
+class TurnStore:
+    def __init__(self, connection: apsw.Connection, vault: Vault) -> None:
+        self._db = connection
+        self._vault = vault
+        self._cached: tuple[str, bytes] = "", b""
+
+    def pointers(self, where: str, *values: str | int | None) -> list[Pointer]:
+        rows = self._db.execute(f"SELECT {POINTER_COLUMNS} FROM {POINTER_TABLES} WHERE {where}", values)
+        return list(map(Pointer._make, rows))
+
+    def of_session(self, session_id: str) -> list[Pointer]:
+        """Every turn in order, rewound ones too."""
+        return self.pointers("t.session = (SELECT row FROM sessions WHERE id = ?) ORDER BY t.seq, t.id", session_id)
+
+    def history(self, session_id: str) -> list[Pointer]:
+        """What led up to the session's last turn, starting in the sessions that it was forked from."""
+        line = [pointer for pointer in self.of_session(session_id) if not pointer.abandoned]
+        visited = {session_id}
+        while line and (fork_point := self._fork_point(line[0], visited)):
+            visited.add(fork_point.session)
+            earlier = {pointer.id: pointer for pointer in self.of_session(fork_point.session)}
+            ids = ancestry([(pointer.id, pointer.parent) for pointer in earlier.values()], fork_point.id)
+            have = {pointer.id for pointer in line}
+            line = [earlier[turn_id] for turn_id in ids if turn_id not in have] + line
+        return line
+
+    def _fork_point(self, first: Pointer, visited: set[str]) -> Pointer | None:
+        """A fork either starts with a copy of another session's turn, or names that turn as its parent."""
+        same_space = "(SELECT canonical FROM spaces WHERE id = (SELECT space FROM sessions WHERE id = ?))"
+        holders = self.pointers(
+            f"t.id IN (?, ?) AND s.space IN (SELECT id FROM spaces WHERE canonical = {same_space}) "
+            "ORDER BY s.started, s.id",
+            *(first.id, first.parent, first.session),
+        )
+        earlier = (holder for holder in holders if holder.session not in visited)
+        return next((holder for holder in earlier if holder.id != first.id or holder.parent), None)
+
+    def read(self, pointers: Iterable[Pointer]) -> Iterator[tuple[Pointer, Turn]]:
+        for pointer in pointers:
+            yield pointer, self.whole(pointer)
+
+    def whole(self, pointer: Pointer) -> Turn:
+        """The turn with all of its text, wherever that is kept."""
+        turn = self.stored(pointer)
+        if turn.copy:
+            originals = self.pointers(f"t.id = ? AND NOT t.flags & {Flag.COPY} LIMIT 1", turn.id)
+            turn.text = self.whole(originals[0]).text if originals else NO_ORIGINAL
+        elif turn.parts:
+            turn.text += self._vault.read_parts(pointer.session, turn.parts)
+        return turn
+
+    def stored(self, pointer: Pointer) -> Turn:
+        """The turn as its line has it."""
+        try:
+            record = records.decode(self.line(pointer))
+        except (FileNotFoundError, ValueError):
+            record = None
+        if not isinstance(record, Turn) or record.id != pointer.id:
+            raise PantheonError(f"{pointer.path} in the vault is missing or has changed.\nRun `pantheon verify`.")
+        return record
+
+    def line(self, pointer: Pointer) -> bytes:
+        end = pointer.offset + pointer.length
+        if self._cached[0] != pointer.path or len(self._cached[1]) < end:
+            self._cached = pointer.path, self.content(pointer.path)
+        return self._cached[1][pointer.offset : end]
+
+    def content(self, path: str) -> bytes:
+        try:
+            return self._vault.read(path)
+        except FileNotFoundError:
+            if not is_journal(path):
+                raise
+        # Readers take no lock, so the journal may just have been sealed. Its row now names the chunk.
+        return self._vault.read(self._sealed_as(path))
+
+    def _sealed_as(self, journal: str) -> str:
+        row = self._db.execute("SELECT row FROM files WHERE path = ?", (journal,)).get
+        fresh = apsw.Connection(self._db.filename)
+        try:
+            path = fresh.execute("SELECT path FROM files WHERE row = ? AND stream = ?", (row, stream_of(journal))).get
+        finally:
+            fresh.close()
+        return str(path or journal)

@@ -1,0 +1,183 @@
+"""The vault's files. Paths are relative to the vault and use forward slashes, as git's do."""
+
+import contextlib
+import hashlib
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from pantheon_desktop import records
+from pantheon_desktop.durable import TEMPORARY_SUFFIX, sync_file, write_whole
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.ids import ID_PATTERN
+from pantheon_desktop.locations import resource
+
+FORMAT = 1
+CHUNK_BYTES = 1_000_000
+# At six bytes of JSON a character at worst, a turn's line then always fits a chunk; at four of UTF-8, so does a part.
+INLINE_CHARACTERS = 100_000
+PART_CHARACTERS = 250_000
+
+JOURNAL = "journal"
+_HASH = "[0-9a-f]{16}"
+_STREAM = rf"(?:sessions/[a-z2-7]{{2}}|spaces|tombstones)/{ID_PATTERN}"
+_CHUNK_PATH = re.compile(rf"{_STREAM}/(?:\d+-)?{_HASH}\.jsonl")
+_JOURNAL_PATH = re.compile(rf"{JOURNAL}/{ID_PATTERN}-[0-9a-f]+\.jsonl")
+_PART_PATH = re.compile(rf"{_STREAM}/{_HASH}\.txt")
+
+
+class _Manifest(msgspec.Struct):
+    format: int
+
+
+class Vault:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def exists(self) -> bool:
+        """Raises PantheonError if it exists in a format that this release must leave alone."""
+        manifest = self.root / "vault.json"
+        if not manifest.exists():
+            return False
+        try:
+            found = msgspec.json.decode(manifest.read_bytes(), type=_Manifest).format
+        except ValueError:
+            raise PantheonError(f"{manifest} is damaged. Restore it with `git restore vault.json` there.") from None
+        if found > FORMAT:
+            raise PantheonError(
+                f"The vault at {self.root} has format {found}, and this release reads up to {FORMAT}. Upgrade Pantheon."
+            )
+        return True
+
+    def create(self) -> None:
+        """Every machine writes these same bytes, so that vaults which began apart can merge."""
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._write(".gitignore", f"/{JOURNAL}/\n".encode())
+        self._write(".gitattributes", b"* -text\n")
+        self._write("README.md", resource("vault-readme.md").read_text(encoding="utf-8").encode())
+        self._write("vault.json", f'{{"format": {FORMAT}}}\n'.encode())  # Last, as it marks the vault as made.
+
+    def record_files(self) -> dict[str, int]:
+        """The size of every chunk and journal."""
+        found = self._walk(JOURNAL, "sessions", "spaces", "tombstones")
+        return {path: size for path, size in found if _CHUNK_PATH.fullmatch(path) or _JOURNAL_PATH.fullmatch(path)}
+
+    def sealed_files(self) -> list[str]:
+        return [path for path, _ in self._walk("sessions", "spaces", "tombstones") if is_sealed(path)]
+
+    def read(self, path: str) -> bytes:
+        return (self.root / path).read_bytes()
+
+    def lines(self, path: str) -> Iterator[tuple[int, bytes]]:
+        """Each finished line of a file, with its offset."""
+        offset = 0
+        for line in self.read(path).split(b"\n")[:-1]:
+            yield offset, line + b"\n"
+            offset += len(line) + 1
+
+    def write_chunk(self, stream: str, content: bytes, first_seq: int | None = None) -> str:
+        order = "" if first_seq is None else f"{first_seq:013}-"
+        path = f"{stream}/{order}{content_hash(content)}.jsonl"
+        self._write(path, content)
+        return path
+
+    def write_parts(self, session_id: str, text: str) -> tuple[str, ...]:
+        names = []
+        for start in range(0, len(text), PART_CHARACTERS):
+            content = text[start : start + PART_CHARACTERS].encode()
+            names.append(content_hash(content))
+            self._write(part_path(session_id, names[-1]), content)
+        return tuple(names)
+
+    def read_parts(self, session_id: str, names: tuple[str, ...]) -> str:
+        pieces = []
+        for name in names:
+            path = part_path(session_id, name)
+            present = is_sealed(path) and (self.root / path).exists()
+            pieces.append(self.read(path).decode(errors="replace") if present else "[Missing from the vault]")
+        return "".join(pieces)
+
+    def new_journal(self, session_id: str) -> str:
+        """A name is never used twice, so an offset into a journal cannot come to mean another line."""
+        (self.root / JOURNAL).mkdir(exist_ok=True)
+        return f"{JOURNAL}/{session_id}-{secrets.token_hex(4)}.jsonl"
+
+    def append(self, journal: str, content: bytes) -> None:
+        with (self.root / journal).open("ab") as file:
+            file.write(content)
+
+    def sync(self, journal: str) -> None:
+        sync_file(self.root / journal)
+
+    def seal(self, journal: str) -> str:
+        """Copy a journal into a chunk, byte for byte. The journal stays until nothing points into it."""
+        content = self.read(journal)
+        first = records.decode(content.split(b"\n", 2)[1])
+        return self.write_chunk(stream_of(journal), content, getattr(first, "seq", None))
+
+    def mend(self, journal: str) -> None:
+        """Drop what a crash left half written. Its source's bookmark was not advanced, so it will be read again."""
+        whole = []
+        for _, line in self.lines(journal):
+            with contextlib.suppress(ValueError):
+                records.decode(line)
+                whole.append(line)
+        if len(whole) < 2:
+            self.remove(journal)
+        elif (content := b"".join(whole)) != self.read(journal):
+            self._write(journal, content)
+
+    def remove(self, path: str) -> None:
+        # Windows refuses while a reader has the file open. A journal left behind only overlaps its chunk.
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            (self.root / path).unlink()
+
+    def clear_scratch(self) -> None:
+        for leftover in (self.root / JOURNAL).glob(f"*{TEMPORARY_SUFFIX}"):
+            leftover.unlink()
+
+    def _write(self, path: str, content: bytes) -> None:
+        scratch = self.root / JOURNAL  # Ignored by git, so an unfinished file is never committed.
+        scratch.mkdir(exist_ok=True)
+        write_whole(self.root / path, content, scratch)
+
+    def _walk(self, *folders: str) -> Iterator[tuple[str, int]]:
+        pending = list(folders)
+        while pending:
+            folder = pending.pop()
+            with contextlib.suppress(FileNotFoundError), os.scandir(self.root / folder) as entries:
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(f"{folder}/{entry.name}")
+                    elif entry.is_file(follow_symlinks=False):
+                        yield f"{folder}/{entry.name}", entry.stat().st_size
+
+
+def content_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def session_stream(session_id: str) -> str:
+    return f"sessions/{session_id[:2]}/{session_id}"
+
+
+def part_path(session_id: str, name: str) -> str:
+    return f"{session_stream(session_id)}/{name}.txt"
+
+
+def stream_of(path: str) -> str:
+    """The folder that a file's records belong in."""
+    folder, _, name = path.rpartition("/")
+    return session_stream(name.partition("-")[0]) if folder == JOURNAL else folder
+
+
+def is_journal(path: str) -> bool:
+    return path.startswith(f"{JOURNAL}/")
+
+
+def is_sealed(path: str) -> bool:
+    return bool(_CHUNK_PATH.fullmatch(path) or _PART_PATH.fullmatch(path))
