@@ -1,0 +1,3 @@
+from pantheon_desktop.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What the front ends need from the desktop, without Qt."""

@@ -1,0 +1,1 @@
+"""Distils a session into its working state, and shapes that for the next agent."""

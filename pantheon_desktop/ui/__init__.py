@@ -1,0 +1,1 @@
+"""The tray. This is the only package that imports Qt."""

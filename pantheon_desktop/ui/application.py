@@ -1,0 +1,39 @@
+"""Runs the interface until the user quits."""
+
+import signal
+import socket
+
+from PySide6.QtCore import QSocketNotifier
+from PySide6.QtWidgets import QApplication
+
+from pantheon_desktop.desktop.instance import Instance
+from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.ui.controller import Controller
+from pantheon_desktop.ui.tray import Tray
+
+
+def run(app: Pantheon, instance: Instance) -> None:
+    application = QApplication(["Pantheon"])
+    application.setQuitOnLastWindowClosed(False)
+    controller = Controller(app)
+    tray = Tray(controller)
+
+    def on_knock() -> str:
+        tray.launched_again.emit()
+        return "Look for its gauge."
+
+    instance.on_knock = on_knock
+    # Python's signal handlers wait for Python code to run, so the socket is what wakes Qt's loop.
+    waker, woken = socket.socketpair()
+    with waker, woken:
+        waker.setblocking(False)
+        signal.set_wakeup_fd(waker.fileno())
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: None)
+        notifier = QSocketNotifier(woken.fileno(), QSocketNotifier.Type.Read)
+        notifier.activated.connect(application.quit)
+        controller.start()
+        application.exec()
+        tray.icon.hide()
+        controller.stop()
+        signal.set_wakeup_fd(-1)

@@ -1,0 +1,122 @@
+"""Connects the interface to the facade. Everything slow happens on other threads, and comes back as a signal."""
+
+import logging
+import queue
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QGuiApplication
+
+from pantheon_desktop.capture.report import Status
+from pantheon_desktop.desktop.delivery import deliver
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.views import SessionView
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """All that the interface shows."""
+
+    status: Status = field(default_factory=Status)
+    sessions: list[SessionView] = field(default_factory=list)
+    loading: bool = False
+
+    @property
+    def current(self) -> SessionView | None:
+        """The session that a person last typed in."""
+        return next((session for session in self.sessions if not session.background), None)
+
+
+@dataclass(frozen=True)
+class Notice:
+    title: str
+    text: str
+    good: bool
+
+
+class Controller(QObject):
+    changed = Signal(Snapshot)
+    noticed = Signal(Notice)
+    _copy_wanted = Signal(str, object)
+
+    def __init__(self, app: Pantheon) -> None:
+        super().__init__()
+        self.paths = {name: places[0] for name, places in app.paths().items()}
+        self._app = app
+        self._snapshot = Snapshot(loading=True)
+        self._watcher = app.watch(self._refresh)
+        self._worker = ThreadPoolExecutor(1, "interface")
+        self._copy_wanted.connect(self._copy_on_this_thread)
+
+    def start(self) -> None:
+        self._watcher.start()
+
+    def stop(self) -> None:
+        self._worker.shutdown()
+        self._watcher.stop()
+
+    def pause(self, paused: bool) -> None:
+        self._watcher.pause(paused)
+
+    def hand_off(self, session_id: str, target: str | None = None) -> None:
+        def work() -> None:
+            handoff = self._app.handoff(session_id, target=target, commit=False)
+            delivery = deliver(handoff, self.paths["handoffs"], self._copy_through_qt)
+            title = "Handoff copied" if delivery.copied else "Handoff saved to a file"
+            self.noticed.emit(
+                Notice(title, "\n".join(filter(None, [delivery.message, handoff.warning])), delivery.copied)
+            )
+            self._watcher.commit_soon()
+
+        self._worker.submit(self._attempt, "Could not hand off", work)
+
+    def set_context_window(self, name: str, size: int | None) -> None:
+        def work() -> None:
+            self._app.set_context_window(name, size)
+            self._refresh(self._snapshot.status)
+
+        self._worker.submit(self._attempt, "Could not save the window size", work)
+
+    def _attempt(self, failure: str, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except (PantheonError, OSError) as error:
+            self.noticed.emit(Notice(failure, str(error), good=False))
+        except Exception as error:  # noqa: BLE001 - the top of a thread.
+            _log.exception(failure)
+            self.noticed.emit(
+                Notice(failure, f"Unexpected {type(error).__name__}. See {self.paths['log']}", good=False)
+            )
+
+    def _refresh(self, status: Status) -> None:
+        previous = self._snapshot
+        try:
+            sessions = self._app.recent_sessions()
+        except (PantheonError, OSError):  # The watcher meets the same problem, and the status names it.
+            sessions = previous.sessions
+        self._snapshot = snapshot = Snapshot(status, sessions)
+        if snapshot != previous:
+            self.changed.emit(snapshot)
+        if status.problem and status.problem != previous.status.problem:
+            self.noticed.emit(Notice("Pantheon is not archiving", status.problem, good=False))
+
+    def _copy_through_qt(self, text: str) -> bool:
+        answer: queue.SimpleQueue[bool] = queue.SimpleQueue()
+        self._copy_wanted.emit(text, answer)
+        try:
+            return answer.get(timeout=3)
+        except queue.Empty:
+            return False
+
+    def _copy_on_this_thread(self, text: str, answer: "queue.SimpleQueue[bool]") -> None:
+        """Only on X11 does Qt know whether it worked. On Wayland it reads its own text back even when it did not."""
+        clipboard = QGuiApplication.clipboard()
+        on_x11 = QGuiApplication.platformName() == "xcb"
+        if on_x11:
+            clipboard.setText(text)
+        answer.put(on_x11 and clipboard.ownsClipboard())

@@ -1,0 +1,61 @@
+"""The interface's wording. Titles come from transcripts, and must stay plain text wherever they are shown."""
+
+from datetime import UTC, datetime
+
+from pantheon_desktop.clients import label_of
+from pantheon_desktop.text import one_line, short_number
+from pantheon_desktop.ui.controller import Snapshot
+from pantheon_desktop.views import SessionView
+
+_HEALTH = {"healthy": "healthy", "watch": "worth watching", "handoff": "time to hand off"}
+
+
+def for_menu(text: str) -> str:
+    """An ampersand would mark a shortcut."""
+    return text.replace("&", "&&")
+
+
+def without_markup(text: str) -> str:
+    """Tooltips and notification servers render HTML, and there is no asking whether they will."""
+    return text.replace("<", "‹").replace(">", "›")
+
+
+def quoted_title(session: SessionView, limit: int = 48) -> str:
+    return f"“{one_line(session.title, limit)}”"
+
+
+def whereabouts(session: SessionView) -> str:
+    return f"{one_line(session.space, 24)} · {label_of(session.client)}"
+
+
+def context(session: SessionView) -> str:
+    used = f"{short_number(session.context_tokens or 0)} tokens, " if session.context_share is not None else ""
+    return f"Context: {used}{session.context_summary} · {_HEALTH[session.health]}"
+
+
+def activity(session: SessionView) -> str:
+    minutes = int((datetime.now(UTC) - session.updated).total_seconds() // 60) if session.updated else -1
+    if not session.updated or minutes < 1:
+        return "Active just now" if session.updated else "Last active at an unknown time"
+    if minutes < 24 * 60:
+        return f"Last active {minutes} min ago" if minutes < 60 else f"Last active {minutes // 60} h ago"
+    return f"Last active on {session.updated.astimezone():%Y-%m-%d}"
+
+
+def status(snapshot: Snapshot) -> str | None:
+    """What Pantheon is doing, unless it is simply keeping up."""
+    if snapshot.status.problem:
+        return "Not archiving"
+    if snapshot.status.paused:
+        return "Archiving is paused"
+    if snapshot.status.percent is not None:
+        return f"Archiving your history… {snapshot.status.percent}%"
+    if snapshot.loading:
+        return "Looking for sessions…"
+    return None if snapshot.sessions else "No sessions yet. Start one in a coding agent"
+
+
+def tooltip(snapshot: Snapshot) -> str:
+    session = snapshot.current
+    about = [f"{quoted_title(session, 40)} · {whereabouts(session)}", context(session)] if session else ["Pantheon"]
+    return without_markup("\n".join(filter(None, [*about, status(snapshot)])))

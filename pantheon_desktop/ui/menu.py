@@ -1,0 +1,96 @@
+"""The tray's menu."""
+
+import textwrap
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QCoreApplication, QUrl
+from PySide6.QtGui import QAction, QDesktopServices
+from PySide6.QtWidgets import QMenu
+
+from pantheon_desktop.handoff.targets import TARGETS
+from pantheon_desktop.text import counted, one_line, short_number
+from pantheon_desktop.ui import labels
+from pantheon_desktop.ui.controller import Controller, Snapshot
+from pantheon_desktop.ui.gauge import gauge_of
+from pantheon_desktop.views import SessionView
+
+_WINDOW_SIZES = (128_000, 200_000, 272_000, 400_000, 1_000_000)
+
+
+class Menu(QMenu):
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self._controller = controller
+        self._snapshot = Snapshot(loading=True)
+        self.aboutToShow.connect(self._fill)  # Ages are as of now.
+        self._fill()
+
+    def show_snapshot(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        # Not under the pointer, where a click could land on another session. But not only on opening either, as
+        # some trays draw the menu themselves and never say when.
+        if not self.isVisible():
+            self._fill()
+
+    def _fill(self) -> None:
+        for submenu in (action.menu() for action in self.actions()):
+            if submenu:
+                submenu.deleteLater()
+        self.clear()
+        snapshot, status = self._snapshot, self._snapshot.status
+        if session := snapshot.current:
+            first = _add(
+                self, f"Hand off {labels.quoted_title(session)}", partial(self._controller.hand_off, session.id)
+            )
+            self.setDefaultAction(first)
+            _add(self, labels.whereabouts(session))
+            _add(self, labels.context(session))
+            self.addSeparator()
+        for session in snapshot.sessions:
+            self._add_session(session)
+        self.addSeparator()
+        for line in filter(None, [labels.status(snapshot), *textwrap.wrap(status.problem or "", 70)]):
+            _add(self, line)
+        if status.skipped_files:
+            _add(self, f"Skipped parts of {counted(status.skipped_files, 'file')}…", partial(self._open, "log"))
+        pause = partial(self._controller.pause, not status.paused)
+        _add(self, "Resume archiving" if status.paused else "Pause archiving", pause)
+        _add(self, "Settings…", partial(self._open, "settings"))
+        _add(self, "Quit Pantheon", QCoreApplication.quit)
+
+    def _add_session(self, session: SessionView) -> None:
+        summary = f"{labels.whereabouts(session)} · {one_line(session.title, 34)} · {session.context_summary}"
+        submenu = self.addMenu(gauge_of(session), labels.for_menu(summary))
+        submenu.menuAction().setIconVisibleInMenu(True)  # macOS hides menus' icons unless asked.
+        _add(submenu, "Hand off", partial(self._controller.hand_off, session.id))
+        submenu.addSeparator()
+        for target in TARGETS:
+            _add(submenu, f"Hand off for {target.label}", partial(self._controller.hand_off, session.id, target.name))
+        submenu.addSeparator()
+        _add(submenu, labels.activity(session) + (" · background run" if session.background else ""))
+        _add(submenu, labels.context(session))
+        if session.context_window_source != "recorded":
+            self._add_window_sizes(submenu, session)
+
+    def _add_window_sizes(self, menu: QMenu, session: SessionView) -> None:
+        name = session.model or session.client
+        choices = menu.addMenu(labels.for_menu(f"Window size of {one_line(name, 40)}"))
+        chosen = session.context_window if session.context_window_source == "setting" else None
+        for size in (None, *sorted({*_WINDOW_SIZES, session.context_window})):
+            text = f"{short_number(size)} tokens" if size else "Let Pantheon guess"
+            choice = _add(choices, text, partial(self._controller.set_context_window, name, size))
+            choice.setCheckable(True)
+            choice.setChecked(size == chosen)
+
+    def _open(self, name: str) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self._controller.paths[name]))
+
+
+def _add(menu: QMenu, text: str, on_click: Callable[[], None] | None = None) -> QAction:
+    """An entry that does nothing is a disabled one."""
+    action = menu.addAction(labels.for_menu(text))
+    action.setEnabled(bool(on_click))
+    if on_click:
+        action.triggered.connect(lambda: on_click())
+    return action

@@ -1,0 +1,68 @@
+"""The tray icon."""
+
+import sys
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QCursor
+from PySide6.QtWidgets import QSystemTrayIcon
+
+from pantheon_desktop.ui import labels
+from pantheon_desktop.ui.controller import Controller, Notice, Snapshot
+from pantheon_desktop.ui.gauge import Sign, gauge_of
+from pantheon_desktop.ui.menu import Menu
+from pantheon_desktop.ui.stand_in import NO_TRAY, StandIn
+
+_PANEL_WAIT_MS = 2000  # At login the panel may start after Pantheon. If it is later still, it picks the icon up then.
+
+
+class Tray(QObject):
+    launched_again = Signal()
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__()
+        self.menu = Menu(controller)
+        self.icon = QSystemTrayIcon(self)
+        self.icon.setContextMenu(self.menu)
+        self.icon.activated.connect(self._on_activated)
+        self.stand_in = StandIn(controller, self.menu)
+        self.launched_again.connect(self._present)
+        controller.changed.connect(self._show_snapshot)
+        controller.noticed.connect(self._show_notice)
+        self._show_snapshot(Snapshot(loading=True))
+        self.icon.show()
+        QTimer.singleShot(_PANEL_WAIT_MS, self, self._check_for_a_panel)
+
+    def _show_snapshot(self, snapshot: Snapshot) -> None:
+        sign: Sign | None = "problem" if snapshot.status.problem else "paused" if snapshot.status.paused else None
+        icon = gauge_of(snapshot.current, sign)
+        if icon.cacheKey() != self.icon.icon().cacheKey():
+            self.icon.setIcon(icon)
+        self.icon.setToolTip(labels.tooltip(snapshot))
+        self.menu.show_snapshot(snapshot)
+        self.stand_in.show_snapshot(snapshot)
+
+    def _show_notice(self, notice: Notice) -> None:
+        self.stand_in.show_notice(notice)
+        if QSystemTrayIcon.isSystemTrayAvailable():
+            kind = QSystemTrayIcon.MessageIcon.Information if notice.good else QSystemTrayIcon.MessageIcon.Warning
+            self.icon.showMessage(
+                notice.title, labels.without_markup(notice.text), kind, 5000 if notice.good else 20_000
+            )
+
+    def _on_activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
+        if reason == QSystemTrayIcon.ActivationReason.Trigger and sys.platform != "darwin":  # macOS does this itself.
+            self.menu.popup(QCursor.pos())
+
+    def _check_for_a_panel(self) -> None:
+        if not QSystemTrayIcon.isSystemTrayAvailable():
+            print(NO_TRAY, file=sys.stderr)
+            self.stand_in.show()
+
+    def _present(self) -> None:
+        if QSystemTrayIcon.isSystemTrayAvailable():
+            self._show_notice(
+                Notice("Pantheon is already running", "Click its gauge in the tray to hand off.", good=True)
+            )
+        else:
+            self.stand_in.showNormal()
+            self.stand_in.activateWindow()

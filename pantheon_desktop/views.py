@@ -1,0 +1,148 @@
+"""What the facade returns. `--json` prints these, so their fields are part of the contract."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from pantheon_desktop.context import Health, WindowSource, health_of, window_of
+from pantheon_desktop.ids import citation
+from pantheon_desktop.index.catalog import SessionRow
+from pantheon_desktop.index.search import snippet
+from pantheon_desktop.index.turns import Pointer
+from pantheon_desktop.records import Kind, Turn
+from pantheon_desktop.text import short_number
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionView:
+    id: str
+    client: str
+    native_id: str
+    space: str
+    cwd: str
+    title: str
+    parent: str | None
+    forked_from: str | None
+    branch: str | None
+    model: str | None
+    started: datetime | None
+    updated: datetime | None
+    background: bool
+    turns: int
+    compactions: int
+    context_tokens: int | None
+    """The input of the last successful main call."""
+    context_stale: bool
+    """The context has been compacted since that call, so it is now smaller."""
+    context_window: int
+    context_window_source: WindowSource
+    health: Health
+    files_edited: list[str]
+
+    @property
+    def context_share(self) -> float | None:
+        """How full the context is, or None where that is not known."""
+        return None if self.context_stale or not self.context_tokens else self.context_tokens / self.context_window
+
+    @property
+    def context_summary(self) -> str:
+        """Such as "42% of 200k (guess)"."""
+        if self.context_share is None:
+            return "just compacted" if self.context_stale else "not known"
+        guess = " (guess)" if self.context_window_source == "guess" else ""
+        return f"{self.context_share:.0%} of {short_number(self.context_window)}{guess}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnView:
+    id: str
+    citation: str
+    kind: Kind
+    time: datetime | None
+    text: str
+    tool: str | None
+    abandoned: bool
+    failed: bool
+    cut: bool
+    compaction: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transcript:
+    session: SessionView
+    turns: list[TurnView]
+    focus: str | None
+    """The id of the turn that was asked for, if one was."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit:
+    citation: str
+    kind: Kind
+    time: datetime | None
+    abandoned: bool
+    text: str
+    """The match, with some of the text around it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hits:
+    hits: list[Hit]
+    more: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Handoff:
+    text: str
+    tokens: int
+    packet: str
+    target: str
+    session: SessionView
+    warning: str | None
+    """Why it may lack the very latest turns, or was not stored."""
+
+
+def session_view(row: SessionRow, overrides: dict[str, int], files_edited: list[str]) -> SessionView:
+    header, window = row.header, window_of(row, overrides)
+    return SessionView(
+        id=header.id,
+        client=header.client,
+        native_id=header.native_id,
+        space=row.space,
+        cwd=header.cwd,
+        title=row.title or "Untitled",
+        parent=header.parent,
+        forked_from=None if header.parent else header.forked_from,
+        branch=row.branch,
+        model=row.model,
+        started=row.started,
+        updated=row.updated,
+        background=bool(row.background),
+        turns=row.turns,
+        compactions=row.compactions,
+        context_tokens=row.tokens,
+        context_stale=bool(row.compacted_since),
+        context_window=window.tokens,
+        context_window_source=window.source,
+        health=health_of(row, window),
+        files_edited=files_edited,
+    )
+
+
+def turn_view(pointer: Pointer, turn: Turn) -> TurnView:
+    return TurnView(
+        id=turn.id,
+        citation=citation(pointer.session, turn.id),
+        kind=turn.kind,
+        time=turn.time,
+        text=turn.text,
+        tool=turn.tool or None,
+        abandoned=bool(pointer.abandoned),
+        failed=turn.failed,
+        cut=turn.cut,
+        compaction=turn.compaction,
+    )
+
+
+def hit_view(pointer: Pointer, turn: Turn, literal: str) -> Hit:
+    cited, text = citation(pointer.session, turn.id), snippet(turn.text, literal)
+    return Hit(citation=cited, kind=turn.kind, time=turn.time, abandoned=bool(pointer.abandoned), text=text)
