@@ -1,4 +1,4 @@
-"""Replaces secrets with `[masked:kind]`. The patterns run on RE2, whose time is linear in the text."""
+"""Replaces secrets in text before it is stored."""
 
 from pantheon_desktop.masking.masker import Masker
 

@@ -1,71 +1,96 @@
-"""Applies the rules."""
+"""Runs the rules over a text and puts markers in place of what they find."""
 
-import functools
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple
 
-import re2
+from pantheon_desktop.masking.engine import Span, combined, compiled, secret_group
+from pantheon_desktop.masking.rules import RULES
 
-from pantheon_desktop.masking.rules import RULES, Rule
+_CUSTOM = "custom"
+# Only real names count, or anything could pass unmasked by dressing as a marker.
+_MARKER = rf"\[masked:(?:{'|'.join(sorted({_CUSTOM, *(rule.name for rule in RULES)}))})\]"
+# A marker can expose a secret that was glued to the one it replaced. The limit keeps a chain of those linear.
+_MAX_PASSES = 8
 
-_MASK = r"\[masked:[a-z-]+\]"
+
+class _Finding(NamedTuple):
+    start: int
+    end: int
+    name: str
 
 
 class Masker:
+    """Masks the built-in kinds of secret, and whatever the user's RE2 patterns match.
+
+    Raises:
+        ValueError: a pattern is invalid or matches the empty string.
+    """
+
     def __init__(self, patterns: Sequence[str] = ()) -> None:
-        """`patterns` are the user's own. One that cannot be used raises ValueError."""
-        self._own = [Rule("custom", pattern, pattern) for pattern in patterns]
-        for pattern in patterns:
-            try:
-                matches_nothing = _compiled(pattern).search(b"")
-            except re2.error as error:
-                raise ValueError(error.args[0].decode(errors="replace")) from None
-            if matches_nothing:
-                raise ValueError(f"{pattern} matches even empty text")
+        self._custom = [_checked(pattern) for pattern in patterns]
 
     def mask(self, text: str) -> str:
-        data = text.encode()
-        hinted = [RULES[number] for number in sorted(_hints().Match(data) or ())]
-        found = [span for rule in (*hinted, *self._own) for span in _secrets(rule, data)]
-        if not found:
-            return text
-        # Existing masks take part, so that a pattern which matches inside one leaves it as it is.
-        found = [(*match.span(), match[0]) for match in _compiled(_MASK).finditer(data)] + found
-        pieces, done = [], 0
-        for start, end, replacement in sorted(found, key=lambda span: (span[0], -span[1])):
-            if start >= done:
-                pieces += [data[done:start], replacement]
-            done = max(done, end)
-        return b"".join([*pieces, data[done:]]).decode(errors="replace")
+        """Returns the text with `[masked:<rule-name>]` in place of each secret."""
+        data = original = text.encode()
+        for _ in range(_MAX_PASSES):
+            masked = self._mask_once(data)
+            if masked == data:
+                break
+            data = masked
+        # A user's \C matches a single byte, and so can split a character.
+        return text if data is original else data.decode(errors="replace")
+
+    def _mask_once(self, data: bytes) -> bytes:
+        hinted = _prefilter()(data)
+        if not hinted and not self._custom:
+            return data
+        rules = [RULES[index] for index in sorted(hinted or ())]
+        found = [_Finding(*span, rule.name) for rule in rules for span in rule.find(data)]
+        custom = [regex for regex in self._custom if regex.search(data)]
+        if not found and not custom:
+            return data
+        markers = [_Finding(*match.span(), match[0][8:-1].decode()) for match in compiled(_MARKER).finditer(data)]
+        found += [_Finding(*span, _CUSTOM) for regex in custom for span in _find_between(markers, regex, data)]
+        # Markers go first, so that one absorbs whatever a rule finds inside it and keeps its name.
+        return _replace(data, markers + found)
 
 
-def _secrets(rule: Rule, data: bytes) -> Iterator[tuple[int, int, bytes]]:
-    pattern = _compiled(rule.pattern)
-    replacement = f"[masked:{rule.name}]".encode()
-    names = {number: name.decode() for name, number in pattern.groupindex.items()}
-    position = 0
-    while position < len(data) and (match := pattern.search(data, position)):
-        groups = {name: match[n].decode(errors="replace") for n, name in names.items() if match[n] is not None}
-        secret = next((n for n, name in names.items() if name.startswith("secret") and name in groups), 0)
-        start, end = match.span(secret)
-        if end > start and rule.accepts(match[secret].decode(errors="replace"), groups):
-            yield start, end, replacement
-            position = end
-        else:  # A short value that was turned down may hold an assignment of its own: `token: "password=…"`.
-            position = max(start if end - start < 400 else end, match.start() + 1)
+@cache
+def _prefilter() -> Callable[[bytes], list[int] | None]:
+    return combined(rule.hint for rule in RULES)
 
 
-@functools.cache
-def _compiled(pattern: str) -> Any:
-    options = re2.Options()
-    options.log_errors = False
-    return re2.compile(pattern.encode(), options)
+def _checked(pattern: str) -> Any:
+    try:
+        regex = compiled(pattern)
+    except ValueError as error:
+        raise ValueError(f"{pattern!r} is not a valid RE2 pattern: {error}") from None
+    # The second text is for patterns such as \b, which match nothing but need a word beside them.
+    if any(match.start() == match.end() for text in (b"", b"a") for match in regex.finditer(text)):
+        raise ValueError(f"{pattern!r} matches the empty string")
+    return regex
 
 
-@functools.cache
-def _hints() -> Any:
-    hints = re2.Set.SearchSet()
-    for rule in RULES:
-        hints.Add(rule.hint.encode())
-    hints.Compile()
-    return hints
+def _find_between(markers: list[_Finding], regex: Any, data: bytes) -> Iterator[Span]:
+    """Keeps a user's pattern off the markers: `id=(?P<secret>.{20})` would eat more text on every pass."""
+    group = secret_group(regex)
+    starts = [0, *(marker.end for marker in markers)]
+    ends = [*(marker.start for marker in markers), len(data)]
+    for start, end in zip(starts, ends, strict=True):
+        for match in regex.finditer(data, start, end):
+            if match[group]:
+                yield match.span(group)
+
+
+def _replace(data: bytes, findings: list[_Finding]) -> bytes:
+    """Overlapping findings become one marker, named after the leftmost, then the longest, then the first listed."""
+    masked = bytearray()
+    done = 0
+    for start, end, name in sorted(findings, key=lambda finding: (finding.start, -finding.end)):
+        if start >= done:
+            masked += data[done:start]
+            masked += f"[masked:{name}]".encode()
+        done = max(done, end)
+    masked += data[done:]
+    return bytes(masked)

@@ -1,181 +1,185 @@
-"""What a secret looks like. There is no rule on randomness alone, as that would mask hashes and ids."""
+"""The built-in rules, most specific first: where two find the same text, the earlier one names it.
+
+RE2 is linear for one search. To stay linear over many, no pattern may read past its match and across the next one.
+"""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-Groups = Mapping[str, str]
+from pantheon_desktop.masking import assignments
+from pantheon_desktop.masking.engine import Span, compiled, secret_group
+from pantheon_desktop.masking.values import is_credential, is_literal, looks_generated
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     name: str
+    # Occurs wherever the rule can find something. Hints hold no long counts, which would bloat their joint automaton.
     hint: str
-    """A simple pattern that every match contains. All hints are looked for in one pass."""
-    pattern: str
-    """Groups whose names start with `secret` are masked; without any, the whole match is."""
-    accepts: Callable[[str, Groups], bool] = lambda secret, groups: True
+    find: Callable[[bytes], Iterator[Span]]
 
 
-# Also after an escaped line break or a percent-encoded separator, which end in a letter or a digit.
-_EDGE = r"(?:\b|\\[nrt]|%[0-9A-F]{2}|_)"
-_QUOTE = r"""(?:\\*["'`])"""
-_BASE64_URL = "[A-Za-z0-9_-]"
-_ALNUM = "[A-Za-z0-9]"
+def _rule(name: str, hint: str, pattern: str, accepts: Callable[[bytes], bool] = bool) -> Rule:
+    def find(data: bytes) -> Iterator[Span]:
+        regex = compiled(pattern)
+        group = secret_group(regex)
+        return (match.span(group) for match in regex.finditer(data) if accepts(match[group]))
+
+    return Rule(name, hint, find)
 
 
-def _is_generated(secret: str, _groups: Groups) -> bool:
-    """Tells `sk-` and a key from `sk-` and a name in kebab case."""
-    return bool(re.search(r"[A-Za-z0-9]{16}", secret) or (re.search(r"[0-9]", secret) and re.search(r"[A-Z]", secret)))
+# An escape or a colour code ends in a letter or digit, yet what follows it starts a word.
+_ESCAPE = r"\\[nrt]|\\u[[:xdigit:]]{4}|%[[:xdigit:]]{2}|\[[\d;]*m"
+_WORD_START = rf"(?:^|[^[:alnum:]]|{_ESCAPE})"
+# For short prefixes, which turn up by chance after the punctuation inside base64.
+_OUTSIDE_BASE64 = rf"(?:^|[^\w+/-]|{_ESCAPE})[+_-]?"
 
 
-def _token(name: str, prefix: str, body: str) -> Rule:
-    return Rule(name, prefix, f"{_EDGE}(?P<secret>(?:{prefix}){body})")
+def _key(name: str, prefix: str, body: str, start: str = _WORD_START, accepts: Callable[[bytes], bool] = bool) -> Rule:
+    """A credential that is known by its prefix."""
+    return _rule(name, f"{start}(?:{prefix})", f"{start}(?P<secret>(?:{prefix})(?:{body}))", accepts)
 
 
-_PROVIDERS = [
-    _token("anthropic", "sk-ant-", f"{_BASE64_URL}{{20,}}"),
-    _token("openrouter", "sk-or-v1-", f"{_ALNUM}{{32,}}"),
-    Rule("openai", f"sk-{_BASE64_URL}{{8}}", f"{_EDGE}(?P<secret>sk-{_BASE64_URL}{{20,}})", _is_generated),
-    _token("xai", "xai-", f"{_ALNUM}{{40,}}"),
-    _token("groq", "gsk_", f"{_ALNUM}{{40,}}"),
-    _token("perplexity", "pplx-", f"{_ALNUM}{{40,}}"),
-    _token("hugging-face", "hf_", f"{_ALNUM}{{30,}}"),
-    _token("replicate", "r8_", f"{_ALNUM}{{35,}}"),
-    _token("google", r"AIza|GOCSPX-|ya29\.|1//0", f"{_BASE64_URL}{{26,}}(?:\\.{_BASE64_URL}{{10,}})*"),
-    _token("aws", "AKIA|ASIA|ABIA|ACCA", r"[A-Z0-9]{16}\b"),
-    _token("github", "gh[pousr]_|github_pat_", "[A-Za-z0-9_]{30,}"),
-    _token("gitlab", "gl(?:pat|dt|rt|ptt|cbt|oas|soat)-", f"{_BASE64_URL}{{20,}}(?:\\.[a-z0-9]{{2,}})*"),
-    _token("slack", r"xox[abeprs]-|xoxe\.xox[bp]-|xapp-", "[0-9][A-Za-z0-9-]{10,}"),
-    _token("stripe", "[sr]k_(?:live|test)_|whsec_", f"{_ALNUM}{{16,}}"),
-    _token("npm", "npm_", f"{_ALNUM}{{36,}}"),
-    _token("pypi", "pypi-Ag", f"{_BASE64_URL}{{30,}}"),
-    _token("docker", "dckr_(?:pat|oat)_", f"{_BASE64_URL}{{20,}}"),
-    _token("sendgrid", r"SG\.", f"{_BASE64_URL}{{16,}}\\.{_BASE64_URL}{{16,}}"),
-    _token("twilio", "SK[0-9a-f]{4}", r"[0-9a-f]{28}\b"),
-    _token("digitalocean", "do[opr]_v1_", "[0-9a-f]{64}"),
-    _token("shopify", "shp(?:at|ca|pa|ss)_", "[0-9a-fA-F]{32}"),
-    _token("linear", "lin_api_", f"{_ALNUM}{{30,}}"),
-    _token("notion", "ntn_", f"{_ALNUM}{{40,}}"),
-    _token("supabase", "sbp_|sb_secret_", f"{_BASE64_URL}{{30,}}"),
-    _token("sentry", "sntry[su]_", "[A-Za-z0-9+/=_]{40,}"),
-    _token("tailscale", "tskey-", "[A-Za-z0-9-]{20,}"),
-    _token("vault", r"hv[sb]\.", f"{_BASE64_URL}{{24,}}"),
-    _token("atlassian", "ATATT3", "[A-Za-z0-9_=-]{40,}"),
-    _token("age", "AGE-SECRET-KEY-1", "[A-Z0-9]{50,}"),
-    _token("jwt", "eyJ", f"{_BASE64_URL}{{8,}}\\.eyJ{_BASE64_URL}{{8,}}\\.{_BASE64_URL}*"),
-    Rule("telegram", "[0-9]:AA", f"(?P<secret>[0-9]{{8,10}}:AA{_BASE64_URL}{{33}})"),
-    Rule(
-        "webhook",
-        r"hooks\.slack\.com|/api/webhooks/",
-        r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks)/(?P<secret>[A-Za-z0-9_/-]{20,})",
+def _after(name: str, lead: str, secret: str, accepts: Callable[[bytes], bool] = is_literal, then: str = "") -> Rule:
+    """A secret that is known by what leads up to it."""
+    return _rule(name, lead, f"(?:{lead})(?P<secret>{secret}){then}", accepts)
+
+
+_BEGIN = r"-{4,5} ?BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)? ?-{4,5}"
+_END = _BEGIN.replace("BEGIN", "END")
+_BASE64 = r"(?:[[:alnum:]+/=]|\\/)"
+# Between a key's lines: real or escaped breaks, line numbers, diff and comment marks, quotes, grep's file names.
+_GAP = r"""(?:\\+[nrt]|\n[\w./-]+(?::|-\d+-)|\n[ ]*L\d+:|[\s\d"'`\\,.+|:>#*/→│-])+"""
+_ARMOR_HEADERS = rf"(?:{_GAP}(?:Proc-Type|DEK-Info|Version|Comment|Charset): [^\n\\]*)*"
+# Without an END line, the first line must be long or open as DER, OpenSSH and PGP keys do. A mention has no such line.
+_FIRST_LINE = rf"(?:{_BASE64}{{40,}}|(?:MI[GHI]|M[CH][4cQ]|b3Blbn|lQ[A-Z]|xc[A-Z]){_BASE64}{{5,}})"
+_LAST_LINES = rf"(?:{_GAP}{_BASE64}+){{0,2}}{_GAP}{_END}"
+_CUT_LINE = rf"{_GAP}{_BASE64}*(?:[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]|[[:alnum:]]=){_BASE64}*"
+_PRIVATE_KEY = (
+    rf"{_BEGIN}{_ARMOR_HEADERS}(?:{_GAP})?(?:{_BASE64}{{16,}}(?:{_GAP}{_BASE64}{{16,}})*{_LAST_LINES}|{_BASE64}{{16,}}{_END}"
+    rf"|{_FIRST_LINE}(?:{_GAP}{_BASE64}{{24,}})*(?:{_CUT_LINE})?)"
+)
+_PRIVATE_KEY_TAIL = rf"(?:\\n)?(?P<secret>{_BASE64}{{60,}}(?:{_GAP}{_BASE64}{{60,}})*{_LAST_LINES})"
+
+_QUOTE = r"""(?:\\*["'`])?"""
+_HEADER_GAP = rf"""(?:{_QUOTE}\]?[ \t]*(?:=>|[:=])|["'],)[ \t]*f?{_QUOTE}"""
+_AUTHORIZATION = rf"(?i:authorization){_HEADER_GAP}"
+_HEADER_VALUE = r"[\w.~+/=:|*$%{<-][\w.~+/=:|*$%{}<>!@#-]*"
+_ARGUMENT = r"""[^\s"'`\\]+"""
+_URL_TEXT = r"""[^\s"'`<>\\&#),;\]\x{80}-\x{10ffff}]"""
+_QUERY = r"(?:[?&#]|&amp;|\\u0026)"
+_CURL_USER = r"[ \t](?:-[a-zA-Z]*u[ ]*|--(?:proxy-)?user[ =])"
+_CURL = rf"curl\b(?:[^\n]|\\\r?\n)*?{_CURL_USER}"
+_PORT_AND_PATH = re.compile(rb"(?:\d+|\$\w+|port)[/?,]")
+
+
+def _is_url_password(value: bytes) -> bool:
+    return is_literal(value) and not _PORT_AND_PATH.match(value)
+
+
+def _is_cookie(value: bytes) -> bool:
+    return any(is_literal(pair.partition(b"=")[2]) for pair in value.split(b";"))
+
+
+RULES = (
+    _rule("private-key", _BEGIN, _PRIVATE_KEY),
+    _rule("private-key", _END, _PRIVATE_KEY_TAIL),
+    _key("private-key", "AGE-SECRET-KEY-1", "[[:alnum:]]{50,}"),
+    # A PEM block that was encoded again, as in a kubeconfig: the five dashes and BEGIN, then the kinds of private key.
+    _key("private-key", "LS0tLS1CRUdJTiB(?:SU0EgUFJJ|FQyBQUklW|QUklWQVRF|PUEVOU1NI)", "[[:alnum:]+/=]{40,}"),
+    _key("anthropic-key", "sk-ant-", r"[a-z]+\d\d-[\w-]{16,}|[\w-]{32,}|[[:alnum:]]{20}[\w-]*"),
+    _key("openrouter-key", "sk-or-v1-", "[[:alnum:]]{20,}"),
+    _key("openai-key", "sk-(?:proj|svcacct|admin|service|None)-", r"[\w-]{20,}"),
+    _key("openai-key", "sk-", r"[[:alnum:]]{20}[\w-]*"),
+    _key("xai-key", "xai-", "[[:alnum:]]{32,}"),
+    _key("groq-key", "gsk_", "[[:alnum:]]{32,}"),
+    _key("perplexity-key", "pplx-", "[[:alnum:]]{32,}"),
+    _key("replicate-token", "r8_", "[[:alnum:]]{37,}", _OUTSIDE_BASE64),
+    _key("huggingface-token", "hf_|api_org_", "[[:alnum:]]{30,}"),
+    _key("google-key", "AIza", r"[\w-]{35,}"),
+    _key("google-oauth", r"ya29\.(?:[a-z]\.)?|GOCSPX-", r"[\w-]{20,}"),
+    _key("google-oauth", "1//0", r"[\w-]{40,}", _OUTSIDE_BASE64),
+    _key("aws-key-id", "AKIA|ASIA|ABIA|ACCA", r"[A-Z0-9]{16}\b"),
+    _after("aws-secret", rf"(?i:secret[ _-]?access[ _-]?key){_QUOTE}[ \t:=]+{_QUOTE}", "[[:alnum:]+/]{40,}", bool),
+    # The file that the AWS console hands out has the secret in the column after the id.
+    _rule("aws-secret", "AKIA", r"AKIA[A-Z0-9]{16}[\s,:]+(?P<secret>[[:alnum:]+/]{40,})", looks_generated),
+    _after("azure-key", "(?i:AccountKey|SharedAccessKey)=", "[[:alnum:]+/]{20,}=*", bool),
+    _after("azure-sas", rf"{_QUERY}sig=", "[[:alnum:]%+/=]{20,}", bool),
+    _key("github-token", "gh[pousr]_", "[[:alnum:]]{30,}"),
+    _key("github-token", "github_pat_", r"\w{30,}"),
+    _key("gitlab-token", "gl(?:pat|dt|rt|ptt|cbt|ft|oas|soat|imt|agent)-", r"[\w-]{20,}(?:\.\w\w\.\w{9})?"),
+    _key("slack-token", r"(?:xoxe\.)?xox[abeprsocd]-|xapp-", r"[[:alnum:]%-]{16,}"),
+    _after("slack-webhook", r"hooks\.slack\.com/(?:services|workflows|triggers)/", "[[:alnum:]/]{20,}"),
+    _after("discord-webhook", r"discord(?:app)?\.com/api/webhooks/\d+/", r"[\w-]{20,}"),
+    _rule("telegram-token", r"\d:AA", r"\d{8,}:AA[\w-]{32,}"),
+    _key("stripe-key", "[sr]k_(?:live|test)_|whsec_", "[[:alnum:]]{16,}"),
+    _key("npm-token", "npm_", "[[:alnum:]]{36,}"),
+    _key("pypi-token", "pypi-Ag", r"[\w-]{30,}"),
+    _key("rubygems-key", "rubygems_", "[[:xdigit:]]{48,}"),
+    _key("docker-token", "dckr_[po]at_", r"[\w-]{20,}"),
+    _key("sendgrid-key", r"SG\.", r"[\w-]{16,}\.[\w-]{16,}"),
+    _key("twilio-key", "SK[0-9a-f]", r"[0-9a-f]{31}\b"),
+    _key("digitalocean-token", "do[opr]_v1_", "[[:alnum:]]{40,}"),
+    _key("shopify-token", "shp(?:at|ca|pa|ss)_", "[[:alnum:]]{32,}"),
+    _key("linear-key", "lin_api_", "[[:alnum:]]{32,}"),
+    _key("notion-token", "ntn_", "[[:alnum:]]{40,}"),
+    _key("atlassian-token", "ATATT3", r"[\w=-]{40,}"),
+    _key("supabase-key", "sbp_|sb_secret_", r"[\w-]{30,}", accepts=looks_generated),
+    _key("vault-token", r"hv[sb]\.", r"[\w-]{24,}", accepts=looks_generated),
+    _key("tailscale-key", "tskey-", r"[\w-]{24,}", accepts=looks_generated),
+    _key("jwt", "eyJ", r"[\w-]{8,}\.(?:ey[\w-]+(?:\.[\w-]*)?|[\w-]*(?:\.[\w-]{8,}){3}|[\w-]+\.[\w-]{16,})"),
+    _after(
+        "url-password",
+        r""":\\?/\\?/[^\s:/?#"'`<>\[\\]*:""",
+        r"""[^\s/"'`\\]+|[^\s\d@/"'`\\][^\s@:"'`\\]*""",
+        _is_url_password,
+        then=r"@[\w\[$<{]",
     ),
-]
-
-# Between a key's lines: line breaks, escaped or not, and whatever a diff, a listing or a string literal adds.
-_KEY_GAP = r"""(?:\\+[nr]|[\s"',+>#*:→|-]|\d{1,6}[\s:→|-]){0,40}"""
-_KEY_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{1,100}"
-_KEY_LINE = "[A-Za-z0-9+/=]"
-_KEY_LABEL = "[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-_PRIVATE_KEY = Rule(
-    "private-key",
-    "PRIVATE KEY",
-    # It needs a body, so that a mention of the first line swallows nothing. It does not need its last line.
-    f"-----BEGIN{_KEY_LABEL}(?:{_KEY_GAP}{_KEY_HEADER})*(?:{_KEY_GAP}{_KEY_LINE}{{16,}})+"
-    f"(?:(?:{_KEY_GAP}{_KEY_LINE}{{1,15}})?(?:{_KEY_GAP}={_KEY_LINE}{{4}})?{_KEY_GAP}-----END{_KEY_LABEL})?",
-)
-
-_PLACEHOLDER = re.compile(
-    r"\$[{(]|\$[A-Za-z_]+$|\$[A-Z_0-9]+$|\$env:|#?\{.*\}$|\{\{|<.*>$|%\w+%$|%\(?\w*\)?[sdvq]$|\[(?:masked|redacted)|\W*$"
-    r"|(?i:x+$|your[_ -]|redacted$|(?:true|false|null|nil|none|undefined|required|optional|string|str)$)"
-)
-_VARIABLE = re.compile(r"[A-Za-z_]+(?:(?:\.|->|::)\w+)+$|[A-Z]+(?:_[A-Z]+)+$|[*&~/.]")
-
-
-def _is_literal(secret: str, _groups: Groups) -> bool:
-    return not _PLACEHOLDER.match(secret)
-
-
-def _is_credential(secret: str, groups: Groups) -> bool:
-    """Not the next word of a sentence, as in "Authorization: Bearer tokens are required"."""
-    wordlike = re.fullmatch(r"[A-Za-z]?[a-z_.-]*|[A-Z_]+", secret) and len(secret) < 24
-    return _is_literal(secret, groups) and not wordlike and not _VARIABLE.match(secret)
-
-
-def _is_assigned_secret(secret: str, groups: Groups) -> bool:
-    """Code assigns to these names all the time. What gives a secret away is a literal value."""
-    name, separator = groups["name"], groups["separator"]
-    if not _is_literal(secret, groups) or secret.lower().replace("-", "_") in name.lower().replace("-", "_"):
-        return False
-    is_password = bool(re.search(r"(?i)pass|pwd", name))
-    mixed = bool(re.search(r"[0-9]", secret) and re.search(r"[A-Za-z]", secret))
-    if "secret_bare" not in groups:
-        is_name_or_message = re.fullmatch(r"[A-Z]+(?:_[A-Z]+)+|.*[:?] *|.*\b[Pp]assword\b.* .*", secret)
-        strong = " " not in secret and len(secret) >= (8 if mixed or name.isupper() or "secret" in name.lower() else 24)
-        return not is_name_or_message and (is_password or strong)
-    if groups.get("call") or (_VARIABLE.match(secret) and not (mixed and secret[0] in "*&/")):
-        return False
-    if name.isupper() and separator == "=":  # As in a shell or a .env file.
-        return is_password or len(secret) >= 6
-    if not is_password:
-        return mixed and len(secret) >= 12
-    is_identifier = re.fullmatch(r"\w*(?:_|[a-z][A-Z])\w*|[A-Z][a-z]+|bytes|bool|int|any|text|pw|pwd|\w{1,3}", secret)
-    ends_a_setting = groups.get("end") is not None and separator in ("=", ": ")
-    return mixed or secret.isdigit() or (ends_a_setting and not is_identifier)
-
-
-_PASSWORD = "pass(?:word|wd|phrase)|[_.-]pass|[_;]pwd"
-_SECRET_NAME = (
-    f"{_PASSWORD}|secret|token|credentials?|_auth"
-    "|(?:api|access|secret|private|account|auth|signing|encryption|master|licen[sc]e|subscription)[_-]?key(?:_base)?"
-)
-_BARE = r"""[^\s"'`,;()\[\]{}<>\\]"""
-_VALUE = (
-    r"""(?:[bu]?"(?P<secret_double>(?:[^"\\\n]|\\.){1,300})"|[bu]?'(?P<secret_single>[^'\n]{1,300})'"""
-    r"""|\\+"(?P<secret_escaped>[^"\\\n]{1,300})\\+\""""
-    rf"|(?P<secret_bare>{_BARE}+)(?:(?P<call>[(\[{{<])|(?P<end>;\w|[ \t\r]*(?:\n|\\n|$)|[ \t]+#))?)"
-)
-
-_IN_CONTEXT = [
-    Rule(
-        "password",
-        r"://[^\s/@]*:[^\s/]*@",
-        r"""://[^\s:/"'<>]{0,100}:(?P<secret>[^\s/"'<>]{1,200})@[\w\[]""",
-        _is_literal,
+    _after("url-token", "https?://", "[[:alnum:]]{20,}", looks_generated, then="@"),
+    _after(
+        "url-token",
+        rf"{_QUERY}(?i:(?:access|refresh|id|auth|api|private|x-amz-security)?[_-]?token|api[_-]?key|client_secret)=",
+        f"{_URL_TEXT}+",
+        is_credential,
     ),
-    Rule("token", r"://\w{8,}@", r"https?://(?P<secret>\w{20,200})@\w", _is_credential),
-    Rule(
-        "token",
-        "(?i:[?&](?:key|sig|x-amz-signature)=)",
-        r"(?i:[?&](?:key|sig|x-amz-signature)=)(?P<secret>[\w%+/=.-]{16,})",
-        _is_credential,
+    _after(
+        "url-token", rf"{_QUERY}(?i:key|auth|(?:x-amz-|x-goog-)?signature)=", f"{_URL_TEXT}{{16,}}", looks_generated
     ),
-    Rule(
+    _after(
         "authorization",
-        "(?i:authorization)",
-        rf"(?i:authorization){_QUOTE}?\]?[ \t]*[:=,][ \t]*{_QUOTE}?(?:(?i:bearer|basic|token|bot|negotiate|api-?key) +)?"
-        r"(?P<secret>[\w~+/=.:-]{6,})",
-        _is_credential,
+        rf"{_AUTHORIZATION}(?i:bearer|basic|token|bot|api-?key|key|negotiate|ntlm) +",
+        _HEADER_VALUE,
+        is_credential,
     ),
-    Rule("authorization", "Bearer ", r"Bearer (?P<secret>[\w~+/=.-]{20,})", _is_credential),
-    Rule("cookie", "(?i:cookie:)", r"""(?i:cookie:) *(?P<secret>[\w.-]+=[^\n"'\\]{8,})""", _is_literal),
-    Rule(
-        "password", "curl ", rf"curl [^\n]{{0,300}}?(?:-u|--user) *{_QUOTE}?[\w.@-]*:(?P<secret>{_BARE}+)", _is_literal
+    _after(
+        "authorization",
+        _AUTHORIZATION,
+        _HEADER_VALUE,
+        lambda value: looks_generated(value) and not value.startswith(b"AWS4-"),
     ),
-    Rule(
+    _after(
+        "authorization",
+        rf"{_AUTHORIZATION}(?:Digest|OAuth|AWS4-HMAC-SHA256) ",
+        r"""(?:[^\n"'\\]|=\\*"[^\n"]*")+""",
+        _is_cookie,
+    ),
+    _after("authorization", "Bearer +", r"[\w.~+/=-]{16,}", looks_generated),
+    _after(
+        "cookie",
+        rf"(?i:cookie){_HEADER_GAP}|--cookie[ ]{_QUOTE}",
+        r"""{pair}(?:;[ ]?{pair})*""".format(pair=r"""[\w.%-]+=(?:"[\w.%+/=:-]+"|[^\s;"'`\\]*)"""),
+        _is_cookie,
+    ),
+    _rule("password", _CURL_USER, rf"""{_CURL}{_QUOTE}[^\s:"']*:(?P<secret>{_ARGUMENT})""", is_literal),
+    _rule(
         "password",
-        "--(?:password|token|api-key|secret) ",
-        rf"--(?:password|token|api-key|secret) +{_QUOTE}?(?P<secret>[^\s\"'`\\-]{_BARE}{{3,}})",
-        _is_credential,
+        "mysql|mariadb",
+        rf"(?:mysql|mariadb)[a-z]* (?:[^\n|;&]*? )?-p{_QUOTE}(?P<secret>{_ARGUMENT})",
+        is_credential,
     ),
-    Rule(
-        "secret",
-        rf"(?i:{_SECRET_NAME}){_QUOTE}?\]?[ \t]*[:=]",
-        rf"(?P<name>[\w.-]{{0,40}}(?i:{_SECRET_NAME})){_QUOTE}?\]?"
-        rf"(?P<separator>(?:: ?(?:str|string) ?=|[ \t]*(?::=|=>|[:=]))[ \t]*){_VALUE}",
-        _is_assigned_secret,
-    ),
-]
-
-RULES = [_PRIVATE_KEY, *_PROVIDERS, *_IN_CONTEXT]
-"""Where two cover the same text, the earlier one names it."""
+    _after("password", rf"sshpass -p ?{_QUOTE}", _ARGUMENT),
+    _after("password", r"(?:IDENTIFIED BY|PASSWORD|(?i:with password|identified by)) '", r"[^\s']+", then="'"),
+    _after("password", "<(?i:password|passphrase)>", r"[^\s<]+", then="</"),
+    _rule("password", r"\slogin\s", rf"machine \S+\s+login \S+\s+password (?P<secret>{_ARGUMENT})", is_literal),
+    Rule("secret", assignments.HINT, assignments.find_assignments),
+)
