@@ -6,6 +6,7 @@ linear: a bare value is read once, and a quoted one ends where the next in the s
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from pantheon_desktop.masking.engine import Span, compiled
 from pantheon_desktop.masking.values import is_common_word, is_credential, is_literal, looks_generated
@@ -30,11 +31,12 @@ _SURE_NAME = re.compile(
     rb"|(?:api|auth|access|refresh|bearer|bot|private|github)[_-]?token)|_(?:PASS|PW|TOKEN)$|[A-Z]_PWD$|^Pwd$|^TOKEN$"
 )
 _HARMLESS_NAME = re.compile(
-    rb"(?:page|next|continuation|cancel|cancellation|sync|[be]os|pad|unk|sep|cls|mask|start|end|stop)[_-]?token$"
+    rb"(?:page|next|continuation|cancel|cancellation|sync|[be]os|pad|unk|sep|cls|mask|start|end|stop|max)[_-]?token$"
     rb"|(?:cache|public|publishable|idempotency|primary|partition|sort|storage|gpg)_key$|bypass$|^oldpwd$|^--no-",
     re.IGNORECASE,
 )
 
+_CONTEXT_BYTES = 200
 _QUOTED = re.compile(
     rb"""(?:[bruf@]|SecretStr\()?(?P<quote>\"\"\"|'''|\\{0,7}["']|`)"""
     rb"""(?P<value>(?>\\\\\\"|\\.|[^\\\n]){0,8192}?)(?P=quote)"""
@@ -44,15 +46,26 @@ _UNCLOSED = re.compile(rb"""\\*["']([\w+/=.-]+)""")
 _AFTER_STRING = re.compile(rb"[\s),;\]}]|\+[\w.()]+\+?$|\.\w+\(")
 # Ends at a space, a quote, an escaped line break, CJK text, a closing tag or the next `;name=`.
 _BARE_END = re.compile(rb"""[\s"'`\xe3-\xe9\xef]|\\{1,8}["'nrt]|</|[;&,?][A-Za-z][\w ]{0,30}=|&&""")
-_EXPRESSION = re.compile(
-    rb"[(\[{=>|:~]|[&*!]{1,2}[A-Za-z_.]+$|[A-Za-z_][\w.?!]*(?:\(|\[|::|->|<[A-Za-z])|\.{0,2}/[a-z._-]+/|https?://"
-    rb"|[A-Za-z_$][A-Za-z_]*\d?[?!]?\.[A-Za-z_][A-Za-z_.?]*\d?!?$"
-)
-_CONSTANT = re.compile(rb"[A-Z][A-Z0-9]*_[A-Z0-9_]+")
+_EXPRESSION = re.compile(rb"[(\[{=>|:~]|[&*!]{1,2}[A-Za-z_.]+$|[A-Za-z_][\w.?!]*(?:\(|\[|::|->|<[A-Za-z])")
+_PLACE_OR_COUNT = re.compile(rb"[.~]{0,2}/[a-z._-]+/|https?://|-?\d{1,3}$")
+_ATTRIBUTE = re.compile(rb"[A-Za-z_$][A-Za-z_]*\d?[?!]?\.[A-Za-z_][A-Za-z_.?]*\d?!?")
+_CONSTANT = re.compile(rb"[A-Z0-9_]+_(?:PASS|PASSWORD|PWD|SECRET|TOKEN|KEY)")
 _VARIABLE = re.compile(rb"[A-Za-z_]+|[a-z_]*(?:pw|pass|password|key|token|secret)\d")
 _COMPOUND_NAME = re.compile(rb"_|[a-z][A-Z]")
-_LINE_START = re.compile(rb"""(?:\A|\n|\\n)(?:[ \t]*\d+(?:\t|\xe2\x86\x92|[:|] ?))?[+-]?(?P<indent>[ \t#-]*)\Z""")
-_REST_OF_LINE = re.compile(rb"""(?P<words>(?: [a-z0-9]{1,20}){0,7})[ \t]{0,80}(?:\Z|[\r\n]|\\[rn]|[ \t]\#)""")
+_NAMES_A_SECRET = re.compile(rb"pass|pw|secret|token|key|str", re.IGNORECASE)
+_HAS_DIGIT = re.compile(rb"\d")
+_LINE_START = re.compile(rb"""(?:\A|[\n"'`]|\\n)(?:[ \t]*\d+(?:\t|\xe2\x86\x92|[:|] ?))?[+-]?(?P<indent>[ \t#-]*)\Z""")
+_REST_OF_LINE = re.compile(rb"""["'`]|(?P<words>(?: [a-z0-9]{1,20}){0,7})[ \t]{0,80}(?:\Z|[\r\n]|\\[rn]|[ \t]\#)""")
+
+
+class _Bare(NamedTuple):
+    """An assignment whose value has no quotes, with the text around it."""
+
+    before: bytes
+    name: bytes
+    operator: bytes
+    value: bytes
+    after: bytes
 
 
 def find_assignments(data: bytes) -> Iterator[Span]:
@@ -74,7 +87,14 @@ def find_assignments(data: bytes) -> Iterator[Span]:
         else:
             stop = _BARE_END.search(data, start)
             read_to = stop.start() if stop else len(data)
-            yield from _bare_secret(data, head.start(name_group), name, operator, (start, read_to))
+            name_start = head.start(name_group)
+            before = data[max(0, name_start - _CONTEXT_BYTES) : name_start]
+            word = data[start:read_to]
+            value = word.rstrip(b",;:)]}\\")
+            end = start + len(value)
+            bare = _Bare(before, name, operator, value, data[end : end + _CONTEXT_BYTES])
+            if is_literal(word) and (length := _secret_length(bare)):
+                yield start, start + length
 
 
 def _is_secret_string(name: bytes, value: bytes) -> bool:
@@ -89,54 +109,43 @@ def _is_secret_string(name: bytes, value: bytes) -> bool:
     return value != name and value not in (b"Password", b"string", b"str")
 
 
-def _bare_secret(data: bytes, name_start: int, name: bytes, operator: bytes, span: Span) -> Iterator[Span]:
-    start, end = span
-    word = data[start:end]
-    value = word.rstrip(b",;)]}\\")
-    if not is_literal(word) or not is_literal(value) or _EXPRESSION.match(value) or _CONSTANT.fullmatch(value):
-        return
-    end = start + len(value)
-    if not _SURE_NAME.search(name):
-        if looks_generated(value):
-            yield start, end
-    elif name.isupper() and operator == b"=":
-        # In the environment nothing is a variable without a $, so even POSTGRES_PASSWORD=password is real.
-        if value != name and not (_VARIABLE.fullmatch(value) and word.endswith((b",", b")"))):
-            yield start, end
-    elif not is_credential(value):
-        return
-    elif not _VARIABLE.fullmatch(value.rstrip(b".:")) or looks_generated(value):
-        if b":" not in operator or _is_more_than_a_word(value) or _LINE_START.search(_before(data, name_start)):
-            yield start, end
-    elif word_end := _end_of_plain_words(data, name_start, name, operator, (start, end)):
-        yield start, word_end
+def _secret_length(bare: _Bare) -> int:
+    """How many bytes to mask from the start of the value: none for code or prose."""
+    before, name, operator, value, after = bare
+    if value == name or not is_literal(value) or _PLACE_OR_COUNT.match(value) or _CONSTANT.fullmatch(value):
+        return 0
+    if name.isupper() and operator == b"=" and _SURE_NAME.search(name) and not after.startswith((b",", b")", b"]")):
+        # In the environment a variable has a $, so any other word is the secret itself, unless it opens a call.
+        return 0 if value.endswith((b"(", b"[", b"{")) else len(value)
+    if _EXPRESSION.match(value) or _ATTRIBUTE.fullmatch(value):
+        return 0
+    if looks_generated(value):
+        return len(value)
+    if not _SURE_NAME.search(name) or not (is_credential(value) or value in (b"password", b"secret")):
+        return 0
+    if _VARIABLE.fullmatch(value.rstrip(b".")):
+        return _plain_words_length(bare)
+    # In the middle of a line a colon is usually prose.
+    is_setting = b":" not in operator or _LINE_START.search(before) or (len(value) > 5 and _HAS_DIGIT.search(value))
+    return len(value) if is_setting else 0
 
 
-def _is_more_than_a_word(value: bytes) -> bool:
-    return len(value) >= 6 and not value.isdigit() and any(map(bytes.isdigit, (value[i : i + 1] for i in range(64))))
-
-
-def _before(data: bytes, position: int) -> bytes:
-    return data[max(0, position - 60) : position]
-
-
-def _end_of_plain_words(data: bytes, name_start: int, name: bytes, operator: bytes, span: Span) -> int | None:
-    """Where a value of letters alone ends, if its place shows it to be a password and not a variable or prose."""
-    start, end = span
-    value = data[start:end]
-    if name.startswith((b"self.", b"this.")) or data[end : end + 1] in (b",", b")", b"}"):
-        return None
+def _plain_words_length(bare: _Bare) -> int:
+    """A value of letters alone could be a variable or prose, so only its place can show it to be a password."""
+    before, name, operator, value, after = bare
+    if name.startswith((b"self.", b"this.")) or after.startswith((b",", b")", b"}")):
+        return 0
     if name.startswith((b"--", b"x-", b"X-")):
-        return None if value.isupper() else end
-    if _COMPOUND_NAME.search(value) and re.search(rb"(?i)pass|pw|secret|token|key|str", value):
-        return None
+        return 0 if value.isupper() or is_common_word(value) else len(value)
+    if _COMPOUND_NAME.search(value) and _NAMES_A_SECRET.search(value):
+        return 0
     if operator == b"=":
-        return end
-    line = _LINE_START.search(_before(data, name_start))
-    rest = _REST_OF_LINE.match(data, end)
+        return len(value)
+    line, rest = _LINE_START.search(before), _REST_OF_LINE.match(after)
     # An INI file does not indent `name = value`, and code nearly always does.
     if not line or not rest or (b"=" in operator and line["indent"]):
-        return None
-    if rest["words"] and (name.istitle() or not value.islower() or any(map(is_common_word, rest["words"].split()))):
-        return None
-    return rest.end("words")
+        return 0
+    words = rest["words"] or b""
+    if words and (name.istitle() or not value.islower() or any(map(is_common_word, (value + words).split()))):
+        return 0
+    return len(value + words)

@@ -9,7 +9,7 @@ from pantheon_desktop.masking.rules import RULES
 
 _CUSTOM = "custom"
 # Only real names count, or anything could pass unmasked by dressing as a marker.
-_MARKER = rf"\[masked:(?:{'|'.join(sorted({_CUSTOM, *(rule.name for rule in RULES)}))})\]"
+_MARKER = rf"\[masked:({'|'.join(sorted({_CUSTOM, *(rule.name for rule in RULES)}))})\]"
 # A marker can expose a secret that was glued to the one it replaced. The limit keeps a chain of those linear.
 _MAX_PASSES = 8
 
@@ -50,7 +50,9 @@ class Masker:
         custom = [regex for regex in self._custom if regex.search(data)]
         if not found and not custom:
             return data
-        markers = [_Finding(*match.span(), match[0][8:-1].decode()) for match in compiled(_MARKER).finditer(data)]
+        markers = [
+            _Finding(match.start(), match.end(), match[1].decode()) for match in compiled(_MARKER).finditer(data)
+        ]
         found += [_Finding(*span, _CUSTOM) for regex in custom for span in _find_between(markers, regex, data)]
         # Markers go first, so that one absorbs whatever a rule finds inside it and keeps its name.
         return _replace(data, markers + found)
@@ -68,7 +70,7 @@ def _checked(pattern: str) -> Any:
         raise ValueError(f"{pattern!r} is not a valid RE2 pattern: {error}") from None
     # The second text is for patterns such as \b, which match nothing but need a word beside them.
     if any(match.start() == match.end() for text in (b"", b"a") for match in regex.finditer(text)):
-        raise ValueError(f"{pattern!r} matches the empty string")
+        raise ValueError(f"{pattern!r} matches even empty text")
     return regex
 
 

@@ -1,4 +1,4 @@
-"""The built-in rules, most specific first: where two find the same text, the earlier one names it.
+"""The built-in rules, most specific first: where two find exactly the same text, the earlier one names it.
 
 RE2 is linear for one search. To stay linear over many, no pattern may read past its match and across the next one.
 """
@@ -62,23 +62,29 @@ _PRIVATE_KEY = (
 _PRIVATE_KEY_TAIL = rf"(?:\\n)?(?P<secret>{_BASE64}{{60,}}(?:{_GAP}{_BASE64}{{60,}})*{_LAST_LINES})"
 
 _QUOTE = r"""(?:\\*["'`])?"""
-_HEADER_GAP = rf"""(?:{_QUOTE}\]?[ \t]*(?:=>|[:=])|["'],)[ \t]*f?{_QUOTE}"""
+_HEADER_GAP = rf"""(?:{_QUOTE}\]?[ \t]*(?:=>|[:=])|["'],)[ \t]*(?:f["']|{_QUOTE})"""
 _AUTHORIZATION = rf"(?i:authorization){_HEADER_GAP}"
-_HEADER_VALUE = r"[\w.~+/=:|*$%{<-][\w.~+/=:|*$%{}<>!@#-]*"
+_HEADER_VALUE = r"[\w.~+/=:|*$%{<-][\w.~+/=:|*$%{}<>(!@#-]*"
 _ARGUMENT = r"""[^\s"'`\\]+"""
 _URL_TEXT = r"""[^\s"'`<>\\&#),;\]\x{80}-\x{10ffff}]"""
 _QUERY = r"(?:[?&#]|&amp;|\\u0026)"
 _CURL_USER = r"[ \t](?:-[a-zA-Z]*u[ ]*|--(?:proxy-)?user[ =])"
-_CURL = rf"curl\b(?:[^\n]|\\\r?\n)*?{_CURL_USER}"
+_CURL = rf"curl\b(?:[^\n&]|&[^\n&]|\\\r?\n)*?{_CURL_USER}"
 _PORT_AND_PATH = re.compile(rb"(?:\d+|\$\w+|port)[/?,]")
+# As in `find /var/lib/mysql -print` and `docker run --name mysql -p3306:3306`.
+_OTHER_P_OPTION = re.compile(rb"rint[0f]?|erm|ath|rune|[\d.]+:[\d:]+")
 
 
 def _is_url_password(value: bytes) -> bool:
     return is_literal(value) and not _PORT_AND_PATH.match(value)
 
 
-def _is_cookie(value: bytes) -> bool:
-    return any(is_literal(pair.partition(b"=")[2]) for pair in value.split(b";"))
+def _is_mysql_password(value: bytes) -> bool:
+    return is_credential(value) and not _OTHER_P_OPTION.fullmatch(value)
+
+
+def _has_a_value(pairs: bytes) -> bool:
+    return any(is_literal(pair.partition(b"=")[2]) for pair in pairs.split(b";"))
 
 
 RULES = (
@@ -87,46 +93,48 @@ RULES = (
     _key("private-key", "AGE-SECRET-KEY-1", "[[:alnum:]]{50,}"),
     # A PEM block that was encoded again, as in a kubeconfig: the five dashes and BEGIN, then the kinds of private key.
     _key("private-key", "LS0tLS1CRUdJTiB(?:SU0EgUFJJ|FQyBQUklW|QUklWQVRF|PUEVOU1NI)", "[[:alnum:]+/=]{40,}"),
-    _key("anthropic-key", "sk-ant-", r"[a-z]+\d\d-[\w-]{16,}|[\w-]{32,}|[[:alnum:]]{20}[\w-]*"),
-    _key("openrouter-key", "sk-or-v1-", "[[:alnum:]]{20,}"),
-    _key("openai-key", "sk-(?:proj|svcacct|admin|service|None)-", r"[\w-]{20,}"),
-    _key("openai-key", "sk-", r"[[:alnum:]]{20}[\w-]*"),
-    _key("xai-key", "xai-", "[[:alnum:]]{32,}"),
-    _key("groq-key", "gsk_", "[[:alnum:]]{32,}"),
-    _key("perplexity-key", "pplx-", "[[:alnum:]]{32,}"),
-    _key("replicate-token", "r8_", "[[:alnum:]]{37,}", _OUTSIDE_BASE64),
-    _key("huggingface-token", "hf_|api_org_", "[[:alnum:]]{30,}"),
-    _key("google-key", "AIza", r"[\w-]{35,}"),
-    _key("google-oauth", r"ya29\.(?:[a-z]\.)?|GOCSPX-", r"[\w-]{20,}"),
-    _key("google-oauth", "1//0", r"[\w-]{40,}", _OUTSIDE_BASE64),
-    _key("aws-key-id", "AKIA|ASIA|ABIA|ACCA", r"[A-Z0-9]{16}\b"),
-    _after("aws-secret", rf"(?i:secret[ _-]?access[ _-]?key){_QUOTE}[ \t:=]+{_QUOTE}", "[[:alnum:]+/]{40,}", bool),
+    _key("anthropic", "sk-ant-", r"[a-z]+\d\d-[\w-]{16,}|[\w-]{32,}|[[:alnum:]]{20}[\w-]*"),
+    _key("openrouter", "sk-or-v1-", "[[:alnum:]]{20,}"),
+    _key("openai", "sk-(?:proj|svcacct|admin|service|None)-", r"[\w-]{20,}"),
+    _key("openai", "sk-", r"[[:alnum:]]{20}[\w-]*"),
+    # Gateways with OpenAI's interface issue keys that have - and _ in them.
+    _key("openai", "sk-", r"[\w-]{20,}", _OUTSIDE_BASE64, lambda key: not key.islower() and looks_generated(key)),
+    _key("xai", "xai-", "[[:alnum:]]{32,}"),
+    _key("groq", "gsk_", "[[:alnum:]]{32,}"),
+    _key("perplexity", "pplx-", "[[:alnum:]]{32,}"),
+    _key("replicate", "r8_", "[[:alnum:]]{37,}", _OUTSIDE_BASE64),
+    _key("hugging-face", "hf_|api_org_", "[[:alnum:]]{30,}"),
+    _key("google", "AIza", r"[\w-]{35,}"),
+    _key("google", r"ya29\.(?:[a-z]\.)?|GOCSPX-", r"[\w-]{20,}"),
+    _key("google", "1//0", r"[\w-]{40,}", _OUTSIDE_BASE64),
+    _key("aws", "AKIA|ASIA|ABIA|ACCA", r"[A-Z0-9]{16}\b"),
+    _after("aws", rf"(?i:secret[ _-]?access[ _-]?key){_QUOTE}[ \t:=]+{_QUOTE}", "[[:alnum:]+/]{40,}", bool),
     # The file that the AWS console hands out has the secret in the column after the id.
-    _rule("aws-secret", "AKIA", r"AKIA[A-Z0-9]{16}[\s,:]+(?P<secret>[[:alnum:]+/]{40,})", looks_generated),
-    _after("azure-key", "(?i:AccountKey|SharedAccessKey)=", "[[:alnum:]+/]{20,}=*", bool),
-    _after("azure-sas", rf"{_QUERY}sig=", "[[:alnum:]%+/=]{20,}", bool),
-    _key("github-token", "gh[pousr]_", "[[:alnum:]]{30,}"),
-    _key("github-token", "github_pat_", r"\w{30,}"),
-    _key("gitlab-token", "gl(?:pat|dt|rt|ptt|cbt|ft|oas|soat|imt|agent)-", r"[\w-]{20,}(?:\.\w\w\.\w{9})?"),
-    _key("slack-token", r"(?:xoxe\.)?xox[abeprsocd]-|xapp-", r"[[:alnum:]%-]{16,}"),
-    _after("slack-webhook", r"hooks\.slack\.com/(?:services|workflows|triggers)/", "[[:alnum:]/]{20,}"),
-    _after("discord-webhook", r"discord(?:app)?\.com/api/webhooks/\d+/", r"[\w-]{20,}"),
-    _rule("telegram-token", r"\d:AA", r"\d{8,}:AA[\w-]{32,}"),
-    _key("stripe-key", "[sr]k_(?:live|test)_|whsec_", "[[:alnum:]]{16,}"),
-    _key("npm-token", "npm_", "[[:alnum:]]{36,}"),
-    _key("pypi-token", "pypi-Ag", r"[\w-]{30,}"),
-    _key("rubygems-key", "rubygems_", "[[:xdigit:]]{48,}"),
-    _key("docker-token", "dckr_[po]at_", r"[\w-]{20,}"),
-    _key("sendgrid-key", r"SG\.", r"[\w-]{16,}\.[\w-]{16,}"),
-    _key("twilio-key", "SK[0-9a-f]", r"[0-9a-f]{31}\b"),
-    _key("digitalocean-token", "do[opr]_v1_", "[[:alnum:]]{40,}"),
-    _key("shopify-token", "shp(?:at|ca|pa|ss)_", "[[:alnum:]]{32,}"),
-    _key("linear-key", "lin_api_", "[[:alnum:]]{32,}"),
-    _key("notion-token", "ntn_", "[[:alnum:]]{40,}"),
-    _key("atlassian-token", "ATATT3", r"[\w=-]{40,}"),
-    _key("supabase-key", "sbp_|sb_secret_", r"[\w-]{30,}", accepts=looks_generated),
-    _key("vault-token", r"hv[sb]\.", r"[\w-]{24,}", accepts=looks_generated),
-    _key("tailscale-key", "tskey-", r"[\w-]{24,}", accepts=looks_generated),
+    _rule("aws", "AKIA", r"AKIA[A-Z0-9]{16}[\s,:]+(?P<secret>[[:alnum:]+/]{40,})", looks_generated),
+    _after("azure", "(?i:AccountKey|SharedAccessKey)=", "[[:alnum:]+/]{20,}=*", bool),
+    _after("azure", rf"{_QUERY}sig=", "[[:alnum:]%+/=]{20,}", bool),
+    _key("github", "gh[pousr]_", "[[:alnum:]]{30,}"),
+    _key("github", "github_pat_", r"\w{30,}"),
+    _key("gitlab", "gl(?:pat|dt|rt|ptt|cbt|ft|oas|soat|imt|agent)-", r"[\w-]{20,}(?:\.\w\w\.\w{9})?"),
+    _key("slack", r"(?:xoxe\.)?xox[abeprsocd]-|xapp-", r"[[:alnum:]%-]{16,}"),
+    _after("slack", r"hooks\.slack\.com/(?:services|workflows|triggers)/", "[[:alnum:]/]{20,}"),
+    _after("discord", r"discord(?:app)?\.com/api/webhooks/\d+/", r"[\w-]{20,}"),
+    _rule("telegram", r"\d:AA", r"\d{8,}:AA[\w-]{32,}"),
+    _key("stripe", "[sr]k_(?:live|test)_|whsec_", "[[:alnum:]]{16,}"),
+    _key("npm", "npm_", "[[:alnum:]]{36,}"),
+    _key("pypi", "pypi-Ag", r"[\w-]{30,}"),
+    _key("rubygems", "rubygems_", "[[:xdigit:]]{48,}"),
+    _key("docker", "dckr_[po]at_", r"[\w-]{20,}"),
+    _key("sendgrid", r"SG\.", r"[\w-]{16,}\.[\w-]{16,}"),
+    _key("twilio", "SK[0-9a-f]", r"[0-9a-f]{31}\b"),
+    _key("digitalocean", "do[opr]_v1_", "[[:alnum:]]{40,}"),
+    _key("shopify", "shp(?:at|ca|pa|ss)_", "[[:alnum:]]{32,}"),
+    _key("linear", "lin_api_", "[[:alnum:]]{32,}"),
+    _key("notion", "ntn_", "[[:alnum:]]{40,}"),
+    _key("atlassian", "ATATT3", r"[\w=-]{40,}"),
+    _key("supabase", "sbp_|sb_secret_", r"[\w-]{30,}", accepts=looks_generated),
+    _key("vault", r"hv[sb]\.", r"[\w-]{24,}", accepts=looks_generated),
+    _key("tailscale", "tskey-", r"[\w-]{24,}", accepts=looks_generated),
     _key("jwt", "eyJ", r"[\w-]{8,}\.(?:ey[\w-]+(?:\.[\w-]*)?|[\w-]*(?:\.[\w-]{8,}){3}|[\w-]+\.[\w-]{16,})"),
     _after(
         "url-password",
@@ -160,22 +168,24 @@ RULES = (
     _after(
         "authorization",
         rf"{_AUTHORIZATION}(?:Digest|OAuth|AWS4-HMAC-SHA256) ",
-        r"""(?:[^\n"'\\]|=\\*"[^\n"]*")+""",
-        _is_cookie,
+        r"""(?:=\\*"[^\n"]*"|[^\n"'\\])+""",
+        _has_a_value,
     ),
     _after("authorization", "Bearer +", r"[\w.~+/=-]{16,}", looks_generated),
     _after(
         "cookie",
         rf"(?i:cookie){_HEADER_GAP}|--cookie[ ]{_QUOTE}",
         r"""{pair}(?:;[ ]?{pair})*""".format(pair=r"""[\w.%-]+=(?:"[\w.%+/=:-]+"|[^\s;"'`\\]*)"""),
-        _is_cookie,
+        _has_a_value,
     ),
+    _rule("password", _CURL_USER, rf"""{_CURL}'[^\s:"']*:(?P<secret>[^\n']+)'""", is_literal),
+    _rule("password", _CURL_USER, rf"""{_CURL}"[^\s:"']*:(?P<secret>[^\n"]+)["]""", is_literal),
     _rule("password", _CURL_USER, rf"""{_CURL}{_QUOTE}[^\s:"']*:(?P<secret>{_ARGUMENT})""", is_literal),
     _rule(
         "password",
         "mysql|mariadb",
         rf"(?:mysql|mariadb)[a-z]* (?:[^\n|;&]*? )?-p{_QUOTE}(?P<secret>{_ARGUMENT})",
-        is_credential,
+        _is_mysql_password,
     ),
     _after("password", rf"sshpass -p ?{_QUOTE}", _ARGUMENT),
     _after("password", r"(?:IDENTIFIED BY|PASSWORD|(?i:with password|identified by)) '", r"[^\s']+", then="'"),

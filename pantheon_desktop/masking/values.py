@@ -8,8 +8,8 @@ import re
 _PLACEHOLDER = re.compile(
     rb"""
       \$[{(] | \$(?:env:\w+|[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*|\d)(?:$|[/.:\[]) | %\w+%$  # a shell's variable
-    | [{#]\{ | \{[^{}]*\}$ | %[srqv]$ | %\( | <% | <[^<>]*>$ | <[A-Za-z_-]+$             # a slot in a template
-    | \[(?i:masked:|redacted|filtered|hidden)
+    | [{#]\{ | \{[^{}]*\}$ | (?:%[srqv]:?)+$ | %\( | <% | <[^<>]*>$ | <[A-Za-z_-]+$    # a slot in a template
+    | \[(?i:masked:|redacted|filtered|hidden) | urn:
     | [\w-]{0,16}(?:\.\.\.|\xe2\x80\xa6|\*\*\*+|(?i:xxxx+))$ | (?i:xxx)$ | (?:\xe2\x80\xa2)+$  # elided or blanked out
     | (?i:(?:[a-z]{2,4}[-_]){0,2}your(?:[-_ ]|api|key|token|pass|secret)|[a-z_-]+[-_]here$)
     | [\x00-/:-@\[-`{-\x7f]*$                                                            # only punctuation
