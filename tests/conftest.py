@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from pantheon_desktop import Pantheon
+from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
@@ -25,3 +28,39 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.chdir(folder)
     return folder
+
+
+@pytest.fixture
+def app():
+    return Pantheon()
+
+
+@pytest.fixture
+def vault(app):
+    return app.paths()["vault"][0]
+
+
+@pytest.fixture
+def configure(app):
+    return lambda text: app.paths()["settings"][0].write_text(text, encoding="utf-8")
+
+
+@pytest.fixture
+def claude(home):
+    return ClaudeTranscript(home)
+
+
+@pytest.fixture
+def codex(home):
+    return CodexTranscript(home)
+
+
+@pytest.fixture
+def pi(home):
+    return PiTranscript(home)
+
+
+@pytest.fixture(params=[ClaudeTranscript, CodexTranscript, PiTranscript])
+def session(request, home):
+    """A live session in each client in turn."""
+    return request.param(home)

@@ -11,6 +11,8 @@ class Position(msgspec.Struct, omit_defaults=True):
 
     last: str | None = None
     """The turn that the next one follows, unless it says otherwise."""
+    link: str = ""
+    """The latest entry that others can follow. Following it is never a rewind."""
     clock: int = 0
     passed: int = 0
     """The highest `seq` met so far. An archived turn at or below it is a repeat; one above it is being read again."""

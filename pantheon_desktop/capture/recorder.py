@@ -41,7 +41,6 @@ class Recorder:
         found = db.execute("SELECT row, clock FROM sessions WHERE id = ?", (header.id,)).get
         self._session: int = found[0] if found else 0
         self._session_clock: int = found[1] if found else 0
-        self._last_link = ""
         self._last_turn: Turn | None = None
 
     def add(self, entry: Entry) -> None:
@@ -54,7 +53,7 @@ class Recorder:
                 self._add_facts(entry)
         if entry.link:
             self._links.add(entry.link, digest, self._at.last)
-            self._last_link = entry.link
+            self._at.link = entry.link
 
     def end_rewrite(self) -> None:
         """A rewritten source is the latest word, even if its times are no later than those of what it replaced."""
@@ -68,7 +67,7 @@ class Recorder:
 
     def _follow(self, entry: Entry) -> None:
         """Go back to the entry's parent, if that is a rewind. A link that dangles leaves the source's order."""
-        if entry.follows is None or entry.follows == self._last_link != START:
+        if entry.follows is None or entry.follows == self._at.link != START:
             return
         found = (None,) if entry.follows == START else self._links.find(entry.follows)
         if not found or found[0] == self._at.last:

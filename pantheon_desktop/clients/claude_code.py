@@ -78,7 +78,7 @@ class ClaudeCode(AppendingClient):
         return path.suffix == ".jsonl" and path.parent.name not in ("tool-results", "memory")
 
     def is_record(self, value: Json) -> bool:
-        return "type" in value and ("sessionId" in value or "parentUuid" in value or "snapshot" in value)
+        return "type" in value and not value.keys().isdisjoint(("sessionId", "parentUuid", "leafUuid", "snapshot"))
 
     def identify(self, path: Path, records: Iterator[Json]) -> Identity | None:
         for row in records:

@@ -17,6 +17,7 @@ _decoder = msgspec.json.Decoder(dict)
 _lenient = json.JSONDecoder(strict=False)
 _OBJECT_START = re.compile(r'\{\s*"')
 _FILLER = " \t\r\n\xef\xbb\xbf"  # White space and a byte-order mark, read as Latin-1.
+_ONLY_FILLER = re.compile(f"[{_FILLER}]*")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -112,7 +113,7 @@ class Records:
             yield Skipped(len(lost))
 
     def _find_records(self, text: str) -> Iterator[tuple[int, int, Json]]:
-        position = false_starts = 0
+        position = false_starts = last_end = 0
         while match := _OBJECT_START.search(text, position):
             start = match.start()
             try:
@@ -124,8 +125,10 @@ class Records:
                 position = start + 1
                 continue
             record = _parse_leniently(text[start:position].encode("latin-1"))
-            if record is not None and self._is_record(record):
+            outermost = _ONLY_FILLER.fullmatch(text, last_end, start)  # So it cannot be nested in a torn record.
+            if record is not None and (outermost or self._is_record(record)):
                 yield start, position, record
+                last_end = position
 
 
 def _parse(line: bytes) -> Json | None:

@@ -38,7 +38,9 @@ def why_no_tray() -> str | None:
         return f"Qt needs system libraries that are missing: {', '.join(missing)}. {_how_to_install(missing)}"
     if "could not connect to display" in probe.stderr or "wl_display" in probe.stderr:
         return f"The display {os.environ.get('DISPLAY') or os.environ.get('WAYLAND_DISPLAY', '')} cannot be reached."
-    return f"Qt could not start: {next(filter(None, probe.stderr.splitlines()[::-1]), 'it gave no reason')[:200]}"
+    lines = [line for line in probe.stderr.splitlines() if line.strip()] or ["it gave no reason"]
+    reason = lines[-1] if lines[0].startswith("Traceback") else lines[0]
+    return f"Qt could not start: {reason[:200]}"
 
 
 def _missing_libraries() -> list[str]:
@@ -48,7 +50,8 @@ def _missing_libraries() -> list[str]:
         return []
     plugin = Path(package.origin).parent / "Qt" / "plugins" / "platforms" / "libqxcb.so"
     listing = subprocess.run(["ldd", plugin], capture_output=True, encoding="utf-8", errors="replace")
-    return sorted(set(re.findall(r"(\S+) => not found", listing.stdout)))
+    absent_or_broken = re.findall(r"(\S+) => not found|shared libraries: (\S+):", listing.stdout + listing.stderr)
+    return sorted({Path(absent or broken).name for absent, broken in absent_or_broken})
 
 
 def _how_to_install(libraries: list[str]) -> str:

@@ -12,15 +12,17 @@ _MACHINE_LINE = re.compile(
     r"|^\w+(?:Error|Exception|Warning)\b|[;{}]\s*$"
 )
 _LONGEST_LINE = 4000
+_CLAUSE_START = r"(?:^|[,:;(] ?|- |\b(?:and|but|please|just|also|so|then|let'?s) )"
 _RULE = re.compile(
-    r"\b(?:never|always|must(?:n't)?|at all times|from now on|going forward|make sure|be sure to|remember to|"
-    r"keep in mind|no need to|constraint|requirement|rule:|not allowed|forbidden|off limits|prefer|i'd rather|"
-    r"(?:should|shall)(?: not|n't)|(?:i|we) (?:do not|don'?t) (?:want|need|like)|has to (?:stay|remain|be)|"
+    r"\b(?:must(?:n't)?|at all times|from now on|going forward|make sure|be sure to|remember to|keep in mind|"
+    r"no need to|constraint|requirement|rule:|not allowed|forbidden|off limits|prefer|i'd rather|"
+    r"(?:should|shall)(?: not|n't| never| always| only)|(?:i|we) (?:do not|don'?t) (?:want|need|like)(?! that\W*$)|"
+    r"(?:you|we) (?:never|always)|(?:has|have|needs?) to (?:stay|remain|be|work)|"
     r"without (?:asking|changing|touching|breaking|adding))\b"
-    r"|(?:^|[,:;(-] ?|\b(?:and|but|please|just|also|so|then|let'?s) )"
-    r"(?:do not|don'?t|avoid|stop \w+ing|keep|only (?:use|change|touch|edit|run)|use only|stick (?:to|with)|"
-    r"leave \S+(?: \S+){0,3} (?:alone|as is)|no (?:new|more|extra))\b"
-    r"(?! (?:know|think|see|understand|get|going|worry))",
+    # Orders, which start their clause.
+    rf"|{_CLAUSE_START}(?:never|always|do not|don'?t|avoid|stop \w+ing|keep|only (?:use|change|touch|edit|run)|"
+    r"use only|stick (?:to|with)|leave \S+(?: \S+){0,3} (?:alone|as is)|no (?:new|more|extra))\b"
+    r"(?! (?:know|think|see|understand|get|going|worry|mind))",
     re.IGNORECASE,
 )
 _NEXT_STEP = re.compile(
@@ -36,8 +38,8 @@ def sentences(text: str) -> Iterator[str]:
     for line in text.splitlines():
         if _FENCE.match(line):
             fenced = not fenced
-        elif not fenced and len(line) < _LONGEST_LINE:
-            bare = _BULLET.sub("", line)
+        elif not fenced:
+            bare = _BULLET.sub("", line[:_LONGEST_LINE])
             if not _MACHINE_LINE.search(bare):
                 yield from filter(None, map(str.strip, _SENTENCE_END.split(bare)))
 

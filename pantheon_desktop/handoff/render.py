@@ -17,8 +17,8 @@ _ROUNDS: list[tuple[str, int, int]] = [
     *(("next", 2, 200), ("branch", 2, 100), ("failure", 1, 160), ("error", 1, 160), ("file", 6, 200)),
     *(("question", 1, 450), ("summary", 1, 1500), ("objective", 1, 600), ("request", 1, 600), ("outcome", 1, 1100)),
     *(("rule", _ALL, 400), ("next", 2, 400), ("earlier_outcome", 1, 600), ("failure", 1, 300), ("error", 1, 390)),
-    *(("file", 15, 200), ("earlier_request", 12, 160), ("earlier_question", 3, 160), ("earlier_reply", 3, 250)),
-    *(("earlier_request", _ALL, 120), ("file", _ALL, 200), ("outcome", 1, 2000), ("earlier_question", _ALL, 160)),
+    *(("file", 15, 200), ("earlier_request", 12, 160), ("earlier_question", 3, 390), ("earlier_reply", 3, 250)),
+    *(("earlier_request", _ALL, 120), ("file", _ALL, 200), ("outcome", 1, 2000), ("earlier_question", _ALL, 390)),
     *(("earlier_request", _ALL, 390), ("earlier_reply", _ALL, 390)),
     *((role, 1, 4000) for role in ("objective", "request", "outcome", "question", "earlier_outcome", "summary")),
 ]

@@ -25,9 +25,11 @@ _MOST_ITEMS = 150
 # A prompt this long is mostly pasted. The person's own words are at its ends.
 _LONG_PROMPT = 1500
 _OWN_WORDS = 600
-_ERROR_LINE = re.compile(r"(?i)error|fail|fatal|panic|exception|denied|not found|no such|cannot|undefined")
+_ERROR_LINE = re.compile(r"(?i)error|fail|fatal|panic|exception|denied|not found|no such|cannot|unknown|invalid")
 # These exit with 1 to say "no", which is an answer and not a failure.
-_QUESTION_COMMAND = re.compile(r"(?:^|[|;&]\s*)(?:git )?(?:e?grep|rg|diff|test|which|ls|find|cat|head)\b[^|;&]*$")
+_QUESTION_COMMAND = re.compile(
+    r"(?:^|[|;&]\s*)(?:git )?(?:e?grep|rg|diff|test|which|ls|find|cat|head|sed -n)\b[^|;&]*$"
+)
 
 
 @dataclass
@@ -147,8 +149,8 @@ class Extractor:
         passed: set[str] = set()
         for later, call in enumerate(reversed(commands)):
             if not call.failed:
-                passed.add(call.turn.subject)
-            elif call.result and call.turn.subject not in passed:
+                passed |= _steps(call.turn.subject)
+            elif call.result and not _steps(call.turn.subject) <= passed:
                 output = self._text(call.result)
                 if _QUESTION_COMMAND.search(call.turn.subject) or "doesn't want to proceed" in output[:200]:
                     continue
@@ -205,9 +207,11 @@ class Extractor:
             yield _item(HISTORY, "summary", "The client's own summary", self._text(trail.summary), trail.summary)
         for exchange in trail.exchanges[-_MOST_ITEMS:-1]:
             if exchange is not self._opening():
-                asked = list(prose.sentences(self._text(exchange.before)))[-1:] if exchange.before else []
-                if exchange.before and prose.is_brief(exchange.text) and asked and prose.names_a_next_step(asked[0]):
-                    yield _item(HISTORY, "earlier_question", "Agent", one_line(asked[0], _LINE_BYTES), exchange.before)
+                if exchange.before and prose.is_brief(exchange.text):
+                    asked = " ".join(self._text(exchange.before).split())
+                    if "?" in asked[-200:]:
+                        ending = asked if len(asked) < 300 else ELLIPSIS + asked[-300:].partition(" ")[2]
+                        yield _item(HISTORY, "earlier_question", "Agent", ending, exchange.before)
                 yield _item(HISTORY, "earlier_request", "User", one_line(exchange.text, _LINE_BYTES), exchange.prompt)
             if exchange.reply:
                 answer = one_line(self._text(exchange.reply), _LINE_BYTES)
@@ -231,6 +235,12 @@ def excerpt(text: str, limit: int) -> str:
     line_start = tail.find("\n")
     tail = tail[line_start + 1 :] if 0 <= line_start < len(tail) / 2 else tail.partition(" ")[2]
     return f"{clip(text, limit - len(tail.encode()) - 5)}\n{ELLIPSIS} {tail.strip()}"
+
+
+def _steps(command: str) -> set[str]:
+    """What a command line runs, apart from where its output goes. `a && b` has passed once each of them has."""
+    steps = {re.split(r"\s\d?>|\|", step)[0].strip() for step in re.split(r"&&|;|\n", command)}
+    return {step for step in steps if not step.startswith("cd ")} or steps
 
 
 def _gist_of_error(output: str) -> str:

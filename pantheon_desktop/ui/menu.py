@@ -60,7 +60,7 @@ class Menu(QMenu):
         _add(self, "Quit Pantheon", QCoreApplication.quit)
 
     def _add_session(self, session: SessionView) -> None:
-        summary = f"{labels.whereabouts(session)} · {one_line(session.title, 34)} · {session.context_summary}"
+        summary = f"{one_line(session.title, 34)} · {labels.whereabouts(session)} · {session.context_summary}"
         submenu = self.addMenu(gauge_of(session), labels.for_menu(summary))
         submenu.menuAction().setIconVisibleInMenu(True)  # macOS hides menus' icons unless asked.
         _add(submenu, "Hand off", partial(self._controller.hand_off, session.id))

@@ -19,9 +19,9 @@ class StandIn(QWidget):
         self._controller = controller
         self._snapshot = Snapshot(loading=True)
         self._gauge, self._session, self._notice = QLabel(), _plain_label(""), _plain_label(NO_TRAY)
-        self._hand_off = QPushButton("Hand off")
+        self._hand_off = QPushButton("&Hand off")
         self._hand_off.clicked.connect(self._on_hand_off)
-        more = QPushButton("Sessions")
+        more = QPushButton("&Sessions")
         more.setMenu(menu)
 
         about, buttons, layout = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)

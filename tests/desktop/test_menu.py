@@ -1,0 +1,93 @@
+"""The real widgets, off screen."""
+
+import os
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import pytest
+from support import eventually, needs
+
+from pantheon_desktop.demo.stories import write_samples
+from pantheon_desktop.demo.transcripts import PiTranscript
+
+
+@pytest.fixture
+def qt(monkeypatch):
+    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
+    needs(not subprocess.run([sys.executable, "-c", "import PySide6.QtWidgets"]).returncode, "Qt's system libraries")
+    from PySide6.QtWidgets import QApplication
+
+    return QApplication.instance() or QApplication([])
+
+
+@pytest.fixture
+def tray(qt, app, home):
+    from pantheon_desktop.ui.controller import Controller
+    from pantheon_desktop.ui.tray import Tray
+
+    write_samples(home)
+    controller = Controller(app)
+    tray = Tray(controller)
+    tray.notices = []
+    controller.noticed.connect(tray.notices.append)
+    tray.until = lambda condition: eventually(lambda: qt.processEvents() or condition())
+    controller.start()
+    tray.until(lambda: "Hand off" in tray.menu.actions()[0].text())
+    yield tray
+    controller.stop()
+
+
+def entry(menu, text):
+    return next((action for action in menu.actions() if text in action.text()), None)
+
+
+def test_the_menu_starts_with_the_session_last_typed_in(tray):
+    enabled = [action.text() for action in tray.menu.actions() if action.isEnabled() and action.text()]
+    assert enabled[:3] == [
+        "Hand off “Retry failed webhooks”",
+        "Retry failed webhooks · billing · Claude Code · 68% of 200k (guess)",
+        "Speed up the invoice export · billing · Codex · 24% of 258k",
+    ]
+    assert enabled[-3:] == ["Pause archiving", "Settings…", "Quit Pantheon"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere this would use the real clipboard")
+def test_a_handoff_that_cannot_be_copied_is_saved_and_named(tray, app):
+    entry(entry(tray.menu, "invoice export").menu(), "for ChatGPT").trigger()
+    [notice] = tray.until(lambda: tray.notices)
+    [saved] = app.paths()["handoffs"][0].iterdir()
+    assert (notice.good, notice.title) == (False, "Handoff saved to a file")
+    assert "“Speed up the invoice export”" in notice.text
+    assert os.fspath(saved) in notice.text
+    assert "You cannot open the files" in saved.read_text(encoding="utf-8")
+
+
+def test_a_guessed_window_can_be_overridden(tray):
+    before = tray.icon.icon().cacheKey()
+    entry(entry(entry(tray.menu, "Claude Code · 68% of 200k (guess)").menu(), "Window size").menu(), "1M").trigger()
+    tray.until(lambda: "14% of 1M ·" in tray.icon.toolTip())
+    assert tray.icon.icon().cacheKey() != before
+
+
+def test_pausing_shows(tray):
+    entry(tray.menu, "Pause").trigger()
+    tray.until(lambda: entry(tray.menu, "Resume archiving"))
+    assert "paused" in tray.icon.toolTip()
+
+
+def test_a_title_stays_plain_text(tray, home):
+    PiTranscript(home, start=datetime.now(UTC)).prompt("<b>R&D</b>\tnow")
+    assert tray.until(lambda: entry(tray.menu, "Hand off “<b>R&&D</b> now”"))
+    assert "<" not in tray.icon.toolTip()
+
+
+def test_the_gauges_states_differ_in_shape_and_not_only_in_colour(qt):
+    from pantheon_desktop.ui.gauge import gauge
+
+    def shape(share, sign):
+        image = gauge(share, sign).pixmap(16).toImage()
+        return tuple(image.pixelColor(x, y).value() > 170 for x in range(16) for y in range(16))
+
+    signs = ["healthy", "watch", "handoff", "unknown", "paused", "problem"]
+    assert len({shape(share, sign) for share in (0.2, 0.5, 0.9) for sign in signs}) == 18

@@ -1,0 +1,48 @@
+"""The running app on a real desktop."""
+
+import pytest
+from support import PANTHEON, eventually, git
+
+
+def wait_until_shown(app, text, vault):
+    eventually(lambda: (vault / ".git" / "refs" / "heads" / "main").exists() and app.search(text).hits)
+
+
+@pytest.mark.parametrize("with_xclip", [True, False])
+def test_a_live_turn_goes_from_the_tray_to_the_clipboard(desktop, app, claude, vault, only_git_on_path, with_xclip):
+    screen = desktop()
+    claude.prompt("Make orders survive a restart")
+    tray = screen.start_pantheon(**({} if with_xclip else {"PATH": only_git_on_path}))
+    wait_until_shown(app, "survive", vault)
+    claude.prompt("Prüfe die Größe 注文")
+    eventually(lambda: app.search("注文").hits)
+    screen.click_tray("Down", "Return")
+    copied = eventually(screen.clipboard)
+    assert '"Prüfe die Größe 注文"' in copied
+    assert copied == app.handoff().text
+
+    second = screen.run(*PANTHEON)
+    assert (second.returncode, second.stdout) == (0, "Pantheon is already running. Look for its gauge.\n")
+    claude.reply("Said just before quitting")
+    eventually(lambda: app.search("before quitting").hits)
+    screen.click_tray("Up", "Return")
+    assert tray.wait(60) == 0
+    assert git(vault, "grep", "before quitting", "HEAD")
+
+
+def test_without_a_tray_host_a_window_hands_off(desktop, app, claude):
+    screen = desktop("--no-tray")
+    claude.prompt("No tray on this desktop")
+    screen.start_pantheon()
+    [window] = eventually(screen.windows)
+    eventually(lambda: app.search("No tray").hits)
+    screen.run("xdotool", "windowactivate", "--sync", window, "key", "alt+h")
+    assert "No tray on this desktop" in eventually(screen.clipboard)
+
+
+def test_the_command_copies_and_the_text_outlives_it(desktop, claude):
+    screen = desktop("--no-tray")
+    claude.title("Orders")
+    claude.prompt("Copied from a terminal")
+    assert screen.run(*PANTHEON, "handoff").stdout.startswith("Copied the handoff of “Orders” (shop, Claude Code)")
+    assert "Copied from a terminal" in screen.clipboard()

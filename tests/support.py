@@ -1,0 +1,59 @@
+"""Helpers that many tests share."""
+
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+PANTHEON = [sys.executable, "-m", "pantheon_desktop"]
+
+
+def texts(app, session, kind, *, abandoned=False):
+    """Scan, and return what the session's turns of one kind say."""
+    app.scan()
+    turns = app.show(getattr(session, "id", session)).turns
+    return [turn.text for turn in turns if turn.kind == kind and turn.abandoned == abandoned]
+
+
+def view(app, session):
+    app.scan()
+    return app.show(session.id).session
+
+
+def append(path, data):
+    with path.open("ab") as file:
+        file.write(data)
+
+
+def stored(app):
+    """Every byte of Pantheon's own files, apart from its settings."""
+    folder = app.paths()["vault"][0].parent
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".toml")
+
+
+def run(*arguments, **options):
+    command = [*PANTHEON, *arguments]
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", **options)
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@localhost"]
+    command = ["git", *identity, "-C", str(folder), *arguments]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout.strip()
+
+
+def eventually(condition, seconds=30):
+    """Wait for something that another thread or process does. The limit only keeps a failure from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
+
+
+def needs(available, what):
+    """Skip on a machine that lacks something, but never in CI, which installs it."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
