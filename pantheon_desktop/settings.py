@@ -141,6 +141,8 @@ class SettingsFile:
         line = min(int(where[1]), len(lines)) if where else len(lines)
         if re.search("[“”‘’]", lines[line - 1]):
             advice = "Replace the curly quotes with straight ones"
+        elif "\xa0" in lines[line - 1]:
+            advice = "The line has a non-breaking space, as pasted from a web page. Type the space again"
         elif "\\" in lines[line - 1]:
             advice = "Put text with backslashes in 'single quotes'"
         elif "Cannot" in message:

@@ -36,6 +36,7 @@ def test_another_encoding_is_named(file, encoding):
         ("[handoff]\nbudget = 5", 2, "from 300 to 100_000"),
         ("[handoff]\nbudget = 2,000", 2, "numbers like 200_000"),
         ("[handoff]\nbudget = 500\nbudget = 600\n", 3, "only one"),
+        ("[handoff]\nbudget =\xa0500", 2, "non-breaking space"),
         ("[capture]\nexclude = 'shop'", 2, "must be a list"),
         ("[capture]\nexclude = [“shop”]", 2, "curly quotes"),
         ('[capture]\nexclude = ["C:\\Users"]', 2, "single quotes"),
