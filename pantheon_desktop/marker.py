@@ -24,8 +24,12 @@ _OPENING = re.compile(
     rf"(?P<packet>{ID_PATTERN})\b",
     re.DOTALL,
 )
-# Each line of a handoff is blank, front matter, a heading, a list item or a quotation.
-_OWN_LINES = re.compile(r"[^\n]*(?:\n(?:[ \t#>-][^\n]*|&gt;[^\n]*|\r?(?=\n)))*")
+# Each line of a handoff is blank, front matter, one of its headings, a quotation, or an item that quotes or cites.
+_OWN_LINE = (
+    r"""\r?(?=\n)|(?:  |>|&gt;|---|# Context Zen|## (?:Objective|Current|Decisions|Constraints|Rejected|Active|Open"""
+    r"""|Immediate|Important)|- (?:[A-Z][^:\n]{0,100}: )?(?:["`\[]|&quot;))[^\n]*"""
+)
+_OWN_LINES = re.compile(rf"[^\n]*(?:\n(?:{_OWN_LINE}))*")
 
 
 def split_handoffs(text: str) -> tuple[str, list[str]]:

@@ -1,7 +1,7 @@
 """The records that a vault holds, one JSON object a line. `docs/vault-format.md` specifies them."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -76,7 +76,7 @@ class Fact(_Record, tag="fact", kw_only=True):
     id: str
     seq: int
     name: str
-    value: str | int
+    value: Any
 
 
 class Item(_Record, kw_only=True):

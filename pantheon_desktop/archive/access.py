@@ -14,7 +14,7 @@ from pantheon_desktop.index.turns import TurnStore
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.vault.history import History, require_git
 from pantheon_desktop.vault.store import Vault
-from pantheon_desktop.vault.verify import Verification, verify
+from pantheon_desktop.vault.verify import Fault, Verification, verify
 
 Progress = Callable[[int, int], None]
 """Told how much is done, and of how much."""
@@ -102,7 +102,10 @@ class Archive:
             def is_withdrawn(path: str) -> bool:
                 return writer.loader.is_withdrawn(path, path.split("/")[-2])
 
-            return verify(self._vault, is_withdrawn, progress)
+            result = verify(self._vault, is_withdrawn, progress)
+            for path in TurnStore(writer.db, self._vault).files_with_orphans():
+                result.faults.append(Fault(path, "has turns whose text is in a session that is not in the vault"))
+            return result
 
     def _has_index(self) -> bool:
         if not self._locations.index.exists():

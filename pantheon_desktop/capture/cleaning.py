@@ -5,22 +5,27 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.marker import split_handoffs
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Turn
 from pantheon_desktop.text import clip
 
-_OWN_TOOL = re.compile(r"(?:^|_)pantheon_")
-_OWN_COMMAND = re.compile(r"(?:cd [^\n&;]+(?:&&|;) *)?(?:\S*[/\\])?pantheon(?:\.exe)? [^\n&;]*(?:2>&1[^\n&;]*)?")
+# Clients put the server's name before a tool's, each in its own way.
+_OWN_TOOL = re.compile(r"(?:.*_)?pantheon_(?:handoff|resume|retrieve|health|memory|skill|consult|_?recall(?:_get)?)")
+_OWN_COMMAND = re.compile(r"(?:cd [^\n&;]+(?:&&|;) *)?(?:\S*[/\\])?pantheon(?:\.exe)? (?:[^\n&;|]|\|(?!\|)|>&1)*")
+# Colours in a tool's output would hide a secret from the masks, and a phrase from search.
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _OWN_CALLS_KEPT = 32
 _SUBJECT_BYTES = 300
 _MAX_FILES = 500
 
 
-def pieces(turns: list[Turn], own_calls: list[str]) -> Iterator[tuple[str, Turn]]:
+def pieces(entry: Entry, own_calls: list[str]) -> Iterator[tuple[str, Turn]]:
     """The turns worth keeping, each with a label that tells it from the others of its record."""
-    for number, turn in enumerate(turns):
-        if turn.kind == "tool_call" and (_OWN_TOOL.search(turn.tool) or _OWN_COMMAND.fullmatch(turn.subject)):
+    asides = [(f"aside {number}", Turn(kind="injected", text=text)) for number, text in enumerate(entry.asides)]
+    for number, turn in (*asides, *enumerate(entry.turns)):
+        if turn.kind == "tool_call" and (_OWN_TOOL.fullmatch(turn.tool) or _OWN_COMMAND.fullmatch(turn.subject)):
             own_calls[:] = [*own_calls[1 - _OWN_CALLS_KEPT :], turn.call]
             turn.echo = True
         elif turn.kind == "tool_result" and turn.call in own_calls:
@@ -33,7 +38,7 @@ def pieces(turns: list[Turn], own_calls: list[str]) -> Iterator[tuple[str, Turn]
 
 
 def mask(turn: Turn, masker: Masker) -> None:
-    turn.text = masker.mask(turn.text.replace("\0", "\ufffd"))
+    turn.text = masker.mask(_COLOUR.sub("", turn.text).replace("\0", "\ufffd"))
     if turn.kind == "tool_call":
         turn.tool = clip(masker.mask(turn.tool), _SUBJECT_BYTES)
         # Masked whole and then shortened, as half a secret would not be recognised.

@@ -1,6 +1,7 @@
 """Remembers how far each source has been read. Kept in the index, so that it commits together with the turns."""
 
 import hashlib
+import os
 
 import apsw
 import msgspec
@@ -30,6 +31,9 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     modified: int = 0
     positions: dict[str, Position] = {}
     """By subagent, with the source's own session under the empty name."""
+    left_out_by: str = ""
+    """A digest of the exclusions that kept part of the source out. If they change, it is read again."""
+    in_excluded_folder: bool = False
     understood: bool = False
     """Some record has been recognised as part of a conversation."""
 
@@ -51,9 +55,17 @@ class Cursors:
 
     def restart(self, key: str) -> int:
         """Forget a source's progress, and return its new row."""
+        self._db.execute("DELETE FROM awaited WHERE key = ?", (key,))
         if row := self._db.execute("DELETE FROM sources WHERE key = ? RETURNING row", (key,)).get:
             self._db.execute("DELETE FROM links WHERE source = ?", (row,))
         return int(self._db.execute("INSERT INTO sources(key, stamp) VALUES (?, '') RETURNING row", (key,)).get)
+
+    def await_file(self, key: str, path: str) -> None:
+        self._db.execute("INSERT OR IGNORE INTO awaited VALUES (?, ?)", (key, path))
+
+    def completed(self) -> set[str]:
+        """The sources with a side file that has appeared since they were read."""
+        return {key for key, path in self._db.execute("SELECT key, path FROM awaited") if os.path.isfile(path)}  # noqa: PTH113
 
     def save(self, row: int, session_id: str | None, stamp: str, cursor: bytes | None) -> None:
         sql = "UPDATE sources SET session = ?, stamp = ?, cursor = ? WHERE row = ?"

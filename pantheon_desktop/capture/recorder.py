@@ -47,7 +47,7 @@ class Recorder:
         digest = hashlib.sha256(_canonical.encode(entry.content)).hexdigest() if entry.turns else ""
         if not (digest and entry.link and self._links.has(entry.link, digest)):
             self._follow(entry)
-            pieces = cleaning.pieces(entry.turns, self._at.own_calls)
+            pieces = cleaning.pieces(entry, self._at.own_calls)
             repeats = [self._add_turn(label, turn, entry, digest) for label, turn in pieces]
             if not any(repeats):
                 self._add_facts(entry)
@@ -110,7 +110,8 @@ class Recorder:
         moved = turn.parent in self.added and turn.parent != known.parent
         if not moved:
             turn.parent = known.parent
-        if (moved or turn.kind != known.kind or was_cut != turn.cut) and was_cut >= turn.cut:
+        orphaned = known.flags & Flag.COPY and not self._is_in_another_session(turn)
+        if orphaned or ((moved or turn.kind != known.kind or was_cut != turn.cut) and was_cut >= turn.cut):
             turn.rev += 1
             self._write(turn)
 

@@ -30,6 +30,12 @@ class Scanner:
 
         sources = discover(CLIENTS.values(), unreadable)
         self.report.sources = len(sources)
+        with self._archive.reading() as reader:
+            completed = Cursors(reader.db).completed()
+        if completed:
+            with self._archive.writing() as writer:
+                for key in completed:
+                    Cursors(writer.db).restart(key)
         return sources
 
     def changed(self, sources: Iterable[Source], *, retry: bool = False) -> list[Source]:

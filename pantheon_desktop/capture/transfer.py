@@ -58,6 +58,7 @@ class Transfer:
         self._entries: Iterator[Entry] = iter(())
         self._cursor = Cursor()
         self._stored: tuple[int, bytes | None] = 0, None
+        self._is_excluded: dict[str, bool] = {}
         self._rewritten = False
         self._failure: SourceError | None = None
 
@@ -96,7 +97,8 @@ class Transfer:
         cursor = msgspec.json.decode(stored, type=Cursor) if stored else Cursor()
         # A file that was touched or replaced without growing may have been edited anywhere.
         edited = cursor.inode != source.inode or (cursor.size == source.size and cursor.modified != source.modified)
-        same_reader = cursor.revision == source.client.revision
+        same_exclusions = cursor.left_out_by in ("", derive_id(*self._settings.exclude))
+        same_reader = cursor.revision == source.client.revision and same_exclusions
         with _reading_errors():
             self._reading = source.client.read(source.path, cursor.bookmark if same_reader and not edited else None)
         self._entries = self._reading.entries()
@@ -119,8 +121,7 @@ class Transfer:
                 own = _subagent_header(header, entry.subagent) if entry.subagent else header
                 recorders[entry.subagent] = Recorder(writer.db, own, position, links, self._masker)
             self._cursor.understood = self._cursor.understood or any(turn.kind != "other" for turn in entry.turns)
-            recorders[entry.subagent].add(entry)
-            self.skipped.update(entry.skipped)
+            self._record(entry, recorders[entry.subagent], Cursors(writer.db))
             if more := reading.position() >= limit:
                 break
         for recorder in recorders.values():
@@ -133,6 +134,22 @@ class Transfer:
                 self.added[recorder.header.id] += len(recorder.added)
         self._cursor.bookmark = reading.bookmark()
         return more
+
+    def _record(self, entry: Entry, recorder: Recorder, cursors: Cursors) -> None:
+        if entry.cwd and (exclude := self._settings.exclude):  # A session can move into an excluded project.
+            if entry.cwd not in self._is_excluded:
+                self._is_excluded[entry.cwd] = is_excluded(exclude, entry.cwd, project_at(entry.cwd))
+            self._cursor.in_excluded_folder = self._is_excluded[entry.cwd]
+        if self._cursor.in_excluded_folder:
+            self._cursor.left_out_by = derive_id(*self._settings.exclude)
+            entry = Entry(link=entry.link)
+        try:
+            recorder.add(entry)
+        except (TypeError, ValueError, AttributeError, RecursionError):  # The adapter passed on a misshapen field.
+            entry.skipped.append("a record with an unexpected shape")
+        self.skipped.update(entry.skipped)
+        for path in entry.awaited:
+            cursors.await_file(self.source.key, self._masker.mask(str(path).encode(errors="replace").decode()))
 
     def _next_entries(self) -> Iterator[Entry]:
         """Ends early if the source does, so that what came before a fault is still archived."""

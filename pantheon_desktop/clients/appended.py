@@ -21,7 +21,11 @@ _MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError
 
 
 class Parser(Protocol):
-    def parse(self, record: Json) -> Entry: ...
+    def entry_for(self, record: Json) -> Entry:
+        """Which record this is, whatever its shape. It decides ids, so it must not depend on what is understood."""
+
+    def interpret(self, record: Json, entry: Entry) -> None:
+        """Add what the record means."""
 
     def save(self) -> bytes:
         """What a new parser needs in order to carry on from here. It holds ids and digests, never text."""
@@ -58,6 +62,11 @@ def folder_from(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default).expanduser()
 
 
+def stem_of(path: Path) -> str:
+    """A file's name need not be valid UTF-8, and an id must be."""
+    return path.stem.encode(errors="replace").decode()
+
+
 class _Bookmark(msgspec.Struct):
     offset: int = 0
     fingerprint: str = ""
@@ -86,12 +95,13 @@ class _Reading:
             if isinstance(record, Skipped):
                 yield self._gap(record)
                 continue
+            entry = self._parser.entry_for(record)
+            entry.time = moment(record.get("timestamp"))
             try:
-                entry = self._parser.parse(record)
+                self._parser.interpret(record, entry)
             except _MISSHAPEN:
-                entry = unknown_record(record)
+                entry.turns, entry.asides = [unknown_record(record)], []
                 entry.skipped.append("the meaning of a record with an unexpected shape (its text is kept)")
-            entry.time = entry.time or moment(record.get("timestamp"))
             self._last_key = entry.key or self._last_key
             yield entry
         if self._records.unreadable_end:

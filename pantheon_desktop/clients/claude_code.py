@@ -7,12 +7,14 @@ from pathlib import Path
 
 import msgspec
 
-from pantheon_desktop.clients.appended import AppendingClient, folder_from
+from pantheon_desktop.clients.appended import AppendingClient, folder_from, stem_of
 from pantheon_desktop.clients.content import (
     as_text,
     blocks_of,
+    content_of,
     count,
     fields_text,
+    object_in,
     side_file,
     string,
     text_of,
@@ -29,6 +31,7 @@ _SILENT_ROWS = {
     *("call-started", "mode", "permission-mode", "tools-used", "cost-state", "atis-latch", "progress"),
     *("file-history-snapshot", "file-history-delta"),
 }
+_VARYING_FIELDS = ("parentUuid", "logicalParentUuid", "sessionId", "cwd", "gitBranch", "version", "slug", "usage")
 _SILENT_ATTACHMENTS = {"prompt_snapshot", "deferred_tools_record"}
 _ACTIONS = {
     **dict.fromkeys(("Bash", "PowerShell"), "shell"),
@@ -85,8 +88,8 @@ class ClaudeCode(AppendingClient):
             if "cwd" in row or row.get("type") in ("user", "assistant"):
                 # The file's name, not `sessionId`: subagents and resumed copies carry another session's.
                 is_subagent = path.name.startswith("agent-")
-                parent = string(row.get("sessionId")) or _session_folder(path).name if is_subagent else None
-                return Identity(path.stem, string(row.get("cwd")), parent)
+                parent = string(row.get("sessionId")) or stem_of(_session_folder(path)) if is_subagent else None
+                return Identity(stem_of(path), string(row.get("cwd")), parent)
         return None
 
     def parser(self, path: Path, identity: Identity, saved: bytes) -> "_Parser":
@@ -134,16 +137,24 @@ class _Parser:
     def save(self) -> bytes:
         return msgspec.json.encode(self._state)
 
-    def parse(self, record: Json) -> Entry:
-        kind, uuid = record.get("type"), string(record.get("uuid"))
-        entry = Entry(key=uuid or string(record.get("timestamp")))
-        subagent = self._subagent_of(record, uuid)
+    def entry_for(self, record: Json) -> Entry:
+        uuid = string(record.get("uuid"))
+        return Entry(
+            key=uuid or string(record.get("timestamp")),
+            content=content_of(object_in(record, "message"), ("content", "attachment"), _VARYING_FIELDS),
+            link=uuid and f"{self._session}/{uuid}",
+            cwd=string(record.get("cwd")),
+            subagent=self._subagent_of(record, uuid),
+        )
+
+    def interpret(self, record: Json, entry: Entry) -> None:
+        kind = record.get("type")
         if kind in _SILENT_ROWS:
             pass
         elif kind == "assistant":
             self._assistant(record, entry)
         elif kind == "user":
-            self._user(record, entry, by_agent=self._is_subagent or bool(subagent))
+            self._user(record, entry, by_agent=self._is_subagent or bool(entry.subagent))
         elif kind == "attachment":
             self._attachment(record, entry)
         elif kind == "system":
@@ -153,19 +164,14 @@ class _Parser:
         elif kind == "custom-title":
             entry.facts["name"] = string(record.get("customTitle"))
         else:
-            entry = unknown_record(record, uuid)
-        entry.subagent = subagent
-        if uuid:
-            self._link(record, entry, uuid)
-        return entry
+            entry.turns.append(unknown_record(record))
+        if entry.link and not entry.subagent:
+            self._link(record, entry)
 
-    def _link(self, row: Json, entry: Entry, uuid: str) -> None:
-        entry.link = f"{self._session}/{uuid}"
+    def _link(self, row: Json, entry: Entry) -> None:
         parent = string(row.get("parentUuid") or row.get("logicalParentUuid"))
         # Parallel calls and background work hang results off older rows. That is not a rewind.
         is_output = row.get("type") in ("assistant", "progress") or any(t.kind == "tool_result" for t in entry.turns)
-        if entry.subagent:
-            return
         if parent and not is_output:
             entry.follows = f"{self._session}/{parent}"
         elif not parent and self._state.linked and any(turn.kind == "prompt" for turn in entry.turns):
@@ -184,10 +190,9 @@ class _Parser:
 
     def _assistant(self, row: Json, entry: Entry) -> None:
         message = row["message"]
-        entry.content = message["content"]
         model = string(message.get("model"))
         by_model = model != "<synthetic>" and not row.get("isApiErrorMessage")
-        for block in blocks_of(entry.content):
+        for block in blocks_of(message["content"]):
             kind = block.get("type")
             if kind in ("tool_use", "server_tool_use"):
                 name = string(block.get("name"))
@@ -206,8 +211,7 @@ class _Parser:
         entry.facts["branch"] = string(row.get("gitBranch"))
 
     def _user(self, row: Json, entry: Entry, *, by_agent: bool) -> None:
-        entry.content = row["message"]["content"]
-        blocks = blocks_of(entry.content)
+        blocks = blocks_of(row["message"]["content"])
         entry.turns += [self._result(block, entry) for block in blocks if block.get("type") == "tool_result"]
         text = text_of([block for block in blocks if block.get("type") != "tool_result"], entry)
         state = self._state
@@ -218,7 +222,7 @@ class _Parser:
             entry.turns.append(Turn(kind="injected", text=text))
         else:
             local = state.after_caveat or row.get("rowSource") == "local"
-            entry.turns += _typed(text, local=local)
+            entry.turns.append(_typed(text, entry, local=local))
         state.after_caveat = text.startswith(("<local-command-caveat>", "Caveat: "))
         if any(turn.kind == "prompt" for turn in entry.turns):
             scripted = string(row.get("entrypoint")).startswith("sdk") and not row.get("origin")
@@ -235,27 +239,26 @@ class _Parser:
         return Turn(kind="tool_result", text=text, call=call, failed=bool(block.get("is_error")), cut=cut)
 
     def _attachment(self, row: Json, entry: Entry) -> None:
-        attachment = entry.content = row["attachment"]
+        attachment = row["attachment"]
         kind = attachment.get("type")
         if kind == "queued_command":
             text = text_of(attachment.get("prompt"), entry)
             typed = attachment.get("commandMode", "prompt") == "prompt" and _is_human(attachment)
             by_person = typed and not (self._is_subagent or row.get("isSidechain") or attachment.get("isMeta"))
-            entry.turns += _typed(text, local=False) if by_person else [Turn(kind="injected", text=text)]
+            entry.turns.append(_typed(text, entry, local=False) if by_person else Turn(kind="injected", text=text))
         elif kind not in _SILENT_ATTACHMENTS and attachment.get("itemCount") != 0:
             rendered = "\n".join(text_of(part.get("content"), entry) for part in blocks_of(row.get("rendered")))
             entry.turns.append(Turn(kind="injected", text=rendered or fields_text(attachment)))
 
     def _system(self, row: Json, entry: Entry) -> None:
         subtype = row.get("subtype")
-        entry.content = row.get("content")
         if subtype == "compact_boundary":
             self._state.after_boundary = True
             entry.turns.append(Turn(kind="other", text="Conversation compacted", compaction=True))
         elif subtype == "stop_hook_summary":
             entry.turns.append(Turn(kind="other", text=text_of(row.get("hookErrors"), entry)))
         elif subtype != "turn_duration":
-            entry.turns.append(Turn(kind="other", text=as_text(entry.content or row)))
+            entry.turns.append(Turn(kind="other", text=as_text(row.get("content") or row)))
 
 
 def _is_human(row: Json) -> bool:
@@ -263,15 +266,17 @@ def _is_human(row: Json) -> bool:
     return not isinstance(origin, dict) or origin.get("kind", "human") == "human"
 
 
-def _typed(text: str, *, local: bool) -> list[Turn]:
+def _typed(text: str, entry: Entry, *, local: bool) -> Turn:
     """Sort out a message that has the user's role: much of it was not typed by anyone."""
-    context = [Turn(kind="injected", text=match[0]) for match in _WRAPPER.finditer(text)]
-    if context:
-        text = _WRAPPER.sub("", text).strip()
+    if context := [match[0] for match in _WRAPPER.finditer(text)]:
+        words = _WRAPPER.sub("", text).strip()
+        if not words:
+            return Turn(kind="injected", text=text)
+        entry.asides, text = context, words
     start = text.lstrip()
     if start.startswith(("<command-name>", "<command-message>")) and (command := _COMMAND_NAME.search(text)):
         arguments = text.partition("<command-args>")[2].rpartition("</command-args>")[0]
         own = command[1] in _OWN_COMMANDS or (local and start.startswith("<command-name>"))
-        return [*context, Turn(kind="other" if own else "prompt", text=f"/{command[1]} {arguments}".strip())]
+        return Turn(kind="other" if own else "prompt", text=f"/{command[1]} {arguments}".strip())
     kind: Kind = "other" if start.startswith(_NOTICES) else "injected" if start.startswith(_INJECTED) else "prompt"
-    return [*context, Turn(kind=kind, text=text)] if start else context
+    return Turn(kind=kind if start else "other", text=text)

@@ -28,13 +28,15 @@ def count(*values: object) -> int:
 
 
 def moment(value: object) -> datetime | None:
-    """A time from ISO 8601 text or from milliseconds, in UTC."""
-    with contextlib.suppress(ValueError, OverflowError, OSError):
-        if isinstance(value, str):
-            time = datetime.fromisoformat(value)
+    """A time from ISO 8601 text or from milliseconds, in UTC. None if it is absurd."""
+    with contextlib.suppress(ValueError, OverflowError, OSError, TypeError):
+        time = (
+            datetime.fromtimestamp(value / 1000, UTC)
+            if isinstance(value, int)
+            else datetime.fromisoformat(string(value))
+        )
+        if 2000 <= time.year < 2200:
             return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-        if isinstance(value, int | float):
-            return datetime.fromtimestamp(value / 1000, UTC)
     return None
 
 
@@ -97,10 +99,21 @@ def _readable(value: Any, depth: int = 0) -> Any:
     return value
 
 
-def unknown_record(record: Json, key: str = "") -> Entry:
+def unknown_record(record: Json) -> Turn:
     """Keep a record that the adapter cannot interpret."""
-    text = as_text(record)
-    return Entry(key=key or "unknown", content=text, turns=[Turn(kind="other", text=text)])
+    return Turn(kind="other", text=as_text(record))
+
+
+def object_in(record: Json, field: str) -> Json:
+    """The object that a record wraps, or the record itself if it wraps none."""
+    inner = record.get(field)
+    return inner if isinstance(inner, dict) else record
+
+
+def content_of(record: Json, telling: tuple[str, ...], varying: tuple[str, ...]) -> Json:
+    """For `Entry.content`: the `telling` fields, or if it has none of them, all but those that vary between copies."""
+    found = {name: record[name] for name in telling if record.get(name)}
+    return found or {name: value for name, value in record.items() if name not in varying}
 
 
 def side_file(path: Path, entry: Entry) -> str | None:
@@ -112,4 +125,5 @@ def side_file(path: Path, entry: Entry) -> str | None:
             entry.skipped.append(f"a tool's full output, over the limit of {MAX_LINE_BYTES >> 20} MiB")
             return None
     entry.skipped.append("a tool's full output, which the client has already deleted")
+    entry.awaited.append(path)
     return None

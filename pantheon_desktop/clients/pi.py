@@ -6,12 +6,14 @@ from pathlib import Path, PureWindowsPath
 
 import msgspec
 
-from pantheon_desktop.clients.appended import AppendingClient, folder_from
+from pantheon_desktop.clients.appended import AppendingClient, folder_from, stem_of
 from pantheon_desktop.clients.content import (
     as_text,
     blocks_of,
+    content_of,
     count,
     fields_text,
+    object_in,
     side_file,
     string,
     text_of,
@@ -49,10 +51,10 @@ class Pi(AppendingClient):
         for record in records:
             if record.get("type") == "session":
                 source = PureWindowsPath(string(record.get("parentSession") or record.get("branchedFrom")))
-                native_id = string(record.get("id")) or _id_in(path.stem)
+                native_id = string(record.get("id")) or _id_in(stem_of(path))
                 return Identity(native_id, string(record.get("cwd")), forked_from=_id_in(source.stem) or None)
             if record.get("type") == "message":  # The header is damaged.
-                return Identity(_id_in(path.stem), "")
+                return Identity(_id_in(stem_of(path)), "")
         return None
 
     def parser(self, path: Path, identity: Identity, saved: bytes) -> "_Parser":
@@ -77,28 +79,30 @@ class _Parser:
     def save(self) -> bytes:
         return msgspec.json.encode(self._state)
 
-    def parse(self, record: Json) -> Entry:
+    def entry_for(self, record: Json) -> Entry:
+        telling = ("content", "toolCallId", "command", "summary", "errorMessage")
+        content = content_of(object_in(record, "message"), telling, ("id", "parentId"))
+        link = f"{self._session}/{record['id']}" if "id" in record and record.get("type") != "session" else ""
+        return Entry(key=self._key(record, content), content=content, link=link)
+
+    def interpret(self, record: Json, entry: Entry) -> None:
         kind = record.get("type")
-        entry = Entry()
         if kind in _SILENT_ENTRIES:
             pass
         elif kind == "message":
             self._message(record["message"], entry)
         elif kind in ("compaction", "branch_summary"):
-            entry.content = record.get("summary")
-            entry.turns.append(Turn(kind="summary", text=string(entry.content), compaction=kind == "compaction"))
+            entry.turns.append(
+                Turn(kind="summary", text=string(record.get("summary")), compaction=kind == "compaction")
+            )
         elif kind == "custom_message":
-            entry.content = record.get("content")
-            entry.turns.append(Turn(kind="injected", text=text_of(entry.content, entry)))
+            entry.turns.append(Turn(kind="injected", text=text_of(record.get("content"), entry)))
         elif kind == "session_info":
             entry.facts["name"] = string(record.get("name"))
         else:
-            entry = unknown_record(record)
-        if kind not in _SILENT_ENTRIES:
-            entry.key = self._key(record, entry.content)
-        if kind != "session" and "id" in record:
+            entry.turns.append(unknown_record(record))
+        if entry.link:
             self._link(record, entry)
-        return entry
 
     def _key(self, record: Json, content: object) -> str:
         """Pi gives an old file's entries random ids when it opens the file, so their times are the lasting identity."""
@@ -111,7 +115,6 @@ class _Parser:
         return f"{time}/{number}"
 
     def _link(self, record: Json, entry: Entry) -> None:
-        entry.link = f"{self._session}/{record['id']}"
         if parent := record.get("parentId"):
             entry.follows = f"{self._session}/{parent}"
         elif self._state.linked:
@@ -120,11 +123,8 @@ class _Parser:
 
     def _message(self, message: Json, entry: Entry) -> None:
         role = message.get("role")
-        entry.content = message.get("content") or message.get("command") or message.get("errorMessage")
-        if call := message.get("toolCallId"):
-            entry.content = [call, entry.content]
         if role == "user":
-            entry.turns += _typed(text_of(message["content"], entry))
+            entry.turns.append(_typed(text_of(message["content"], entry), entry))
         elif role == "assistant":
             self._assistant(message, entry)
         elif role == "toolResult":
@@ -136,7 +136,7 @@ class _Parser:
             text = text_of(message.get("content"), entry) or fields_text(message.get("sections") or {})
             entry.turns.append(Turn(kind="injected", text=text))
         elif role in ("custom", "hookMessage"):
-            entry.turns.append(Turn(kind="injected", text=text_of(entry.content, entry)))
+            entry.turns.append(Turn(kind="injected", text=text_of(message.get("content"), entry)))
         else:
             entry.turns.append(Turn(kind="other", text=fields_text(message)))
 
@@ -161,12 +161,12 @@ class _Parser:
             entry.facts |= {"model": string(message.get("model")), "tokens": tokens}
 
 
-def _typed(text: str) -> list[Turn]:
+def _typed(text: str, entry: Entry) -> Turn:
     """Pi expands `/skill:name` into the skill's whole text, ahead of what the person added."""
     if skill := _SKILL.match(text):
-        prompt = f"/skill:{skill[1]} {text[skill.end() :].strip()}".strip()
-        return [Turn(kind="injected", text=skill[0]), Turn(kind="prompt", text=prompt)]
-    return [Turn(kind="prompt", text=text)]
+        entry.asides.append(skill[0])
+        text = f"/skill:{skill[1]} {text[skill.end() :].strip()}".strip()
+    return Turn(kind="prompt", text=text)
 
 
 def _result(message: Json, entry: Entry) -> Turn:

@@ -32,7 +32,12 @@ class Entry:
     content: object = None
     """What the record says, as the source has it, without fields that differ between copies of the record."""
     turns: list[Turn] = field(default_factory=list)
+    """Their positions are part of their ids too. Text that an adapter splits off one of them goes in `asides`."""
+    asides: list[str] = field(default_factory=list)
+    """Context that the client put around what a person typed."""
     time: datetime | None = None
+    cwd: str = ""
+    """Where the session is working from here on, if the record says."""
     link: str = ""
     """The name by which later entries can follow this one. Unique among all of the client's sessions."""
     follows: str | None = None
@@ -42,6 +47,8 @@ class Entry:
     """The subagent's id, where a client keeps subagents in their parent's source."""
     skipped: list[str] = field(default_factory=list)
     """What could not be archived, each as a noun phrase for the user."""
+    awaited: list[Path] = field(default_factory=list)
+    """Side files that were not there. If one appears, the source is read again."""
 
 
 class Reading(Protocol):

@@ -13,7 +13,8 @@ _COLUMNS = (
     "s.header, coalesce(p.name, 'unknown'), coalesce(s.head, ''), s.title, s.branch, s.model, s.turns, "
     "s.compactions, s.tokens, s.peak, s.window, s.compacted_since, s.background, s.started, s.updated, s.typed"
 )
-_TYPED_LAST = "s.typed IS NULL, s.background, s.typed DESC, s.clock DESC, s.id"
+# A prompt dated well into the future comes from a wrong clock, and would otherwise stay on top until that day.
+_TYPED_LAST = "s.background, s.typed > (unixepoch() + 86400) * 1000, s.typed DESC, s.clock DESC, s.id"
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,7 @@ CREATE VIRTUAL TABLE words USING fts5(text, content='', contentless_delete=1, to
 -- How far capture has got. Without these it reads every source again, and adds nothing.
 CREATE TABLE sources(row INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, session TEXT, stamp TEXT, cursor BLOB);
 CREATE INDEX sources_by_session ON sources(session);
+CREATE TABLE awaited(key TEXT, path TEXT, PRIMARY KEY(key, path)) WITHOUT ROWID;
 CREATE TABLE links(source INT, link INT, digest INT, turn TEXT, PRIMARY KEY(source, link)) WITHOUT ROWID;
 """
 

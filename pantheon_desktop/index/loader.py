@@ -18,6 +18,7 @@ from pantheon_desktop.index.words import indexable
 from pantheon_desktop.records import Fact, Packet, Record, Session, Space, Tombstone, Turn
 from pantheon_desktop.vault.store import Vault, is_journal, session_stream, stream_of
 
+_FACT_TYPES = {"tokens": int, "window": int} | dict.fromkeys(("name", "title", "model", "branch", "mode"), str)
 _FLAG_VALUES = tuple(flag.value for flag in Flag)
 
 
@@ -51,6 +52,7 @@ class Loader:
             by_stream[stream_of(path)].append(path)
         if any(stream.startswith("tombstones/") for stream in changed):
             changed |= by_stream.keys()
+            lost |= changed  # A withdrawn session may have held the text of turns that it shares with a fork.
         for done, stream in enumerate(sorted(changed, reverse=True), 1):  # Tombstones, then spaces, then sessions.
             self._reload(stream, sorted(by_stream[stream], key=lambda path: (is_journal(path), path)))
             if stream in lost:  # Reading the session's sources again may bring back what is gone.
@@ -105,7 +107,7 @@ class Loader:
                 is_new = self._add_turn(session, session_id, record, line, file, offset)
                 straight = straight and is_new and record.seq > clock and (not head or record.parent == head)
                 head, clock, added = record.id, max(clock, record.seq), added + is_new
-            elif isinstance(record, Fact):
+            elif isinstance(record, Fact) and type(record.value) is _FACT_TYPES.get(record.name):
                 self._db.execute(
                     "INSERT INTO facts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET seq = min(seq, excluded.seq)",
                     (session, record.name, record.id, record.seq, record.value),

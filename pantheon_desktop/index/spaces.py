@@ -4,6 +4,8 @@ Capture can only record what it finds at the time: a folder before it had a remo
 joining depends on nothing but the set of records, so every machine with the same vault sees the same spaces.
 """
 
+import itertools
+import posixpath
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
@@ -13,15 +15,16 @@ from pantheon_desktop.records import Space
 
 def resolve(places: Sequence[Space]) -> dict[str, tuple[str, str]]:
     """For each recorded space id, the id and the name of the space that it is part of."""
+    joined = _moved_remotes(places)
     repositories: dict[str, str] = {}
     for place in sorted(places, key=lambda place: (not place.remote, place.id)):
         if place.folder and (place.remote or place.repository):
-            repositories.setdefault(place.folder, place.id)
+            repositories.setdefault(place.folder, joined.get(place.id, place.id))
 
     members: dict[str, list[Space]] = defaultdict(list)
     canonical: dict[str, str] = {}
     for place in sorted(places, key=lambda place: (place.missing, place.folder)):
-        owner = canonical.setdefault(place.id, _owner(place, repositories))
+        owner = canonical.setdefault(place.id, joined.get(place.id) or _owner(place, repositories))
         members[owner].append(place)
 
     named = {owner: min(group, key=_naming_order) for owner, group in members.items()}
@@ -29,9 +32,25 @@ def resolve(places: Sequence[Space]) -> dict[str, tuple[str, str]]:
     return {space: (owner, names[owner]) for space, owner in canonical.items()}
 
 
+def _moved_remotes(places: Sequence[Space]) -> dict[str, str]:
+    """For each space with a remote, the lowest id among those that are the same repository, moved or renamed.
+
+    The same folder is not enough, as containers check every project out at the same path.
+    """
+    by_folder = defaultdict(list)
+    for place in places:
+        if place.remote:
+            by_folder[place.folder].append(place)
+    groups = {place.id: {place.id} for place in places if place.remote}
+    for one, other in (pair for seen in by_folder.values() for pair in itertools.combinations(seen, 2)):
+        names = {posixpath.basename(one.remote), posixpath.basename(other.remote)}
+        if len(names) == 1 or one.name.lower() in names:
+            group = groups[one.id] | groups[other.id]
+            groups |= dict.fromkeys(group, group)
+    return {space: min(group) for space, group in groups.items()}
+
+
 def _owner(place: Space, repositories: dict[str, str]) -> str:
-    if place.remote:
-        return place.id
     folder = PurePosixPath(place.folder)
     # The top two levels are left out: a home folder that is a repository does not own every project in it.
     above = [parent for parent in folder.parents if len(parent.parts) > 3] if place.missing else []

@@ -14,24 +14,25 @@ def summarise(db: apsw.Connection, turns: TurnStore, session: int) -> None:
     latest = db.execute("SELECT name, value, max(seq) FROM facts WHERE session = ? GROUP BY name", (session,))
     facts = {name: (value, seq) for name, value, seq in latest}
     values = {name: value for name, (value, _) in facts.items()}
-    compactions, compacted_at, typed = db.execute(
+    compactions, compacted_at, typed_at = db.execute(
         f"SELECT count(*) FILTER (WHERE flags & {Flag.COMPACTION} AND NOT abandoned),"
         f"       max(seq) FILTER (WHERE flags & {Flag.COMPACTION} AND NOT abandoned),"
-        f"       max(coalesce(time, 0)) FILTER (WHERE NOT flags & {Flag.COMPACTION})"
+        f"       max(seq) FILTER (WHERE NOT flags & {Flag.COMPACTION})"
         f"FROM turns INDEXED BY landmarks WHERE session = ? AND {LANDMARK}",
         (session,),
     ).get
     given = values.get("name") or values.get("title")
     timed = "SELECT time FROM turns WHERE session = :row AND time NOT NULL ORDER BY seq"
     db.execute(
-        f"UPDATE sessions SET started = ({timed} LIMIT 1), updated = ({timed} DESC LIMIT 1), typed = :typed,"
+        f"UPDATE sessions SET started = ({timed} LIMIT 1), updated = ({timed} DESC LIMIT 1), "
+        "  typed = (SELECT coalesce(time, 0) FROM turns WHERE session = :row AND seq = :typed_at),"
         "  background = :background, title = :title, branch = :branch, model = :model, compactions = :compactions,"
         "  tokens = :tokens, window = :window, compacted_since = :compacted_since,"
         "  peak = (SELECT max(value) FROM facts WHERE session = :row AND name = 'tokens')"
         "WHERE row = :row",
         {
             "row": session,
-            "typed": typed,
+            "typed_at": typed_at,
             "background": values.get("mode") == "background",
             "title": one_line(str(given), _TITLE_BYTES) if given else _title(db, turns, session),
             "compactions": compactions,

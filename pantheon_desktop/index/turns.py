@@ -69,6 +69,10 @@ class TurnStore:
         earlier = (holder for holder in holders if holder.session not in visited)
         return next((holder for holder in earlier if holder.id != first.id or holder.parent), None)
 
+    def files_with_orphans(self) -> list[str]:
+        original = f"SELECT 1 FROM turns o WHERE o.id = t.id AND NOT o.flags & {Flag.COPY}"
+        return sorted({pointer.path for pointer in self.pointers(f"t.flags & {Flag.COPY} AND NOT EXISTS ({original})")})
+
     def read(self, pointers: Iterable[Pointer]) -> Iterator[tuple[Pointer, Turn]]:
         for pointer in pointers:
             yield pointer, self.whole(pointer)

@@ -189,6 +189,12 @@ RULES = (
     ),
     _after("password", rf"sshpass -p ?{_QUOTE}", _ARGUMENT),
     _after("password", r"(?:IDENTIFIED BY|PASSWORD|(?i:with password|identified by)) '", r"[^\s']+", then="'"),
+    _after("password", r"ENV [A-Z_]*(?:PASSWORD|SECRET|TOKEN|API_KEY) +", _ARGUMENT),
+    _after("password", r"""define\( ?["'][A-Z_]*(?:PASSWORD|SECRET|TOKEN|KEY)["'], ?["']""", r"""[^\n"']+"""),
+    _rule(
+        "password", "docker login ", rf"docker login (?:[^\n|;&]*? )?-p ?{_QUOTE}(?P<secret>{_ARGUMENT})", is_literal
+    ),
+    _after("password", r'"auth": ?"', r"[A-Za-z0-9+/]{12,}={0,2}", then='"'),
     _after("password", "<(?i:password|passphrase)>", r"[^\s<]+", then="</"),
     _rule("password", r"\slogin\s", rf"machine \S+\s+login \S+\s+password (?P<secret>{_ARGUMENT})", is_literal),
     Rule("secret", assignments.HINT, assignments.find_assignments),

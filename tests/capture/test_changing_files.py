@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
@@ -6,7 +7,8 @@ from pathlib import Path
 import pytest
 from support import texts
 
-from pantheon_desktop.clients import CLIENTS, jsonl
+from pantheon_desktop import Pantheon
+from pantheon_desktop.clients import CLIENTS, claude_code, jsonl
 from pantheon_desktop.demo.transcripts import ClaudeTranscript
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and pipes")
@@ -117,3 +119,36 @@ def test_an_unreadable_file_or_folder_is_reported_and_the_rest_is_archived(app, 
         assert (report.turns, [skip.path for skip in report.skipped]) == (1, [str(closed), str(claude.path)])
         assert app.catch_up().read == 0  # The watcher leaves it alone.
     assert texts(app, claude, "prompt") == ["Locked"]
+
+
+def test_a_better_adapter_changes_no_id_even_on_a_machine_that_never_had_the_old_one(
+    app, claude, monkeypatch, tmp_path
+):
+    claude.user("<novel>editor state</novel>\nFix the bug")
+    claude.row("spoken", message={"content": "Of a new type"})
+    app.scan()
+    before = [turn.citation for turn in app.show(claude.id).turns]
+
+    def interpret(parser, record, entry, usual=claude_code._Parser.interpret):
+        usual(parser, record | {"type": "user"} if record["type"] == "spoken" else record, entry)
+
+    monkeypatch.setattr(claude_code, "_WRAPPER", re.compile("<novel>.*</novel>"))
+    monkeypatch.setattr(claude_code._Parser, "interpret", interpret)
+    monkeypatch.setattr(CLIENTS["claude-code"], "revision", 99)
+    for machine in (app, Pantheon(tmp_path / "new machine")):
+        assert len(texts(machine, claude, "prompt")) == 2
+        assert [turn.citation for turn in machine.show(claude.id).turns if turn.kind == "prompt"] == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_file_name_that_is_not_utf8(app, claude):
+    claude.prompt("Oddly named")
+    claude.path.rename(claude.path.with_name(os.fsdecode(b"caf\xe9.jsonl")))
+    assert "Oddly named" in app.handoff().text
+
+
+@pytest.mark.parametrize("time", ["2150-01-01T00:00:00Z", "9999-12-31T23:59:59.9999Z"])
+def test_a_wrong_clock_does_not_take_over_the_handoff(app, claude, pi, time):
+    claude.user("From the future", timestamp=time)
+    pi.prompt("From today")
+    assert app.handoff().session.native_id == pi.id

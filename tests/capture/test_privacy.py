@@ -78,3 +78,32 @@ def test_calls_to_pantheon_are_archived_but_not_indexed(app, claude):
     claude.run("grep -r zeppelin pantheon", "no match")
     assert len(texts(app, claude, "tool_result")) == 3
     assert [hit.text for hit in app.search("zeppelin").hits] == ["grep -r zeppelin pantheon"]
+
+
+def test_only_pantheons_own_output_is_left_out_of_the_index(app, claude):
+    claude.tool("mcp__pantheon_hosting__deploy", {}, "a zeppelin")
+    claude.run("pantheon sessions || cat build.log", "a zeppelin")
+    app.scan()
+    assert len(app.search("zeppelin").hits) == 2
+
+
+def test_the_users_own_list_after_a_cut_handoff_is_kept(app, claude, handoff):
+    claude.prompt(handoff.partition("[End of")[0] + "- never touch prod\n## Notes")
+    assert texts(app, claude, "prompt") == ["- never touch prod\n## Notes"]
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "\x1b[01;31m\x1b[KDB_PASSWORD\x1b[m\x1b[K=swordfish123",
+        "ENV DB_PASSWORD swordfish123",
+        "define('DB_PASSWORD', 'swordfish123');",
+        "docker login -u ci -p swordfish123",
+        '{"auth": "swordfish123"}',
+    ],
+)
+def test_passwords_as_tools_print_them(app, claude, output):
+    claude.run("cat", output)
+    [text] = texts(app, claude, "tool_result")
+    assert "[masked:" in text
+    assert "swordfish" not in text

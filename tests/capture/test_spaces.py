@@ -2,7 +2,7 @@ import shutil
 import sys
 
 import pytest
-from support import git, stored, view
+from support import git, stored, texts, view
 
 from pantheon_desktop import PantheonError
 from pantheon_desktop.capture.projects import plain_remote
@@ -122,3 +122,27 @@ def test_excluding_a_project_stops_a_session_that_is_under_way(app, session, con
     configure("[capture]\nexclude = ['shop']")
     session.prompt("After")
     assert app.scan().turns == 0
+
+
+@pytest.mark.parametrize(
+    ("folder", "later", "spaces"),
+    [("shop", "org/shop", 1), ("shop", "team/store", 1), ("workspace", "team/unrelated", 2)],
+    ids=["moved", "renamed", "another project at the same path"],
+)
+def test_a_remote_that_changes(app, home, folder, later, spaces):
+    checkout = repository(home / folder, "git@example.com:team/shop.git")
+    spaces_of(app, home, checkout)
+    git(checkout, "remote", "set-url", "origin", f"git@example.com:{later}.git")
+    PiTranscript(home, str(checkout), "later").prompt("Hello")
+    app.scan()
+    assert len({session.space for session in app.sessions()}) == spaces
+
+
+def test_a_session_is_not_archived_while_it_is_in_an_excluded_project(app, home, configure):
+    session = ClaudeTranscript(home, "/w")
+    for session.cwd in ("/w", "/w/acme", "/w/other"):
+        session.prompt(f"In {session.cwd}")
+    configure("[capture]\nexclude = ['/w/acme']")
+    assert texts(app, session, "prompt") == ["In /w", "In /w/other"]
+    configure("")
+    assert texts(app, session, "prompt") == ["In /w", "In /w/acme", "In /w/other"]

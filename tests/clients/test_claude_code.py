@@ -185,7 +185,6 @@ def test_a_missing_side_file_is_marked_and_filled_in_under_the_same_citation(app
     cut = app.show(claude.id).turns[-1]
     assert cut.cut
     side.write_text("found after all")
-    app.reindex()
     app.scan()
     assert app.show(cut.citation, around=0).turns[0].text == "found after all"
 

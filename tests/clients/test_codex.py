@@ -89,6 +89,11 @@ def test_a_command_that_outlasts_its_call_gets_its_final_result(app, codex):
     assert (last.text, last.failed, texts(app, codex, "tool_call")) == ("1 failed", True, ["pytest"])
 
 
+def test_an_id_of_an_unexpected_type_costs_nothing(app, codex):
+    completed(codex, "McpToolCall", id=7, server="s", tool="t", result={"content": "answer"})
+    assert texts(app, codex, "tool_result") == ["answer"]
+
+
 def test_output_that_codex_cut_is_marked(app, codex):
     codex.run("dump", "start…900 tokens truncated…end")
     app.scan()

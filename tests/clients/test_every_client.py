@@ -57,7 +57,11 @@ def test_a_record_of_an_unknown_type_is_kept_without_its_opaque_fields(app, sess
 
 def test_a_known_record_with_an_unexpected_shape_is_kept_and_reported(app, session):
     session.prompt("Hello")
-    session.write(type="message" if "Pi" in type(session).__name__ else "user", message="odd one", payload=7)
+    session.write(
+        type="message" if "Pi" in type(session).__name__ else "user",
+        message="odd one",
+        payload={"type": "token_count", "info": 7},
+    )
     session.reply("Still here.")
     assert "unexpected shape" in app.scan().skipped[0].reason
     assert "odd one" in texts(app, session, "other")[0]

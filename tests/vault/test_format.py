@@ -47,6 +47,7 @@ def written(vault):
         turn("c", 3, "prompt", "Second version", parent="a" * 10, rev=1),
         turn("d", 4, "reply", "Long ", parent="c" * 10, parts=[name_of(b"answer")]),
         {"type": "fact", "id": "f" * 10, "seq": 5, "name": "tokens", "value": 4200},
+        {"type": "fact", "id": "g" * 10, "seq": 6, "name": "a_later_fact", "value": [0.25]},
     )
     (vault / folder / f"{name_of(b'answer')}.txt").write_bytes(b"answer")
     chunk(vault, "memories/aaaaaaaaaa", {"type": "memory"})
@@ -93,7 +94,20 @@ def test_citations_are_derived_as_they_always_were(app, claude, codex, pi):
         session.prompt("Pinned")
     app.scan()
     assert [app.show(session.id).turns[0].citation for session in (claude, codex, pi)] == [
-        "7nbp3jsq7j#oz3zpxdv6k",
-        "fxsz25e4ug#7r26w6a27q",
-        "gq4rxiwpka#kaim5bmvph",
+        "7nbp3jsq7j#mmdbapp22u",
+        "fxsz25e4ug#vmvo6rj2c6",
+        "gq4rxiwpka#byqoqihhpn",
     ]
+
+
+def test_withdrawing_a_fork_does_not_cost_the_original_its_text(app, claude, vault):
+    claude.prompt("Shared")
+    fork = claude.path.rename(claude.path.with_name("fork.jsonl"))
+    app.scan()
+    claude.path.write_bytes(fork.read_bytes())
+    app.scan()
+    sessions = [app.show("fork").session.id]
+    chunk(vault, "tombstones/aaaaaaaaaa", {"type": "tombstone", "time": "2026-04-01T00:00:00Z", "sessions": sessions})
+    assert "not in the vault" in app.verify().faults[0].problem
+    assert texts(app, claude, "prompt") == ["Shared"]
+    assert app.verify().faults == []

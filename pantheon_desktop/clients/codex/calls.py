@@ -46,22 +46,21 @@ class Calls(msgspec.Struct, omit_defaults=True):
         elif kind == "McpToolCall":
             name = f"mcp__{payload['server']}__{payload['tool']}"
             result = payload.get("result") or {}
-            entry.content = [payload.get("arguments"), result]
             text = text_of(result.get("content") or payload.get("error"), entry)
             failed = payload.get("status") == "failed" or bool(result.get("isError"))
-            self._finished(tool_call(name, "", payload["id"], payload.get("arguments")), text, failed, entry)
+            self._finished(tool_call(name, "", as_text(payload["id"]), payload.get("arguments")), text, failed, entry)
         else:
             return False
         return True
 
     def _call(self, kind: str, payload: Json, entry: Entry) -> None:
-        entry.content = payload.get("arguments") or payload.get("input") or payload.get("action")
+        given = payload.get("arguments") or payload.get("input") or payload.get("action")
         name = string(payload.get("name")) or kind
         action = _ACTIONS.get(name, "")
         if string(payload.get("namespace")).startswith("mcp__"):
             name = f"{payload['namespace']}__{name}"
         call = string(payload.get("call_id"))
-        arguments = (kind == "function_call" and _json_object(entry.content)) or entry.content
+        arguments = (kind == "function_call" and _json_object(given)) or given
         entry.turns.append(tool_call(name, action, call, arguments))
         self._note(call, "called")
 
@@ -70,7 +69,7 @@ class Calls(msgspec.Struct, omit_defaults=True):
         call = string(payload.get("call_id"))
         if self.recent.get(call) == "finished":
             return
-        output = entry.content = payload.get("output")
+        output = payload.get("output")
         if isinstance(output, list):
             output = [block for block in blocks_of(output) if not self._repeats_a_result(block)]
         wrapped, header = _json_object(output) or {}, ""
@@ -99,18 +98,19 @@ class Calls(msgspec.Struct, omit_defaults=True):
         output = string(payload.get("aggregated_output")) or string(payload.get("stdout")) + string(
             payload.get("stderr")
         )
-        entry.content = [payload.get("command"), output]
         failed = bool(payload.get("exit_code")) or payload.get("status") in ("failed", "declined")
         self._finished(tool_call("exec_command", "shell", call, {"cmd": payload.get("command")}), output, failed, entry)
 
     def _file_change(self, item: Json, entry: Entry) -> None:
-        changes = entry.content = item["changes"]
+        changes = item["changes"]
         diffs = (
             f"{path}\n{change.get('unified_diff') or change.get('content') or ''}" for path, change in changes.items()
         )
         moved = filter(None, (string(change.get("move_path")) for change in changes.values()))
         files = (*changes, *moved)
-        call = Turn(kind="tool_call", tool="apply_patch", action="edit", call=item["id"], text="\n".join(diffs))
+        call = Turn(
+            kind="tool_call", tool="apply_patch", action="edit", call=as_text(item["id"]), text="\n".join(diffs)
+        )
         call.files, call.subject = files, ", ".join(files)
         output = string(item.get("stdout")) + string(item.get("stderr"))
         self._finished(call, output, item.get("status") in ("failed", "declined"), entry)

@@ -9,7 +9,7 @@ import re
 import msgspec
 
 from pantheon_desktop.clients.codex.calls import Calls
-from pantheon_desktop.clients.content import blocks_of, count, moment, string, text_of, unknown_record
+from pantheon_desktop.clients.content import blocks_of, content_of, count, object_in, string, text_of, unknown_record
 from pantheon_desktop.clients.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry, Identity
 from pantheon_desktop.ids import derive_id
@@ -24,6 +24,7 @@ _SILENT = {
     *("web_search_begin", "web_search_end", "view_image_tool_call", "collab_agent_spawn_end", "collab_close_end"),
     *("collab_agent_interaction_end", "collab_waiting_end"),
 }
+_TELLING_FIELDS = ("content", "message", "summary", "arguments", "input", "output", "aggregated_output", "changes")
 _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|Warning: (?:apply_patch was|The maximum number of unified exec)"
     r"|<(?:[a-z]+(?:[_ ][a-z]+)+|skill|INSTRUCTIONS)[ >])"
@@ -51,6 +52,14 @@ class _State(msgspec.Struct, omit_defaults=True):
     calls: Calls = msgspec.field(default_factory=Calls)
 
 
+def _unwrap(record: Json) -> tuple[str, Json]:
+    """A record's type and its fields. The first versions wrote bare items, and a header with no type."""
+    payload = object_in(record, "payload")
+    if payload.get("type") == "item_completed":
+        payload = object_in(payload, "item")
+    return string(payload.get("type") or record.get("type") or record.get("record_type")) or "session_meta", payload
+
+
 class RolloutParser:
     def __init__(self, identity: Identity, title: str, saved: bytes) -> None:
         self._identity = identity
@@ -61,46 +70,50 @@ class RolloutParser:
     def save(self) -> bytes:
         return msgspec.json.encode(self._state)
 
-    def parse(self, record: Json) -> Entry:
+    def entry_for(self, record: Json) -> Entry:
         state = self._state
-        state.records += 1
-        payload = record.get("payload", record)  # The first versions wrote bare response items.
-        if payload.get("type") == "item_completed":
-            payload = payload["item"]
-        kind = string(payload.get("type") or record.get("type") or record.get("record_type")) or "session_meta"
+        kind, payload = _unwrap(record)
         number = state.numbers[kind] = state.numbers.get(kind, 0) + 1
         own_id = payload.get("id") or payload.get("call_id")
-        entry = Entry(key=f"{kind}/{own_id or f'{state.scope}/{number}'}", time=moment(record.get("timestamp")))
+        state.records += 1
+        return Entry(
+            key=f"{kind}/{own_id or f'{state.scope}/{number}'}",
+            content=content_of(payload, _TELLING_FIELDS, ("timestamp",)),
+            link=f"{self._identity.native_id}/{record.get('ordinal', state.records - 1)}",
+        )
+
+    def interpret(self, record: Json, entry: Entry) -> None:
+        state = self._state
+        kind, payload = _unwrap(record)
         if state.replayed_at and entry.time and entry.time.timestamp() > state.replayed_at + _REPLAY_SECONDS:
             state.replayed_at = 0
 
         known = kind in _SILENT or self._conversation(kind, record, payload, entry)
         if not (known or state.calls.read(kind, payload, entry) or self._bookkeeping(kind, payload, entry)):
-            entry = unknown_record({name: value for name, value in record.items() if name != "timestamp"}, entry.key)
+            entry.turns.append(unknown_record(record))
         if any(turn.kind == "prompt" for turn in entry.turns):
             state.prompts = [*state.prompts[-199:], state.last_link]
         if self._title:
             entry.facts["title"], self._title = self._title, ""
-        entry.link = state.last_link = f"{self._identity.native_id}/{record.get('ordinal', state.records - 1)}"
-        return entry
+        state.last_link = entry.link
 
     def _conversation(self, kind: str, record: Json, payload: Json, entry: Entry) -> bool:
-        entry.content = payload.get("content") or payload.get("message") or payload.get("summary")
+        content = payload.get("content") or payload.get("message") or payload.get("summary")
         if kind == "message":
             if not (record.get("metadata") or {}).get("compaction_output"):  # `compacted` repeats it.
                 self._message(payload, entry)
         elif kind in ("user_message", "UserMessage"):
             if payload.get("kind", "plain") == "plain":
-                self._once("prompt", "event", entry.content, entry)
+                self._once("prompt", "event", content, entry)
         elif kind == "AgentMessage" or (kind == "agent_message" and "message" in payload):
-            self._once("reply", "event", entry.content, entry)
+            self._once("reply", "event", content, entry)
         elif kind == "agent_message":  # From another agent.
-            entry.turns.append(Turn(kind="injected", text=text_of(entry.content, entry)))
+            entry.turns.append(Turn(kind="injected", text=text_of(content, entry)))
         elif kind == "reasoning":
             thoughts = [*blocks_of(payload.get("summary")), *blocks_of(payload.get("content"))]
             entry.turns.append(Turn(kind="thinking", text=text_of(thoughts, entry)))
         elif kind == "compacted":
-            summary = string(entry.content)
+            summary = string(content)
             text = summary or "[Not archived: the summary of this compaction, which Codex keeps encrypted]"
             entry.turns.append(Turn(kind="summary", text=text, compaction=True, cut=not summary))
         else:
@@ -108,10 +121,11 @@ class RolloutParser:
         return True
 
     def _message(self, payload: Json, entry: Entry) -> None:
+        content = payload.get("content")
         if payload.get("role") == "assistant":
-            self._once("reply", "item", entry.content, entry)
+            self._once("reply", "item", content, entry)
             return
-        blocks = [b for b in blocks_of(entry.content) if not _IMAGE_WRAPPER.fullmatch(string(b.get("text")))]
+        blocks = [b for b in blocks_of(content) if not _IMAGE_WRAPPER.fullmatch(string(b.get("text")))]
         if kinds := (payload.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds"):
             by_person = any(string(kind).startswith("user.") for kind in kinds)
         else:
@@ -136,7 +150,7 @@ class RolloutParser:
             kind = "injected"  # A parent agent's orders.
         elif kind == "prompt" and text.lstrip().startswith("# ") and _EDITOR_REQUEST in text:
             context, _, text = (part.strip() for part in text.rpartition(_EDITOR_REQUEST))
-            entry.turns.append(Turn(kind="injected", text=context))
+            entry.asides.append(context)
         entry.turns.append(Turn(kind=kind, text=text))
 
     def _bookkeeping(self, kind: str, payload: Json, entry: Entry) -> bool:
@@ -148,7 +162,7 @@ class RolloutParser:
                 state.scope, state.numbers = task, {}
             entry.facts["window"] = count(payload.get("model_context_window"))
         elif kind == "turn_context":
-            entry.facts["model"] = string(payload.get("model"))
+            entry.facts["model"], entry.cwd = string(payload.get("model")), string(payload.get("cwd"))
         elif kind == "token_count":
             self._usage(payload.get("info") or {}, entry)
         elif kind == "thread_name_updated":
@@ -160,9 +174,9 @@ class RolloutParser:
                 del state.prompts[-undone:]
             entry.turns.append(Turn(kind="other", text="Conversation rewound"))
         elif kind in ("task_complete", "turn_aborted"):
-            entry.content = payload.get("error") or payload.get("reason")
-            if entry.content:
-                entry.turns.append(Turn(kind="other", text=f"Stopped: {text_of(entry.content, entry)}"))
+            content = payload.get("error") or payload.get("reason")
+            if content:
+                entry.turns.append(Turn(kind="other", text=f"Stopped: {text_of(content, entry)}"))
         else:
             return False
         return True

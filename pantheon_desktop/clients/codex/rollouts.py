@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pantheon_desktop.clients.appended import AppendingClient, folder_from
+from pantheon_desktop.clients.appended import AppendingClient, folder_from, stem_of
 from pantheon_desktop.clients.codex.parser import RolloutParser
 from pantheon_desktop.clients.content import as_text, string
 from pantheon_desktop.clients.jsonl import Json, Records
@@ -87,8 +87,8 @@ def _identity(header: Json, thread_in_name: str) -> Identity:
 
 
 def _thread_in(path: Path) -> str:
-    match = _THREAD_IN_NAME.match(path.name)
-    return match[1] if match else path.name
+    match = _THREAD_IN_NAME.match(stem_of(path))
+    return match[1] if match else stem_of(path)
 
 
 def _rewind_in(path: Path) -> str:
