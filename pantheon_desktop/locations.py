@@ -38,6 +38,15 @@ class Locations:
         return self.data / "index.sqlite"
 
     @property
+    def vectors(self) -> Path:
+        """Apart from the index, as they are far slower to make again."""
+        return self.data / "vectors.sqlite"
+
+    @property
+    def models(self) -> Path:
+        return self.data / "models"
+
+    @property
     def handoffs(self) -> Path:
         """Handoffs that could not be copied."""
         return self.data / "handoffs"

@@ -65,6 +65,8 @@ class Turn(_Record, tag="turn", kw_only=True):
     """An echo that a person pasted."""
     copy: bool = False
     """The text is stored under the same id in another session, which this one was forked from."""
+    artifact: str = ""
+    """The name of the file that this is a copy of. It is kept with the session, but is on no branch of it."""
     text: str = ""
     parts: tuple[str, ...] = ()
     """The files that hold the rest of a long text."""
@@ -107,7 +109,15 @@ class Tombstone(_Record, tag="tombstone", kw_only=True):
     files: tuple[str, ...] = ()
 
 
-Record = Space | Session | Turn | Fact | Packet | Tombstone
+class Overview(_Record, tag="overview", kw_only=True):
+    """A space's handoff, for people who read the vault itself. Pantheon builds a new one whenever it needs one."""
+
+    space: str
+    time: datetime
+    text: str
+
+
+Record = Overview | Space | Session | Turn | Fact | Packet | Tombstone
 
 
 class _Tagged(msgspec.Struct):

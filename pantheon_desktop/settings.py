@@ -4,7 +4,7 @@ import difflib
 import re
 import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,38 @@ MAX_BUDGET = 100_000
 
 
 @dataclass(frozen=True)
+class Stages:
+    """The steps of retrieval that can be switched off. `docs/retrieval.md` measures each."""
+
+    typos: bool = True
+    exact: bool = True
+    neighbours: bool = True
+    sessions: bool = True
+    dates: bool = True
+    speakers: bool = True
+    vectors: bool = True
+    propagation: bool = True
+    redundancy: bool = True
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    enabled: bool = False
+    model: str = "Xenova/all-MiniLM-L6-v2"
+    url: str = ""
+    """An OpenAI-compatible endpoint. Without one, the model runs on this machine."""
+
+
+@dataclass(frozen=True)
 class Settings:
     exclude: list[str] = field(default_factory=list)
     mask: list[str] = field(default_factory=list)
     budget: int = 2000
     sessions: int = 8
     context_windows: dict[str, int] = field(default_factory=dict)
+    port: int = 0
+    retrieval: Stages = Stages()
+    embeddings: Embeddings = Embeddings()
 
 
 class _MistakeError(Exception):
@@ -39,6 +65,21 @@ def _whole_number(low: int, high: int) -> Callable[[Any], None]:
             raise _MistakeError(f"must be a whole number from {low:_} to {high:_}, without quotes")
 
     return check
+
+
+def _switch(value: Any) -> None:
+    if not isinstance(value, bool):
+        raise _MistakeError("must be true or false, without quotes")
+
+
+def _text(value: Any) -> None:
+    if not isinstance(value, str) or not value.strip():
+        raise _MistakeError("must be some text in quotes")
+
+
+def _address(value: Any) -> None:
+    if not isinstance(value, str) or not re.fullmatch(r"|https?://[^\s@?#]+", value):
+        raise _MistakeError("must be an address such as 'https://api.openai.com/v1', with no key or password in it")
 
 
 def _strings(value: Any) -> None:
@@ -65,8 +106,13 @@ _CHECKS: dict[str, dict[str, Callable[[Any], None]]] = {
     "capture": {"exclude": _strings, "mask": _patterns},
     "handoff": {"budget": _whole_number(MIN_BUDGET, MAX_BUDGET)},
     "tray": {"sessions": _whole_number(1, 30)},
+    "mcp": {"port": _whole_number(0, 65_535)},
+    "retrieval": {stage.name: _switch for stage in fields(Stages)},
+    "embeddings": {"enabled": _switch, "model": _text, "url": _address},
 }
 _WINDOWS = "context_windows"
+# These sections are one field of `Settings` each. The others' keys are fields themselves.
+_GROUPS: dict[str, Callable[..., object]] = {_WINDOWS: dict, "retrieval": Stages, "embeddings": Embeddings}
 _check_window = _whole_number(1000, 100_000_000)
 
 
@@ -86,20 +132,25 @@ class SettingsFile:
             self._loaded = text, self._parse(text)
         return self._loaded[1]
 
-    def set_context_window(self, name: str, tokens: int | None) -> None:
-        """Save or clear one window size, keeping the user's comments and layout."""
+    def save(self, section: str, values: dict[str, str | int | None]) -> None:
+        """Set values, or with None clear them, keeping the user's comments and layout."""
+        text, _ = self.with_values(section, values)
+        write_whole(self.path.resolve(), text.encode())  # Resolved, so that a link into a dotfiles folder stays one.
+
+    def with_values(self, section: str, values: dict[str, str | int | None]) -> tuple[str, Settings]:
+        """The text and the settings that saving would give."""
         import tomlkit
 
         self.load()
         document = tomlkit.parse(self._read())
-        windows = document.setdefault(_WINDOWS, tomlkit.table())
-        if tokens is None:
-            windows.pop(name, None)
-        else:
-            windows[name] = tokens
+        table = document.setdefault(section, tomlkit.table())
+        for name, value in values.items():
+            if value is None:
+                table.pop(name, None)
+            else:
+                table[name] = value
         text = tomlkit.dumps(document)
-        self._parse(text)
-        write_whole(self.path.resolve(), text.encode())  # Resolved, so that a link into a dotfiles folder stays one.
+        return text, self._parse(text)
 
     def _read(self) -> str:
         if not self.path.exists():
@@ -132,7 +183,7 @@ class SettingsFile:
                     dotted = section == _WINDOWS and isinstance(value, dict)
                     advice = "starts a name with a dot in it. Put the name in quotes" if dotted else mistake.advice
                     raise self._error(line, f"`{key}` {advice}") from None
-            values |= {section: table} if section == _WINDOWS else table
+            values |= {section: _GROUPS[section](**table)} if section in _GROUPS else table
         return Settings(**values)
 
     def _syntax_error(self, text: str, message: str) -> PantheonError:

@@ -8,10 +8,12 @@ import msgspec
 
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.records import Session
+from pantheon_desktop.vault.store import session_stream
 
 _COLUMNS = (
     "s.header, coalesce(p.name, 'unknown'), coalesce(s.head, ''), s.title, s.branch, s.model, s.turns, "
-    "s.compactions, s.tokens, s.peak, s.window, s.compacted_since, s.background, s.started, s.updated, s.typed"
+    "s.compactions, s.tokens, s.peak, s.window, s.compacted_since, s.background, s.partial, "
+    "s.started, s.updated, s.typed"
 )
 # A prompt dated well into the future comes from a wrong clock, and would otherwise stay on top until that day.
 _TYPED_LAST = "s.background, s.typed > (unixepoch() + 86400) * 1000, s.typed DESC, s.clock DESC, s.id"
@@ -32,6 +34,7 @@ class SessionRow:
     window: int | None
     compacted_since: bool
     background: bool
+    partial: bool
     started: datetime | None
     updated: datetime | None
     typed: datetime | None
@@ -74,6 +77,12 @@ class Catalog:
         sql = "SELECT path FROM edits WHERE session = (SELECT row FROM sessions WHERE id = ?) GROUP BY path"
         return [path for (path,) in self._db.execute(f"{sql} ORDER BY min(seq), path", (session_id,))]
 
+    def size(self, session_id: str) -> int:
+        """The bytes of its files in the vault, apart from the rest of long turns."""
+        return int(
+            self._db.execute("SELECT total(size) FROM files WHERE stream = ?", (session_stream(session_id),)).get
+        )
+
     def space_named(self, name: str) -> str:
         known = dict(self._db.execute("SELECT DISTINCT canonical, name FROM spaces ORDER BY name"))
         wanted = name.strip().lower()
@@ -88,6 +97,13 @@ class Catalog:
             others = f"The spaces are: {', '.join(list(known.values())[:20])}." if known else "Run `pantheon scan`."
             raise PantheonError(f"No space is called {name!r}.\n{others}")
         return str(found[0])
+
+    def space_names(self) -> dict[str, str]:
+        """By session."""
+        return dict(self._db.execute("SELECT s.id, p.name FROM sessions s JOIN spaces p ON p.id = s.space"))
+
+    def canonical(self, space_id: str) -> str:
+        return self._db.execute("SELECT canonical FROM spaces WHERE id = ?", (space_id,)).get or space_id
 
     def space_at(self, space_id: str, folder: str) -> str | None:
         """The name of the space that a project belongs to, if any of its sessions are archived."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import apsw
 
-VERSION = 1
+VERSION = 2
 """Raised with any change to the schema or to what is indexed. An index of another version is rebuilt."""
 
 
@@ -19,10 +19,14 @@ class Flag(enum.IntFlag):
     PASTED = 16
     COPY = 32
     LONG = 64
+    ARTIFACT = 128
 
 
 LANDMARK = f"(kind = 'prompt' OR flags & {Flag.COMPACTION | Flag.PASTED})"
 """The few turns that a session's summary needs. Queries repeat this exact condition to use its partial index."""
+SPOKEN = "(kind = 'prompt' OR kind = 'reply')"
+"""Likewise for what people and agents said to each other."""
+ARTIFACT = f"flags & {Flag.ARTIFACT}"
 
 _SCHEMA = f"""
 -- From the vault.
@@ -37,20 +41,24 @@ CREATE TABLE spaces(id TEXT PRIMARY KEY, canonical TEXT, name TEXT) WITHOUT ROWI
 CREATE TABLE sessions(
     row INTEGER PRIMARY KEY, id TEXT UNIQUE, header BLOB, client TEXT, native_id TEXT, space TEXT, parent TEXT,
     head TEXT, clock INT DEFAULT 0, turns INT DEFAULT 0, started INT, updated INT, typed INT, background INT,
+    partial INT,
     title TEXT, branch TEXT, model TEXT, compactions INT, tokens INT, peak INT, window INT, compacted_since INT
 );
 CREATE INDEX sessions_by_parent ON sessions(parent) WHERE parent NOT NULL;
 CREATE TABLE turns(
     row INTEGER PRIMARY KEY, session INT, id TEXT, seq INT, rev INT, parent TEXT, kind TEXT, time INT, flags INT,
-    abandoned INT DEFAULT 0, file INT, offset INT, length INT
+    call TEXT, exchange INT, abandoned INT DEFAULT 0, file INT, offset INT, length INT
 );
 CREATE UNIQUE INDEX turns_by_id ON turns(id, session);
 CREATE INDEX turns_in_order ON turns(session, seq);
 CREATE INDEX landmarks ON turns(session, seq) WHERE {LANDMARK};
+CREATE INDEX artifacts ON turns(session, seq) WHERE {ARTIFACT};
+CREATE INDEX spoken ON turns(session, seq) WHERE {SPOKEN};
 CREATE TABLE facts(session INT, name TEXT, id TEXT, seq INT, value, PRIMARY KEY(session, name, id)) WITHOUT ROWID;
 CREATE TABLE edits(session INT, call TEXT, path TEXT, seq INT, PRIMARY KEY(session, call, path)) WITHOUT ROWID;
 CREATE TABLE packets(id TEXT PRIMARY KEY, session INT, time INT, file INT, offset INT, length INT) WITHOUT ROWID;
-CREATE VIRTUAL TABLE words USING fts5(text, content='', contentless_delete=1, tokenize='unicode61');
+CREATE VIRTUAL TABLE words USING fts5(text, content='', contentless_delete=1, tokenize='unicode61 remove_diacritics 0');
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
 
 -- How far capture has got. Without these it reads every source again, and adds nothing.
 CREATE TABLE sources(row INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, session TEXT, stamp TEXT, cursor BLOB);

@@ -11,14 +11,16 @@ import apsw
 from pantheon_desktop import records
 from pantheon_desktop.index import spaces
 from pantheon_desktop.index.branches import ancestry
-from pantheon_desktop.index.database import Flag
+from pantheon_desktop.index.database import ARTIFACT, Flag
 from pantheon_desktop.index.summary import summarise
 from pantheon_desktop.index.turns import NO_ORIGINAL, TurnStore
-from pantheon_desktop.index.words import indexable
+from pantheon_desktop.index.words import identifier_parts, indexable
 from pantheon_desktop.records import Fact, Packet, Record, Session, Space, Tombstone, Turn
 from pantheon_desktop.vault.store import Vault, is_journal, session_stream, stream_of
 
-_FACT_TYPES = {"tokens": int, "window": int} | dict.fromkeys(("name", "title", "model", "branch", "mode"), str)
+_FACT_TYPES = {"tokens": int, "window": int} | dict.fromkeys(
+    ("name", "title", "model", "branch", "mode", "capture"), str
+)
 _FLAG_VALUES = tuple(flag.value for flag in Flag)
 
 
@@ -100,13 +102,17 @@ class Loader:
     def add(self, session_id: str, placed: Iterable[Placed]) -> None:
         """Index more of a session's records, after its header."""
         session, head, clock = self._db.execute("SELECT row, head, clock FROM sessions WHERE id = ?", (session_id,)).get
-        added = 0
+        latest = "SELECT exchange FROM turns WHERE session = ? ORDER BY seq DESC LIMIT 1"
+        exchange, added = self._db.execute(latest, (session,)).get or 0, 0
         straight = True  # Each new turn follows the last one, so none is rewound.
         for record, line, file, offset in placed:
             if isinstance(record, Turn):
-                is_new = self._add_turn(session, session_id, record, line, file, offset)
-                straight = straight and is_new and record.seq > clock and (not head or record.parent == head)
-                head, clock, added = record.id, max(clock, record.seq), added + is_new
+                exchange += record.kind == "prompt"
+                is_new = self._add_turn(session, session_id, record, line, (exchange, file, offset))
+                added += is_new
+                if not record.artifact:
+                    straight = straight and is_new and record.seq > clock and (not head or record.parent == head)
+                    head, clock = record.id, max(clock, record.seq)
             elif isinstance(record, Fact) and type(record.value) is _FACT_TYPES.get(record.name):
                 self._db.execute(
                     "INSERT INTO facts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET seq = min(seq, excluded.seq)",
@@ -123,25 +129,27 @@ class Loader:
         )
         summarise(self._db, self._turns, session)
 
-    def _add_turn(self, session: int, session_id: str, turn: Turn, line: bytes, file: int, offset: int) -> bool:
-        marks = (turn.failed, turn.cut, turn.compaction, turn.echo, turn.pasted, turn.copy, turn.parts)
+    def _add_turn(self, session: int, session_id: str, turn: Turn, line: bytes, at: tuple[int, int, int]) -> bool:
+        marks = (turn.failed, turn.cut, turn.compaction, turn.echo, turn.pasted, turn.copy, turn.parts, turn.artifact)
         flags = sum(value for value, mark in zip(_FLAG_VALUES, marks, strict=True) if mark)
         values = (session, turn.id, turn.seq, turn.rev, turn.parent, turn.kind, _milliseconds(turn.time), flags)
-        insert = (
-            "INSERT OR IGNORE INTO turns(session, id, seq, rev, parent, kind, time, flags, file, offset, length) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        )
-        self._db.execute(insert, (*values, file, offset, len(line)))
+        place = (turn.call or None, *at, len(line))
+        columns = "session, id, seq, rev, parent, kind, time, flags, call, exchange, file, offset, length"
+        insert = f"INSERT OR IGNORE INTO turns({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        self._db.execute(insert, (*values, *place))
         is_new = bool(self._db.changes())
         if not is_new:
             [held] = self._turns.pointers("t.id = ? AND t.session = ?", turn.id, session)
             if _rank(turn, line) <= _rank(self._turns.stored(held), self._turns.line(held)):
                 return False
             self._delete_turns("id = ? AND session = ?", turn.id, session)
-            self._db.execute(insert, (*values, file, offset, len(line)))
+            self._db.execute(insert, (*values, *place))
         if not (turn.echo or turn.copy):
             text = turn.text + self._vault.read_parts(session_id, turn.parts) if turn.parts else turn.text
-            self._db.execute("INSERT INTO words(rowid, text) VALUES (last_insert_rowid(), ?)", (indexable(text),))
+            self._db.execute(
+                "INSERT INTO words(rowid, text) VALUES (last_insert_rowid(), ?)",
+                (indexable(text) + identifier_parts(text),),
+            )
         if turn.action == "edit" and is_new:
             edits = [(session, turn.call, path, turn.seq) for path in turn.files]
             self._db.executemany("INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)", edits)
@@ -150,7 +158,7 @@ class Loader:
         return is_new
 
     def _choose_branch(self, session: int) -> str:
-        sql = "SELECT id, parent, abandoned, row FROM turns WHERE session = ? ORDER BY seq, id"
+        sql = f"SELECT id, parent, abandoned, row FROM turns WHERE session = ? AND NOT {ARTIFACT} ORDER BY seq, id"
         rows = list(self._db.execute(sql, (session,)))
         head = str(rows[-1][0])
         live = set(ancestry([row[:2] for row in rows], head))

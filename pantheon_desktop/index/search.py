@@ -1,54 +1,93 @@
-"""Literal search: every turn that contains the text, in upper or lower case, newest first."""
+"""Finds turns by their text, newest first."""
 
 import contextlib
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
 
 import apsw
 import msgspec
+import re2
 
+from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index.database import Flag
-from pantheon_desktop.index.turns import POINTER_COLUMNS, POINTER_TABLES, Pointer, TurnStore
+from pantheon_desktop.index.turns import IN_SPACE, POINTER_COLUMNS, POINTER_TABLES, Pointer, TurnStore
 from pantheon_desktop.index.words import candidates_query
-from pantheon_desktop.records import Turn
+from pantheon_desktop.records import Kind
 from pantheon_desktop.text import ELLIPSIS
 
+MAX_QUERY_CHARACTERS = 2000
 _CONTEXT_CHARACTERS = 120
-_IN_SPACE = "(:space IS NULL OR s.space IN (SELECT id FROM spaces WHERE canonical = :space))"
+_LONGEST_MATCH = 400
 
 
-def matches(
-    db: apsw.Connection, turns: TurnStore, literal: str, space: str | None
-) -> Generator[tuple[Pointer, Turn], None, None]:
-    wanted = literal.lower()
-    if query := candidates_query(literal):
-        where, values = "t.row IN (SELECT rowid FROM words(:query))", {"query": query}
-    else:
-        where = f"(t.file IN (SELECT value FROM json_each(:files)) OR t.flags & {Flag.LONG})"
-        values = {"files": msgspec.json.encode(_files_holding(db, turns, wanted, space)).decode()}
-    rows = db.execute(
-        f"SELECT {POINTER_COLUMNS} FROM {POINTER_TABLES} "
-        f"WHERE {where} AND {_IN_SPACE} AND NOT t.flags & {Flag.ECHO | Flag.COPY} ORDER BY t.seq DESC, t.id",
-        {"space": space, **values},
-    )
+class Pattern:
+    """Text to find exactly, in either case, or a regular expression. RE2 runs it, so it cannot hang."""
+
+    def __init__(self, text: str, *, regex: bool = False) -> None:
+        if not text.strip() or len(text) > MAX_QUERY_CHARACTERS:
+            raise PantheonError(f"Give some text to search for, of at most {MAX_QUERY_CHARACTERS:,} characters.")
+        self.literal = None if regex else text.lower()
+        options = re2.Options()
+        options.log_errors, options.case_sensitive, options.never_capture = False, False, True
+        try:
+            self._compiled = (
+                re2.compile(f"(?m){text}", options) if regex else re.compile(re.escape(text), re.IGNORECASE)
+            )
+        except re2.error as error:
+            raise PantheonError(
+                f"That regular expression is not valid: {error.args[0].decode(errors='replace')[:200]}.\n"
+                "The syntax is RE2's, with no look-around or back-references."
+            ) from None
+
+    def snippet(self, text: str) -> str | None:
+        """The first match with the text around it."""
+        if self.literal is not None and self.literal not in text.lower():
+            return None
+        match = self._compiled.search(text)
+        if not match:
+            return None
+        start = max(0, match.start() - _CONTEXT_CHARACTERS)
+        end = min(match.end(), match.start() + max(_LONGEST_MATCH, len(self.literal or ""))) + _CONTEXT_CHARACTERS
+        return (ELLIPSIS if start else "") + text[start:end].strip() + (ELLIPSIS if end < len(text) else "")
+
+
+@dataclass(frozen=True)
+class Scope:
+    space: str | None = None
+    session: str | None = None
+    kinds: Sequence[Kind] = ()
+    before: tuple[int, str] | None = None
+    """Only turns that come before this `seq` and id."""
+
+
+def candidates(
+    db: apsw.Connection, turns: TurnStore, pattern: Pattern | None, scope: Scope
+) -> Generator[Pointer, None, None]:
+    """The turns in scope, less those that the index can tell do not match."""
+    conditions = [IN_SPACE, f"NOT t.flags & {Flag.ECHO if scope.session else Flag.ECHO | Flag.COPY}"]
+    values: dict[str, str | int | None] = {"space": scope.space}
+    if scope.session:
+        conditions.append("t.session = (SELECT row FROM sessions WHERE id = :session)")
+        values["session"] = scope.session
+    elif pattern and pattern.literal and (query := candidates_query(pattern.literal)):
+        conditions.append("t.row IN (SELECT rowid FROM words(:query))")
+        values["query"] = query
+    elif pattern and pattern.literal:
+        conditions.append(f"(t.file IN (SELECT value FROM json_each(:files)) OR t.flags & {Flag.LONG})")
+        values["files"] = str(_files_holding(db, turns, pattern.literal, scope.space))
+    if scope.kinds:
+        conditions.append("t.kind IN (SELECT value FROM json_each(:kinds))")
+        values["kinds"] = msgspec.json.encode(scope.kinds).decode()
+    if scope.before:
+        conditions.append("(t.seq, t.id) < (:seq, :id)")
+        values["seq"], values["id"] = scope.before
+    sql = f"SELECT {POINTER_COLUMNS} FROM {POINTER_TABLES} WHERE {' AND '.join(conditions)}"
     seen = set()
-    for pointer in map(Pointer._make, rows):
-        if pointer.id not in seen and wanted in (turn := turns.whole(pointer)).text.lower():
+    for pointer in map(Pointer._make, db.execute(f"{sql} ORDER BY t.seq DESC, t.id DESC", values)):
+        if pointer.id not in seen:  # Two machines can each have stored the text of a turn that forks share.
             seen.add(pointer.id)
-            yield first_holder(turns, pointer), turn
-
-
-def snippet(text: str, literal: str) -> str:
-    match = re.search(re.escape(literal), text, re.IGNORECASE)
-    first, last = match.span() if match else (0, 0)
-    start, end = max(0, first - _CONTEXT_CHARACTERS), last + _CONTEXT_CHARACTERS
-    return (ELLIPSIS if start else "") + text[start:end].strip() + (ELLIPSIS if end < len(text) else "")
-
-
-def first_holder(turns: TurnStore, pointer: Pointer) -> Pointer:
-    """A turn that forks share is cited in the oldest of them, whichever one stores its text."""
-    copies = f"t.id = ? AND (s.id = ? OR t.flags & {Flag.COPY}) ORDER BY s.started, s.id LIMIT 1"
-    return turns.pointers(copies, pointer.id, pointer.session)[0]
+            yield pointer
 
 
 def _files_holding(db: apsw.Connection, turns: TurnStore, wanted: str, space: str | None) -> list[int]:
@@ -56,15 +95,14 @@ def _files_holding(db: apsw.Connection, turns: TurnStore, wanted: str, space: st
     as_stored = msgspec.json.encode(wanted)[1:-1]
     files = db.execute(
         "SELECT f.row, f.path FROM sessions s "
-        f"JOIN files f ON f.stream = 'sessions/' || substr(s.id, 1, 2) || '/' || s.id WHERE {_IN_SPACE}",
+        f"JOIN files f ON f.stream = 'sessions/' || substr(s.id, 1, 2) || '/' || s.id WHERE {IN_SPACE}",
         {"space": space},
     )
     holding = []
     for row, path in files:
         with contextlib.suppress(FileNotFoundError):
             content = turns.content(path)
-            if as_stored in (
-                content.lower() if wanted.isascii() else content.decode(errors="replace").lower().encode()
-            ):
+            lowered = content.lower() if wanted.isascii() else content.decode(errors="replace").lower().encode()
+            if as_stored in lowered:
                 holding.append(row)
     return holding

@@ -26,7 +26,8 @@ def summarise(db: apsw.Connection, turns: TurnStore, session: int) -> None:
     db.execute(
         f"UPDATE sessions SET started = ({timed} LIMIT 1), updated = ({timed} DESC LIMIT 1), "
         "  typed = (SELECT coalesce(time, 0) FROM turns WHERE session = :row AND seq = :typed_at),"
-        "  background = :background, title = :title, branch = :branch, model = :model, compactions = :compactions,"
+        "  background = :background, partial = :partial,"
+        "  title = :title, branch = :branch, model = :model, compactions = :compactions,"
         "  tokens = :tokens, window = :window, compacted_since = :compacted_since,"
         "  peak = (SELECT max(value) FROM facts WHERE session = :row AND name = 'tokens')"
         "WHERE row = :row",
@@ -34,6 +35,7 @@ def summarise(db: apsw.Connection, turns: TurnStore, session: int) -> None:
             "row": session,
             "typed_at": typed_at,
             "background": values.get("mode") == "background",
+            "partial": values.get("capture") == "partial",
             "title": one_line(str(given), _TITLE_BYTES) if given else _title(db, turns, session),
             "compactions": compactions,
             "compacted_since": "tokens" in facts and (compacted_at or 0) > facts["tokens"][1],

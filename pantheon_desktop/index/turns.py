@@ -1,14 +1,15 @@
 """Reads turns: the index says where they are, and the vault what they say."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from datetime import datetime
+from typing import BinaryIO, NamedTuple
 
 import apsw
 
 from pantheon_desktop import records
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index.branches import ancestry
-from pantheon_desktop.index.database import Flag
+from pantheon_desktop.index.database import LANDMARK, Flag
 from pantheon_desktop.records import Kind, Turn
 from pantheon_desktop.vault.store import Vault, is_journal, stream_of
 
@@ -25,22 +26,43 @@ class Pointer(NamedTuple):
     path: str
     offset: int
     length: int
+    row: int
+    seq: int
+    time: int | None
+    """In milliseconds."""
+    call: str | None
+    exchange: int
+    """Shared by a prompt and all that follows it, up to the next."""
 
 
 NO_ORIGINAL = "[Kept in a session that is not in the vault]"
-POINTER_COLUMNS = "s.id, t.id, t.parent, t.kind, t.flags, t.abandoned, f.path, t.offset, t.length"
+POINTER_COLUMNS = (
+    "s.id, t.id, t.parent, t.kind, t.flags, t.abandoned, f.path, t.offset, t.length, "
+    "t.row, t.seq, t.time, t.call, t.exchange"
+)
 POINTER_TABLES = "turns t CROSS JOIN sessions s ON s.row = t.session CROSS JOIN files f ON f.row = t.file"
+IN_SPACE = "(:space IS NULL OR s.space IN (SELECT id FROM spaces WHERE canonical = :space))"
+"""A condition on the session `s`. The space is the query's first parameter, and None means all of them."""
 
 
 class TurnStore:
     def __init__(self, connection: apsw.Connection, vault: Vault) -> None:
         self._db = connection
         self._vault = vault
-        self._cached: tuple[str, bytes] = "", b""
 
     def pointers(self, where: str, *values: str | int | None) -> list[Pointer]:
         rows = self._db.execute(f"SELECT {POINTER_COLUMNS} FROM {POINTER_TABLES} WHERE {where}", values)
         return list(map(Pointer._make, rows))
+
+    def at_rows(self, rows: list[int]) -> list[Pointer]:
+        found = {p.row: p for p in self.pointers("t.row IN (SELECT value FROM json_each(?))", str(rows))}
+        return [found[row] for row in rows]
+
+    def prompts_between(self, space: str | None, start: datetime, end: datetime, limit: int) -> list[Pointer]:
+        """The latest ones."""
+        where = f"{IN_SPACE} AND t.row IN (SELECT row FROM turns WHERE {LANDMARK}) AND t.kind = 'prompt'"
+        where += " AND t.time BETWEEN ? AND ? ORDER BY t.seq DESC LIMIT ?"
+        return self.pointers(where, space, int(start.timestamp() * 1000), int(end.timestamp() * 1000), limit)
 
     def of_session(self, session_id: str) -> list[Pointer]:
         """Every turn in order, rewound ones too."""
@@ -48,7 +70,7 @@ class TurnStore:
 
     def history(self, session_id: str) -> list[Pointer]:
         """What led up to the session's last turn, starting in the sessions that it was forked from."""
-        line = [pointer for pointer in self.of_session(session_id) if not pointer.abandoned]
+        line = [turn for turn in self.of_session(session_id) if not (turn.abandoned or turn.flags & Flag.ARTIFACT)]
         visited = {session_id}
         while line and (fork_point := self._fork_point(line[0], visited)):
             visited.add(fork_point.session)
@@ -68,6 +90,22 @@ class TurnStore:
         )
         earlier = (holder for holder in holders if holder.session not in visited)
         return next((holder for holder in earlier if holder.id != first.id or holder.parent), None)
+
+    def first_holder(self, turn: Pointer) -> Pointer:
+        """A turn that forks share is cited in the oldest of them, whichever one stores its text."""
+        copies = f"t.id = ? AND (s.id = ? OR t.flags & {Flag.COPY}) ORDER BY s.started, s.id LIMIT 1"
+        return self.pointers(copies, turn.id, turn.session)[0]
+
+    def packets(self, space: str | None, limit: int) -> list[tuple[str, records.Packet]]:
+        """The latest packet of each session, newest first."""
+        rows = self._db.execute(
+            "SELECT s.id, f.path, p.offset, p.length, max(p.time) FROM packets p "
+            f"JOIN sessions s ON s.row = p.session JOIN files f ON f.row = p.file WHERE {IN_SPACE} "
+            "GROUP BY s.row ORDER BY 5 DESC, s.clock DESC LIMIT :limit",
+            {"space": space, "limit": limit},
+        )
+        found = ((session, records.decode(self._bytes(*place))) for session, *place, _ in rows)
+        return [(session, packet) for session, packet in found if isinstance(packet, records.Packet)]
 
     def files_with_orphans(self) -> list[str]:
         original = f"SELECT 1 FROM turns o WHERE o.id = t.id AND NOT o.flags & {Flag.COPY}"
@@ -98,19 +136,25 @@ class TurnStore:
         return record
 
     def line(self, pointer: Pointer) -> bytes:
-        end = pointer.offset + pointer.length
-        if self._cached[0] != pointer.path or len(self._cached[1]) < end:
-            self._cached = pointer.path, self.content(pointer.path)
-        return self._cached[1][pointer.offset : end]
+        return self._bytes(pointer.path, pointer.offset, pointer.length)
 
     def content(self, path: str) -> bytes:
+        with self._open(path) as file:
+            return file.read()
+
+    def _bytes(self, path: str, offset: int, length: int) -> bytes:
+        with self._open(path) as file:
+            file.seek(offset)
+            return file.read(length)
+
+    def _open(self, path: str) -> BinaryIO:
         try:
-            return self._vault.read(path)
+            return self._vault.open(path)
         except FileNotFoundError:
             if not is_journal(path):
                 raise
         # Readers take no lock, so the journal may just have been sealed. Its row now names the chunk.
-        return self._vault.read(self._sealed_as(path))
+        return self._vault.open(self._sealed_as(path))
 
     def _sealed_as(self, journal: str) -> str:
         row = self._db.execute("SELECT row FROM files WHERE path = ?", (journal,)).get

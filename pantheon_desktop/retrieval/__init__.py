@@ -1,0 +1,1 @@
+"""Finds the passages of the archive that answer a question. `retriever.py` shows the stages in order."""

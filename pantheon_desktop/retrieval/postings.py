@@ -1,0 +1,104 @@
+"""Which turns hold which terms. That is enough to weigh the terms, and to choose the turns worth reading."""
+
+from dataclasses import dataclass
+
+import apsw
+import numpy as np
+from numpy.typing import NDArray
+
+from pantheon_desktop.index.database import SPOKEN
+from pantheon_desktop.index.turns import IN_SPACE
+from pantheon_desktop.retrieval.terms import Term
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Place = tuple[str, int]
+"""A session and one of its exchanges."""
+
+_MOST_POSTINGS = 10_000  # A commoner word says next to nothing, so only its latest uses are read.
+_TYPICAL_TURN_BYTES = 1500
+_OUTPUT_SHARE = 0.35  # What was said in a session tells more about it than what its tools printed.
+_ROW, _SESSION, _EXCHANGE, _LENGTH, _SPOKEN, _TIME = _COLUMNS = range(6)
+
+
+@dataclass(frozen=True)
+class Postings:
+    idf: Floats
+    """By term. One that is not in the space counts as the rarest."""
+    rows: Integers
+    """The turns with any term. The next four fields are in this order."""
+    scores: Floats
+    spoken: NDArray[np.bool_]
+    times: Floats
+    places: list[Place]
+    session_scores: dict[str, float]
+    """From 0 to 1, as are the exchanges'."""
+    exchange_scores: dict[Place, float]
+
+
+def read_postings(db: apsw.Connection, terms: list[Term], space: str | None) -> Postings:
+    scope = list(db.execute(f"SELECT row, id, turns FROM sessions s WHERE {IN_SPACE}", {"space": space}))
+    names, sizes = {row: name for row, name, _ in scope}, {row: turns for row, _, turns in scope}
+    lists = [_hits(db, term, space) for term in terms]
+    frequency = np.array([len(hits) for hits in lists])
+    idf = _idf(np.maximum(frequency, 1), max(1, sum(sizes.values()))) * [term.weight for term in terms]
+
+    hits, term_of_hit = np.concatenate(lists), np.repeat(np.arange(len(terms)), frequency)
+    rows, first, turn_of_hit = np.unique(hits[:, _ROW], return_index=True, return_inverse=True)
+    turns = hits[first]
+    # A long turn holds many words by chance. Gently, as one deep line of it may be all that is wanted.
+    scores = np.bincount(turn_of_hit, idf[term_of_hit], len(rows)) / (1 + 0.15 * _bulk(turns))
+    sessions, exchanges = _session_scores(hits, term_of_hit, idf, sizes), _exchange_scores(hits, term_of_hit, idf)
+    return Postings(
+        idf=idf,
+        rows=rows,
+        scores=scores,
+        spoken=turns[:, _SPOKEN].astype(bool),
+        times=turns[:, _TIME].astype(float),
+        places=[(names[session], exchange) for session, exchange in turns[:, [_SESSION, _EXCHANGE]].tolist()],
+        session_scores={names[session]: score for session, score in sessions.items()},
+        exchange_scores={(names[key >> 32], key & 0xFFFFFFFF): score for key, score in exchanges.items()},
+    )
+
+
+def _hits(db: apsw.Connection, term: Term, space: str | None) -> Integers:
+    sql = (
+        f"SELECT t.row, t.session, t.exchange, t.length, {SPOKEN}, coalesce(t.time, 0) "
+        "FROM words CROSS JOIN turns t ON t.row = words.rowid WHERE words MATCH :query "
+        f"AND +t.session IN (SELECT row FROM sessions s WHERE {IN_SPACE}) "
+        f"ORDER BY words.rowid DESC LIMIT {_MOST_POSTINGS}"
+    )
+    found = list(db.execute(sql, {"query": term.query, "space": space})) if term.forms else []
+    return np.array(found, np.int64).reshape(-1, len(_COLUMNS))
+
+
+def _idf(frequency: Floats | Integers, total: int) -> Floats:
+    return np.log(1 + (total - frequency + 0.5) / (frequency + 0.5))
+
+
+def _bulk(hits: Integers) -> Floats:
+    return np.log1p(hits[:, _LENGTH] / _TYPICAL_TURN_BYTES)
+
+
+def _session_scores(hits: Integers, term_of_hit: Integers, idf: Floats, sizes: dict[int, int]) -> dict[int, float]:
+    """BM25 with a whole session as the document."""
+    sessions, session_of_hit = np.unique(hits[:, _SESSION], return_inverse=True)
+    counts = np.zeros((len(sessions), len(idf)))
+    np.add.at(counts, (session_of_hit, term_of_hit), np.where(hits[:, _SPOKEN], 1, _OUTPUT_SHARE))
+    turns = np.array([sizes[session] for session in sessions.tolist()])
+    saturation = 0.6 + 0.6 * turns * len(turns) / max(1, turns.sum())
+    rarity = _idf(np.minimum(counts, 1).sum(axis=0), len(sizes))
+    return _scaled(sessions, (rarity * counts / (counts + saturation[:, None])).sum(axis=1))
+
+
+def _exchange_scores(hits: Integers, term_of_hit: Integers, idf: Floats) -> dict[int, float]:
+    """How much of the question an exchange covers, between all of its turns."""
+    keys, exchange_of_hit = np.unique(hits[:, _SESSION] << 32 | hits[:, _EXCHANGE], return_inverse=True)
+    best = np.zeros((len(keys), len(idf)))
+    strength = np.where(hits[:, _SPOKEN], 1, _OUTPUT_SHARE) / (1 + 0.3 * _bulk(hits))
+    np.maximum.at(best, (exchange_of_hit, term_of_hit), strength)
+    return _scaled(keys, best @ idf)
+
+
+def _scaled(keys: Integers, scores: Floats) -> dict[int, float]:
+    return dict(zip(keys.tolist(), (scores / scores.max(initial=1e-9)).tolist(), strict=True))

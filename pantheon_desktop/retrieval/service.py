@@ -1,0 +1,82 @@
+"""Answers questions, with learned embeddings where the user has turned them on and they work."""
+
+import contextlib
+from datetime import datetime
+
+import filelock
+
+from pantheon_desktop.archive import Archive, Progress, Reader
+from pantheon_desktop.credentials import store_secret
+from pantheon_desktop.embeddings import local
+from pantheon_desktop.embeddings.endpoint import KEY_VARIABLE, Endpoint, key_name
+from pantheon_desktop.embeddings.provider import Provider
+from pantheon_desktop.embeddings.store import VectorStore
+from pantheon_desktop.embeddings.worker import ModelProcess
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.locations import Locations
+from pantheon_desktop.masking import Masker
+from pantheon_desktop.retrieval import meaning
+from pantheon_desktop.retrieval.retriever import Evidence, Retriever
+from pantheon_desktop.settings import Embeddings, Settings
+from pantheon_desktop.text import one_line
+
+
+class Retrieval:
+    def __init__(self, archive: Archive, locations: Locations) -> None:
+        self._archive = archive
+        self._locations = locations
+        self._processes: dict[str, ModelProcess] = {}
+
+    def answer(self, reader: Reader, question: str, space: str | None, budget: int, settings: Settings) -> Evidence:
+        now = datetime.now().astimezone()
+        note = ""
+        if settings.embeddings.enabled and settings.retrieval.vectors:
+            try:
+                with self._store(settings.embeddings) as store:
+                    if (centre := store.centre()) is not None:
+                        [vector] = self._for_questions(settings.embeddings).embed(
+                            [Masker(settings.mask).mask(question)]
+                        )
+                        if len(vector) != len(centre):
+                            raise PantheonError("The model behind this name has changed.")
+                        nearby = meaning.Meaning(reader, store, centre, vector, space)
+                        return Retriever(reader, settings.retrieval, space, nearby).retrieve(question, budget, now)
+            except PantheonError as error:
+                note = f" Embeddings were not used: {one_line(str(error), 160)}"
+        return Retriever(reader, settings.retrieval, space).retrieve(question, budget, now, note)
+
+    def prepare(self, chosen: Embeddings, key: str | None) -> None:
+        """Fetch the model or save the key, and prove that it works."""
+        if not chosen.url:
+            local.fetch(chosen.model, self._locations.models)
+        elif key:
+            store_secret(key_name(chosen.url), key, KEY_VARIABLE)
+        self._in_this_process(chosen).embed(["A test."])
+
+    def embed_new(self, chosen: Embeddings, progress: Progress) -> int:
+        """Returns how many turns. It can take long, but holds up no writer, and what is done stays done."""
+        with filelock.FileLock(self._locations.run / "embed.lock"), self._store(chosen) as store:
+            with self._archive.reading() as reader:
+                turns = meaning.unembedded(reader, store)
+                if turns:
+                    meaning.embed(reader, store, self._in_this_process(chosen), turns, progress)
+            return len(turns)
+
+    def close(self) -> None:
+        for process in self._processes.values():
+            process.close()
+
+    def _store(self, chosen: Embeddings) -> contextlib.AbstractContextManager[VectorStore]:
+        return VectorStore.open(self._locations.vectors, f"{meaning.LAYOUT} {chosen.url} {chosen.model}")
+
+    def _in_this_process(self, chosen: Embeddings) -> Provider:
+        if chosen.url:
+            return Endpoint(chosen.url, chosen.model)
+        return local.LocalModel(local.folder_of(chosen.model, self._locations.models))
+
+    def _for_questions(self, chosen: Embeddings) -> Provider:
+        if chosen.url:
+            return Endpoint(chosen.url, chosen.model)
+        return self._processes.setdefault(
+            chosen.model, ModelProcess(local.folder_of(chosen.model, self._locations.models))
+        )

@@ -1,0 +1,80 @@
+"""Finds what the archive calls each word of a question: its other forms, and what a typo was meant to be."""
+
+import os
+import string
+from dataclasses import dataclass
+
+import apsw
+import Stemmer
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from pantheon_desktop.index.words import UNSPACED_RUN, indexable
+from pantheon_desktop.retrieval.question import LIGHT_WORDS, STOP_WORDS
+
+_LAST = "\U0010ffff"
+_MOST_FORMS = 12
+_REPAIRED = 0.8
+_LIGHT = 0.3
+
+
+@dataclass(frozen=True)
+class Term:
+    forms: tuple[str, ...]
+    """Empty if the archive has no such word."""
+    weight: float = 1
+
+    @property
+    def query(self) -> str:
+        return " OR ".join(f'"{indexable(form)}"' for form in self.forms)
+
+
+class Vocabulary:
+    def __init__(self, db: apsw.Connection) -> None:
+        self._db = db
+        self._stem = Stemmer.Stemmer("english").stemWord
+
+    def terms(self, words: list[str], *, typos: bool) -> list[Term]:
+        """Words with one stem become one term."""
+        found: dict[str, Term] = {}
+        for word in words:
+            forms = self._forms(word)
+            if not forms and typos and (meant := self._nearest(word)):
+                if meant not in STOP_WORDS:
+                    found.setdefault(self._stem(meant), Term(self._forms(meant), _weight(meant) * _REPAIRED))
+            else:
+                found.setdefault(self._stem(word), Term(forms, _weight(word)))
+        return list(found.values())
+
+    def _forms(self, word: str) -> tuple[str, ...]:
+        if UNSPACED_RUN.match(word):
+            return (word,)
+        stem = self._stem(word)
+        # The stem of "study" is "studi".
+        start = os.path.commonprefix([word, stem.removesuffix("i")])  # noqa: RUF071 - of words, not paths.
+        if len(start) < 3 or not word.isalpha():
+            return tuple(self._between(word, word))
+        counts = self._between(start, start + _LAST)
+        return tuple(sorted((form for form in counts if self._stem(form) == stem), key=len)[:_MOST_FORMS])
+
+    def _nearest(self, word: str) -> str | None:
+        """The commonest of the closest words. A number or a hash that is nearly right is a different one."""
+        if len(word) < 4 or not word.isalpha():
+            return None
+        counts = self._between(word[0], word[0] + _LAST)
+        other_starts = [word[1:], word[1] + word[0] + word[2:]]
+        other_starts += [letter + rest for letter in string.ascii_lowercase for rest in (word, word[1:])]
+        for guess in other_starts if len(word) > 5 else ():
+            counts |= self._between(guess, guess)
+        edits = 1 if len(word) < 9 else 2
+        close = process.extract(word, list(counts), scorer=OSA.distance, score_cutoff=edits, limit=None)
+        # Swapped letters are the likeliest slip: they leave the same letters behind.
+        best = min(close, key=lambda hit: (hit[1], sorted(hit[0]) != sorted(word), -counts[hit[0]]), default=None)
+        return best[0] if best else None
+
+    def _between(self, low: str, high: str) -> dict[str, int]:
+        return dict(self._db.execute("SELECT term, doc FROM vocabulary WHERE term >= ? AND term <= ?", (low, high)))
+
+
+def _weight(word: str) -> float:
+    return _LIGHT if word in LIGHT_WORDS else 1
