@@ -1,43 +1,52 @@
-"""Everything that Pantheon can do. The command line and the tray are thin layers over this."""
+"""Everything that Pantheon can do. The command line, the tray and the MCP server are thin layers over this."""
 
 import contextlib
-import itertools
+import functools
 import os
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pantheon_desktop import lookup
 from pantheon_desktop.archive import Archive, BusyError, Progress, Reader, no_progress
-from pantheon_desktop.capture.cursors import Cursors
+from pantheon_desktop.capture.artifacts import read_artifacts
+from pantheon_desktop.capture.callers import RECENT_SECONDS, Caller, calling_session
 from pantheon_desktop.capture.projects import project_at
 from pantheon_desktop.capture.report import ScanReport, Status
 from pantheon_desktop.capture.scanner import Scanner
-from pantheon_desktop.clients import CLIENTS, label_of
+from pantheon_desktop.capture.supplied import Said, Supplied
+from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.handoff import service as handoffs
+from pantheon_desktop.handoff.overview import SpaceMap
 from pantheon_desktop.handoff.packets import build_packet
-from pantheon_desktop.handoff.render import Origin, render
 from pantheon_desktop.handoff.targets import target_named
 from pantheon_desktop.index.catalog import SessionRow
-from pantheon_desktop.index.search import matches
-from pantheon_desktop.index.turns import Pointer
+from pantheon_desktop.index.search import MAX_QUERY_CHARACTERS, Pattern, Scope
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, SettingsFile
+from pantheon_desktop.records import Kind
+from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Embeddings, Settings, SettingsFile
 from pantheon_desktop.text import counted, tokens
 from pantheon_desktop.vault.verify import Verification
-from pantheon_desktop.views import Handoff, Hits, SessionView, Transcript, hit_view, session_view, turn_view
+from pantheon_desktop.views import Handoff, Hits, Resume, SessionView, Transcript, session_view, turn_view
 
 if TYPE_CHECKING:
     from pantheon_desktop.capture.watcher import Watcher
+    from pantheon_desktop.retrieval.retriever import Evidence
+    from pantheon_desktop.retrieval.service import Retrieval
 
-MAX_SEARCH_CHARACTERS = 2000
 _WAIT_SECONDS = 5
+_RESUME_BUDGET = 1600
+_CALLER_PAUSES = (0, 0.2, 0.8)  # Nothing promises that a client writes a call down before it makes it.
 
 
 class Pantheon:
     """One user's archive. Safe to use from several threads and processes at once.
 
-    Methods raise `PantheonError` for what the user can put right, and `OSError` where the disk fails.
+    Methods raise `PantheonError` for what the user can put right, and `OSError` where the disk fails. A `space` is a
+    space's name, and None means all of them.
     """
 
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
@@ -47,27 +56,27 @@ class Pantheon:
         self._settings = SettingsFile(self._locations.settings)
         self._archive = Archive(self._locations)
 
+    def close(self) -> None:
+        """End the embedding model's process, if a question started one. It also ends with this process."""
+        if "_retrieval" in vars(self):
+            self._retrieval.close()
+
+    # Capture
+
     def scan(self, progress: Progress = no_progress) -> ScanReport:
         """Archive, index and commit all that is new."""
-        scanner = Scanner(self._archive, self._settings.load())
+        scanner = Scanner(self._archive, self.settings())
         with self._archive.writing(check=True, progress=progress):
             pass
         scanner.read(scanner.changed(scanner.discover(), retry=True), progress)
-        report = scanner.report
-        self._archive.seal_and_commit(
-            f"Archive {counted(report.turns, 'turn')}" if report.turns else "Archive new turns"
-        )
-        return report
+        turns = scanner.report.turns
+        self._archive.seal_and_commit(f"Archive {counted(turns, 'turn')}" if turns else "Archive new turns")
+        return scanner.report
 
     def catch_up(self, session: str | None = None, progress: Progress = no_progress) -> ScanReport:
         """Archive what is new in one session, or in all. It is durable and can be read at once, but not committed."""
-        scanner = Scanner(self._archive, self._settings.load())
-        with self._archive.reading() as reader:
-            known = reader.catalog.find(session) if session else []
-            own = Cursors(reader.db).keys_of(known[0].header.id) if len(known) == 1 else set()
-        sources = scanner.discover()
-        if len(known) == 1:  # A client may have moved on to a new file, which then has the session's id in its path.
-            sources = [s for s in sources if s.key in own or known[0].header.native_id in str(s.path)]
+        scanner = Scanner(self._archive, self.settings())
+        sources = scanner.sources_of(session) if session else scanner.discover()
         scanner.read(scanner.changed(sources), progress, wait=_WAIT_SECONDS)
         return scanner.report
 
@@ -77,6 +86,35 @@ class Pantheon:
 
         return Watcher(self._archive, self._settings, self._locations, on_change)
 
+    def calling_session(self, caller: Caller, tool: str) -> str | None:
+        """The session that is making an MCP call to `tool`, if its transcript proves it."""
+        for pause in _CALLER_PAUSES if caller.recognised() else ():
+            time.sleep(pause)
+            scanner = Scanner(self._archive, self.settings())
+            live = [source for source in scanner.discover() if source.modified / 1e9 > time.time() - RECENT_SECONDS]
+            with contextlib.suppress(BusyError):
+                scanner.read(scanner.changed(live), wait=_WAIT_SECONDS)
+            space = self.space_at(caller.cwd) if caller.cwd else None
+            with self._archive.reading() as reader:
+                if found := calling_session(reader, caller, _space_id(reader, space), tool):
+                    return found
+        return None
+
+    def archive_turns(
+        self, turns: Sequence[Said], caller: Caller, *, session: str | None = None, space: str | None = None
+    ) -> str:
+        """Archive the new ones among turns that an agent supplies, and return their session's id."""
+        settings = self.settings()
+        with self._archive.writing(wait=_WAIT_SECONDS) as writer:
+            reader = self._archive.reader_in(writer)
+            row = reader.catalog.session(session) if session else None
+            if row and not row.partial:  # Its transcript is the better account.
+                return row.header.id
+            supplied = Supplied(reader, writer, Masker(settings.mask), settings.exclude)
+            return supplied.archive(turns, caller, row, _space_id(reader, space))
+
+    # Reading
+
     def sessions(self, space: str | None = None, *, subagents: bool = False) -> list[SessionView]:
         """Newest first."""
         with self._archive.reading() as reader:
@@ -84,7 +122,7 @@ class Pantheon:
 
     def recent_sessions(self, space: str | None = None, *, limit: int | None = None) -> list[SessionView]:
         """Starting with the session that a person last typed in. Background runs come last, and subagents never."""
-        limit = limit or self._settings.load().sessions
+        limit = limit or self.settings().sessions
         with self._archive.reading() as reader:
             return self._views(reader, reader.catalog.typed_in(_space_id(reader, space), limit))
 
@@ -102,20 +140,42 @@ class Pantheon:
             pointers = reader.turns.of_session(session.header.id)
             focus = None
             if cites_a_turn:
-                at = _position(pointers, turn_id.lower(), session.header.id)
+                at = lookup.position_of(turn_id, pointers, session.header.id)
                 focus, pointers = pointers[at].id, pointers[max(0, at - around) : at + around + 1]
             turns = [turn_view(*pair) for pair in reader.turns.read(pointers)]
             return Transcript(session=self._views(reader, [session])[0], turns=turns, focus=focus)
 
-    def search(self, text: str, space: str | None = None, *, limit: int = 50) -> Hits:
-        """The turns that contain `text` exactly, in either case, newest first."""
-        if not text.strip() or len(text) > MAX_SEARCH_CHARACTERS:
-            raise PantheonError(f"Give some text to search for, of at most {MAX_SEARCH_CHARACTERS:,} characters.")
+    def search(
+        self,
+        text: str | None,
+        space: str | None = None,
+        *,
+        regex: bool = False,
+        kinds: Sequence[Kind] = (),
+        session: str | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+        seconds: float | None = None,
+    ) -> Hits:
+        """The turns that contain `text` exactly, in either case, newest first. With None, simply the latest turns.
+
+        It stops at `limit` hits or after `seconds`, and the result's cursor carries on from there.
+        """
+        pattern = None if text is None else Pattern(text, regex=regex)
         with self._archive.reading() as reader:
-            found = matches(reader.db, reader.turns, text, _space_id(reader, space))
-            with contextlib.closing(found):
-                hits = [hit_view(pointer, turn, text) for pointer, turn in itertools.islice(found, limit + 1)]
-        return Hits(hits=hits[:limit], more=len(hits) > limit)
+            session_id = reader.catalog.session(session).header.id if session else None
+            scope = lookup.carrying_on(Scope(_space_id(reader, space), session_id, kinds), cursor)
+            return lookup.search(reader, pattern, scope, limit, seconds)
+
+    def retrieve(self, question: str, space: str | None = None, *, budget: int | None = None) -> "Evidence":
+        """The passages that best answer a question, within a budget."""
+        if not question.strip() or len(question) > MAX_QUERY_CHARACTERS:
+            raise PantheonError(f"Ask a question, of at most {MAX_QUERY_CHARACTERS:,} characters.")
+        settings, budget = self.settings(), _checked(2000 if budget is None else budget)
+        with self._archive.reading() as reader:
+            return self._retrieval.answer(reader, question, _space_id(reader, space), budget, settings)
+
+    # Handing off
 
     def handoff(
         self,
@@ -124,48 +184,84 @@ class Pantheon:
         space: str | None = None,
         target: str | None = None,
         budget: int | None = None,
+        artifacts: Sequence[str] = (),
         commit: bool = True,
     ) -> Handoff:
         """Catch up on a session, store its packet and return its handoff.
 
-        Without `session`, it is the one in `space` that a person last typed in. With `commit=False` the packet is
-        durable but waits for the next commit, which keeps git off the path to the clipboard.
+        Without `session`, it is the one in `space` that a person last typed in. `artifacts` are files of its project
+        to keep with it. With `commit=False` all of that is durable but waits for the next commit, which keeps git off
+        the path to the clipboard.
         """
-        settings = self._settings.load()
-        budget = settings.budget if budget is None else budget
-        if not MIN_BUDGET <= budget <= MAX_BUDGET:
-            raise PantheonError(f"A budget is from {MIN_BUDGET} to {MAX_BUDGET:,} tokens.")
-        warning = None
+        settings = self.settings()
+        budget, masker = _checked(settings.budget if budget is None else budget), Masker(settings.mask)
+        warnings = []
         try:
             self.catch_up(session)
         except (BusyError, OSError) as error:
-            warning = f"It may lack the latest turns, which could not be archived: {error}"
-
-        masker = Masker(settings.mask)
+            warnings.append(f"It may lack the latest turns, which could not be archived: {error}")
         with self._archive.reading() as reader:
             row = reader.catalog.session(session) if session else _last_typed(reader, space)
             packet = build_packet(reader, row, masker)
             [view] = self._views(reader, [row])
         if not packet.items:
             raise PantheonError(f"Nothing has been said in session {view.id} yet, so there is nothing to hand off.")
-        when = f"{view.updated:%Y-%m-%d %H:%M} UTC" if view.updated else "at an unknown time"
-        origin = Origin(view.id, label_of(view.client), masker.mask(view.space), masker.mask(view.cwd), when)
-        chosen = target_named(target)
-        text = render(packet, origin, chosen, budget)
+        kept, refused = read_artifacts(artifacts, view.cwd, masker)
         try:
-            with self._archive.writing(wait=_WAIT_SECONDS) as writer:
-                writer.add_packet(row.header, packet)
+            handoffs.store(self._archive, row.header, packet, kept, masker, _WAIT_SECONDS)
             if commit:
                 self._archive.seal_and_commit(f"Hand off {view.id}")
         except (PantheonError, OSError) as error:
-            warning = warning or f"It could not be stored in the vault: {error}"
+            warnings.append(f"It could not be stored in the vault: {error}")
+        chosen = target_named(target)
+        text = handoffs.text_of(packet, row, chosen, budget, masker)
+        warning = " ".join([*warnings, *refused]) or None
         return Handoff(
             text=text, tokens=tokens(text), packet=packet.id, target=chosen.name, session=view, warning=warning
         )
 
+    def resume(self, space: str | None = None, *, page: int = 1, target: str | None = None) -> Resume:
+        """A space's map for a new agent: where the work stands, and what else there is. Later pages list more."""
+        masker = Masker(self.settings().mask)
+        with self._archive.reading() as reader:
+            overview = SpaceMap(reader, _space_id(reader, space))
+            if not overview.sessions:
+                return Resume(text="Pantheon has no earlier sessions yet.", session=None, more=False)
+            if page < 1 or not overview.has_page(page):
+                raise PantheonError(f"There is no page {page}. Start from page 1.")
+            row = overview.current() if page == 1 else None
+            handoff = row and handoffs.text_of(
+                build_packet(reader, row, masker), row, target_named(target), _RESUME_BUDGET, masker
+            )
+            current = row.header.id if row else None
+            text = masker.mask(overview.text(page, handoff or "", current))
+            return Resume(text=text, session=current, more=overview.has_page(page + 1))
+
+    # Settings and upkeep
+
+    def settings(self) -> Settings:
+        return self._settings.load()
+
     def set_context_window(self, name: str, size: int | None) -> None:
         """Replace the guess for a model or a client, in the settings file. None goes back to guessing."""
-        self._settings.set_context_window(name, size)
+        self._settings.save("context_windows", {name: size})
+
+    def enable_embeddings(self, model: str | None = None, *, url: str = "", key: str | None = None) -> None:
+        """Download a local model, or with `url` use an OpenAI-compatible endpoint. Saved only once it has worked."""
+        if url and not model:
+            raise PantheonError("Name the endpoint's model too, such as text-embedding-3-small.")
+        model = str(Path(model).absolute()) if model and not url and Path(model).is_dir() else model
+        values: dict[str, str | int | None] = {"enabled": True, "model": model or Embeddings.model, "url": url}
+        self._retrieval.prepare(self._settings.with_values("embeddings", values)[1].embeddings, key)
+        self._settings.save("embeddings", values)
+
+    def disable_embeddings(self) -> None:
+        self._settings.save("embeddings", {"enabled": False})
+
+    def embed(self, progress: Progress = no_progress) -> int:
+        """If embeddings are on, embed the spoken turns that have none yet. Returns how many."""
+        chosen = self.settings().embeddings
+        return self._retrieval.embed_new(chosen, progress) if chosen.enabled else 0
 
     def paths(self) -> dict[str, list[Path]]:
         """Where Pantheon keeps its own files, and where it looks for each client's."""
@@ -181,8 +277,14 @@ class Pantheon:
         with self._archive.writing(rebuild=True, progress=progress):
             pass
 
+    @functools.cached_property
+    def _retrieval(self) -> "Retrieval":
+        from pantheon_desktop.retrieval.service import Retrieval  # It loads numpy.
+
+        return Retrieval(self._archive, self._locations)
+
     def _views(self, reader: Reader, rows: Iterable[SessionRow]) -> list[SessionView]:
-        overrides = self._settings.load().context_windows
+        overrides = self.settings().context_windows
         return [session_view(row, overrides, reader.catalog.files_edited(row.header.id)) for row in rows]
 
 
@@ -190,15 +292,13 @@ def _space_id(reader: Reader, name: str | None) -> str | None:
     return None if name is None else reader.catalog.space_named(name)
 
 
+def _checked(budget: int) -> int:
+    if not MIN_BUDGET <= budget <= MAX_BUDGET:
+        raise PantheonError(f"A budget is from {MIN_BUDGET} to {MAX_BUDGET:,} tokens.")
+    return budget
+
+
 def _last_typed(reader: Reader, space: str | None) -> SessionRow:
     if rows := reader.catalog.typed_in(_space_id(reader, space), 1):
         return rows[0]
     raise PantheonError("There is no session to hand off yet. Start one in a coding agent, then try again.")
-
-
-def _position(pointers: list[Pointer], turn_id: str, session_id: str) -> int:
-    found = [at for at, pointer in enumerate(pointers) if turn_id and pointer.id.startswith(turn_id)]
-    if len(found) != 1:
-        problem = "more than one turn that starts with" if found else "no turn"
-        raise PantheonError(f"Session {session_id} has {problem} {turn_id!r}. `pantheon show {session_id}` lists them.")
-    return found[0]

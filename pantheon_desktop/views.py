@@ -6,7 +6,6 @@ from datetime import datetime
 from pantheon_desktop.context import Health, WindowSource, health_of, window_of
 from pantheon_desktop.ids import citation
 from pantheon_desktop.index.catalog import SessionRow
-from pantheon_desktop.index.search import snippet
 from pantheon_desktop.index.turns import Pointer
 from pantheon_desktop.records import Kind, Turn
 from pantheon_desktop.text import short_number
@@ -27,6 +26,8 @@ class SessionView:
     started: datetime | None
     updated: datetime | None
     background: bool
+    partial: bool
+    """An agent supplied its turns, so it has only what that agent could still see."""
     turns: int
     compactions: int
     context_tokens: int | None
@@ -60,6 +61,7 @@ class TurnView:
     time: datetime | None
     text: str
     tool: str | None
+    artifact: str | None
     abandoned: bool
     failed: bool
     cut: bool
@@ -88,6 +90,15 @@ class Hit:
 class Hits:
     hits: list[Hit]
     more: bool
+    cursor: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resume:
+    text: str
+    session: str | None
+    """The session whose handoff it includes."""
+    more: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,7 +109,7 @@ class Handoff:
     target: str
     session: SessionView
     warning: str | None
-    """Why it may lack the very latest turns, or was not stored."""
+    """Why it may lack the very latest turns, or what was not stored."""
 
 
 def session_view(row: SessionRow, overrides: dict[str, int], files_edited: list[str]) -> SessionView:
@@ -117,6 +128,7 @@ def session_view(row: SessionRow, overrides: dict[str, int], files_edited: list[
         started=row.started,
         updated=row.updated,
         background=bool(row.background),
+        partial=bool(row.partial),
         turns=row.turns,
         compactions=row.compactions,
         context_tokens=row.tokens,
@@ -136,6 +148,7 @@ def turn_view(pointer: Pointer, turn: Turn) -> TurnView:
         time=turn.time,
         text=turn.text,
         tool=turn.tool or None,
+        artifact=turn.artifact or None,
         abandoned=bool(pointer.abandoned),
         failed=turn.failed,
         cut=turn.cut,
@@ -143,6 +156,6 @@ def turn_view(pointer: Pointer, turn: Turn) -> TurnView:
     )
 
 
-def hit_view(pointer: Pointer, turn: Turn, literal: str) -> Hit:
-    cited, text = citation(pointer.session, turn.id), snippet(turn.text, literal)
+def hit_view(pointer: Pointer, turn: Turn, text: str) -> Hit:
+    cited = citation(pointer.session, turn.id)
     return Hit(citation=cited, kind=turn.kind, time=turn.time, abandoned=bool(pointer.abandoned), text=text)

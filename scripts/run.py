@@ -4,4 +4,5 @@ import sys
 
 from environment import become, prepare
 
-become(prepare(), "-P", "-m", "pantheon_desktop", *sys.argv[1:])
+extra = "embeddings" if sys.argv[1:3] == ["embeddings", "on"] and "--url" not in sys.argv else ""
+become(prepare(extra), "-P", "-m", "pantheon_desktop", *sys.argv[1:])

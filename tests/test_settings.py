@@ -55,8 +55,8 @@ def test_a_mistake_names_the_line_and_the_fix(file, text, line, fix):
 
 def test_saving_keeps_the_users_comments(file):
     file.path.write_text("# Mine\n[handoff]\nbudget = 900  # small\n")
-    file.set_context_window("gpt-5.5", 400_000)
+    file.save("context_windows", {"gpt-5.5": 400_000})
     assert file.load() == Settings(budget=900, context_windows={"gpt-5.5": 400_000})
     assert file.path.read_text().startswith("# Mine\n[handoff]\nbudget = 900  # small\n")
-    file.set_context_window("gpt-5.5", None)
+    file.save("context_windows", {"gpt-5.5": None})
     assert file.load().context_windows == {}

@@ -88,6 +88,10 @@ class Archive:
                 writer.after_commit()
             self._unfinished.unlink()
 
+    def reader_in(self, writer: Writer) -> Reader:
+        """A view that includes what the writer has written so far."""
+        return Reader(writer.db, self._vault)
+
     def seal_and_commit(self, message: str, *, idle_seconds: float = 0) -> int:
         """Returns how many journals stay open, as they grew within `idle_seconds`."""
         with self.writing() as writer:

@@ -7,7 +7,7 @@ import apsw
 
 from pantheon_desktop import records
 from pantheon_desktop.index.loader import Loader, Placed
-from pantheon_desktop.records import Fact, Packet, Session, Space, Turn
+from pantheon_desktop.records import Fact, Overview, Packet, Session, Space, Turn
 from pantheon_desktop.vault.store import CHUNK_BYTES, INLINE_CHARACTERS, JOURNAL, Vault, session_stream
 
 _IS_JOURNAL = f"path GLOB '{JOURNAL}/*'"
@@ -23,10 +23,17 @@ class Writer:
 
     def add_place(self, place: Space) -> None:
         if self.loader.add_place(place):
-            line = records.encode(place)
-            path = self._vault.write_chunk(f"spaces/{place.id}", line)
-            self.loader.add_file(path, len(line))
+            self._add_to_space(place.id, place)
             self.loader.resolve_spaces()
+
+    def add_overview(self, overview: Overview) -> None:
+        self._add_to_space(overview.space, overview)
+
+    def _add_to_space(self, space_id: str, record: Space | Overview) -> None:
+        line = records.encode(record)
+        path = self._vault.write_chunk(f"spaces/{space_id}", line)
+        if not self.db.execute("SELECT 1 FROM files WHERE path = ?", (path,)).get:
+            self.loader.add_file(path, len(line))
 
     def append(self, header: Session, new: Sequence[Turn | Fact | Packet]) -> None:
         """Add records, already masked, to the session's journal."""
@@ -34,9 +41,11 @@ class Writer:
             self.loader.add_header(header)
             self.loader.add(header.id, list(self._write(header, new)))
 
-    def add_packet(self, header: Session, packet: Packet) -> None:
-        if not self.db.execute("SELECT 1 FROM packets WHERE id = ?", (packet.id,)).get:
-            self.append(header, [packet])
+    def add_packet(self, header: Session, packet: Packet) -> bool:
+        """Returns whether it is new."""
+        is_new = not self.db.execute("SELECT 1 FROM packets WHERE id = ?", (packet.id,)).get
+        self.append(header, [packet] * is_new)
+        return is_new
 
     def seal(self, idle_seconds: float = 0) -> int:
         """Turn into chunks the journals that have not grown for so long. Returns how many are left."""

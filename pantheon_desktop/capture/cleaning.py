@@ -14,6 +14,7 @@ from pantheon_desktop.text import clip
 # Clients put the server's name before a tool's, each in its own way.
 _OWN_TOOL = re.compile(r"(?:.*_)?pantheon_(?:handoff|resume|retrieve|health|memory|skill|consult|_?recall(?:_get)?)")
 _OWN_COMMAND = re.compile(r"(?:cd [^\n&;]+(?:&&|;) *)?(?:\S*[/\\])?pantheon(?:\.exe)? (?:[^\n&;|]|\|(?!\|)|>&1)*")
+_SCRIPTED_CALL = re.compile(r"\btools\.(\w+)\(")
 # Colours in a tool's output would hide a secret from the masks, and a phrase from search.
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _OWN_CALLS_KEPT = 32
@@ -25,7 +26,7 @@ def pieces(entry: Entry, own_calls: list[str]) -> Iterator[tuple[str, Turn]]:
     """The turns worth keeping, each with a label that tells it from the others of its record."""
     asides = [(f"aside {number}", Turn(kind="injected", text=text)) for number, text in enumerate(entry.asides)]
     for number, turn in (*asides, *enumerate(entry.turns)):
-        if turn.kind == "tool_call" and (_OWN_TOOL.fullmatch(turn.tool) or _OWN_COMMAND.fullmatch(turn.subject)):
+        if turn.kind == "tool_call" and _calls_pantheon(turn):
             own_calls[:] = [*own_calls[1 - _OWN_CALLS_KEPT :], turn.call]
             turn.echo = True
         elif turn.kind == "tool_result" and turn.call in own_calls:
@@ -35,6 +36,12 @@ def pieces(entry: Entry, own_calls: list[str]) -> Iterator[tuple[str, Turn]]:
             yield f"{number}.{at}", Turn(kind="injected", text=handoff, echo=True, pasted=turn.kind == "prompt")
         if words.strip() or turn.call or turn.compaction:
             yield str(number), replace(turn, text=words) if handoffs else turn
+
+
+def _calls_pantheon(call: Turn) -> bool:
+    """By MCP, in a shell, or in a script that calls nothing else."""
+    scripted = not call.action and "pantheon" in call.text and _SCRIPTED_CALL.findall(call.text)
+    return all(map(_OWN_TOOL.fullmatch, scripted or [call.tool])) or bool(_OWN_COMMAND.fullmatch(call.subject))
 
 
 def mask(turn: Turn, masker: Masker) -> None:

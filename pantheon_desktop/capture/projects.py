@@ -7,12 +7,13 @@ import os
 import posixpath
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
 from pantheon_desktop.ids import derive_id
+from pantheon_desktop.records import Space
 
 _SPELLINGS = [
     (re.compile(r"^//[?.]/UNC/"), "//"),
@@ -41,6 +42,12 @@ class Project:
     def space_id(self) -> str:
         return derive_id("space", self.remote or self.folder)
 
+    def place(self, mask: Callable[[str], str]) -> Space:
+        name, folder, remote = mask(self.name), mask(self.folder), mask(self.remote)
+        return Space(
+            id=self.space_id, name=name, folder=folder, remote=remote, repository=self.repository, missing=self.missing
+        )
+
 
 def project_at(cwd: str, recorded_remote: str = "") -> Project:
     """Look now, while the folder exists: a worktree is usually deleted long before its sessions are."""
@@ -67,6 +74,15 @@ def branch_at(cwd: str) -> str:
             # A repository that keeps its references in a reftable has a placeholder here.
             return head.partition("ref: refs/heads/")[2].removesuffix(".invalid")
     return ""
+
+
+def checkout_of(cwd: str) -> Path | None:
+    """The top of the checkout that `cwd` is in, or else `cwd` itself, if it is on this machine."""
+    local = _local_path(cwd)
+    if not local or not local.is_dir():
+        return None
+    checkout = _checkout(local)
+    return checkout[0] if checkout else local
 
 
 def is_excluded(patterns: Sequence[str], cwd: str, project: Project) -> bool:

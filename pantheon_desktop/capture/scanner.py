@@ -38,6 +38,17 @@ class Scanner:
                     Cursors(writer.db).restart(key)
         return sources
 
+    def sources_of(self, session: str) -> list[Source]:
+        """One session's sources, or all of them if no session of that name is archived yet."""
+        with self._archive.reading() as reader:
+            found = reader.catalog.find(session)
+            if len(found) != 1:
+                return self.discover()
+            header = found[0].header
+            keys = Cursors(reader.db).keys_of(header.id)
+        # A client may have moved on to a new file, which then has the session's id in its path.
+        return [source for source in self.discover() if source.key in keys or header.native_id in str(source.path)]
+
     def changed(self, sources: Iterable[Source], *, retry: bool = False) -> list[Source]:
         """A source that failed is left alone until it changes, or until a `retry`."""
         with self._archive.reading() as reader:

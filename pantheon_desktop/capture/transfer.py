@@ -185,15 +185,7 @@ class Transfer:
         self.excluded = withdrawn or is_excluded(self._settings.exclude, identity.cwd, project)
         if stored:
             return msgspec.json.decode(stored, type=Session), None
-        place = Space(
-            id=project.space_id,
-            name=mask(project.name),
-            folder=mask(project.folder),
-            remote=mask(project.remote),
-            repository=project.repository,
-            missing=project.missing,
-        )
-        return header, place
+        return header, project.place(mask)
 
     def _save(self, cursors: Cursors, row: int, *, finished: bool) -> None:
         self._cursor.size, self._cursor.modified = self.source.size, self.source.modified

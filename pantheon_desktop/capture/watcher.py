@@ -9,10 +9,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from pantheon_desktop.archive import Archive
-from pantheon_desktop.capture.backlog import BacklogScan
 from pantheon_desktop.capture.discovery import source_at
 from pantheon_desktop.capture.events import Events
+from pantheon_desktop.capture.jobs import Job
 from pantheon_desktop.capture.report import ScanReport, Status
 from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.clients.protocol import Client
@@ -37,6 +39,8 @@ class Pace:
     rescan: float = 300
     idle: float = 300
     """How long a session is quiet before its journal is sealed and committed."""
+    embed: float = 60
+    """How long new turns gather before a process is started to embed them."""
     backlog_bytes: int = 16 * 2**20
 
 
@@ -55,7 +59,9 @@ class Watcher:
         self._changed: dict[Path, Client] = {}  # Filled by other threads. Single dict operations are atomic.
         self._paused = False
         self._settings: Settings | None = None
-        self._backlog: BacklogScan | None = None
+        self._backlog: Job | None = None
+        self._embedding: Job | None = None
+        self._embed_at = 0.0
         self._checked = False
         self._rescan_at = self._commit_at = 0.0
         self._skipped_files: set[str] = set()
@@ -96,7 +102,7 @@ class Watcher:
                 self._report(worked=self._guarded(lambda: self._work(events)))
                 if self._wake.wait(self.pace.tick):
                     self._stopping.wait(self.pace.gather)
-        self._cancel_backlog()
+        self._cancel_jobs()
         self._guarded(self._finish)
 
     def _guarded(self, work: Callable[[], bool]) -> bool:
@@ -120,14 +126,15 @@ class Watcher:
         previous, self._settings = self._settings, None
         self._settings = settings = self._settings_file.load()
         if settings != previous or self._paused:
-            self._cancel_backlog()  # It has the old exclusions.
+            self._cancel_jobs()  # They have the old settings.
+            self._embed_at = 0
         now = time.monotonic()
         if events.check_roots() or settings != previous:
             self._rescan_at = 0
         worked = bool(self._backlog)
         if self._backlog and self._backlog.finished:
             backlog, self._backlog = self._backlog, None
-            self._note(backlog.result())
+            self._note(msgspec.json.decode(backlog.result(), type=ScanReport))
         rescan = now >= self._rescan_at and not self._backlog
         if not self._paused and (rescan or self._changed):
             if rescan:
@@ -136,6 +143,7 @@ class Watcher:
             worked = True
         if now >= self._commit_at and not self._backlog:
             self._commit()
+        self._embed(settings, now)
         return worked or settings != previous
 
     def _capture(self, settings: Settings, *, rescan: bool) -> None:
@@ -152,10 +160,27 @@ class Watcher:
         elif self._backlog:
             self._rescan_at = 0  # When it has finished.
         else:
-            self._backlog = BacklogScan(self._locations, self._wake.set)
+            self._backlog = Job(["scan"], self._locations, self._wake.set)
         self._checked = True
         if sources:
             self._commit_at = min(self._commit_at, time.monotonic() + self.pace.idle)
+            self._embed_at = min(self._embed_at, time.monotonic() + self.pace.embed)
+
+    def _embed(self, settings: Settings, now: float) -> None:
+        if self._embedding and self._embedding.finished:
+            job, self._embedding = self._embedding, None
+            try:
+                job.result()
+            except PantheonError as error:  # Retrieval works without, so this does not stop the watcher.
+                _log.warning("Nothing was embedded: %s", error)
+                self._embed_at = now + self.pace.rescan
+        if (
+            settings.embeddings.enabled
+            and now >= self._embed_at
+            and not (self._embedding or self._backlog or self._paused)
+        ):
+            self._embedding = Job(["embeddings", "update"], self._locations, lambda: None)
+            self._embed_at = math.inf
 
     def _commit(self) -> None:
         idle = 0 if self._commit_at < 0 else self.pace.idle
@@ -167,10 +192,10 @@ class Watcher:
         self._archive.seal_and_commit(_COMMIT_MESSAGE)
         return True
 
-    def _cancel_backlog(self) -> None:
-        if self._backlog:
-            self._backlog.cancel()
-            self._backlog = None
+    def _cancel_jobs(self) -> None:
+        for job in filter(None, (self._backlog, self._embedding)):
+            job.cancel()
+        self._backlog = self._embedding = None
 
     def _note(self, report: ScanReport) -> None:
         for skip in report.skipped:

@@ -1,7 +1,9 @@
-"""`pantheon` with no command: the tray, or where there can be none, the watcher alone."""
+"""The running app: a watcher and an MCP server, with a tray or without one."""
 
+import contextlib
 import signal
 import threading
+from collections.abc import Iterator
 
 import click
 
@@ -9,12 +11,14 @@ from pantheon_desktop.capture.report import Status
 from pantheon_desktop.desktop.display import why_no_tray
 from pantheon_desktop.desktop.instance import Instance
 from pantheon_desktop.desktop.log import start_logging
+from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.facade import Pantheon
 from pantheon_desktop.locations import Locations
+from pantheon_desktop.server.http import HttpServer
 from pantheon_desktop.vault.history import require_git
 
 
-def launch() -> None:
+def launch(*, tray: bool) -> None:
     require_git()
     app, locations = Pantheon(), Locations.find()
     instance = Instance(locations.run)
@@ -22,21 +26,39 @@ def launch() -> None:
         click.echo(f"Pantheon is already running. {instance.knock()}")
         return
     start_logging(locations.log)
-    if reason := why_no_tray():
-        instance.on_knock = lambda: f"It has no tray. {reason}"
-        _watch(app, reason)
-    else:
-        from pantheon_desktop.ui.application import run
+    reason = why_no_tray() if tray else "It was started with `pantheon serve`."
+    if tray and reason:
+        click.echo(reason, err=True)
+    with contextlib.closing(app), _serving(app, locations, required=not tray) as url:
+        if reason:
+            instance.on_knock = lambda: f"It has no tray. {reason}"
+            _watch(app, url)
+        else:
+            from pantheon_desktop.ui.application import run
 
-        run(app, instance)
+            run(app, instance)
 
 
-def _watch(app: Pantheon, reason: str) -> None:
+@contextlib.contextmanager
+def _serving(app: Pantheon, locations: Locations, *, required: bool) -> Iterator[str]:
+    try:
+        server = HttpServer(app, app.settings().port, locations.run)
+    except PantheonError as error:
+        if required:
+            raise
+        click.echo(f"{error}\nMCP is served on a free port for now.", err=True)  # Better than no tray at all.
+        server = HttpServer(app, 0, locations.run)
+    try:
+        yield server.address.url
+    finally:
+        server.stop()
+
+
+def _watch(app: Pantheon, url: str) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    click.echo(reason, err=True)
-    click.echo("Archiving without the tray until you press Ctrl+C. `pantheon handoff --print` hands off.", err=True)
+    click.echo(f"Archiving, and serving MCP at {url}, until you press Ctrl+C.", err=True)
     said = ""
 
     def report(status: Status) -> None:

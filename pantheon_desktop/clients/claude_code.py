@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -21,7 +21,7 @@ from pantheon_desktop.clients.content import (
     unknown_record,
 )
 from pantheon_desktop.clients.jsonl import Json
-from pantheon_desktop.clients.protocol import START, Entry, Identity
+from pantheon_desktop.clients.protocol import START, CallerClue, Entry, Identity
 from pantheon_desktop.clients.tools import tool_call
 from pantheon_desktop.records import Kind, Turn
 
@@ -91,6 +91,10 @@ class ClaudeCode(AppendingClient):
                 parent = string(row.get("sessionId")) or stem_of(_session_folder(path)) if is_subagent else None
                 return Identity(stem_of(path), string(row.get("cwd")), parent)
         return None
+
+    def caller(self, program: str, meta: Mapping[str, object]) -> CallerClue | None:
+        # Not the session id in the server's environment, which is stale after `/clear`.
+        return CallerClue(call=string(meta.get("claudecode/toolUseId"))) if program == "claude-code" else None
 
     def parser(self, path: Path, identity: Identity, saved: bytes) -> "_Parser":
         return _Parser(path, identity, msgspec.json.decode(saved, type=_State))

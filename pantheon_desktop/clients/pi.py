@@ -1,7 +1,7 @@
 """Pi: one appended tree of entries a session. The first format had no ids, and is a plain list."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 
 import msgspec
@@ -20,7 +20,7 @@ from pantheon_desktop.clients.content import (
     unknown_record,
 )
 from pantheon_desktop.clients.jsonl import Json
-from pantheon_desktop.clients.protocol import START, Entry, Identity
+from pantheon_desktop.clients.protocol import START, CallerClue, Entry, Identity
 from pantheon_desktop.clients.tools import tool_call
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.records import Turn
@@ -56,6 +56,9 @@ class Pi(AppendingClient):
             if record.get("type") == "message":  # The header is damaged.
                 return Identity(_id_in(stem_of(path)), "")
         return None
+
+    def caller(self, program: str, meta: Mapping[str, object]) -> CallerClue | None:
+        return CallerClue() if program == "pi" else None
 
     def parser(self, path: Path, identity: Identity, saved: bytes) -> "_Parser":
         return _Parser(identity.native_id, msgspec.json.decode(saved, type=_State))

@@ -1,6 +1,6 @@
 """What Pantheon needs from a client, and what it gets back. Nothing outside this package knows a client's name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -51,6 +51,14 @@ class Entry:
     """Side files that were not there. If one appears, the source is read again."""
 
 
+@dataclass(frozen=True)
+class CallerClue:
+    """What an MCP request says of the session that made it. It is checked against the transcript."""
+
+    native_id: str = ""
+    call: str = ""
+
+
 class Reading(Protocol):
     """One pass over what is new in a source."""
 
@@ -87,6 +95,9 @@ class Client(Protocol):
         """The sources that hold this one's earlier history, oldest first."""
 
     def read(self, path: Path, bookmark: bytes | None) -> Reading: ...
+
+    def caller(self, program: str, meta: Mapping[str, object]) -> CallerClue | None:
+        """None unless `program`, the name that an MCP client gives, is this client's."""
 
     def likely_window(self, model: str) -> int | None:
         """A guess at the context window, where the client's own defaults or settings suggest one."""

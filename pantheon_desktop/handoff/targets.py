@@ -16,6 +16,7 @@ class Target:
 
 
 GENERAL = Target("general", "Any agent", f"If you have a shell, {_RUN_THIS}")
+CONNECTED = Target("mcp", "Any agent", "`recall_get` opens a citation, and `pantheon_retrieve` finds what is left out.")
 TARGETS = [
     *(Target(client.name, client.label, _RUN_THIS) for client in CLIENTS.values()),
     Target("chatgpt", "ChatGPT", _ASK_THE_USER),
@@ -26,4 +27,4 @@ TARGETS = [
 def target_named(name: str | None) -> Target:
     """Targets are free text, and one that Pantheon does not know gets the general form."""
     wanted = (name or "").strip().lower()
-    return next((target for target in TARGETS if wanted in (target.name, target.label.lower())), GENERAL)
+    return next((target for target in (*TARGETS, CONNECTED) if wanted in (target.name, target.label.lower())), GENERAL)

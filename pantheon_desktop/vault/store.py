@@ -7,6 +7,7 @@ import re
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
@@ -71,6 +72,9 @@ class Vault:
 
     def read(self, path: str) -> bytes:
         return (self.root / path).read_bytes()
+
+    def open(self, path: str) -> BinaryIO:
+        return open(f"{self.root}/{path}", "rb", buffering=0)  # noqa: PTH123 - called for each turn, and Path is slow.
 
     def lines(self, path: str) -> Iterator[tuple[int, bytes]]:
         """Each finished line of a file, with its offset."""

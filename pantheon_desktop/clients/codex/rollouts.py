@@ -3,14 +3,14 @@
 import contextlib
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pantheon_desktop.clients.appended import AppendingClient, folder_from, stem_of
 from pantheon_desktop.clients.codex.parser import RolloutParser
 from pantheon_desktop.clients.content import as_text, string
 from pantheon_desktop.clients.jsonl import Json, Records
-from pantheon_desktop.clients.protocol import Identity
+from pantheon_desktop.clients.protocol import CallerClue, Identity
 
 _THREAD_IN_NAME = re.compile(r"rollout-(?:[\d-]{10}T[\d-]{8}-)?([^_.]+)")
 _CWD = re.compile(r'<cwd>([^<\n]*)</cwd>|Current working directory: ([^\n"]*)')
@@ -58,6 +58,9 @@ class Codex(AppendingClient):
         forked = [other for other in rollouts if _thread_in(other) == header.get("forked_from_id")]
         same_thread = [other for other in rollouts if _thread_in(other) == _thread_in(path)]
         return forked + [other for other in same_thread if _rewind_in(other) < _rewind_in(path)]
+
+    def caller(self, program: str, meta: Mapping[str, object]) -> CallerClue | None:
+        return CallerClue(native_id=string(meta.get("threadId"))) if program == "codex-mcp-client" else None
 
     def parser(self, path: Path, identity: Identity, saved: bytes) -> RolloutParser:
         return RolloutParser(identity, self._title(identity.native_id), saved)

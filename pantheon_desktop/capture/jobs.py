@@ -1,4 +1,4 @@
-"""Runs a long scan in a process of its own, which gives its memory back when it exits."""
+"""Runs a long command in a process of its own, which gives its memory back when it exits."""
 
 import os
 import re
@@ -8,23 +8,20 @@ import tempfile
 import threading
 from collections.abc import Callable
 
-import msgspec
-
-from pantheon_desktop.capture.report import ScanReport
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.processes import NO_CONSOLE
 
 
-class BacklogScan:
-    def __init__(self, locations: Locations, on_change: Callable[[], None]) -> None:
+class Job:
+    def __init__(self, command: list[str], locations: Locations, on_change: Callable[[], None]) -> None:
         self.percent = 0
         self.finished = False
-        self._last_line = ""
+        self._last_lines: list[str] = []
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `result` or `cancel`.
         home = {"PANTHEON_HOME": str(locations.home)} if locations.home else {}
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "pantheon_desktop", "scan", "--json", "--progress-lines"],
+            [sys.executable, "-P", "-m", "pantheon_desktop", *command, "--json", "--progress-lines"],
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=subprocess.PIPE,
@@ -32,15 +29,16 @@ class BacklogScan:
             encoding="utf-8",
             creationflags=NO_CONSOLE,
         )
-        self._listener = threading.Thread(target=self._listen, args=(on_change,), name="backlog", daemon=True)
+        self._listener = threading.Thread(target=self._listen, args=(on_change,), name="job", daemon=True)
         self._listener.start()
 
-    def result(self) -> ScanReport:
+    def result(self) -> bytes:
+        """Its JSON."""
         with self._output as output:
             if self._process.returncode:
-                raise PantheonError(self._last_line or "A scan stopped unexpectedly.")
+                raise PantheonError(" ".join(self._last_lines) or "A background process stopped unexpectedly.")
             output.seek(0)
-            return msgspec.json.decode(output.read(), type=ScanReport)
+            return output.read()
 
     def cancel(self) -> None:
         """Safe at any moment: the next writer picks up what it left."""
@@ -55,6 +53,6 @@ class BacklogScan:
                     self.percent = int(progress[1])
                     on_change()
                 else:
-                    self._last_line = line.strip()
+                    self._last_lines = [*self._last_lines[-1:], line.strip()]
         self.finished = True
         on_change()

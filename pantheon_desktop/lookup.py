@@ -1,0 +1,49 @@
+"""Exact look-ups: search for text, list the latest turns, and open a citation."""
+
+import contextlib
+import re
+import time
+from dataclasses import replace
+
+from pantheon_desktop.archive import Reader
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.index.search import Pattern, Scope, candidates
+from pantheon_desktop.index.turns import Pointer
+from pantheon_desktop.text import clip
+from pantheon_desktop.views import Hit, Hits, hit_view
+
+_TAIL_BYTES = 600
+
+
+def search(reader: Reader, pattern: Pattern | None, scope: Scope, limit: int, seconds: float | None) -> Hits:
+    """Without a pattern, every turn is a hit. After `seconds` it stops early, with a cursor."""
+    deadline = time.monotonic() + seconds if seconds is not None else None
+    hits: list[Hit] = []
+    last = None
+    with contextlib.closing(candidates(reader.db, reader.turns, pattern, scope)) as found:
+        for pointer in found:
+            turn = reader.turns.whole(pointer)
+            text = pattern.snippet(turn.text) if pattern else clip(turn.text, _TAIL_BYTES)
+            out_of_time = deadline is not None and time.monotonic() > deadline
+            if last and (out_of_time or (text is not None and len(hits) == limit)):
+                return Hits(hits=hits, more=True, cursor=f"{last.seq}.{last.id}")
+            if text is not None:
+                hits.append(hit_view(pointer if scope.session else reader.turns.first_holder(pointer), turn, text))
+            last = pointer
+    return Hits(hits=hits, more=False, cursor=None)
+
+
+def carrying_on(scope: Scope, cursor: str | None) -> Scope:
+    if not cursor:
+        return scope
+    if not (match := re.fullmatch(r"([0-9]{1,18})\.([a-z2-7]+)", cursor)):
+        raise PantheonError("That is not a cursor from this search. Send it back unchanged, or leave it out.")
+    return replace(scope, before=(int(match[1]), match[2]))
+
+
+def position_of(turn_id: str, pointers: list[Pointer], session_id: str) -> int:
+    found = [at for at, pointer in enumerate(pointers) if turn_id and pointer.id.startswith(turn_id.lower())]
+    if len(found) != 1:
+        problem = "more than one turn that starts with" if found else "no turn"
+        raise PantheonError(f"Session {session_id} has {problem} {turn_id[:40]!r}. Copy the citation whole.")
+    return found[0]

@@ -1,0 +1,1 @@
+"""The MCP server. `relay` and `address` must stay light: every agent session starts one."""

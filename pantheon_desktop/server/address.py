@@ -1,0 +1,48 @@
+"""Where the running app serves MCP, in files that only their owner can read."""
+
+import contextlib
+import json
+import os
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from pantheon_desktop.durable import write_whole
+
+PATH = "/mcp"
+CWD_HEADER = "pantheon-cwd"
+"""The caller's folder, percent-encoded."""
+
+
+class Address(NamedTuple):
+    port: int
+    token: str
+    pid: int
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}{PATH}"
+
+
+def remembered(folder: Path) -> Address | None:
+    """Kept between runs, so that a client set up with the address goes on working."""
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        return Address(**json.loads((folder / "mcp.json").read_bytes()))
+    return None
+
+
+def running(folder: Path) -> Address | None:
+    """Once its process has gone, anyone could be listening on the port, and must not be sent the token."""
+    address = remembered(folder)
+    if not address or not address.pid:
+        return None
+    try:
+        if sys.platform != "win32":  # Where signal 0 is Ctrl+C.
+            os.kill(address.pid, 0)
+    except OSError:
+        return None
+    return address
+
+
+def publish(folder: Path, address: Address) -> None:
+    write_whole(folder / "mcp.json", json.dumps(address._asdict()).encode())

@@ -1,0 +1,73 @@
+"""The SDK's server, with leaner tool definitions and errors that say what to send."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import Tool, ToolAnnotations
+from pydantic import ValidationError
+
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.text import clip
+
+
+class Server(MCPServer[None]):
+    def offer(self, function: Callable[..., str], hints: ToolAnnotations) -> None:
+        @functools.wraps(function)
+        def tool(**arguments: Any) -> str:
+            try:
+                return function(**arguments)
+            except (PantheonError, OSError) as error:  # The SDK withholds the text of anything else.
+                raise ToolError(clip(str(error), 2000)) from None
+
+        description = " ".join((inspect.getdoc(function) or "").split())
+        # Structured output would send each reply twice.
+        self.add_tool(tool, description=description, annotations=hints, structured_output=False)
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema = _lean(tool.input_schema, tool.input_schema.get("$defs", {}))
+        return tools
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        schemas = {tool.name: tool.input_schema for tool in await self.list_tools()}
+        if name not in schemas:
+            raise ToolError(f"There is no such tool. The tools are: {', '.join(schemas)}.")
+        # The SDK ignores an argument that it does not know, and a misspelt filter would then widen a search unseen.
+        if unknown := arguments.keys() - schemas[name]["properties"].keys():
+            raise ToolError(f"Unknown argument {clip(min(unknown), 40)}. {_usage(schemas[name])}")
+        try:
+            return await super().call_tool(name, arguments, context)
+        except ToolError as error:
+            if not isinstance(error.__cause__, ValidationError):
+                raise
+            faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.__cause__.errors()[:3]]
+            raise ToolError(" ".join([*faults, _usage(schemas[name])])) from None
+
+
+def _usage(schema: dict[str, Any]) -> str:
+    required = schema.get("required", ())
+    described = (
+        f"{name} ({'required, ' * (name in required)}{'|'.join(field.get('enum', [field['type']]))})"
+        for name, field in schema["properties"].items()
+    )
+    return f"Send: {', '.join(described)}."
+
+
+def _lean(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Without titles, references and "or null", which cost tokens and which some model APIs refuse."""
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]]
+    schema = {**schema, **next(iter(schema.get("anyOf", ())), {})}
+    lean = {
+        name: value for name, value in schema.items() if name not in ("title", "anyOf", "$defs") and value is not None
+    }
+    if "items" in lean:
+        lean["items"] = _lean(lean["items"], definitions)
+    if "properties" in lean:
+        lean["properties"] = {name: _lean(field, definitions) for name, field in lean["properties"].items()}
+    return lean

@@ -1,0 +1,61 @@
+import contextlib
+import json
+import subprocess
+
+import pytest
+from support import PANTHEON, eventually
+
+from pantheon_desktop.locations import Locations
+from pantheon_desktop.server import address
+
+
+class Wire:
+    """`pantheon mcp` as an agent's client starts it, spoken to line by line."""
+
+    def __init__(self, process, program):
+        self.process, self._id = process, 0
+        client = {"name": program, "version": "1"}
+        self.hello = self.request("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
+        self.send(method="notifications/initialized")
+
+    def send(self, **message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=self.process.stdin, flush=True)
+
+    def request(self, method, **params):
+        self._id += 1
+        self.send(id=self._id, method=method, params=params)
+        reply = json.loads(self.process.stdout.readline())
+        assert reply["id"] == self._id
+        return reply["result"]
+
+    def call(self, tool, **arguments):
+        result = self.request("tools/call", name=tool, arguments=arguments)
+        assert not result.get("isError"), result
+        return result["content"][0]["text"]
+
+
+@pytest.fixture
+def stack():
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def stdio(stack):
+    def start(program="some-agent", **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        return Wire(stack.enter_context(subprocess.Popen([*PANTHEON, "mcp"], **pipes, **options)), program)
+
+    return start
+
+
+@pytest.fixture
+def serve(stack):
+    def start():
+        process = stack.enter_context(subprocess.Popen([*PANTHEON, "serve"], stderr=subprocess.DEVNULL))
+        stack.callback(process.terminate)
+        folder = Locations.find().run
+        process.address = eventually(lambda: (found := address.running(folder)) and found.pid == process.pid and found)
+        return process
+
+    return start
