@@ -2,7 +2,7 @@
 # Makes the README's picture from the demo. Needs the test desktop that .ci/run installs, and ImageMagick.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-exec tests/desktop/desktop-session --no-keyring bash -c '
+exec tests/desktop-session --no-keyring bash -c '
     "$0" -m pantheon_desktop demo &
     sleep 6
     xdotool mousemove 1267 30 click 3 sleep 1 key Down Down Right sleep 1

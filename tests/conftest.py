@@ -6,6 +6,8 @@ from hypothesis import HealthCheck, settings
 from pantheon_desktop import Pantheon
 from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
 
+pytest_plugins = ["screens"]
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )

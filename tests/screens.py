@@ -1,3 +1,5 @@
+"""Fixtures for tests that need a desktop."""
+
 import contextlib
 import json
 import os
@@ -10,7 +12,7 @@ from pathlib import Path
 import pytest
 from support import PANTHEON, eventually, needs
 
-TOOLS = ["Xvfb", "openbox", "trayer", "dbus-daemon", "xauth", "xwininfo", "xdotool", "xclip"]
+TOOLS = ["Xvfb", "openbox", "trayer", "dbus-daemon", "xauth", "xwininfo", "xdotool", "xclip", "gnome-keyring-daemon"]
 # Prints the desktop's environment, and keeps the desktop up until its input closes.
 HOLD = "import json, os, sys; print(json.dumps(dict(os.environ)), flush=True); sys.stdin.read()"
 
@@ -53,9 +55,19 @@ def desktop(home):
     needs(all(map(shutil.which, TOOLS)), f"a test desktop: {', '.join(TOOLS)}")
     with contextlib.ExitStack() as stack:
 
-        def start(*options):
+        def start(*options, keyring=False):
             script = Path(__file__).with_name("desktop-session")
-            command = ["bash", script, "--home", home, "--no-keyring", *options, sys.executable, "-c", HOLD]
+            command = [
+                "bash",
+                script,
+                "--home",
+                home,
+                *["--no-keyring"] * (not keyring),
+                *options,
+                sys.executable,
+                "-c",
+                HOLD,
+            ]
             session = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
             started = Desktop(json.loads(session.stdout.readline()), stack)
             probe = started.run(sys.executable, "-c", "from PySide6.QtWidgets import QApplication; QApplication([])")

@@ -1,0 +1,124 @@
+import json
+import os
+import subprocess
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from support import PANTHEON, eventually, run, stored
+
+from pantheon_desktop import PantheonError
+
+KEY = "endpoint-key-1234"
+TOPICS = [("car", "automobile"), ("bread", "loaf"), ("rain", "drizzle")]
+# How this machine reaches Hugging Face, read before the fixtures clear it.
+NETWORK = {
+    name: value
+    for name, value in os.environ.items()
+    if name.upper().endswith(("_PROXY", "SSL_CERT_FILE")) or name.startswith("HF_HUB_")
+}
+
+
+class Handler(BaseHTTPRequestHandler):
+    """An embeddings endpoint whose model knows three topics."""
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.heard += request["input"]
+        vectors = [[0.1, *(any(word in text for word in topic) * 1.0 for topic in TOPICS)] for text in request["input"]]
+        self.send_response(self.server.status if self.headers["authorization"] == f"Bearer {KEY}" else 401)
+        self.end_headers()
+        self.wfile.write(json.dumps({"data": [{"index": n, "embedding": v} for n, v in enumerate(vectors)]}).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def endpoint():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.heard, server.status, server.url = [], 200, f"http://127.0.0.1:{server.server_port}/v1"
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def enabled(app, endpoint, monkeypatch):
+    monkeypatch.setenv("PANTHEON_EMBEDDINGS_KEY", KEY)
+    app.enable_embeddings("topics", url=endpoint.url)
+    endpoint.heard.clear()
+
+
+def test_a_paraphrase_is_found_and_only_masked_speech_is_sent_once(app, claude, endpoint, enabled):
+    claude.prompt("The automobile is blue. PASSWORD=hunter2")
+    claude.run("cat log", "tool output")
+    assert run("scan").returncode == 0
+    assert (endpoint.heard, app.embed()) == (["The automobile is blue. PASSWORD=[masked:secret]"], 0)
+    assert "automobile" in app.retrieve("car").text
+    app.disable_embeddings()
+    assert app.retrieve("car").confidence == "none"
+
+
+def test_another_model_embeds_everything_again(app, claude, endpoint, enabled):
+    claude.prompt("A loaf")
+    app.scan()
+    app.embed()
+    app.enable_embeddings("another", url=endpoint.url)
+    assert app.embed() == 1
+
+
+def test_when_the_endpoint_fails_scanning_and_retrieval_go_on_and_say_so(app, claude, endpoint, enabled):
+    claude.prompt("A loaf")
+    run("scan")
+    endpoint.status = 503
+    claude.prompt("Some drizzle")
+    scan = run("scan")
+    assert (scan.returncode, "answered 503" in scan.stderr) == (0, True)
+    evidence = app.retrieve("drizzle")
+    assert ("Some drizzle" in evidence.text, "Embeddings were not used" in evidence.text) == (True, True)
+
+
+def test_the_watcher_embeds_in_the_background(app, claude, endpoint, enabled):
+    watcher = app.watch(lambda status: None)
+    watcher.pace = replace(watcher.pace, tick=0.05, embed=0)
+    watcher.start()
+    try:
+        claude.prompt("Some drizzle")
+        assert eventually(lambda: "Some drizzle" in app.retrieve("rain").text)
+    finally:
+        watcher.stop()
+
+
+def test_a_refused_key_leaves_them_off(app, endpoint, monkeypatch):
+    monkeypatch.setenv("PANTHEON_EMBEDDINGS_KEY", "wrong")
+    with pytest.raises(PantheonError, match="refused the key"):
+        app.enable_embeddings("topics", url=endpoint.url)
+    assert not app.settings().embeddings.enabled
+
+
+@pytest.mark.parametrize("has_keyring", [True, False])
+def test_the_key_goes_in_the_keyring_or_nowhere(app, desktop, endpoint, has_keyring):
+    environment = desktop("--no-tray", keyring=has_keyring).environment
+    command = [*PANTHEON, "embeddings", "on", "--url", endpoint.url, "--model", "topics", "--key"]
+    result = subprocess.run(command, input=f"{KEY}\n", env=environment, capture_output=True, text=True)
+    assert (result.returncode == 0, app.settings().embeddings.enabled) == (has_keyring, has_keyring)
+    assert has_keyring or "Set PANTHEON_EMBEDDINGS_KEY instead" in result.stderr
+    assert KEY.encode() not in stored(app) + app.paths()["settings"][0].read_bytes()
+
+
+@pytest.mark.skipif(not os.environ.get("CI"), reason="downloads a model of 90 MB; set CI=true to run it")
+def test_the_local_model_finds_a_paraphrase(app, claude):
+    claude.prompt("The automobile would not start this morning")
+    claude.reply("Sourdough needs a longer proof in winter")
+    app.scan()
+    result = run("embeddings", "on", env=os.environ | NETWORK)
+    assert result.stdout == "Embeddings are on.\nEmbedded 2 turns.\n", result.stderr
+    app.retrieve("vehicle trouble")
+    [model] = app._retrieval._processes.values()
+    model._process.kill()  # As when it has been idle.
+    assert "automobile" in app.retrieve("vehicle trouble").text
+    process = model._process
+    app.close()
+    assert process.returncode == 0
