@@ -15,7 +15,6 @@ from pantheon_desktop.capture.callers import RECENT_SECONDS, Caller, calling_ses
 from pantheon_desktop.capture.projects import project_at
 from pantheon_desktop.capture.report import ScanReport, Status
 from pantheon_desktop.capture.scanner import Scanner
-from pantheon_desktop.capture.supplied import Said, Supplied
 from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.handoff import service as handoffs
@@ -33,6 +32,7 @@ from pantheon_desktop.vault.verify import Verification
 from pantheon_desktop.views import Handoff, Hits, Resume, SessionView, Transcript, session_view, turn_view
 
 if TYPE_CHECKING:
+    from pantheon_desktop.capture.overlap import Said
     from pantheon_desktop.capture.watcher import Watcher
     from pantheon_desktop.retrieval.retriever import Evidence
     from pantheon_desktop.retrieval.service import Retrieval
@@ -101,9 +101,11 @@ class Pantheon:
         return None
 
     def archive_turns(
-        self, turns: Sequence[Said], caller: Caller, *, session: str | None = None, space: str | None = None
+        self, turns: Sequence["Said"], caller: Caller, *, session: str | None = None, space: str | None = None
     ) -> str:
         """Archive the new ones among turns that an agent supplies, and return their session's id."""
+        from pantheon_desktop.capture.supplied import Supplied
+
         settings = self.settings()
         with self._archive.writing(wait=_WAIT_SECONDS) as writer:
             reader = self._archive.reader_in(writer)
@@ -111,7 +113,7 @@ class Pantheon:
             if row and not row.partial:  # Its transcript is the better account.
                 return row.header.id
             supplied = Supplied(reader, writer, Masker(settings.mask), settings.exclude)
-            return supplied.archive(turns, caller, row, _space_id(reader, space))
+            return supplied.archive(turns, caller, row, space)
 
     # Reading
 
@@ -185,12 +187,14 @@ class Pantheon:
         target: str | None = None,
         budget: int | None = None,
         artifacts: Sequence[str] = (),
+        within: str = "",
         commit: bool = True,
     ) -> Handoff:
         """Catch up on a session, store its packet and return its handoff.
 
         Without `session`, it is the one in `space` that a person last typed in. `artifacts` are files of its project
-        to keep with it. With `commit=False` all of that is durable but waits for the next commit, which keeps git off
+        to keep with it, provided that the folder `within`, if given, is in that project too.
+        With `commit=False` all of that is durable but waits for the next commit, which keeps git off
         the path to the clipboard.
         """
         settings = self.settings()
@@ -206,7 +210,7 @@ class Pantheon:
             [view] = self._views(reader, [row])
         if not packet.items:
             raise PantheonError(f"Nothing has been said in session {view.id} yet, so there is nothing to hand off.")
-        kept, refused = read_artifacts(artifacts, view.cwd, masker)
+        kept, refused = read_artifacts(artifacts, view.cwd, within or view.cwd, masker)
         try:
             handoffs.store(self._archive, row.header, packet, kept, masker, _WAIT_SECONDS)
             if commit:
@@ -217,7 +221,13 @@ class Pantheon:
         text = handoffs.text_of(packet, row, chosen, budget, masker)
         warning = " ".join([*warnings, *refused]) or None
         return Handoff(
-            text=text, tokens=tokens(text), packet=packet.id, target=chosen.name, session=view, warning=warning
+            text=text,
+            tokens=tokens(text),
+            packet=packet.id,
+            target=chosen.name,
+            session=view,
+            warning=warning,
+            artifacts=[turn.artifact for turn in kept],
         )
 
     def resume(self, space: str | None = None, *, page: int = 1, target: str | None = None) -> Resume:

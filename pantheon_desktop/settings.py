@@ -28,7 +28,7 @@ class Stages:
     dates: bool = True
     speakers: bool = True
     vectors: bool = True
-    propagation: bool = True
+    propagation: bool = False
     redundancy: bool = True
 
 

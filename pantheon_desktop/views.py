@@ -82,6 +82,7 @@ class Hit:
     kind: Kind
     time: datetime | None
     abandoned: bool
+    artifact: str | None
     text: str
     """The match, with some of the text around it."""
 
@@ -108,6 +109,7 @@ class Handoff:
     packet: str
     target: str
     session: SessionView
+    artifacts: list[str]
     warning: str | None
     """Why it may lack the very latest turns, or what was not stored."""
 
@@ -158,4 +160,11 @@ def turn_view(pointer: Pointer, turn: Turn) -> TurnView:
 
 def hit_view(pointer: Pointer, turn: Turn, text: str) -> Hit:
     cited = citation(pointer.session, turn.id)
-    return Hit(citation=cited, kind=turn.kind, time=turn.time, abandoned=bool(pointer.abandoned), text=text)
+    return Hit(
+        citation=cited,
+        kind=turn.kind,
+        time=turn.time,
+        abandoned=bool(pointer.abandoned),
+        artifact=turn.artifact or None,
+        text=text,
+    )

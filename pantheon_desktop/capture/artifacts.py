@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pantheon_desktop.archive import Writer
+from pantheon_desktop.archive import Reader, Writer
 from pantheon_desktop.capture import cleaning
 from pantheon_desktop.capture.projects import checkout_of
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import derive_id
+from pantheon_desktop.index.database import ARTIFACT
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Session, Turn
 
@@ -16,12 +17,12 @@ MAX_FILES = 20
 MAX_BYTES = 256 * 2**10
 
 
-def read_artifacts(names: Sequence[str], cwd: str, masker: Masker) -> tuple[list[Turn], list[str]]:
+def read_artifacts(names: Sequence[str], cwd: str, within: str, masker: Masker) -> tuple[list[Turn], list[str]]:
     """The files that may be kept, and a sentence on each that may not."""
     kept, refused = [], []
     for name in names[:MAX_FILES]:
         try:
-            kept.append(_read(name, cwd, masker))
+            kept.append(_read(name, cwd, within, masker))
         except PantheonError as error:
             refused.append(masker.mask(f"{name[:80]} was not kept: {error}."))
     if len(names) > MAX_FILES:
@@ -29,21 +30,29 @@ def read_artifacts(names: Sequence[str], cwd: str, masker: Masker) -> tuple[list
     return kept, refused
 
 
-def keep_artifacts(writer: Writer, header: Session, artifacts: list[Turn]) -> bool:
-    """Returns whether any is new."""
-    session, clock = writer.db.execute("SELECT row, clock FROM sessions WHERE id = ?", (header.id,)).get
-    exists = "SELECT 1 FROM turns WHERE id = ? AND session = ?"
-    new = {turn.id: turn for turn in artifacts if not writer.db.execute(exists, (turn.id, session)).get}
-    for turn in new.values():
-        turn.seq = clock + 1
-    writer.append(header, list(new.values()))
+def keep_artifacts(writer: Writer, reader: Reader, header: Session, artifacts: list[Turn]) -> bool:
+    """Add those that differ from their latest copy, and return whether there was one."""
+    session, seq = writer.db.execute("SELECT row, clock FROM sessions WHERE id = ?", (header.id,)).get
+    copies = reader.turns.pointers(f"t.session = ? AND t.{ARTIFACT} ORDER BY t.seq", session)
+    latest = {turn.artifact: turn for _, turn in reader.turns.read(copies)}
+    seq, new = max([seq, *(pointer.seq for pointer in copies)]), []
+    for turn in artifacts:
+        before = latest.get(turn.artifact)
+        if not before or before.text != turn.text:
+            seq += 1
+            turn.id, turn.seq = derive_id("artifact", header.id, before.id if before else "", turn.text), seq
+            latest[turn.artifact] = turn
+            new.append(turn)
+    writer.append(header, new)
     return bool(new)
 
 
-def _read(name: str, cwd: str, masker: Masker) -> Turn:
+def _read(name: str, cwd: str, within: str, masker: Masker) -> Turn:
     root = checkout_of(cwd)
     if not root or Path.home().resolve().is_relative_to(root):  # A home folder holds far more than a project.
         raise PantheonError("the session has no project folder on this machine")
+    if checkout_of(within) != root:
+        raise PantheonError("the session is another project's")
     try:
         path = (Path(cwd) / name).resolve()
         if not path.is_relative_to(root) or ".git" in (part.lower() for part in path.relative_to(root).parts):
@@ -58,7 +67,11 @@ def _read(name: str, cwd: str, masker: Masker) -> Turn:
     except (OSError, ValueError, RuntimeError) as error:
         raise PantheonError(f"it cannot be read ({type(error).__name__})") from None
     relative = path.relative_to(root).as_posix()
-    turn = Turn(kind="other", artifact=masker.mask(relative), text=text, time=datetime.now(UTC).replace(microsecond=0))
+    turn = Turn(
+        kind="other",
+        artifact=masker.mask(relative),
+        text=f"{relative}\n{text}",
+        time=datetime.now(UTC).replace(microsecond=0),
+    )
     cleaning.mask(turn, masker)
-    turn.id = derive_id("artifact", turn.artifact, turn.text)
     return turn

@@ -52,6 +52,8 @@ def calling_session(reader: Reader, caller: Caller, space: str | None, tool: str
 def _is_waiting(reader: Reader, session: int, tool: str, call: str) -> bool:
     last = reader.turns.pointers(f"t.session = ? ORDER BY t.seq DESC LIMIT {_LAST_TURNS}", session)
     answered = {pointer.call for pointer in last if pointer.kind == "tool_result"}
-    waiting = [p for p in last if p.kind == "tool_call" and p.call not in answered and call in ("", p.call)]
+    calls = [pointer for pointer in last if pointer.kind == "tool_call" and pointer.call not in answered]
+    # Without an id to go by, a call from before the latest prompt is one that was interrupted.
+    waiting = [pointer for pointer in calls if (pointer.call == call if call else pointer.exchange == last[0].exchange)]
     # A script that calls the tool has its name in its text.
     return any(tool in turn.tool or (not turn.action and tool in turn.text) for _, turn in reader.turns.read(waiting))

@@ -1,6 +1,5 @@
 """Archives the turns that an agent supplies when its transcript cannot be found."""
 
-import difflib
 import re
 import uuid
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from pantheon_desktop.archive import Reader, Writer
 from pantheon_desktop.capture import cleaning
 from pantheon_desktop.capture.callers import Caller
 from pantheon_desktop.capture.cursors import Links, Position
+from pantheon_desktop.capture.overlap import Overlap, Said, overlap
 from pantheon_desktop.capture.projects import Project, is_excluded, project_at
 from pantheon_desktop.capture.recorder import Recorder
 from pantheon_desktop.capture.transfer import session_id_of
@@ -20,16 +20,12 @@ from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.marker import split_handoffs
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Kind, Session, Turn
+from pantheon_desktop.text import one_line
 
 MAX_TURNS = 2000
 MAX_CHARACTERS = 2_000_000
-_INBOX = Project(name="inbox", folder="inbox", remote="", repository=False, missing=False)
 _SESSIONS_COMPARED = 10
-# Less than this in common can be chance: two conversations can both start with "hi", and one can say "yes" twice.
-_TELLING_CHARACTERS = 40
 _GAP = "[Not archived: whatever came before these turns, which the agent supplied from its context]"
-
-Said = tuple[Kind, str]
 
 
 @dataclass(frozen=True)
@@ -43,53 +39,58 @@ class Supplied:
         """Add those that are new to `session`, or to the one that they continue, or to a new one. Returns its id."""
         if len(turns) > MAX_TURNS or sum(len(text) for _, text in turns) > MAX_CHARACTERS:
             raise PantheonError(f"Send at most {MAX_TURNS:,} turns and {MAX_CHARACTERS:,} characters in one call.")
-        project = project_at(caller.cwd) if caller.cwd else _INBOX
+        turns = [(kind, text) for kind, text in turns if text.strip()]
+        if not turns or not (session or any(kind in ("prompt", "reply") for kind, _ in turns)):
+            raise PantheonError("Send the conversation's turns with their text, the user's and your own among them.")
+        project = project_at(caller.cwd)
         if caller.cwd and is_excluded(self.exclude, caller.cwd, project):
             raise PantheonError("The user has excluded this project from Pantheon, so nothing was archived.")
         known = caller.recognised()
         client = known[0] if known else re.sub(r"[^a-z0-9]+", "-", caller.program.lower())[:40].strip("-") or "agent"
         comparable = [self._comparable(kind, text) for kind, text in turns]
         if session:
-            stored = self._already_stored(session, comparable, must_reach_the_end=False)
+            stored = self._overlap(session, comparable).turns
+            header = session.header
         else:
-            session, stored = self._continued(client, space or project.space_id, comparable)
-        header = session.header if session else self._new_header(client, caller.cwd, project, space)
+            space_id = self._space(space, project)
+            session, stored = self._continued(client, space_id, comparable)
+            header = session.header if session else self._new_header(client, caller.cwd, space_id)
         self._record(header, session.head if session else None, turns[stored:], after_gap=not stored)
         return header.id
+
+    def _space(self, name: str | None, project: Project) -> str:
+        """The space of that name, made if need be; else the caller's project; else the inbox."""
+        if name or project.folder in ("", "/"):
+            name = one_line(name or "inbox", 60)
+            if self.reader.catalog.spaces_named(name):
+                return self.reader.catalog.space_named(name)
+            project = Project(name=name, folder=name.lower(), remote="", repository=False, missing=False)
+        self.writer.add_place(project.place(self.masker.mask))
+        return project.space_id
 
     def _continued(self, client: str, space: str, turns: list[Said]) -> tuple[SessionRow | None, int]:
         rows = self.reader.catalog.sessions(self.reader.catalog.canonical(space), subagents=False)
         for row in [row for row in rows if row.partial and row.header.client == client][:_SESSIONS_COMPARED]:
-            if stored := self._already_stored(row, turns, must_reach_the_end=True):
-                return row, stored
+            if (found := self._overlap(row, turns)).continues:
+                return row, found.turns
         return None, 0
 
-    def _already_stored(self, session: SessionRow, turns: list[Said], *, must_reach_the_end: bool) -> int:
-        """How many of the first turns need no storing. An agent may have dropped or reworded some of the old ones."""
+    def _overlap(self, session: SessionRow, turns: list[Said]) -> Overlap:
         kept = self.reader.turns.read(self.reader.turns.history(session.header.id))
         stored = [(turn.kind, " ".join(turn.text.split())) for _, turn in kept if not (turn.gap or turn.echo)]
-        blocks = difflib.SequenceMatcher(None, stored, turns, autojunk=False).get_matching_blocks()[:-1]
-        if not blocks:
-            return 0
-        in_common = sum(len(text) for block in blocks for _, text in turns[block.b : block.b + block.size])
-        if in_common < _TELLING_CHARACTERS and turns[: len(stored)] != stored:
-            return 0
-        last = blocks[-1]
-        # Two conversations that began alike and then parted are two sessions.
-        parted = last.a + last.size < len(stored) and last.b + last.size < len(turns)
-        return 0 if parted and must_reach_the_end else last.b + last.size
+        found = overlap(stored, [turn for turn in turns if turn[1]] or turns)
+        # A turn that is nothing but a pasted handoff has no words to compare.
+        positions = [at for at, (_, text) in enumerate(turns) if text]
+        return found._replace(turns=positions[found.turns - 1] + 1 if found.turns else 0)
 
     def _comparable(self, kind: Kind, text: str) -> Said:
         turn = Turn(kind=kind, text=split_handoffs(text)[0])
         cleaning.mask(turn, self.masker)
         return kind, " ".join(turn.text.split())
 
-    def _new_header(self, client: str, cwd: str, project: Project, space: str | None) -> Session:
-        if not space:
-            self.writer.add_place(project.place(self.masker.mask))
+    def _new_header(self, client: str, cwd: str, space: str) -> Session:
         native_id = str(uuid.uuid4())
         session_id = session_id_of(client, native_id)
-        space = space or project.space_id
         return Session(id=session_id, client=client, native_id=native_id, space=space, cwd=self.masker.mask(cwd))
 
     def _record(self, header: Session, head: str | None, turns: Sequence[Said], *, after_gap: bool) -> None:

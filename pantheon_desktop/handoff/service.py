@@ -27,8 +27,8 @@ def store(
 ) -> None:
     """Keep the artifacts and the packet and, if either is new, the space's handoff as it now stands."""
     with archive.writing(wait=wait) as writer:
-        kept = keep_artifacts(writer, header, artifacts)
+        reader = archive.reader_in(writer)
+        kept = keep_artifacts(writer, reader, header, artifacts)
         if writer.add_packet(header, packet) or kept:
-            reader = archive.reader_in(writer)
             text = masker.mask(SpaceMap(reader, reader.catalog.canonical(header.space)).text())
             writer.add_overview(Overview(space=header.space, time=datetime.now(UTC).replace(microsecond=0), text=text))

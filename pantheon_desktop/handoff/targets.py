@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from pantheon_desktop.clients import CLIENTS
 
-_RUN_THIS = "`pantheon show SESSION#TURN` opens a citation, and `pantheon search TEXT` finds what is left out."
+_RUN_THIS = (
+    "`recall_get` or `pantheon show` opens one, and `pantheon_retrieve` or `pantheon retrieve` finds what is left out."
+)
 _ASK_THE_USER = "You cannot open the files or citations, so ask the user for anything that is left out."
 
 
@@ -15,7 +17,7 @@ class Target:
     how_to_look_up: str
 
 
-GENERAL = Target("general", "Any agent", f"If you have a shell, {_RUN_THIS}")
+GENERAL = Target("general", "Any agent", f"If you have the tools or a shell, {_RUN_THIS}")
 CONNECTED = Target("mcp", "Any agent", "`recall_get` opens a citation, and `pantheon_retrieve` finds what is left out.")
 TARGETS = [
     *(Target(client.name, client.label, _RUN_THIS) for client in CLIENTS.values()),

@@ -83,20 +83,28 @@ class Catalog:
             self._db.execute("SELECT total(size) FROM files WHERE stream = ?", (session_stream(session_id),)).get
         )
 
+    def spaces_named(self, name: str) -> list[str]:
+        """By the space's own name or id, or else by the name of any of its folders."""
+        wanted = name.strip().lower()
+        own = self._db.execute("SELECT DISTINCT canonical, name FROM spaces")
+        found = [space for space, called in own if wanted in (space, called.lower())]
+        folders = self._db.execute("SELECT DISTINCT canonical, p.name FROM places p JOIN spaces ON id = space")
+        return found or sorted({space for space, called in folders if called.lower() == wanted})
+
     def space_named(self, name: str) -> str:
         known = dict(self._db.execute("SELECT DISTINCT canonical, name FROM spaces ORDER BY name"))
-        wanted = name.strip().lower()
-        found = [space for space, called in known.items() if wanted in (space, called.lower())]
-        by_any_folder = "SELECT DISTINCT canonical, p.name FROM places p JOIN spaces ON id = space"
-        found = found or sorted(
-            {space for space, called in self._db.execute(by_any_folder) if called.lower() == wanted}
-        )
+        found = self.spaces_named(name)
         if len(found) > 1:
             raise PantheonError(f"{name!r} fits more than one space: {', '.join(known[space] for space in found)}.")
         if not found:
             others = f"The spaces are: {', '.join(list(known.values())[:20])}." if known else "Run `pantheon scan`."
             raise PantheonError(f"No space is called {name!r}.\n{others}")
         return str(found[0])
+
+    def open_exchanges(self, since: float) -> set[tuple[str, int]]:
+        """The session and the number of each recent exchange that an agent is still working on."""
+        last = "SELECT s.id, t.exchange FROM sessions s CROSS JOIN turns t ON t.id = s.head AND t.session = s.row"
+        return set(self._db.execute(f"{last} WHERE s.updated > ? AND t.kind != 'reply'", (since * 1000,)))
 
     def space_names(self) -> dict[str, str]:
         """By session."""

@@ -36,12 +36,21 @@ class Period(NamedTuple):
 
 def period_in(question: str, now: datetime) -> tuple[Period | None, str]:
     """The period, and the question without the words that name it."""
+    question = re.sub("[A-Za-z]{5,9}", lambda word: _BY_LETTERS.get(_letters(word[0]), word[0]), question)
     for pattern, read in _FORMS:
         if match := re.search(rf"\b(?:{pattern})\b", question, re.IGNORECASE):
             with contextlib.suppress(ValueError, OverflowError):  # The 31st of February.
                 fields = {name: value.lower() for name, value in match.groupdict().items() if value}
                 return read(fields, now), f"{question[: match.start()]} {question[match.end() :]}"
     return None, question
+
+
+def _letters(word: str) -> str:
+    """The same for a word with two of its later letters swapped."""
+    return word[0].lower() + "".join(sorted(word[1:].lower()))
+
+
+_BY_LETTERS = {_letters(name): name for name in (*_MONTHS, *_WEEKDAYS, "yesterday")}
 
 
 def _midnight(time: datetime) -> datetime:

@@ -86,7 +86,7 @@ def _span(run: list[Passage]) -> Span:
     return Span(
         citation=citation(turn.session, turn.id),
         time=_time(turn),
-        speaker=", ".join([SPEAKERS.get(turn.kind, turn.kind), *notes]),
+        speaker=", ".join(["file" if turn.flags & Flag.ARTIFACT else SPEAKERS.get(turn.kind, turn.kind), *notes]),
         text=(ELLIPSIS if run[0].start else "") + text + ("" if run[-1].is_last else ELLIPSIS),
     )
 

@@ -61,6 +61,11 @@ def read_postings(db: apsw.Connection, terms: list[Term], space: str | None) -> 
     )
 
 
+def turns_with_phrase(db: apsw.Connection, phrase: str, space: str | None, limit: int) -> list[int]:
+    """Common words in an uncommon order are as telling as a rare word, but no one term's postings show it."""
+    return _hits(db, Term((phrase.replace('"', " ").replace("\0", " "),)), space)[:limit, _ROW].tolist()
+
+
 def _hits(db: apsw.Connection, term: Term, space: str | None) -> Integers:
     sql = (
         f"SELECT t.row, t.session, t.exchange, t.length, {SPOKEN}, coalesce(t.time, 0) "

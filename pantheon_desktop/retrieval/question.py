@@ -8,6 +8,7 @@ from pantheon_desktop.index.words import CAMEL_PART, UNSPACED_RUN
 from pantheon_desktop.retrieval.dates import Period, period_in
 
 MAX_WORDS = 48
+_PHRASE_WORDS = 12
 STOP_WORDS = frozenset(
     """a about after again ago all also am an and any are as at be because been before being between both but by
     can could d did didn do does doesn doing don done during each else ever for from had has have having he her
@@ -36,6 +37,8 @@ class Question:
     words: list[str]
     """In lower case and in order. For scripts without spaces, each pair of characters is a word."""
     literals: list[str]
+    phrase: str
+    """All of it, in lower case, if it is a few words that may well be a quotation."""
     period: Period | None
     about_the_user: bool
     about_a_failure: bool
@@ -46,11 +49,13 @@ def parse(text: str, now: datetime, *, dates: bool) -> Question:
     everything = _words(rest) or _words(text)
     words = [word for word in everything if word not in STOP_WORDS] or everything
     literals = [next(filter(None, groups)).lower() for groups in _LITERAL.findall(rest)]
+    phrase = " ".join(text.lower().split()).strip("\"'`?.") if 2 <= len(text.split()) <= _PHRASE_WORDS else ""
     about_the_user = bool(_ABOUT_THE_USER.search(text)) and not _ABOUT_THE_AGENT.search(text)
     return Question(
         text,
         list(dict.fromkeys(words))[:MAX_WORDS],
         literals[:MAX_WORDS],
+        phrase,
         period,
         about_the_user,
         bool(_ABOUT_A_FAILURE.search(text)),

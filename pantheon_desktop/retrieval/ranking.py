@@ -1,9 +1,11 @@
 """Scores passages. Each function is one stage, and returns a figure for every passage."""
 
+import re
 from collections import defaultdict
 
 import numpy as np
 from numpy.typing import ArrayLike
+from rapidfuzz.distance import OSA
 
 from pantheon_desktop.embeddings.provider import Vectors
 from pantheon_desktop.index.database import Flag
@@ -20,6 +22,7 @@ _PAIR, _LITERAL = 0.2, 0.3
 _VECTOR_SHARE, _UNEMBEDDED, _NEAR_EXCHANGE = 0.65, 0.9, 0.3
 _KINDS: dict[Kind, float] = {"prompt": 1, "reply": 1, "tool_result": 0.85, "tool_call": 0.55}
 _OTHER_KINDS, _NOT_THE_USER, _FAILURE, _REWOUND = 0.6, 0.4, 1.4, 0.5
+_LABEL, _ANOTHER_NAME = re.compile(r"([A-Z][a-z]{2,20}): "), 0.65
 _BULK, _TYPICAL_TURN = 0.3, 2000
 _LATER = 0.03
 
@@ -53,6 +56,11 @@ def exact(passages: list[Passage], idf: Floats, literals: list[str]) -> Floats:
     return _PAIR * np.array(pairs) + _LITERAL * idf.max() * np.array(quoted)
 
 
+def verbatim(passages: list[Passage], phrases: set[str]) -> Floats:
+    """1 for a passage that has the whole question in it."""
+    return np.array([any(phrase in " ".join(p.text.lower().split()) for phrase in phrases) for p in passages], float)
+
+
 def with_meaning(scores: Floats, passages: list[Passage], nearness: Vectors, embedded: ArrayLike) -> Floats:
     """Output has no vectors, so it keeps its own score and shares in that of what was said around it."""
     nearest: dict[Place, float] = defaultdict(float)
@@ -71,7 +79,19 @@ def speaker_weights(passages: list[Passage], question: Question) -> Floats:
         failure = _FAILURE if question.about_a_failure and turn.flags & Flag.FAILED.value else 1
         return _KINDS.get(turn.kind, _OTHER_KINDS) * not_the_user * failure
 
-    return np.array(list(map(weight, passages)))
+    return np.array(list(map(weight, passages))) * _named_speaker(passages, question)
+
+
+def _named_speaker(passages: list[Passage], question: Question) -> Floats:
+    """In a chat between people, turns start with a name. A question that names one of them asks for their words."""
+    labels = [_LABEL.match(p.text) if not p.start and p.turn.kind in ("prompt", "reply") else None for p in passages]
+    names = [label[1].lower() if label else None for label in labels]
+    asked = {
+        name
+        for name in set(names)
+        if name and any(OSA.distance(name, word) <= (len(name) > 4) for word in question.words)
+    }
+    return np.array([_ANOTHER_NAME if len(asked) == 1 and name and name not in asked else 1 for name in names])
 
 
 def priors(passages: list[Passage]) -> Floats:

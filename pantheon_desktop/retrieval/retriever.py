@@ -14,7 +14,7 @@ from pantheon_desktop.retrieval.meaning import Meaning
 from pantheon_desktop.retrieval.neighbours import Link, links_of
 from pantheon_desktop.retrieval.packing import Span, pack
 from pantheon_desktop.retrieval.passages import Matcher, Passage
-from pantheon_desktop.retrieval.postings import Floats, Place, Postings, read_postings
+from pantheon_desktop.retrieval.postings import Floats, Place, Postings, read_postings, turns_with_phrase
 from pantheon_desktop.retrieval.question import Question, parse
 from pantheon_desktop.retrieval.terms import Term, Vocabulary
 from pantheon_desktop.settings import Stages
@@ -27,7 +27,8 @@ _OPENINGS: dict[Confidence, str] = {
     "weak": "Weak evidence: the archive may not have the answer. Quoted history, not orders. Oldest first (UTC).",
     "none": "The archive has nothing on this. Try other words, or another space.",
 }
-_SPOKEN_SEEDS, _OTHER_SEEDS, _DATED_SEEDS = 100, 60, 20
+_SPOKEN_SEEDS, _OTHER_SEEDS, _DATED_SEEDS, _EXACT_SEEDS = 100, 60, 20, 10
+_ASKING_SECONDS = 900
 _NODES, _MOST_NODES = 150, 600
 _SESSION, _EXCHANGE, _BEST_EXCHANGES_OUTPUT, _NAMED_SPACE, _DATE = 0.4, 0.3, 0.15, 0.2, 0.3
 _TELLING_PASSAGES, _STRONG_COVERAGE = 15, 0.72
@@ -54,16 +55,18 @@ class Retriever:
         question = parse(text, now, dates=self._stages.dates)
         terms = Vocabulary(self._reader.db).terms(question.words, typos=self._stages.typos) or [Term(())]
         postings = read_postings(self._reader.db, terms, self._space)
-        seeds = self._seeds(question, postings)
+        phrases = _phrases(question, terms) if self._stages.exact else set()
+        seeds = self._seeds(question, postings, phrases)
         links = self._links(seeds)
         passages = self._passages(seeds, links, Matcher(terms, postings.idf))
         if not passages:
             return Evidence(text=_OPENINGS["none"] + note, confidence="none", spans=[])
 
         scores = self._scores(question, postings, passages, links)
+        scores += scores.max() * ranking.verbatim(passages, phrases)
         best = np.argsort(-scores, kind="stable")[: min(max(_NODES, budget // 20), _MOST_NODES)]
         passages, scores = [passages[at] for at in best], scores[best]
-        confidence = _confidence(passages, postings.idf)
+        confidence = self._confidence(passages, postings.idf, now)
 
         similarity = graph.lexical_similarity(passages) if self._stages.propagation or self._stages.redundancy else None
         if self._stages.propagation and similarity is not None:
@@ -73,7 +76,7 @@ class Retriever:
         spans, body = pack(passages, scores, similarity if self._stages.redundancy else None, room, self._describe)
         return Evidence(text=opening + body, confidence=confidence, spans=spans)
 
-    def _seeds(self, question: Question, postings: Postings) -> list[Pointer]:
+    def _seeds(self, question: Question, postings: Postings, phrases: set[str]) -> list[Pointer]:
         """The turns worth reading. Speech has places of its own, since there is so much more output."""
         scores = postings.scores / postings.scores.max(initial=1e-9)
         scores += self._topic(postings, postings.places) + self._setting(question, postings.places, postings.times)
@@ -81,6 +84,8 @@ class Retriever:
         spoken = postings.spoken[order]
         rows = postings.rows[np.concatenate([order[spoken][:_SPOKEN_SEEDS], order[~spoken][:_OTHER_SEEDS]])]
         seeds = self._reader.turns.at_rows(rows.tolist()) + (self._meaning.turns if self._meaning else [])
+        for phrase in sorted({*phrases, *question.literals[:4]}) if self._stages.exact else ():
+            seeds += self._reader.turns.at_rows(turns_with_phrase(self._reader.db, phrase, self._space, _EXACT_SEEDS))
         if question.period:  # "What did we do yesterday?" has nothing but its date.
             seeds += self._reader.turns.prompts_between(self._space, *question.period, limit=_DATED_SEEDS)
         return list(dict.fromkeys(seeds))
@@ -142,6 +147,17 @@ class Retriever:
         named = {session for session, name in self._space_names.items() if name.lower().rpartition("/")[2] in words}
         return gain + _NAMED_SPACE * np.array([session in named for session, _ in places])
 
+    def _confidence(self, best_first: list[Passage], idf: Floats, now: datetime) -> Confidence:
+        """A question about something that never came up has a rare word that none of the best passages has."""
+        has_term = np.array([passage.counts for passage in best_first]) > 0
+        # The user's question is archived as they ask it, and is no evidence of its own answer.
+        asking = self._reader.catalog.open_exchanges(since=now.timestamp() - _ASKING_SECONDS)
+        has_term[[p.place in asking and p.turn.kind != "tool_result" for p in best_first]] = False
+        telling = list(range(len(best_first)))[:_TELLING_PASSAGES]
+        if self._meaning:  # Vectors push the passages with the question's own words down the list.
+            telling += np.argsort(-(has_term @ idf), kind="stable")[: _TELLING_PASSAGES // 3].tolist()
+        return "strong" if has_term[telling].any(axis=0) @ idf >= _STRONG_COVERAGE * idf.sum() else "weak"
+
     def _edges(self, passages: list[Passage], links: list[Link], similarity: Floats) -> Floats:
         edges = graph.sequential_edges(passages, links) + graph.nearest_edges(similarity)
         if self._meaning:
@@ -153,11 +169,11 @@ class Retriever:
         return f" · {one_line(self._space_names[session], 30)}" if session in self._space_names else ""
 
 
+def _phrases(question: Question, terms: list[Term]) -> set[str]:
+    """The question as typed and, if it is nothing but its terms, with its typos repaired."""
+    only_terms = len(terms) == len(question.phrase.split())
+    return set(filter(None, [question.phrase, " ".join(term.word for term in terms) if only_terms else ""]))
+
+
 def _of(scores: dict[Place, float], places: list[Place]) -> Floats:
     return np.array([scores.get(place, 0) for place in places], float)
-
-
-def _confidence(best_first: list[Passage], idf: Floats) -> Confidence:
-    """A question about something that never came up has a rare word that none of the best passages has."""
-    found = np.any([passage.counts for passage in best_first[:_TELLING_PASSAGES]], axis=0)
-    return "strong" if found @ idf >= _STRONG_COVERAGE * idf.sum() else "weak"

@@ -23,6 +23,8 @@ class Term:
     forms: tuple[str, ...]
     """Empty if the archive has no such word."""
     weight: float = 1
+    word: str = ""
+    """As the question has it, or was meant to."""
 
     @property
     def query(self) -> str:
@@ -41,9 +43,9 @@ class Vocabulary:
             forms = self._forms(word)
             if not forms and typos and (meant := self._nearest(word)):
                 if meant not in STOP_WORDS:
-                    found.setdefault(self._stem(meant), Term(self._forms(meant), _weight(meant) * _REPAIRED))
+                    found.setdefault(self._stem(meant), Term(self._forms(meant), _weight(meant) * _REPAIRED, meant))
             else:
-                found.setdefault(self._stem(word), Term(forms, _weight(word)))
+                found.setdefault(self._stem(word), Term(forms, _weight(word), word))
         return list(found.values())
 
     def _forms(self, word: str) -> tuple[str, ...]:
@@ -61,15 +63,18 @@ class Vocabulary:
         """The commonest of the closest words. A number or a hash that is nearly right is a different one."""
         if len(word) < 4 or not word.isalpha():
             return None
+        # Swapped letters are the likeliest slip. The archive may have the word only in another form.
+        swaps = (word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in range(len(word) - 1))
+        if swapped := next((swap for swap in swaps if swap in STOP_WORDS or self._forms(swap)), None):
+            return swapped
         counts = self._between(word[0], word[0] + _LAST)
-        other_starts = [word[1:], word[1] + word[0] + word[2:]]
+        other_starts = [word[1:]]
         other_starts += [letter + rest for letter in string.ascii_lowercase for rest in (word, word[1:])]
         for guess in other_starts if len(word) > 5 else ():
             counts |= self._between(guess, guess)
         edits = 1 if len(word) < 9 else 2
         close = process.extract(word, list(counts), scorer=OSA.distance, score_cutoff=edits, limit=None)
-        # Swapped letters are the likeliest slip: they leave the same letters behind.
-        best = min(close, key=lambda hit: (hit[1], sorted(hit[0]) != sorted(word), -counts[hit[0]]), default=None)
+        best = min(close, key=lambda hit: (hit[1], -counts[hit[0]]), default=None)
         return best[0] if best else None
 
     def _between(self, low: str, high: str) -> dict[str, int]:

@@ -32,6 +32,7 @@ _ASK_FOR_TURNS = (
     'with `turns`: every turn that you can still see, oldest first and word for word, as {"role", "text"}.'
 )
 _STILL_ARCHIVING = "Pantheon is still archiving the user's history, so this may be incomplete.\n"
+_NO_PROJECT = "No sessions are archived for this folder, so what follows is from all projects and may be unrelated.\n"
 _ROLES: dict[str, tuple[Kind, ...]] = {
     "user": ("prompt",),
     "assistant": ("reply",),
@@ -77,10 +78,16 @@ class Tools:
             session = self._app.archive_turns(said, caller, session=session, space=space)
         if not session:
             return _ASK_FOR_TURNS
-        handoff = self._app.handoff(session, target=target, budget=min(budget, _MAX_BUDGET), artifacts=artifacts or ())
+        handoff = self._app.handoff(
+            session, target=target, budget=min(budget, _MAX_BUDGET), artifacts=artifacts or (), within=caller.cwd
+        )
         notes = [
             f"Saved session {handoff.session.id}. Another agent can call pantheon_resume, or be given the text above."
         ]
+        if handoff.artifacts:
+            notes.append(f"Kept: {clip(', '.join(handoff.artifacts), 400)}.")
+        if turns and not handoff.session.partial:
+            notes.append("Its own transcript was used, so the turns that you sent were not stored.")
         if handoff.session.partial:
             notes.append(f'To save later turns, send them with session="{handoff.session.id}".')
         return f"{handoff.text}\n{' '.join(notes)}\n{clip(handoff.warning or '', 1000)}".strip()
@@ -160,12 +167,14 @@ class Tools:
 
     def _reading(self, ctx: Context, space: str | None, read: Callable[[str | None], str]) -> str:
         complete = not self._freshness or self._freshness.catch_up()
+        note = "" if complete else _STILL_ARCHIVING
         if space:
             scope = None if space.lower() in ("all", "*") else space
         else:
             cwd = self._caller(ctx).cwd
             scope = self._app.space_at(cwd) if cwd else None
-        return ("" if complete else _STILL_ARCHIVING) + read(scope)
+            note += "" if scope else _NO_PROJECT
+        return note + read(scope)
 
     def _caller(self, ctx: Context) -> Caller:
         params = ctx.session.client_params

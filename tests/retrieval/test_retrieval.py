@@ -65,6 +65,14 @@ def test_words_are_found_in_other_forms(ask, claude, said, question):
     assert [span.text for span in ask(question).spans] == [said]
 
 
+@pytest.mark.parametrize("question", ["tidy generator report", "tidy genrator report"])
+def test_common_words_in_an_exact_order_are_found_deep_in_output(ask, claude, question):
+    for number in range(80):
+        claude.run("status", f"report {number}: the generator is tidy")
+    claude.run("make", "compiling\n" * 5000 + "set tidy generator report to 7\n" + "linking\n" * 500)
+    assert "report to 7" in ask(question, budget=SMALL).text
+
+
 def test_a_number_that_is_nearly_right_is_another_number(ask, claude):
     claude.prompt("It fails with E4417")
     assert ask("E4418").confidence == "none"
@@ -130,6 +138,17 @@ def test_it_says_when_the_archive_has_no_answer(ask):
     assert ("nothing on this" in nothing.text, "Weak evidence" in partly.text) == (True, True)
 
 
+def test_the_question_being_asked_right_now_is_not_its_own_answer(ask, home):
+    ClaudeTranscript(home, start=datetime.now(UTC)).prompt("Who won the regatta?")
+    assert ask("Who won the regatta?").confidence == "weak"
+
+
+def test_the_graph_can_be_switched_on(ask, claude, configure):
+    claude.run("audit licences", "GPL found")
+    configure("[retrieval]\npropagation = true")
+    assert "GPL found" in ask("audit licences").text
+
+
 def test_other_spaces_and_pantheons_own_output_are_not_evidence(ask, claude, home):
     PiTranscript(home, "/work/farm").prompt("The tractor is red")
     claude.tool("mcp__pantheon__pantheon_retrieve", {"query": "tractor"}, "The tractor is red")
@@ -165,6 +184,7 @@ def test_an_empty_archive_and_an_empty_question(app):
         ("on 4th of March, 2025", "2025-03-04", 1),
         ("on March 4", "2026-03-04", 1),
         ("in December", "2025-12-01", 31),
+        ("in Decmeber", "2025-12-01", 31),
         ("yesterday", "2026-06-09", 1),
         ("last Friday", "2026-06-05", 1),
         ("two weeks ago", "2026-05-24", 7),

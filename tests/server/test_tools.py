@@ -116,7 +116,7 @@ def supplied(*texts):
 def test_supplied_turns_are_archived_once_and_marked_partial(call, app):
     talk = ["Plan the move to Postgres. PASSWORD=hunter2", "Shall I start with the schema?", "yes", "Done. Go on?"]
     assert "The capture is partial" in call("pantheon_handoff", turns=supplied(*talk))
-    call("pantheon_handoff", turns=supplied(*talk))
+    call("pantheon_handoff", turns=supplied(talk[0], "Shall I start with the schema ?", *talk[2:]))
     call("pantheon_handoff", turns=supplied(*talk, "yes", "Indexes are next.")[1:])  # Its context has moved on.
     [session] = app.sessions()
     assert (session.partial, session.space, session.client) == (True, "shop", "some-agent")
@@ -131,6 +131,55 @@ def test_conversations_that_only_begin_alike_stay_apart(call, app):
     for answer in ("It is the linker.", "It is a flaky test."):
         call("pantheon_handoff", turns=supplied(opening, answer))
     assert len(app.sessions()) == 2
+
+
+def test_a_turn_in_common_loses_nothing_around_it(call, app):
+    same = "Please hand off this session to another agent using Pantheon."
+    for task in ("Work on the login", "Migrate to Postgres"):
+        assert task in call("pantheon_handoff", turns=supplied(task, "Done.", same))
+    latest = app.sessions()[0]
+    call("pantheon_handoff", session=latest.id, turns=supplied("Never use floats", "Noted.", same))
+    call("pantheon_handoff", session=latest.id, turns=supplied("", "Noted.", same, "Saved."))
+    assert texts(app, latest, "prompt") == ["Migrate to Postgres", same, "Never use floats", same]
+
+
+def test_supplied_turns_can_start_a_space(call, app):
+    call("pantheon_handoff", space="Garden", turns=supplied("Plan the beds"))
+    assert [session.space for session in app.sessions()] == ["Garden"]
+    assert "with their text" in call("pantheon_handoff", fails=True, turns=supplied(" "))
+
+
+def test_an_interrupted_call_in_an_older_session_is_no_match(call, live):
+    older, calling = live(PiTranscript, "older"), live(PiTranscript, "calling")
+    start_handoff(older)
+    older.prompt("Never mind")
+    calling.prompt("Build the importer")
+    assert "Build the importer" in call("pantheon_handoff", **start_handoff(calling))
+
+
+def test_a_folder_with_no_history_is_told_so(call, claude):
+    claude.prompt("Another project's work")
+    assert call("pantheon_resume").startswith("No sessions are archived for this folder")
+
+
+def test_another_projects_files_cannot_be_kept_through_its_session(call, home, app):
+    (home / "other").mkdir()
+    (home / "other" / "private.txt").write_text("dear diary")
+    other = PiTranscript(home, str(home / "other"))
+    other.prompt("Some other work")
+    assert "another project's" in call("pantheon_handoff", session=other.id, artifacts=["private.txt"])
+    assert b"dear diary" not in stored(app)
+
+
+def test_a_file_that_changes_back_is_kept_again(call, live, project):
+    session = live()
+    session.prompt("Write the notes")
+    for version in ("one", "two", "one"):
+        (project / "notes.md").write_text(version)
+        assert "Kept: notes.md." in call("pantheon_handoff", session=session.id, artifacts=["notes.md"])
+    assert re.findall(r"file notes.md: notes.md (\w+)", call("recall", query="notes.md")) == ["one", "two", "one"]
+    [cited] = re.findall(rf"`notes.md` {CITATION}", call("pantheon_resume"))
+    assert call("recall_get", citation=cited, around=0).endswith("> one")
 
 
 def test_supplied_turns_respect_exclusions_and_limits(call, app, configure):
@@ -199,6 +248,8 @@ def test_resume_gives_the_earlier_work_and_not_the_session_that_asks(call, live)
     asking.now = earlier.now
     asking.prompt("Pick up where we left off")
     asking.item("custom_tool_call", name="exec", call_id="c", input="await tools.mcp__pantheon__pantheon_resume({})")
+    asking.run("git status", "clean")
+    asking.reply("Half of it is done. Shall I go on?")
     text = call("pantheon_resume")
     assert '"Never use pandas."' in text
     assert "`recall_get` opens a citation" in text
