@@ -80,6 +80,10 @@ class Pantheon:
         scanner.read(scanner.changed(sources), progress, wait=_WAIT_SECONDS)
         return scanner.report
 
+    def commit(self) -> None:
+        """Commit what `catch_up` and `handoff` have left waiting."""
+        self._archive.seal_and_commit("Archive new turns")
+
     def watch(self, on_change: Callable[[Status], None]) -> "Watcher":
         """Once started, it archives turns as they are written, and calls `on_change` on its own thread."""
         from pantheon_desktop.capture.watcher import Watcher

@@ -7,7 +7,7 @@ import time
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.facade import Pantheon
 
-_FRESH_SECONDS = 1
+_CHEAP_SECONDS = 0.1
 _PATIENCE_SECONDS = 10
 
 
@@ -31,6 +31,8 @@ class Freshness:
     def _run(self) -> None:
         started = time.monotonic()
         with contextlib.suppress(PantheonError, OSError):  # What is archived can still be read.
-            self._app.catch_up()
-        # With many files even a look takes a while, and must not come to dominate a run of calls.
-        self._due = time.monotonic() + min(max(_FRESH_SECONDS, 10 * (time.monotonic() - started)), _PATIENCE_SECONDS)
+            changed = self._app.catch_up().read
+            spent = time.monotonic() - started
+            # With very many files even a look takes a while, and must not come to dominate a run of calls.
+            if not changed and spent > _CHEAP_SECONDS:
+                self._due = time.monotonic() + 5 * spent

@@ -20,6 +20,7 @@ def serve_stdio() -> None:
 
     with contextlib.closing(Pantheon()) as app:
         build_server(app, watched=False, cwd=str(Path.cwd())).run()
+        app.commit()
 
 
 def _answers(address: Address | None) -> bool:

@@ -12,7 +12,7 @@ import httpx2
 import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
-from support import PANTHEON, eventually, run
+from support import PANTHEON, eventually, git, run
 
 from pantheon_desktop.demo.transcripts import PiTranscript
 from pantheon_desktop.locations import Locations
@@ -94,7 +94,7 @@ def test_the_relay_outlasts_a_restart_and_then_the_apps_exit(app, claude, serve,
 
 
 @pytest.mark.parametrize("relayed", [True, False])
-def test_it_sees_live_turns_and_exits_when_its_client_does(claude, serve, stdio, relayed):
+def test_it_sees_live_turns_and_exits_when_its_client_does(claude, serve, stdio, vault, relayed):
     if relayed:
         serve()
     wire = stdio()
@@ -102,6 +102,7 @@ def test_it_sees_live_turns_and_exits_when_its_client_does(claude, serve, stdio,
     eventually(lambda: "after it started" in wire.call("recall"))
     wire.process.stdin.close()
     assert wire.process.wait(60) == 0
+    assert relayed or git(vault, "grep", "after it started", "HEAD")
 
 
 def test_the_relay_answers_a_line_that_is_not_json_and_carries_on(serve, stdio):
