@@ -74,7 +74,7 @@ class Archive:
             interrupted = self._unfinished.exists()
             self._unfinished.touch()
             with self._connection() as db:
-                db.pragma("journal_mode", "wal")
+                database.for_writing(db)
                 writer = Writer(db, self._vault)
                 if rebuild or check or interrupted or is_new:
                     with db:

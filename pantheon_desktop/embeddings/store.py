@@ -31,7 +31,7 @@ class VectorStore:
         """Vectors from another `maker` cannot be compared with this one's, and are dropped."""
         try:
             with contextlib.closing(database.connect(path)) as db:
-                db.pragma("journal_mode", "wal")
+                database.for_writing(db)
                 db.execute(_SCHEMA)
                 if db.execute("SELECT maker FROM about").get != maker:
                     with db:

@@ -78,6 +78,12 @@ def connect(path: Path) -> apsw.Connection:
     return connection
 
 
+def for_writing(connection: apsw.Connection) -> None:
+    connection.pragma("journal_mode", "wal")
+    # A transaction that reads first is refused at once, with no waiting, if it then finds the write lock taken.
+    connection.transaction_mode = "IMMEDIATE"
+
+
 def is_built(connection: apsw.Connection) -> bool:
     return bool(connection.pragma("user_version") == VERSION)
 

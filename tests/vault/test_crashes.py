@@ -1,8 +1,11 @@
+import contextlib
 import errno
 import itertools
 import os
 import subprocess
+import threading
 
+import apsw
 import pytest
 from support import PANTHEON, append, git, run, texts
 
@@ -87,3 +90,17 @@ def test_readers_do_not_wait_for_a_writer_and_writers_do(app, claude):
         assert "Readable" in run("search", "Readable", timeout=60).stdout
         with pytest.raises(BusyError), Pantheon()._archive.writing(wait=0):
             pass
+
+
+def test_a_writer_waits_out_sqlites_own_lock(app, claude):
+    """A reader that opens or closes the index can hold it for a moment."""
+    app.scan()
+    claude.prompt("One")
+    with contextlib.closing(apsw.Connection(str(app.paths()["index"][0]))) as other:
+        other.execute("BEGIN IMMEDIATE")
+        release = threading.Timer(0.5, other.execute, ["ROLLBACK"])
+        release.start()
+        try:
+            assert app.catch_up().turns == 1
+        finally:
+            release.join()
