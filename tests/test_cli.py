@@ -65,8 +65,10 @@ def test_an_error_is_one_or_two_plain_lines(command):
     assert len(result.stderr.splitlines()) in (1, 2)
 
 
-def test_without_git_it_says_how_to_get_it(home):
-    result = run("scan", env=os.environ | {"PATH": str(home)})
+@pytest.mark.parametrize("command", ["scan", "sessions"])
+def test_without_git_it_says_how_to_get_it(home, command):
+    git(home, "init")  # So that finding this folder's space has a repository to look at.
+    result = run(command, env=os.environ | {"PATH": str(home)})
     assert result.returncode == 1
     assert "git, which is not installed.\nGet it with" in result.stderr
 

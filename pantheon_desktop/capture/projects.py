@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.records import Space
+from pantheon_desktop.vault.history import require_git
 
 _SPELLINGS = [
     (re.compile(r"^//[?.]/UNC/"), "//"),
@@ -151,6 +152,7 @@ def _repository(start: Path) -> tuple[Path, Path] | None:
 
 
 def _remote_of(git_folder: Path) -> str:
+    require_git()  # Without git, the import below fails with advice meant for programmers.
     from git import GitConfigParser  # Slow to import, and only needed for a new session.
 
     with contextlib.suppress(configparser.Error, OSError, ValueError):

@@ -21,6 +21,7 @@ def test_a_live_turn_goes_from_the_tray_to_the_clipboard(desktop, app, claude, v
     assert '"Prüfe die Größe 注文"' in copied
     assert copied == app.handoff().text
 
+    assert screen.run(*PANTHEON, "mcp", "--http").stdout.startswith('{"type":"http"')
     second = screen.run(*PANTHEON)
     assert (second.returncode, second.stdout) == (0, "Pantheon is already running. Look for its gauge.\n")
     claude.reply("Said just before quitting")
