@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pantheon_desktop.clients import CLIENTS
+from pantheon_desktop.health.signals import Finding, graded
 from pantheon_desktop.index.catalog import SessionRow
+from pantheon_desktop.settings import Limits
+from pantheon_desktop.text import short_number
 
-Health = Literal["healthy", "watch", "handoff"]
 WindowSource = Literal["recorded", "setting", "guess"]
 
 _USUAL_WINDOWS = (200_000, 1_000_000, 2_000_000)
-# Models lose accuracy with absolute length as well as near the end of their window.
-_WATCH_SHARE = 0.6
-_WATCH_TOKENS = 128_000
+_COMPACTION_NEAR = 0.78
+_NEARLY_FULL = 0.85
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,16 @@ def window_of(session: SessionRow, overrides: dict[str, int]) -> Window:
     return Window(next((size for size in _USUAL_WINDOWS if size >= least), least), "guess")
 
 
-def health_of(session: SessionRow, window: Window) -> Health:
-    """Length alone never gives `handoff`."""
-    tokens = 0 if session.compacted_since else session.tokens or 0
-    crowded = tokens >= min(_WATCH_SHARE * window.tokens, _WATCH_TOKENS)
-    return "watch" if crowded or session.compactions else "healthy"
+def with_load(findings: list[Finding], tokens: int | None, turn: str, window: Window, limits: Limits) -> list[Finding]:
+    """Models lose accuracy with absolute length as well as near the end of their window, so either counts."""
+    used = tokens or 0
+    nearest = max(used / window.tokens * 100 / limits.load_percent, used / limits.load_tokens)
+    is_very_long = used >= 2 * limits.load_tokens or used >= _NEARLY_FULL * window.tokens
+    text = f"The context holds {short_number(used)} tokens, {used / window.tokens:.0%} of its window"
+    load = graded("load", max(1, 2 * is_very_long) if nearest >= 1 else 0, (1, 2), text, [turn])
+    return [*findings, load] if load else findings
+
+
+def compaction_is_near(tokens: int | None, window: Window) -> bool:
+    """Clients compact at between 83% and 97% of the window."""
+    return (tokens or 0) >= _COMPACTION_NEAR * window.tokens

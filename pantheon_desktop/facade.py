@@ -4,11 +4,12 @@ import contextlib
 import functools
 import os
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pantheon_desktop import lookup
+from pantheon_desktop import assessment, lookup
 from pantheon_desktop.archive import Archive, BusyError, Progress, Reader, no_progress
 from pantheon_desktop.capture.artifacts import read_artifacts
 from pantheon_desktop.capture.callers import RECENT_SECONDS, Caller, calling_session
@@ -17,19 +18,35 @@ from pantheon_desktop.capture.report import ScanReport, Status
 from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.handoff import service as handoffs
 from pantheon_desktop.handoff.overview import SpaceMap
-from pantheon_desktop.handoff.packets import build_packet
-from pantheon_desktop.handoff.targets import target_named
+from pantheon_desktop.handoff.profiles import profile_files
+from pantheon_desktop.handoff.service import Drafter, store
+from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.index.search import MAX_QUERY_CHARACTERS, Pattern, Scope
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.records import Kind
+from pantheon_desktop.records import Action, Kind, Monitoring, Note
 from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Embeddings, Settings, SettingsFile
+from pantheon_desktop.state.accounts import checked_account
+from pantheon_desktop.state.amendments import amendment, item_named
+from pantheon_desktop.state.extraction import working_state
+from pantheon_desktop.state.monitoring import is_monitored
 from pantheon_desktop.text import counted, tokens
 from pantheon_desktop.vault.verify import Verification
-from pantheon_desktop.views import Handoff, Hits, Resume, SessionView, Transcript, session_view, turn_view
+from pantheon_desktop.views import (
+    Handoff,
+    HealthReport,
+    Hits,
+    ItemView,
+    Resume,
+    SessionView,
+    Transcript,
+    WorkingState,
+    item_view,
+    session_view,
+    turn_view,
+)
 
 if TYPE_CHECKING:
     from pantheon_desktop.capture.overlap import Said
@@ -190,53 +207,81 @@ class Pantheon:
         space: str | None = None,
         target: str | None = None,
         budget: int | None = None,
+        state: Mapping[str, Sequence[str]] | None = None,
         artifacts: Sequence[str] = (),
         within: str = "",
+        most: int = MAX_BUDGET,
         commit: bool = True,
     ) -> Handoff:
         """Catch up on a session, store its packet and return its handoff.
 
-        Without `session`, it is the one in `space` that a person last typed in. `artifacts` are files of its project
-        to keep with it, provided that the folder `within`, if given, is in that project too.
+        Without `session`, it is the one in `space` that a person last typed in. `SESSION#TURN` hands off as of that
+        turn. `state` is an agent's own account, by section. `artifacts` are files of its project to keep with it,
+        provided that the folder `within`, if given, is in that project too. `most` caps whichever budget applies.
         With `commit=False` all of that is durable but waits for the next commit, which keeps git off
         the path to the clipboard.
         """
         settings = self.settings()
-        budget, masker = _checked(settings.budget if budget is None else budget), Masker(settings.mask)
-        warnings = []
-        try:
-            self.catch_up(session)
-        except (BusyError, OSError) as error:
-            warnings.append(f"It may lack the latest turns, which could not be archived: {error}")
+        masker = Masker(settings.mask)
+        drafter = Drafter(
+            settings, self._locations.profiles, target, budget if budget is None else _checked(budget), most
+        )
+        warnings = self._try_to_catch_up(session)
         with self._archive.reading() as reader:
-            row = reader.catalog.session(session) if session else _last_typed(reader, space)
-            packet = build_packet(reader, row, masker)
+            row, last = _chosen(reader, session, space)
+            account, problems = checked_account(reader, row, state, masker.mask) if state else (None, [])
+            draft = drafter.draft(reader, row, last, account)
             [view] = self._views(reader, [row])
-        if not packet.items:
+        if all(item.role == "branch" for item in draft.packet.items):
             raise PantheonError(f"Nothing has been said in session {view.id} yet, so there is nothing to hand off.")
         kept, refused = read_artifacts(artifacts, view.cwd, within or view.cwd, masker)
         try:
-            handoffs.store(self._archive, row.header, packet, kept, masker, _WAIT_SECONDS)
+            store(self._archive, row.header, (draft.packet, account), kept, masker, _WAIT_SECONDS)
             if commit:
                 self._archive.seal_and_commit(f"Hand off {view.id}")
         except (PantheonError, OSError) as error:
             warnings.append(f"It could not be stored in the vault: {error}")
-        chosen = target_named(target)
-        text = handoffs.text_of(packet, row, chosen, budget, masker)
-        warning = " ".join([*warnings, *refused]) or None
         return Handoff(
-            text=text,
-            tokens=tokens(text),
-            packet=packet.id,
-            target=chosen.name,
+            text=draft.text,
+            tokens=tokens(draft.text),
+            packet=draft.packet.id,
+            target=draft.target,
+            profile=draft.profile,
+            items=draft.shown,
             session=view,
-            warning=warning,
+            warning=" ".join([*warnings, *refused, *problems]) or None,
             artifacts=[turn.artifact for turn in kept],
         )
 
+    def state(self, session: str | None = None, *, space: str | None = None) -> WorkingState:
+        """Every item of the working state, of which a handoff shows as many as fit."""
+        self._try_to_catch_up(session)
+        with self._archive.reading() as reader:
+            row, last = _chosen(reader, session, space)
+            sessions, items, struck = working_state(reader, row, Masker(self.settings().mask).mask, last)
+            [view] = self._views(reader, [row])
+        return WorkingState(
+            session=view, lineage=sessions, items=[*map(item_view, items)], struck=[*map(item_view, struck)]
+        )
+
+    def amend(self, session: str, item: str, action: Action, text: str = "") -> ItemView:
+        """Pin, edit or strike an item, or restore it to what was extracted. That lasts along the lineage."""
+        mask = Masker(self.settings().mask).mask
+        with self._archive.reading() as reader:
+            row, last = lookup.session_and_turn(reader, session)
+            _, items, struck = working_state(reader, row, mask, last)
+        note = amendment(action, item_named(item, [*items, *struck]), text, mask)
+        self._note(row, note)
+        return item_view(note.item)
+
+    def profiles(self) -> dict[str, Path]:
+        """The template of each profile, by name."""
+        return profile_files(self._locations.profiles)
+
     def resume(self, space: str | None = None, *, page: int = 1, target: str | None = None) -> Resume:
         """A space's map for a new agent: where the work stands, and what else there is. Later pages list more."""
-        masker = Masker(self.settings().mask)
+        settings = self.settings()
+        masker = Masker(settings.mask)
         with self._archive.reading() as reader:
             overview = SpaceMap(reader, _space_id(reader, space))
             if not overview.sessions:
@@ -244,12 +289,32 @@ class Pantheon:
             if page < 1 or not overview.has_page(page):
                 raise PantheonError(f"There is no page {page}. Start from page 1.")
             row = overview.current() if page == 1 else None
-            handoff = row and handoffs.text_of(
-                build_packet(reader, row, masker), row, target_named(target), _RESUME_BUDGET, masker
-            )
+            drafter = Drafter(settings, self._locations.profiles, target, _RESUME_BUDGET)
+            handoff = drafter.draft(reader, row).text if row else ""
             current = row.header.id if row else None
-            text = masker.mask(overview.text(page, handoff or "", current))
+            text = masker.mask(overview.text(page, handoff, current))
             return Resume(text=text, session=current, more=overview.has_page(page + 1))
+
+    # Health
+
+    def health(self, session: str | None = None, *, space: str | None = None, timeline: bool = False) -> HealthReport:
+        """A session's state and the reasons for it, or for `SESSION#TURN` what they were at that turn."""
+        self._try_to_catch_up(session)
+        with self._archive.reading() as reader:
+            row, at = _chosen(reader, session, space)
+            return assessment.report(reader, self._views(reader, [row])[0], self.settings(), at, timeline=timeline)
+
+    def monitor(self, session: str, enabled: bool) -> None:
+        """Turn notifications on or off for a session, and for those that its handoffs go on to start."""
+        time = datetime.now(UTC)
+        with self._archive.reading() as reader:
+            row = reader.catalog.session(session)
+        self._note(row, Monitoring(id=derive_id("monitoring", str(time)), time=time, enabled=enabled))
+
+    def monitored(self, sessions: Iterable[str]) -> set[str]:
+        """Those of these session ids whose notifications are on."""
+        with self._archive.reading() as reader:
+            return {name for name in sessions if is_monitored(reader, name, by_default=self.settings().health.notify)}
 
     # Settings and upkeep
 
@@ -279,7 +344,10 @@ class Pantheon:
 
     def paths(self) -> dict[str, list[Path]]:
         """Where Pantheon keeps its own files, and where it looks for each client's."""
-        own = {name: [getattr(self._locations, name)] for name in ("settings", "vault", "index", "handoffs", "log")}
+        own = {
+            name: [getattr(self._locations, name)]
+            for name in ("settings", "profiles", "vault", "index", "handoffs", "log")
+        }
         return own | {name: client.roots() for name, client in CLIENTS.items()}
 
     def verify(self, progress: Progress = no_progress) -> Verification:
@@ -297,9 +365,22 @@ class Pantheon:
 
         return Retrieval(self._archive, self._locations)
 
+    def _try_to_catch_up(self, session: str | None) -> list[str]:
+        """Returns a warning if it could not."""
+        try:
+            self.catch_up(session and session.strip().strip("[]").partition("#")[0])
+        except (BusyError, OSError) as error:
+            return [f"It may lack the latest turns, which could not be archived: {error}"]
+        return []
+
+    def _note(self, session: SessionRow, note: Note) -> None:
+        """It is durable at once, and committed with whatever is next."""
+        with self._archive.writing(wait=_WAIT_SECONDS) as writer:
+            writer.append(session.header, [note])
+
     def _views(self, reader: Reader, rows: Iterable[SessionRow]) -> list[SessionView]:
-        overrides = self.settings().context_windows
-        return [session_view(row, overrides, reader.catalog.files_edited(row.header.id)) for row in rows]
+        settings = self.settings()
+        return [session_view(row, settings, reader.catalog.files_edited(row.header.id)) for row in rows]
 
 
 def _space_id(reader: Reader, name: str | None) -> str | None:
@@ -312,7 +393,10 @@ def _checked(budget: int) -> int:
     return budget
 
 
-def _last_typed(reader: Reader, space: str | None) -> SessionRow:
+def _chosen(reader: Reader, reference: str | None, space: str | None) -> tuple[SessionRow, str | None]:
+    """The session and turn that are named, or else the session that a person last typed in."""
+    if reference:
+        return lookup.session_and_turn(reader, reference)
     if rows := reader.catalog.typed_in(_space_id(reader, space), 1):
-        return rows[0]
-    raise PantheonError("There is no session to hand off yet. Start one in a coding agent, then try again.")
+        return rows[0], None
+    raise PantheonError("There is no session yet. Start one in a coding agent, then try again.")

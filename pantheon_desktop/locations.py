@@ -30,6 +30,11 @@ class Locations:
         return self.config / "settings.toml"
 
     @property
+    def profiles(self) -> Path:
+        """The user's own handoff templates."""
+        return self.config / "profiles"
+
+    @property
     def vault(self) -> Path:
         return self.data / "vault"
 

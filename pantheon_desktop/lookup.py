@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from pantheon_desktop.archive import Reader
 from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.index.catalog import SessionRow
+from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.search import Pattern, Scope, candidates
 from pantheon_desktop.index.turns import Pointer
 from pantheon_desktop.text import clip
@@ -39,6 +41,16 @@ def carrying_on(scope: Scope, cursor: str | None) -> Scope:
     if not (match := re.fullmatch(r"([0-9]{1,18})\.([a-z2-7]+)", cursor)):
         raise PantheonError("That is not a cursor from this search. Send it back unchanged, or leave it out.")
     return replace(scope, before=(int(match[1]), match[2]))
+
+
+def session_and_turn(reader: Reader, reference: str) -> tuple[SessionRow, str | None]:
+    """For `SESSION` or `SESSION#TURN`."""
+    name, cites_a_turn, turn_id = reference.strip().strip("[]").partition("#")
+    session = reader.catalog.session(name)
+    if not cites_a_turn:
+        return session, None
+    pointers = [turn for turn in reader.turns.of_session(session.header.id) if not turn.flags & Flag.ARTIFACT]
+    return session, pointers[position_of(turn_id, pointers, session.header.id)].id
 
 
 def position_of(turn_id: str, pointers: list[Pointer], session_id: str) -> int:

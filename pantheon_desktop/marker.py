@@ -1,15 +1,24 @@
 """The lines that open and close a handoff, and how to find them again in a later transcript."""
 
 import re
+from typing import NamedTuple
 
 from pantheon_desktop.ids import ID_PATTERN
 
 TITLE = "# Context Zen Handoff"
 
 
-def opening(packet_id: str, session_id: str) -> str:
+class Marker(NamedTuple):
+    continuation: bool
+    enabled: bool
+    packet: str
+    session: str
+    """Empty, as is the packet, in a Context Zen handoff that Pantheon did not write."""
+
+
+def opening(packet_id: str, session_id: str, *, enabled: bool) -> str:
     return (
-        '---\ncontext_zen:\n  version: "0.1"\n  continuation: true\n  enabled: false\n'
+        f'---\ncontext_zen:\n  version: "0.1"\n  continuation: true\n  enabled: {str(enabled).lower()}\n'
         f'pantheon:\n  packet: "{packet_id}"\n  session: "{session_id}"\n---\n{TITLE}'
     )
 
@@ -30,6 +39,21 @@ _OWN_LINE = (
     r"""|Immediate|Important)|- (?:[A-Z][^:\n]{0,100}: )?(?:["`\[]|&quot;))[^\n]*"""
 )
 _OWN_LINES = re.compile(rf"[^\n]*(?:\n(?:{_OWN_LINE}))*")
+
+
+_FRONT_MATTER = re.compile(
+    r"\W{0,20}(?:\w{1,8}\n\W{0,8})?context\\?_zen:(.{0,400}?)(?:---|Context Zen Handoff)", re.DOTALL
+)
+_FIELD = re.compile(r"(continuation|enabled|packet|session):(?:\W|&quot;|&#\w+;){0,4}(\w+)")
+
+
+def marker_of(text: str) -> Marker | None:
+    """The marker that the text starts with."""
+    if not (match := _FRONT_MATTER.match(text)):
+        return None
+    fields = {name: value.lower() for name, value in _FIELD.findall(match[1])}
+    continuation, enabled = (fields.get(name) == "true" for name in ("continuation", "enabled"))
+    return Marker(continuation, enabled, fields.get("packet", ""), fields.get("session", ""))
 
 
 def split_handoffs(text: str) -> tuple[str, list[str]]:

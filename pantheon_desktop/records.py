@@ -6,6 +6,7 @@ from typing import Any, Literal
 import msgspec
 
 Kind = Literal["prompt", "reply", "thinking", "tool_call", "tool_result", "summary", "injected", "other"]
+Action = Literal["pin", "edit", "strike", "restore"]
 
 
 class _Record(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -81,14 +82,33 @@ class Fact(_Record, tag="fact", kw_only=True):
     value: Any
 
 
-class Item(_Record, kw_only=True):
-    """One quoted, cited line of a working state."""
+class Quote(_Record, kw_only=True):
+    label: str
+    text: str
+    citation: str
 
+
+class Item(_Record, kw_only=True):
+    """One quoted, cited statement of a working state."""
+
+    id: str = ""
     section: str
     role: str
     text: str
     citation: str = ""
     label: str = ""
+    under: str = ""
+    """The heading or lead-in that it stood under."""
+    place: tuple[int, int, int] = (0, 0, 0)
+    """The number of its exchange, and of its line and its sentence in the turn that it quotes."""
+    needs: str = ""
+    """The id of an item that has to be shown with it."""
+    beside: tuple[Quote, ...] = ()
+    """What it makes no sense without: the question that it answers, or what replaced it."""
+    doubt: bool = False
+    pinned: bool = False
+    weight: float = 0
+    """Its claim to room in a handoff."""
 
 
 class Packet(_Record, tag="packet", kw_only=True):
@@ -98,6 +118,38 @@ class Packet(_Record, tag="packet", kw_only=True):
     turn: str
     time: datetime
     items: tuple[Item, ...]
+
+
+class Amendment(_Record, tag="amendment", kw_only=True):
+    """The user's word on one item of a working state. The latest on each item holds, along the lineage."""
+
+    id: str
+    time: datetime
+    action: Action
+    item: Item
+    """As it stood, so that this keeps its meaning when a later release extracts differently."""
+    text: str = ""
+    """What an edit puts in its place."""
+
+
+class Account(_Record, tag="account", kw_only=True):
+    """The working state as an agent put it. It is kept beside the extracted one."""
+
+    id: str
+    time: datetime
+    turn: str
+    items: tuple[Item, ...]
+
+
+class Monitoring(_Record, tag="monitoring", kw_only=True):
+    """Turns notifications on or off for a session, and for those that its handoffs start."""
+
+    id: str
+    time: datetime
+    enabled: bool
+
+
+Note = Amendment | Account | Monitoring
 
 
 class Tombstone(_Record, tag="tombstone", kw_only=True):
@@ -117,7 +169,7 @@ class Overview(_Record, tag="overview", kw_only=True):
     text: str
 
 
-Record = Overview | Space | Session | Turn | Fact | Packet | Tombstone
+Record = Overview | Space | Session | Turn | Fact | Packet | Note | Tombstone
 
 
 class _Tagged(msgspec.Struct):

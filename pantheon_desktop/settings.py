@@ -41,6 +41,15 @@ class Embeddings:
 
 
 @dataclass(frozen=True)
+class Limits:
+    """The `[health]` section."""
+
+    notify: bool = False
+    load_percent: int = 60
+    load_tokens: int = 128_000
+
+
+@dataclass(frozen=True)
 class Settings:
     exclude: list[str] = field(default_factory=list)
     mask: list[str] = field(default_factory=list)
@@ -48,6 +57,7 @@ class Settings:
     sessions: int = 8
     context_windows: dict[str, int] = field(default_factory=dict)
     port: int = 0
+    health: Limits = Limits()
     retrieval: Stages = Stages()
     embeddings: Embeddings = Embeddings()
 
@@ -105,6 +115,11 @@ def _patterns(value: Any) -> None:
 _CHECKS: dict[str, dict[str, Callable[[Any], None]]] = {
     "capture": {"exclude": _strings, "mask": _patterns},
     "handoff": {"budget": _whole_number(MIN_BUDGET, MAX_BUDGET)},
+    "health": {
+        "notify": _switch,
+        "load_percent": _whole_number(1, 100),
+        "load_tokens": _whole_number(1000, 100_000_000),
+    },
     "tray": {"sessions": _whole_number(1, 30)},
     "mcp": {"port": _whole_number(0, 65_535)},
     "retrieval": {stage.name: _switch for stage in fields(Stages)},
@@ -112,7 +127,12 @@ _CHECKS: dict[str, dict[str, Callable[[Any], None]]] = {
 }
 _WINDOWS = "context_windows"
 # These sections are one field of `Settings` each. The others' keys are fields themselves.
-_GROUPS: dict[str, Callable[..., object]] = {_WINDOWS: dict, "retrieval": Stages, "embeddings": Embeddings}
+_GROUPS: dict[str, Callable[..., object]] = {
+    _WINDOWS: dict,
+    "health": Limits,
+    "retrieval": Stages,
+    "embeddings": Embeddings,
+}
 _check_window = _whole_number(1000, 100_000_000)
 
 

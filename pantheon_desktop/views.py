@@ -3,12 +3,23 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from pantheon_desktop.context import Health, WindowSource, health_of, window_of
+from pantheon_desktop.context import WindowSource, compaction_is_near, window_of, with_load
+from pantheon_desktop.health.signals import Finding, Strength
+from pantheon_desktop.health.verdict import Health, state_of
 from pantheon_desktop.ids import citation
 from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.index.turns import Pointer
-from pantheon_desktop.records import Kind, Turn
+from pantheon_desktop.records import Item, Kind, Turn
+from pantheon_desktop.settings import Settings
 from pantheon_desktop.text import short_number
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reason:
+    signal: str
+    strength: Strength
+    text: str
+    citations: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +47,10 @@ class SessionView:
     """The context has been compacted since that call, so it is now smaller."""
     context_window: int
     context_window_source: WindowSource
+    compaction_near: bool
     health: Health
+    reasons: list[Reason]
+    """Strongest first. A healthy session can have mild ones."""
     files_edited: list[str]
 
     @property
@@ -108,14 +122,93 @@ class Handoff:
     tokens: int
     packet: str
     target: str
+    profile: str
+    items: list[str]
+    """The ids of the items that it had room for."""
     session: SessionView
     artifacts: list[str]
     warning: str | None
     """Why it may lack the very latest turns, or what was not stored."""
 
 
-def session_view(row: SessionRow, overrides: dict[str, int], files_edited: list[str]) -> SessionView:
-    header, window = row.header, window_of(row, overrides)
+@dataclass(frozen=True, kw_only=True)
+class HealthPoint:
+    citation: str
+    time: datetime | None
+    context_tokens: int | None
+    state: Health
+    signals: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class HealthReport:
+    state: Health
+    reasons: list[Reason]
+    compaction_near: bool
+    monitored: bool
+    """Whether the user is notified when it needs a handoff."""
+    since: str | None
+    """The turn at which it came into this state."""
+    session: SessionView
+    timeline: list[HealthPoint]
+    """Each point holds until the next. Empty unless asked for."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuoteView:
+    label: str
+    text: str
+    citation: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemView:
+    id: str
+    section: str
+    role: str
+    label: str
+    text: str
+    citation: str | None
+    beside: list[QuoteView]
+    unconfirmed: bool
+    pinned: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkingState:
+    session: SessionView
+    lineage: list[str]
+    """The sessions that it draws on, oldest first."""
+    items: list[ItemView]
+    struck: list[ItemView]
+
+
+def item_view(item: Item) -> ItemView:
+    return ItemView(
+        id=item.id,
+        section=item.section,
+        role=item.role,
+        label=item.label,
+        text=item.text,
+        citation=item.citation or None,
+        beside=[QuoteView(label=quote.label, text=quote.text, citation=quote.citation) for quote in item.beside],
+        unconfirmed=item.doubt,
+        pinned=item.pinned,
+    )
+
+
+def reasons_of(findings: list[Finding], session_id: str) -> list[Reason]:
+    ranked = sorted(findings, key=lambda finding: ("severe", "strong", "mild").index(finding.strength))
+    return [
+        Reason(signal=f.signal, strength=f.strength, text=f.text, citations=[citation(session_id, t) for t in f.turns])
+        for f in ranked
+    ]
+
+
+def session_view(row: SessionRow, settings: Settings, files_edited: list[str]) -> SessionView:
+    header, window = row.header, window_of(row, settings.context_windows)
+    tokens = None if row.compacted_since else row.tokens
+    findings = with_load(row.findings, tokens, row.head, window, settings.health)
     return SessionView(
         id=header.id,
         client=header.client,
@@ -137,7 +230,9 @@ def session_view(row: SessionRow, overrides: dict[str, int], files_edited: list[
         context_stale=bool(row.compacted_since),
         context_window=window.tokens,
         context_window_source=window.source,
-        health=health_of(row, window),
+        compaction_near=compaction_is_near(tokens, window),
+        health=state_of(findings),
+        reasons=reasons_of(findings, header.id),
         files_edited=files_edited,
     )
 

@@ -7,7 +7,7 @@ import apsw
 
 from pantheon_desktop import records
 from pantheon_desktop.index.loader import Loader, Placed
-from pantheon_desktop.records import Fact, Overview, Packet, Session, Space, Turn
+from pantheon_desktop.records import Fact, Note, Overview, Packet, Session, Space, Turn
 from pantheon_desktop.vault.store import CHUNK_BYTES, INLINE_CHARACTERS, JOURNAL, Vault, session_stream
 
 _IS_JOURNAL = f"path GLOB '{JOURNAL}/*'"
@@ -35,7 +35,7 @@ class Writer:
         if not self.db.execute("SELECT 1 FROM files WHERE path = ?", (path,)).get:
             self.loader.add_file(path, len(line))
 
-    def append(self, header: Session, new: Sequence[Turn | Fact | Packet]) -> None:
+    def append(self, header: Session, new: Sequence[Turn | Fact | Packet | Note]) -> None:
         """Add records, already masked, to the session's journal."""
         if new:
             self.loader.add_header(header)
@@ -65,7 +65,7 @@ class Writer:
         for journal in self._sealed:
             self._vault.remove(journal)
 
-    def _write(self, header: Session, new: Sequence[Turn | Fact | Packet]) -> Iterator[Placed]:
+    def _write(self, header: Session, new: Sequence[Turn | Fact | Packet | Note]) -> Iterator[Placed]:
         sql = f"SELECT path, row, size FROM files WHERE stream = ? AND {_IS_JOURNAL} ORDER BY row DESC LIMIT 1"
         journal, file, size = self.db.execute(sql, (session_stream(header.id),)).get or ("", 0, 0)
         waiting: list[bytes] = []

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from pantheon_desktop.clients.protocol import Entry
+from pantheon_desktop.language.cues import DOCUMENT_TAGS
 from pantheon_desktop.marker import split_handoffs
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Turn
@@ -17,6 +18,7 @@ _OWN_COMMAND = re.compile(r"(?:cd [^\n&;]+(?:&&|;) *)?(?:\S*[/\\])?pantheon(?:\.
 _SCRIPTED_CALL = re.compile(r"\btools\.(\w+)\(")
 # Colours in a tool's output would hide a secret from the masks, and a phrase from search.
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+_DOCUMENT_TAG = re.compile(rf"<(/?)(?:{'|'.join(DOCUMENT_TAGS)})(?: [^<>]*)?>")
 _OWN_CALLS_KEPT = 32
 _SUBJECT_BYTES = 300
 _MAX_FILES = 500
@@ -33,9 +35,15 @@ def pieces(entry: Entry, own_calls: list[str]) -> Iterator[tuple[str, Turn]]:
             turn.echo = True
         words, handoffs = (turn.text, []) if turn.echo else split_handoffs(turn.text)
         for at, handoff in enumerate(handoffs):
-            yield f"{number}.{at}", Turn(kind="injected", text=handoff, echo=True, pasted=turn.kind == "prompt")
+            pasted = turn.kind == "prompt" and not _is_in_a_document(turn.text.partition(handoff)[0])
+            yield f"{number}.{at}", Turn(kind="injected", text=handoff, echo=True, pasted=pasted)
         if words.strip() or turn.call or turn.compaction:
             yield str(number), replace(turn, text=words) if handoffs else turn
+
+
+def _is_in_a_document(before: str) -> bool:
+    tags = _DOCUMENT_TAG.findall(before)
+    return bool(tags) and tags[-1] != "/"
 
 
 def _calls_pantheon(call: Turn) -> bool:

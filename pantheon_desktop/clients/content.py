@@ -63,7 +63,7 @@ def _block_text(block: Json, entry: Entry) -> str:
         return "[Encrypted by the client]"
     source = block.get("source")
     if isinstance(source, dict) and source.get("type") == "text":
-        return string(source.get("data"))
+        return f"<document>\n{string(source.get('data'))}\n</document>"
     if kind in _BINARY_BLOCKS:
         entry.skipped.append(_BINARY)
         return f"[Not archived: {kind.rpartition('_')[2]}]"

@@ -1,34 +1,70 @@
 """Makes and stores handoffs, of a session and of its space."""
 
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
 
-from pantheon_desktop.archive import Archive
+from pantheon_desktop.archive import Archive, Reader
 from pantheon_desktop.capture.artifacts import keep_artifacts
 from pantheon_desktop.clients import label_of
 from pantheon_desktop.handoff.overview import SpaceMap
 from pantheon_desktop.handoff.render import Origin, render
-from pantheon_desktop.handoff.targets import Target
+from pantheon_desktop.handoff.targets import resolve
 from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.records import Overview, Packet, Session, Turn
+from pantheon_desktop.records import Account, Overview, Packet, Session, Turn
+from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Settings
+from pantheon_desktop.state.extraction import build_packet
+from pantheon_desktop.state.monitoring import is_monitored
 
 
-def text_of(packet: Packet, row: SessionRow, target: Target, budget: int, masker: Masker) -> str:
-    header = row.header
-    when = f"{row.updated:%Y-%m-%d %H:%M} UTC" if row.updated else "at an unknown time"
-    origin = Origin(
-        header.id, label_of(header.client), masker.mask(row.space), masker.mask(header.cwd), when, row.partial
-    )
-    return render(packet, origin, target, budget)
+class Draft(NamedTuple):
+    packet: Packet
+    text: str
+    shown: list[str]
+    target: str
+    profile: str
+
+
+class Drafter:
+    def __init__(
+        self, settings: Settings, profiles: Path, target: str | None, budget: int | None, most: int = MAX_BUDGET
+    ) -> None:
+        """A budget that is given comes first, then the profile's, then the target's share of the setting."""
+        self._settings = settings
+        self._target, self._profile = resolve(target, profiles)
+        usual = self._profile.budget or max(MIN_BUDGET, int(settings.budget * self._target.size))
+        self._budget = min(most, budget or usual)
+
+    def draft(self, reader: Reader, row: SessionRow, last: str | None = None, account: Account | None = None) -> Draft:
+        header, mask = row.header, Masker(self._settings.mask).mask
+        packet = build_packet(reader, row, mask, last, account)
+        when = f"{row.updated:%Y-%m-%d %H:%M} UTC" if row.updated else "at an unknown time"
+        origin = Origin(
+            *(header.id, label_of(header.client), mask(row.space), mask(header.cwd)),
+            when="as of an earlier turn" if last else when,
+            partial=row.partial,
+            monitored=is_monitored(reader, header.id, by_default=self._settings.health.notify),
+        )
+        text, shown = render(packet, origin, self._target, self._profile, self._budget)
+        return Draft(packet, text, shown, self._target.name, self._profile.name)
 
 
 def store(
-    archive: Archive, header: Session, packet: Packet, artifacts: list[Turn], masker: Masker, wait: float
+    archive: Archive,
+    header: Session,
+    new: tuple[Packet, Account | None],
+    artifacts: list[Turn],
+    masker: Masker,
+    wait: float,
 ) -> None:
-    """Keep the artifacts and the packet and, if either is new, the space's handoff as it now stands."""
+    """Keep the artifacts, the packet and the agent's account and, if they are new, the space's handoff."""
+    packet, account = new
     with archive.writing(wait=wait) as writer:
         reader = archive.reader_in(writer)
         kept = keep_artifacts(writer, reader, header, artifacts)
+        if account and all(note.id != account.id for note in reader.catalog.notes(header.id)):
+            writer.append(header, [account])
         if writer.add_packet(header, packet) or kept:
             text = masker.mask(SpaceMap(reader, reader.catalog.canonical(header.space)).text())
             writer.add_overview(Overview(space=header.space, time=datetime.now(UTC).replace(microsecond=0), text=text))

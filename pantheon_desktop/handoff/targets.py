@@ -1,32 +1,57 @@
-"""Who a handoff is for. The target changes the instructions, never the facts."""
+"""Who a handoff is for. A target picks a profile, a size and instructions, and never changes the facts."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from pantheon_desktop.clients import CLIENTS
+from pantheon_desktop.handoff.profiles import Profile, profile_files, read_profile
 
-_RUN_THIS = (
-    "`recall_get` or `pantheon show` opens one, and `pantheon_retrieve` or `pantheon retrieve` finds what is left out."
+_CALL_THESE = "`recall_get` opens a citation, and `pantheon_retrieve` finds the rest"
+_CALL_OR_RUN = f"{_CALL_THESE} (in a shell: `pantheon show`, `pantheon retrieve`)."
+_RECALL = (
+    "Look things up before you ask the user again: `recall` searches the earlier turns, and `recall_get` opens a "
+    "citation (in a shell: `pantheon search`, `pantheon show`)."
 )
-_ASK_THE_USER = "You cannot open the files or citations, so ask the user for anything that is left out."
+_ASK_THE_USER = (
+    "This is all that you have: you cannot open the files or citations, so ask the user for what is missing."
+)
 
 
 @dataclass(frozen=True)
 class Target:
     name: str
     label: str
+    profile: str
     how_to_look_up: str
+    size: float = 1
+    """As a multiple of the budget in the settings."""
 
 
-GENERAL = Target("general", "Any agent", f"If you have the tools or a shell, {_RUN_THIS}")
-CONNECTED = Target("mcp", "Any agent", "`recall_get` opens a citation, and `pantheon_retrieve` finds what is left out.")
+GENERAL = Target("general", "Any agent", "general", f"If you have the tools: {_CALL_OR_RUN}")
+POINTER = Target("pointer", "A pointer", "pointer", _RECALL, size=0.35)
 TARGETS = [
-    *(Target(client.name, client.label, _RUN_THIS) for client in CLIENTS.values()),
-    Target("chatgpt", "ChatGPT", _ASK_THE_USER),
-    Target("claude-ai", "Claude.ai", _ASK_THE_USER),
+    *(Target(client.name, client.label, "coding", _CALL_OR_RUN) for client in CLIENTS.values()),
+    # A chat can look nothing up, so it is given more.
+    Target("chatgpt", "ChatGPT", "general", _ASK_THE_USER, size=1.5),
+    Target("claude-ai", "Claude.ai", "general", _ASK_THE_USER, size=1.5),
 ]
+_CONNECTED = Target("mcp", "MCP", "coding", f"{_CALL_THESE}.")
 
 
-def target_named(name: str | None) -> Target:
-    """Targets are free text, and one that Pantheon does not know gets the general form."""
-    wanted = (name or "").strip().lower()
-    return next((target for target in (*TARGETS, CONNECTED) if wanted in (target.name, target.label.lower())), GENERAL)
+def resolve(name: str | None, folder: Path) -> tuple[Target, Profile]:
+    """Targets are free text, such as "another ChatGPT session". `folder` holds the user's profiles."""
+    files = profile_files(folder)
+    wanted = _words(name or "")
+    known = (*TARGETS, POINTER, _CONNECTED)
+    target = next((t for t in known if _words(t.name) in wanted or _words(t.label) in wanted), GENERAL)
+    # "research in chatgpt" names a client and a profile. The longest name is the most specific.
+    named = max((file for file in files if _words(file).strip() and _words(file) in wanted), key=len, default=None)
+    if named and target is GENERAL:
+        target = replace(target, name=named)
+    return target, read_profile(files[named or (target.name if target.name in files else target.profile)])
+
+
+def _words(text: str) -> str:
+    words = " ".join(re.findall(r"[^\W_]+", text.lower()))
+    return f" {words} "

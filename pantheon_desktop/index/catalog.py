@@ -2,17 +2,21 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 import apsw
 import msgspec
 
 from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.records import Session
+from pantheon_desktop.health.signals import Finding
+from pantheon_desktop.index import health
+from pantheon_desktop.records import Note, Session, decode
 from pantheon_desktop.vault.store import session_stream
 
 _COLUMNS = (
     "s.header, coalesce(p.name, 'unknown'), coalesce(s.head, ''), s.title, s.branch, s.model, s.turns, "
     "s.compactions, s.tokens, s.peak, s.window, s.compacted_since, s.background, s.partial, "
+    "(SELECT findings FROM health WHERE session = s.row ORDER BY seq DESC LIMIT 1), "
     "s.started, s.updated, s.typed"
 )
 # A prompt dated well into the future comes from a wrong clock, and would otherwise stay on top until that day.
@@ -35,6 +39,7 @@ class SessionRow:
     compacted_since: bool
     background: bool
     partial: bool
+    findings: list[Finding]
     started: datetime | None
     updated: datetime | None
     typed: datetime | None
@@ -76,6 +81,11 @@ class Catalog:
         """In the order of their first edit. An edit that failed does not count."""
         sql = "SELECT path FROM edits WHERE session = (SELECT row FROM sessions WHERE id = ?) GROUP BY path"
         return [path for (path,) in self._db.execute(f"{sql} ORDER BY min(seq), path", (session_id,))]
+
+    def notes(self, session_id: str) -> list[Note]:
+        """Oldest first."""
+        sql = "SELECT line FROM notes WHERE session = (SELECT row FROM sessions WHERE id = ?) ORDER BY time, id"
+        return [note for (line,) in self._db.execute(sql, (session_id,)) if isinstance(note := decode(line), Note)]
 
     def size(self, session_id: str) -> int:
         """The bytes of its files in the vault, apart from the rest of long turns."""
@@ -124,10 +134,13 @@ class Catalog:
 
     def _select(self, clauses: str, *values: str | int | None) -> list[SessionRow]:
         sql = f"SELECT {_COLUMNS} FROM sessions s LEFT JOIN spaces p ON p.id = s.space WHERE {clauses}"
-        return [
-            SessionRow(msgspec.json.decode(row[0], type=Session), *row[1:-3], *map(_time, row[-3:]))
-            for row in self._db.execute(sql, values)
-        ]
+        return [_session_row(*row) for row in self._db.execute(sql, values)]
+
+
+def _session_row(header: bytes, *columns: Any) -> SessionRow:
+    *plain, findings, started, updated, typed = columns
+    fields: list[Any] = [*plain, health.decode(findings), *map(_time, (started, updated, typed))]
+    return SessionRow(msgspec.json.decode(header, type=Session), *fields)
 
 
 def _time(milliseconds: int | None) -> datetime | None:

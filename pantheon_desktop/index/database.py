@@ -5,7 +5,7 @@ from pathlib import Path
 
 import apsw
 
-VERSION = 2
+VERSION = 3
 """Raised with any change to the schema or to what is indexed. An index of another version is rebuilt."""
 
 
@@ -57,6 +57,10 @@ CREATE INDEX spoken ON turns(session, seq) WHERE {SPOKEN};
 CREATE TABLE facts(session INT, name TEXT, id TEXT, seq INT, value, PRIMARY KEY(session, name, id)) WITHOUT ROWID;
 CREATE TABLE edits(session INT, call TEXT, path TEXT, seq INT, PRIMARY KEY(session, call, path)) WITHOUT ROWID;
 CREATE TABLE packets(id TEXT PRIMARY KEY, session INT, time INT, file INT, offset INT, length INT) WITHOUT ROWID;
+CREATE TABLE notes(session INT, id TEXT, time INT, line BLOB, PRIMARY KEY(session, id)) WITHOUT ROWID;
+CREATE TABLE health(session INT, seq INT, turn TEXT, findings BLOB, PRIMARY KEY(session, seq, turn)) WITHOUT ROWID;
+CREATE TABLE monitors(session INT, seq INT, turn TEXT, turns INT, state BLOB);
+CREATE INDEX monitors_by_session ON monitors(session, seq);
 CREATE VIRTUAL TABLE words USING fts5(text, content='', contentless_delete=1, tokenize='unicode61 remove_diacritics 0');
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import apsw
 
 from pantheon_desktop import records
-from pantheon_desktop.index import spaces
+from pantheon_desktop.index import health, spaces
 from pantheon_desktop.index.branches import ancestry
 from pantheon_desktop.index.database import ARTIFACT, Flag
 from pantheon_desktop.index.summary import summarise
 from pantheon_desktop.index.turns import NO_ORIGINAL, TurnStore
 from pantheon_desktop.index.words import identifier_parts, indexable
-from pantheon_desktop.records import Fact, Packet, Record, Session, Space, Tombstone, Turn
+from pantheon_desktop.records import Fact, Note, Packet, Record, Session, Space, Tombstone, Turn
 from pantheon_desktop.vault.store import Vault, is_journal, session_stream, stream_of
 
 _FACT_TYPES = {"tokens": int, "window": int} | dict.fromkeys(
@@ -62,9 +62,15 @@ class Loader:
             progress(done, len(changed))
         if changed:
             self.resolve_spaces()
-            # The text of a fork's title can be in a session that was loaded after it.
-            for (session,) in list(self._db.execute("SELECT row FROM sessions WHERE title = ?", (NO_ORIGINAL,))):
-                summarise(self._db, self._turns, session)
+        # The text of a fork's first turns can be in a session that was loaded after it.
+        forks = (
+            f"SELECT s.row FROM sessions s JOIN turns t ON t.session = s.row WHERE s.id = ? AND t.flags & {Flag.COPY}"
+        )
+        for stream in changed:
+            if session := self._db.execute(f"{forks} LIMIT 1", (_subject(stream),)).get:
+                health.update(self._db, self._turns, session, 0, {})
+        for (session,) in list(self._db.execute("SELECT row FROM sessions WHERE title = ?", (NO_ORIGINAL,))):
+            summarise(self._db, self._turns, session)
 
     def is_withdrawn(self, *names: str) -> bool:
         """Whether a tombstone names any of these sessions, spaces or files."""
@@ -105,12 +111,19 @@ class Loader:
         latest = "SELECT exchange FROM turns WHERE session = ? ORDER BY seq DESC LIMIT 1"
         exchange, added = self._db.execute(latest, (session,)).get or 0, 0
         straight = True  # Each new turn follows the last one, so none is rewound.
+        fresh: dict[str, Turn] = {}
+        changed: list[int] = []
         for record, line, file, offset in placed:
             if isinstance(record, Turn):
                 exchange += record.kind == "prompt"
                 is_new = self._add_turn(session, session_id, record, line, (exchange, file, offset))
                 added += is_new
                 if not record.artifact:
+                    changed.append(record.seq)
+                    if is_new:
+                        fresh[record.id] = record
+                    else:  # Which version won is for the index to say.
+                        fresh.pop(record.id, None)
                     straight = straight and is_new and record.seq > clock and (not head or record.parent == head)
                     head, clock = record.id, max(clock, record.seq)
             elif isinstance(record, Fact) and type(record.value) is _FACT_TYPES.get(record.name):
@@ -122,12 +135,17 @@ class Loader:
             elif isinstance(record, Packet):
                 values = (record.id, session, _milliseconds(record.time), file, offset, len(line))
                 self._db.execute("INSERT OR IGNORE INTO packets VALUES (?, ?, ?, ?, ?, ?)", values)
+            elif isinstance(record, Note):
+                note = (session, record.id, _milliseconds(record.time), line)
+                self._db.execute("INSERT OR IGNORE INTO notes VALUES (?, ?, ?, ?)", note)
         if not straight:
             head = self._choose_branch(session)
         self._db.execute(
             "UPDATE sessions SET head = ?, clock = ?, turns = turns + ? WHERE row = ?", (head, clock, added, session)
         )
         summarise(self._db, self._turns, session)
+        if changed:
+            health.update(self._db, self._turns, session, min(changed), fresh)
 
     def _add_turn(self, session: int, session_id: str, turn: Turn, line: bytes, at: tuple[int, int, int]) -> bool:
         marks = (turn.failed, turn.cut, turn.compaction, turn.echo, turn.pasted, turn.copy, turn.parts, turn.artifact)
@@ -177,7 +195,7 @@ class Loader:
             self._db.execute("DELETE FROM places WHERE space = ?", (subject,))
         elif session := self._db.execute("SELECT row FROM sessions WHERE id = ?", (subject,)).get:
             self._delete_turns("session = ?", session)
-            for table in ("facts", "edits", "packets"):
+            for table in ("facts", "edits", "packets", "notes", "health", "monitors"):
                 self._db.execute(f"DELETE FROM {table} WHERE session = ?", (session,))
             self._db.execute("DELETE FROM sessions WHERE row = ?", (session,))
         for path in paths:

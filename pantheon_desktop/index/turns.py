@@ -11,7 +11,7 @@ from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index.branches import ancestry
 from pantheon_desktop.index.database import LANDMARK, Flag
 from pantheon_desktop.records import Kind, Turn
-from pantheon_desktop.vault.store import Vault, is_journal, stream_of
+from pantheon_desktop.vault.store import INLINE_CHARACTERS, Vault, is_journal, stream_of
 
 
 class Pointer(NamedTuple):
@@ -68,16 +68,16 @@ class TurnStore:
         """Every turn in order, rewound ones too."""
         return self.pointers("t.session = (SELECT row FROM sessions WHERE id = ?) ORDER BY t.seq, t.id", session_id)
 
-    def history(self, session_id: str) -> list[Pointer]:
-        """What led up to the session's last turn, starting in the sessions that it was forked from."""
-        line = [turn for turn in self.of_session(session_id) if not (turn.abandoned or turn.flags & Flag.ARTIFACT)]
+    def history(self, session_id: str, last: str | None = None) -> list[Pointer]:
+        """What led up to a turn, by default the session's last, starting in the sessions that it was forked from."""
+        turns = [turn for turn in self.of_session(session_id) if not turn.flags & Flag.ARTIFACT]
+        line = _line_to(last, turns) if last else [turn for turn in turns if not turn.abandoned]
         visited = {session_id}
         while line and (fork_point := self._fork_point(line[0], visited)):
             visited.add(fork_point.session)
-            earlier = {pointer.id: pointer for pointer in self.of_session(fork_point.session)}
-            ids = ancestry([(pointer.id, pointer.parent) for pointer in earlier.values()], fork_point.id)
+            earlier = _line_to(fork_point.id, self.of_session(fork_point.session))
             have = {pointer.id for pointer in line}
-            line = [earlier[turn_id] for turn_id in ids if turn_id not in have] + line
+            line = [pointer for pointer in earlier if pointer.id not in have] + line
         return line
 
     def _fork_point(self, first: Pointer, visited: set[str]) -> Pointer | None:
@@ -107,6 +107,15 @@ class TurnStore:
         found = ((session, records.decode(self._bytes(*place))) for session, *place, _ in rows)
         return [(session, packet) for session, packet in found if isinstance(packet, records.Packet)]
 
+    def packet(self, packet_id: str, session_id: str) -> records.Packet | None:
+        place = self._db.execute(
+            "SELECT f.path, p.offset, p.length FROM packets p JOIN files f ON f.row = p.file "
+            "WHERE p.id = ? AND p.session = (SELECT row FROM sessions WHERE id = ?)",
+            (packet_id, session_id),
+        ).get
+        record = records.decode(self._bytes(*place)) if place else None
+        return record if isinstance(record, records.Packet) else None
+
     def files_with_orphans(self) -> list[str]:
         original = f"SELECT 1 FROM turns o WHERE o.id = t.id AND NOT o.flags & {Flag.COPY}"
         return sorted({pointer.path for pointer in self.pointers(f"t.flags & {Flag.COPY} AND NOT EXISTS ({original})")})
@@ -123,6 +132,13 @@ class TurnStore:
             turn.text = self.whole(originals[0]).text if originals else NO_ORIGINAL
         elif turn.parts:
             turn.text += self._vault.read_parts(pointer.session, turn.parts)
+        return turn
+
+    def beginning(self, pointer: Pointer) -> Turn:
+        """The turn with as much of its text as one line holds, even if a fork's source stores it."""
+        turn = self.stored(pointer)
+        if turn.copy:
+            turn.text = self.whole(pointer).text[:INLINE_CHARACTERS]
         return turn
 
     def stored(self, pointer: Pointer) -> Turn:
@@ -164,3 +180,8 @@ class TurnStore:
         finally:
             fresh.close()
         return str(path or journal)
+
+
+def _line_to(last: str, turns: list[Pointer]) -> list[Pointer]:
+    by_id = {turn.id: turn for turn in turns}
+    return [by_id[turn_id] for turn_id in ancestry([(turn.id, turn.parent) for turn in turns], last)]

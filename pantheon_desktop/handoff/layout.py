@@ -1,0 +1,76 @@
+"""How items look. Sentences from one turn share a bullet, and no quoted text can start a line of its own."""
+
+from collections.abc import Sequence
+
+from pantheon_desktop.records import Item
+from pantheon_desktop.state import items
+from pantheon_desktop.text import ELLIPSIS, counted, one_line
+
+_AS_CODE = {"branch", "file", "source", "command", "failure"}
+_INTRODUCTIONS = {
+    items.CONSTRAINTS: "The user's words, oldest first.",
+    items.REJECTED: "Do not go back to these.",
+}
+_COUNTED = {"rule": "rule", "file": "edited file", "prompt": "earlier prompt"}
+_ANY_LENGTH = 4000
+
+Bullet = tuple[str, str, str, str]
+
+
+def bullet_of(item: Item) -> Bullet:
+    """Items with the same key are shown together."""
+    stands_alone = item.beside or item.role in (*_AS_CODE, "prompt") or not item.citation
+    return item.section, _label(item), item.citation, item.id if stands_alone else ""
+
+
+def heading(section: str, left_out: Sequence[Item]) -> str:
+    roles = [item.role for item in left_out]
+    counts = [counted(roles.count(role), noun) for role, noun in _COUNTED.items() if role in roles]
+    notes = [_INTRODUCTIONS.get(section), f"Left out for room: {', '.join(counts)}." if counts else None]
+    introduction = " ".join(filter(None, notes))
+    return f"## {section}" + (f"\n> {introduction}" if introduction else "")
+
+
+def bullet(group: Sequence[Item]) -> str:
+    first = group[0]
+    label, cited = _label(first), f" [{first.citation}]" if first.citation else ""
+    runs = _runs(group)
+    if first.role in _AS_CODE and not first.label.startswith("From"):
+        lines = [f"- {label}`{runs[0].replace('`', '')}`{cited}"]
+    elif len(runs) <= 2:
+        quoted = f" {ELLIPSIS} ".join(runs)
+        lines = [f'- {label}"{quoted}"{cited}']
+    else:
+        lines = [f"- {label.rstrip()}{cited}".replace("-  ", "- "), *(f"  > {run}" for run in runs)]
+    for quote in first.beside:
+        cited = f" [{quote.citation}]" if quote.citation != first.citation else ""
+        lines.append(f'  {one_line(quote.label, 60)}: "{one_line(quote.text, _ANY_LENGTH)}"{cited}')
+    return "".join(f"\n{line}" for line in lines)
+
+
+def answers(group: Sequence[Item], before: Sequence[Item]) -> bool:
+    """Whether a bullet is the agent's response to the one above it, and so goes under that."""
+    first, above = group[0], before[0]
+    is_a_reply = first.label.startswith("Agent") and above.label.startswith("User")
+    return is_a_reply and first.place[0] == above.place[0] and first.section in (items.DECISIONS, items.HISTORY)
+
+
+def _label(item: Item) -> str:
+    parts = ["Pinned" * item.pinned, "Unconfirmed" * item.doubt, one_line(item.label, 80)]
+    return "".join(f"{part}: " for part in parts if part)
+
+
+def _runs(group: Sequence[Item]) -> list[str]:
+    """Sentences that stood side by side stay so."""
+    runs: list[str] = []
+    before: Item | None = None
+    for item in group:
+        text = one_line(item.text, _ANY_LENGTH)
+        if item.under and not (before and item.under in (before.under, before.text)):
+            runs.append(one_line(item.under, _ANY_LENGTH))
+        if before and item.place[1:] == (before.place[1], before.place[2] + 1):
+            runs[-1] += text if before.text.endswith("..") else f" {text}"
+        else:
+            runs.append(text)
+        before = item
+    return runs

@@ -1,0 +1,92 @@
+"""Puts a working state together. It always starts from the archive, never from an earlier packet."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from pantheon_desktop.archive import Reader
+from pantheon_desktop.ids import derive_id
+from pantheon_desktop.index.catalog import SessionRow
+from pantheon_desktop.records import Account, Item, Packet
+from pantheon_desktop.state import items
+from pantheon_desktop.state.accounts import account_items
+from pantheon_desktop.state.amendments import amended, struck
+from pantheon_desktop.state.briefing import Briefing
+from pantheon_desktop.state.inherited import from_handoff, from_summary
+from pantheon_desktop.state.lineage import Lineage, lineage_of, subagents_turns
+from pantheon_desktop.state.repository import live_items
+from pantheon_desktop.state.statements import statements_of
+from pantheon_desktop.state.supersession import settle
+from pantheon_desktop.state.thread import Message, ThreadReader
+from pantheon_desktop.state.trail import LAST_COMMIT, Trail
+from pantheon_desktop.state.weighing import weigh
+
+_MOST_ORDINARY_ITEMS = 300
+_MOST_RULES = 500
+
+
+class State(NamedTuple):
+    sessions: list[str]
+    items: list[Item]
+    struck: list[Item]
+
+
+def build_packet(
+    reader: Reader, session: SessionRow, mask: Callable[[str], str], last: str | None, account: Account | None
+) -> Packet:
+    kept, turn = working_state(reader, session, mask, last, account).items, last or session.head
+    # Handing off twice with nothing new gives the same packet.
+    packet_id = derive_id("packet", session.header.id, turn, msgspec.json.encode(kept).decode())
+    return Packet(id=packet_id, turn=turn, time=datetime.now(UTC).replace(microsecond=0), items=tuple(kept))
+
+
+def working_state(
+    reader: Reader, session: SessionRow, mask: Callable[[str], str], last: str | None, account: Account | None = None
+) -> State:
+    """`last` is an earlier turn at which to take the state. `account` is one that is not stored yet."""
+    lineage = lineage_of(reader, session.header.id, last)
+    notes = [note for session_id in lineage.sessions for note in reader.catalog.notes(session_id)]
+    notes += [account] if account else []
+    live = [] if last else list(live_items(session.header.cwd, mask))
+    found = [*_extracted(reader, lineage, mask), *live]
+    recorded = mask(session.branch or "")
+    # Some clients record only the branch that a session began on. A commit names the one that it is on.
+    is_named = any(item.text == recorded or item.label == LAST_COMMIT for item in found)
+    if lineage.turns and recorded not in ("", "HEAD") and not (is_named or last):
+        found.append(items.item(items.STATE, "branch", "Branch in the session", recorded, lineage.turns[-1], 11))
+    found += account_items(notes, lineage.turns, mask)
+    order = list(items.SECTIONS.values())
+    kept = sorted(_trimmed(amended(found, notes, mask)), key=lambda item: order.index(item.section))
+    return State(lineage.sessions, kept, [replace(item, text=mask(item.text)) for item in struck(notes)])
+
+
+def _extracted(reader: Reader, lineage: Lineage, mask: Callable[[str], str]) -> Iterator[Item]:
+    paste = lineage.inherited
+    threads = ThreadReader(reader.turns, mask)
+    thread = threads.thread([turn for turn in lineage.turns if not (paste and turn == paste.pointer)])
+    exchanges = thread.exchanges
+    delegated = [call for turns in subagents_turns(reader, lineage) for call in threads.calls(turns) if call.edits]
+    folders = [mask(reader.catalog.session(session_id).header.cwd) for session_id in reversed(lineage.sessions)]
+    trail = Trail(threads, exchanges, delegated, folders)
+    said = statements_of(exchanges)
+    inherited = list(from_handoff(Message(paste.pointer, mask(paste.text)))) if paste else []
+    inherited += from_summary(thread.summary) if thread.summary else ()
+    settle(exchanges, said, trail.removed, [entry.statement for entry in inherited])
+    weigh(said)
+    moved_on = any(exchange.calls for exchange in exchanges)
+    yield from filter(None, (entry.item(moved_on=moved_on) for entry in inherited))
+    has_objective = bool(paste) and any(entry.section == items.OBJECTIVE for entry in inherited)
+    yield from Briefing(exchanges, said, carries_on=has_objective).items()
+    yield from (*trail.items(), *trail.last_step())
+
+
+def _trimmed(found: list[Item]) -> list[Item]:
+    """A packet stays small, however long the lineage."""
+    ranked = sorted(found, key=lambda item: -item.weight)
+    firm = [item for item in ranked if item.weight >= items.PREFERENCE and item.role == "rule" and not item.pinned]
+    ordinary = [item for item in ranked if item.weight < items.PREFERENCE and item.role != "prompt"]
+    cut = {id(item) for item in (*firm[_MOST_RULES:], *ordinary[_MOST_ORDINARY_ITEMS:])}
+    return [item for item in found if id(item) not in cut]

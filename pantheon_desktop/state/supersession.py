@@ -1,0 +1,170 @@
+"""Finds the statements that no longer hold. The user's latest word wins."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable
+
+from pantheon_desktop.language import conflicts, cues
+from pantheon_desktop.language.terms import likeness, names, shared
+from pantheon_desktop.state.items import quote
+from pantheon_desktop.state.statements import CHOSEN, Statement
+from pantheon_desktop.state.thread import Exchange
+
+_REACH = 3
+"""How many exchanges back a change of mind reaches, unless it names what it gives up."""
+_MOST_PER_TERM = 25
+
+
+def settle(
+    exchanges: list[Exchange], said: list[list[Statement]], removed: dict[str, int], inherited: list[Statement]
+) -> None:
+    """Mark what later statements replaced. `removed` has the exchange in which each file was deleted or renamed."""
+    standing = _Standing()
+    standing.add(inherited)
+    for at, (exchange, statements) in enumerate(zip(exchanges, said, strict=True)):
+        users = [statement for statement in statements if statement.by_user and statement.act != "pasted"]
+        recent = range(max(0, at - _REACH), at)
+        if at and users:
+            _challenge(said[at - 1], users, exchange)
+            _take_up(said[at - 1], users, exchange)
+        for statement in statements:
+            if statement.act not in ("pasted", "question", "narration", "offer") and statement.terms:
+                (_users_word if statement.by_user else _agents_word)(
+                    statement, standing.related_to(statement), exchange
+                )
+        if users and exchange.prompt.reverses:
+            _change_of_mind(users, [said[before] for before in recent] if at else [inherited])
+        for before in recent:
+            _rework(said[before], exchanges[before], statements, exchange)
+        standing.add(statements)
+    gone = {posixpath.basename(path).lower(): at for path, at in removed.items()}
+    for statement in (s for statements in said for s in statements if gone and not s.by_user):
+        mentioned = (posixpath.basename(name) for name in names(statement.text))
+        statement.outdated |= any(gone.get(name, -1) > statement.exchange for name in mentioned)
+
+
+class _Standing:
+    """The statements so far, by their terms, so that a long session does not compare every pair."""
+
+    def __init__(self) -> None:
+        self._by_term: dict[str, list[Statement]] = defaultdict(list)
+        self._orders_by_term: dict[str, list[Statement]] = defaultdict(list)
+
+    def add(self, statements: Iterable[Statement]) -> None:
+        for statement in statements:
+            for term in statement.terms:
+                (self._orders_by_term if statement.directs else self._by_term)[term].append(statement)
+
+    def related_to(self, later: Statement) -> list[Statement]:
+        tables = (self._by_term, self._orders_by_term)
+        found = (s for term in later.terms for table in tables for s in table[term][-_MOST_PER_TERM:])
+        return [statement for statement in set(found) if not statement.outdated]
+
+
+def _replace(old: Statement, new: Statement, *, doubt: bool = False) -> None:
+    old.outdated, old.replaced_by, old.doubt = True, new, doubt
+
+
+def _challenge(before: list[Statement], users: list[Statement], exchange: Exchange) -> None:
+    """Once the user has objected to a reply, nothing in it can be taken as settled."""
+    prompt = exchange.prompt
+    points_at_it = cues.protests(users[0].text) or any(cues.takes_back(statement.text) for statement in users)
+    if not (points_at_it or prompt.corrects):
+        return
+    agents = [statement for statement in before if not statement.by_user and not statement.outdated]
+    for statement in agents:
+        statement.outdated = True
+    approaches = [s for s in agents if s.act not in ("finding", "loose end", "offer") and len(s.terms) >= 2]
+    approaches += [s for s in agents if s.act == "offer" and len(s.terms) >= 3 and not s.text.startswith("Which")]
+    if approaches and cues.refuses(users[0].text, prompt.reverses):
+        target = max(approaches, key=lambda claim: (claim.worth + 2) * (0.3 + shared(claim.terms, prompt.terms)))
+        _replace(target, next((statement for statement in users if statement.terms), users[0]))
+
+
+def _take_up(before: list[Statement], users: list[Statement], exchange: Exchange) -> None:
+    """What the agent offered, or said was left, is no longer open once the user has answered it or had it done."""
+    answers = exchange.prompt.assents or any(statement.beside for statement in users) or exchange.prompt.corrects
+    picks_some = any(beside.label == CHOSEN for statement in users for beside in statement.beside)
+    goes_ahead = exchange.edited and not picks_some and (answers or len(exchange.prompt.terms) <= 4)
+    for statement in before:
+        is_meant = len(statement.terms & exchange.prompt.terms) >= min(2, len(statement.terms) - 1)
+        if statement.act == "offer":
+            statement.outdated |= answers or is_meant or len(statement.terms) < 3
+        elif statement.act == "loose end":
+            statement.outdated |= goes_ahead
+
+
+def _users_word(new: Statement, related: list[Statement], exchange: Exchange) -> None:
+    for old in related:
+        if not old.by_user:
+            overrules = new.directs and not old.agreed and len(old.terms & new.terms) >= 2
+            is_same_matter = overrules and shared(old.terms, new.terms) >= 0.5
+            old.outdated = is_same_matter or conflicts.gives_up(new.stance, old.stance)
+        elif not (old.directs or old.act == "remark"):
+            old.outdated = likeness(old.terms, new.terms) >= 0.8
+        elif conflicts.gives_up(new.stance, old.stance):
+            _replace(old, new)
+        elif new.directs and old.directs and _contradicts(old, new):
+            is_narrower = len(new.stance.subject) > len(old.stance.subject)
+            if old.act == "rule" and is_narrower and not exchange.prompt.reverses:
+                # It may be only an exception, and a rule is not dropped on a guess.
+                old.beside = [quote("But later", new.text, new.source)]
+            else:
+                _replace(old, new, doubt=not exchange.prompt.reverses)
+        elif likeness(old.terms, new.terms) >= 0.8 and (new.act == "rule" or old.act != "rule"):
+            old.outdated = new.stance.forbidden == old.stance.forbidden  # Said again, it takes its latest place.
+
+
+def _contradicts(old: Statement, new: Statement) -> bool:
+    is_a_setting = "request" not in (old.act, new.act)  # "Fix issue 12" is not replaced by "Fix issue 13".
+    return conflicts.opposed(old.stance, new.stance) or (is_a_setting and conflicts.revalues(old.stance, new.stance))
+
+
+def _agents_word(new: Statement, related: list[Statement], exchange: Exchange) -> None:
+    """An agent can outdate its own words. Of the user's it can only cast doubt on a choice."""
+    # "Understood, dropping the cache" names what the user has just turned down without naming it.
+    speaks_for_the_user = exchange.prompt.reverses and new.number <= 1
+    gives_something_up = (exchange.edited or speaks_for_the_user) and bool(new.stance.dropped)
+    for old in related:
+        if gives_something_up and conflicts.gives_up(new.stance, old.stance):
+            if not old.by_user:
+                old.outdated = True
+                old.replaced_by = new if old.act in ("result", "decision") else None
+            elif old.act == "choice" and speaks_for_the_user:
+                _replace(old, new, doubt=True)
+            elif old.act == "choice" and not old.beside and new.exchange - old.exchange <= _REACH:
+                old.beside = [quote("But later, the agent", new.text, new.source, 120)]
+        elif old.act in ("loose end", "offer") and (exchange.edited or new.act == "loose end"):
+            old.outdated = shared(old.terms, new.terms) >= 0.5 and len(old.terms & new.terms) >= 2
+        elif not old.by_user and new.worth >= old.worth / 2:
+            old.outdated = likeness(old.terms, new.terms) >= 0.4
+
+
+def _rework(earlier: list[Statement], then: Exchange, later: list[Statement], now: Exchange) -> None:
+    """When the same files are changed again soon, the new account of a matter replaces the old one."""
+    if then.files.isdisjoint(now.files):
+        return
+    accounts = [statement for statement in later if not statement.by_user and statement.act != "offer"]
+    subject = frozenset().union(*(statement.terms for statement in accounts))
+    for old in earlier:
+        if old.act in ("result", "finding", "decision") and len(old.terms & subject) >= max(2, 0.4 * len(old.terms)):
+            old.outdated = True
+
+
+def _change_of_mind(users: list[Statement], recent: list[list[Statement]]) -> None:
+    """Such as "actually, use Postgres", which replaces a recent choice without naming it."""
+    turning = [statement for statement in users if cues.reverses(statement.text)]
+    if not turning or any(s.replaced_by in users and s.by_user for statements in recent for s in statements):
+        return
+    subject = frozenset().union(*(statement.terms for statement in users))
+    new = max(users, key=lambda statement: (statement.act != "rule", statement.worth))
+    withdraws = any(cues.takes_back(statement.text) for statement in turning)
+    verbs = set() if any(statement.stance.dropped for statement in turning) else cues.verb_of(new.text)
+    for distance, statements in enumerate(reversed(recent)):
+        orders = [s for s in statements if s.by_user and s.act in ("choice", "request") and not s.outdated]
+        alike = [old for old in orders if shared(old.terms, subject) >= 0.5 or verbs & cues.verb_of(old.text)]
+        if withdraws and not distance:
+            alike = alike or [old for old in orders if old.act == "choice"]
+        if alike:
+            _replace(max(alike, key=lambda old: likeness(old.terms, subject)), new, doubt=not withdraws)
+            return
