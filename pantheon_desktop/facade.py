@@ -210,22 +210,18 @@ class Pantheon:
         state: Mapping[str, Sequence[str]] | None = None,
         artifacts: Sequence[str] = (),
         within: str = "",
-        most: int = MAX_BUDGET,
         commit: bool = True,
     ) -> Handoff:
         """Catch up on a session, store its packet and return its handoff.
 
         Without `session`, it is the one in `space` that a person last typed in. `SESSION#TURN` hands off as of that
         turn. `state` is an agent's own account, by section. `artifacts` are files of its project to keep with it,
-        provided that the folder `within`, if given, is in that project too. `most` caps whichever budget applies.
+        provided that the folder `within`, if given, is in that project too.
         With `commit=False` all of that is durable but waits for the next commit, which keeps git off
         the path to the clipboard.
         """
-        settings = self.settings()
-        masker = Masker(settings.mask)
-        drafter = Drafter(
-            settings, self._locations.profiles, target, budget if budget is None else _checked(budget), most
-        )
+        masker = Masker(self.settings().mask)
+        drafter = self._drafter(target, budget)
         warnings = self._try_to_catch_up(session)
         with self._archive.reading() as reader:
             row, last = _chosen(reader, session, space)
@@ -236,7 +232,7 @@ class Pantheon:
             raise PantheonError(f"Nothing has been said in session {view.id} yet, so there is nothing to hand off.")
         kept, refused = read_artifacts(artifacts, view.cwd, within or view.cwd, masker)
         try:
-            store(self._archive, row.header, (draft.packet, account), kept, masker, _WAIT_SECONDS)
+            store(self._archive, row.header, draft, kept, masker, _WAIT_SECONDS)
             if commit:
                 self._archive.seal_and_commit(f"Hand off {view.id}")
         except (PantheonError, OSError) as error:
@@ -245,23 +241,34 @@ class Pantheon:
             text=draft.text,
             tokens=tokens(draft.text),
             packet=draft.packet.id,
-            target=draft.target,
-            profile=draft.profile,
-            items=draft.shown,
+            target=drafter.target.name,
+            profile=drafter.profile.name,
             session=view,
             warning=" ".join([*warnings, *refused, *problems]) or None,
             artifacts=[turn.artifact for turn in kept],
         )
 
-    def state(self, session: str | None = None, *, space: str | None = None) -> WorkingState:
-        """Every item of the working state, of which a handoff shows as many as fit."""
+    def state(
+        self,
+        session: str | None = None,
+        *,
+        space: str | None = None,
+        target: str | None = None,
+        budget: int | None = None,
+    ) -> WorkingState:
+        """Every item of the working state, and which of them a handoff would have room for. It stores nothing."""
+        drafter = self._drafter(target, budget)
         self._try_to_catch_up(session)
         with self._archive.reading() as reader:
             row, last = _chosen(reader, session, space)
-            sessions, items, struck = working_state(reader, row, Masker(self.settings().mask).mask, last)
+            draft = drafter.draft(reader, row, last)
             [view] = self._views(reader, [row])
+        wanted = (item for item in draft.state.items if item.role != "prompt" or item.id in draft.shown)
         return WorkingState(
-            session=view, lineage=sessions, items=[*map(item_view, items)], struck=[*map(item_view, struck)]
+            session=view,
+            lineage=draft.state.sessions,
+            items=[item_view(item, shown=item.id in draft.shown) for item in wanted],
+            struck=[item_view(item) for item in draft.state.struck],
         )
 
     def amend(self, session: str, item: str, action: Action, text: str = "") -> ItemView:
@@ -280,8 +287,7 @@ class Pantheon:
 
     def resume(self, space: str | None = None, *, page: int = 1, target: str | None = None) -> Resume:
         """A space's map for a new agent: where the work stands, and what else there is. Later pages list more."""
-        settings = self.settings()
-        masker = Masker(settings.mask)
+        masker = Masker(self.settings().mask)
         with self._archive.reading() as reader:
             overview = SpaceMap(reader, _space_id(reader, space))
             if not overview.sessions:
@@ -289,8 +295,7 @@ class Pantheon:
             if page < 1 or not overview.has_page(page):
                 raise PantheonError(f"There is no page {page}. Start from page 1.")
             row = overview.current() if page == 1 else None
-            drafter = Drafter(settings, self._locations.profiles, target, _RESUME_BUDGET)
-            handoff = drafter.draft(reader, row).text if row else ""
+            handoff = self._drafter(target, _RESUME_BUDGET).draft(reader, row).text if row else ""
             current = row.header.id if row else None
             text = masker.mask(overview.text(page, handoff, current))
             return Resume(text=text, session=current, more=overview.has_page(page + 1))
@@ -364,6 +369,9 @@ class Pantheon:
         from pantheon_desktop.retrieval.service import Retrieval  # It loads numpy.
 
         return Retrieval(self._archive, self._locations)
+
+    def _drafter(self, target: str | None, budget: int | None) -> Drafter:
+        return Drafter(self.settings(), self._locations.profiles, target, None if budget is None else _checked(budget))
 
     def _try_to_catch_up(self, session: str | None) -> list[str]:
         """Returns a warning if it could not."""

@@ -123,8 +123,6 @@ class Handoff:
     packet: str
     target: str
     profile: str
-    items: list[str]
-    """The ids of the items that it had room for."""
     session: SessionView
     artifacts: list[str]
     warning: str | None
@@ -172,6 +170,8 @@ class ItemView:
     beside: list[QuoteView]
     unconfirmed: bool
     pinned: bool
+    shown: bool
+    """The handoff has room for it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,7 +183,7 @@ class WorkingState:
     struck: list[ItemView]
 
 
-def item_view(item: Item) -> ItemView:
+def item_view(item: Item, *, shown: bool = False) -> ItemView:
     return ItemView(
         id=item.id,
         section=item.section,
@@ -194,6 +194,7 @@ def item_view(item: Item) -> ItemView:
         beside=[QuoteView(label=quote.label, text=quote.text, citation=quote.citation) for quote in item.beside],
         unconfirmed=item.doubt,
         pinned=item.pinned,
+        shown=shown,
     )
 
 

@@ -2,14 +2,14 @@
 
 import click
 
-from pantheon_desktop.cli import agent_commands, output
+from pantheon_desktop.cli import agent_commands, handoff_commands, output
 from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, scope_of, space_option
 from pantheon_desktop.cli.progress import progress_line
 from pantheon_desktop.errors import PantheonError
 
 
 @click.group(
-    commands=agent_commands.COMMANDS,
+    commands=[*handoff_commands.COMMANDS, *agent_commands.COMMANDS],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -87,43 +87,6 @@ def search(text: str, space: str | None, everywhere: bool, regex: bool, limit: i
     app = open_app()
     scope = scope_of(app, space, everywhere)
     output.emit(app.search(text, scope, regex=regex, limit=limit), as_json, lambda hits: output.hits(hits, scope))
-
-
-@pantheon.command()
-@click.argument("session", required=False)
-@space_option
-@everywhere_option
-@click.option("--for", "target", metavar="TARGET", help="Who it is for, such as codex or chatgpt.")
-@click.option("--budget", type=int, metavar="TOKENS", help="The most it may take. The default is in the settings.")
-@click.option("--print", "to_output", is_flag=True, help="Write it to standard output instead of the clipboard.")
-@json_option
-def handoff(
-    session: str | None,
-    space: str | None,
-    everywhere: bool,
-    target: str | None,
-    budget: int | None,
-    to_output: bool,
-    as_json: bool,
-) -> None:
-    """Copy a handoff of SESSION, or of the session that you last typed in."""
-    app = open_app()
-    if session is None:
-        with progress_line("Archiving") as progress:
-            app.catch_up(progress=progress)  # The folder's first session may be the one that is not archived yet.
-        space = scope_of(app, space, everywhere)
-    result = app.handoff(session, space=space, target=target, budget=budget)
-    if result.warning:
-        click.echo(result.warning, err=True)
-    if not to_output:
-        from pantheon_desktop.desktop.delivery import deliver
-
-        delivery = deliver(result, app.paths()["handoffs"][0])
-        if not delivery.copied:
-            raise PantheonError(delivery.message)
-        output.emit(result, as_json, lambda _: [delivery.message])
-    else:
-        output.emit(result, as_json, lambda _: [result.text.removesuffix("\n")])
 
 
 @pantheon.command()

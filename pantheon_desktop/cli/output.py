@@ -1,5 +1,6 @@
 """Results as text for people, or as JSON for programs."""
 
+import itertools
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -10,12 +11,12 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 import msgspec
 
-from pantheon_desktop.text import counted, one_line, printable
+from pantheon_desktop.text import counted, one_line, printable, short_number
 
 if TYPE_CHECKING:
     from pantheon_desktop.capture.report import ScanReport
     from pantheon_desktop.vault.verify import Verification
-    from pantheon_desktop.views import Hits, SessionView, Transcript
+    from pantheon_desktop.views import HealthReport, Hits, ItemView, SessionView, Transcript, WorkingState
 
 _T = TypeVar("_T")
 _SKIPS_LISTED = 15
@@ -83,6 +84,42 @@ def hits(found: "Hits", space: str | None) -> Iterator[str]:
         yield f"  {one_line(hit.text, 1000)}"
     if found.more:
         yield "There are more. Raise --limit to see them."
+
+
+def health(report: "HealthReport") -> Iterator[str]:
+    session = report.session
+    colour = {"healthy": "green", "watch": "yellow", "handoff": "red"}[report.state]
+    yield f"{click.style(report.state, fg=colour, bold=True)}  {one_line(session.title, 70)} ({session.id})"
+    for reason in report.reasons:
+        yield f"  {reason.text} ({reason.strength})."
+        yield click.style(f"    {' '.join(reason.citations)}", fg="cyan")
+    if report.timeline:
+        yield ""
+    for point in report.timeline:
+        size = short_number(point.context_tokens) if point.context_tokens else "?"
+        yield f"{point.citation}  {_local(point.time)}  {size:>5}  {point.state:<7}  {' '.join(point.signals)}".rstrip()
+    near = " Compaction is near." * report.compaction_near
+    yield f"Context now: {session.context_summary}.{near} Notifications are {'on' if report.monitored else 'off'}."
+
+
+def working_state(state: "WorkingState", *, everything: bool) -> Iterator[str]:
+    yield click.style(f"{one_line(state.session.title, 70)} ({' → '.join(state.lineage)})", bold=True)
+    listed = [item for item in state.items if item.shown or everything]
+    sections = [(name, list(group)) for name, group in itertools.groupby(listed, lambda item: item.section)]
+    for name, group in [*sections, *[("Struck", state.struck)] * bool(state.struck)]:
+        yield "\n" + click.style(name, bold=True)
+        yield from (line for item in group for line in _item(item))
+    if left_out := len(state.items) - len(listed):
+        yield f"\nThe handoff has no room for {counted(left_out, 'more item')}. --all lists them."
+
+
+def _item(item: "ItemView") -> Iterator[str]:
+    label = "".join(
+        f"{part}: " for part in ("Pinned" * item.pinned, "Unconfirmed" * item.unconfirmed, item.label) if part
+    )
+    cited = click.style(f"  {item.citation}", dim=True) if item.citation else ""
+    yield f"  {click.style(item.id, fg='cyan')}  {one_line(label + item.text, 1200)}{cited}"
+    yield from (f"{'':11}{one_line(f'{quote.label}: {quote.text}', 400)}" for quote in item.beside)
 
 
 def verification(result: "Verification") -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pantheon_desktop.records import Item
 from pantheon_desktop.state import items
-from pantheon_desktop.text import ELLIPSIS, counted, one_line
+from pantheon_desktop.text import counted, one_line
 
 _AS_CODE = {"branch", "file", "source", "command", "failure"}
 _INTRODUCTIONS = {
@@ -37,9 +37,8 @@ def bullet(group: Sequence[Item]) -> str:
     runs = _runs(group)
     if first.role in _AS_CODE and not first.label.startswith("From"):
         lines = [f"- {label}`{runs[0].replace('`', '')}`{cited}"]
-    elif len(runs) <= 2:
-        quoted = f" {ELLIPSIS} ".join(runs)
-        lines = [f'- {label}"{quoted}"{cited}']
+    elif len(runs) == 1:
+        lines = [f'- {label}"{runs[0]}"{cited}']
     else:
         lines = [f"- {label.rstrip()}{cited}".replace("-  ", "- "), *(f"  > {run}" for run in runs)]
     for quote in first.beside:
@@ -68,8 +67,8 @@ def _runs(group: Sequence[Item]) -> list[str]:
         text = one_line(item.text, _ANY_LENGTH)
         if item.under and not (before and item.under in (before.under, before.text)):
             runs.append(one_line(item.under, _ANY_LENGTH))
-        if before and item.place[1:] == (before.place[1], before.place[2] + 1):
-            runs[-1] += text if before.text.endswith("..") else f" {text}"
+        if before and item.place[1:] == (before.place[1], before.place[2] + 1) and not before.text.endswith(".."):
+            runs[-1] += text if before.text.endswith(("。", "！", "？")) else f" {text}"
         else:
             runs.append(text)
         before = item

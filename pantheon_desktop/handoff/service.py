@@ -13,32 +13,31 @@ from pantheon_desktop.handoff.targets import resolve
 from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Account, Overview, Packet, Session, Turn
-from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Settings
-from pantheon_desktop.state.extraction import build_packet
+from pantheon_desktop.settings import MIN_BUDGET, Settings
+from pantheon_desktop.state.extraction import State, packet_of, working_state
 from pantheon_desktop.state.monitoring import is_monitored
 
 
 class Draft(NamedTuple):
+    state: State
     packet: Packet
+    account: Account | None
     text: str
     shown: list[str]
-    target: str
-    profile: str
+    """The ids of the items that it has room for."""
 
 
 class Drafter:
-    def __init__(
-        self, settings: Settings, profiles: Path, target: str | None, budget: int | None, most: int = MAX_BUDGET
-    ) -> None:
+    def __init__(self, settings: Settings, profiles: Path, target: str | None, budget: int | None) -> None:
         """A budget that is given comes first, then the profile's, then the target's share of the setting."""
         self._settings = settings
-        self._target, self._profile = resolve(target, profiles)
-        usual = self._profile.budget or max(MIN_BUDGET, int(settings.budget * self._target.size))
-        self._budget = min(most, budget or usual)
+        self.target, self.profile = resolve(target, profiles)
+        self._budget = budget or self.profile.budget or max(MIN_BUDGET, int(settings.budget * self.target.size))
 
     def draft(self, reader: Reader, row: SessionRow, last: str | None = None, account: Account | None = None) -> Draft:
         header, mask = row.header, Masker(self._settings.mask).mask
-        packet = build_packet(reader, row, mask, last, account)
+        state = working_state(reader, row, mask, last, account)
+        packet = packet_of(state, row, last)
         when = f"{row.updated:%Y-%m-%d %H:%M} UTC" if row.updated else "at an unknown time"
         origin = Origin(
             *(header.id, label_of(header.client), mask(row.space), mask(header.cwd)),
@@ -46,20 +45,12 @@ class Drafter:
             partial=row.partial,
             monitored=is_monitored(reader, header.id, by_default=self._settings.health.notify),
         )
-        text, shown = render(packet, origin, self._target, self._profile, self._budget)
-        return Draft(packet, text, shown, self._target.name, self._profile.name)
+        return Draft(state, packet, account, *render(packet, origin, self.target, self.profile, self._budget))
 
 
-def store(
-    archive: Archive,
-    header: Session,
-    new: tuple[Packet, Account | None],
-    artifacts: list[Turn],
-    masker: Masker,
-    wait: float,
-) -> None:
+def store(archive: Archive, header: Session, draft: Draft, artifacts: list[Turn], masker: Masker, wait: float) -> None:
     """Keep the artifacts, the packet and the agent's account and, if they are new, the space's handoff."""
-    packet, account = new
+    packet, account = draft.packet, draft.account
     with archive.writing(wait=wait) as writer:
         reader = archive.reader_in(writer)
         kept = keep_artifacts(writer, reader, header, artifacts)

@@ -13,9 +13,7 @@ _RECALL = (
     "Look things up before you ask the user again: `recall` searches the earlier turns, and `recall_get` opens a "
     "citation (in a shell: `pantheon search`, `pantheon show`)."
 )
-_ASK_THE_USER = (
-    "This is all that you have: you cannot open the files or citations, so ask the user for what is missing."
-)
+_ASK_THE_USER = "You cannot open the files or citations, so ask the user for anything that is left out."
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ class Monitor:
         elif turn.kind == "reply":
             asked = _LAST_QUESTION.search(text[-320:]) if "?" in text[-8:] else None
             traces.open_question = (turn.id, terms(asked[0])) if asked else None
+            traces.has_replied = True
             happened = self._is_asked_again()
         elif turn.kind == "summary":
             happened = self._summarised(turn, text)
@@ -92,13 +93,14 @@ class Monitor:
         replaced = self._instructed(turn, prompt)
         if traces.prompts > 1 and (prompt.reverses or replaced):
             _keep(traces.reversals, traces.event(turn.id))
-        if traces.open_question:
+        if traces.open_question and "?" not in text and not prompt.corrects:  # It was answered.
             _keep(traces.questions, traces.open_question, 20)
-            traces.open_question = None
+        is_a_retry, traces.has_replied, traces.open_question = not traces.has_replied, False, None
         # An order can be given again as a matter of course. A question is repeated for want of an answer.
         subject = terms(text[:2000])
         if len(subject) >= 3 and (prompt.corrects or not any(map(cues.is_order, prompt.own))):
-            if earlier := next((said for said, about in traces.requests if likeness(about, subject) >= 0.75), None):
+            earlier = next((said for said, about in traces.requests if likeness(about, subject) >= 0.75), None)
+            if earlier and not is_a_retry:
                 _keep(traces.repeats, traces.event(earlier, turn.id, weight=2))
             _keep(traces.requests, (turn.id, subject), 12)
         _keep(traces.stretches, Stretch(turn.id, frozenset(sorted(prompt.terms or subject)[:80])), 2 * _KEPT)
@@ -196,25 +198,24 @@ class Monitor:
         call, action, subject = traces.waiting.pop(turn.call, ("", "", ""))
         if turn.failed:
             return self._failed(turn, text, call, action, subject)
+        if action == "edit" and traces.removed:  # It is there again.
+            traces.removed = {gone: at for gone, at in traces.removed.items() if not _is_file(subject, gone)}
         if action != "shell":
             return False
         traces.failures = {key: turns for key, turns in traces.failures.items() if key.rpartition(" ")[0] != subject}
         for path, target in shell.removals(subject) if "rm " in subject or "mv " in subject else ():
             _remember(traces.removed, path, call)
             traces.removed.pop(target, None)
-        if "g" in subject and shell.delivers(subject):
+        if ("git " in subject or "gh " in subject) and shell.delivers(subject):
             traces.finished_at = call
         return traces.finished_at == call
 
     def _failed(self, turn: Turn, text: str, call: str, action: str, subject: str) -> bool:
         traces = self._traces
-        if action in ("read", "edit"):
-            path = "/" + subject.replace("\\", "/")
-            if removal := next(
-                (at for gone, at in traces.removed.items() if path.endswith(f"/{gone.lstrip('/')}")), None
-            ):
-                _keep(traces.relapses, traces.event(removal, call))
-                return True
+        removal = next((at for gone, at in traces.removed.items() if _is_file(subject, gone)), None)
+        if removal and action in ("read", "edit"):
+            _keep(traces.relapses, traces.event(removal, call))
+            return True
         if action not in ("shell", "edit") or (action == "shell" and shell.only_looks(subject)):
             return False
         # Times and counts differ between two runs that fail alike.
@@ -224,6 +225,11 @@ class Monitor:
         if len(turns) == 3:
             _keep(traces.repeats, traces.event(*turns, weight=2))
         return len(turns) == 3
+
+
+def _is_file(path: str, named: str) -> bool:
+    """A command may name a file from any folder above it."""
+    return f"/{path}".replace("\\", "/").endswith(f"/{named.lstrip('/')}")
 
 
 def _keep(entries: list[_T], entry: _T, most: int = _KEPT) -> None:

@@ -85,7 +85,7 @@ def _buried(traces: Traces) -> Finding | None:
     rules = [instruction for instruction in traces.instructions if instruction.is_rule]
     if lost := [rule for rule in rules if rule.lost_at]:
         text = f"The compaction's summary left out {counted(len(lost), 'rule')} that the user set"
-        return graded("buried_constraints", len(lost), (1, 3), text, [*(rule.turn for rule in lost), lost[-1].lost_at])
+        return graded("buried_constraints", len(lost), (1, 5), text, [*(rule.turn for rule in lost), lost[-1].lost_at])
     far = [rule.turn for rule in rules if traces.size - rule.size > 100_000 * BYTES_PER_TOKEN]
     return graded(
         "buried_constraints", len(far), (1,), f"Over 100k tokens lie on top of {counted(len(far), 'rule')}", far
@@ -101,8 +101,9 @@ def _obsolete(traces: Traces) -> Finding | None:
 def _corrections(traces: Traces) -> Finding | None:
     ages = [traces.prompts - event.prompt for event in traces.corrections]
     now, before = (sum(age // _CORRECTION_WINDOW == window for age in ages) for window in (0, 1))
-    if not now or now < before - 1:
-        return None
+    if now < before - 1 or now < 2:  # No longer rising, but a run of them leaves its mark.
+        text = f"{now + before} of the last {min(traces.prompts, 2 * _CORRECTION_WINDOW)} prompts correct the agent"
+        return graded("corrections", now + before, (4,), text, _cited(traces.corrections[-(now + before) :]))
     text = f"{now} of the last {min(traces.prompts, _CORRECTION_WINDOW)} prompts correct the agent"
     return graded("corrections", now, (2 if not before else 3, 3, 6), text, _cited(traces.corrections[-now:]))
 

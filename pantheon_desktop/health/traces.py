@@ -38,6 +38,8 @@ class Traces(Struct):
     compactions: int = 0
     compacted_at: list[str] = []
     last: str = ""
+    has_replied: bool = False
+    """Since the last prompt."""
 
     # In the context now, so a compaction clears them. Sizes are in characters.
     size: int = 0

@@ -11,10 +11,10 @@ Health = Literal["healthy", "watch", "handoff"]
 def state_of(findings: Sequence[Finding]) -> Health:
     """The hard signals rise together, so they count as one. Length alone never gives `handoff`."""
     hard = [finding.strength for finding in findings if finding.signal in HARD]
-    semantic = [finding.strength for finding in findings if finding.signal not in HARD]
-    # A finished phase is a good moment, and not a trouble.
-    troubles = sum(finding.signal not in (*HARD, "finished_phase") for finding in findings)
-    agreeing = len(semantic) + bool(hard)
-    if "severe" in semantic or semantic.count("strong") >= 2 or ("strong" in semantic and agreeing >= 3):
+    # A finished phase is no trouble. It only makes leaving cheap, as length makes it worth while.
+    troubles = [finding.strength for finding in findings if finding.signal not in (*HARD, "finished_phase")]
+    is_worth_leaving = len(troubles) < len(findings)
+    strong = troubles.count("strong")
+    if "severe" in troubles or strong >= 2 or (strong and len(troubles) + is_worth_leaving >= 3):
         return "handoff"
-    return "watch" if "strong" in (*hard, *semantic) or troubles >= 2 or agreeing >= 3 else "healthy"
+    return "watch" if strong or "strong" in hard or (troubles and len(troubles) + bool(hard) >= 2) else "healthy"

@@ -22,6 +22,10 @@ _EXCHANGING = re.compile(
     r"|(?:renam|chang|switch|mov|migrat|swapp?)(?:e|ed|ing)?\b.{0,50}?\bfrom (?P<left>.{1,80}?) to"
     r"|renam(?:e|ed|ing) (?P<renamed>\S+) (?:to|→|->)) "
 )
+_SIGNS_OF_GIVING_UP = (
+    *("instead", " than", "in place", "drop", "scrap", "ditch", "abandon", "forget", "get rid", "throw", "longer"),
+    *("replac", "swap", "renam", "from"),
+)
 _ADOPTING = re.compile(
     r"(?i)\b(?:use|add|install|keep|always|must|go (?:ahead|with)|switch to|you (?:can|may)|feel free|"
     r"is (?:fine|ok)|allowed)\b"
@@ -42,6 +46,12 @@ class Stance(NamedTuple):
     @property
     def subject(self) -> Terms:
         return self.wanted | self.forbidden
+
+
+def may_give_up(sentence: str) -> bool:
+    """Far quicker than finding its stance."""
+    lowered = sentence.lower()
+    return any(word in lowered for word in _SIGNS_OF_GIVING_UP)
 
 
 def stance_of(sentence: str) -> Stance:

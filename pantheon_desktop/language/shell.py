@@ -1,5 +1,6 @@
 """What a command line does, as far as its words say. Nothing here runs it."""
 
+import functools
 import posixpath
 import re
 from collections.abc import Iterator
@@ -22,15 +23,17 @@ _DELIVERY = re.compile(r"git (?:-C \S+ )?(?:commit|push|merge)\b|gh (?:pr (?:cre
 _REMOVAL = re.compile(r"(?:git )?(rm|mv) (.+)")
 
 
-def steps(command: str) -> list[str]:
+@functools.lru_cache(maxsize=4096)
+def steps(command: str) -> tuple[str, ...]:
     """What it runs, apart from where it runs and where the output goes."""
     found = (re.split(r"\s\d?>|\||<<", step)[0].strip(" ()") for step in re.split(r"&&|\|\||;|\n", command))
-    return [step for step in found if step and not step.startswith("cd ")]
+    return tuple(step for step in found if step and not step.startswith("cd "))
 
 
-def checks(command: str) -> list[str]:
+@functools.lru_cache(maxsize=4096)
+def checks(command: str) -> tuple[str, ...]:
     """Its steps that test, lint or build."""
-    return [step for step in steps(command) if _CHECK.match(step)]
+    return tuple(filter(_CHECK.match, steps(command)))
 
 
 def only_looks(command: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from typing import get_args
 
 from msgspec.structs import replace
 
@@ -16,6 +17,8 @@ EDITED = "The user's edit"
 
 
 def amendment(action: Action, item: Item, text: str, mask: Callable[[str], str]) -> Amendment:
+    if action not in get_args(Action):
+        raise PantheonError(f"An item can be given one of these: {', '.join(get_args(Action))}.")
     if action == "edit" and not 0 < size(text.strip()) <= MOST_BYTES:
         raise PantheonError(f"Give the item's new text, in at most {MOST_BYTES:,} bytes. To remove it, strike it.")
     if action != "edit" and text:

@@ -34,13 +34,11 @@ class State(NamedTuple):
     struck: list[Item]
 
 
-def build_packet(
-    reader: Reader, session: SessionRow, mask: Callable[[str], str], last: str | None, account: Account | None
-) -> Packet:
-    kept, turn = working_state(reader, session, mask, last, account).items, last or session.head
+def packet_of(state: State, session: SessionRow, last: str | None) -> Packet:
+    turn = last or session.head
     # Handing off twice with nothing new gives the same packet.
-    packet_id = derive_id("packet", session.header.id, turn, msgspec.json.encode(kept).decode())
-    return Packet(id=packet_id, turn=turn, time=datetime.now(UTC).replace(microsecond=0), items=tuple(kept))
+    packet_id = derive_id("packet", session.header.id, turn, msgspec.json.encode(state.items).decode())
+    return Packet(id=packet_id, turn=turn, time=datetime.now(UTC).replace(microsecond=0), items=tuple(state.items))
 
 
 def working_state(

@@ -1,12 +1,9 @@
 """Whether the user has asked to be told when a lineage needs a handoff."""
 
 from pantheon_desktop.archive import Reader
-from pantheon_desktop.index.database import LANDMARK
 from pantheon_desktop.language.cues import zen_command
 from pantheon_desktop.records import Monitoring
 from pantheon_desktop.state.lineage import paste_that_began
-
-_LONGEST_COMMAND_LINE = 400
 
 
 def is_monitored(reader: Reader, session_id: str, *, by_default: bool) -> bool:
@@ -30,9 +27,9 @@ def _switches(reader: Reader, session_id: str) -> list[tuple[float, bool]]:
     """A typed command counts even where no connected agent passed it on."""
     notes = reader.catalog.notes(session_id)
     switches = [(note.time.timestamp() * 1000, note.enabled) for note in notes if isinstance(note, Monitoring)]
-    rows = f"SELECT row FROM turns WHERE session = (SELECT row FROM sessions WHERE id = ?) AND {LANDMARK}"
-    short = f"t.row IN ({rows}) AND t.kind = 'prompt' AND NOT t.abandoned AND t.length < {_LONGEST_COMMAND_LINE}"
-    for pointer, turn in reader.turns.read(reader.turns.pointers(short, session_id)):
+    mentions = "SELECT id FROM turns WHERE row IN (SELECT rowid FROM words('context + zen')) AND kind = 'prompt'"
+    typed = f"t.id IN ({mentions}) AND s.id = ? AND NOT t.abandoned"
+    for pointer, turn in reader.turns.read(reader.turns.pointers(typed, session_id)):
         if (command := zen_command(turn.text)) in ("on", "off"):
             switches.append((pointer.seq, command == "on"))
     return switches

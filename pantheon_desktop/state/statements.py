@@ -7,7 +7,7 @@ from typing import Literal
 
 from pantheon_desktop.index.turns import Pointer
 from pantheon_desktop.language import choices, cues, reports
-from pantheon_desktop.language.conflicts import Stance, stance_of
+from pantheon_desktop.language.conflicts import Stance, may_give_up, stance_of
 from pantheon_desktop.language.prose import Sentence, sentences
 from pantheon_desktop.language.terms import Terms, names, terms
 from pantheon_desktop.records import Quote
@@ -40,6 +40,8 @@ _WORTH: dict[Act, float] = {
 }
 _QUOTED_LETTERS = 50
 _MOST_OF_A_REPLY = 60
+_REPLIES_READ = 80
+"""Of the exchanges before these, only the user's side could still earn room in a handoff."""
 
 
 @dataclass(eq=False)
@@ -76,6 +78,10 @@ class Statement:
     def stance(self) -> Stance:
         return stance_of(" ".join([self.text, *(quote.text for quote in self.beside if quote.label == CHOSEN)]))
 
+    @cached_property
+    def drops(self) -> bool:
+        return may_give_up(self.text) and bool(self.stance.dropped)
+
     @property
     def constrains(self) -> bool:
         return self.act in ("rule", "preference")
@@ -98,7 +104,8 @@ def statements_of(exchanges: list[Exchange]) -> list[list[Statement]]:
         if at and said:
             _attach_question(said, exchange, exchanges[at - 1], found[-1])
         said += _from_dialogs(exchange, at)
-        said += _from_the_agent(exchange, at)
+        if at < 3 or at >= len(exchanges) - _REPLIES_READ:
+            said += _from_the_agent(exchange, at)
         quotable = (s for s in said if (s.act == "pasted" or not s.by_user) and len(s.text) > _QUOTED_LETTERS)
         not_the_users.update(statement.text for statement in quotable)
         found.append(said)

@@ -1,7 +1,7 @@
 """Finds the statements that no longer hold. The user's latest word wins."""
 
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from pantheon_desktop.language import conflicts, cues
@@ -57,8 +57,10 @@ class _Standing:
 
     def related_to(self, later: Statement) -> list[Statement]:
         tables = (self._by_term, self._orders_by_term)
-        found = (s for term in later.terms for table in tables for s in table[term][-_MOST_PER_TERM:])
-        return [statement for statement in set(found) if not statement.outdated]
+        found = Counter(s for term in later.terms for table in tables for s in table[term][-_MOST_PER_TERM:])
+        # One word in common matters only where the later one is an order, or gives something up.
+        least = 1 if later.directs or later.drops or len(later.terms) <= 2 else 2
+        return [statement for statement, common in found.items() if common >= least and not statement.outdated]
 
 
 def _replace(old: Statement, new: Statement, *, doubt: bool = False) -> None:
@@ -99,7 +101,7 @@ def _users_word(new: Statement, related: list[Statement], exchange: Exchange) ->
         if not old.by_user:
             overrules = new.directs and not old.agreed and len(old.terms & new.terms) >= 2
             is_same_matter = overrules and shared(old.terms, new.terms) >= 0.5
-            old.outdated = is_same_matter or conflicts.gives_up(new.stance, old.stance)
+            old.outdated = is_same_matter or (new.drops and conflicts.gives_up(new.stance, old.stance))
         elif not (old.directs or old.act == "remark"):
             old.outdated = likeness(old.terms, new.terms) >= 0.8
         elif conflicts.gives_up(new.stance, old.stance):
@@ -124,7 +126,7 @@ def _agents_word(new: Statement, related: list[Statement], exchange: Exchange) -
     """An agent can outdate its own words. Of the user's it can only cast doubt on a choice."""
     # "Understood, dropping the cache" names what the user has just turned down without naming it.
     speaks_for_the_user = exchange.prompt.reverses and new.number <= 1
-    gives_something_up = (exchange.edited or speaks_for_the_user) and bool(new.stance.dropped)
+    gives_something_up = (exchange.edited or speaks_for_the_user) and new.drops
     for old in related:
         if gives_something_up and conflicts.gives_up(new.stance, old.stance):
             if not old.by_user:

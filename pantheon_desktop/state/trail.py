@@ -6,6 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 from pantheon_desktop.clients import dialogs
 from pantheon_desktop.index.turns import Pointer
@@ -192,8 +193,8 @@ class Trail:
         return bool(_FAILURE_IN_OUTPUT.search(self._reader.text(call.result)[-4000:]))
 
     def _edited_since(self, call: Call) -> bool:
-        since = next(at for at, (_, other) in enumerate(self._calls) if other is call)
-        return any(other.edits for _, other in self._calls[since:])
+        later = takewhile(lambda other: other is not call, (other for _, other in reversed(self._calls)))
+        return any(other.edits for other in later)
 
     def _to_do(self) -> Iterator[Item]:
         steps: dict[str, tuple[str, str]] = {}

@@ -13,9 +13,11 @@ from pantheon_desktop.capture.report import Status
 from pantheon_desktop.desktop.delivery import deliver
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.ui.alerts import Alerts, alert_for
 from pantheon_desktop.views import SessionView
 
 _log = logging.getLogger(__name__)
+_WATCHED = 30  # More sessions than anyone has open at once.
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Snapshot:
     status: Status = field(default_factory=Status)
     sessions: list[SessionView] = field(default_factory=list)
     loading: bool = False
+    monitored: set[str] = field(default_factory=set)
+    profiles: list[str] = field(default_factory=list)
 
     @property
     def current(self) -> SessionView | None:
@@ -37,6 +41,8 @@ class Notice:
     title: str
     text: str
     good: bool
+    hands_off: str | None = None
+    """The session that a click on it hands off."""
 
 
 class Controller(QObject):
@@ -49,6 +55,7 @@ class Controller(QObject):
         self.paths = {name: places[0] for name, places in app.paths().items()}
         self._app = app
         self._snapshot = Snapshot(loading=True)
+        self._alerts = Alerts()
         self._watcher = app.watch(self._refresh)
         self._worker = ThreadPoolExecutor(1, "interface")
         self._copy_wanted.connect(self._copy_on_this_thread)
@@ -82,6 +89,14 @@ class Controller(QObject):
 
         self._worker.submit(self._attempt, "Could not save the window size", work)
 
+    def monitor(self, session_id: str, enabled: bool) -> None:
+        def work() -> None:
+            self._app.monitor(session_id, enabled)
+            self._refresh(self._snapshot.status)
+            self._watcher.commit_soon()
+
+        self._worker.submit(self._attempt, "Could not switch notifications", work)
+
     def _attempt(self, failure: str, work: Callable[[], None]) -> None:
         try:
             work()
@@ -96,10 +111,15 @@ class Controller(QObject):
     def _refresh(self, status: Status) -> None:
         previous = self._snapshot
         try:
-            sessions = self._app.recent_sessions()
+            sessions = self._app.recent_sessions(limit=_WATCHED)
+            monitored = self._app.monitored(session.id for session in sessions)
+            for session in self._alerts.newly_due(sessions):
+                if session.id in monitored:
+                    self.noticed.emit(Notice(*alert_for(session), good=False, hands_off=session.id))
+            sessions = sessions[: self._app.settings().sessions]
         except (PantheonError, OSError):  # The watcher meets the same problem, and the status names it.
-            sessions = previous.sessions
-        self._snapshot = snapshot = Snapshot(status, sessions)
+            sessions, monitored = previous.sessions, previous.monitored
+        self._snapshot = snapshot = Snapshot(status, sessions, monitored=monitored, profiles=[*self._app.profiles()])
         if snapshot != previous:
             self.changed.emit(snapshot)
         if status.problem and status.problem != previous.status.problem:

@@ -33,6 +33,12 @@ def context(session: SessionView) -> str:
     return f"Context: {used}{session.context_summary} · {_HEALTH[session.health]}"
 
 
+def reasons(session: SessionView) -> list[str]:
+    """The load is in the line above them."""
+    lines = [reason.text for reason in session.reasons if session.health != "healthy" and reason.signal != "load"]
+    return [f"• {line}" for line in lines + ["Compaction is near"] * session.compaction_near]
+
+
 def activity(session: SessionView) -> str:
     minutes = int((datetime.now(UTC) - session.updated).total_seconds() // 60) if session.updated else -1
     if not session.updated or minutes < 1:

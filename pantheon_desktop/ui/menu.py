@@ -46,6 +46,8 @@ class Menu(QMenu):
             self.setDefaultAction(first)
             _add(self, labels.whereabouts(session))
             _add(self, labels.context(session))
+            for line in labels.reasons(session)[:2]:
+                _add(self, line)
             self.addSeparator()
         for session in snapshot.sessions:
             self._add_session(session)
@@ -67,9 +69,21 @@ class Menu(QMenu):
         submenu.addSeparator()
         for target in TARGETS:
             _add(submenu, f"Hand off for {target.label}", partial(self._controller.hand_off, session.id, target.name))
+        profiles = submenu.addMenu("Hand off with a profile")
+        for name in self._snapshot.profiles:
+            _add(profiles, name, partial(self._controller.hand_off, session.id, name))
         submenu.addSeparator()
         _add(submenu, labels.activity(session) + (" · background run" if session.background else ""))
         _add(submenu, labels.context(session))
+        for line in labels.reasons(session):
+            _add(submenu, line)
+        submenu.addSeparator()
+        is_on = session.id in self._snapshot.monitored
+        notify = _add(
+            submenu, "Notify me when it needs a handoff", partial(self._controller.monitor, session.id, not is_on)
+        )
+        notify.setCheckable(True)
+        notify.setChecked(is_on)
         if session.context_window_source != "recorded":
             self._add_window_sizes(submenu, session)
 

@@ -1,9 +1,10 @@
 """A small window that takes the tray's place on a desktop that has none."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QMenu, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QHBoxLayout, QLabel, QMenu, QPushButton, QVBoxLayout, QWidget
 
 from pantheon_desktop.ui import labels
+from pantheon_desktop.ui.alerts import CLICK
 from pantheon_desktop.ui.controller import Controller, Notice, Snapshot
 from pantheon_desktop.ui.gauge import gauge_of
 
@@ -46,7 +47,10 @@ class StandIn(QWidget):
         self._hand_off.setEnabled(bool(snapshot.current))
 
     def show_notice(self, notice: Notice) -> None:
-        self._notice.setText(notice.text if notice.good else f"{notice.title}. {notice.text}")
+        text = notice.text.removesuffix(CLICK)
+        self._notice.setText(text if notice.good else f"{notice.title}. {text}")
+        if notice.hands_off:
+            QApplication.alert(self)
 
     def _on_hand_off(self) -> None:
         if session := self._snapshot.current:

@@ -24,6 +24,9 @@ class Tray(QObject):
         self.icon = QSystemTrayIcon(self)
         self.icon.setContextMenu(self.menu)
         self.icon.activated.connect(self._on_activated)
+        self.icon.messageClicked.connect(self._on_message_clicked)
+        self._controller = controller
+        self._offered: str | None = None
         self.stand_in = StandIn(controller, self.menu)
         self.launched_again.connect(self._present)
         controller.changed.connect(self._show_snapshot)
@@ -42,12 +45,18 @@ class Tray(QObject):
         self.stand_in.show_snapshot(snapshot)
 
     def _show_notice(self, notice: Notice) -> None:
+        self._offered = notice.hands_off  # Qt does not say which message was clicked, and shows only the latest.
         self.stand_in.show_notice(notice)
         if QSystemTrayIcon.isSystemTrayAvailable():
             kind = QSystemTrayIcon.MessageIcon.Information if notice.good else QSystemTrayIcon.MessageIcon.Warning
             self.icon.showMessage(
                 notice.title, labels.without_markup(notice.text), kind, 5000 if notice.good else 20_000
             )
+
+    def _on_message_clicked(self) -> None:
+        session, self._offered = self._offered, None
+        if session:
+            self._controller.hand_off(session)
 
     def _on_activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason == QSystemTrayIcon.ActivationReason.Trigger and sys.platform != "darwin":  # macOS does this itself.

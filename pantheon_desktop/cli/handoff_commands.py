@@ -1,0 +1,161 @@
+"""The commands that judge a session, and hand it off."""
+
+import re
+from typing import TYPE_CHECKING
+
+import click
+
+from pantheon_desktop.cli import output
+from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, scope_of, space_option
+from pantheon_desktop.cli.progress import progress_line
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.text import one_line
+
+if TYPE_CHECKING:
+    from pantheon_desktop.facade import Pantheon
+    from pantheon_desktop.records import Action
+
+_session_argument = click.argument("session", metavar="[SESSION[#TURN]]", required=False)
+_target_option = click.option(
+    "--for", "target", metavar="TARGET", help="A client or a profile: codex, chatgpt, research, pointer…"
+)
+_budget_option = click.option(
+    "--budget", type=int, metavar="TOKENS", help="The most it may take. The default is the target's."
+)
+_DONE = {"pin": "Pinned", "edit": "Edited", "strike": "Struck", "restore": "Restored"}
+
+
+def _space_to_look_in(app: "Pantheon", session: str | None, space: str | None, everywhere: bool) -> str | None:
+    if session is not None:
+        return None
+    with progress_line("Archiving") as progress:
+        app.catch_up(progress=progress)  # The folder's first session may be the one that is not archived yet.
+    return scope_of(app, space, everywhere)
+
+
+@click.command()
+@_session_argument
+@space_option
+@everywhere_option
+@_target_option
+@_budget_option
+@click.option("--print", "to_output", is_flag=True, help="Write it to standard output instead of the clipboard.")
+@json_option
+def handoff(
+    session: str | None,
+    space: str | None,
+    everywhere: bool,
+    target: str | None,
+    budget: int | None,
+    to_output: bool,
+    as_json: bool,
+) -> None:
+    """Copy a handoff of SESSION, or of the session that you last typed in."""
+    app = open_app()
+    result = app.handoff(
+        session, space=_space_to_look_in(app, session, space, everywhere), target=target, budget=budget
+    )
+    if result.warning:
+        click.echo(result.warning, err=True)
+    if not to_output:
+        from pantheon_desktop.desktop.delivery import deliver
+
+        delivery = deliver(result, app.paths()["handoffs"][0])
+        if not delivery.copied:
+            raise PantheonError(delivery.message)
+        output.emit(result, as_json, lambda _: [delivery.message])
+    else:
+        output.emit(result, as_json, lambda _: [result.text.removesuffix("\n")])
+
+
+@click.command()
+@_session_argument
+@space_option
+@everywhere_option
+@click.option(
+    "--notify", type=click.Choice(["on", "off"]), help="Be told when it, or a later session of its lineage, is due."
+)
+@click.option("--timeline", is_flag=True, help="List its health at every point.")
+@json_option
+def health(
+    session: str | None, space: str | None, everywhere: bool, notify: str | None, timeline: bool, as_json: bool
+) -> None:
+    """Say whether a session's context has gone bad, and why."""
+    app = open_app()
+    report = app.health(session, space=_space_to_look_in(app, session, space, everywhere), timeline=timeline)
+    if notify:
+        app.monitor(report.session.id, notify == "on")
+        app.commit()
+        report = app.health(session or report.session.id, timeline=timeline)
+    output.emit(report, as_json, output.health)
+
+
+@click.command()
+@_session_argument
+@space_option
+@everywhere_option
+@click.option("--all", "everything", is_flag=True, help="Also list the items that the handoff has no room for.")
+@click.option("--pin", metavar="ITEM", multiple=True, help="Keep it in every handoff.")
+@click.option(
+    "--edit", metavar="ITEM TEXT", type=(str, str), multiple=True, help="Put your words in its place, and pin it."
+)
+@click.option("--strike", metavar="ITEM", multiple=True, help="Leave it out of every handoff.")
+@click.option("--restore", metavar="ITEM", multiple=True, help="Undo a pin, an edit or a strike.")
+@_target_option
+@_budget_option
+@json_option
+def state(
+    session: str | None,
+    space: str | None,
+    everywhere: bool,
+    everything: bool,
+    pin: tuple[str, ...],
+    edit: tuple[tuple[str, str], ...],
+    strike: tuple[str, ...],
+    restore: tuple[str, ...],
+    target: str | None,
+    budget: int | None,
+    as_json: bool,
+) -> None:
+    """List what a handoff would say, item by item, or change an item.
+
+    A change lasts through every later handoff of the lineage.
+    """
+    app = open_app()
+    found = app.state(session, space=_space_to_look_in(app, session, space, everywhere), target=target, budget=budget)
+    plain: dict[Action, tuple[str, ...]] = {"restore": restore, "pin": pin, "strike": strike}
+    changes = [(item, action, "") for action, items in plain.items() for item in items]
+    changes += [(item, "edit", text) for item, text in edit]
+    reference = session or found.session.id
+    for item, action, text in changes:
+        amended = app.amend(reference, item, action, text)
+        click.echo(f"{_DONE[action]} “{one_line(amended.text, 70)}”.", err=as_json)
+    if changes:
+        app.commit()
+        output.emit(app.state(reference, target=target, budget=budget), as_json, lambda _: ())
+    else:
+        output.emit(found, as_json, lambda _: output.working_state(found, everything=everything))
+
+
+@click.command()
+@click.option("--new", metavar="NAME", help="Start one of your own, as a copy of the general one.")
+@json_option
+def profiles(new: str | None, as_json: bool) -> None:
+    """List the templates that handoffs are made from."""
+    app = open_app()
+    if new is None:
+        output.emit(app.profiles(), as_json, lambda found: (f"{name:<12} {path}" for name, path in found.items()))
+        return
+    if not re.fullmatch(r"[^\W_][\w-]{0,39}", new):
+        raise PantheonError("Name the profile with up to 40 letters, digits and hyphens.")
+    path, templates = app.paths()["profiles"][0] / f"{new.lower()}.md", app.profiles()
+    if path.exists():
+        raise PantheonError(f"{path} is there already. Edit it, or choose another name.")
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(templates.get(new.lower(), templates["general"]).read_bytes())
+    output.emit(
+        {new.lower(): path}, as_json, lambda _: [f"Edit {path}, then run `pantheon handoff --for {new.lower()}`."]
+    )
+
+
+COMMANDS = [handoff, health, state, profiles]
