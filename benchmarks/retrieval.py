@@ -3,23 +3,16 @@
 import argparse
 import dataclasses
 import os
-import re
 import statistics
-import tempfile
 import time
 from pathlib import Path
 
 import corpora
 from corpora import Probe
+from harness import plain, throw_away_home
 
 from pantheon_desktop import Pantheon
-from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.settings import SettingsFile, Stages
-
-
-def plain(text: str) -> str:
-    """Without the white space, case and Markdown marks that quoting may change."""
-    return " ".join(re.sub(r"(?m)^[ \t>]+|[`*]", "", text).lower().split())
 
 
 def measure(app: Pantheon, probes: list[Probe]) -> str:
@@ -59,12 +52,9 @@ def main() -> None:
     parser.add_argument("--embeddings", action="store_true", help="download the local model and use it")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="ask only every Nth question")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        for variable in (name for client in CLIENTS.values() for name in client.folder_variables):
-            os.environ.pop(variable, None)
-        os.environ["HOME"] = os.environ["USERPROFILE"] = folder
-        probes = lay_out(arguments.kind, arguments.paths, Path(folder))[:: arguments.every]
-        app = Pantheon(Path(folder, "pantheon"))
+    with throw_away_home() as home:
+        probes = lay_out(arguments.kind, arguments.paths, home)[:: arguments.every]
+        app = Pantheon(home / "pantheon")
         app.scan()
         if arguments.embeddings:
             app.enable_embeddings()

@@ -44,7 +44,7 @@ _OWN_LINES = re.compile(rf"[^\n]*(?:\n(?:{_OWN_LINE}))*")
 _FRONT_MATTER = re.compile(
     r"\W{0,20}(?:\w{1,8}\n\W{0,8})?context\\?_zen:(.{0,400}?)(?:---|Context Zen Handoff)", re.DOTALL
 )
-_FIELD = re.compile(r"(continuation|enabled|packet|session):(?:\W|&quot;|&#\w+;){0,4}(\w+)")
+_FIELD = re.compile(r"(continuation|enabled|packet|session):(?:&quot;|&#\w+;|\W){0,4}(\w+)")
 
 
 def marker_of(text: str) -> Marker | None:

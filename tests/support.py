@@ -57,3 +57,18 @@ def needs(available, what):
     """Skip on a machine that lacks something, but never in CI, which installs it."""
     if not available:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def section(text, heading):
+    """What a handoff has under the heading that starts so."""
+    return next((part.partition("\n")[2] for part in text.split("\n## ")[1:] if part.startswith(heading)), "")
+
+
+def in_force(text):
+    return text.replace(section(text, "Rejected") or "\0", "")
+
+
+def talk(session, *messages):
+    """Prompts and replies in turn."""
+    for number, message in enumerate(messages):
+        (session.reply if number % 2 else session.prompt)(message)

@@ -100,5 +100,10 @@ def test_without_a_tray_it_says_so_and_watches(app, claude, vault, environment):
 def test_the_demo_keeps_to_its_own_home(claude, home, tmp_path, monkeypatch):
     claude.prompt("The user's own")
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
-    assert {session["space"] for session in data("demo", "sessions")} == {"billing", "trail-map", "handbook"}
+    assert {session["space"] for session in data("demo", "sessions")} == {
+        "billing",
+        "storefront",
+        "trail-map",
+        "handbook",
+    }
     assert not (tmp_path / "pantheon").exists()

@@ -12,6 +12,7 @@ def write_samples(home: Path) -> None:
     _webhook_retries(ClaudeTranscript(home, "/demo/billing", "retries", hour - timedelta(minutes=6)))
     _invoice_export(CodexTranscript(home, "/demo/billing", "export", hour - timedelta(hours=3)))
     _offline_tiles(PiTranscript(home, "/demo/trail-map", "tiles", hour - timedelta(hours=7)))
+    _flaky_checkout(CodexTranscript(home, "/demo/storefront", "flaky", hour - timedelta(days=1)))
     _search_page(ClaudeTranscript(home, "/demo/handbook", "search", hour - timedelta(days=2)))
 
 
@@ -82,6 +83,38 @@ def _offline_tiles(session: PiTranscript) -> None:
     session.prompt("What happens when the cache is full?")
     session.tokens = 24_000
     session.reply("Saving fails for now. Shall I evict the tiles of the route that was opened longest ago?")
+
+
+def _flaky_checkout(session: CodexTranscript) -> None:
+    """One that has gone bad."""
+    failure = "checkout.spec.ts:41 TimeoutError: waiting for #pay-button\n1 failed, 17 passed"
+    session.title("Fix the flaky checkout test")
+    session.prompt("The checkout test fails about one run in five. Find the cause and fix it. Never skip a test.")
+    for tokens, change, report, response in [
+        (48_000, "sleep(2000)", "I added a two-second sleep before the click.", "No, that only hides it."),
+        (
+            93_000,
+            "retries: 3",
+            "I changed the test to retry three times.",
+            "Revert that. Wait for the cart's request instead.",
+        ),
+        (141_000, "waitFor('/cart')", "The test now waits for `/cart`.", "It still fails. You forgot the tax request."),
+        (
+            172_000,
+            "waitFor('/tax')",
+            "The test now waits for `/tax` too.",
+            "Still the same error. Don't touch the test again.",
+        ),
+    ]:
+        session.edit("e2e/checkout.spec.ts", "", change)
+        session.run("npm test -- checkout", failure, status=1)
+        session.tokens = tokens
+        session.reply(report)
+        session.prompt(response)
+    session.reply(
+        "The cause is probably in `PayButton.tsx`, because it mounts twice when the tax arrives before the cart. "
+        "Shall I give it a stable key?"
+    )
 
 
 def _search_page(session: ClaudeTranscript) -> None:

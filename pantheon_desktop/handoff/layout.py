@@ -8,7 +8,7 @@ from pantheon_desktop.text import counted, one_line
 
 _AS_CODE = {"branch", "file", "source", "command", "failure"}
 _INTRODUCTIONS = {
-    items.CONSTRAINTS: "The user's words, oldest first.",
+    items.CONSTRAINTS: "The user's words unless labelled, oldest first.",
     items.REJECTED: "Do not go back to these.",
 }
 _COUNTED = {"rule": "rule", "file": "edited file", "prompt": "earlier prompt"}

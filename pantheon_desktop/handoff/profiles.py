@@ -64,7 +64,7 @@ def _check_template(template: str) -> None:
             raise ValueError(f"{{{{{name}}}}} is there twice. Keep one")
     if not names:
         raise ValueError("it has no section. Put in those that you want, such as {{objective}}")
-    if re.search("^(?:budget *=|\\[emphasis\\])", template, re.MULTILINE):
+    if re.search("^(?:budget *[=:]|emphasis:|\\[emphasis\\])", template, re.MULTILINE):
         raise ValueError("options go at the top, between two +++ lines")
 
 

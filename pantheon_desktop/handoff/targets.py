@@ -42,7 +42,8 @@ def resolve(name: str | None, folder: Path) -> tuple[Target, Profile]:
     files = profile_files(folder)
     wanted = _words(name or "")
     known = (*TARGETS, POINTER, _CONNECTED)
-    target = next((t for t in known if _words(t.name) in wanted or _words(t.label) in wanted), GENERAL)
+    in_full = (t for t in known if _words(t.name) in wanted or _words(t.label) in wanted)
+    target = next(in_full, None) or next((t for t in TARGETS if _words(t.name).startswith(wanted)), GENERAL)
     # "research in chatgpt" names a client and a profile. The longest name is the most specific.
     named = max((file for file in files if _words(file).strip() and _words(file) in wanted), key=len, default=None)
     if named and target is GENERAL:

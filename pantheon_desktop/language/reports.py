@@ -26,6 +26,7 @@ RESULT = _pattern(
     r"left|made|merged|moved|opened|pushed|removed|renamed|replaced|reverted|rewrote|saved|switched|updated|wrote)\b"
     r"|\bnow\b|\b(?:pass(?:es|ed|ing)?|complete[d]?|committed|works|is in)\b"
 )
+ALL_CLEAR = _pattern(r"(?=.{0,90}$).*\b(?:tests?|build|lint\w*|checks?)\b.*\b(?:pass(?:es|ed|ing)?|clean|green)\b")
 DECISION = _pattern(
     r"\b(?:instead of|rather than|chose|decided|went with|going with|settled on|on purpose|deliberately|intentionally|"
     r"by design|now (?:use|live|run|go|come|default|point)s?|stays|switched|replaced|must|"

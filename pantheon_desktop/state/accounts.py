@@ -12,9 +12,11 @@ from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.turns import Pointer
+from pantheon_desktop.language import conflicts
 from pantheon_desktop.language.terms import shared, terms
 from pantheon_desktop.records import Account, Item, Note
-from pantheon_desktop.state.items import NEXT, SECTIONS, STATE, item
+from pantheon_desktop.state.items import NEXT, REJECTED, SECTIONS, STATE, item
+from pantheon_desktop.state.statements import Statement
 from pantheon_desktop.text import one_line
 
 MOST_ITEMS = 40
@@ -29,6 +31,8 @@ def checked_account(
     """The account, and what was wrong with its citations. A citation that fails is dropped, and its claim doubted."""
     if unknown := state.keys() - SECTIONS.keys():
         raise PantheonError(f"{one_line(min(unknown), 40)!r} is not a section. Use: {', '.join(SECTIONS)}.")
+    if any(isinstance(claims, str) for claims in state.values()):
+        raise PantheonError("Give each section as a list of sentences.")
     claims = [(name, claim) for name in SECTIONS for claim in state.get(name, ()) if claim.strip()]
     if len(claims) > MOST_ITEMS or any(len(claim.encode()) > MOST_BYTES for _, claim in claims):
         raise PantheonError(f"A state has at most {MOST_ITEMS} items, of at most {MOST_BYTES} bytes each. Shorten it.")
@@ -61,16 +65,30 @@ def _check(reader: Reader, session_id: str, turn_id: str, claim: str) -> tuple[P
     return found[0], ""
 
 
-def account_items(notes: list[Note], turns: list[Pointer], mask: Callable[[str], str]) -> Iterator[Item]:
+def account_items(
+    notes: list[Note], turns: list[Pointer], said: list[Statement], mask: Callable[[str], str]
+) -> Iterator[Item]:
     """Those of the latest account on this line of work. They count for less once the user has said more."""
     position = {turn.id: at for at, turn in enumerate(turns)}
     accounts = [note for note in notes if isinstance(note, Account) and note.turn in position]
     if not accounts:
         return
     account = max(accounts, key=lambda account: (position[account.turn], account.time))
-    since = sum(turn.kind == "prompt" for turn in turns[position[account.turn] + 1 :])
+    later = [s for s in said if s.by_user and position[s.source.id] > position[account.turn]]
+    since = len({statement.exchange for statement in later})
+    replaced = [statement for statement in said if statement.replaced_by in later]
     for claim in account.items:
-        if claim.section in SECTIONS.values() and not (since > 1 and claim.section in (STATE, NEXT)):
+        is_past = since > 1 and claim.section in (STATE, NEXT)
+        if claim.section in SECTIONS.values() and not is_past and not _is_overruled(claim, later, replaced):
             label = claim.label.replace("own", "earlier") if since else claim.label
             weight = round(claim.weight * max(0.3, 0.85**since), 3)
             yield replace(claim, text=mask(claim.text), label=label, weight=weight, doubt=claim.doubt or since > 0)
+
+
+def _is_overruled(claim: Item, later: list[Statement], replaced: list[Statement]) -> bool:
+    stance, subject = conflicts.stance_of(claim.text), terms(claim.text)
+    orders = (statement.stance for statement in later if statement.directs)
+    return claim.section != REJECTED and (
+        any(conflicts.gives_up(order, stance) or conflicts.opposed(stance, order) for order in orders)
+        or any(shared(subject, old.terms) >= 0.6 for old in replaced)
+    )

@@ -23,7 +23,7 @@ from pantheon_desktop.state.items import (
     item_id,
     quote,
 )
-from pantheon_desktop.state.statements import Statement
+from pantheon_desktop.state.statements import CHOSEN, Statement
 from pantheon_desktop.state.thread import Exchange
 from pantheon_desktop.state.weighing import freshness
 from pantheon_desktop.text import one_line
@@ -69,7 +69,7 @@ class Briefing:
         asked = self._exchanges[at].asked
         frames_the_work = at in (self._opening, self._task, self._request)
         typed = [statement for statement in statements if asked and statement.source == asked.pointer]
-        lead = max(typed, key=lambda s: (not s.constrains and len(s.terms) > 1, s.weight), default=None)
+        lead = max(typed, key=lambda s: (not s.constrains and bool(s.terms), s.weight), default=None)
         for statement in statements:
             weight = statement.weight * freshness(self._last - at, floor=0.6, half_life=6)
             if statement.constrains:
@@ -80,6 +80,8 @@ class Briefing:
             if frames_the_work and statement in typed:
                 weight = ESSENTIAL + (at == self._opening) if statement is lead else 1.5 + statement.weight * 1.6
                 yield statement, self._place_of_a_request(at, weight)
+                if statement.act == "choice" and at == self._request and self._exchanges[at].prompt.reverses:
+                    yield statement, _Place(DECISIONS, "decision", "User", statement.weight, statement.doubt)
             elif statement.act == "deferral":
                 yield statement, _Place(OPEN, "open", "User", weight)
             elif self._decides(at):
@@ -109,7 +111,7 @@ class Briefing:
         claims = [statement for statement in latest if statement.act not in ("offer", "loose end")]
         lead = max(claims, key=lambda statement: statement.weight, default=None)
         offers = [statement for statement in latest if statement.act == "offer" and exchange.finished and not age]
-        has_decided = self._decides(at) or any(statement.constrains for statement in self._said[at])
+        has_decided = at != self._opening and (self._decides(at) or any(s.constrains for s in self._said[at]))
         for statement in statements:
             weight, doubt = statement.weight * freshness(age, floor=0.6, half_life=4), statement.doubt
             if statement in offers:
@@ -127,7 +129,7 @@ class Briefing:
                 place = _Place(REJECTED, "rejected", "Agent", weight)
             elif statement.agreed:
                 place = _Place(DECISIONS, "decision", "Agent, and the user agreed", weight)
-            elif statement.act == "narration":
+            elif statement.act == "narration" or (at < self._last_edit and reports.ALL_CLEAR.match(statement.text)):
                 continue
             elif statement.act == "decision" or has_decided:
                 place = _Place(DECISIONS, "result", "Agent", weight * 1.2, doubt)
@@ -217,9 +219,10 @@ class Briefing:
             if exchange.asked and not exchange.prompt.says_little and at not in (self._opening, self._request):
                 first = next((s for s in said if len(s.terms) >= 2), said[0] if said else None)
                 text = one_line(first.text if first else exchange.asked.text, _INDEX_BYTES)
+                picked = tuple(quote for quote in first.beside if quote.label == CHOSEN)[:1] if first else ()
                 section = REJECTED if first and first.replaced_by else HISTORY
                 weight = 1 + freshness(self._last - at, floor=0, half_life=20)
-                yield item(section, "prompt", "", text, exchange.asked.pointer, weight)
+                yield item(section, "prompt", "", text, exchange.asked.pointer, weight, beside=picked)
 
 
 def _shown(statement: Statement, place: _Place) -> str:

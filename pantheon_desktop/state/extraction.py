@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from pantheon_desktop.archive import Reader
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.catalog import SessionRow
-from pantheon_desktop.records import Account, Item, Packet
+from pantheon_desktop.records import Account, Item, Note, Packet
 from pantheon_desktop.state import items
 from pantheon_desktop.state.accounts import account_items
 from pantheon_desktop.state.amendments import amended, struck
@@ -49,19 +49,18 @@ def working_state(
     notes = [note for session_id in lineage.sessions for note in reader.catalog.notes(session_id)]
     notes += [account] if account else []
     live = [] if last else list(live_items(session.header.cwd, mask))
-    found = [*_extracted(reader, lineage, mask), *live]
+    found = [*_extracted(reader, lineage, notes, mask), *live]
     recorded = mask(session.branch or "")
     # Some clients record only the branch that a session began on. A commit names the one that it is on.
     is_named = any(item.text == recorded or item.label == LAST_COMMIT for item in found)
     if lineage.turns and recorded not in ("", "HEAD") and not (is_named or last):
         found.append(items.item(items.STATE, "branch", "Branch in the session", recorded, lineage.turns[-1], 11))
-    found += account_items(notes, lineage.turns, mask)
     order = list(items.SECTIONS.values())
     kept = sorted(_trimmed(amended(found, notes, mask)), key=lambda item: order.index(item.section))
     return State(lineage.sessions, kept, [replace(item, text=mask(item.text)) for item in struck(notes)])
 
 
-def _extracted(reader: Reader, lineage: Lineage, mask: Callable[[str], str]) -> Iterator[Item]:
+def _extracted(reader: Reader, lineage: Lineage, notes: list[Note], mask: Callable[[str], str]) -> Iterator[Item]:
     paste = lineage.inherited
     threads = ThreadReader(reader.turns, mask)
     thread = threads.thread([turn for turn in lineage.turns if not (paste and turn == paste.pointer)])
@@ -79,6 +78,7 @@ def _extracted(reader: Reader, lineage: Lineage, mask: Callable[[str], str]) -> 
     has_objective = bool(paste) and any(entry.section == items.OBJECTIVE for entry in inherited)
     yield from Briefing(exchanges, said, carries_on=has_objective).items()
     yield from (*trail.items(), *trail.last_step())
+    yield from account_items(notes, lineage.turns, [statement for statements in said for statement in statements], mask)
 
 
 def _trimmed(found: list[Item]) -> list[Item]:

@@ -17,15 +17,15 @@ from pantheon_desktop.text import one_line
 _CITATION = re.compile(rf" ?\[{ID_PATTERN}#{ID_PATTERN}\]")
 _OWN_LABEL = re.compile(r'(?:Pinned: |Unconfirmed: )*(?:From the pasted handoff: )?"(.*)"')
 _PLACES: dict[str, tuple[str, Act, float]] = {
-    items.OBJECTIVE: ("objective", "pasted", items.ESSENTIAL),
-    items.STATE: ("outcome", "pasted", 6),
+    items.OBJECTIVE: ("objective", "remark", items.ESSENTIAL),
+    items.STATE: ("outcome", "remark", 6),
     items.DECISIONS: ("decision", "choice", 8),
     items.CONSTRAINTS: ("rule", "rule", items.RULE),
     items.REJECTED: ("rejected", "pasted", 6),
     items.ARTIFACTS: ("file", "pasted", 5),
-    items.OPEN: ("open", "pasted", 5),
-    items.NEXT: ("next", "pasted", 10),
-    items.HISTORY: ("earlier", "pasted", 2),
+    items.OPEN: ("open", "remark", 5),
+    items.NEXT: ("next", "remark", 10),
+    items.HISTORY: ("earlier", "remark", 2),
 }
 _SUMMARY_HEADINGS = {
     items.OBJECTIVE: re.compile(r"(?i)\b(?:goal|intent|objective)"),

@@ -12,7 +12,7 @@ _LOOK_BACK = 30
 def opening(exchanges: list[Exchange], said: list[list[Statement]]) -> int | None:
     """The first prompt that says something. If the user replaced all of it, the one that did."""
     asked = [at for at, exchange in enumerate(exchanges) if exchange.asked]
-    first = next((at for at in asked[:3] if len(exchanges[at].prompt.terms) >= 2), asked[0] if asked else None)
+    first = next((at for at in asked[:3] if not exchanges[at].prompt.says_little), asked[0] if asked else None)
     while first is not None:
         typed = [statement for statement in said[first] if statement.by_user]
         later = [statement.replaced_by.exchange for statement in typed if statement.replaced_by]

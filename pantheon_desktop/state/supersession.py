@@ -37,6 +37,8 @@ def settle(
         for before in recent:
             _rework(said[before], exchanges[before], statements, exchange)
         standing.add(statements)
+    for statement in (statement for statements in said for statement in statements if statement.by_user):
+        _outdate_consequences(statement, said)
     gone = {posixpath.basename(path).lower(): at for path, at in removed.items()}
     for statement in (s for statements in said for s in statements if gone and not s.by_user):
         mentioned = (posixpath.basename(name) for name in names(statement.text))
@@ -65,6 +67,17 @@ class _Standing:
 
 def _replace(old: Statement, new: Statement, *, doubt: bool = False) -> None:
     old.outdated, old.replaced_by, old.doubt = True, new, doubt
+
+
+def _outdate_consequences(old: Statement, said: list[list[Statement]]) -> None:
+    """What the agent reported of a choice goes with the choice."""
+    if new := old.replaced_by:
+        particular = old.terms - new.stance.wanted
+        for at in range(old.exchange, new.exchange):
+            for report in (statement for statement in said[at] if not statement.by_user):
+                report.outdated |= len(report.terms & particular) >= (
+                    1 if at == old.exchange else max(2, len(particular))
+                )
 
 
 def _challenge(before: list[Statement], users: list[Statement], exchange: Exchange) -> None:
@@ -106,7 +119,7 @@ def _users_word(new: Statement, related: list[Statement], exchange: Exchange) ->
             old.outdated = likeness(old.terms, new.terms) >= 0.8
         elif conflicts.gives_up(new.stance, old.stance):
             _replace(old, new)
-        elif new.directs and old.directs and _contradicts(old, new):
+        elif new.directs and old.directs and not cues.is_question(new.text) and _contradicts(old, new):
             is_narrower = len(new.stance.subject) > len(old.stance.subject)
             if old.act == "rule" and is_narrower and not exchange.prompt.reverses:
                 # It may be only an exception, and a rule is not dropped on a guess.
@@ -139,7 +152,13 @@ def _agents_word(new: Statement, related: list[Statement], exchange: Exchange) -
         elif old.act in ("loose end", "offer") and (exchange.edited or new.act == "loose end"):
             old.outdated = shared(old.terms, new.terms) >= 0.5 and len(old.terms & new.terms) >= 2
         elif not old.by_user and new.worth >= old.worth / 2:
-            old.outdated = likeness(old.terms, new.terms) >= 0.4
+            old.outdated = likeness(old.terms, new.terms) >= 0.4 and not _name_different_things(old, new)
+
+
+def _name_different_things(one: Statement, other: Statement) -> bool:
+    """The sentence "Fixed a.py" is not said again by "Fixed b.py", as "waits 30 s" is by "waits 60 s" later on."""
+    some, others = ({name for name in names(s.text) if not name[0].isdigit()} for s in (one, other))
+    return bool(some and others) and some.isdisjoint(others)
 
 
 def _rework(earlier: list[Statement], then: Exchange, later: list[Statement], now: Exchange) -> None:
@@ -166,7 +185,7 @@ def _change_of_mind(users: list[Statement], recent: list[list[Statement]]) -> No
         orders = [s for s in statements if s.by_user and s.act in ("choice", "request") and not s.outdated]
         alike = [old for old in orders if shared(old.terms, subject) >= 0.5 or verbs & cues.verb_of(old.text)]
         if withdraws and not distance:
-            alike = alike or [old for old in orders if old.act == "choice"]
+            alike = alike or [old for old in orders if old.beside or cues.chooses(old.text)]
         if alike:
             _replace(max(alike, key=lambda old: likeness(old.terms, subject)), new, doubt=not withdraws)
             return

@@ -6,7 +6,7 @@ import sys
 from datetime import UTC, datetime
 
 import pytest
-from support import eventually, needs
+from support import eventually, needs, talk
 
 from pantheon_desktop.demo.stories import write_samples
 from pantheon_desktop.demo.transcripts import PiTranscript
@@ -68,6 +68,39 @@ def test_a_guessed_window_can_be_overridden(tray):
     entry(entry(entry(tray.menu, "Claude Code · 68% of 200k (guess)").menu(), "Window size").menu(), "1M").trigger()
     tray.until(lambda: "14% of 1M ·" in tray.icon.toolTip())
     assert tray.icon.icon().cacheKey() != before
+
+
+def test_the_menu_gives_the_reasons(tray):
+    lines = [action.text() for action in entry(tray.menu, "flaky checkout").menu().actions()]
+    assert any(line.endswith("time to hand off") for line in lines)
+    assert "• 4 of the last 5 prompts correct the agent" in lines
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere this would use the real clipboard")
+def test_it_notifies_once_for_each_change_where_asked_and_a_click_hands_off(tray, app, home):
+    def shown(session, state):
+        title = f"Task {session.id[:4]}"
+        found = entry(tray.menu, f"{title} ·")
+        return found and entry(found.menu(), state) and found.menu()
+
+    asked, other = sessions = [PiTranscript(home, name=name, start=datetime.now(UTC)) for name in "ab"]
+    for session in sessions:
+        talk(session, f"Task {session.id[:4]}", "Ok.")
+    entry(tray.until(lambda: shown(asked, "healthy")), "Notify me").trigger()
+    tray.until(lambda: entry(shown(asked, "healthy"), "Notify me").isChecked())
+    for times in (1, 2):
+        for session in sessions:
+            talk(session, *["That's wrong.", "Ok."] * 6)
+        tray.until(lambda: shown(asked, "time to hand off") and shown(other, "time to hand off"))
+        asked.tokens = 50_000 * times
+        talk(asked, "That's wrong.", "Ok.")
+        tray.until(lambda n=times: shown(asked, f"{50 * n}k tokens"))
+        assert [notice.hands_off for notice in tray.notices] == [app.health(asked.id).session.id] * times
+        talk(asked, *["Go on.", "Ok."] * 16)
+        tray.until(lambda: shown(asked, "healthy"))
+    tray.icon.messageClicked.emit()
+    tray.until(lambda: len(tray.notices) == 3)
+    assert f"Task {asked.id[:4]}" in tray.notices[-1].text
 
 
 def test_pausing_shows(tray):

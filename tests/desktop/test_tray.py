@@ -1,7 +1,11 @@
 """The running app on a real desktop."""
 
+from datetime import UTC, datetime
+
 import pytest
-from support import PANTHEON, eventually, git
+from support import PANTHEON, eventually, git, talk
+
+from pantheon_desktop.demo.transcripts import ClaudeTranscript
 
 
 def wait_until_shown(app, text, vault):
@@ -29,6 +33,21 @@ def test_a_live_turn_goes_from_the_tray_to_the_clipboard(desktop, app, claude, v
     screen.click_tray("Up", "Return")
     assert tray.wait(60) == 0
     assert git(vault, "grep", "before quitting", "HEAD")
+
+
+def test_a_click_on_the_notification_copies_the_handoff(desktop, app, home, vault):
+    screen = desktop()
+    session = ClaudeTranscript(home, start=datetime.now(UTC))
+    talk(session, "Make orders survive a restart", "Ok.", "context zen on", "It is on.")
+    screen.start_pantheon()
+    wait_until_shown(app, "survive", vault)
+    [icon] = eventually(lambda: len(windows := screen.windows()) == 1 and windows)
+    screen.click_tray("Escape")
+    eventually(lambda: screen.windows() == [icon])
+    talk(session, *["That's wrong.", "Ok."] * 6)
+    [balloon] = eventually(lambda: set(screen.windows()) - {icon})
+    screen.run("xdotool", "mousemove", "--window", balloon, "60", "50", "click", "1")
+    assert "enabled: true" in eventually(screen.clipboard)
 
 
 def test_without_a_tray_host_a_window_hands_off(desktop, app, claude):

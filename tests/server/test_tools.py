@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import mcp
 import pytest
 from mcp.types import Implementation
-from support import git, stored, texts
+from support import git, stored, talk, texts
 
 from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
 from pantheon_desktop.server.tools import build_server
@@ -72,6 +72,7 @@ def test_the_definitions_are_small_and_the_prompts_name_their_tools(connect):
     tools = connect(lambda client: client.list_tools()).tools
     assert [tool.name for tool in tools] == [
         "pantheon_handoff",
+        "pantheon_health",
         "pantheon_resume",
         "pantheon_retrieve",
         "recall",
@@ -94,6 +95,36 @@ def test_a_handoff_finds_the_calling_session_and_not_the_busier_one(call, live, 
     assert "Its last step" not in text  # The call to Pantheon is not the work.
     assert git(vault, "grep", '"type":"packet"', "HEAD", "--", "sessions")
     assert "2 sessions" in git(vault, "grep", '"type":"overview"', "HEAD", "--", "spaces")
+
+
+def test_the_context_zen_commands_are_named_to_the_agent_and_work(call, connect, live, app):
+    described = " ".join(tool.description for tool in connect(lambda client: client.list_tools()).tools)
+    assert all(f"context zen {command}" in described for command in ("on", "status", "handoff"))
+    session = live()
+    talk(session, "Build the importer", "Ok.", "No, in Go.", "Ok.", "That's wrong.", "Ok.", "You forgot the tests.")
+    session.assistant({"type": "tool_use", "id": "h", "name": "mcp__pantheon__pantheon_health", "input": {}})
+    request = {"program": "claude-code", "meta": {"claudecode/toolUseId": "h"}}
+    status = call("pantheon_health", **request)
+    assert status.startswith("State: watch.")
+    assert len(re.findall(CITATION, status)) == 3
+    assert "Monitoring is off." in status
+    assert "Monitoring is on." in call("pantheon_health", monitoring="on", **request)
+    assert "enabled: true" in call("pantheon_handoff", **start_handoff(session))
+    assert "Monitoring is off." in call("pantheon_health", monitoring="off", **request)
+    assert "`session`" in call("pantheon_health", fails=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere this would use the real clipboard")
+def test_a_handoff_takes_the_agents_own_state_and_says_whether_it_was_copied(call, live, configure):
+    configure("[handoff]\nbudget = 50_000")
+    session = live()
+    for number in range(300):
+        session.prompt(f"Never drop the table that is called {'abcdefghij'[number % 10]}_{number}_of_the_shop.")
+    state = {"open": ["The CSV dialect is a guess [aaaaaaaaaa#aaaaaaaaaa]"]}
+    text = call("pantheon_handoff", target="chatgpt", state=state, copy=True, **start_handoff(session))
+    assert "aaaaaaaaaa#aaaaaaaaaa opens no turn" in text
+    assert "Could not copy the handoff" in text
+    assert "[End of Pantheon handoff" in text
 
 
 def test_a_match_that_the_transcript_does_not_bear_out_is_not_used(call, live):

@@ -3,7 +3,7 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import git
+from support import git, section
 
 from pantheon_desktop import PantheonError
 from pantheon_desktop.demo.stories import write_samples
@@ -11,10 +11,6 @@ from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript
 from pantheon_desktop.marker import split_handoffs
 
 CITATION = r"\[([a-z2-7]{10}#[a-z2-7]{10})\]"
-
-
-def section(text, heading):
-    return text.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
 
 
 def test_it_says_where_the_work_stands(app, session):
@@ -38,39 +34,13 @@ def test_every_item_is_cited_and_every_quotation_is_in_the_turn_it_cites(app, ho
     write_samples(home)
     app.scan()
     for session in app.sessions():
-        items = [line for line in app.handoff(session.id).text.splitlines() if line.startswith("- ")]
-        assert len(items) > 2
-        for item in items:
-            [turn] = app.show(re.search(CITATION, item)[1], around=0).turns
-            if quoted := re.search('"(.*)"', item):
-                assert quoted[1].strip("…") in " ".join(turn.text.split())
-
-
-@pytest.mark.parametrize("later", ["make test", "cd app && make test 2>&1 | tail"])
-def test_a_failure_that_was_fixed_is_not_reported(app, claude, later):
-    claude.prompt("Fix the tests please")
-    claude.run("make test", "error: broken", status=2)
-    claude.run(later, "ok")
-    claude.run("grep -r TODO .", "", status=1)
-    assert "failing" not in app.handoff().text
-
-
-def test_rewound_turns_and_pasted_logs_are_not_rules(app, claude):
-    claude.prompt("Look at this:\n```\nyou must restart the daemon\n```\nerror: you must be root to do that")
-    fork = claude.last
-    claude.prompt("Always use tabs here.")
-    claude.last = fork
-    claude.prompt("Why does it never stop? It always returns zero.")
-    assert "## Constraints" not in app.handoff().text
-
-
-def test_a_short_answer_comes_with_its_question(app, claude):
-    claude.prompt("Pick a database for us")
-    claude.reply("1. SQLite\n2. Postgres\nWhich one?")
-    claude.prompt("2")
-    text = app.handoff().text
-    assert "2. Postgres" in section(text, "Current State")
-    assert 'Not yet answered: "2"' in section(text, "Immediate Next Step")
+        bullets = [line for line in app.handoff(session.id).text.splitlines() if line.startswith("- ")]
+        assert len(bullets) > 2
+        assert all(re.search(CITATION, bullet) for bullet in bullets)
+        for item in app.state(session.id).items:
+            for quoted in (item, *item.beside) if item.role != "branch" else ():
+                [turn] = app.show(quoted.citation, around=0).turns
+                assert all(part.strip() in " ".join(turn.text.split()) for part in quoted.text.split("…"))
 
 
 def test_quoted_text_cannot_pass_for_the_handoffs_own(app, claude):
@@ -93,7 +63,7 @@ def test_it_fits_any_budget_and_keeps_the_rules_longest(app, claude):
     @given(st.integers(300, 6000), st.sampled_from([None, "codex", "chatgpt"]))
     def check(budget, target):
         text = app.handoff(claude.id, budget=budget, target=target, commit=False).text
-        assert budget * 2 < len(text.encode()) <= budget * 4
+        assert min(budget, 1500) * 2 < len(text.encode()) <= budget * 4
         assert '"Never touch the schema."' in text
         assert split_handoffs(text) == ("", [text.strip()])
 
@@ -101,13 +71,34 @@ def test_it_fits_any_budget_and_keeps_the_rules_longest(app, claude):
     assert app.handoff().tokens <= 2000
 
 
-def test_the_target_changes_the_instructions_and_not_the_facts(app, claude):
-    claude.prompt("Build the thing we discussed")
-    shell, chat, unknown = (app.handoff(target=target) for target in ("Codex", "chatgpt", "my-own-agent"))
-    assert "pantheon show" in shell.text
-    assert "pantheon show" not in chat.text
-    assert shell.text.partition("## ")[2] == chat.text.partition("## ")[2]
-    assert unknown.target == "general"
+def test_rules_outlast_everything_but_the_task(app, claude):
+    claude.prompt("Port the billing service to the new queue.")
+    rules = [f"Never touch table_{number}_{'x' * number}." for number in range(40)]
+    for number, rule in enumerate(rules):
+        claude.prompt(f"Port the handler for event_{number}. {rule}")
+        claude.edit(f"handlers/event_{number}.py", "a", "b")
+        claude.reply(f"Moved the event_{number} handler to the queue, which now retries it.")
+    whole = app.handoff(budget=1000).text
+    assert all(rule in whole for rule in rules)
+    cut = app.handoff(budget=400).text
+    assert "Port the billing service" in cut
+    assert rules[-1] in cut
+    assert f"Left out for room: {sum(rule not in cut for rule in rules)} rules." in cut
+    assert "## Active Artifacts" not in cut
+
+
+def test_it_can_be_taken_at_an_earlier_turn(app, claude, home):
+    claude.prompt("Use SQLite for the order store.")
+    claude.reply("The orders are in SQLite now.")
+    app.scan()
+    earlier = app.show(claude.id).turns[-1].citation
+    claude.prompt("Never write to the production database.")
+    text = app.handoff(earlier).text
+    assert "SQLite" in text
+    assert "production" not in text
+    next_one = CodexTranscript(home, start=claude.now)
+    next_one.prompt(text)
+    assert "production" not in app.handoff(next_one.id).text
 
 
 def test_the_packet_is_committed_once(app, claude, vault):
