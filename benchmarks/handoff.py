@@ -78,15 +78,15 @@ def score(text: str, cut: Labels, marks: Marks) -> None:
     marks["tokens"].append(tokens(text))
 
 
-def score_recovery(app: Pantheon, text: str, cut: Labels, marks: Marks) -> None:
-    """What the text has, and what an agent can reach by opening each of its citations once."""
+def score_recovery(app: Pantheon, text: str, cut: Labels, marks: Marks, *, verbatim: bool) -> None:
+    """Evidence is a fact's own turn: in the text if that is verbatim, or else behind one of its citations."""
     opened = [app.show(citation, around=1).turns for citation in set(CITATION.findall(text))]
     sources = plain("\n".join(turn.text for turns in opened for turn in turns if turn.kind != "injected"))
     whole = plain(text)
     for fact in cut["facts"]:
         for name in {"facts", KINDS.get(fact["kind"], fact["kind"])} - {"objective"}:
             marks[name].append(has(whole, fact))
-        marks["evidence"].append(has(sources, fact))
+        marks["evidence"].append(has(whole if verbatim else sources, fact))
     marks["revived"] += [has(plain(REJECTED.sub("", text)), stale) for stale in cut["stale"]]
 
 
@@ -126,7 +126,8 @@ def measure_cut(folder: Path, session: Labels, cut: Labels, tables: dict[str, di
             score(text, cut, tables["At the handoff"][arm])
         health = app.health(name).state
         for arm in ARMS:
-            score_recovery(app, relayed(app, home, name, arm), cut, tables[f"After {HOPS} handoffs"][arm])
+            marks = tables[f"After {HOPS} handoffs"][arm]
+            score_recovery(app, relayed(app, home, name, arm), cut, marks, verbatim=arm == "transcript")
         return health
 
 

@@ -116,6 +116,8 @@ class Briefing:
             weight, doubt = statement.weight * freshness(age, floor=0.6, half_life=4), statement.doubt
             if statement in offers:
                 place = _Place(NEXT, "next", "Agent", ESSENTIAL if statement is offers[-1] else 12)
+            elif statement.act in ("loose end", "offer") and exchange.handed_off and at >= self._last_edit:
+                place = _Place(OPEN, "open", "Agent, at an earlier handoff", 3 + statement.weight, doubt)
             elif statement.act == "offer" and age > 2 and statement.text.endswith("?"):
                 continue  # The user has let it pass.
             elif statement.act in ("loose end", "offer"):
@@ -203,6 +205,11 @@ class Briefing:
                 )
 
     def _unfinished(self) -> Iterator[Item]:
+        for at, exchange in enumerate(self._exchanges[:-1]):
+            if exchange.handed_off and not exchange.finished and at >= self._last_edit and exchange.asked:
+                stopped = [quote("It stopped at", reply.text, reply.pointer) for reply in exchange.replies[-1:]]
+                text, source = one_line(exchange.asked.text, 160), exchange.asked.pointer
+                yield item(OPEN, "open", "Unfinished at an earlier handoff", text, source, 12, beside=tuple(stopped))
         if self._request is None or self._exchanges[-1].finished:
             return
         last, asked = self._exchanges[-1], self._exchanges[self._request].asked

@@ -26,7 +26,8 @@ def settle(
         recent = range(max(0, at - _REACH), at)
         if at and users:
             _challenge(said[at - 1], users, exchange)
-            _take_up(said[at - 1], users, exchange)
+            if exchange.calls or not exchanges[at - 1].handed_off:
+                _take_up(said[at - 1], users, exchange)
         for statement in statements:
             if statement.act not in ("pasted", "question", "narration", "offer") and statement.terms:
                 (_users_word if statement.by_user else _agents_word)(

@@ -61,6 +61,8 @@ class Exchange:
     """The last one, after any earlier ones that are long enough to report something."""
     finished: bool = False
     """The agent had the last word."""
+    handed_off: bool = False
+    """It was the last of its session, so nobody has had the chance to answer what it left open."""
     only_about_pantheon: bool = False
 
     @cached_property
@@ -101,6 +103,8 @@ class ThreadReader:
                     groups.append((Message(pointer, self.mask(reason)), []))
         exchanges: list[Exchange] = []
         for asked, turns in groups:
+            if exchanges and not asked:
+                exchanges[-1].handed_off = True
             exchange = self._exchange(asked, turns)
             if not _is_aside(exchange, exchanges[-1] if exchanges else None):
                 exchanges.append(exchange)

@@ -112,7 +112,7 @@ class Trail:
                 read |= dict.fromkeys(_ADDRESS.findall(self._reader.text(call.pointer)[:2000])[:1], call.pointer)
         unchanged = [name for name in reversed(read) if name not in self._files and name not in self.removed]
         for rank, name in enumerate(unchanged[:20]):
-            weight = (1.5 if self._files else 4) / (1 + rank / 4)
+            weight = (2.2 if self._files else 4) / (1 + rank / 4)
             yield item(ARTIFACTS, "source", "Read", one_line(name, 200), read[name], weight)
 
     def _commands(self) -> Iterator[Item]:

@@ -55,6 +55,15 @@ def test_the_state_survives_handoffs_that_had_no_room_for_it(app, first, follow)
     assert next(item.citation for item in state.items if item.text == RULE).startswith(state.lineage[0])
 
 
+def test_open_work_stays_open_until_something_is_done(app, first, follow):
+    first.reply("The refunds table is not yet migrated. Shall I migrate it?")
+    second = follow(first, app.handoff().text)
+    for number in range(6):
+        talk(second, f"What does flag_{number} mean?", f"It turns on feature_{number}.")
+    left = section(app.handoff(second.id).text, "Open Questions")
+    assert "not yet migrated. Shall I migrate it?" in left
+
+
 def test_a_later_session_can_replace_what_it_inherited(app, first, follow):
     second = follow(first, f"Here is where we were:\n\n{app.handoff().text}\nUse Postgres instead of SQLite.")
     assert "Use SQLite" not in in_force(app.handoff(second.id).text)
