@@ -57,7 +57,8 @@ _PREFERENCE = _pattern(
     r"\btoo (?:much|many|long|verbose|complex|complicated|formal|technical|wordy|big|small)\b|\bnot enough\b",
     r"\b(?:at most|at least|no more than|no longer than|up to|under|within|max(?:imum)?) \d|\blooking for\b",
     r"\b(?:before|after) (?:you|each|every|any)\b(?! are done)|\b(?:every time you|whenever you|as you go)\b",
-    r"\buntil done\b|\b(?:when|where|as|if) (?:necessary|needed|possible)\b|\b(?:we|you) (?:can |should )?keep\b(?! \w+ing)",
+    r"\buntil done\b|\b(?:when|where|as|if) (?:necessary|needed|possible)\b",
+    r"\b(?:we|you) (?:can |should )?keep\b(?! \w+ing)",
     r"\b(?:just|only) for (?:me|us)\b|\b(?:is|are) still (?:called|named)\b|\bneeds? no\b|\bit's fine (?:that|to|if)\b",
     rf"\b(?:{VERBS}) (?:\w+ )?(?:first|only)\W*$",
 )

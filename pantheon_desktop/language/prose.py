@@ -34,6 +34,7 @@ _INTRODUCES_A_QUOTATION = re.compile(
     r"|\b(?:says?|said|wrote|(?:an|this) example)(?: this)?\s*$"
 )
 _INTRODUCES_ORDERS = re.compile(r"(?i)\b(?:rules?|requirements?|constraints?|instructions?|plan|steps|want you to)\b")
+_JOINT = re.compile(r"(?<=;) | (?=(?:and|but) )")
 _LINE_OF_CODE = re.compile(r"\w\.[a-z]{1,4}:\d")
 _LINK_TARGET = re.compile(r"(?<=\])\([^()\s]{12,}\)")
 
@@ -67,7 +68,7 @@ def typed_sentences(prompt: str) -> list[Sentence]:
     lines = _lines(prompt)
     _drop_logs(lines)
     _mark_quotation(lines)
-    return list(_sentences(lines))
+    return [sentence._replace(text=clause) for sentence in _sentences(lines) for clause in _clauses(sentence.text)]
 
 
 def plain(text: str) -> str:
@@ -194,6 +195,16 @@ def _sentences(lines: list[_Line]) -> Iterator[Sentence]:
                 yield Sentence(part, number, under, line.listed, line.pasted, any(words in part for words in bold))
             if parts and not line.listed:
                 lead_in = parts[-1] if parts[-1].endswith(":") else ""
+
+
+def _clauses(sentence: str) -> list[str]:
+    """In "use SQLite, but never touch the schema", the rule has to outlive the choice."""
+    for joint in _JOINT.finditer(sentence):
+        first, second = sentence[: joint.start()], sentence[joint.end() :]
+        is_whole = not any(first.count(mark) % 2 for mark in '`"') and first.count("(") == first.count(")")
+        if is_whole and cues.chooses(first) and not cues.rule_in(first) and cues.rule_in(second):
+            return [first, second]
+    return [sentence]
 
 
 def _split(text: str) -> list[str]:

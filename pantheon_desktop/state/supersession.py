@@ -176,17 +176,20 @@ def _rework(earlier: list[Statement], then: Exchange, later: list[Statement], no
 def _change_of_mind(users: list[Statement], recent: list[list[Statement]]) -> None:
     """Such as "actually, use Postgres", which replaces a recent choice without naming it."""
     turning = [statement for statement in users if cues.reverses(statement.text)]
-    if not turning or any(s.replaced_by in users and s.by_user for statements in recent for s in statements):
+    if not turning:
         return
     subject = frozenset().union(*(statement.terms for statement in users))
     new = max(users, key=lambda statement: (statement.act != "rule", statement.worth))
     withdraws = any(cues.takes_back(statement.text) for statement in turning)
     verbs = set() if any(statement.stance.dropped for statement in turning) else cues.verb_of(new.text)
     for distance, statements in enumerate(reversed(recent)):
+        if any(statement.by_user and statement.replaced_by in users for statement in statements):
+            return  # It has been found by name.
         orders = [s for s in statements if s.by_user and s.act in ("choice", "request") and not s.outdated]
         alike = [old for old in orders if shared(old.terms, subject) >= 0.5 or verbs & cues.verb_of(old.text)]
-        if withdraws and not distance:
-            alike = alike or [old for old in orders if old.beside or cues.chooses(old.text)]
+        if withdraws and not distance and not alike:
+            alike = [old for old in orders if old.beside or cues.chooses(old.text) or cues.is_order(old.text)]
+            alike = [old for old in alike if old.act == "choice"]
         if alike:
             _replace(max(alike, key=lambda old: likeness(old.terms, subject)), new, doubt=not withdraws)
             return

@@ -95,6 +95,15 @@ def test_a_rule_survives_what_does_not_withdraw_it(app, claude, later):
     assert "Never add Redis." in section(app.handoff().text, "Constraints")
 
 
+@pytest.mark.parametrize("joint", [", but", " and", ";"])
+def test_a_rule_outlives_the_choice_that_it_shared_a_sentence_with(app, claude, joint):
+    talk(claude, "Build the order service.", "Ok.", f"Use SQLite{joint} never store card numbers.", "Ok.")
+    talk(claude, "Use Postgres instead of SQLite.", "Ok.")
+    text = app.handoff().text
+    assert "never store card numbers." in section(text, "Constraints")
+    assert "Use SQLite" not in in_force(text)
+
+
 def test_unrelated_choices_both_stand(app, claude):
     talk(
         claude, "Build the order service.", "Ok.", "Use SQLite for storage.", "Ok.", "Use pytest for the tests.", "Ok."
