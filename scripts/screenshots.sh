@@ -4,8 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 exec tests/desktop-session --no-keyring bash -c '
     "$0" -m pantheon_desktop demo &
-    sleep 6
-    xdotool mousemove 1267 30 click 3 sleep 1 key Down Down Right sleep 1
-    import -window root -crop 1000x320+280+0 png:- |
+    sleep 9
+    xdotool mousemove 1267 30 click 3 sleep 1 key Down Down Down Down Down Right sleep 1
+    import -window root -crop 1180x470+100+0 png:- |
         convert - +repage -fill "#dfe3e8" -draw "color 0,0 floodfill" docs/images/menu.png
     kill $! && wait' "${PYTHON:-.venv/bin/python}"
