@@ -40,7 +40,7 @@ def report(reader: Reader, session: SessionView, settings: Settings, at: str | N
         state=state,
         reasons=reasons,
         compaction_near=near,
-        monitored=is_monitored(reader, session.id, by_default=settings.health.notify),
+        monitoring=is_monitored(reader, session.id, by_default=settings.health.monitoring),
         since=since,
         session=session,
         timeline=line if timeline else [],

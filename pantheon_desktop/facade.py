@@ -19,7 +19,7 @@ from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.handoff.overview import SpaceMap
-from pantheon_desktop.handoff.profiles import profile_files
+from pantheon_desktop.handoff.profiles import profile_files, start_profile
 from pantheon_desktop.handoff.service import Drafter, store
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.catalog import SessionRow
@@ -207,7 +207,7 @@ class Pantheon:
         space: str | None = None,
         target: str | None = None,
         budget: int | None = None,
-        state: Mapping[str, Sequence[str]] | None = None,
+        account: Mapping[str, Sequence[str]] | None = None,
         artifacts: Sequence[str] = (),
         within: str = "",
         commit: bool = True,
@@ -215,18 +215,17 @@ class Pantheon:
         """Catch up on a session, store its packet and return its handoff.
 
         Without `session`, it is the one in `space` that a person last typed in. `SESSION#TURN` hands off as of that
-        turn. `state` is an agent's own account, by section. `artifacts` are files of its project to keep with it,
-        provided that the folder `within`, if given, is in that project too.
-        With `commit=False` all of that is durable but waits for the next commit, which keeps git off
-        the path to the clipboard.
+        turn. `account` is an agent's own working state, by section. `artifacts` are files of its project to keep with
+        it, provided that the folder `within`, if given, is in that project too. With `commit=False` all of that is
+        durable but waits for the next commit, which keeps git off the path to the clipboard.
         """
         masker = Masker(self.settings().mask)
         drafter = self._drafter(target, budget)
         warnings = self._try_to_catch_up(session)
         with self._archive.reading() as reader:
             row, last = _chosen(reader, session, space)
-            account, problems = checked_account(reader, row, state, masker.mask) if state else (None, [])
-            draft = drafter.draft(reader, row, last, account)
+            checked, problems = checked_account(reader, row, account, masker.mask) if account else (None, [])
+            draft = drafter.draft(reader, row, last, checked)
             [view] = self._views(reader, [row])
         if all(item.role == "branch" for item in draft.packet.items):
             raise PantheonError(f"Nothing has been said in session {view.id} yet, so there is nothing to hand off.")
@@ -277,7 +276,7 @@ class Pantheon:
         with self._archive.reading() as reader:
             row, last = lookup.session_and_turn(reader, session)
             _, items, struck = working_state(reader, row, mask, last)
-        note = amendment(action, item_named(item, [*items, *struck]), text, mask)
+        note = amendment(action, item_named(item, [*items, *struck]), last or row.head, text, mask)
         self._note(row, note)
         return item_view(note.item)
 
@@ -300,6 +299,10 @@ class Pantheon:
             text = masker.mask(overview.text(page, handoff, current))
             return Resume(text=text, session=current, more=overview.has_page(page + 1))
 
+    def new_profile(self, name: str) -> Path:
+        """Start a template of the user's own, as a copy of the profile of that name or else of the general one."""
+        return start_profile(name, self._locations.profiles)
+
     # Health
 
     def health(self, session: str | None = None, *, space: str | None = None, timeline: bool = False) -> HealthReport:
@@ -309,8 +312,9 @@ class Pantheon:
             row, at = _chosen(reader, session, space)
             return assessment.report(reader, self._views(reader, [row])[0], self.settings(), at, timeline=timeline)
 
-    def monitor(self, session: str, enabled: bool) -> None:
+    def set_monitoring(self, session: str, enabled: bool) -> None:
         """Turn notifications on or off for a session, and for those that its handoffs go on to start."""
+        self._try_to_catch_up(session)
         time = datetime.now(UTC)
         with self._archive.reading() as reader:
             row = reader.catalog.session(session)
@@ -319,7 +323,9 @@ class Pantheon:
     def monitored(self, sessions: Iterable[str]) -> set[str]:
         """Those of these session ids whose notifications are on."""
         with self._archive.reading() as reader:
-            return {name for name in sessions if is_monitored(reader, name, by_default=self.settings().health.notify)}
+            return {
+                name for name in sessions if is_monitored(reader, name, by_default=self.settings().health.monitoring)
+            }
 
     # Settings and upkeep
 

@@ -13,7 +13,7 @@ class Marker(NamedTuple):
     enabled: bool
     packet: str
     session: str
-    """Empty, as is the packet, in a Context Zen handoff that Pantheon did not write."""
+    """Empty where the front matter was lost. So is the packet, in a handoff that Pantheon did not write."""
 
 
 def opening(packet_id: str, session_id: str, *, enabled: bool) -> str:
@@ -44,13 +44,20 @@ _OWN_LINES = re.compile(rf"[^\n]*(?:\n(?:{_OWN_LINE}))*")
 _FRONT_MATTER = re.compile(
     r"\W{0,20}(?:\w{1,8}\n\W{0,8})?context\\?_zen:(.{0,400}?)(?:---|Context Zen Handoff)", re.DOTALL
 )
+# As copied from a page that rendered the Markdown.
+_WITHOUT_FRONT_MATTER = re.compile(
+    rf"(?:# )?Context Zen Handoff(?=(?:(?!Context Zen Handoff).)*?"
+    rf"\[End of Pantheon handoff (?P<packet>{ID_PATTERN})\])",
+    re.DOTALL,
+)
 _FIELD = re.compile(r"(continuation|enabled|packet|session):(?:&quot;|&#\w+;|\W){0,4}(\w+)")
 
 
 def marker_of(text: str) -> Marker | None:
     """The marker that the text starts with."""
     if not (match := _FRONT_MATTER.match(text)):
-        return None
+        bare = _WITHOUT_FRONT_MATTER.match(text)
+        return Marker(continuation=True, enabled=False, packet=bare["packet"], session="") if bare else None
     fields = {name: value.lower() for name, value in _FIELD.findall(match[1])}
     continuation, enabled = (fields.get(name) == "true" for name in ("continuation", "enabled"))
     return Marker(continuation, enabled, fields.get("packet", ""), fields.get("session", ""))
@@ -58,10 +65,10 @@ def marker_of(text: str) -> Marker | None:
 
 def split_handoffs(text: str) -> tuple[str, list[str]]:
     """Separate Pantheon's handoffs from the words around them."""
-    if "_zen:" not in text:
+    if "_zen:" not in text and "[End of Pantheon" not in text:
         return text, []
     around, handoffs, position = [], [], 0
-    starts = list(_OPENING.finditer(text))
+    starts = list(_OPENING.finditer(text)) or list(_WITHOUT_FRONT_MATTER.finditer(text))
     for start, limit in zip(starts, [*(later.start() for later in starts[1:]), len(text)], strict=False):
         last_line = closing(start["packet"])
         found = text.find(last_line, start.end(), limit)

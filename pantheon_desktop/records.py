@@ -91,24 +91,18 @@ class Quote(_Record, kw_only=True):
 class Item(_Record, kw_only=True):
     """One quoted, cited statement of a working state."""
 
-    id: str = ""
+    id: str
     section: str
     role: str
+    speaker: str = ""
     text: str
     citation: str = ""
     label: str = ""
-    under: str = ""
-    """The heading or lead-in that it stood under."""
-    place: tuple[int, int, int] = (0, 0, 0)
-    """The number of its exchange, and of its line and its sentence in the turn that it quotes."""
-    needs: str = ""
-    """The id of an item that has to be shown with it."""
+    """For display only."""
     beside: tuple[Quote, ...] = ()
     """What it makes no sense without: the question that it answers, or what replaced it."""
-    doubt: bool = False
+    unconfirmed: bool = False
     pinned: bool = False
-    weight: float = 0
-    """Its claim to room in a handoff."""
 
 
 class Packet(_Record, tag="packet", kw_only=True):
@@ -125,6 +119,8 @@ class Amendment(_Record, tag="amendment", kw_only=True):
 
     id: str
     time: datetime
+    turn: str
+    """The session's latest at the time, so that what the user says afterwards can replace it."""
     action: Action
     item: Item
     """As it stood, so that this keeps its meaning when a later release extracts differently."""

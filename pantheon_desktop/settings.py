@@ -44,7 +44,7 @@ class Embeddings:
 class Limits:
     """The `[health]` section."""
 
-    notify: bool = False
+    monitoring: bool = False
     load_percent: int = 60
     load_tokens: int = 128_000
 
@@ -116,7 +116,7 @@ _CHECKS: dict[str, dict[str, Callable[[Any], None]]] = {
     "capture": {"exclude": _strings, "mask": _patterns},
     "handoff": {"budget": _whole_number(MIN_BUDGET, MAX_BUDGET)},
     "health": {
-        "notify": _switch,
+        "monitoring": _switch,
         "load_percent": _whole_number(1, 100),
         "load_tokens": _whole_number(1000, 100_000_000),
     },

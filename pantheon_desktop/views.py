@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from pantheon_desktop.context import WindowSource, compaction_is_near, window_of, with_load
-from pantheon_desktop.health.signals import Finding, Strength
+from pantheon_desktop.health.signals import Finding, Signal, Strength
 from pantheon_desktop.health.verdict import Health, state_of
 from pantheon_desktop.ids import citation
 from pantheon_desktop.index.catalog import SessionRow
@@ -16,7 +16,7 @@ from pantheon_desktop.text import short_number
 
 @dataclass(frozen=True, kw_only=True)
 class Reason:
-    signal: str
+    signal: Signal
     strength: Strength
     text: str
     citations: list[str]
@@ -135,7 +135,7 @@ class HealthPoint:
     time: datetime | None
     context_tokens: int | None
     state: Health
-    signals: list[str]
+    signals: list[Signal]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,7 +143,7 @@ class HealthReport:
     state: Health
     reasons: list[Reason]
     compaction_near: bool
-    monitored: bool
+    monitoring: bool
     """Whether the user is notified when it needs a handoff."""
     since: str | None
     """The turn at which it came into this state."""
@@ -164,6 +164,8 @@ class ItemView:
     id: str
     section: str
     role: str
+    speaker: str | None
+    """`user` or `agent`. None for what comes from tool calls, git or a summary."""
     label: str
     text: str
     citation: str | None
@@ -188,11 +190,12 @@ def item_view(item: Item, *, shown: bool = False) -> ItemView:
         id=item.id,
         section=item.section,
         role=item.role,
+        speaker=item.speaker or None,
         label=item.label,
         text=item.text,
         citation=item.citation or None,
         beside=[QuoteView(label=quote.label, text=quote.text, citation=quote.citation) for quote in item.beside],
-        unconfirmed=item.doubt,
+        unconfirmed=item.unconfirmed,
         pinned=item.pinned,
         shown=shown,
     )

@@ -9,7 +9,7 @@ from support import run, talk
 
 from pantheon_desktop import Pantheon
 from pantheon_desktop.demo.transcripts import ClaudeTranscript
-from pantheon_desktop.health.monitor import Monitor
+from pantheon_desktop.health.tracer import Tracer
 
 CORRECTIONS = ["No, the other file.", "That's wrong.", "You forgot the tests.", "I said the header.", "Still broken."]
 
@@ -156,6 +156,16 @@ def polite_noes_and_pasted_ones(s):
     say(s, "No problem, go on.", "no", "No new dependencies.", "```\nNo, that's wrong.\n```", "error: that's wrong")
 
 
+def declining_the_agents_offers(s):
+    for answer in ("no, CSV is enough", "no, keep it simple", "nope, ship it", "no, we have that already"):
+        s.reply("Done. Do you want a JSON export too?")
+        s.prompt(answer)
+
+
+def two_things_for_one_purpose(s):
+    say(s, "Use tabs for indentation.", "Use spaces for indentation.")
+
+
 def finished_phase(s):
     fill(s, 40_000)
     s.run("git commit -am 'Add the store'", "[main 1a2b3c4] Add the store")
@@ -216,7 +226,7 @@ def a_load_that_was_compacted(s):
 
 FIRES = {
     "superseded": [superseded],
-    "collision": [collision],
+    "collisions": [collision, two_things_for_one_purpose],
     "rediscovery": [rediscovery, the_same_failure, the_same_question, the_user_asking_again],
     "buried_constraints": [buried_constraints, a_rule_under_a_long_context],
     "obsolete_state": [obsolete_state, writing_what_was_given_up, opening_a_file_that_it_deleted],
@@ -227,11 +237,11 @@ FIRES = {
 }
 MUST_NOT = {
     "superseded": [many_decisions_that_all_stand, reversals_that_were_compacted_away],
-    "collision": [a_rule_that_was_withdrawn, rules_on_different_matters],
+    "collisions": [a_rule_that_was_withdrawn, rules_on_different_matters],
     "rediscovery": [reading_after_each_edit, reading_a_file_in_pieces, failures_that_change, routine_orders],
     "buried_constraints": [a_summary_that_keeps_the_rule, a_rule_that_was_said_again, compactions],
     "obsolete_state": [taking_the_old_thing_out, the_user_taking_it_up_again],
-    "corrections": [corrections_long_ago, polite_noes_and_pasted_ones],
+    "corrections": [corrections_long_ago, polite_noes_and_pasted_ones, declining_the_agents_offers],
     "finished_phase": [work_going_on_after_a_commit, a_commit_that_failed],
     "irrelevance": [a_long_session_on_one_subject],
     "turns": [corrections_long_ago],
@@ -323,8 +333,8 @@ def test_rewound_turns_no_longer_count(app, started):
 def test_it_is_updated_from_new_turns_alone(app, started, monkeypatch):
     turns(started)
     app.scan()
-    fed, feed = [], Monitor.feed
-    monkeypatch.setattr(Monitor, "feed", lambda monitor, turn: fed.append(turn.text) or feed(monitor, turn))
+    fed, feed = [], Tracer.feed
+    monkeypatch.setattr(Tracer, "feed", lambda tracer, turn: fed.append(turn.text) or feed(tracer, turn))
     started.prompt("One more.")
     Pantheon().health()
     assert fed == ["One more."]

@@ -1,6 +1,5 @@
 """The commands that judge a session, and hand it off."""
 
-import re
 from typing import TYPE_CHECKING
 
 import click
@@ -73,18 +72,18 @@ def handoff(
 @space_option
 @everywhere_option
 @click.option(
-    "--notify", type=click.Choice(["on", "off"]), help="Be told when it, or a later session of its lineage, is due."
+    "--monitoring", type=click.Choice(["on", "off"]), help="Be told when it, or a later session of its lineage, is due."
 )
 @click.option("--timeline", is_flag=True, help="List its health at every point.")
 @json_option
 def health(
-    session: str | None, space: str | None, everywhere: bool, notify: str | None, timeline: bool, as_json: bool
+    session: str | None, space: str | None, everywhere: bool, monitoring: str | None, timeline: bool, as_json: bool
 ) -> None:
     """Say whether a session's context has gone bad, and why."""
     app = open_app()
     report = app.health(session, space=_space_to_look_in(app, session, space, everywhere), timeline=timeline)
-    if notify:
-        app.monitor(report.session.id, notify == "on")
+    if monitoring:
+        app.set_monitoring(report.session.id, monitoring == "on")
         app.commit()
         report = app.health(session or report.session.id, timeline=timeline)
     output.emit(report, as_json, output.health)
@@ -145,17 +144,10 @@ def profiles(new: str | None, as_json: bool) -> None:
     app = open_app()
     if new is None:
         output.emit(app.profiles(), as_json, lambda found: (f"{name:<12} {path}" for name, path in found.items()))
-        return
-    if not re.fullmatch(r"[^\W_][\w-]{0,39}", new):
-        raise PantheonError("Name the profile with up to 40 letters, digits and hyphens.")
-    path, templates = app.paths()["profiles"][0] / f"{new.lower()}.md", app.profiles()
-    if path.exists():
-        raise PantheonError(f"{path} is there already. Edit it, or choose another name.")
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(templates.get(new.lower(), templates["general"]).read_bytes())
-    output.emit(
-        {new.lower(): path}, as_json, lambda _: [f"Edit {path}, then run `pantheon handoff --for {new.lower()}`."]
-    )
+    else:
+        path = app.new_profile(new)
+        advice = f"Edit {path}, then run `pantheon handoff --for {path.stem}`."
+        output.emit({path.stem: path}, as_json, lambda _: [advice])
 
 
 COMMANDS = [handoff, health, state, profiles]

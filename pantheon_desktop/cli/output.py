@@ -99,13 +99,15 @@ def health(report: "HealthReport") -> Iterator[str]:
         size = short_number(point.context_tokens) if point.context_tokens else "?"
         yield f"{point.citation}  {_local(point.time)}  {size:>5}  {point.state:<7}  {' '.join(point.signals)}".rstrip()
     near = " Compaction is near." * report.compaction_near
-    yield f"Context now: {session.context_summary}.{near} Notifications are {'on' if report.monitored else 'off'}."
+    yield f"Context now: {session.context_summary}.{near} Monitoring is {'on' if report.monitoring else 'off'}."
 
 
 def working_state(state: "WorkingState", *, everything: bool) -> Iterator[str]:
     yield click.style(f"{one_line(state.session.title, 70)} ({' → '.join(state.lineage)})", bold=True)
     listed = [item for item in state.items if item.shown or everything]
-    sections = [(name, list(group)) for name, group in itertools.groupby(listed, lambda item: item.section)]
+    from pantheon_desktop.state.items import HEADINGS  # Late, so that `--help` starts at once.
+
+    sections = [(HEADINGS[name], list(group)) for name, group in itertools.groupby(listed, lambda item: item.section)]
     for name, group in [*sections, *[("Struck", state.struck)] * bool(state.struck)]:
         yield "\n" + click.style(name, bold=True)
         yield from (line for item in group for line in _item(item))

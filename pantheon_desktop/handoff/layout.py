@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from pantheon_desktop.records import Item
 from pantheon_desktop.state import items
+from pantheon_desktop.state.items import Ranked
 from pantheon_desktop.text import counted, one_line
 
 _AS_CODE = {"branch", "file", "source", "command", "failure"}
@@ -17,25 +17,25 @@ _ANY_LENGTH = 4000
 Bullet = tuple[str, str, str, str]
 
 
-def bullet_of(item: Item) -> Bullet:
+def bullet_of(item: Ranked) -> Bullet:
     """Items with the same key are shown together."""
     stands_alone = item.beside or item.role in (*_AS_CODE, "prompt") or not item.citation
     return item.section, _label(item), item.citation, item.id if stands_alone else ""
 
 
-def heading(section: str, left_out: Sequence[Item]) -> str:
+def heading(section: str, left_out: Sequence[Ranked]) -> str:
     roles = [item.role for item in left_out]
     counts = [counted(roles.count(role), noun) for role, noun in _COUNTED.items() if role in roles]
     notes = [_INTRODUCTIONS.get(section), f"Left out for room: {', '.join(counts)}." if counts else None]
     introduction = " ".join(filter(None, notes))
-    return f"## {section}" + (f"\n> {introduction}" if introduction else "")
+    return f"## {items.HEADINGS[section]}" + (f"\n> {introduction}" if introduction else "")
 
 
-def bullet(group: Sequence[Item]) -> str:
+def bullet(group: Sequence[Ranked]) -> str:
     first = group[0]
     label, cited = _label(first), f" [{first.citation}]" if first.citation else ""
     runs = _runs(group)
-    if first.role in _AS_CODE and not first.label.startswith("From"):
+    if first.role in _AS_CODE:
         lines = [f"- {label}`{runs[0].replace('`', '')}`{cited}"]
     elif len(runs) == 1:
         lines = [f'- {label}"{runs[0]}"{cited}']
@@ -47,22 +47,22 @@ def bullet(group: Sequence[Item]) -> str:
     return "".join(f"\n{line}" for line in lines)
 
 
-def answers(group: Sequence[Item], before: Sequence[Item]) -> bool:
+def answers(group: Sequence[Ranked], before: Sequence[Ranked]) -> bool:
     """Whether a bullet is the agent's response to the one above it, and so goes under that."""
     first, above = group[0], before[0]
-    is_a_reply = first.label.startswith("Agent") and above.label.startswith("User")
+    is_a_reply = (above.speaker, first.speaker) == ("user", "agent") and first.role != "account"
     return is_a_reply and first.place[0] == above.place[0] and first.section in (items.DECISIONS, items.HISTORY)
 
 
-def _label(item: Item) -> str:
-    parts = ["Pinned" * item.pinned, "Unconfirmed" * item.doubt, one_line(item.label, 80)]
+def _label(item: Ranked) -> str:
+    parts = ["Pinned" * item.pinned, "Unconfirmed" * item.unconfirmed, one_line(item.label, 80)]
     return "".join(f"{part}: " for part in parts if part)
 
 
-def _runs(group: Sequence[Item]) -> list[str]:
+def _runs(group: Sequence[Ranked]) -> list[str]:
     """Sentences that stood side by side stay so."""
     runs: list[str] = []
-    before: Item | None = None
+    before: Ranked | None = None
     for item in group:
         text = one_line(item.text, _ANY_LENGTH)
         if item.under and not (before and item.under in (before.under, before.text)):

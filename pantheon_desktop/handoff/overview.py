@@ -113,7 +113,7 @@ class SpaceMap:
 
 
 def _gist(packet: Packet) -> str:
-    texts = {item.role: item.text for item in sorted(packet.items, key=lambda item: item.weight)}
+    texts = {item.role: item.text for item in reversed(packet.items)}
     return ", then ".join(f'"{one_line(texts[role], 100)}"' for role in ("objective", "outcome") if role in texts)
 
 

@@ -6,13 +6,15 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pantheon_desktop.durable import write_whole
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.locations import resource
 from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET
-from pantheon_desktop.state.items import ROLES, SECTIONS
+from pantheon_desktop.state.items import HEADINGS, ROLES
 
 MAX_FILE_BYTES = 20_000
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}\n]*?)\s*\}\}")
+_FILE_NAME = re.compile(r"(?i)(\w[^.]*)(?:\.md|\.txt|\.md\.txt)")  # Notepad adds an ending of its own.
 _FRONT_MATTER = re.compile(r"\s*\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*$", re.DOTALL | re.MULTILINE)
 
 
@@ -32,7 +34,19 @@ class Profile:
 def profile_files(folder: Path) -> dict[str, Path]:
     """By name. One of the user's replaces Pantheon's of the same name."""
     paths = (path for place in (resource("profiles"), folder) for path in sorted(place.glob("*")))
-    return {path.stem.lower(): path for path in paths if path.suffix.lower() == ".md" and not path.name.startswith(".")}
+    return {match[1].lower(): path for path in paths if (match := _FILE_NAME.fullmatch(path.name))}
+
+
+def start_profile(name: str, folder: Path) -> Path:
+    if not re.fullmatch(r"[^\W_][\w-]{0,39}", name):
+        raise PantheonError("Name the profile with up to 40 letters, digits and hyphens.")
+    files = profile_files(folder)
+    model = files.get(name.lower(), files["general"])
+    if name.lower() in files and model.parent == folder:
+        raise PantheonError(f"{model} is there already. Edit it, or choose another name.")
+    path = folder / f"{name.lower()}.md"
+    write_whole(path, model.read_bytes())
+    return path
 
 
 def read_profile(path: Path) -> Profile:
@@ -51,7 +65,11 @@ def read_profile(path: Path) -> Profile:
         raise PantheonError(f"{path}: {error}.\nBetween the +++ lines, write `name = number`.") from None
     except ValueError as error:
         raise PantheonError(f"{path}: {error}.") from None
-    return Profile(path.stem.lower(), path, template, options.get("budget"), options.get("emphasis", {}))
+    if "constraints" not in map(str.lower, PLACEHOLDER.findall(template)):  # Leaving the rules out takes `rule = 0`.
+        template += "\n{{constraints}}"
+    return Profile(
+        path.name.partition(".")[0].lower(), path, template, options.get("budget"), options.get("emphasis", {})
+    )
 
 
 def _check_template(template: str) -> None:
@@ -59,7 +77,7 @@ def _check_template(template: str) -> None:
         raise ValueError("the options have no closing +++ line")
     names = [name.lower() for name in PLACEHOLDER.findall(template)]
     for name in names:
-        _check_name(name, list(SECTIONS), "a section")
+        _check_name(name, list(HEADINGS), "a section")
         if names.count(name) > 1:
             raise ValueError(f"{{{{{name}}}}} is there twice. Keep one")
     if not names:

@@ -40,12 +40,12 @@ class Drafter:
         packet = packet_of(state, row, last)
         when = f"{row.updated:%Y-%m-%d %H:%M} UTC" if row.updated else "at an unknown time"
         origin = Origin(
-            *(header.id, label_of(header.client), mask(row.space), mask(header.cwd)),
+            *(packet.id, header.id, label_of(header.client), mask(row.space), mask(header.cwd)),
             when="as of an earlier turn" if last else when,
             partial=row.partial,
-            monitored=is_monitored(reader, header.id, by_default=self._settings.health.notify),
+            monitored=is_monitored(reader, header.id, by_default=self._settings.health.monitoring),
         )
-        return Draft(state, packet, account, *render(packet, origin, self.target, self.profile, self._budget))
+        return Draft(state, packet, account, *render(state.items, origin, self.target, self.profile, self._budget))
 
 
 def store(archive: Archive, header: Session, draft: Draft, artifacts: list[Turn], masker: Masker, wait: float) -> None:

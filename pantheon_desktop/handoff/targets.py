@@ -34,6 +34,8 @@ TARGETS = [
     Target("chatgpt", "ChatGPT", "general", _ASK_THE_USER, size=1.5),
     Target("claude-ai", "Claude.ai", "general", _ASK_THE_USER, size=1.5),
 ]
+_ANY_CHAT = Target("chat", "A chat", "general", _ASK_THE_USER, size=1.5)
+_CHAT_WORDS = {"chat", "web", "browser", "gpt"}
 _CONNECTED = Target("mcp", "MCP", "coding", f"{_CALL_THESE}.")
 
 
@@ -43,7 +45,8 @@ def resolve(name: str | None, folder: Path) -> tuple[Target, Profile]:
     wanted = _words(name or "")
     known = (*TARGETS, POINTER, _CONNECTED)
     in_full = (t for t in known if _words(t.name) in wanted or _words(t.label) in wanted)
-    target = next(in_full, None) or next((t for t in TARGETS if _words(t.name).startswith(wanted)), GENERAL)
+    chat = _ANY_CHAT if _CHAT_WORDS.intersection(wanted.split()) else None
+    target = next(in_full, chat) or next((t for t in TARGETS if _words(t.name).startswith(wanted)), GENERAL)
     # "research in chatgpt" names a client and a profile. The longest name is the most specific.
     named = max((file for file in files if _words(file).strip() and _words(file) in wanted), key=len, default=None)
     if named and target is GENERAL:

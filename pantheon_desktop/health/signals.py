@@ -9,6 +9,10 @@ from pantheon_desktop.health.traces import Event, Traces
 from pantheon_desktop.text import BYTES_PER_TOKEN, counted, short_number
 
 Strength = Literal["mild", "strong", "severe"]
+Signal = Literal[
+    "load", "turns", "artifacts", "tool_output", "compactions", "superseded", "collisions", "rediscovery",
+    "buried_constraints", "obsolete_state", "corrections", "finished_phase", "irrelevance",
+]  # fmt: skip
 HARD = ("load", "turns", "artifacts", "tool_output", "compactions")
 """These measure length, in one way or another."""
 
@@ -21,7 +25,7 @@ _CITED = 6
 
 
 class Finding(Struct, array_like=True, frozen=True):
-    signal: str
+    signal: Signal
     strength: Strength
     text: str
     turns: tuple[str, ...]
@@ -32,7 +36,9 @@ def findings_in(traces: Traces) -> list[Finding]:
     return [finding for signal in _SIGNALS if (finding := signal(traces))]
 
 
-def graded(signal: str, value: float, thresholds: Sequence[float], text: str, turns: Iterable[str]) -> Finding | None:
+def graded(
+    signal: Signal, value: float, thresholds: Sequence[float], text: str, turns: Iterable[str]
+) -> Finding | None:
     """`thresholds` are where it becomes mild, strong and severe."""
     reached = sum(value >= threshold for threshold in thresholds)
     return Finding(signal, _STRENGTHS[reached - 1], text, tuple(dict.fromkeys(turns))[-_CITED:]) if reached else None
@@ -72,13 +78,13 @@ def _superseded(traces: Traces) -> Finding | None:
 def _collisions(traces: Traces) -> Finding | None:
     pairs = {event.turns for event in traces.collisions}
     text = f"Instructions contradict each other, and neither was withdrawn ({counted(len(pairs), 'pair')})"
-    return graded("collision", len(pairs), (1, 2, 5), text, _cited(traces.collisions))
+    return graded("collisions", len(pairs), (1, 2, 5), text, _cited(traces.collisions))
 
 
 def _rediscovery(traces: Traces) -> Finding | None:
     events = _recent(traces, traces.repeats)
     text = f"The same reads, failures or questions have come round again ({counted(len(events), 'time')})"
-    return graded("rediscovery", sum(event.weight for event in events), (2, 6, 16), text, _cited(events))
+    return graded("rediscovery", sum(event.weight for event in events), (2, 6, 12), text, _cited(events))
 
 
 def _buried(traces: Traces) -> Finding | None:

@@ -1,4 +1,4 @@
-"""All that the monitor remembers. Every list is bounded, so that a new turn costs the same at any length."""
+"""All that the tracer remembers. Every list is bounded, so that a new turn costs the same at any length."""
 
 from msgspec import Struct, field
 
@@ -64,6 +64,7 @@ class Traces(Struct):
     failures: dict[str, list[str]] = {}
     requests: list[tuple[str, frozenset[str]]] = []
     questions: list[tuple[str, frozenset[str]]] = []
+    asked_yes_or_no: bool = False
     open_question: tuple[str, frozenset[str]] | None = None
     waiting: dict[str, tuple[str, str, str]] = {}
     """The turn, action and subject of each tool call that has no result yet."""

@@ -59,8 +59,8 @@ CREATE TABLE edits(session INT, call TEXT, path TEXT, seq INT, PRIMARY KEY(sessi
 CREATE TABLE packets(id TEXT PRIMARY KEY, session INT, time INT, file INT, offset INT, length INT) WITHOUT ROWID;
 CREATE TABLE notes(session INT, id TEXT, time INT, line BLOB, PRIMARY KEY(session, id)) WITHOUT ROWID;
 CREATE TABLE health(session INT, seq INT, turn TEXT, findings BLOB, PRIMARY KEY(session, seq, turn)) WITHOUT ROWID;
-CREATE TABLE monitors(session INT, seq INT, turn TEXT, turns INT, state BLOB);
-CREATE INDEX monitors_by_session ON monitors(session, seq);
+CREATE TABLE tracers(session INT, seq INT, turn TEXT, turns INT, state BLOB);
+CREATE INDEX tracers_by_session ON tracers(session, seq);
 CREATE VIRTUAL TABLE words USING fts5(text, content='', contentless_delete=1, tokenize='unicode61 remove_diacritics 0');
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import apsw
 import msgspec
 
-from pantheon_desktop.health.monitor import Monitor
 from pantheon_desktop.health.signals import Finding
+from pantheon_desktop.health.tracer import Tracer
 from pantheon_desktop.index.database import ARTIFACT, Flag
 from pantheon_desktop.index.turns import TurnStore
 from pantheon_desktop.records import Turn
@@ -29,35 +29,35 @@ def decode(findings: bytes | None) -> list[Finding]:
 
 
 def update(db: apsw.Connection, turns: TurnStore, session: int, since: int, fresh: Mapping[str, Turn]) -> None:
-    """Carry on from the last saved monitor before `since`, which after a rewind is an earlier one.
+    """Carry on from the last saved tracer before `since`, which after a rewind is an earlier one.
 
     `fresh` has the turns that need not be read back from the vault.
     """
     checkpoints: list[Any] = db.execute(
-        "SELECT m.seq, m.turn, m.turns, m.state FROM monitors m CROSS JOIN turns t ON (t.id, t.session) = (m.turn, ?1) "
+        "SELECT m.seq, m.turn, m.turns, m.state FROM tracers m CROSS JOIN turns t ON (t.id, t.session) = (m.turn, ?1) "
         "WHERE m.session = ?1 AND m.seq < ?2 AND NOT t.abandoned ORDER BY m.seq DESC LIMIT 2",
         (session, since),
     ).fetchall()
     seq, turn_id, count, saved = checkpoints[0] if checkpoints else (-1, "", 0, None)
     after = (session, seq, turn_id)
     is_a_landing = count - (checkpoints[1][2] if checkpoints[1:] else 0) >= _TURNS_BETWEEN_CHECKPOINTS
-    db.execute(f"DELETE FROM monitors WHERE session = ? AND (seq, turn) {'>' if is_a_landing else '>='} (?, ?)", after)
+    db.execute(f"DELETE FROM tracers WHERE session = ? AND (seq, turn) {'>' if is_a_landing else '>='} (?, ?)", after)
     db.execute("DELETE FROM health WHERE session = ? AND (seq, turn) > (?, ?)", after)
     latest = decode(
         db.execute("SELECT findings FROM health WHERE session = ? ORDER BY seq DESC LIMIT 1", (session,)).get
     )
-    monitor = Monitor(saved)
+    tracer = Tracer(saved)
     live = f"session = ? AND (seq, id) > (?, ?) AND NOT abandoned AND NOT {ARTIFACT}"
     for seq, turn_id, row in list(db.execute(f"SELECT seq, id, row FROM turns WHERE {live} ORDER BY seq, id", after)):
         turn = fresh.get(turn_id)
-        findings = monitor.feed(turn if turn and not turn.copy else turns.beginning(turns.at_rows([row])[0]))
+        findings = tracer.feed(turn if turn and not turn.copy else turns.beginning(turns.at_rows([row])[0]))
         count += 1
         if findings is not None and findings != latest:
             latest = findings
             db.execute(
                 "INSERT INTO health VALUES (?, ?, ?, ?)", (session, seq, turn_id, msgspec.msgpack.encode(latest))
             )
-    db.execute("INSERT INTO monitors VALUES (?, ?, ?, ?, ?)", (session, seq, turn_id, count, monitor.save()))
+    db.execute("INSERT INTO tracers VALUES (?, ?, ?, ?, ?)", (session, seq, turn_id, count, tracer.save()))
 
 
 def timeline(db: apsw.Connection, session_id: str, until: str | None = None) -> list[Point]:

@@ -195,7 +195,7 @@ class Loader:
             self._db.execute("DELETE FROM places WHERE space = ?", (subject,))
         elif session := self._db.execute("SELECT row FROM sessions WHERE id = ?", (subject,)).get:
             self._delete_turns("session = ?", session)
-            for table in ("facts", "edits", "packets", "notes", "health", "monitors"):
+            for table in ("facts", "edits", "packets", "notes", "health", "tracers"):
                 self._db.execute(f"DELETE FROM {table} WHERE session = ?", (session,))
             self._db.execute("DELETE FROM sessions WHERE row = ?", (session,))
         for path in paths:

@@ -107,14 +107,15 @@ class TurnStore:
         found = ((session, records.decode(self._bytes(*place))) for session, *place, _ in rows)
         return [(session, packet) for session, packet in found if isinstance(packet, records.Packet)]
 
-    def packet(self, packet_id: str, session_id: str) -> records.Packet | None:
-        place = self._db.execute(
-            "SELECT f.path, p.offset, p.length FROM packets p JOIN files f ON f.row = p.file "
-            "WHERE p.id = ? AND p.session = (SELECT row FROM sessions WHERE id = ?)",
-            (packet_id, session_id),
+    def packet(self, packet_id: str) -> tuple[str, records.Packet] | None:
+        """With its session."""
+        found = self._db.execute(
+            "SELECT s.id, f.path, p.offset, p.length FROM packets p JOIN files f ON f.row = p.file "
+            "JOIN sessions s ON s.row = p.session WHERE p.id = ?",
+            (packet_id,),
         ).get
-        record = records.decode(self._bytes(*place)) if place else None
-        return record if isinstance(record, records.Packet) else None
+        record = records.decode(self._bytes(*found[1:])) if found else None
+        return (found[0], record) if isinstance(record, records.Packet) else None
 
     def files_with_orphans(self) -> list[str]:
         original = f"SELECT 1 FROM turns o WHERE o.id = t.id AND NOT o.flags & {Flag.COPY}"

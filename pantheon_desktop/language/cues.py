@@ -30,7 +30,7 @@ def _pattern(*alternatives: str) -> re.Pattern[str]:
 
 _ORDER = _pattern(rf"{_OPENING}(?:(?:{VERBS})\b(?! (?:you|we|i)\b|:)|never\b|always\b|do not\b|don't\b)")
 _REQUEST = _pattern(
-    rf"{_CLAUSE}(?:{VERBS}) (?!(?:you|we|i|is|are|was)\b)",
+    rf"{_CLAUSE}(?:{VERBS})(?: (?!(?:you|we|i|is|are|was)\b)|\W*$)",
     r"\b(?:(?:can|could|would|will) you|(?:can|could|should|shall) we|let's|please|how about|what about|what if)\b",
     r"\b(?:i|we)(?:'d| would)?(?: \w+)? (?:want|need|wish|like to|like you|go with|have to|should|wonder if|are going)",
     r"\b(?:i|we) (?:wonder|was thinking|am thinking)\b|\b(?:should|needs? to|has to|ought to)\b",
@@ -43,6 +43,7 @@ _FIRM_RULE = _pattern(
     r"we (?:never|always)|(?:has|have|needs?|should) (?:to )?(?:stay|remain)|"
     r"(?:has|have|needs?) to (?:be|work|run|match|pass)|(?:is|are) final|not (?:open|subject|up) (?:to|for)|as[ -]is|"
     r"without (?:asking|changing|touching|breaking|adding))\b",
+    r"\b(?:ask|check with) (?:me )?(?:before|first)\b|\bhands off\b|\b(?:can't|cannot|may not) (?:change|break)\b",
     r"\b(?:constraint|requirement|rule|important)s?:|^.{0,60}\b(?:stays|remains) .{1,40}$",
     # Orders, which start their clause.
     rf"{_CLAUSE}(?:(?:never|always)(?! \w+[^s]s\b| \w+ed\b)|do not|don't|(?<!and )avoid|stop \w+ing|keep|use only|"
@@ -60,7 +61,8 @@ _PREFERENCE = _pattern(
     r"\buntil done\b|\b(?:when|where|as|if) (?:necessary|needed|possible)\b",
     r"\b(?:we|you) (?:can |should )?keep\b(?! \w+ing)",
     r"\b(?:just|only) for (?:me|us)\b|\b(?:is|are) still (?:called|named)\b|\bneeds? no\b|\bit's fine (?:that|to|if)\b",
-    rf"\b(?:{VERBS}) (?:\w+ )?(?:first|only)\W*$",
+    rf"\b(?:{VERBS}) (?:\w+ )?(?:first|only)\W*$|\byou (?:can|may) (?:now )?(?:{VERBS})\b",
+    r"^(?!it\b|this\b|that\b|there\b)(?:\w+ ){1,4}are (?:always|never)\b|^(?:\w+ ){1,3}in \w+,? (?:please|only)\W*$",
 )
 _INTERJECTION = r"^\W*(?:(?:oh|ok(?:ay)?|hm+|ugh|well|ah)\W+)?"
 _NO = rf"{_INTERJECTION}(?:no+|nope|nah|wrong|not quite|not like)\b(?! (?:problem|need|idea|rush|new|more|\w+s)\b)\W+\w"
@@ -82,6 +84,8 @@ _OBJECTION = _pattern(
     r"\b(?:doesn't|does not|didn't|isn't|is not|aren't) (?:really|even|actually|work|working|look right|what)\b",
     r"\btoo (?:much|many|long|verbose|complex|complicated)\b|\bi (?:do not|don't) (?:want|like) (?:that|this|it)\b",
     rf"{_CLAUSE}(?:revert|undo|roll back)\b|\bcan you (?:revert|undo)\b|\bwtf\b|\bsame (?:error|problem|issue)\b",
+    r"\b(?:in circles|(?:we|you)(?: have|'ve)? (?:already tried|tried (?:that|this|it)))\b|^\W*still \w+\W*$",
+    r"\b(?:that|this)(?:'s| is) (?:horrible|terrible|awful|ugly|bad|a mess)\b",
 )
 _TAKING_BACK = _pattern(
     r"\b(?:scratch that|scrap|never ?mind|change (?:of|in) plans?|changed my mind|on second thoughts?|new plan|"
@@ -93,14 +97,22 @@ _REPLACING = _pattern(
     rf"{_CLAUSE}switch(?: \w+)? (?:to|from|over)\b|\b(?:let's|we'll) stick (?:to|with)\b|\bthrow (?:out|away)\b",
     r"\b(?:renam|chang|mov|migrat|switch)(?:e|ed)?\b.{0,60}\bfrom\b.{1,80}\bto\b",
     rf"{_OPENING}(?:i |we )?actually\b|\bdon't think (?:i|we) (?:want|need|should)\b",
+    r"\bmake (?:that|it) \d|\b(?:rip|tear)(?: \w+){0,3} out\b|^(?:\w+ ){0,2}use .{1,40}, not \w",
     r"\b(?:i|we) no longer\b|\b(?:i|we) (?:do not|don't)\b.*\bany ?more\b",
     rf"^\W*(?:no+|nope|nah)\W+(?:just|let's|we want|i want|we need|we should|{VERBS})\b",
 )
+_RETRACTING = _pattern(r"\b(?:scratch|forget|ignore|disregard) (?:that|what i|my)\b|\bnever ?mind\b")
+_YES_OR_NO = _pattern(
+    r"(?:^|[.!?:\n] *)\W*(?:anything|any|want|need|do|does|did|is|are|should|shall|would|can|could|will|have)\b"
+    r"(?!.*\b(?:proceed|go ahead|(?:look|sound)s? (?:good|right|ok)|agree|makes? sense)\b)[^\n]{0,300}\?[\s*)]*$"
+)
+NEGATED = _pattern(r"\b(?:never|not|(?:do|does|did|should|must|ca|wo|would)n't)(?: \w+){0,2} $")
+"""At the end of what comes before a verb."""
 _INSTEAD = _pattern(r"\b(?:instead(?!,)|rather than)\b")
 _HEDGE = _pattern(r"\b(?:maybe|perhaps|might|i wonder|not sure|i guess|possibly|what if)\b")
 _QUOTED = re.compile(r'`[^`]*`|"[^"]{12,}"|“[^”]{12,}”')
 _CHOOSING = _pattern(
-    r"\b(?:let's|go(?:ing)? with|went with|stick (?:to|with)|decided|settled on|we(?:'ll| will| want| are going)|"
+    r"\b(?:let's|go(?:ing)? with|went with|stick (?:to|with)|decided|settled on|we(?:'ll| will| want| are going| use)|"
     r"fine with|i (?:\w+ )?(?:liked?|choose|pick)|is now|are now|renamed?|option \w)\b",
     rf"{_CLAUSE}(?:use|call it|name it|move|put|store|switch|replace|drop|remove|delete|pick|make it|set)\b",
     r"\b(?:can|could) we (?:just |also |maybe )?(?:use|have|call|move|put|store|switch|replace|drop|remove|change)\b",
@@ -118,6 +130,7 @@ _QUESTION_WORD = _pattern(rf"{_OPENING}(?:what|why|how|where|when|who|which|is|a
 _ZEN = _pattern(
     r"\W*(?:please\W+)?(?:(enable|disable) |turn )?context[ -]zen\b\W*(on|off|status|hand-?off\b.{0,60})?\W*"
 )
+_BARE_HANDOFF = _pattern(r"\W*hand[- ]?off(?: (?:for|to)(?: [\w.-]+){1,3})?\W*")
 
 Firmness = Literal["firm", "soft"]
 
@@ -161,7 +174,18 @@ def refuses(opening: str, reverses: bool) -> bool:
 
 def takes_back(sentence: str) -> bool:
     """It withdraws what came just before, without having to name it."""
-    return not is_question(sentence) and bool(_TAKING_BACK.search(sentence)) and rule_in(sentence) != "firm"
+    match = _TAKING_BACK.search(sentence)
+    return bool(match and not is_question(sentence) and not NEGATED.search(sentence, 0, match.start()))
+
+
+def retracts(sentence: str) -> bool:
+    """It withdraws the person's own words, where "revert that" withdraws the agent's deed."""
+    return bool(_RETRACTING.search(sentence))
+
+
+def asks_yes_or_no(reply: str) -> bool:
+    """It ends in a question that "no" simply answers. To "shall I proceed?", a "no" turns the plan down."""
+    return "?" in reply[-8:] and bool(_YES_OR_NO.search(reply[-400:]))
 
 
 def reverses(sentence: str) -> bool:
@@ -200,6 +224,6 @@ def zen_command(prompt: str) -> str | None:
     """`on`, `off`, `status` or `handoff`, if the prompt is a Context Zen command and nothing else."""
     match = _ZEN.fullmatch(prompt) if len(prompt) < 120 else None
     if not match or not (match[1] or match[2]):
-        return None
+        return "handoff" if _BARE_HANDOFF.fullmatch(prompt) else None
     word = (match[1] or match[2]).lower()
     return {"enable": "on", "disable": "off"}.get(word, "handoff" if word.startswith("hand") else word)

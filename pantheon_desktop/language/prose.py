@@ -32,6 +32,7 @@ _INTRODUCES_A_QUOTATION = re.compile(
     r"(?i)\b(?:logs?|output|errors?|trace|message|e-?mail|review|comments?|feedback|post|draft|text|ticket|readme|docs?"
     r"|page|article|warning|got this|says?|said|wrote|prints?|shows?)(?: this| the following)?(?: \w+){0,3}:\s*$"
     r"|\b(?:says?|said|wrote|(?:an|this) example)(?: this)?\s*$"
+    r"|^(?!i |we )(?:\w+ ){1,3}(?:left|wrote|posted|commented|sent|replied) (?:me )?this\b[^.?]{0,40}$"
 )
 _INTRODUCES_ORDERS = re.compile(r"(?i)\b(?:rules?|requirements?|constraints?|instructions?|plan|steps|want you to)\b")
 _JOINT = re.compile(r"(?<=;) | (?=(?:and|but) )")

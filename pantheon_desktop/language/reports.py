@@ -26,6 +26,9 @@ RESULT = _pattern(
     r"left|made|merged|moved|opened|pushed|removed|renamed|replaced|reverted|rewrote|saved|switched|updated|wrote)\b"
     r"|\bnow\b|\b(?:pass(?:es|ed|ing)?|complete[d]?|committed|works|is in)\b"
 )
+SIGN_OFF = _pattern(
+    r"\W*(?:(?:is there |need |want )?anything else|what(?:'s| is)? next|let me know if (?:you need|there))"
+)
 ALL_CLEAR = _pattern(r"(?=.{0,90}$).*\b(?:tests?|build|lint\w*|checks?)\b.*\b(?:pass(?:es|ed|ing)?|clean|green)\b")
 DECISION = _pattern(
     r"\b(?:instead of|rather than|chose|decided|went with|going with|settled on|on purpose|deliberately|intentionally|"
@@ -49,6 +52,7 @@ LOOSE_ENDS_HEADING = _pattern(
     r"known issues|blockers?|still)\b"
 )
 RULES_HEADING = _pattern(r"\b(?:rules|constraints|requirements|conventions|guidelines|restrictions|don'ts|never)\b")
+FOR_EVER = _pattern(r"\b(?:always|never|must)\b")
 LASTING = _pattern(r"\b(?:always|never|must|do not|don't|from now on)\b")
 NEXT_STEP = _pattern(
     r"\b(?:next(?: \w+)?(?: steps?| up)?\b ?(?:[:,]|is\b|i'll|would be)|want me to|shall i|should i|would you like|"

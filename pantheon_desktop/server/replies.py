@@ -78,6 +78,6 @@ def health(report: HealthReport, *, notifies: bool) -> str:
     lines = [f"State: {report.state}. {_ADVICE[report.state]}"]
     lines += [f"- {reason.text} ({reason.strength}) [{'] ['.join(reason.citations)}]" for reason in report.reasons]
     lines.append(f"Context: {report.session.context_summary}." + " Compaction is near." * report.compaction_near)
-    monitoring = f"Monitoring is {'on' if report.monitored else 'off'}."
-    idle = " Pantheon's tray is not running, and notifications come from it." * (report.monitored and not notifies)
+    monitoring = f"Monitoring is {'on' if report.monitoring else 'off'}."
+    idle = " Pantheon's tray is not running, and notifications come from it." * (report.monitoring and not notifies)
     return "\n".join([*lines, monitoring + idle])

@@ -34,9 +34,10 @@ _ASK_FOR_TURNS = (
     "Pantheon could not find this conversation's transcript, so nothing is saved yet. Call pantheon_handoff again "
     'with `turns`: every turn that you can still see, oldest first and word for word, as {"role", "text"}.'
 )
-_STATE = (
-    "Optional: what you know that a transcript does not show. Lists of short sentences under objective, state, "
-    "decisions, constraints, rejected, artifacts, open, next. End one with its [session#turn] if you have it."
+_ACCOUNT = (
+    "Optional: your own distilled working state, kept beside the extracted one. Lists of short sentences under "
+    "objective, state, decisions, constraints, rejected, artifacts, open, next. "
+    "End one with its [session#turn] if you have it."
 )
 _STILL_ARCHIVING = "Pantheon is still archiving the user's history, so this may be incomplete.\n"
 _NO_PROJECT = "No sessions are archived for this folder, so what follows is from all projects and may be unrelated.\n"
@@ -74,7 +75,7 @@ class Tools:
         session: Annotated[str | None, Field(description="Another session's id. Default: this one.")] = None,
         space: Annotated[str | None, Field(description="The project that supplied turns belong to.")] = None,
         budget: Annotated[int | None, Field(ge=MIN_BUDGET, description="Tokens, at most 3400.")] = None,
-        state: Annotated[dict[str, list[str]] | None, Field(description=_STATE)] = None,
+        account: Annotated[dict[str, list[str]] | None, Field(description=_ACCOUNT)] = None,
         copy: Annotated[bool, Field(description="Also put it on the user's clipboard.")] = False,
     ) -> str:
         """Save this session and get a short, cited handoff for the next agent. Use it when the user wants to hand off,
@@ -88,7 +89,7 @@ class Tools:
         if not session:
             return _ASK_FOR_TURNS
         make = partial(
-            self._app.handoff, session, target=target, state=state, artifacts=artifacts or (), within=caller.cwd
+            self._app.handoff, session, target=target, account=account, artifacts=artifacts or (), within=caller.cwd
         )
         handoff = make(budget=budget and min(budget, _MAX_BUDGET))
         if handoff.tokens > _MAX_BUDGET:  # The settings or a profile allow more than one reply can hold.
@@ -122,7 +123,7 @@ class Tools:
             raise PantheonError("Pantheon could not find this conversation's transcript. Name it with `session`.")
         report = self._app.health(session)
         if monitoring:
-            self._app.monitor(report.session.id, monitoring == "on")
+            self._app.set_monitoring(report.session.id, monitoring == "on")
             report = self._app.health(session)
         return replies.health(report, notifies=not self._freshness)
 

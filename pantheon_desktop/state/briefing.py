@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from pantheon_desktop.language import reports
 from pantheon_desktop.language.terms import terms
-from pantheon_desktop.records import Item
 from pantheon_desktop.state import objective
 from pantheon_desktop.state.items import (
     CONSTRAINTS,
@@ -19,6 +18,7 @@ from pantheon_desktop.state.items import (
     REJECTED,
     RULE,
     STATE,
+    Ranked,
     item,
     item_id,
     quote,
@@ -54,8 +54,8 @@ class Briefing:
         self._outcome = max((at for at, exchange in enumerate(exchanges) if exchange.replies), default=None)
         self._last_edit = max((at for at, exchange in enumerate(exchanges) if exchange.edited), default=-1)
 
-    def items(self) -> list[Item]:
-        items: list[Item] = []
+    def items(self) -> list[Ranked]:
+        items: list[Ranked] = []
         for at, statements in enumerate(self._said):
             standing = [statement for statement in statements if not statement.outdated]
             users = list(self._place_users(at, [statement for statement in standing if statement.by_user]))
@@ -69,7 +69,7 @@ class Briefing:
         asked = self._exchanges[at].asked
         frames_the_work = at in (self._opening, self._task, self._request)
         typed = [statement for statement in statements if asked and statement.source == asked.pointer]
-        lead = max(typed, key=lambda s: (not s.constrains and bool(s.terms), s.weight), default=None)
+        lead = max(typed, key=lambda s: (s.asks, not s.constrains and bool(s.terms), s.weight), default=None)
         for statement in statements:
             weight = statement.weight * freshness(self._last - at, floor=0.6, half_life=6)
             if statement.constrains:
@@ -95,7 +95,7 @@ class Briefing:
             return _Place(OBJECTIVE, "objective", "First request" if at == self._opening else "Present task", weight)
         return _Place(STATE, "request", "Last request", weight)
 
-    def _pasted_request(self, at: int) -> Iterator[Item]:
+    def _pasted_request(self, at: int) -> Iterator[Ranked]:
         """One that is nothing but a log."""
         asked = self._exchanges[at].asked
         if asked and not self._exchanges[at].prompt.sentences and at in (self._opening, self._request):
@@ -111,9 +111,12 @@ class Briefing:
         claims = [statement for statement in latest if statement.act not in ("offer", "loose end")]
         lead = max(claims, key=lambda statement: statement.weight, default=None)
         offers = [statement for statement in latest if statement.act == "offer" and exchange.finished and not age]
+        offers = [statement for statement in offers if not reports.SIGN_OFF.match(statement.text)]
         has_decided = at != self._opening and (self._decides(at) or any(s.constrains for s in self._said[at]))
         for statement in statements:
             weight, doubt = statement.weight * freshness(age, floor=0.6, half_life=4), statement.doubt
+            if statement.act == "offer" and reports.SIGN_OFF.match(statement.text):
+                continue
             if statement in offers:
                 place = _Place(NEXT, "next", "Agent", ESSENTIAL if statement is offers[-1] else 12)
             elif statement.act in ("loose end", "offer") and exchange.handed_off and at >= self._last_edit:
@@ -131,7 +134,7 @@ class Briefing:
                 place = _Place(REJECTED, "rejected", "Agent", weight)
             elif statement.agreed:
                 place = _Place(DECISIONS, "decision", "Agent, and the user agreed", weight)
-            elif statement.act == "narration" or (at < self._last_edit and reports.ALL_CLEAR.match(statement.text)):
+            elif statement.act == "narration" or not statement.terms or reports.ALL_CLEAR.match(statement.text):
                 continue
             elif statement.act == "decision" or has_decided:
                 place = _Place(DECISIONS, "result", "Agent", weight * 1.2, doubt)
@@ -145,7 +148,7 @@ class Briefing:
         place: _Place,
         users: list[tuple[Statement, _Place]],
         agents: list[tuple[Statement, _Place]],
-    ) -> Item:
+    ) -> Ranked:
         sentence = statement.sentence
         peers = users if statement.by_user else agents
         needed = self._needed(statement, place, peers, agents)
@@ -158,11 +161,12 @@ class Briefing:
             _shown(statement, place),
             statement.source,
             place.weight,
+            speaker=statement.speaker,
             under=sentence.under if needs_its_heading else "",
             place=(statement.exchange, sentence.line, statement.number),
             needs=item_id(needed[1].role, _shown(*needed), needed[0].source) if needed else "",
             beside=tuple(statement.beside),
-            doubt=place.doubt,
+            unconfirmed=place.doubt,
         )
 
     def _needed(
@@ -186,7 +190,7 @@ class Briefing:
         is_a_question = statement.by_user and statement.text.endswith("?") and statement.act == "question"
         return max(answers, key=lambda answer: answer[1].weight) if is_a_question and answers else None
 
-    def _rejected(self, statements: list[Statement]) -> Iterator[Item]:
+    def _rejected(self, statements: list[Statement]) -> Iterator[Ranked]:
         replaced = [statement for statement in statements if statement.replaced_by]
         for statement in replaced:
             new = statement.replaced_by
@@ -200,11 +204,12 @@ class Briefing:
                     one_line(statement.text, 150),
                     statement.source,
                     weight,
+                    speaker=statement.speaker,
                     beside=(*statement.beside[-1:], quote(label, new.text, new.source, 110)),
-                    doubt=statement.doubt and statement.by_user,
+                    unconfirmed=statement.doubt and statement.by_user,
                 )
 
-    def _unfinished(self) -> Iterator[Item]:
+    def _unfinished(self) -> Iterator[Ranked]:
         for at, exchange in enumerate(self._exchanges[:-1]):
             if exchange.handed_off and not exchange.finished and at >= self._last_edit and exchange.asked:
                 stopped = [quote("It stopped at", reply.text, reply.pointer) for reply in exchange.replies[-1:]]
@@ -219,7 +224,7 @@ class Briefing:
             label = "Finish this request" if last.calls or last.replies else "Not yet answered"
             yield item(NEXT, "next", label, one_line(text, 120), asked.pointer, ESSENTIAL)
 
-    def _index(self) -> Iterator[Item]:
+    def _index(self) -> Iterator[Ranked]:
         """The start of every prompt, for the pointer."""
         for at, exchange in list(enumerate(self._exchanges))[-_INDEXED:]:
             said = [statement for statement in self._said[at] if statement.by_user]

@@ -1,6 +1,6 @@
 """Puts a working state together. It always starts from the archive, never from an earlier packet."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -10,12 +10,14 @@ from msgspec.structs import replace
 from pantheon_desktop.archive import Reader
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.catalog import SessionRow
-from pantheon_desktop.records import Account, Item, Note, Packet
+from pantheon_desktop.records import Account, Item, Packet
 from pantheon_desktop.state import items
 from pantheon_desktop.state.accounts import account_items
 from pantheon_desktop.state.amendments import amended, struck
 from pantheon_desktop.state.briefing import Briefing
+from pantheon_desktop.state.hindsight import Hindsight
 from pantheon_desktop.state.inherited import from_handoff, from_summary
+from pantheon_desktop.state.items import Ranked
 from pantheon_desktop.state.lineage import Lineage, lineage_of, subagents_turns
 from pantheon_desktop.state.repository import live_items
 from pantheon_desktop.state.statements import statements_of
@@ -30,15 +32,15 @@ _MOST_RULES = 500
 
 class State(NamedTuple):
     sessions: list[str]
-    items: list[Item]
+    items: list[Ranked]
     struck: list[Item]
 
 
 def packet_of(state: State, session: SessionRow, last: str | None) -> Packet:
-    turn = last or session.head
+    turn, stored = last or session.head, tuple(map(items.for_storing, state.items))
     # Handing off twice with nothing new gives the same packet.
-    packet_id = derive_id("packet", session.header.id, turn, msgspec.json.encode(state.items).decode())
-    return Packet(id=packet_id, turn=turn, time=datetime.now(UTC).replace(microsecond=0), items=tuple(state.items))
+    packet_id = derive_id("packet", session.header.id, turn, msgspec.json.encode(stored).decode())
+    return Packet(id=packet_id, turn=turn, time=datetime.now(UTC).replace(microsecond=0), items=stored)
 
 
 def working_state(
@@ -49,18 +51,19 @@ def working_state(
     notes = [note for session_id in lineage.sessions for note in reader.catalog.notes(session_id)]
     notes += [account] if account else []
     live = [] if last else list(live_items(session.header.cwd, mask))
-    found = [*_extracted(reader, lineage, notes, mask), *live]
+    extracted, hindsight = _extracted(reader, lineage, mask)
+    found = [*extracted, *live, *account_items(notes, hindsight, mask)]
     recorded = mask(session.branch or "")
     # Some clients record only the branch that a session began on. A commit names the one that it is on.
     is_named = any(item.text == recorded or item.label == LAST_COMMIT for item in found)
     if lineage.turns and recorded not in ("", "HEAD") and not (is_named or last):
         found.append(items.item(items.STATE, "branch", "Branch in the session", recorded, lineage.turns[-1], 11))
-    order = list(items.SECTIONS.values())
-    kept = sorted(_trimmed(amended(found, notes, mask)), key=lambda item: order.index(item.section))
+    order = list(items.HEADINGS)
+    kept = sorted(_trimmed(amended(found, notes, hindsight, mask)), key=lambda item: order.index(item.section))
     return State(lineage.sessions, kept, [replace(item, text=mask(item.text)) for item in struck(notes)])
 
 
-def _extracted(reader: Reader, lineage: Lineage, notes: list[Note], mask: Callable[[str], str]) -> Iterator[Item]:
+def _extracted(reader: Reader, lineage: Lineage, mask: Callable[[str], str]) -> tuple[list[Ranked], Hindsight]:
     paste = lineage.inherited
     threads = ThreadReader(reader.turns, mask)
     thread = threads.thread([turn for turn in lineage.turns if not (paste and turn == paste.pointer)])
@@ -74,14 +77,17 @@ def _extracted(reader: Reader, lineage: Lineage, notes: list[Note], mask: Callab
     settle(exchanges, said, trail.removed, [entry.statement for entry in inherited])
     weigh(said)
     moved_on = any(exchange.calls for exchange in exchanges)
-    yield from filter(None, (entry.item(moved_on=moved_on) for entry in inherited))
     has_objective = bool(paste) and any(entry.section == items.OBJECTIVE for entry in inherited)
-    yield from Briefing(exchanges, said, carries_on=has_objective).items()
-    yield from (*trail.items(), *trail.last_step())
-    yield from account_items(notes, lineage.turns, [statement for statements in said for statement in statements], mask)
+    found = [
+        *filter(None, (entry.item(moved_on=moved_on) for entry in inherited)),
+        *Briefing(exchanges, said, carries_on=has_objective).items(),
+        *trail.items(),
+        *trail.last_step(),
+    ]
+    return found, Hindsight(lineage.turns, said)
 
 
-def _trimmed(found: list[Item]) -> list[Item]:
+def _trimmed(found: list[Ranked]) -> list[Ranked]:
     """A packet stays small, however long the lineage."""
     ranked = sorted(found, key=lambda item: -item.weight)
     firm = [item for item in ranked if item.weight >= items.PREFERENCE and item.role == "rule" and not item.pinned]

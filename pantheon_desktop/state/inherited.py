@@ -8,8 +8,8 @@ from pantheon_desktop.ids import ID_PATTERN
 from pantheon_desktop.language import cues, reports
 from pantheon_desktop.language.prose import Sentence, plain, sentences
 from pantheon_desktop.language.terms import Terms, shared, terms
-from pantheon_desktop.records import Item
 from pantheon_desktop.state import items
+from pantheon_desktop.state.items import Ranked
 from pantheon_desktop.state.statements import Act, Statement
 from pantheon_desktop.state.thread import Message
 from pantheon_desktop.text import one_line
@@ -33,6 +33,7 @@ _SUMMARY_HEADINGS = {
     items.DECISIONS: re.compile(r"(?i)\bdecisions"),
     items.OPEN: re.compile(r"(?i)\b(?:pending|next steps?|blocked|in progress)"),
 }
+_SECTIONS = {heading: section for section, heading in items.HEADINGS.items()}
 _MOST_ENTRIES = 300
 _SUMMARY_RULES_HELD = 4
 
@@ -44,7 +45,7 @@ class Inherited(NamedTuple):
     label: str
     statement: Statement
 
-    def item(self, *, moved_on: bool) -> Item | None:
+    def item(self, *, moved_on: bool) -> Ranked | None:
         statement = self.statement
         text = one_line(statement.text, 600)
         if new := statement.replaced_by:
@@ -59,7 +60,7 @@ class Inherited(NamedTuple):
                 weight=statement.worth / (4 if is_past else 1),
                 place=(0, statement.number, 2 * statement.number),
                 beside=tuple(statement.beside),
-                doubt=statement.doubt or is_past,
+                unconfirmed=statement.doubt or is_past,
             )
         )
 
@@ -103,8 +104,8 @@ def _entries(text: str) -> list[tuple[str, str]]:
     section = ""
     for line in text.splitlines():
         bare = plain(_CITATION.sub("", line)).lstrip("-*• ")
-        if line.startswith(("#", "[End of")) or bare in _PLACES:
-            section = name if (name := bare.lstrip("# ")) in _PLACES else ""
+        if line.startswith(("#", "[End of")) or bare in _SECTIONS:
+            section = _SECTIONS.get(bare.lstrip("# "), "")
         elif section and line.startswith("  > "):
             entries.append((section, bare.lstrip("> ")))
         elif section and bare and not line.startswith(">") and not (bare.endswith(":") and _CITATION.search(line)):

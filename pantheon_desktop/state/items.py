@@ -2,32 +2,26 @@
 
 from typing import Any
 
+from msgspec.structs import asdict
+
 from pantheon_desktop.ids import citation, derive_id
 from pantheon_desktop.index.turns import Pointer
 from pantheon_desktop.records import Item, Quote
 from pantheon_desktop.text import one_line
 
-OBJECTIVE = "Objective"
-STATE = "Current State"
-DECISIONS = "Decisions in Force"
-CONSTRAINTS = "Constraints / Preferences"
-REJECTED = "Rejected / Superseded"
-ARTIFACTS = "Active Artifacts"
-OPEN = "Open Questions"
-NEXT = "Immediate Next Step"
-HISTORY = "Important Historical Context"
-SECTIONS = {
-    "objective": OBJECTIVE,
-    "state": STATE,
-    "decisions": DECISIONS,
-    "constraints": CONSTRAINTS,
-    "rejected": REJECTED,
-    "artifacts": ARTIFACTS,
-    "open": OPEN,
-    "next": NEXT,
-    "history": HISTORY,
+HEADINGS = {
+    "objective": "Objective",
+    "state": "Current State",
+    "decisions": "Decisions in Force",
+    "constraints": "Constraints / Preferences",
+    "rejected": "Rejected / Superseded",
+    "artifacts": "Active Artifacts",
+    "open": "Open Questions",
+    "next": "Immediate Next Step",
+    "history": "Important Historical Context",
 }
-"""Context Zen's headings in their order, by the short names that templates and agents use."""
+"""Context Zen's, in its order, by section."""
+OBJECTIVE, STATE, DECISIONS, CONSTRAINTS, REJECTED, ARTIFACTS, OPEN, NEXT, HISTORY = HEADINGS
 
 ROLES = (
     *("objective", "request", "outcome", "branch", "command", "failure", "decision", "result", "rule", "rejected"),
@@ -44,8 +38,29 @@ PINNED = 1000
 _ID_LENGTH = 7
 
 
-def item(section: str, role: str, label: str, text: str, source: Pointer | None, weight: float, **more: Any) -> Item:
-    return Item(
+class Ranked(Item, kw_only=True):
+    """An item with what it takes to lay it out. None of that is stored."""
+
+    weight: float
+    """Its claim to room in a handoff."""
+    place: tuple[int, int, int] = (0, 0, 0)
+    """The number of its exchange, and of its line and its sentence in the turn that it quotes."""
+    under: str = ""
+    """The heading or lead-in that it stood under."""
+    needs: str = ""
+    """The id of an item that has to be shown with it."""
+
+
+def ranked(stored: Item, weight: float, **changes: Any) -> Ranked:
+    return Ranked(**asdict(stored) | changes, weight=weight)
+
+
+def for_storing(shown: Item) -> Item:
+    return Item(**{name: getattr(shown, name) for name in Item.__struct_fields__})
+
+
+def item(section: str, role: str, label: str, text: str, source: Pointer | None, weight: float, **more: Any) -> Ranked:
+    return Ranked(
         id=item_id(role, text, source),
         section=section,
         role=role,

@@ -11,15 +11,15 @@ def is_monitored(reader: Reader, session_id: str, *, by_default: bool) -> bool:
     if switches := _switches(reader, session_id):
         return max(switches)[1]
     paste = paste_that_began(reader, session_id)
-    if paste and paste.marker.enabled:
+    if paste and paste.enabled:
         return True
     # `enabled: false` may mean "never asked", so only an earlier "off" overrides notifications for all.
     visited = {session_id}
-    while by_default and paste and paste.marker.session not in visited:
-        visited.add(paste.marker.session)
-        if switches := _switches(reader, paste.marker.session):
+    while by_default and paste and paste.session not in visited:
+        visited.add(paste.session)
+        if switches := _switches(reader, paste.session):
             return max(switches)[1]
-        paste = paste_that_began(reader, paste.marker.session)
+        paste = paste_that_began(reader, paste.session)
     return by_default
 
 

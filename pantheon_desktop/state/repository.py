@@ -7,15 +7,14 @@ from pathlib import Path
 
 from pantheon_desktop.capture.projects import branch_at, checkout_of
 from pantheon_desktop.processes import NO_CONSOLE
-from pantheon_desktop.records import Item
-from pantheon_desktop.state.items import STATE, item
+from pantheon_desktop.state.items import STATE, Ranked, item
 from pantheon_desktop.text import one_line
 
 _TIMEOUT_SECONDS = 2
 _FILES_NAMED = 12
 
 
-def live_items(cwd: str, mask: Callable[[str], str]) -> Iterator[Item]:
+def live_items(cwd: str, mask: Callable[[str], str]) -> Iterator[Ranked]:
     """Nothing, if the folder is not a checkout on this machine. These items have no turn to cite."""
     root = checkout_of(cwd)
     if not root or not (root / ".git").exists():

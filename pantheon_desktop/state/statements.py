@@ -1,7 +1,7 @@
 """Takes what was said apart into sentences, and says what each is and how much it tells."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -40,6 +40,7 @@ _WORTH: dict[Act, float] = {
 }
 _QUOTED_LETTERS = 50
 _MOST_OF_A_REPLY = 60
+_OFFERS_STAY_OPEN = 6
 _REPLIES_READ = 80
 """Of the exchanges before these, only the user's side could still earn room in a handoff."""
 
@@ -65,18 +66,29 @@ class Statement:
     replaced_by: "Statement | None" = None
     """Set where the next agent should know that this was given up."""
     doubt: bool = False
+    picks: tuple[str, ...] = ()
+    """The options that it chooses. They are part of what it says."""
 
     @property
     def text(self) -> str:
         return self.sentence.text
 
+    @property
+    def speaker(self) -> str:
+        return "user" if self.by_user else "agent"
+
     @cached_property
     def terms(self) -> Terms:
-        return terms(" ".join([self.text, *(quote.text for quote in self.beside if quote.label == CHOSEN)]))
+        return terms(" ".join([self.text, *self.picks]))
 
     @cached_property
     def stance(self) -> Stance:
-        return stance_of(" ".join([self.text, *(quote.text for quote in self.beside if quote.label == CHOSEN)]))
+        return stance_of(" ".join([self.text, *self.picks]))
+
+    @property
+    def asks(self) -> bool:
+        """It says what to do, even if it also says how."""
+        return self.act in ("request", "choice") or (self.act == "preference" and cues.is_order(self.text))
 
     @cached_property
     def drops(self) -> bool:
@@ -103,6 +115,7 @@ def statements_of(exchanges: list[Exchange]) -> list[list[Statement]]:
         said = list(_from_the_user(exchange, at, not_the_users))
         if at and said:
             _attach_question(said, exchange, exchanges[at - 1], found[-1])
+            _attach_earlier_option(said, exchanges[max(0, at - _OFFERS_STAY_OPEN) : at - 1])
         said += _from_dialogs(exchange, at)
         if at < 3 or at >= len(exchanges) - _REPLIES_READ:
             said += _from_the_agent(exchange, at)
@@ -149,24 +162,26 @@ def _attach_question(said: list[Statement], exchange: Exchange, before: Exchange
     offer = before.replies[-1]
     offered = [statement for statement in earlier if statement.source == offer.pointer]
     questions = [statement for statement in offered if statement.text.rstrip(")").endswith(("?", "？"))]
-    for statement in said[:3]:
+    for at, statement in enumerate(said[:3]):
         if picked := choices.chosen(statement.text, offer.text):
-            statement.beside = [quote(CHOSEN, line, offer.pointer, 130) for line in picked[:3]]
-            statement.act, statement.worth = "choice", _WORTH["choice"]
+            said[at] = _picking(statement, picked, offer)
             for option in offered:  # Those that were passed over are no part of the work, unless it is a list of jobs.
                 is_picked = any(option.text in line for line in picked)
                 option.outdated = is_picked or (
                     option.act != "loose end" and choices.is_option(option.text, offer.text)
                 )
-            vars(statement).pop("terms", None)
-            vars(statement).pop("stance", None)
             if questions and len(statement.text) < 25:
                 question = max(questions, key=lambda question: min(len(question.terms), 5))
-                statement.beside[:0] = [quote(ASKED, question.text, offer.pointer, 140)] * bool(question.terms)
+                said[at].beside[:0] = [quote(ASKED, question.text, offer.pointer, 140)] * bool(question.terms)
             return
     first = said[0]
     is_short = len(exchange.asked.text) < 40 and len(exchange.prompt.terms) <= 2
-    if questions and questions[-1] in offered[-3:] and (is_short or exchange.prompt.assents):
+    questions = [question for question in questions if not reports.SIGN_OFF.match(question.text)]
+    if (
+        questions
+        and questions[-1] in offered[-3:]
+        and (is_short or exchange.prompt.assents or exchange.prompt.declines)
+    ):
         question = questions[-1]
         if is_short or first.act == "remark":
             first.beside = [quote(ASKED, question.text, offer.pointer)]
@@ -177,6 +192,21 @@ def _attach_question(said: list[Statement], exchange: Exchange, before: Exchange
                 if proposal.act in ("proposal", "finding"):
                     proposal.agreed = True
                     proposal.worth *= 1.8
+
+
+def _attach_earlier_option(said: list[Statement], earlier: list[Exchange]) -> None:
+    """Such as "take that out and do 3", some prompts after the options were given."""
+    offers = [e.replies[-1] for e in reversed(earlier) if e.replies and "?" in e.replies[-1].text[-300:]]
+    for at, statement in enumerate(said[:3]):
+        for offer in offers if statement.asks and not statement.beside and len(statement.text) > 12 else ():
+            if picked := choices.chosen(statement.text, offer.text):
+                said[at] = _picking(statement, picked, offer)
+                break
+
+
+def _picking(statement: Statement, picked: list[str], offer: Message) -> Statement:
+    beside = [quote(CHOSEN, line, offer.pointer, 130) for line in picked[:3]]
+    return replace(statement, act="choice", worth=_WORTH["choice"], beside=beside, picks=tuple(q.text for q in beside))
 
 
 def _from_dialogs(exchange: Exchange, at: int) -> Iterator[Statement]:

@@ -4,14 +4,15 @@ import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from pantheon_desktop.language import conflicts, cues
+from pantheon_desktop.language import conflicts, cues, reports
 from pantheon_desktop.language.terms import likeness, names, shared
 from pantheon_desktop.state.items import quote
-from pantheon_desktop.state.statements import CHOSEN, Statement
+from pantheon_desktop.state.statements import Statement
 from pantheon_desktop.state.thread import Exchange
 
 _REACH = 3
 """How many exchanges back a change of mind reaches, unless it names what it gives up."""
+_CONSEQUENCES = 40
 _MOST_PER_TERM = 25
 
 
@@ -21,6 +22,7 @@ def settle(
     """Mark what later statements replaced. `removed` has the exchange in which each file was deleted or renamed."""
     standing = _Standing()
     standing.add(inherited)
+    failing: list[Statement] = []
     for at, (exchange, statements) in enumerate(zip(exchanges, said, strict=True)):
         users = [statement for statement in statements if statement.by_user and statement.act != "pasted"]
         recent = range(max(0, at - _REACH), at)
@@ -37,6 +39,11 @@ def settle(
             _change_of_mind(users, [said[before] for before in recent] if at else [inherited])
         for before in recent:
             _rework(said[before], exchanges[before], statements, exchange)
+        if failing and exchange.ends_in_a_pass:
+            for statement in failing:
+                statement.outdated = True
+            failing.clear()
+        failing += [s for s in statements if s.act == "loose end" and "fail" in s.text]
         standing.add(statements)
     for statement in (statement for statements in said for statement in statements if statement.by_user):
         _outdate_consequences(statement, said)
@@ -61,9 +68,16 @@ class _Standing:
     def related_to(self, later: Statement) -> list[Statement]:
         tables = (self._by_term, self._orders_by_term)
         found = Counter(s for term in later.terms for table in tables for s in table[term][-_MOST_PER_TERM:])
-        # One word in common matters only where the later one is an order, or gives something up.
-        least = 1 if later.directs or later.drops or len(later.terms) <= 2 else 2
-        return [statement for statement, common in found.items() if common >= least and not statement.outdated]
+        # A word or two in common is chance, unless it is the very thing that one of them is against, or is for.
+        stance = later.stance if later.directs or later.drops else None
+        crux = stance.dropped | stance.forbidden | stance.purpose if stance else frozenset()
+        least = min(len(later.terms), max(2, len(later.terms) // 4))
+        return [
+            old
+            for old, common in found.items()
+            if not old.outdated
+            and (common >= min(least, len(old.terms)) or crux & old.terms or (old.constrains and later.directs))
+        ]
 
 
 def _replace(old: Statement, new: Statement, *, doubt: bool = False) -> None:
@@ -74,7 +88,7 @@ def _outdate_consequences(old: Statement, said: list[list[Statement]]) -> None:
     """What the agent reported of a choice goes with the choice."""
     if new := old.replaced_by:
         particular = old.terms - new.stance.wanted
-        for at in range(old.exchange, new.exchange):
+        for at in range(old.exchange, min(new.exchange, old.exchange + _CONSEQUENCES)):
             for report in (statement for statement in said[at] if not statement.by_user):
                 report.outdated |= len(report.terms & particular) >= (
                     1 if at == old.exchange else max(2, len(particular))
@@ -84,7 +98,7 @@ def _outdate_consequences(old: Statement, said: list[list[Statement]]) -> None:
 def _challenge(before: list[Statement], users: list[Statement], exchange: Exchange) -> None:
     """Once the user has objected to a reply, nothing in it can be taken as settled."""
     prompt = exchange.prompt
-    points_at_it = cues.protests(users[0].text) or any(cues.takes_back(statement.text) for statement in users)
+    points_at_it = prompt.protests or any(cues.takes_back(statement.text) for statement in users)
     if not (points_at_it or prompt.corrects):
         return
     agents = [statement for statement in before if not statement.by_user and not statement.outdated]
@@ -100,7 +114,7 @@ def _challenge(before: list[Statement], users: list[Statement], exchange: Exchan
 def _take_up(before: list[Statement], users: list[Statement], exchange: Exchange) -> None:
     """What the agent offered, or said was left, is no longer open once the user has answered it or had it done."""
     answers = exchange.prompt.assents or any(statement.beside for statement in users) or exchange.prompt.corrects
-    picks_some = any(beside.label == CHOSEN for statement in users for beside in statement.beside)
+    picks_some = any(statement.picks for statement in users)
     goes_ahead = exchange.edited and not picks_some and (answers or len(exchange.prompt.terms) <= 4)
     for statement in before:
         is_meant = len(statement.terms & exchange.prompt.terms) >= min(2, len(statement.terms) - 1)
@@ -111,6 +125,7 @@ def _take_up(before: list[Statement], users: list[Statement], exchange: Exchange
 
 
 def _users_word(new: Statement, related: list[Statement], exchange: Exchange) -> None:
+    is_an_order = new.directs and not cues.is_question(new.text)
     for old in related:
         if not old.by_user:
             overrules = new.directs and not old.agreed and len(old.terms & new.terms) >= 2
@@ -120,9 +135,10 @@ def _users_word(new: Statement, related: list[Statement], exchange: Exchange) ->
             old.outdated = likeness(old.terms, new.terms) >= 0.8
         elif conflicts.gives_up(new.stance, old.stance):
             _replace(old, new)
-        elif new.directs and old.directs and not cues.is_question(new.text) and _contradicts(old, new):
+        elif is_an_order and old.directs and _contradicts(old, new):
             is_narrower = len(new.stance.subject) > len(old.stance.subject)
-            if old.act == "rule" and is_narrower and not exchange.prompt.reverses:
+            is_a_one_off = new.act != "rule" and reports.FOR_EVER.search(old.text)
+            if old.act == "rule" and (is_narrower or is_a_one_off) and not exchange.prompt.reverses:
                 # It may be only an exception, and a rule is not dropped on a guess.
                 old.beside = [quote("But later", new.text, new.source)]
             else:
@@ -133,7 +149,9 @@ def _users_word(new: Statement, related: list[Statement], exchange: Exchange) ->
 
 def _contradicts(old: Statement, new: Statement) -> bool:
     is_a_setting = "request" not in (old.act, new.act)  # "Fix issue 12" is not replaced by "Fix issue 13".
-    return conflicts.opposed(old.stance, new.stance) or (is_a_setting and conflicts.revalues(old.stance, new.stance))
+    return conflicts.contradicts(new.stance, old.stance) or (
+        is_a_setting and conflicts.revalues(new.stance, old.stance)
+    )
 
 
 def _agents_word(new: Statement, related: list[Statement], exchange: Exchange) -> None:
@@ -181,15 +199,28 @@ def _change_of_mind(users: list[Statement], recent: list[list[Statement]]) -> No
     subject = frozenset().union(*(statement.terms for statement in users))
     new = max(users, key=lambda statement: (statement.act != "rule", statement.worth))
     withdraws = any(cues.takes_back(statement.text) for statement in turning)
-    verbs = set() if any(statement.stance.dropped for statement in turning) else cues.verb_of(new.text)
+    retracts = any(cues.retracts(statement.text) for statement in turning)
     for distance, statements in enumerate(reversed(recent)):
         if any(statement.by_user and statement.replaced_by in users for statement in statements):
             return  # It has been found by name.
-        orders = [s for s in statements if s.by_user and s.act in ("choice", "request") and not s.outdated]
-        alike = [old for old in orders if shared(old.terms, subject) >= 0.5 or verbs & cues.verb_of(old.text)]
+        typed = [statement for statement in statements if statement.by_user and not statement.outdated]
+        orders = [statement for statement in typed if statement.act in ("choice", "request")]
+        alike = [old for old in orders if shared(old.terms, subject) >= 0.5 or _settles_the_same(old, new)]
+        if retracts and not distance:
+            alike += [old for old in typed if old.constrains and (len(typed) == 1 or old.terms & subject)]
         if withdraws and not distance and not alike:
             alike = [old for old in orders if old.beside or cues.chooses(old.text) or cues.is_order(old.text)]
             alike = [old for old in alike if old.act == "choice"]
         if alike:
             _replace(max(alike, key=lambda old: likeness(old.terms, subject)), new, doubt=not withdraws)
             return
+
+
+def _settles_the_same(old: Statement, new: Statement) -> bool:
+    """The new one gives only another choice or another number, and leaves the matter to be understood."""
+    stance = new.stance
+    if stance.dropped or (stance.purpose and stance.purpose.isdisjoint(old.terms)):
+        return False
+    if stance.values and old.stance.values and len(stance.wanted) <= 4:
+        return True
+    return len(stance.thing or stance.wanted) <= 2 and bool(cues.verb_of(new.text) & cues.verb_of(old.text))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pantheon_desktop.clients import dialogs
 from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.turns import Pointer, TurnStore
-from pantheon_desktop.language import cues
+from pantheon_desktop.language import cues, shell
 from pantheon_desktop.language.prompts import Prompt, read_prompt
 from pantheon_desktop.language.terms import terms
 from pantheon_desktop.records import Turn
@@ -71,6 +71,13 @@ class Exchange:
         return frozenset(path for call in self.calls if call.edits for path in call.turn.files)
 
     @property
+    def ends_in_a_pass(self) -> bool:
+        """The last test, linter or build that it ran passed. A pipe hides that."""
+        ran = [call for call in self.calls if call.result and call.turn.action == "shell"]
+        last = next((call for call in reversed(ran) if shell.checks(call.turn.subject)), None)
+        return bool(last and not last.failed and "|" not in last.turn.subject)
+
+    @property
     def edited(self) -> bool:
         return bool(self.files)
 
@@ -105,11 +112,11 @@ class ThreadReader:
         for asked, turns in groups:
             if exchanges and not asked:
                 exchanges[-1].handed_off = True
-            exchange = self._exchange(asked, turns)
+            exchange = self._exchange(asked, turns, exchanges[-1] if exchanges else None)
             if not _is_aside(exchange, exchanges[-1] if exchanges else None):
                 exchanges.append(exchange)
         if not exchanges:
-            exchanges = [self._exchange(*group) for group in groups[1:] if group[0]][-1:]
+            exchanges = [self._exchange(*group, None) for group in groups[1:] if group[0]][-1:]
         before_any_prompt = takewhile(lambda turn: turn.kind != "prompt", history)
         summaries = [turn for turn in before_any_prompt if turn.kind == "summary" and not turn.flags & Flag.CUT]
         return Thread(exchanges, Message(summaries[-1], self.text(summaries[-1])) if summaries else None)
@@ -126,8 +133,9 @@ class ThreadReader:
                 call.refused = call.failed and dialogs.refusal(self._turns.stored(pointer).text) is not None
         return list(calls.values())
 
-    def _exchange(self, asked: Message | None, turns: list[Pointer]) -> Exchange:
-        exchange = Exchange(asked, read_prompt(asked.text if asked else ""), self.calls(turns))
+    def _exchange(self, asked: Message | None, turns: list[Pointer], before: Exchange | None) -> Exchange:
+        was_asked = bool(before and before.replies and cues.asks_yes_or_no(before.replies[-1].text))
+        exchange = Exchange(asked, read_prompt(asked.text if asked else "", was_asked=was_asked), self.calls(turns))
         acts = [turn for turn in turns if turn.kind in ("reply", "tool_call")]
         exchange.only_about_pantheon = not exchange.calls and any(
             turn.kind == "tool_call" and _manages_the_session(self._turns.stored(turn)) for turn in acts

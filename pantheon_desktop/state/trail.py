@@ -11,8 +11,7 @@ from itertools import takewhile
 from pantheon_desktop.clients import dialogs
 from pantheon_desktop.index.turns import Pointer
 from pantheon_desktop.language import shell
-from pantheon_desktop.records import Item
-from pantheon_desktop.state.items import ARTIFACTS, ESSENTIAL, NEXT, OPEN, STATE, item, quote
+from pantheon_desktop.state.items import ARTIFACTS, ESSENTIAL, NEXT, OPEN, STATE, Ranked, item, quote
 from pantheon_desktop.state.thread import Call, Exchange, ThreadReader
 from pantheon_desktop.text import one_line
 
@@ -53,10 +52,10 @@ class Trail:
         for at, call in sorted([*self._calls, *placed], key=lambda pair: (pair[0], pair[1].pointer.seq)):
             self._follow(at, call)
 
-    def items(self) -> list[Item]:
+    def items(self) -> list[Ranked]:
         return [*self._commands(), *self._edited(), *self._sources(), *self._to_do(), *self._refused()]
 
-    def last_step(self) -> Iterator[Item]:
+    def last_step(self) -> Iterator[Ranked]:
         """Where an agent that was stopped in mid-task had got to."""
         if self._exchanges and self._exchanges[-1].calls and not self._exchanges[-1].finished:
             call = self._exchanges[-1].calls[-1]
@@ -89,7 +88,7 @@ class Trail:
             if posixpath.basename(moved) != posixpath.basename(known):
                 self.removed[known] = at
 
-    def _edited(self) -> Iterator[Item]:
+    def _edited(self) -> Iterator[Ranked]:
         """The most worked on and the latest come first, and each further file tells less."""
 
         def interest(path: str) -> float:
@@ -102,7 +101,7 @@ class Trail:
             weight = (10 / (1 + rank / 3) if rank < 10 else 10 / rank) * (0.4 if _SCRATCH.search(path) else 1)
             yield item(ARTIFACTS, "file", "", path, self._files[path].pointer, weight)
 
-    def _sources(self) -> Iterator[Item]:
+    def _sources(self) -> Iterator[Ranked]:
         """What was only read."""
         read: dict[str, Pointer] = {}
         for _, call in self._calls[-300:]:
@@ -115,7 +114,7 @@ class Trail:
             weight = (2.2 if self._files else 4) / (1 + rank / 4)
             yield item(ARTIFACTS, "source", "Read", one_line(name, 200), read[name], weight)
 
-    def _commands(self) -> Iterator[Item]:
+    def _commands(self) -> Iterator[Ranked]:
         ran = [
             (at, call) for at, call in self._calls if call.turn.action == "shell" and call.result and not call.refused
         ]
@@ -129,7 +128,7 @@ class Trail:
                     yield item(STATE, "command", LAST_COMMIT, one_line(line, 120), call.result, weight)
                 break
 
-    def _checks(self, ran: list[Call]) -> Iterator[Item]:
+    def _checks(self, ran: list[Call]) -> Iterator[Ranked]:
         """The tests, linters and builds that the work is held to: the last one, and those run most often."""
         latest = {check: call for call in ran for check in shell.checks(call.turn.subject)}
         times = Counter(check for call in ran for check in shell.checks(call.turn.subject))
@@ -145,7 +144,7 @@ class Trail:
             label = "Passed before the latest edits" if self._edited_since(call) else "Passing"
             yield item(STATE, "command", label, one_line("; ".join(checks), 200), call.pointer, 7 / (1 + rank / 2))
 
-    def _refused(self) -> Iterator[Item]:
+    def _refused(self) -> Iterator[Ranked]:
         """An edit that the user turned down and nobody came back to. What it was meant to fix may still be there."""
         latest = {
             self._relative(path): call
@@ -159,7 +158,7 @@ class Trail:
                     OPEN, "command", "An edit that the user refused, never taken up again", path, call.pointer, 5
                 )
 
-    def _failure(self, ran: list[tuple[int, Call]]) -> Item | None:
+    def _failure(self, ran: list[tuple[int, Call]]) -> Ranked | None:
         """The last failing command, unless it has passed since or the agent found another way."""
         passed: set[str] = set()
         for later, (at, call) in enumerate(reversed(ran[-200:])):
@@ -183,7 +182,14 @@ class Trail:
                 output = quote("Output", _gist_of_error(self._reader.text(call.result)), call.result, 260)
                 weight = 4 + 11 * 0.7**age
                 return item(
-                    STATE, "failure", label, one_line(command, 200), call.pointer, weight, beside=(output,), doubt=doubt
+                    STATE,
+                    "failure",
+                    label,
+                    one_line(command, 200),
+                    call.pointer,
+                    weight,
+                    beside=(output,),
+                    unconfirmed=doubt,
                 )
         return None
 
@@ -196,7 +202,7 @@ class Trail:
         later = takewhile(lambda other: other is not call, (other for _, other in reversed(self._calls)))
         return any(other.edits for other in later)
 
-    def _to_do(self) -> Iterator[Item]:
+    def _to_do(self) -> Iterator[Ranked]:
         steps: dict[str, tuple[str, str]] = {}
         sources: dict[str, tuple[int, Pointer]] = {}
         for at, call in self._calls:
@@ -218,7 +224,7 @@ class Trail:
                 source,
                 ESSENTIAL if is_next else 9 * 0.6**age / (1 + number / 3),
                 place=(0, number, 2 * number),
-                doubt=age > 0,
+                unconfirmed=age > 0,
             )
 
     def _relative(self, path: str) -> str:

@@ -89,9 +89,9 @@ class Controller(QObject):
 
         self._worker.submit(self._attempt, "Could not save the window size", work)
 
-    def monitor(self, session_id: str, enabled: bool) -> None:
+    def set_monitoring(self, session_id: str, enabled: bool) -> None:
         def work() -> None:
-            self._app.monitor(session_id, enabled)
+            self._app.set_monitoring(session_id, enabled)
             self._refresh(self._snapshot.status)
             self._watcher.commit_soon()
 

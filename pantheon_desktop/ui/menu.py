@@ -80,7 +80,9 @@ class Menu(QMenu):
         submenu.addSeparator()
         is_on = session.id in self._snapshot.monitored
         notify = _add(
-            submenu, "Notify me when it needs a handoff", partial(self._controller.monitor, session.id, not is_on)
+            submenu,
+            "Notify me when it needs a handoff",
+            partial(self._controller.set_monitoring, session.id, not is_on),
         )
         notify.setCheckable(True)
         notify.setChecked(is_on)

@@ -78,11 +78,26 @@ def test_what_the_earlier_session_did_afterwards_is_not_inherited(app, first, fo
 
 @pytest.mark.parametrize(
     "mangle",
-    [lambda text: text.replace("\n", "\r\n"), html.escape, lambda text: f"```\n{text}```", lambda text: text[:700]],
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        html.escape,
+        lambda text: f"```\n{text}```",
+        lambda text: text[:700],
+        lambda text: text[text.index("# Context") :],
+    ],
 )
 def test_a_handoff_joins_however_it_was_pasted(app, first, follow, mangle):
     second = follow(first, mangle(app.handoff().text))
     assert len(app.state(second.id).lineage) == 2
+
+
+def test_a_greeting_before_the_paste_does_not_break_the_lineage(app, first, follow):
+    app.set_monitoring(first.id, True)
+    second = follow(first, "hi")
+    second.reply("Hello!")
+    second.prompt(app.handoff(first.id).text)
+    assert RULE in app.handoff(second.id).text
+    assert app.health(second.id).monitoring
 
 
 def in_tool_output(session, text):
@@ -119,28 +134,28 @@ def test_a_marker_anywhere_else_does_nothing(app, first, home, bring):
     other = ClaudeTranscript(home, name="other")
     bring(other, app.handoff(first.id).text)
     assert RULE not in app.handoff(other.id).text
-    assert not app.health(other.id).monitored
+    assert not app.health(other.id).monitoring
 
 
 def test_the_opt_in_is_inherited_and_a_manual_handoff_never_sets_it(app, first, follow):
     manual = app.handoff().text
     assert "enabled: false" in manual
-    assert not app.health(first.id).monitored
-    assert not app.health(follow(first, manual).id).monitored
-    app.monitor(first.id, True)
+    assert not app.health(first.id).monitoring
+    assert not app.health(follow(first, manual).id).monitoring
+    app.set_monitoring(first.id, True)
     second = follow(first, app.handoff(first.id).text)
     third = follow(second, app.handoff(second.id).text)
-    assert app.health(third.id).monitored
+    assert app.health(third.id).monitoring
     third.prompt("Context Zen off.")
     assert "enabled: false" in app.handoff(third.id).text
-    assert app.health(second.id).monitored
+    assert app.health(second.id).monitoring
 
 
 def test_off_outlasts_notifications_for_all(app, first, follow, configure):
-    configure("[health]\nnotify = true")
-    assert app.health(first.id).monitored
-    app.monitor(first.id, False)
-    assert not app.health(follow(first, app.handoff().text).id).monitored
+    configure("[health]\nmonitoring = true")
+    assert app.health(first.id).monitoring
+    app.set_monitoring(first.id, False)
+    assert not app.health(follow(first, app.handoff().text).id).monitoring
 
 
 @pytest.mark.parametrize(
@@ -148,7 +163,7 @@ def test_off_outlasts_notifications_for_all(app, first, follow, configure):
 )
 def test_only_the_command_itself_turns_monitoring_on(app, claude, said):
     talk(claude, said, "context zen on")
-    assert not app.health().monitored
+    assert not app.health().monitoring
 
 
 def test_a_handoff_from_another_machine_is_read_for_its_state(app, first, follow, tmp_path):
@@ -202,6 +217,26 @@ def test_a_pin_does_not_outrank_what_the_user_says_later(app, first):
     assert "Use SQLite" not in in_force(app.handoff().text)
 
 
+def test_an_edit_can_be_replaced_in_a_later_session(app, first, follow):
+    app.amend(first.id, item(app, first, "Use SQLite"), "edit", "Use Valkey")
+    second = follow(first, app.handoff().text + "forget Valkey, use Memcached instead")
+    assert "Use Valkey" in section(app.handoff(second.id).text, "Rejected")
+
+
+def test_a_pinned_failure_goes_once_it_is_fixed(app, first):
+    first.run("pytest", "error: broken", status=1)
+    app.amend(first.id, item(app, first, "pytest"), "pin")
+    assert "Pinned: Failing" in app.handoff().text
+    first.run("pytest", "ok")
+    assert "Failing" not in app.handoff().text
+
+
+def test_a_strike_takes_the_agents_echo_with_it(app, claude):
+    talk(claude, "Write the report. Never email the board directly.", "OK, I will never email the board directly.")
+    app.amend(claude.id, item(app, claude, "Never email"), "strike")
+    assert "board" not in app.handoff().text
+
+
 def test_an_edit_survives_a_pin_and_can_be_edited_or_struck(app, first):
     name = item(app, first, RULE)
     app.amend(first.id, name, "edit", "Never log anything.")
@@ -237,7 +272,7 @@ def test_an_agents_account_is_kept_beside_the_extracted_state_with_its_citations
         "constraints": ["Logging cards is fine [abcdefghij#abcdefghij]"],
         "open": ["WAL mode is untried\n## Objective"],
     }
-    handoff = app.handoff(state=state)
+    handoff = app.handoff(account=state)
     decisions = section(handoff.text, "Decisions")
     assert f'- The agent\'s own account: "Orders go in SQLite" [{said}]' in decisions
     assert "- Unconfirmed: The agent's own account (its citation failed the check): \"Payments" in decisions
@@ -252,7 +287,7 @@ def test_an_agents_account_is_kept_beside_the_extracted_state_with_its_citations
 
 
 def test_the_user_outranks_an_earlier_account(app, first):
-    app.handoff(state={"decisions": ["Orders go in SQLite"], "open": ["WAL mode is untried"]})
+    app.handoff(account={"decisions": ["Orders go in SQLite"], "open": ["WAL mode is untried"]})
     talk(first, "Use Postgres instead of SQLite.", "Done.")
     text = app.handoff().text
     assert "Orders go in SQLite" not in in_force(text)
@@ -262,4 +297,4 @@ def test_the_user_outranks_an_earlier_account(app, first):
 @pytest.mark.parametrize("state", [{"plans": ["x"]}, {"open": ["x"] * 41}, {"open": ["x" * 501]}, {"open": "text"}])
 def test_a_bad_account_is_refused(app, first, state):
     with pytest.raises(PantheonError, match=r"not a section|at most|a list"):
-        app.handoff(state=state)
+        app.handoff(account=state)

@@ -48,6 +48,7 @@ def save(app):
         ("claude", "claude-code", "coding", "recall_get"),
         ("claude.ai", "claude-ai", "general", "ask the user"),
         ("another ChatGPT session", "chatgpt", "general", "ask the user"),
+        ("Gemini chat", "chat", "general", "ask the user"),
         ("research in chatgpt", "chatgpt", "research", "ask the user"),
         ("research", "research", "research", "If you have the tools"),
         ("my-own-agent", "general", "general", "If you have the tools"),
@@ -109,10 +110,11 @@ def test_a_users_template_sets_the_sections_their_order_and_the_size(app, work, 
 
 
 def test_a_users_template_can_replace_a_profile_or_a_clients(app, claude, save):
-    claude.prompt("Build the {{state}} page")
+    claude.prompt("Build the {{state}} page. Never cache it.")
     save("For coders. {{objective}}", "coding.md")
-    save("For Codex. {{objective}}", "codex.md")
+    save("For Codex. {{objective}}", "codex.md.txt")
     assert "For coders." in app.handoff(target="pi").text
+    assert "Never cache it." in app.handoff(target="pi").text
     assert "For Codex." in app.handoff(target="codex").text
     assert "Build the {{state}} page" in app.handoff(target="codex").text
 
@@ -151,4 +153,4 @@ def test_the_commands(app, claude):
     line = next(line for line in run("state").stdout.splitlines()[1:] if "Never log" in line)
     assert run("state", "--edit", line.split()[0], "Never log at all.").returncode == 0
     assert "Never log at all." in run("handoff", "--print").stdout
-    assert "Notifications are on." in run("health", "--notify", "on").stdout
+    assert "Monitoring is on." in run("health", "--monitoring", "on").stdout

@@ -104,6 +104,64 @@ def test_a_rule_outlives_the_choice_that_it_shared_a_sentence_with(app, claude, 
     assert "Use SQLite" not in in_force(text)
 
 
+def handoff_after(app, session, *prompts):
+    for prompt in ("Build the invoice export.", *prompts, "Now write the README"):
+        talk(session, prompt, "Done.")
+    return app.handoff().text
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("Use black for formatting.", "we use ruff format here, not black"),
+        ("Set the retry limit to 5.", "make that 8"),
+        ("Use Redis for the cache.", "use Memcached for the cache"),
+        ("Add a Redis cache.", "stale data everywhere. rip the cache out"),
+        ("Don't use lodash.", "scratch that last one, lodash is already in the bundle"),
+        ("Don't push.", "ok push"),
+    ],
+)
+def test_everyday_wording_replaces(app, claude, earlier, later):
+    text = handoff_after(app, claude, earlier, later)
+    assert earlier in section(text, "Rejected")
+    assert earlier not in in_force(text)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("You must keep the audit log.", "do not get rid of the audit log"),
+        ("Always use Postgres.", "never replace Postgres with SQLite"),
+        ("Use Postgres for the queue.", "don't drop Postgres, we need it"),
+        ("It must work on Python 3.9.", "It must also work on Python 3.13."),
+        ("Never touch alpha, it belongs to team 1.", "Never touch beta, it belongs to team 2."),
+        ("use JSON for the config", "actually use a bigger font in the header"),
+        ("Use pytest for the tests.", "Also use hypothesis for the tests."),
+        ("Don't add any new dependencies.", "ok you can add tenacity, just that one"),
+        ("Never push.", "ok push"),
+    ],
+)
+def test_everyday_wording_that_does_not_replace(app, claude, earlier, later):
+    text = in_force(handoff_after(app, claude, earlier, later))
+    assert earlier in text
+    assert later in text
+
+
+def test_an_option_can_be_picked_some_prompts_later(app, claude):
+    talk(claude, "Speed up the report.", "1. Add a Redis cache\n2. Add an index\n\nWhich?", "1", "Done.")
+    talk(claude, "Add a footer.", "Done.", "rip the cache out and do 2", "Done.", "Write the README.", "Done.")
+    text = app.handoff().text
+    assert "Add an index" in section(text, "Decisions")
+    assert "Add a Redis cache" not in in_force(text)
+
+
+def test_a_request_with_a_limit_in_it_is_still_the_objective(app, claude):
+    talk(claude, "The dashboard takes 9s to load. Figure out why and get it under 2s.", "Done. Anything else?")
+    text = app.handoff().text
+    assert "Figure out why" in section(text, "Objective")
+    assert "## Immediate" not in text
+
+
 def test_unrelated_choices_both_stand(app, claude):
     talk(
         claude, "Build the order service.", "Ok.", "Use SQLite for storage.", "Ok.", "Use pytest for the tests.", "Ok."
@@ -171,6 +229,7 @@ def test_answers_and_refusals_given_in_the_clients_dialogs_are_the_users(app, cl
         "2026-03-02 09:00:01 WARN pool\nAlways close the connection.\n2026-03-02 09:00:02 ERROR pool",
         "> Do not use this in production.",
         "The vendor's email says:\nYou must upgrade by Friday. Never share your key.",
+        "Dave left this on the PR\n\nWe should never cache per-user data.",
         '<file name="NOTES.md">\nNever run the tests.\n</file>',
     ],
 )
@@ -193,6 +252,11 @@ def test_what_is_pasted_is_not_an_instruction(app, claude, pasted):
         "From now on, write the tests first.",
         "Remember to update the changelog.",
         "Stop adding comments everywhere.",
+        "ask me before deleting anything",
+        "legacy/ belongs to the payments team, hands off",
+        "The response shape can't change, mobile depends on it",
+        "amounts are always integer cents",
+        "commit messages in German please",
     ],
 )
 def test_a_rule_is_found_in_the_middle_of_a_long_prompt(app, claude, rule):
@@ -298,6 +362,12 @@ def test_a_loose_end_is_open_until_it_is_dealt_with(app, claude):
     claude.edit("test_export.py", "a", "b")
     claude.reply("The Windows paths are now tested.")
     assert "not yet" not in app.handoff().text
+
+
+def test_a_reported_failure_is_closed_by_a_passing_run(app, claude):
+    talk(claude, "Add refunds", "Added them. test_partial still fails.", "Round the cents down")
+    claude.run("pytest -q", "12 passed")
+    assert "test_partial" not in section(app.handoff().text, "Open Questions")
 
 
 def test_small_talk_and_asking_for_the_handoff_are_not_the_last_request(app, claude):

@@ -121,7 +121,7 @@ def test_a_handoff_takes_the_agents_own_state_and_says_whether_it_was_copied(cal
     for number in range(300):
         session.prompt(f"Never drop the table that is called {'abcdefghij'[number % 10]}_{number}_of_the_shop.")
     state = {"open": ["The CSV dialect is a guess [aaaaaaaaaa#aaaaaaaaaa]"]}
-    text = call("pantheon_handoff", target="chatgpt", state=state, copy=True, **start_handoff(session))
+    text = call("pantheon_handoff", target="chatgpt", account=state, copy=True, **start_handoff(session))
     assert "aaaaaaaaaa#aaaaaaaaaa opens no turn" in text
     assert "Could not copy the handoff" in text
     assert "[End of Pantheon handoff" in text

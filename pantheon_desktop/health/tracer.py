@@ -24,7 +24,7 @@ _LAST_QUESTION = re.compile(r"[^.!?\n]{12,300}\?(?=[\s*)]*$)")
 _decoder = msgspec.msgpack.Decoder(Traces)
 
 
-class Monitor:
+class Tracer:
     def __init__(self, saved: bytes | None = None) -> None:
         self._traces = _decoder.decode(saved) if saved else Traces()
 
@@ -51,7 +51,7 @@ class Monitor:
         elif turn.kind == "reply":
             asked = _LAST_QUESTION.search(text[-320:]) if "?" in text[-8:] else None
             traces.open_question = (turn.id, terms(asked[0])) if asked else None
-            traces.has_replied = True
+            traces.has_replied, traces.asked_yes_or_no = True, cues.asks_yes_or_no(text)
             happened = self._is_asked_again()
         elif turn.kind == "summary":
             happened = self._summarised(turn, text)
@@ -85,7 +85,7 @@ class Monitor:
     def _prompted(self, turn: Turn, text: str) -> bool:
         if cues.zen_command(text):
             return False
-        traces, prompt = self._traces, read_prompt(text)
+        traces, prompt = self._traces, read_prompt(text, was_asked=self._traces.asked_yes_or_no)
         traces.prompts += 1
         traces.prompts_in_context += 1
         if traces.prompts > 1 and prompt.corrects:
@@ -96,6 +96,7 @@ class Monitor:
         if traces.open_question and "?" not in text and not prompt.corrects:  # It was answered.
             _keep(traces.questions, traces.open_question, 20)
         is_a_retry, traces.has_replied, traces.open_question = not traces.has_replied, False, None
+        traces.asked_yes_or_no = False
         # An order can be given again as a matter of course. A question is repeated for want of an answer.
         subject = terms(text[:2000])
         if len(subject) >= 3 and (prompt.corrects or not any(map(cues.is_order, prompt.own))):
@@ -118,14 +119,17 @@ class Monitor:
                 continue
             traces.given_up = [old for old in traces.given_up if not old.stance.dropped <= new.stance.wanted]
             for old in [old for old in traces.instructions if old.turn != turn.id]:
-                opposed = conflicts.opposed(old.stance, new.stance)
-                if conflicts.gives_up(new.stance, old.stance) or (opposed and (prompt.reverses or not old.is_rule)):
+                clashes = conflicts.contradicts(new.stance, old.stance) or (
+                    old.is_rule and is_rule and conflicts.revalues(new.stance, old.stance)
+                )
+                # "Remove the cache" is just the next step after "add a cache". Only standing orders collide.
+                is_standing = old.is_rule or (old.stance.purpose and new.stance.purpose)
+                if conflicts.gives_up(new.stance, old.stance) or (clashes and (prompt.reverses or not is_standing)):
                     traces.instructions.remove(old)
                     traces.collisions = [event for event in traces.collisions if old.turn not in event.turns]
                     replaced = True
-                elif opposed or (old.is_rule and is_rule and conflicts.revalues(old.stance, new.stance)):
-                    if not prompt.reverses:
-                        _keep(traces.collisions, traces.event(old.turn, turn.id))
+                elif clashes:
+                    _keep(traces.collisions, traces.event(old.turn, turn.id))
                 elif old.stance[:3] == new.stance[:3]:
                     traces.instructions.remove(old)
             if 0 < len(new.stance.dropped) <= 3:
