@@ -128,6 +128,6 @@ def test_a_subscription_does_not_hold_up_the_relay(serve, stdio):
         id="listen", method="subscriptions/listen", params={"_meta": meta, "notifications": {"toolsListChanged": True}}
     )
     assert json.loads(wire.process.stdout.readline())["method"] == "notifications/subscriptions/acknowledged"
-    assert len(wire.request("tools/list", _meta=meta)["tools"]) == 5
+    assert len(wire.request("tools/list", _meta=meta)["tools"]) == 6
     wire.process.stdin.close()
     assert wire.process.wait(60) == 0
