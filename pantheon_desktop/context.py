@@ -25,16 +25,25 @@ class Window:
 
 def window_of(session: SessionRow, overrides: dict[str, int]) -> Window:
     """What the client recorded, else what the user set, else the smallest usual size that fits what was seen."""
-    if session.window:
-        return Window(session.window, "recorded")
-    model, client = session.model or "", session.header.client
+    return widened(expected_window(session.header.client, session.model or "", overrides), session.window, session.peak)
+
+
+def expected_window(client: str, model: str, overrides: dict[str, int]) -> Window:
+    """Before looking at any one session."""
     for name in (model, client):
         # The longest pattern is the most specific, and a name in full beats any pattern.
         fitting = [pattern for pattern in overrides if fnmatch.fnmatchcase(name.lower(), pattern.lower())]
         if name in overrides or (name and fitting):
             return Window(overrides.get(name) or overrides[max(fitting, key=len)], "setting")
-    likely = CLIENTS[client].likely_window(model) if client in CLIENTS else None
-    least = max(likely or 0, session.peak or 0)
+    return Window((CLIENTS[client].likely_window(model) if client in CLIENTS else None) or 0, "guess")
+
+
+def widened(expected: Window, recorded: int | None, peak: int | None) -> Window:
+    if recorded:
+        return Window(recorded, "recorded")
+    if expected.source == "setting":
+        return expected
+    least = max(expected.tokens, peak or 0)
     return Window(next((size for size in _USUAL_WINDOWS if size >= least), least), "guess")
 
 
@@ -42,9 +51,11 @@ def with_load(findings: list[Finding], tokens: int | None, turn: str, window: Wi
     """Models lose accuracy with absolute length as well as near the end of their window, so either counts."""
     used = tokens or 0
     nearest = max(used / window.tokens * 100 / limits.load_percent, used / limits.load_tokens)
+    if nearest < 1:
+        return findings
     is_very_long = used >= 2 * limits.load_tokens or used >= _NEARLY_FULL * window.tokens
     text = f"The context holds {short_number(used)} tokens, {used / window.tokens:.0%} of its window"
-    load = graded("load", max(1, 2 * is_very_long) if nearest >= 1 else 0, (1, 2), text, [turn])
+    load = graded("load", 1 + is_very_long, (1, 2), text, [turn])
     return [*findings, load] if load else findings
 
 

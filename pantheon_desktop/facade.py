@@ -4,13 +4,14 @@ import contextlib
 import functools
 import os
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pantheon_desktop import assessment, lookup
+from pantheon_desktop import assessment, lookup, naming, upkeep
 from pantheon_desktop.archive import Archive, BusyError, Progress, Reader, no_progress
+from pantheon_desktop.browsing.browser import Browser
 from pantheon_desktop.capture.artifacts import read_artifacts
 from pantheon_desktop.capture.callers import RECENT_SECONDS, Caller, calling_session
 from pantheon_desktop.capture.projects import project_at
@@ -26,8 +27,8 @@ from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.index.search import MAX_QUERY_CHARACTERS, Pattern, Scope
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.records import Action, Kind, Monitoring, Note
-from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Embeddings, Settings, SettingsFile
+from pantheon_desktop.records import Action, Kind, Monitoring, Naming, Note
+from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Embeddings, Settings, SettingsFile, Value
 from pantheon_desktop.state.accounts import checked_account
 from pantheon_desktop.state.amendments import amendment, item_named
 from pantheon_desktop.state.extraction import working_state
@@ -41,6 +42,7 @@ from pantheon_desktop.views import (
     ItemView,
     Resume,
     SessionView,
+    SpaceView,
     Transcript,
     WorkingState,
     item_view,
@@ -72,6 +74,7 @@ class Pantheon:
         self._locations.create()
         self._settings = SettingsFile(self._locations.settings)
         self._archive = Archive(self._locations)
+        self.browser = Browser(self._archive, self.settings)
 
     def close(self) -> None:
         """End the embedding model's process, if a question started one. It also ends with this process."""
@@ -167,6 +170,10 @@ class Pantheon:
                 focus, pointers = pointers[at].id, pointers[max(0, at - around) : at + around + 1]
             turns = [turn_view(*pair) for pair in reader.turns.read(pointers)]
             return Transcript(session=self._views(reader, [session])[0], turns=turns, focus=focus)
+
+    def export(self, session: str) -> Iterator[str]:
+        """A whole session as Markdown, a piece at a time."""
+        return self.browser.markdown(session)
 
     def search(
         self,
@@ -268,6 +275,9 @@ class Pantheon:
             lineage=draft.state.sessions,
             items=[item_view(item, shown=item.id in draft.shown) for item in wanted],
             struck=[item_view(item) for item in draft.state.struck],
+            text=draft.text,
+            tokens=tokens(draft.text),
+            budget=drafter.budget,
         )
 
     def amend(self, session: str, item: str, action: Action, text: str = "") -> ItemView:
@@ -327,7 +337,38 @@ class Pantheon:
                 name for name in sessions if is_monitored(reader, name, by_default=self.settings().health.monitoring)
             }
 
+    # Spaces
+
+    def spaces(self) -> list[SpaceView]:
+        with self._archive.reading() as reader:
+            return naming.listed(reader)
+
+    def rename_space(self, space: str, name: str) -> None:
+        """An empty name goes back to the folder's."""
+        name = Masker(self.settings().mask).mask(name)
+        self._name_spaces(lambda reader: naming.renaming(reader, space, name))
+
+    def merge_space(self, space: str, into: str) -> None:
+        """Its sessions, also later ones, are then found in the other. No file moves."""
+        self._name_spaces(lambda reader: naming.merging(reader, space, into))
+
+    def split_space(self, space: str) -> None:
+        """Undo the merges into it."""
+        self._name_spaces(lambda reader: naming.splitting(reader, space))
+
     # Settings and upkeep
+
+    def problems(self) -> list[upkeep.Problem]:
+        """What is wrong on this machine, each with what to do."""
+        return upkeep.problems(self._archive, self._locations, self.settings)
+
+    def disk_use(self) -> dict[str, int]:
+        """In bytes."""
+        return upkeep.disk_use(self._locations)
+
+    def save_settings(self, section: str, values: Mapping[str, Value]) -> None:
+        """None goes back to the default. The file keeps its comments, and is left alone if a value is wrong."""
+        self._settings.save(section, values)
 
     def settings(self) -> Settings:
         return self._settings.load()
@@ -341,7 +382,7 @@ class Pantheon:
         if url and not model:
             raise PantheonError("Name the endpoint's model too, such as text-embedding-3-small.")
         model = str(Path(model).absolute()) if model and not url and Path(model).is_dir() else model
-        values: dict[str, str | int | None] = {"enabled": True, "model": model or Embeddings.model, "url": url}
+        values: dict[str, Value] = {"enabled": True, "model": model or Embeddings.model, "url": url}
         self._retrieval.prepare(self._settings.with_values("embeddings", values)[1].embeddings, key)
         self._settings.save("embeddings", values)
 
@@ -357,7 +398,7 @@ class Pantheon:
         """Where Pantheon keeps its own files, and where it looks for each client's."""
         own = {
             name: [getattr(self._locations, name)]
-            for name in ("settings", "profiles", "vault", "index", "handoffs", "log")
+            for name in ("settings", "profiles", "vault", "index", "handoffs", "layout", "log")
         }
         return own | {name: client.roots() for name, client in CLIENTS.items()}
 
@@ -386,6 +427,13 @@ class Pantheon:
         except (BusyError, OSError) as error:
             return [f"It may lack the latest turns, which could not be archived: {error}"]
         return []
+
+    def _name_spaces(self, decide: Callable[[Reader], list[Naming]]) -> None:
+        with self._archive.reading() as reader:
+            records = decide(reader)
+        with self._archive.writing(wait=_WAIT_SECONDS) as writer:
+            for record in records:
+                writer.add_naming(record)
 
     def _note(self, session: SessionRow, note: Note) -> None:
         """It is durable at once, and committed with whatever is next."""

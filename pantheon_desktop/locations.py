@@ -62,6 +62,11 @@ class Locations:
         return self.data / "run"
 
     @property
+    def layout(self) -> Path:
+        """How the window was left."""
+        return self.data / "window.ini"
+
+    @property
     def log(self) -> Path:
         return self.data / "pantheon.log"
 

@@ -43,13 +43,16 @@ def carrying_on(scope: Scope, cursor: str | None) -> Scope:
     return replace(scope, before=(int(match[1]), match[2]))
 
 
-def session_and_turn(reader: Reader, reference: str) -> tuple[SessionRow, str | None]:
+def session_and_turn(reader: Reader, reference: str, *, artifacts: bool = False) -> tuple[SessionRow, str | None]:
     """For `SESSION` or `SESSION#TURN`."""
     name, cites_a_turn, turn_id = reference.strip().strip("[]").partition("#")
     session = reader.catalog.session(name)
     if not cites_a_turn:
         return session, None
-    pointers = [turn for turn in reader.turns.of_session(session.header.id) if not turn.flags & Flag.ARTIFACT]
+    pointers = reader.turns.pointers(
+        "s.id = ?1 AND t.id >= ?2 AND t.id < ?2 || '~'", session.header.id, turn_id.lower()
+    )
+    pointers = [turn for turn in pointers if artifacts or not turn.flags & Flag.ARTIFACT]
     return session, pointers[position_of(turn_id, pointers, session.header.id)].id
 
 

@@ -24,6 +24,15 @@ class Space(_Record, tag="space", kw_only=True):
     missing: bool = False
 
 
+class Naming(_Record, tag="naming", kw_only=True):
+    """The user's name for a space, or the space that it is part of. The latest holds, and an empty one undoes it."""
+
+    space: str
+    time: datetime
+    name: str = ""
+    part_of: str = ""
+
+
 class Session(_Record, tag="session", kw_only=True):
     """The first line of each of a session's chunks."""
 
@@ -165,7 +174,7 @@ class Overview(_Record, tag="overview", kw_only=True):
     text: str
 
 
-Record = Overview | Space | Session | Turn | Fact | Packet | Note | Tombstone
+Record = Overview | Space | Naming | Session | Turn | Fact | Packet | Note | Tombstone
 
 
 class _Tagged(msgspec.Struct):

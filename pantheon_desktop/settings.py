@@ -3,7 +3,7 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from pantheon_desktop.locations import resource
 MAX_FILE_BYTES = 1_000_000
 MIN_BUDGET = 300
 MAX_BUDGET = 100_000
+
+Value = str | int | list[str] | None
 
 
 @dataclass(frozen=True)
@@ -152,12 +154,12 @@ class SettingsFile:
             self._loaded = text, self._parse(text)
         return self._loaded[1]
 
-    def save(self, section: str, values: dict[str, str | int | None]) -> None:
+    def save(self, section: str, values: Mapping[str, Value]) -> None:
         """Set values, or with None clear them, keeping the user's comments and layout."""
         text, _ = self.with_values(section, values)
         write_whole(self.path.resolve(), text.encode())  # Resolved, so that a link into a dotfiles folder stays one.
 
-    def with_values(self, section: str, values: dict[str, str | int | None]) -> tuple[str, Settings]:
+    def with_values(self, section: str, values: Mapping[str, Value]) -> tuple[str, Settings]:
         """The text and the settings that saving would give."""
         import tomlkit
 

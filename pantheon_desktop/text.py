@@ -39,6 +39,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def short_size(size: int) -> str:
+    """Bytes as file managers say them: 12 KB, 3.4 MB."""
+    unit, name = next((pair for pair in ((1e9, "GB"), (1e6, "MB")) if size >= pair[0]), (1e3, "KB"))
+    return f"{size / unit:.{1 if unit > 1e3 and size < 10 * unit else 0}f} {name}"
+
+
 def short_number(number: int) -> str:
     """A token count as people say it: 950, 84k, 1M, 1.2M."""
     if number < 1000:

@@ -68,6 +68,15 @@ class SessionView:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SpaceView:
+    name: str
+    sessions: int
+    folders: list[str]
+    merged: bool
+    """Others were merged into it."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class TurnView:
     id: str
     citation: str
@@ -183,6 +192,10 @@ class WorkingState:
     """The sessions that it draws on, oldest first."""
     items: list[ItemView]
     struck: list[ItemView]
+    text: str
+    """The handoff as it would be."""
+    tokens: int
+    budget: int
 
 
 def item_view(item: Item, *, shown: bool = False) -> ItemView:

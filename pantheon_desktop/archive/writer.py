@@ -7,7 +7,7 @@ import apsw
 
 from pantheon_desktop import records
 from pantheon_desktop.index.loader import Loader, Placed
-from pantheon_desktop.records import Fact, Note, Overview, Packet, Session, Space, Turn
+from pantheon_desktop.records import Fact, Naming, Note, Overview, Packet, Session, Space, Turn
 from pantheon_desktop.vault.store import CHUNK_BYTES, INLINE_CHARACTERS, JOURNAL, Vault, session_stream
 
 _IS_JOURNAL = f"path GLOB '{JOURNAL}/*'"
@@ -26,10 +26,15 @@ class Writer:
             self._add_to_space(place.id, place)
             self.loader.resolve_spaces()
 
+    def add_naming(self, naming: Naming) -> None:
+        self._add_to_space(naming.space, naming)
+        self.loader.add_naming(naming)
+        self.loader.resolve_spaces()
+
     def add_overview(self, overview: Overview) -> None:
         self._add_to_space(overview.space, overview)
 
-    def _add_to_space(self, space_id: str, record: Space | Overview) -> None:
+    def _add_to_space(self, space_id: str, record: Space | Naming | Overview) -> None:
         line = records.encode(record)
         path = self._vault.write_chunk(f"spaces/{space_id}", line)
         if not self.db.execute("SELECT 1 FROM files WHERE path = ?", (path,)).get:

@@ -54,8 +54,8 @@ class Events:
         self._handlers = {name: _Handler(client, changed, lost) for name, client in CLIENTS.items()}
         self._observer = Observer()
         self._watches: dict[Path, ObservedWatch] = {}
-        self.refused: set[Path] = set()
-        """Roots that the system would not watch. They have to be polled."""
+        self.refused: dict[Path, str] = {}
+        """Roots that the system would not watch, each with what to do. They have to be polled."""
         self._observer.start()  # Empty, as one missing root would stop them all.
 
     def check_roots(self) -> bool:
@@ -79,7 +79,8 @@ class Events:
                     )
                 except OSError as error:
                     _log.warning("Cannot watch %s (%s), so it is checked on a timer.", root, error)
-                    self.refused.add(root)
+                    advice = "On Linux, raise fs.inotify.max_user_watches with sysctl, and restart Pantheon."
+                    self.refused[root] = f"The system will not watch {root}: {error}.\n{advice}"
         return appeared
 
     def close(self) -> None:

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pantheon_desktop.archive import Archive, Progress, no_progress
+from pantheon_desktop.archive import Archive, Progress, Writer, no_progress
 from pantheon_desktop.capture.cursors import Cursors
 from pantheon_desktop.capture.discovery import Source, discover, source_at
 from pantheon_desktop.capture.report import ScanReport, Skip
@@ -72,6 +72,8 @@ class Scanner:
                 while more:
                     with self._archive.writing(wait=wait) as writer:
                         more = transfer.step(writer)
+                        if not more:
+                            self._remember_skips(writer, transfer)
                     progress(done + (transfer.position() if more else source.size), total)
             done += source.size
             self._tally(transfer)
@@ -96,6 +98,18 @@ class Scanner:
             return []
         return self.changed(filter(None, (source_at(source.client, path) for path in paths))) if paths else []
 
+    def _remember_skips(self, writer: Writer, transfer: Transfer) -> None:
+        """For `doctor`, which runs in another process."""
+        for reason, count in transfer.skipped.items():
+            writer.db.execute(
+                "INSERT INTO skips VALUES (?, ?, ?, unixepoch()) "
+                "ON CONFLICT DO UPDATE SET count = count + excluded.count, time = excluded.time",
+                (self._name_of(transfer.source.path), self._masker.mask(reason), count),
+            )
+
+    def _name_of(self, path: Path) -> str:
+        return self._masker.mask(str(path).encode(errors="replace").decode())
+
     def _tally(self, transfer: Transfer) -> None:
         self._sessions |= {session for session, turns in transfer.added.items() if turns}
         report = self.report
@@ -107,5 +121,4 @@ class Scanner:
             self._skip(transfer.source.path, reason, count)
 
     def _skip(self, path: Path, reason: str, count: int = 1) -> None:
-        name = str(path).encode(errors="replace").decode()
-        self.report.skipped.append(Skip(self._masker.mask(name), self._masker.mask(reason), count))
+        self.report.skipped.append(Skip(self._name_of(path), self._masker.mask(reason), count))

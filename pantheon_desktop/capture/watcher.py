@@ -67,6 +67,7 @@ class Watcher:
         self._skipped_files: set[str] = set()
         self._problem: str | None = None
         self._reported: Status | None = None
+        self._posted: dict[str, str | None] = {}
 
     def start(self) -> None:
         self._thread.start()
@@ -99,11 +100,26 @@ class Watcher:
         with contextlib.closing(Events(self._on_event, self._rescan_soon)) as events:
             while not self._stopping.is_set():
                 self._wake.clear()
-                self._report(worked=self._guarded(lambda: self._work(events)))
+                worked = self._guarded(lambda: self._work(events))
+                self._post("problem", self._problem)
+                self._post("polling", next(iter(events.refused.values()), None))
+                self._report(worked=worked)
                 if self._wake.wait(self.pace.tick):
                     self._stopping.wait(self.pace.gather)
         self._cancel_jobs()
+        self._post("polling", None)
         self._guarded(self._finish)
+        self._post("problem", self._problem)
+
+    def _post(self, name: str, message: str | None) -> None:
+        """Leave a trouble where `doctor` finds it, for as long as it lasts."""
+        if self._posted.get(name, "") != message:
+            self._posted[name] = message
+            with contextlib.suppress(OSError):  # A full disk is the likeliest trouble, and `doctor` sees that itself.
+                if message:
+                    (self._locations.run / name).write_text(message, encoding="utf-8", errors="replace")
+                else:
+                    (self._locations.run / name).unlink(missing_ok=True)
 
     def _guarded(self, work: Callable[[], bool]) -> bool:
         """Whatever fails, the watcher says so and tries again later."""

@@ -66,12 +66,19 @@ def sessions(space: str | None, everywhere: bool, subagents: bool, as_json: bool
 @pantheon.command()
 @click.argument("reference", metavar="SESSION[#TURN]")
 @click.option("--around", type=click.IntRange(min=0), default=2, help="Turns to show on each side of a cited one.")
+@click.option("--markdown", is_flag=True, help="Print the whole session as Markdown.")
 @json_option
-def show(reference: str, around: int, as_json: bool) -> None:
+def show(reference: str, around: int, markdown: bool, as_json: bool) -> None:
     """Open a whole session, or a turn with its neighbours.
 
     SESSION is an id, a client's own id, or a unique prefix of either.
     """
+    if markdown and as_json:
+        raise click.UsageError("Give --markdown or --json, not both.")
+    if markdown:
+        for piece in open_app().export(reference.partition("#")[0]):
+            click.echo(piece, nl=False)
+        return
     output.emit(open_app().show(reference, around=around), as_json, output.transcript)
 
 
@@ -87,6 +94,37 @@ def search(text: str, space: str | None, everywhere: bool, regex: bool, limit: i
     app = open_app()
     scope = scope_of(app, space, everywhere)
     output.emit(app.search(text, scope, regex=regex, limit=limit), as_json, lambda hits: output.hits(hits, scope))
+
+
+@pantheon.command()
+@click.option("--rename", metavar="SPACE NAME", type=(str, str), help="An empty name goes back to the folder's.")
+@click.option("--merge", metavar="SPACE INTO", type=(str, str), help="Make its sessions part of another space.")
+@click.option("--split", metavar="SPACE", help="Undo the merges into it.")
+@json_option
+def spaces(rename: tuple[str, str] | None, merge: tuple[str, str] | None, split: str | None, as_json: bool) -> None:
+    """List the spaces, or rename or merge one."""
+    app = open_app()
+    if rename:
+        app.rename_space(*rename)
+    if merge:
+        app.merge_space(*merge)
+    if split:
+        app.split_space(split)
+    if rename or merge or split:
+        app.commit()
+    output.emit(app.spaces(), as_json, output.spaces)
+
+
+@pantheon.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """List what is wrong, and what to do about it."""
+    from pantheon_desktop.desktop.doctor import all_problems
+
+    found = all_problems(open_app())
+    output.emit(found, as_json, output.problems)
+    if any(problem.severity == "error" for problem in found):
+        raise PantheonError("Put the errors right, then run this again.")
 
 
 @pantheon.command()

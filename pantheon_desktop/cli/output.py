@@ -15,8 +15,9 @@ from pantheon_desktop.text import counted, one_line, printable, short_number
 
 if TYPE_CHECKING:
     from pantheon_desktop.capture.report import ScanReport
+    from pantheon_desktop.upkeep import Problem
     from pantheon_desktop.vault.verify import Verification
-    from pantheon_desktop.views import HealthReport, Hits, ItemView, SessionView, Transcript, WorkingState
+    from pantheon_desktop.views import HealthReport, Hits, ItemView, SessionView, SpaceView, Transcript, WorkingState
 
 _T = TypeVar("_T")
 _SKIPS_LISTED = 15
@@ -122,6 +123,23 @@ def _item(item: "ItemView") -> Iterator[str]:
     cited = click.style(f"  {item.citation}", dim=True) if item.citation else ""
     yield f"  {click.style(item.id, fg='cyan')}  {one_line(label + item.text, 1200)}{cited}"
     yield from (f"{'':11}{one_line(f'{quote.label}: {quote.text}', 400)}" for quote in item.beside)
+
+
+def spaces(found: "list[SpaceView]") -> Iterator[str]:
+    if not found:
+        yield "No sessions are archived yet. Run `pantheon scan`."
+    for space in found:
+        yield printable(f"{space.name:<24} {counted(space.sessions, 'session'):>14}  {', '.join(space.folders)}")
+
+
+def problems(found: "list[Problem]") -> Iterator[str]:
+    if not found:
+        yield "No problems found."
+    for problem in found:
+        severity = click.style(problem.severity, fg={"error": "red", "warning": "yellow"}.get(problem.severity))
+        yield f"{severity}: {printable(problem.title)}"
+        yield from (f"  {printable(line)}" for line in problem.advice.splitlines())
+        yield from (f"    {printable(line)}" for line in problem.details)
 
 
 def verification(result: "Verification") -> Iterator[str]:

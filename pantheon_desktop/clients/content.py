@@ -15,7 +15,7 @@ from pantheon_desktop.records import Turn
 _OPAQUE_FIELDS = {"signature", "thinkingSignature", "thoughtSignature", "textSignature", "encrypted_content", "base64"}
 _TEXT_BLOCKS = {"text", "input_text", "output_text", "summary_text", "reasoning_text", "Text"}
 _BINARY_BLOCKS = {"image", "input_image", "local_image", "document", "audio", "input_audio", "input_file"}
-_BINARY = "an image or other binary attachment"
+BINARY_ATTACHMENT = "an image or other binary attachment"
 
 
 def string(value: object) -> str:
@@ -65,7 +65,7 @@ def _block_text(block: Json, entry: Entry) -> str:
     if isinstance(source, dict) and source.get("type") == "text":
         return f"<document>\n{string(source.get('data'))}\n</document>"
     if kind in _BINARY_BLOCKS:
-        entry.skipped.append(_BINARY)
+        entry.skipped.append(BINARY_ATTACHMENT)
         return f"[Not archived: {kind.rpartition('_')[2]}]"
     return as_text(block)
 

@@ -3,7 +3,20 @@
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
+from pantheon_desktop import marker
+from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript, Transcript
+from pantheon_desktop.ids import derive_id
+
+_CLIENT_NAMES = {ClaudeTranscript: "claude-code", CodexTranscript: "codex", PiTranscript: "pi"}
+_EARLIER: list[tuple[int, type[Transcript], str, str, str, bool]] = [
+    (26, PiTranscript, "handbook", "Fix the broken anchors", "Fixed 14 anchors.", False),
+    (19, CodexTranscript, "billing", "Round tax per line", "Tax was rounded twice. It no longer is.", False),
+    (12, ClaudeTranscript, "trail-map", "Draw elevation profiles", "Each route now has a chart.", False),
+    (11, PiTranscript, "trail-map", "Import GPX files", "Tracks import now.", False),
+    (6, ClaudeTranscript, "storefront", "Plan the new cart", "There are three steps.", False),
+    (4, CodexTranscript, "storefront", "Write to both carts", "Both carts get every write.", True),
+    (3, PiTranscript, "storefront", "Read from the new cart", "Reads use the new cart.", True),
+]
 
 
 def write_samples(home: Path) -> None:
@@ -12,8 +25,26 @@ def write_samples(home: Path) -> None:
     _webhook_retries(ClaudeTranscript(home, "/demo/billing", "retries", hour - timedelta(minutes=6)))
     _invoice_export(CodexTranscript(home, "/demo/billing", "export", hour - timedelta(hours=3)))
     _offline_tiles(PiTranscript(home, "/demo/trail-map", "tiles", hour - timedelta(hours=7)))
+    _earlier_work(home, hour)
     _flaky_checkout(CodexTranscript(home, "/demo/storefront", "flaky", hour - timedelta(days=1)))
     _search_page(ClaudeTranscript(home, "/demo/handbook", "search", hour - timedelta(days=2)))
+
+
+def _earlier_work(home: Path, hour: datetime) -> None:
+    """A lineage of three sessions, and some that stand alone."""
+    before: Transcript | None = None
+    for days, client, space, title, reply, continues in _EARLIER:
+        session = client(home, f"/demo/{space}", title, hour - timedelta(days=days, hours=days % 5))
+        session.title(title)
+        prompt = f"{title}."
+        if continues and before:
+            source = derive_id("session", _CLIENT_NAMES[type(before)], "", before.id)
+            packet = derive_id("packet", source)
+            prompt = f"{marker.opening(packet, source, enabled=False)}\n\n{marker.closing(packet)}\n{prompt}"
+        session.prompt(prompt)
+        session.tokens = 20_000 + 4000 * (days * 7 % 23)
+        session.reply(reply)
+        before = session
 
 
 def _webhook_retries(session: ClaudeTranscript) -> None:
@@ -24,6 +55,7 @@ def _webhook_retries(session: ClaudeTranscript) -> None:
         "Never deliver the same event twice. Don't add a new service for this."
     )
     session.tool("Read", {"file_path": "/demo/billing/webhooks/sender.py"}, "def send(event):\n    post(event.url)")
+    session.delegate("List every place that sends a webhook.", "Only `webhooks/sender.py` does, from `send`.")
     session.tokens = 31_000
     session.reply(
         "`send` posts once and drops the event on any error. There are two ways to retry:\n\n"
@@ -51,7 +83,9 @@ def _webhook_retries(session: ClaudeTranscript) -> None:
     session.tokens = 137_000
     session.reply(
         "The back-off is in: it doubles from one minute up to an hour, and stops after 24 hours.\n\n"
-        "A new test shows that two workers can claim the same row, which delivers an event twice. "
+        "A new test shows that two workers can claim the same row, which delivers an event twice:\n\n"
+        "```python\ndef due(self) -> list[Event]:\n    # Nothing stops a second worker from reading the same rows.\n"
+        '    return self.db.query("SELECT * FROM outbox WHERE due < now() LIMIT 100")\n```\n\n'
         "The next step is to claim rows with `FOR UPDATE SKIP LOCKED` in `Outbox.due`."
     )
 

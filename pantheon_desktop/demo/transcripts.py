@@ -1,5 +1,6 @@
 """Writes session files as the clients do, for the demo and the tests."""
 
+import copy
 import json
 import re
 import uuid
@@ -83,6 +84,17 @@ class ClaudeTranscript(Transcript):
         call = self.new_id()
         self.assistant({"type": "tool_use", "id": call, "name": name, "input": arguments})
         self.user([{"type": "tool_result", "tool_use_id": call, "content": output, "is_error": failed}])
+
+    def delegate(self, orders: str, report: str) -> None:
+        """A subagent, with a file of its own."""
+        agent = copy.copy(self)
+        agent.id, agent.last = str(uuid.uuid5(uuid.UUID(self.id), orders)), None
+        agent.path = self.path.with_suffix("") / "subagents" / f"agent-{agent.id[:8]}.jsonl"
+        agent.path.parent.mkdir(parents=True, exist_ok=True)
+        agent.user(orders, sessionId=self.id)
+        agent.assistant({"type": "text", "text": report}, sessionId=self.id)
+        self.now = agent.now
+        self.tool("Agent", {"prompt": orders}, report)
 
     def user(self, content: Any, **fields: Any) -> None:
         self.row("user", message={"role": "user", "content": content}, **fields)

@@ -40,6 +40,14 @@ def copy(text: str) -> None:
         _copy_with_a_tool(text)
 
 
+def missing_package() -> str | None:
+    """What to install, if there is a Linux display but no tool that can copy to it."""
+    suitable = [tool for tool in _TOOLS if os.environ.get(tool.display_variable)]
+    if sys.platform in ("win32", "darwin") or not suitable or any(shutil.which(tool.copy[0]) for tool in suitable):
+        return None
+    return "wl-clipboard" if suitable[0].display_variable == "WAYLAND_DISPLAY" else "xclip"
+
+
 def _copy_natively(text: str) -> None:
     import pyperclip
 
@@ -58,10 +66,9 @@ def _copy_with_a_tool(text: str) -> None:
     suitable = [tool for tool in _TOOLS if os.environ.get(tool.display_variable)]
     if not suitable:
         raise ClipboardError("there is no display")
-    installed = [tool for tool in suitable if shutil.which(tool.copy[0])]
-    if not installed:
-        package = "wl-clipboard" if suitable[0].display_variable == "WAYLAND_DISPLAY" else "xclip"
+    if package := missing_package():
         raise ClipboardError(f"{package} is not installed")
+    installed = [tool for tool in suitable if shutil.which(tool.copy[0])]
     if not any(_try(tool, text) for tool in installed):
         raise ClipboardError(f"{installed[0].copy[0]} could not reach the clipboard")
 

@@ -32,7 +32,7 @@ class Drafter:
         """A budget that is given comes first, then the profile's, then the target's share of the setting."""
         self._settings = settings
         self.target, self.profile = resolve(target, profiles)
-        self._budget = budget or self.profile.budget or max(MIN_BUDGET, int(settings.budget * self.target.size))
+        self.budget = budget or self.profile.budget or max(MIN_BUDGET, int(settings.budget * self.target.size))
 
     def draft(self, reader: Reader, row: SessionRow, last: str | None = None, account: Account | None = None) -> Draft:
         header, mask = row.header, Masker(self._settings.mask).mask
@@ -45,7 +45,7 @@ class Drafter:
             partial=row.partial,
             monitored=is_monitored(reader, header.id, by_default=self._settings.health.monitoring),
         )
-        return Draft(state, packet, account, *render(state.items, origin, self.target, self.profile, self._budget))
+        return Draft(state, packet, account, *render(state.items, origin, self.target, self.profile, self.budget))
 
 
 def store(archive: Archive, header: Session, draft: Draft, artifacts: list[Turn], masker: Masker, wait: float) -> None:

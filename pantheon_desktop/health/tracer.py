@@ -31,6 +31,10 @@ class Tracer:
     def save(self) -> bytes:
         return msgspec.msgpack.encode(self._traces)
 
+    def is_a_correction(self, turn_id: str) -> bool:
+        """Of the turn that was fed last."""
+        return any(event.turns == (turn_id,) for event in self._traces.corrections[-1:])
+
     def feed(self, turn: Turn) -> list[Finding] | None:
         """The findings as of this turn, unless it is one that cannot have changed them."""
         if turn.kind in ("thinking", "other") and not turn.compaction:

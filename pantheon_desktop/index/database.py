@@ -5,7 +5,7 @@ from pathlib import Path
 
 import apsw
 
-VERSION = 3
+VERSION = 4
 """Raised with any change to the schema or to what is indexed. An index of another version is rebuilt."""
 
 
@@ -37,17 +37,19 @@ CREATE TABLE places(
     space TEXT, folder TEXT, remote TEXT, name TEXT, repository INT, missing INT,
     PRIMARY KEY(space, folder, name, repository, missing)
 ) WITHOUT ROWID;
+CREATE TABLE namings(space TEXT, time INT, name TEXT, part_of TEXT, PRIMARY KEY(space, time, name, part_of));
 CREATE TABLE spaces(id TEXT PRIMARY KEY, canonical TEXT, name TEXT) WITHOUT ROWID;
 CREATE TABLE sessions(
     row INTEGER PRIMARY KEY, id TEXT UNIQUE, header BLOB, client TEXT, native_id TEXT, space TEXT, parent TEXT,
     head TEXT, clock INT DEFAULT 0, turns INT DEFAULT 0, started INT, updated INT, typed INT, background INT,
-    partial INT,
+    partial INT, touched INT DEFAULT 0, continues TEXT, latest TEXT,
     title TEXT, branch TEXT, model TEXT, compactions INT, tokens INT, peak INT, window INT, compacted_since INT
 );
+CREATE INDEX sessions_by_change ON sessions(touched);
 CREATE INDEX sessions_by_parent ON sessions(parent) WHERE parent NOT NULL;
 CREATE TABLE turns(
     row INTEGER PRIMARY KEY, session INT, id TEXT, seq INT, rev INT, parent TEXT, kind TEXT, time INT, flags INT,
-    call TEXT, exchange INT, abandoned INT DEFAULT 0, file INT, offset INT, length INT
+    call TEXT, exchange INT, abandoned INT DEFAULT 0, corrects INT, file INT, offset INT, length INT
 );
 CREATE UNIQUE INDEX turns_by_id ON turns(id, session);
 CREATE INDEX turns_in_order ON turns(session, seq);
@@ -67,6 +69,7 @@ CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
 -- How far capture has got. Without these it reads every source again, and adds nothing.
 CREATE TABLE sources(row INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, session TEXT, stamp TEXT, cursor BLOB);
 CREATE INDEX sources_by_session ON sources(session);
+CREATE TABLE skips(path TEXT, reason TEXT, count INT, time INT, PRIMARY KEY(path, reason)) WITHOUT ROWID;
 CREATE TABLE awaited(key TEXT, path TEXT, PRIMARY KEY(key, path)) WITHOUT ROWID;
 CREATE TABLE links(source INT, link INT, digest INT, turn TEXT, PRIMARY KEY(source, link)) WITHOUT ROWID;
 """

@@ -52,6 +52,8 @@ def update(db: apsw.Connection, turns: TurnStore, session: int, since: int, fres
         turn = fresh.get(turn_id)
         findings = tracer.feed(turn if turn and not turn.copy else turns.beginning(turns.at_rows([row])[0]))
         count += 1
+        if findings is not None and tracer.is_a_correction(turn_id):
+            db.execute("UPDATE turns SET corrects = 1 WHERE row = ?", (row,))
         if findings is not None and findings != latest:
             latest = findings
             db.execute(

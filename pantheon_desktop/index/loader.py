@@ -15,7 +15,7 @@ from pantheon_desktop.index.database import ARTIFACT, Flag
 from pantheon_desktop.index.summary import summarise
 from pantheon_desktop.index.turns import NO_ORIGINAL, TurnStore
 from pantheon_desktop.index.words import identifier_parts, indexable
-from pantheon_desktop.records import Fact, Note, Packet, Record, Session, Space, Tombstone, Turn
+from pantheon_desktop.records import Fact, Naming, Note, Packet, Record, Session, Space, Tombstone, Turn
 from pantheon_desktop.vault.store import Vault, is_journal, session_stream, stream_of
 
 _FACT_TYPES = {"tokens": int, "window": int} | dict.fromkeys(
@@ -86,13 +86,18 @@ class Loader:
         self._db.execute("INSERT OR IGNORE INTO places VALUES (?, ?, ?, ?, ?, ?)", values)
         return bool(self._db.changes())
 
+    def add_naming(self, naming: Naming) -> None:
+        values = (naming.space, round(naming.time.timestamp() * 1e6), naming.name, naming.part_of)
+        self._db.execute("INSERT OR IGNORE INTO namings VALUES (?, ?, ?, ?)", values)
+
     def resolve_spaces(self) -> None:
         places = [
             Space(id=space, folder=folder, remote=remote, name=name, repository=repository, missing=missing)
             for space, folder, remote, name, repository, missing in self._db.execute("SELECT * FROM places")
         ]
         self._db.execute("DELETE FROM spaces")
-        resolved = spaces.resolve(places).items()
+        namings = list(self._db.execute("SELECT space, name, part_of FROM namings ORDER BY time, name, part_of"))
+        resolved = spaces.resolve(places, namings).items()
         self._db.executemany("INSERT INTO spaces VALUES (?, ?, ?)", [(space, *found) for space, found in resolved])
 
     def add_header(self, header: Session) -> int:
@@ -192,7 +197,8 @@ class Loader:
         subject = _subject(stream)
         self._db.execute("DELETE FROM files WHERE stream = ?", (stream,))
         if stream.startswith("spaces/"):
-            self._db.execute("DELETE FROM places WHERE space = ?", (subject,))
+            for table in ("places", "namings"):
+                self._db.execute(f"DELETE FROM {table} WHERE space = ?", (subject,))
         elif session := self._db.execute("SELECT row FROM sessions WHERE id = ?", (subject,)).get:
             self._delete_turns("session = ?", session)
             for table in ("facts", "edits", "packets", "notes", "health", "tracers"):
@@ -218,6 +224,8 @@ class Loader:
                 self._db.executemany("INSERT OR IGNORE INTO withdrawn VALUES (?)", names)
             elif isinstance(record, Space) and not self.is_withdrawn(record.id):
                 self.add_place(record)
+            elif isinstance(record, Naming):
+                self.add_naming(record)
             elif isinstance(record, Session) and stream == session_stream(record.id):
                 if not self.is_withdrawn(record.id, record.space, record.parent or ""):
                     self.add_header(record)

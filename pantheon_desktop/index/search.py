@@ -1,8 +1,9 @@
 """Finds turns by their text, newest first."""
 
 import contextlib
+import itertools
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
 import apsw
@@ -90,9 +91,26 @@ def candidates(
             yield pointer
 
 
+def turns_holding(turns: TurnStore, session_id: str, pattern: Pattern) -> Iterator[str]:
+    """In order. It looks in the session's files first, as most turns of most files do not match."""
+    wanted = pattern.literal or ""
+    is_elsewhere = (Flag.LONG | Flag.COPY).value
+    for path, group in itertools.groupby(turns.of_session(session_id), key=lambda pointer: pointer.path):
+        content = turns.content(path)
+        has_it = _holds(content, wanted)
+        for pointer in group:
+            may_match = has_it and _holds(content[pointer.offset : pointer.offset + pointer.length], wanted)
+            if (may_match or pointer.flags & is_elsewhere) and wanted in turns.whole(pointer).text.lower():
+                yield pointer.id
+
+
+def _holds(content: bytes, wanted: str) -> bool:
+    lowered = content.lower() if wanted.isascii() else content.decode(errors="replace").lower().encode()
+    return msgspec.json.encode(wanted)[1:-1] in lowered
+
+
 def _files_holding(db: apsw.Connection, turns: TurnStore, wanted: str, space: str | None) -> list[int]:
     """The index knows whole words, so part of one is looked for in the files themselves."""
-    as_stored = msgspec.json.encode(wanted)[1:-1]
     files = db.execute(
         "SELECT f.row, f.path FROM sessions s "
         f"JOIN files f ON f.stream = 'sessions/' || substr(s.id, 1, 2) || '/' || s.id WHERE {IN_SPACE}",
@@ -101,8 +119,6 @@ def _files_holding(db: apsw.Connection, turns: TurnStore, wanted: str, space: st
     holding = []
     for row, path in files:
         with contextlib.suppress(FileNotFoundError):
-            content = turns.content(path)
-            lowered = content.lower() if wanted.isascii() else content.decode(errors="replace").lower().encode()
-            if as_stored in lowered:
+            if _holds(turns.content(path), wanted):
                 holding.append(row)
     return holding

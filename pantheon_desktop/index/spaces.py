@@ -10,11 +10,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from msgspec.structs import replace
+
 from pantheon_desktop.records import Space
 
 
-def resolve(places: Sequence[Space]) -> dict[str, tuple[str, str]]:
-    """For each recorded space id, the id and the name of the space that it is part of."""
+def resolve(places: Sequence[Space], namings: Sequence[tuple[str, str, str]]) -> dict[str, tuple[str, str]]:
+    """For each recorded space id, the id and the name of the space that it is part of.
+
+    `namings` are the user's, oldest first, as the space, its name and the space that it is merged into.
+    """
     joined = _moved_remotes(places)
     repositories: dict[str, str] = {}
     for place in sorted(places, key=lambda place: (not place.remote, place.id)):
@@ -28,8 +33,15 @@ def resolve(places: Sequence[Space]) -> dict[str, tuple[str, str]]:
         members[owner].append(place)
 
     named = {owner: min(group, key=_naming_order) for owner, group in members.items()}
-    names = _distinct_names(named)
-    return {space: (owner, names[owner]) for space, owner in canonical.items()}
+    chosen = {canonical[space]: (name, part_of) for space, name, part_of in namings if space in canonical}
+    merged = {owner: owner for owner in named}
+    for owner, (name, part_of) in sorted(chosen.items()):
+        named[owner] = replace(named[owner], name=name or named[owner].name)
+        if part_of in canonical:
+            source, target = merged[owner], merged[canonical[part_of]]
+            merged = {space: target if now == source else now for space, now in merged.items()}
+    names = _distinct_names({owner: place for owner, place in named.items() if merged[owner] == owner})
+    return {space: (merged[owner], names[merged[owner]]) for space, owner in canonical.items()}
 
 
 def _moved_remotes(places: Sequence[Space]) -> dict[str, str]:

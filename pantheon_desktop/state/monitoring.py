@@ -1,16 +1,16 @@
 """Whether the user has asked to be told when a lineage needs a handoff."""
 
 from pantheon_desktop.archive import Reader
+from pantheon_desktop.index.pastes import paste_that_began
 from pantheon_desktop.language.cues import zen_command
 from pantheon_desktop.records import Monitoring
-from pantheon_desktop.state.lineage import paste_that_began
 
 
 def is_monitored(reader: Reader, session_id: str, *, by_default: bool) -> bool:
     """The session's own latest switch holds, then the handoff that it began with, then the settings."""
     if switches := _switches(reader, session_id):
         return max(switches)[1]
-    paste = paste_that_began(reader, session_id)
+    paste = paste_that_began(reader.turns, session_id)
     if paste and paste.enabled:
         return True
     # `enabled: false` may mean "never asked", so only an earlier "off" overrides notifications for all.
@@ -19,7 +19,7 @@ def is_monitored(reader: Reader, session_id: str, *, by_default: bool) -> bool:
         visited.add(paste.session)
         if switches := _switches(reader, paste.session):
             return max(switches)[1]
-        paste = paste_that_began(reader, paste.session)
+        paste = paste_that_began(reader.turns, paste.session)
     return by_default
 
 

@@ -16,11 +16,11 @@ def run(app: Pantheon, instance: Instance) -> None:
     application = QApplication(["Pantheon"])
     application.setQuitOnLastWindowClosed(False)
     controller = Controller(app)
-    tray = Tray(controller)
+    tray = Tray(app, controller)
 
     def on_knock() -> str:
         tray.launched_again.emit()
-        return "Look for its gauge."
+        return "Its window is open."
 
     instance.on_knock = on_knock
     # Python's signal handlers wait for Python code to run, so the socket is what wakes Qt's loop.
@@ -33,7 +33,11 @@ def run(app: Pantheon, instance: Instance) -> None:
         notifier = QSocketNotifier(woken.fileno(), QSocketNotifier.Type.Read)
         notifier.activated.connect(application.quit)
         controller.start()
+        if not controller.paths["layout"].exists():  # The first run.
+            tray.open_window()
         application.exec()
+        if tray.window:
+            tray.window.close()
         tray.icon.hide()
         controller.stop()
         signal.set_wakeup_fd(-1)

@@ -48,13 +48,15 @@ class Notice:
 class Controller(QObject):
     changed = Signal(Snapshot)
     noticed = Signal(Notice)
+    archived = Signal()
+    """The archive may have changed, anywhere in it."""
     _copy_wanted = Signal(str, object)
 
     def __init__(self, app: Pantheon) -> None:
         super().__init__()
         self.paths = {name: places[0] for name, places in app.paths().items()}
         self._app = app
-        self._snapshot = Snapshot(loading=True)
+        self.snapshot = Snapshot(loading=True)
         self._alerts = Alerts()
         self._watcher = app.watch(self._refresh)
         self._worker = ThreadPoolExecutor(1, "interface")
@@ -70,9 +72,12 @@ class Controller(QObject):
     def pause(self, paused: bool) -> None:
         self._watcher.pause(paused)
 
-    def hand_off(self, session_id: str, target: str | None = None) -> None:
+    def commit_soon(self) -> None:
+        self._watcher.commit_soon()
+
+    def hand_off(self, reference: str, target: str | None = None, budget: int | None = None) -> None:
         def work() -> None:
-            handoff = self._app.handoff(session_id, target=target, commit=False)
+            handoff = self._app.handoff(reference, target=target, budget=budget, commit=False)
             delivery = deliver(handoff, self.paths["handoffs"], self._copy_through_qt)
             title = "Handoff copied" if delivery.copied else "Handoff saved to a file"
             self.noticed.emit(
@@ -85,14 +90,14 @@ class Controller(QObject):
     def set_context_window(self, name: str, size: int | None) -> None:
         def work() -> None:
             self._app.set_context_window(name, size)
-            self._refresh(self._snapshot.status)
+            self._refresh(self.snapshot.status)
 
         self._worker.submit(self._attempt, "Could not save the window size", work)
 
     def set_monitoring(self, session_id: str, enabled: bool) -> None:
         def work() -> None:
             self._app.set_monitoring(session_id, enabled)
-            self._refresh(self._snapshot.status)
+            self._refresh(self.snapshot.status)
             self._watcher.commit_soon()
 
         self._worker.submit(self._attempt, "Could not switch notifications", work)
@@ -109,7 +114,7 @@ class Controller(QObject):
             )
 
     def _refresh(self, status: Status) -> None:
-        previous = self._snapshot
+        previous = self.snapshot
         try:
             sessions = self._app.recent_sessions(limit=_WATCHED)
             monitored = self._app.monitored(session.id for session in sessions)
@@ -119,7 +124,8 @@ class Controller(QObject):
             sessions = sessions[: self._app.settings().sessions]
         except (PantheonError, OSError):  # The watcher meets the same problem, and the status names it.
             sessions, monitored = previous.sessions, previous.monitored
-        self._snapshot = snapshot = Snapshot(status, sessions, monitored=monitored, profiles=[*self._app.profiles()])
+        self.snapshot = snapshot = Snapshot(status, sessions, monitored=monitored, profiles=[*self._app.profiles()])
+        self.archived.emit()
         if snapshot != previous:
             self.changed.emit(snapshot)
         if status.problem and status.problem != previous.status.problem:
@@ -134,9 +140,9 @@ class Controller(QObject):
             return False
 
     def _copy_on_this_thread(self, text: str, answer: "queue.SimpleQueue[bool]") -> None:
-        """Only on X11 does Qt know whether it worked. On Wayland it reads its own text back even when it did not."""
+        """On Wayland, Qt copies only from a focused window, and reads its own text back even when it did not copy."""
         clipboard = QGuiApplication.clipboard()
-        on_x11 = QGuiApplication.platformName() == "xcb"
-        if on_x11:
+        on_x11, is_focused = QGuiApplication.platformName() == "xcb", bool(QGuiApplication.focusWindow())
+        if on_x11 or is_focused:
             clipboard.setText(text)
-        answer.put(on_x11 and clipboard.ownsClipboard())
+        answer.put(clipboard.ownsClipboard() if on_x11 else is_focused and clipboard.text() == text)

@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QCoreApplication, QUrl
-from PySide6.QtGui import QAction, QDesktopServices
+from PySide6.QtCore import QCoreApplication, Signal
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
 from pantheon_desktop.handoff.targets import TARGETS
@@ -19,6 +19,9 @@ _WINDOW_SIZES = (128_000, 200_000, 272_000, 400_000, 1_000_000)
 
 
 class Menu(QMenu):
+    window_wanted = Signal(object)
+    """With the page to show, if it matters."""
+
     def __init__(self, controller: Controller) -> None:
         super().__init__()
         self._controller = controller
@@ -55,10 +58,15 @@ class Menu(QMenu):
         for line in filter(None, [labels.status(snapshot), *textwrap.wrap(status.problem or "", 70)]):
             _add(self, line)
         if status.skipped_files:
-            _add(self, f"Skipped parts of {counted(status.skipped_files, 'file')}…", partial(self._open, "log"))
+            _add(
+                self,
+                f"Skipped parts of {counted(status.skipped_files, 'file')}…",
+                partial(self.window_wanted.emit, "problems"),
+            )
+        _add(self, "Open Pantheon", partial(self.window_wanted.emit, None))
         pause = partial(self._controller.pause, not status.paused)
         _add(self, "Resume archiving" if status.paused else "Pause archiving", pause)
-        _add(self, "Settings…", partial(self._open, "settings"))
+        _add(self, "Settings…", partial(self.window_wanted.emit, "settings"))
         _add(self, "Quit Pantheon", QCoreApplication.quit)
 
     def _add_session(self, session: SessionView) -> None:
@@ -98,9 +106,6 @@ class Menu(QMenu):
             choice = _add(choices, text, partial(self._controller.set_context_window, name, size))
             choice.setCheckable(True)
             choice.setChecked(size == chosen)
-
-    def _open(self, name: str) -> None:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(self._controller.paths[name]))
 
 
 def _add(menu: QMenu, text: str, on_click: Callable[[], None] | None = None) -> QAction:

@@ -27,9 +27,9 @@ def test_saying_the_same_thing_twice_is_two_turns(app, session):
 
 def test_the_context_is_the_last_call_and_is_stale_after_a_compaction(app, session):
     session.prompt("Go")
-    for session.tokens in (90_000, 150_000):
+    for session.tokens in (90_000, 260_000):
         session.reply("Working.")
-    assert (view(app, session).context_tokens, view(app, session).health) == (150_000, "watch")
+    assert (view(app, session).context_tokens, view(app, session).health) == (260_000, "watch")
     session.compact("So far: nothing.")
     compacted = view(app, session)
     assert (compacted.compactions, compacted.context_summary) == (1, "just compacted")

@@ -1,0 +1,63 @@
+"""Lists, renames and merges spaces. Each change is a new record in the vault, so it can be undone."""
+
+from collections import Counter, defaultdict
+from datetime import UTC, datetime
+
+from pantheon_desktop.archive import Reader
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.records import Naming
+from pantheon_desktop.text import one_line
+from pantheon_desktop.views import SpaceView
+
+_LONGEST_NAME = 60
+_MEANS_EVERY_SPACE = ("all", "*")
+
+
+def listed(reader: Reader) -> list[SpaceView]:
+    folders: dict[str, set[str]] = defaultdict(set)
+    for name, folder in reader.db.execute("SELECT spaces.name, folder FROM spaces LEFT JOIN places ON id = space"):
+        folders[name].update([folder] if folder else ())
+    sql = "SELECT p.name, count(*) FROM sessions s JOIN spaces p ON p.id = s.space WHERE parent IS NULL GROUP BY 1"
+    sessions = Counter(dict(reader.db.execute(sql)))
+    merged = {name for _, name in _merged(reader)}
+    return [
+        SpaceView(name=name, sessions=sessions[name], folders=sorted(folders[name]), merged=name in merged)
+        for name in sorted(folders, key=str.lower)
+    ]
+
+
+def renaming(reader: Reader, space: str, name: str) -> list[Naming]:
+    space_id = reader.catalog.space_named(space)
+    if len(name.strip()) > _LONGEST_NAME or name.strip().lower() in _MEANS_EVERY_SPACE:
+        raise PantheonError(f"A space's name has at most {_LONGEST_NAME} characters, and is not “all”.")
+    name = one_line(name, 4 * _LONGEST_NAME)
+    others = reader.db.execute("SELECT name FROM spaces WHERE canonical != ?", (space_id,))
+    if any(other.lower() == name.lower() for (other,) in others):
+        raise PantheonError(f"Another space is called {name!r}. Choose another name, or merge the two.")
+    return [Naming(space=space_id, time=datetime.now(UTC), name=name)]
+
+
+def merging(reader: Reader, space: str, into: str) -> list[Naming]:
+    source, target = reader.catalog.space_named(space), reader.catalog.space_named(into)
+    if source == target:
+        raise PantheonError("Those are one space already.")
+    return [Naming(space=source, time=datetime.now(UTC), name=_own_name(reader, source), part_of=target)]
+
+
+def splitting(reader: Reader, space: str) -> list[Naming]:
+    whole = reader.db.execute("SELECT name FROM spaces WHERE id = ?", (reader.catalog.space_named(space),)).get
+    parts = [part for part, name in _merged(reader) if name == whole]
+    if not parts:
+        raise PantheonError(f"No space has been merged into {space!r}.")
+    return [Naming(space=part, time=datetime.now(UTC), name=_own_name(reader, part)) for part in parts]
+
+
+def _merged(reader: Reader) -> list[tuple[str, str]]:
+    """Each space that the user has merged, with the name of the one that it is now part of."""
+    latest = "SELECT space, part_of, max(time) FROM namings GROUP BY space"
+    return list(reader.db.execute(f"SELECT space, name FROM ({latest}) JOIN spaces ON id = space WHERE part_of != ''"))
+
+
+def _own_name(reader: Reader, space_id: str) -> str:
+    sql = "SELECT name FROM namings WHERE space = ? ORDER BY time DESC LIMIT 1"
+    return reader.db.execute(sql, (space_id,)).get or ""

@@ -1,0 +1,109 @@
+"""The window's menus. Everything that the window can do is in one of them, with its keys."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QCoreApplication, Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QFileDialog, QMenu
+
+from pantheon_desktop.ui.window import parts
+
+if TYPE_CHECKING:
+    from pantheon_desktop.ui.window.main import Window
+
+
+class Commands:
+    def __init__(self, window: "Window", context_menu: QMenu) -> None:
+        self._window = window
+        space, bar = window.workspace, window.menuBar()
+        reader = space.reader
+
+        menu = bar.addMenu("&File")
+        cite = _add(menu, "&Open a Citation…", "Ctrl+O", self._ask_for_a_citation)
+        export = _add(menu, "&Export as Markdown…", "Ctrl+E", self._ask_where_to_export)
+        menu.addSeparator()
+        _add(menu, "&Settings", "Ctrl+,", lambda: window.show_page("settings"))
+        _add(menu, "&Problems", "Ctrl+Shift+M", lambda: window.show_page("problems"))
+        menu.addSeparator()
+        _add(menu, "&Close the Window", "Ctrl+W", window.close)
+        _add(menu, "&Quit Pantheon", "Ctrl+Q", QCoreApplication.quit)
+
+        menu = bar.addMenu("&Session")
+        self.preview = _add(
+            menu, "&Preview the Handoff", "Ctrl+J", lambda: space.show_handoff(self.preview.isChecked())
+        )
+        self.preview.setCheckable(True)
+        hand_off = _add(menu, "Copy the &Handoff", "Ctrl+Shift+H", window.hand_off)
+        from_here = _add(
+            menu, "Hand Off from This &Turn", "Ctrl+Shift+J", lambda: space.show_handoff(True, reader.citation)
+        )
+        self.monitoring = _add(menu, "&Notify Me When It Needs a Handoff", "", window.switch_monitoring)
+        self.monitoring.setCheckable(True)
+        menu.addSeparator()
+        copy = _add(menu, "&Copy the Text", "Ctrl+C", reader.copy_text)
+        copy_citation = _add(menu, "Copy the C&itation", "Ctrl+Shift+C", reader.copy_citation)
+        whole = _add(menu, "Open the &Whole Turn", "Ctrl+Return", reader.view_whole)
+
+        menu = bar.addMenu("&View")
+        self.tools = _add(menu, "&Tool Calls and Notices", "Ctrl+T", lambda: None)
+        self.chart = _add(menu, "Context &Chart", "Ctrl+Shift+T", lambda: None)
+        for switch in (self.tools, self.chart):
+            switch.setCheckable(True)
+            switch.setChecked(True)
+        self.tools.toggled.connect(lambda shown: reader.show_only_speech(not shown))
+        self.chart.toggled.connect(reader.header.details.setVisible)
+        reader.tools_needed.connect(lambda: self.tools.setChecked(True))
+
+        menu = bar.addMenu("&Go")
+        _add(menu, "&Search Everything", "Ctrl+K", window.focus_search)
+        find = _add(menu, "&Find in This Session", "Ctrl+F", reader.find_bar.open)
+        steps = [
+            _add(menu, "Next &Match", "F3", lambda: reader.find_bar.step(1)),
+            _add(menu, "Previous M&atch", "Shift+F3", lambda: reader.find_bar.step(-1)),
+            menu.addSeparator(),
+            _add(menu, "&Previous Prompt", "Alt+Up", lambda: reader.step_prompt(-1)),
+            _add(menu, "&Next Prompt", "Alt+Down", lambda: reader.step_prompt(1)),
+        ]
+        menu.addSeparator()
+        _add(menu, "&List", "Ctrl+1", self._at_work(space.focus_list))
+        _add(menu, "&Transcript", "Ctrl+2", self._at_work(reader.setFocus))
+
+        for group in ([copy, copy_citation, whole, from_here], [self.tools, self.chart], [cite, export]):
+            context_menu.addActions(group)
+            context_menu.addSeparator()
+        self._of_a_session = [export, hand_off, from_here, self.monitoring, copy, copy_citation, whole, find, *steps]
+
+    def enable(self, *, has_session: bool) -> None:
+        for action in self._of_a_session:
+            action.setEnabled(has_session)
+
+    def _ask_for_a_citation(self) -> None:
+        question = "A citation such as pn2qg2btkl#7yv2nbsb43, or a session's id:"
+        parts.ask(self._window, "Open a citation", question, "Open", self._at_work(self._window.workspace.follow))
+
+    def _at_work(self, then: Callable[..., Any]) -> Callable[..., None]:
+        def run(*arguments: str) -> None:
+            self._window.show_page("work")
+            then(*arguments)
+
+        return run
+
+    def _ask_where_to_export(self) -> None:
+        reader = self._window.workspace.reader
+        name = "-".join(re.findall(r"\w+", reader.header.title.text().lower()))[:60] or "session"
+        dialog = QFileDialog(self._window, "Export as Markdown", str(Path.home() / f"{name}.md"), "Markdown (*.md)")
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix("md")
+        dialog.fileSelected.connect(lambda path: reader.export(Path(path)))
+        dialog.open()
+
+
+def _add(menu: QMenu, text: str, keys: str, run: Callable[[], Any]) -> QAction:
+    action = menu.addAction(text)
+    action.setShortcut(QKeySequence(keys))
+    action.triggered.connect(lambda: run())
+    return action

@@ -1,0 +1,88 @@
+"""Finds text in the open session."""
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QFrame, QLineEdit
+
+from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.ui.window import parts
+from pantheon_desktop.ui.window.lanes import Lane
+from pantheon_desktop.ui.window.theme import Theme
+
+TYPING_MS = 160
+LONGEST_QUERY = 2000
+
+
+class FindBar(QFrame):
+    sought = Signal(str)
+    found = Signal(str)
+    closed = Signal()
+
+    def __init__(self, app: Pantheon, theme: Theme) -> None:
+        super().__init__()
+        self._app = app
+        self._session = ""
+        self._turns: list[str] = []
+        self._at = 0
+        self._lane = Lane(self)
+        self.box = parts.named(
+            QLineEdit(placeholderText="Find in this session", maxLength=LONGEST_QUERY), "Find in this session"
+        )
+        self.count = parts.label(tone="muted", wraps=False)
+        self._lane.failed.connect(self.count.setText)
+        self._pause = QTimer(self, singleShot=True, interval=TYPING_MS)
+        self._pause.timeout.connect(self._find)
+        self.box.textChanged.connect(lambda: self._pause.start())
+        buttons = [
+            parts.IconButton(theme, "up", "Previous match (Shift+Enter)", lambda: self.step(-1)),
+            parts.IconButton(theme, "down", "Next match (Enter)", lambda: self.step(1)),
+            parts.IconButton(theme, "close", "Close (Esc)", self.dismiss),
+        ]
+        parts.fill(self, parts.row(self.box, self.count, *buttons, margins=(16, 6, 10, 6), gap=6, name="header"))
+        self.hide()
+
+    def open(self) -> None:
+        if self.isHidden():
+            self.show()
+            self._find()
+        self.box.setFocus()
+        self.box.selectAll()
+
+    def dismiss(self) -> None:
+        self.hide()
+        self._lane.cancel()
+        self.sought.emit("")
+        self.closed.emit()
+
+    def look_in(self, session: str) -> None:
+        self._session, self._turns = session, []
+        self._lane.cancel()
+        self.hide()
+
+    def step(self, way: int) -> None:
+        if self._turns and not self.isHidden():
+            self._at = (self._at + way) % len(self._turns)
+            self.count.setText(f"{self._at + 1:,} of {len(self._turns):,}")
+            self.found.emit(self._turns[self._at])
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.step(-1 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1)
+        elif event.key() == Qt.Key.Key_Escape:
+            self.dismiss()
+        else:
+            super().keyPressEvent(event)
+
+    def _find(self) -> None:
+        text, session = self.box.text(), self._session
+        self._turns = []
+        self._lane.cancel()
+        self.count.setText("Finding…" if text.strip() else "")
+        self.sought.emit(text if text.strip() else "")
+        if text.strip():
+            self._lane.ask(lambda: self._app.browser.find(session, text), self._show)
+
+    def _show(self, turns: list[str]) -> None:
+        self._turns, self._at = turns, 0
+        self.count.setText("No matches")
+        self.step(0)

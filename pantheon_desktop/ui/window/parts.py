@@ -1,0 +1,336 @@
+"""Small pieces that the panes share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, datetime
+from typing import Any, Literal, TypeVar
+
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QObject, QPersistentModelIndex, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QBoxLayout,
+    QFrame,
+    QHeaderView,
+    QInputDialog,
+    QLabel,
+    QListWidget,
+    QPlainTextEdit,
+    QPushButton,
+    QScrollArea,
+    QStyle,
+    QStyleOptionViewItem,
+    QTableView,
+    QToolButton,
+    QWidget,
+)
+
+from pantheon_desktop.ui.window.theme import Colours, Theme, font
+
+Index = QModelIndex | QPersistentModelIndex
+NO_INDEX = QModelIndex()
+STATES = {"healthy": "Healthy", "watch": "Worth watching", "handoff": "Time to hand off"}
+_T = TypeVar("_T")
+_W = TypeVar("_W", bound=QWidget)
+
+
+def label(text: str = "", *, tone: str = "", scale: float = 1, bold: bool = False, wraps: bool = True) -> QLabel:
+    """Always plain text: Qt would otherwise take a transcript's words for HTML."""
+    made = QLabel()
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setText(text)
+    made.setWordWrap(wraps)
+    made.setFont(font(scale, bold=bold))
+    made.setProperty("tone", tone)
+    return made
+
+
+def set_tone(widget: QWidget, tone: str) -> None:
+    set_style(widget, "tone", tone)
+
+
+def set_style(widget: QWidget, name: str, value: str) -> None:
+    """A property that the style sheet selects by."""
+    if widget.property(name) != value:
+        widget.setProperty(name, value)
+        widget.style().polish(widget)
+
+
+def button(text: str, on_click: Callable[[], Any], look: Literal["", "primary", "quiet", "link"] = "") -> QPushButton:
+    made = QPushButton(text)
+    made.setProperty("look", look)
+    made.setAutoDefault(True)  # So that Enter presses it, as Space does.
+    made.clicked.connect(lambda: on_click())
+    return made
+
+
+class IconButton(QToolButton):
+    def __init__(self, theme: Theme, icon: str, name: str, on_click: Callable[[], Any] | None = None) -> None:
+        super().__init__()
+        self._theme, self._icon = theme, icon
+        self.setAccessibleName(name.partition(" (")[0])
+        self.setToolTip(name)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        if on_click:
+            self.clicked.connect(lambda: on_click())
+        theme.changed.connect(self._recolour)
+        self._recolour()
+
+    def _recolour(self) -> None:
+        self.setIcon(self._theme.icon(self._icon))
+
+
+def ask(
+    parent: QWidget, title: str, question: str, deed: str, then: Callable[[str], Any], text: str | list[str] = ""
+) -> None:
+    """For a line of text, or one of several. The event loop goes on meanwhile."""
+    dialog = QInputDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(question)
+    dialog.setOkButtonText(deed)
+    if isinstance(text, list):
+        dialog.setComboBoxItems(text)
+    else:
+        dialog.setTextValue(text)
+    dialog.textValueSelected.connect(then)
+    dialog.resize(640 if len(text) > 50 else 420, dialog.sizeHint().height())
+    dialog.open()
+
+
+def text_box(name: str, scale: float = 0.95) -> QPlainTextEdit:
+    """For reading, also by keyboard."""
+    box = named(QPlainTextEdit(readOnly=True), name)
+    box.setFont(font(scale, fixed=True))
+    box.setTextInteractionFlags(box.textInteractionFlags() | Qt.TextInteractionFlag.TextSelectableByKeyboard)
+    return box
+
+
+def contents(name: str) -> QListWidget:
+    """A short list to choose from."""
+    box = named(QListWidget(), name)
+    box.setObjectName("contents")
+    box.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    return box
+
+
+def named(widget: _W, name: str) -> _W:
+    widget.setAccessibleName(name)
+    return widget
+
+
+def row(*parts: QWidget | int, margins: Sequence[int] = (0, 0, 0, 0), gap: int = 8, name: str = "") -> QFrame:
+    """A number between the parts is a stretch."""
+    return _box(QBoxLayout.Direction.LeftToRight, parts, margins, gap, name)
+
+
+def column(*parts: QWidget | int, margins: Sequence[int] = (0, 0, 0, 0), gap: int = 8, name: str = "") -> QFrame:
+    return _box(QBoxLayout.Direction.TopToBottom, parts, margins, gap, name)
+
+
+def fill(widget: QWidget, *parts: QWidget, grows: QWidget | None = None) -> None:
+    """Stack the parts in a widget, edge to edge."""
+    layout = QBoxLayout(QBoxLayout.Direction.TopToBottom, widget)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(0)
+    for part in parts:
+        layout.addWidget(part, stretch=int(part is grows))
+
+
+def _box(
+    way: QBoxLayout.Direction, parts: Sequence[QWidget | int], margins: Sequence[int], gap: int, name: str
+) -> QFrame:
+    frame = QFrame()
+    frame.setObjectName(name)
+    layout = QBoxLayout(way, frame)
+    layout.setContentsMargins(*margins)
+    layout.setSpacing(gap)
+    for part in parts:
+        if isinstance(part, int):
+            layout.addStretch(part)
+        else:
+            layout.addWidget(part)
+    return frame
+
+
+def scrolling_page(*parts: QWidget) -> QScrollArea:
+    """A column of readable width."""
+    content = column(*parts, 1, gap=14)
+    content.setMaximumWidth(680)
+    page = row(content, 0, margins=(28, 24, 28, 24), gap=0, name="page")
+    stretch(page, content)
+    area = QScrollArea()
+    area.setWidgetResizable(True)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidget(page)
+    return area
+
+
+def stretch(box: QFrame, part: QWidget) -> QFrame:
+    """Give a row's or column's spare room to this part."""
+    if isinstance(layout := box.layout(), QBoxLayout):
+        layout.setStretchFactor(part, 1)
+    return box
+
+
+class OneLine(QLabel):
+    """Ends in an ellipsis, where a label would push the window wider."""
+
+    def __init__(self, *, tone: str = "", scale: float = 1, bold: bool = False) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setFont(font(scale, bold=bold))
+        self.setProperty("tone", tone)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(20, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            draw_line(painter, self.rect(), self.text(), self.font(), self.palette().windowText().color().name())
+
+
+class Placeholder(QFrame):
+    """What a pane shows while it is empty, loading or in trouble."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.title, self.detail = label(scale=1.1, bold=True), label(tone="muted")
+        self._action: Callable[[], Any] | None = None
+        self.button = button("", lambda: self._action and self._action())
+        for text in (self.title, self.detail):
+            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        fill(self, column(2, self.title, self.detail, row(1, self.button, 1), 3, margins=(28, 16, 28, 16)))
+        self.say("")
+
+    def say(self, title: str, detail: str = "", action: str = "", on_click: Callable[[], Any] | None = None) -> None:
+        self.title.setText(title)
+        self.detail.setText(detail)
+        self.button.setText(action)
+        self.button.setVisible(bool(action))
+        self._action = on_click
+
+
+def under_headings(groups: Iterable[tuple[str, list[_T]]]) -> list[_T | str]:
+    """One list of rows, without the groups that are empty."""
+    rows: list[_T | str] = []
+    for heading, members in groups:
+        rows += [heading, *members] if members else []
+    return rows
+
+
+class Rows(QAbstractListModel):
+    """A list whose rows are drawn by a delegate. `describe` is what a screen reader says of one."""
+
+    def __init__(self, parent: QObject, describe: Callable[[int], str], is_heading: Callable[[int], bool]) -> None:
+        super().__init__(parent)
+        self.count = 0
+        self._describe, self._is_heading = describe, is_heading
+
+    def rowCount(self, parent: Index = NO_INDEX) -> int:
+        return 0 if parent.isValid() else self.count
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        is_for_a_reader = role == Qt.ItemDataRole.AccessibleTextRole and 0 <= index.row() < self.count
+        return self._describe(index.row()) if is_for_a_reader else None
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        is_a_row = 0 <= index.row() < self.count and not self._is_heading(index.row())
+        return _SELECTABLE if is_a_row else Qt.ItemFlag.NoItemFlags
+
+    def reset(self, count: int) -> None:
+        self.beginResetModel()
+        self.count = count
+        self.endResetModel()
+
+    def grow(self, count: int) -> None:
+        if count > self.count:
+            self.beginInsertRows(NO_INDEX, self.count, count - 1)
+            self.count = count
+            self.endInsertRows()
+
+
+_SELECTABLE = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+
+
+class LongList(QTableView):
+    """A table of one column. Unlike Qt's list, it asks nothing about rows that are out of sight."""
+
+    def __init__(self, name: str, row_height: int) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.verticalScrollBar().setSingleStep(24)
+        self.horizontalHeader().hide()
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        heights = self.verticalHeader()
+        heights.hide()
+        heights.setMinimumSectionSize(1)
+        heights.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        heights.setDefaultSectionSize(row_height)
+
+    @property
+    def current(self) -> int:
+        """-1 if there is none."""
+        return self.currentIndex().row()
+
+    def select(self, number: int) -> None:
+        self.setCurrentIndex(self.model().index(number, 0))
+
+
+def draw_selection(painter: QPainter, option: QStyleOptionViewItem, colours: Colours, *, filled: bool = True) -> None:
+    """The outline says where the keyboard is."""
+    if option.state & QStyle.StateFlag.State_Selected:
+        has_focus = option.state & QStyle.StateFlag.State_HasFocus
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor(colours.accent if has_focus else colours.selected if filled else colours.muted), 1))
+        painter.setBrush(QColor(colours.selected) if filled else Qt.BrushStyle.NoBrush)
+        painter.drawRoundedRect(QRectF(option.rect).adjusted(6.5, 1.5, -4.5, -1.5), 6, 6)
+
+
+def draw_line(painter: QPainter, rect: QRect, text: str, face: QFont, colour: str, *, right: bool = False) -> int:
+    """Returns the width that it took."""
+    metrics = QFontMetrics(face)
+    text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, rect.width())
+    painter.setFont(face)
+    painter.setPen(QColor(colour))
+    painter.drawText(rect, _RIGHT if right else _LEFT, text)
+    return metrics.horizontalAdvance(text)
+
+
+_LEFT = int(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+_RIGHT = int(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+
+
+def line_height(scale: float = 1) -> int:
+    return QFontMetrics(font(scale)).height()
+
+
+def day_name(day: date | None) -> str:
+    today = datetime.now().astimezone().date()
+    if not day:
+        return "Undated"
+    recent = {0: "Today", 1: "Yesterday"}.get((today - day).days)
+    return recent or f"{day:%A} {day.day} {day:%B}" + (f" {day.year}" if day.year != today.year else "")
+
+
+def short_time(time: datetime | None, *, with_day: bool = True) -> str:
+    if not time:
+        return ""
+    local = time.astimezone()
+    year = f" {local.year}" if local.year != datetime.now().astimezone().year else ""
+    return f"{local.day} {local:%b}{year}, {local:%H:%M}" if with_day else f"{local:%H:%M}"
+
+
+def refill(box: QFrame, *parts: QWidget) -> None:
+    """Replace all that is in a row or a column."""
+    if layout := box.layout():
+        while old := layout.takeAt(0):
+            if widget := old.widget():
+                widget.hide()
+                widget.deleteLater()
+        for part in parts:
+            layout.addWidget(part)

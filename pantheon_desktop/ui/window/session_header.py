@@ -1,0 +1,92 @@
+"""The top of an open session: what it is, and how its context stands."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+
+from pantheon_desktop.browsing.timeline import headline
+from pantheon_desktop.clients import label_of
+from pantheon_desktop.text import counted, short_number
+from pantheon_desktop.ui.labels import for_menu
+from pantheon_desktop.ui.window import parts
+from pantheon_desktop.ui.window.chart_view import ChartView
+from pantheon_desktop.ui.window.theme import Theme, font
+from pantheon_desktop.views import SessionView
+
+_REASONS_SHOWN = 3
+
+
+class SessionHeader(QFrame):
+    cited = Signal(str)
+
+    def __init__(self, theme: Theme, *tools: QWidget) -> None:
+        super().__init__()
+        self._session: SessionView | None = None
+        self._visits: dict[str, int] = {}
+        self._shows_all = False
+        self.title = parts.OneLine(scale=1.2, bold=True)
+        self.facts = parts.OneLine(tone="muted", scale=0.92)
+        self.state = parts.label(bold=True, wraps=False)
+        self.load = parts.OneLine(tone="muted")
+        self.chart = ChartView(theme)
+        self.reasons = QFrame()
+        self._reasons = QVBoxLayout(self.reasons)
+        self._reasons.setContentsMargins(0, 0, 0, 0)
+        self._reasons.setSpacing(0)
+        self.details = parts.column(self.chart, self.reasons, gap=4)
+        names = parts.column(self.title, self.facts, gap=2)
+        top = parts.stretch(parts.row(names, *tools, gap=2), names)
+        health = parts.stretch(parts.row(self.state, self.load), self.load)
+        parts.fill(self, parts.column(top, health, self.details, margins=(20, 12, 14, 10), gap=6, name="header"))
+
+    def show_session(self, session: SessionView) -> None:
+        before, self._session = self._session, session
+        self.title.setText(headline(session.title))
+        facts = [
+            session.space,
+            label_of(session.client),
+            session.branch,
+            session.model,
+            parts.short_time(session.updated),
+        ]
+        facts += [counted(session.turns, "turn"), "only the turns that the agent supplied" * session.partial]
+        self.facts.setText(" · ".join(filter(None, facts)))
+        self.state.setText(parts.STATES[session.health])
+        parts.set_tone(self.state, session.health)
+        used = f"{short_number(session.context_tokens or 0)} tokens, " * (session.context_share is not None)
+        near = ". Compaction is near" * session.compaction_near
+        self.load.setText(f"Context: {used}{session.context_summary}{near}")
+        if not before or before.id != session.id:
+            self._visits, self._shows_all = {}, False
+        if not before or (before.id, [r.text for r in before.reasons]) != (
+            session.id,
+            [r.text for r in session.reasons],
+        ):
+            self._show_reasons()
+
+    def _show_reasons(self) -> None:
+        for old in self.reasons.findChildren(QPushButton):
+            old.setParent(None)
+            old.deleteLater()
+        reasons = [reason for reason in self._session.reasons if reason.signal != "load"] if self._session else []
+        shown = reasons if self._shows_all or len(reasons) <= _REASONS_SHOWN + 1 else reasons[:_REASONS_SHOWN]
+        links = [parts.button(for_menu(f"› {r.text}"), partial(self._visit, r.signal), "link") for r in shown]
+        links += [parts.button(f"{len(reasons) - len(shown)} more…", self._show_all, "link")] * (shown is not reasons)
+        for link in links:
+            link.setFont(font(0.92))
+            link.setCursor(Qt.CursorShape.PointingHandCursor)
+            link.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            self._reasons.addWidget(link)
+        for link in links[: len(shown)]:
+            link.setToolTip("Go to the turn. Click again for the next one.")
+        self.reasons.setVisible(bool(links))
+
+    def _show_all(self) -> None:
+        self._shows_all = True
+        self._show_reasons()
+
+    def _visit(self, signal: str) -> None:
+        for reason in (reason for reason in self._session.reasons if reason.signal == signal) if self._session else ():
+            visits = self._visits[signal] = self._visits.get(signal, -1) + 1
+            self.cited.emit(reason.citations[visits % len(reason.citations)].partition("#")[2])

@@ -1,0 +1,238 @@
+"""The settings, page by page. Every change goes straight to the settings file."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QUrl, Signal
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QCheckBox, QFrame, QLineEdit, QStackedWidget, QWidget
+
+from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Settings
+from pantheon_desktop.text import short_size
+from pantheon_desktop.ui.window import parts
+from pantheon_desktop.ui.window.lanes import Lane
+from pantheon_desktop.ui.window.settings_form import Form, mistake_label
+from pantheon_desktop.ui.window.spaces_page import SpacesPage
+
+_STAGES = {
+    "typos": "Tolerate typos",
+    "exact": "Favour exact names and phrases",
+    "neighbours": "Count neighbouring turns",
+    "sessions": "Count the rest of a session",
+    "dates": "Understand dates in a question",
+    "speakers": "Understand who is asked about",
+    "vectors": "Use embeddings, where they are on",
+    "propagation": "Spread scores between similar turns",
+    "redundancy": "Leave out repeats",
+}
+_STORAGE = {
+    "vault": "Vault: your archive and its git history",
+    "index": "Index: rebuilt from the vault if deleted",
+    "embeddings": "Embeddings and their model",
+    "other": "Log and saved handoffs",
+}
+
+
+class SettingsPages(QFrame):
+    changed = Signal()
+
+    def __init__(self, app: Pantheon) -> None:
+        super().__init__()
+        self._app = app
+        self._paths = {name: places[0] for name, places in app.paths().items()}
+        self._form = Form(self, app)
+        self._form.saved.connect(self.changed)
+        self._form.saved.connect(self._load)
+        self._lane, self._disk = Lane(self), Lane(self)
+        self._lane.failed.connect(self._show_failure)
+        self.spaces = SpacesPage(app)
+        self.spaces.changed.connect(self.changed)
+        pages: dict[str, QWidget] = {
+            "General": self._general(),
+            "Health": self._health(),
+            "Privacy": self._privacy(),
+            "Search": self._search(),
+            "Spaces": self.spaces,
+            "Storage": self._storage(),
+        }
+        self.contents = parts.contents("Settings pages")
+        self.contents.addItems([*pages])
+        self._pages, self._stack, self.placeholder = QStackedWidget(), QStackedWidget(), parts.Placeholder()
+        for page in pages.values():
+            self._pages.addWidget(page)
+        self._stack.addWidget(self._pages)
+        self._stack.addWidget(self.placeholder)
+        self.contents.currentRowChanged.connect(self._pages.setCurrentIndex)
+        self.contents.setCurrentRow(0)
+        side = parts.column(
+            self.contents,
+            parts.button("Open the file", self._opener("settings"), "quiet"),
+            margins=(8, 12, 8, 10),
+            name="side",
+        )
+        side.setFixedWidth(170)
+        parts.fill(self, parts.stretch(parts.row(side, self._stack, gap=0), self._stack))
+        self.setFocusProxy(self.contents)
+
+    def refresh(self) -> None:
+        self._load()
+        self.spaces.refresh()
+        self._disk.ask(self._app.disk_use, self._show_disk_use)
+
+    def _load(self) -> None:
+        self._lane.ask(self._app.settings, self._show)
+
+    def _show(self, settings: Settings) -> None:
+        self._stack.setCurrentWidget(self._pages)
+        self._form.show_settings(settings)
+        self.embeddings.setChecked(settings.embeddings.enabled)
+        self.embeddings.setEnabled(True)
+        self._working.hide()
+        for box, text in ((self._model, settings.embeddings.model), (self._url, settings.embeddings.url)):
+            box.setEnabled(not settings.embeddings.enabled)
+            if not box.isModified():
+                box.setText(text)
+        self._key.setEnabled(not settings.embeddings.enabled)
+
+    def _show_failure(self, message: str) -> None:
+        self.placeholder.say("The settings file has a mistake", message, "Open the file", self._opener("settings"))
+        self._stack.setCurrentWidget(self.placeholder)
+
+    def _opener(self, name: str) -> Callable[[], None]:
+        def open_it() -> None:
+            path: Path = self._paths[name]
+            if name == "profiles":
+                path.mkdir(exist_ok=True)
+            QDesktopServices.openUrl(QUrl.fromLocalFile(path))
+
+        return open_it
+
+    def _general(self) -> QWidget:
+        form = self._form
+        return _page(
+            "General",
+            form.number(
+                "handoff",
+                "budget",
+                "Size of a handoff",
+                "A chat gets half as much again, and a pointer less.",
+                (MIN_BUDGET, MAX_BUDGET, 250),
+                " tokens",
+            ),
+            form.number("tray", "sessions", "Sessions in the tray's menu", "", (1, 30, 1)),
+            form.number(
+                "mcp",
+                "port",
+                "MCP port",
+                "For this machine only. 0 picks a free one. It changes at the next start.",
+                (0, 65_535, 1),
+            ),
+            parts.row(parts.button("Open the folder of your handoff profiles", self._opener("profiles")), 1),
+        )
+
+    def _health(self) -> QWidget:
+        form = self._form
+        return _page(
+            "Health",
+            form.switch(
+                "health",
+                "monitoring",
+                "Notify me when any session needs a handoff",
+                "Otherwise only where you turn it on.",
+            ),
+            form.number(
+                "health", "load_percent", "Load counts from", "As a share of the context window.", (1, 100, 5), "%"
+            ),
+            form.number(
+                "health", "load_tokens", "Or from", "Whichever comes first.", (1000, 100_000_000, 8000), " tokens"
+            ),
+            form.windows(
+                "Context windows",
+                "One a line, by model or client, where the client records none. Otherwise Pantheon guesses.",
+            ),
+        )
+
+    def _privacy(self) -> QWidget:
+        form = self._form
+        return _page(
+            "Privacy",
+            form.lines(
+                "capture",
+                "exclude",
+                "Projects never to archive",
+                "One a line: a folder, a name or a git remote. * is a wildcard. What is archived already stays.",
+                "~/clients/acme",
+            ),
+            form.lines(
+                "capture",
+                "mask",
+                "More text to mask",
+                "One regular expression a line. Keys, tokens and passwords are masked already.",
+                "ACME-[0-9]{6}",
+            ),
+        )
+
+    def _search(self) -> QWidget:
+        self.embeddings, mistake = QCheckBox("Use learned embeddings, which help with paraphrases"), mistake_label()
+        self._model = parts.named(QLineEdit(), "Embedding model")
+        self._url = parts.named(QLineEdit(placeholderText="None: the model runs on this machine"), "Embedding endpoint")
+        self._key = parts.named(
+            QLineEdit(placeholderText="Kept in the system's keyring", echoMode=QLineEdit.EchoMode.Password),
+            "Endpoint's key",
+        )
+        self._working = parts.label("Getting the model ready…", tone="muted")
+        self._working.hide()
+
+        def switch(on: bool) -> None:
+            model, url, key = (box.text().strip() for box in (self._model, self._url, self._key))
+            self.embeddings.setEnabled(False)
+            self._working.setVisible(on)
+            work = (
+                (lambda: self._app.enable_embeddings(model, url=url, key=key or None))
+                if on
+                else self._app.disable_embeddings
+            )
+            self._form.save(mistake, work, self._key.clear)
+
+        self.embeddings.clicked.connect(switch)
+        about = (
+            "Turning this on downloads the model, about 90 MB. With an endpoint, "
+            "what was said in your sessions is sent to it."
+        )
+        fields = []
+        for name, box in (("Model", self._model), ("Endpoint", self._url), ("Key", self._key)):
+            title = parts.label(name, wraps=False)
+            title.setFixedWidth(6 * parts.line_height())
+            fields.append(parts.row(title, box))
+        stages = [self._form.switch("retrieval", key, title) for key, title in _STAGES.items()]
+        return _page(
+            "Search",
+            parts.column(
+                self.embeddings, parts.label(about, tone="muted", scale=0.92), *fields, self._working, mistake, gap=6
+            ),
+            parts.column(parts.label("How questions are answered", bold=True), *stages, margins=(0, 8, 0, 0), gap=6),
+        )
+
+    def _storage(self) -> QWidget:
+        self.disk_use = parts.column(parts.label("Measuring…", tone="muted"), margins=(16, 12, 16, 12), name="card")
+        where = parts.label(f"To back up, copy the vault: {self._paths['vault']}", tone="muted")
+        return _page(
+            "Storage", self.disk_use, where, parts.row(parts.button("Open the vault", self._opener("vault")), 1)
+        )
+
+    def _show_disk_use(self, sizes: dict[str, int]) -> None:
+        lines = [(_STORAGE[name], size, False) for name, size in sizes.items()] + [
+            ("In all", sum(sizes.values()), True)
+        ]
+        rows = (
+            parts.row(
+                parts.label(name, bold=bold, wraps=False), 1, parts.label(short_size(size), bold=bold, wraps=False)
+            )
+            for name, size, bold in lines
+        )
+        parts.refill(self.disk_use, *rows)
+
+
+def _page(title: str, *fields: QWidget) -> QWidget:
+    return parts.scrolling_page(parts.label(title, scale=1.5, bold=True), *fields)

@@ -1,0 +1,99 @@
+"""Renames and merges spaces."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame
+
+from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.text import counted, one_line
+from pantheon_desktop.ui.window import parts
+from pantheon_desktop.ui.window.lanes import Lane
+from pantheon_desktop.ui.window.settings_form import mistake_label
+from pantheon_desktop.views import SpaceView
+
+
+class SpacesPage(QFrame):
+    changed = Signal()
+
+    def __init__(self, app: Pantheon) -> None:
+        super().__init__()
+        self._app = app
+        self._spaces: list[SpaceView] = []
+        self._lane, self._changes = Lane(self), Lane(self)
+        self.list = parts.contents("Spaces")
+        self.list.currentRowChanged.connect(self._enable_buttons)
+        self.list.activated.connect(self._rename)
+        self.rename = parts.button("Rename…", self._rename)
+        self.merge = parts.button("Merge into…", self._merge)
+        self.split = parts.button("Undo merges", self._split)
+        self.mistake = mistake_label()
+        for lane in (self._lane, self._changes):
+            lane.failed.connect(self._show_mistake)
+        about = (
+            "A space is one project, across clients, worktrees and machines. Merging moves no file, and can be undone."
+        )
+        frame = parts.column(self.list, margins=(4, 4, 4, 4), name="card")
+        page = parts.column(
+            *(parts.label("Spaces", scale=1.5, bold=True), parts.label(about, tone="muted"), frame),
+            *(parts.row(self.rename, self.merge, self.split, 1), self.mistake),
+            margins=(28, 24, 28, 24),
+            gap=12,
+        )
+        page.setMaximumWidth(736)
+        parts.fill(self, parts.stretch(page, frame))
+        self._enable_buttons()
+
+    def refresh(self) -> None:
+        self._lane.ask(self._app.spaces, self._show)
+
+    @property
+    def _space(self) -> SpaceView | None:
+        return self._spaces[self.list.currentRow()] if self.list.currentRow() >= 0 else None
+
+    def _show(self, spaces: list[SpaceView]) -> None:
+        at = self.list.currentRow()
+        self.list.clear()
+        self._spaces = spaces
+        for space in spaces:
+            self.list.addItem(
+                f"{one_line(space.name, 80)}  ·  "
+                f"{counted(space.sessions, 'session')}\n{one_line(', '.join(space.folders), 200)}"
+            )
+        self.list.setCurrentRow(min(max(0, at), len(spaces) - 1))
+        self._enable_buttons()
+
+    def _enable_buttons(self) -> None:
+        space = self._space
+        self.rename.setEnabled(bool(space))
+        self.merge.setEnabled(bool(space) and len(self._spaces) > 1)
+        self.split.setEnabled(bool(space and space.merged))
+
+    def _rename(self) -> None:
+        if space := self._space:
+            rename = partial(self._change, self._app.rename_space, space.name)
+            question = "Its new name. Leave it empty to use the folder's."
+            parts.ask(self, "Rename the space", question, "Rename", rename, space.name)
+
+    def _merge(self) -> None:
+        if space := self._space:
+            merge = partial(self._change, self._app.merge_space, space.name)
+            others = [other.name for other in self._spaces if other is not space]
+            parts.ask(self, "Merge the space", "The space that its sessions become part of:", "Merge", merge, others)
+
+    def _split(self) -> None:
+        if space := self._space:
+            self._change(self._app.split_space, space.name)
+
+    def _change(self, change: Callable[..., None], *names: str) -> None:
+        def done(_: None) -> None:
+            self.refresh()
+            self.changed.emit()
+
+        self.mistake.hide()
+        self._changes.order(partial(change, *names), done)
+
+    def _show_mistake(self, message: str) -> None:
+        self.mistake.setText(message)
+        self.mistake.show()

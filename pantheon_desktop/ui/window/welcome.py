@@ -1,0 +1,76 @@
+"""What the window shows on its first run, beside the timeline as that fills."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QProgressBar
+
+from pantheon_desktop.text import counted, short_size
+from pantheon_desktop.ui.controller import Snapshot
+from pantheon_desktop.ui.window import parts
+from pantheon_desktop.ui.window.lanes import Lane
+from pantheon_desktop.upkeep import ClientFound, clients_found
+
+
+class Welcome(QFrame):
+    finished = Signal()
+
+    def __init__(self, vault: str) -> None:
+        super().__init__()
+        self.clients = parts.column(
+            parts.label("Looking for agents…", tone="muted"), margins=(16, 12, 16, 12), name="card"
+        )
+        self.progress = parts.named(QProgressBar(textVisible=False), "The first scan's progress")
+        self.status = parts.label(tone="muted")
+        self.start = parts.button("Open my latest session", self.finished.emit, "primary")
+        promise = (
+            "There is no account and no telemetry, and nothing is sent anywhere unless you connect it yourself. "
+            f"Your agents' files are only read. The archive is a git repository of yours, with secrets masked:\n{vault}"
+        )
+        page = parts.scrolling_page(
+            parts.label("Welcome to Pantheon", scale=1.7, bold=True),
+            parts.label(
+                "It archives your sessions with coding agents as you work, "
+                "tells you when a context has gone bad, and hands the work to the next agent."
+            ),
+            self.clients,
+            parts.column(self.progress, self.status),
+            parts.column(
+                parts.label("Everything stays on this machine", bold=True),
+                parts.label(promise, tone="muted"),
+                margins=(0, 8, 0, 8),
+                gap=4,
+            ),
+            parts.row(self.start, 1),
+        )
+        parts.fill(self, page)
+        self.setFocusProxy(self.start)
+        Lane(self).ask(clients_found, self._show_clients)
+
+    def show_progress(self, snapshot: Snapshot, sessions: int) -> None:
+        percent = snapshot.status.percent
+        self.progress.setRange(0, 0 if snapshot.loading else 100)
+        self.progress.setValue(100 if percent is None else percent)
+        self.progress.setVisible(bool(sessions) or snapshot.loading or percent is not None)
+        self.start.setEnabled(bool(sessions))
+        if snapshot.status.problem:
+            self.status.setText(f"Not archiving. {snapshot.status.problem}")
+        elif snapshot.loading or percent is not None:
+            self.status.setText(
+                f"Archiving your history, newest first: {counted(sessions, 'session')} so far. "
+                "You can open them meanwhile."
+            )
+        else:
+            self.status.setText(
+                f"{counted(sessions, 'session')} archived."
+                if sessions
+                else "Start a session in one of these, and it appears here."
+            )
+
+    def _show_clients(self, clients: list[ClientFound]) -> None:
+        rows = []
+        for client in clients:
+            found = (
+                f"{counted(client.files, 'session file')}, {short_size(client.size)}" if client.files else "None found"
+            )
+            name = parts.label(client.label, bold=bool(client.files), tone="" if client.files else "muted", wraps=False)
+            rows.append(parts.row(name, 1, parts.label(found, tone="muted", wraps=False)))
+        parts.refill(self.clients, *rows)

@@ -1,0 +1,149 @@
+"""What is on this machine, and what is wrong with it."""
+
+import contextlib
+import shutil
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from pantheon_desktop.archive import Archive
+from pantheon_desktop.capture.discovery import discover
+from pantheon_desktop.clients import CLIENTS
+from pantheon_desktop.clients.content import BINARY_ATTACHMENT
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.handoff.profiles import profile_files, read_profile
+from pantheon_desktop.locations import Locations
+from pantheon_desktop.settings import Settings
+from pantheon_desktop.text import counted, short_size
+from pantheon_desktop.vault.history import require_git
+
+_LOW_DISK = 500_000_000
+_SKIPS_MATTER_FOR = 7 * 86_400
+_DETAILS = 5
+
+
+@dataclass(frozen=True)
+class Problem:
+    severity: Literal["error", "warning", "note"]
+    """An error stops archiving, or means that something archived is damaged."""
+    title: str
+    advice: str
+    details: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ClientFound:
+    name: str
+    label: str
+    files: int
+    size: int
+    folders: list[Path]
+
+
+def clients_found(unreadable: Callable[[Path, OSError], None] = lambda *_: None) -> list[ClientFound]:
+    sizes = {name: [source.size for source in discover([client], unreadable)] for name, client in CLIENTS.items()}
+    return [ClientFound(name, c.label, len(sizes[name]), sum(sizes[name]), c.roots()) for name, c in CLIENTS.items()]
+
+
+def disk_use(locations: Locations) -> dict[str, int]:
+    """In bytes."""
+    parts = {"vault": [locations.vault], "index": [*locations.data.glob(f"{locations.index.name}*")]}
+    parts["embeddings"] = [locations.models, *locations.data.glob(f"{locations.vectors.name}*")]
+    parts["other"] = [locations.handoffs, *locations.data.glob(f"{locations.log.name}*")]
+    return {name: sum(map(_size_of, paths)) for name, paths in parts.items()}
+
+
+def _size_of(path: Path) -> int:
+    with contextlib.suppress(OSError):  # A journal can be sealed away meanwhile.
+        return sum(map(_size_of, path.iterdir())) if path.is_dir() and not path.is_symlink() else path.lstat().st_size
+    return 0
+
+
+def problems(archive: Archive, locations: Locations, settings: Callable[[], Settings]) -> list[Problem]:
+    """The worst first. These are the quick checks: `verify` reads every file."""
+    found = [
+        *_failure_of(require_git, "error", "Git is missing"),
+        *_failure_of(settings, "error", "The settings have a mistake, so nothing is being archived"),
+        *_of_the_disk(locations.data),
+        *_of_the_clients(),
+    ]
+    for name, path in profile_files(locations.profiles).items():
+        found += _failure_of(partial(read_profile, path), "warning", f"The profile “{name}” cannot be used")
+    try:
+        found += _of_the_archive(archive, locations)
+    except (PantheonError, OSError) as error:
+        found.append(Problem("error", "The vault cannot be read", str(error)))
+    found += _of_the_watcher(locations)
+    # One cause can stop several things. An error's advice is its cause, and the first to name it is the most exact.
+    causes = [problem.advice if problem.severity == "error" else problem.title for problem in found]
+    distinct = (problem for at, problem in enumerate(found) if causes.index(causes[at]) == at)
+    return sorted(distinct, key=lambda problem: ("error", "warning", "note").index(problem.severity))
+
+
+def _failure_of(check: Callable[[], object], severity: Literal["error", "warning"], title: str) -> list[Problem]:
+    try:
+        check()
+    except (PantheonError, OSError) as error:
+        return [Problem(severity, title, str(error))]
+    return []
+
+
+def _of_the_disk(folder: Path) -> Iterator[Problem]:
+    if (free := shutil.disk_usage(folder).free) < _LOW_DISK:
+        advice = f"Free some space on the disk that holds {folder}. When it is full, archiving waits."
+        yield Problem("warning", f"Only {short_size(free)} of disk space is left", advice)
+
+
+def _of_the_clients() -> Iterator[Problem]:
+    unreadable: list[str] = []
+    clients = clients_found(lambda folder, error: unreadable.append(f"{folder}: {error.strerror}"))
+    if unreadable:
+        title = f"{counted(len(unreadable), 'folder')} of sessions cannot be read"
+        yield Problem("warning", title, "Give your user permission to read them.", unreadable[:_DETAILS])
+    elif not any(client.files for client in clients):
+        advice = (
+            "Start a session in a coding agent. If yours keeps them elsewhere, "
+            "start Pantheon with the same variable set."
+        )
+        places = [f"{c.label}: {c.folders[0]} ({', '.join(CLIENTS[c.name].folder_variables)})" for c in clients]
+        yield Problem("note", "No agent's sessions were found", advice, places)
+
+
+def _of_the_archive(archive: Archive, locations: Locations) -> list[Problem]:
+    with archive.reading() as reader:
+        sealed = list(reader.db.execute("SELECT path, size FROM files WHERE path NOT GLOB 'journal/*'"))
+        skips = list(
+            reader.db.execute(
+                "SELECT reason, path, count FROM skips WHERE time > ?", (time.time() - _SKIPS_MATTER_FOR,)
+            )
+        )
+    found = []
+    if damaged := [path for path, size in sealed if _size_of(locations.vault / path) != size]:
+        advice = f"Run `git restore .` in {locations.vault} to bring back what was committed, then `pantheon verify`."
+        found.append(
+            Problem(
+                "error", f"The vault has {counted(len(damaged), 'missing or changed file')}", advice, damaged[:_DETAILS]
+            )
+        )
+    by_reason: dict[str, Counter[str]] = defaultdict(Counter)
+    for reason, path, count in skips:
+        by_reason[reason][path] += count
+    by_reason.pop(BINARY_ATTACHMENT, None)  # Every long history has images.
+    for reason, paths in by_reason.items():
+        title = f"Skipped {reason}, in {counted(len(paths), 'file')}"
+        advice = f"The rest is archived, and transcripts mark the place ({counted(paths.total(), 'time')} this week). "
+        advice += "If a client's new version is the cause, upgrade Pantheon and it reads the files again."
+        found.append(Problem("note", title, advice, sorted(paths)[:_DETAILS]))
+    return found
+
+
+def _of_the_watcher(locations: Locations) -> Iterator[Problem]:
+    with contextlib.suppress(FileNotFoundError):
+        yield Problem("error", "The last attempt to archive failed", (locations.run / "problem").read_text("utf-8"))
+    with contextlib.suppress(FileNotFoundError):
+        advice = (locations.run / "polling").read_text("utf-8")
+        yield Problem("warning", "New turns are found by polling, so they show late", advice)
