@@ -1,5 +1,6 @@
 """Helpers that many tests share."""
 
+import importlib
 import os
 import subprocess
 import sys
@@ -8,6 +9,11 @@ import time
 import pytest
 
 PANTHEON = [sys.executable, "-m", "pantheon_desktop"]
+
+try:
+    HAS_QT = bool(importlib.import_module("PySide6.QtWidgets"))
+except ImportError:  # A server has none of the system libraries that it needs.
+    HAS_QT = False
 
 
 def texts(app, session, kind, *, abandoned=False):

@@ -1,41 +1,23 @@
-"""The real widgets, off screen."""
+"""The tray's menu."""
 
 import os
-import subprocess
 import sys
 from datetime import UTC, datetime
 
 import pytest
-from support import eventually, needs, talk
+from support import talk
 
 from pantheon_desktop.demo.stories import write_samples
 from pantheon_desktop.demo.transcripts import PiTranscript
 
 
 @pytest.fixture
-def qt(monkeypatch):
-    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
-    needs(not subprocess.run([sys.executable, "-c", "import PySide6.QtWidgets"]).returncode, "Qt's system libraries")
-    from PySide6.QtWidgets import QApplication
-
-    return QApplication.instance() or QApplication([])
-
-
-@pytest.fixture
-def tray(qt, app, home):
-    from pantheon_desktop.ui.controller import Controller
-    from pantheon_desktop.ui.tray import Tray
-
+def tray(start_tray, app, home):
     write_samples(home)
-    controller = Controller(app)
-    tray = Tray(controller)
-    tray.notices = []
-    controller.noticed.connect(tray.notices.append)
-    tray.until = lambda condition: eventually(lambda: qt.processEvents() or condition())
-    controller.start()
+    app.paths()["layout"][0].touch()
+    tray = start_tray()
     tray.until(lambda: "Hand off" in tray.menu.actions()[0].text())
-    yield tray
-    controller.stop()
+    return tray
 
 
 def entry(menu, text):
@@ -49,7 +31,7 @@ def test_the_menu_starts_with_the_session_last_typed_in(tray):
         "Retry failed webhooks · billing · Claude Code · 68% of 200k (guess)",
         "Speed up the invoice export · billing · Codex · 24% of 258k",
     ]
-    assert enabled[-3:] == ["Pause archiving", "Settings…", "Quit Pantheon"]
+    assert enabled[-4:] == ["Open Pantheon", "Pause archiving", "Settings…", "Quit Pantheon"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere this would use the real clipboard")
@@ -115,7 +97,7 @@ def test_a_title_stays_plain_text(tray, home):
     assert "<" not in tray.icon.toolTip()
 
 
-def test_the_gauges_states_differ_in_shape_and_not_only_in_colour(qt):
+def test_the_gauges_states_differ_in_shape_and_not_only_in_colour(qtbot):
     from pantheon_desktop.ui.gauge import gauge
 
     def shape(share, sign):

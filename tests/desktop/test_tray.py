@@ -8,6 +8,12 @@ from support import PANTHEON, eventually, git, talk
 from pantheon_desktop.demo.transcripts import ClaudeTranscript
 
 
+@pytest.fixture(autouse=True)
+def has_run_before(app):
+    """A first run opens the window."""
+    app.paths()["layout"][0].touch()
+
+
 def wait_until_shown(app, text, vault):
     eventually(lambda: (vault / ".git" / "refs" / "heads" / "main").exists() and app.search(text).hits)
 
@@ -26,8 +32,11 @@ def test_a_live_turn_goes_from_the_tray_to_the_clipboard(desktop, app, claude, v
     assert copied == app.handoff().text
 
     assert screen.run(*PANTHEON, "mcp", "--http").stdout.startswith('{"type":"http"')
+    [icon] = eventually(lambda: len(windows := screen.windows()) == 1 and windows)
     second = screen.run(*PANTHEON)
-    assert (second.returncode, second.stdout) == (0, "Pantheon is already running. Look for its gauge.\n")
+    assert (second.returncode, second.stdout) == (0, "Pantheon is already running. Its window is open.\n")
+    [window] = eventually(lambda: set(screen.windows()) - {icon})
+    screen.run("xdotool", "windowactivate", "--sync", window, "key", "ctrl+w")
     claude.reply("Said just before quitting")
     eventually(lambda: app.search("before quitting").hits)
     screen.click_tray("Up", "Return")
@@ -56,8 +65,15 @@ def test_without_a_tray_host_a_window_hands_off(desktop, app, claude):
     screen.start_pantheon()
     [window] = eventually(screen.windows)
     eventually(lambda: app.search("No tray").hits)
-    screen.run("xdotool", "windowactivate", "--sync", window, "key", "alt+h")
-    assert "No tray on this desktop" in eventually(screen.clipboard)
+    eventually(lambda: screen.run("xdotool", "windowactivate", "--sync", window, "key", "alt+h") and screen.clipboard())
+    assert "No tray on this desktop" in screen.clipboard()
+
+
+def test_the_first_run_opens_the_window(desktop, app):
+    app.paths()["layout"][0].unlink()
+    screen = desktop()
+    screen.start_pantheon()
+    eventually(lambda: len(screen.windows()) == 2)
 
 
 def test_the_command_copies_and_the_text_outlives_it(desktop, claude):

@@ -17,7 +17,7 @@ from pantheon_desktop.ui.window.theme import Theme
 from pantheon_desktop.views import WorkingState
 
 
-class HandoffPane(QFrame):
+class HandoffPane(parts.Pane):
     cited = Signal(str)
     said = Signal(str)
     closed = Signal()
@@ -47,7 +47,7 @@ class HandoffPane(QFrame):
             self._stack.addWidget(page)
         parts.fill(self, self._make_top(theme), self._stack, self._make_bottom(), grows=self._stack)
         self._enable_buttons()
-        self.setFocusProxy(self.target)
+        self.entrance = self.target
 
     def _make_top(self, theme: Theme) -> QFrame:
         self.target = parts.named(QComboBox(), "Hand off for")

@@ -1,11 +1,10 @@
 """The window's frame: its bar, its pages, and what it remembers."""
 
-import sys
 from typing import Literal
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QKeyEvent
-from PySide6.QtWidgets import QFrame, QLineEdit, QMainWindow, QMenu, QProgressBar, QStackedWidget
+from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QMainWindow, QMenu, QProgressBar, QStackedWidget
 
 from pantheon_desktop.facade import Pantheon
 from pantheon_desktop.text import counted
@@ -16,6 +15,7 @@ from pantheon_desktop.ui.gauge import gauge_of
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.commands import Commands
 from pantheon_desktop.ui.window.find_bar import LONGEST_QUERY, TYPING_MS
+from pantheon_desktop.ui.window.pacing import Pacing
 from pantheon_desktop.ui.window.problems_page import ProblemsPage
 from pantheon_desktop.ui.window.settings_pages import SettingsPages
 from pantheon_desktop.ui.window.theme import Theme, font
@@ -24,8 +24,6 @@ from pantheon_desktop.ui.window.workspace import Workspace
 Page = Literal["work", "settings", "problems"]
 
 _REFRESH_MS, _SLOW_REFRESH_MS, _MESSAGE_MS = 250, 3000, 8000
-# Qt calls back into Python many times for one frame, and each call waits this long for a busy worker to give way.
-_SWITCH_SECONDS = 0.0002
 
 
 class Window(QMainWindow):
@@ -36,8 +34,7 @@ class Window(QMainWindow):
         self._app, self._controller = app, controller
         self._snapshot = Snapshot(loading=True)
         self._layout = QSettings(str(controller.paths["layout"]), QSettings.Format.IniFormat, self)
-        self._usual_switch = sys.getswitchinterval()
-        sys.setswitchinterval(_SWITCH_SECONDS)
+        self._pacing = Pacing()
         self.setWindowTitle("Pantheon")
         self.setMinimumSize(720, 460)
         self.theme = Theme(self)
@@ -236,9 +233,12 @@ class Window(QMainWindow):
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
-        # The user may be back from putting something right.
-        page = self._pages.currentWidget() if event.type() == QEvent.Type.ActivationChange else None
-        if isinstance(page, ProblemsPage | SettingsPages) and self.isActiveWindow():
+        if event.type() != QEvent.Type.ActivationChange:
+            return
+        page = self._pages.currentWidget()
+        if not QApplication.activeWindow():
+            self._pacing.user_left()
+        elif isinstance(page, ProblemsPage | SettingsPages):  # The user may be back from putting something right.
             page.refresh()
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -256,7 +256,7 @@ class Window(QMainWindow):
         for name, value in remembered.items():
             self._layout.setValue(name, value)
         self._layout.sync()
-        sys.setswitchinterval(self._usual_switch)
+        self._pacing.end()
         self.closed.emit()
         super().closeEvent(event)
 

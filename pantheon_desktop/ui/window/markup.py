@@ -3,17 +3,18 @@
 import functools
 import html
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pygments.lexers
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
-from pygments.lexer import Lexer
 from pygments.token import Token as Syntax
 from pygments.util import ClassNotFound
 from PySide6.QtGui import QFont
 
 from pantheon_desktop.ui.window.theme import DARK, Colours
+
+if TYPE_CHECKING:  # They are slow to import, so that is left to the thread that first needs them.
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+    from pygments.lexer import Lexer
 
 _SYNTAX = (
     (Syntax.Comment, "comment"),
@@ -94,7 +95,9 @@ def _class_of(kind: Any) -> str:
 
 
 @functools.lru_cache(maxsize=64)
-def _lexer(language: str) -> Lexer | None:
+def _lexer(language: str) -> "Lexer | None":
+    import pygments.lexers
+
     try:
         return pygments.lexers.get_lexer_by_name(language, stripnl=False, ensurenl=False) if language else None
     except ClassNotFound:
@@ -102,16 +105,18 @@ def _lexer(language: str) -> Lexer | None:
 
 
 @functools.cache
-def _parser() -> MarkdownIt:
-    def block_of_code(_: Any, tokens: Sequence[Token], at: int, *__: Any) -> str:
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    def block_of_code(_: Any, tokens: Sequence["Token"], at: int, *__: Any) -> str:
         return code(tokens[at].content, "".join(tokens[at].info.lower().split()[:1]))
 
-    def image(_: Any, tokens: Sequence[Token], at: int, *__: Any) -> str:
+    def image(_: Any, tokens: Sequence["Token"], at: int, *__: Any) -> str:
         return (
             f'<span class="muted">[Image: {html.escape(tokens[at].content or str(tokens[at].attrGet("src")))}]</span>'
         )
 
-    def link(_: Any, tokens: Sequence[Token], at: int, *__: Any) -> str:
+    def link(_: Any, tokens: Sequence["Token"], at: int, *__: Any) -> str:
         """Only a web address can be followed, and only by a click."""
         address = str(tokens[at].attrGet("href"))
         return f'<a href="{html.escape(address)}">' if address.startswith(("https://", "http://")) else "<a>"

@@ -5,10 +5,11 @@ from datetime import date, datetime
 from typing import Any, Literal, TypeVar
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QObject, QPersistentModelIndex, QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QFocusEvent, QFont, QFontMetrics, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
+    QComboBox,
     QFrame,
     QHeaderView,
     QInputDialog,
@@ -115,6 +116,8 @@ def contents(name: str) -> QListWidget:
 
 def named(widget: _W, name: str) -> _W:
     widget.setAccessibleName(name)
+    if isinstance(widget, QComboBox):  # On Linux, Qt gives its current text as its name.
+        widget.setAccessibleDescription(name)
     return widget
 
 
@@ -170,6 +173,15 @@ def stretch(box: QFrame, part: QWidget) -> QFrame:
     if isinstance(layout := box.layout(), QBoxLayout):
         layout.setStretchFactor(part, 1)
     return box
+
+
+class Pane(QFrame):
+    """Passes the focus on to its entrance. With a focus proxy, Tab would skip all that comes before that."""
+
+    entrance: QWidget
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self.entrance.setFocus()
 
 
 class OneLine(QLabel):

@@ -15,7 +15,7 @@ from pantheon_desktop.vault.verify import Verification
 _TONES = {"error": "handoff", "warning": "watch", "note": "muted"}
 
 
-class ProblemsPage(QFrame):
+class ProblemsPage(parts.Pane):
     tallied = Signal(int)
     """Those that need the user, which notes do not."""
 
@@ -41,7 +41,7 @@ class ProblemsPage(QFrame):
             gap=2,
         )
         parts.fill(self, parts.scrolling_page(heading, self.cards, parts.row(*tools, 1), self.result))
-        self.setFocusProxy(again)
+        self.entrance = again
 
     def refresh(self) -> None:
         self._lane.ask(lambda: all_problems(self._app), self._show)

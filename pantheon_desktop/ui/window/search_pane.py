@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QObject, QPointF, QRect, Signal
 from PySide6.QtGui import QColor, QPainter, QTextCharFormat, QTextLayout, QTextLine, QTextOption
-from PySide6.QtWidgets import QFrame, QStackedWidget, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QStackedWidget, QStyledItemDelegate, QStyleOptionViewItem
 
 from pantheon_desktop.browsing import finding
 from pantheon_desktop.browsing.finding import Result
@@ -64,7 +64,7 @@ class _Delegate(QStyledItemDelegate):
             line.draw(painter, origin)
 
 
-class SearchPane(QFrame):
+class SearchPane(parts.Pane):
     chosen = Signal(str, object, str)
     """The session, the turn if any, and the text to highlight."""
     entered = Signal()
@@ -102,7 +102,7 @@ class SearchPane(QFrame):
         self._stack.addWidget(self.placeholder)
         self._stack.addWidget(self.list)
         parts.fill(self, self._top, self._stack, grows=self._stack)
-        self.setFocusProxy(self.list)
+        self.entrance = self.list
 
     @property
     def is_busy(self) -> bool:

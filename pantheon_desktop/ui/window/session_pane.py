@@ -24,7 +24,7 @@ _LONGEST_VIEWED = 2_000_000
 _LONGEST_LINE = 2000  # Qt wraps a line in one go.
 
 
-class SessionPane(QFrame):
+class SessionPane(parts.Pane):
     said = Signal(str)
     tools_needed = Signal()
     """A turn has to be shown that is hidden with the tool calls."""
@@ -71,7 +71,7 @@ class SessionPane(QFrame):
         self._stack.addWidget(self.placeholder)
         self._stack.addWidget(self._content)
         parts.fill(self, self._stack)
-        self.setFocusProxy(self.view)
+        self.entrance = self.view
 
     @property
     def outline(self) -> Outline | None:
@@ -105,8 +105,9 @@ class SessionPane(QFrame):
     def show_only_speech(self, spoken_only: bool) -> None:
         self._spoken_only = spoken_only
         if self.session:
+            is_on_the_way = bool(self._wanted)
             self._wanted = self._wanted or ((self.citation or "").partition("#")[2] or None,)
-            self._load(None, unfold=False)
+            self._load(None, unfold=is_on_the_way)
 
     def go_to(self, turn: str, *, unfold: bool = True) -> None:
         outline = self.outline

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QCheckBox, QFrame, QLineEdit, QStackedWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QStackedWidget, QWidget
 
 from pantheon_desktop.facade import Pantheon
 from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Settings
@@ -34,7 +34,7 @@ _STORAGE = {
 }
 
 
-class SettingsPages(QFrame):
+class SettingsPages(parts.Pane):
     changed = Signal()
 
     def __init__(self, app: Pantheon) -> None:
@@ -73,7 +73,7 @@ class SettingsPages(QFrame):
         )
         side.setFixedWidth(170)
         parts.fill(self, parts.stretch(parts.row(side, self._stack, gap=0), self._stack))
-        self.setFocusProxy(self.contents)
+        self.entrance = self.contents
 
     def refresh(self) -> None:
         self._load()

@@ -4,7 +4,7 @@ from datetime import date
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QAbstractItemView, QComboBox, QFrame, QStackedWidget
+from PySide6.QtWidgets import QAbstractItemView, QComboBox, QStackedWidget
 
 from pantheon_desktop.browsing.arrangement import Arrangement, Filter, arrange
 from pantheon_desktop.browsing.timeline import Brief, Timeline
@@ -36,7 +36,7 @@ class _List(parts.LongList):
             self.folded.emit(number, None)
 
 
-class TimelinePane(QFrame):
+class TimelinePane(parts.Pane):
     chosen = Signal(str)
     entered = Signal()
     loaded = Signal()
@@ -65,7 +65,7 @@ class TimelinePane(QFrame):
         self._model = parts.Rows(
             self, lambda at: describe(self.arrangement.rows[at]), lambda at: not self.arrangement.rows[at].session
         )
-        self.list = _List("Sessions", 2 * parts.line_height() + 18)
+        self.list = _List("Timeline", 2 * parts.line_height() + 18)
         self.list.setModel(self._model)
         self.list.setItemDelegate(TimelineDelegate(self, theme, lambda at: self.arrangement.rows[at]))
         self.list.selectionModel().currentChanged.connect(self._on_current)
@@ -81,7 +81,7 @@ class TimelinePane(QFrame):
             parts.row(*self.filters.values(), gap=6), self.strip, margins=(12, 10, 12, 6), gap=10, name="header"
         )
         parts.fill(self, top, self._stack, grows=self._stack)
-        self.setFocusProxy(self.list)
+        self.entrance = self.list
 
     def brief(self, session: str) -> Brief | None:
         return self.timeline.sessions.get(session)

@@ -1,7 +1,7 @@
 """What the window shows on its first run, beside the timeline as that fills."""
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QProgressBar
+from PySide6.QtWidgets import QProgressBar
 
 from pantheon_desktop.text import counted, short_size
 from pantheon_desktop.ui.controller import Snapshot
@@ -10,7 +10,7 @@ from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.upkeep import ClientFound, clients_found
 
 
-class Welcome(QFrame):
+class Welcome(parts.Pane):
     finished = Signal()
 
     def __init__(self, vault: str) -> None:
@@ -42,7 +42,7 @@ class Welcome(QFrame):
             parts.row(self.start, 1),
         )
         parts.fill(self, page)
-        self.setFocusProxy(self.start)
+        self.entrance = self.start
         Lane(self).ask(clients_found, self._show_clients)
 
     def show_progress(self, snapshot: Snapshot, sessions: int) -> None:

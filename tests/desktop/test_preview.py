@@ -1,0 +1,76 @@
+"""Previewing, correcting and copying a handoff in the window."""
+
+import sys
+
+import pytest
+from support import in_force
+
+ITEMS = "The handoff's items"
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere this would use the real clipboard")
+
+
+def copied(user):
+    before = len(user.tray.notices)
+    user.click("Copy handoff")
+    user.until(lambda: len(user.tray.notices) > before)
+    return user.clipboard
+
+
+def test_what_is_copied_is_what_was_shown(user):
+    user.click("Preview")
+    user.choose("Hand off for", "For ChatGPT")
+    user.until(lambda: user.handoff.state and "You cannot open the files" in user.handoff.state.text)
+    user.find("Budget in tokens").setValue(500)
+    user.sees("of 500 tokens")
+    user.click("Exact text")
+    text = copied(user)
+    assert text == user.find("The handoff's text").toPlainText()
+    assert len(text.encode()) <= 4 * 500
+
+
+def test_an_item_leads_to_its_source(user):
+    user.press("Ctrl+J")
+    user.click_row(ITEMS, "Never deliver the same event twice")
+    user.press("Return")
+    user.arrives_at("Payment webhooks are lost")
+
+
+def test_items_can_be_edited_struck_pinned_and_restored(user):
+    user.press("Ctrl+J")
+    user.click_row(ITEMS, "Keep the payload as it is")
+    user.press("F2")
+    user.answer("Keep the payload and its signature")
+    user.row(ITEMS, "and its signature")
+    user.click_row(ITEMS, "Don't add a new service")
+    user.press("Delete")
+    user.row(ITEMS, "Struck")
+    user.click_row(ITEMS, "Never deliver the same event twice")
+    user.press("P")
+    user.until(lambda: sum(item.pinned for item in user.handoff.state.items) == 2)
+    text = in_force(copied(user))
+    assert "Keep the payload and its signature" in text
+    assert "Keep the payload as it is" not in text
+    assert "a new service" not in text
+    user.click_row(ITEMS, "Don't add a new service")
+    user.click("Restore")
+    user.until(lambda: not user.handoff.state.struck)
+    assert "a new service" in copied(user)
+
+
+def test_a_handoff_from_an_earlier_turn_knows_nothing_later(user):
+    user.press("Alt+Up", "Alt+Up")
+    user.until(lambda: user.here == "You, 2")
+    user.press("Ctrl+Shift+J")
+    user.sees("As of an earlier turn")
+    text = copied(user)
+    assert "outbox table" in text
+    assert "24 hours" not in text
+    user.click("Use the latest")
+    user.row(ITEMS, "24 hours")
+
+
+def test_one_click_hands_off_the_open_session(user):
+    user.read("Speed up the invoice export")
+    user.click("Hand off")
+    user.sees("Copied the handoff of “Speed up the invoice export”")
+    assert "The CSV columns must stay in the same order" in user.clipboard

@@ -1,0 +1,50 @@
+"""The window's search box."""
+
+from support import talk
+
+
+def results(user):
+    return [row for row in user.space.results.rows if not isinstance(row, str)]
+
+
+def test_literal_text_is_found_as_it_is_typed_and_opens_in_place(user):
+    user.press("Ctrl+K")
+    user.type("customers.py:3")
+    [hit] = user.until(lambda: results(user))
+    assert [hit.text[start:end] for start, end in hit.marks] == ["customers.py:3"]
+    user.press("Return")
+    user.arrives_at("12000 calls")
+    assert user.reader.header.title.text() == "Speed up the invoice export"
+    assert user.reader.view.sheet(user.reader.view.here).matches
+    user.press("Escape")
+    assert user.find("Timeline").hasFocus()
+
+
+def test_a_question_finds_its_answer(user):
+    user.press("Ctrl+K")
+    user.type("why was the invoice export slow?")
+    user.click_row("Search results", "a query of its own")
+    user.arrives_at("12,000 queries")
+
+
+def test_a_pasted_citation_opens(user, app):
+    user.window.search.setText(f"[{app.search('1 km corridor').hits[0].citation}]")
+    user.arrives_at("1 km corridor")
+
+
+def test_it_keeps_to_the_chosen_space_until_told_otherwise(user):
+    user.choose("Filter by space", "handbook")
+    user.press("Ctrl+K")
+    user.type("PayButton")
+    user.sees("Nothing found")
+    user.click("Search all spaces")
+    user.row("Search results", "PayButton.tsx")
+
+
+def test_more_hits_load_on_scrolling(open_window, pi):
+    talk(pi, *(f"Marker {number}" for number in range(200)))
+    user = open_window()
+    user.window.search.setText("marker")
+    view = user.find("Search results")
+    assert len(user.until(lambda: results(user))) < 100
+    user.until(lambda: view.scrollToBottom() or len({hit.turn for hit in results(user) if hit.turn}) == 200)

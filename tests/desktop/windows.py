@@ -1,0 +1,96 @@
+"""Drives the window as a person would."""
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QAccessible, QGuiApplication, QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel, QLineEdit, QWidget
+
+
+class User:
+    def __init__(self, tray):
+        self.tray, self.until = tray, tray.until
+        self.open()
+
+    def open(self):
+        self.window = self.tray.open_window()
+        self.space = self.window.workspace
+        self.reader, self.timeline, self.handoff = self.space.reader, self.space.timeline, self.space.handoff
+        self.until(self.window.isActiveWindow)
+
+    def press(self, *combinations):
+        for keys in combinations:
+            QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(keys))
+
+    def type(self, text):
+        QTest.keyClicks(QApplication.focusWidget(), text)
+
+    def find(self, name):
+        """A control in view, by what a screen reader calls it."""
+
+        def matching():
+            widgets = (widget for widget in self.window.findChildren(QWidget) if widget.isVisible())
+            return [widget for widget in widgets if name_of(widget) == name and not isinstance(widget, QLabel)]
+
+        return self.until(matching)[0]
+
+    def click(self, name):
+        button = self.find(name)
+        assert isinstance(button, QAbstractButton)
+        self.until(button.isEnabled)
+        QTest.mouseClick(button, Qt.MouseButton.LeftButton, pos=QPoint(8, button.height() // 2))
+
+    def click_at(self, widget, x, y):
+        QTest.mouseClick(widget, Qt.MouseButton.LeftButton, pos=QPoint(round(x), round(y)))
+
+    def choose(self, name, text):
+        box = self.find(name)
+        self.until(lambda: box.findText(text) >= 0)
+        box.setFocus()
+        self.press("Home", *["Down"] * box.findText(text))
+        assert box.currentText() == text
+
+    def answer(self, text=None):
+        """The dialog that has just opened."""
+        [dialog] = self.until(lambda: [found for found in self.window.findChildren(QDialog) if found.isVisible()])
+        if text is not None:
+            dialog.findChild(QLineEdit).setText(text)
+        dialog.accept()
+        self.window.activateWindow()
+        self.until(self.window.isActiveWindow)
+
+    def rows(self, name):
+        """What a screen reader says of each row of a list."""
+        model = self.find(name).model()
+        return [model.index(at, 0).data(Qt.ItemDataRole.AccessibleTextRole) for at in range(model.rowCount())]
+
+    def row(self, name, text):
+        return self.until(lambda: [at for at, row in enumerate(self.rows(name)) if text in row])[0]
+
+    def click_row(self, name, text):
+        view, at = self.find(name), self.row(name, text)
+        view.scrollTo(view.model().index(at, 0))
+        self.click_at(view.viewport(), 60, view.rowViewportPosition(at) + 12)
+
+    def read(self, title):
+        self.click_row("Timeline", title)
+        self.until(lambda: self.reader.header.title.text() == title and "Loading" not in self.here)
+
+    @property
+    def here(self):
+        """The turn that the transcript is at."""
+        view = self.reader.view
+        return view.model().index(view.here, 0).data(Qt.ItemDataRole.AccessibleTextRole) or "Loading"
+
+    def arrives_at(self, text):
+        self.until(lambda: text in self.here)
+
+    def sees(self, text):
+        self.until(lambda: any(text in label.text() for label in self.window.findChildren(QLabel) if label.isVisible()))
+
+    @property
+    def clipboard(self):
+        return QGuiApplication.clipboard().text()
+
+
+def name_of(widget):
+    return widget.accessibleName() or QAccessible.queryAccessibleInterface(widget).text(QAccessible.Text.Name)
