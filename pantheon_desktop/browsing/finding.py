@@ -1,8 +1,6 @@
 """What the search box finds, in the form of a list."""
 
-import math
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -63,15 +61,6 @@ def of_a_passage(citation: str, speaker: str, time: datetime | None, text: str, 
     words = [word for word in dict.fromkeys(re.findall(r"\w+", text)) if not wanted.isdisjoint(terms(word))]
     speaker = "You" if speaker.lower() == "user" else speaker[:1].upper() + speaker[1:]
     return _result(citation, speaker, time, text, words, seek="".join(words[:1]))
-
-
-def likeliest_first(passages: list[Result]) -> list[Result]:
-    """They come oldest first, as an agent wants them. Here the rarer of the question's words decide."""
-    words = [terms(" ".join(passage.text[start:end] for start, end in passage.marks)) for passage in passages]
-    spread = Counter(word for some in words for word in some)
-    scores = [sum(1 / math.sqrt(spread[word]) for word in some) for some in words]
-    ranked = sorted(range(len(passages)), key=lambda at: (scores[at], at), reverse=True)
-    return [passages[at] for at in ranked if scores[at] or len(passages[at].text) > 30]
 
 
 def _result(citation: str, speaker: str, time: datetime | None, text: str, words: list[str], seek: str = "") -> Result:

@@ -85,7 +85,7 @@ def _webhook_retries(session: ClaudeTranscript) -> None:
         "The back-off is in: it doubles from one minute up to an hour, and stops after 24 hours.\n\n"
         "A new test shows that two workers can claim the same row, which delivers an event twice:\n\n"
         "```python\ndef due(self) -> list[Event]:\n    # Nothing stops a second worker from reading the same rows.\n"
-        '    return self.db.query("SELECT * FROM outbox WHERE due < now() LIMIT 100")\n```\n\n'
+        '    return query("SELECT * FROM outbox WHERE due < now()")\n```\n\n'
         "The next step is to claim rows with `FOR UPDATE SKIP LOCKED` in `Outbox.due`."
     )
 

@@ -26,6 +26,8 @@ class Span:
     time: datetime | None
     speaker: str
     text: str
+    rank: int
+    """Lower is likelier to be the answer."""
 
 
 def pack(
@@ -43,7 +45,7 @@ def pack(
         best = int(adjusted.argmax())
         passage, worth[best] = passages[best], 0
         heading = _heading(passage.turn, describe)
-        cost = size(_line(_span([passage]))) + (0 if heading in headings else size(heading))
+        cost = size(_line(_span([passage], 0))) + (0 if heading in headings else size(heading))
         if cost <= room:
             room -= cost
             chosen.append(passage)
@@ -56,13 +58,14 @@ def pack(
 def _write(chosen: list[Passage], describe: Callable[[str], str]) -> tuple[list[Span], str]:
     """Sessions are in the order of their latest passages, so the last word on a matter comes last."""
     latest: dict[str, int] = {}
+    ranks = {(passage.turn, passage.start): rank for rank, passage in enumerate(chosen, 1)}
     for passage in chosen:
         heading = _heading(passage.turn, describe)
         latest[heading] = max(latest.get(heading, 0), passage.turn.seq)
     chosen.sort(key=lambda p: (latest[_heading(p.turn, describe)], p.turn.session, p.turn.seq, p.start))
     spans, text = [], ""
     for heading, group in itertools.groupby(chosen, lambda passage: _heading(passage.turn, describe)):
-        found = [_span(run) for run in _runs(list(group))]
+        found = [_span(run, min(ranks[p.turn, p.start] for p in run)) for run in _runs(list(group))]
         spans += found
         text += heading + "".join(map(_line, found))
     return spans, text
@@ -79,7 +82,7 @@ def _runs(passages: list[Passage]) -> Iterator[list[Passage]]:
     yield run
 
 
-def _span(run: list[Passage]) -> Span:
+def _span(run: list[Passage], rank: int) -> Span:
     turn = run[0].turn
     text = printable("".join(passage.text for passage in run)).strip()
     notes = ["failed"] * bool(turn.flags & Flag.FAILED) + ["rewound"] * bool(turn.abandoned)
@@ -88,6 +91,7 @@ def _span(run: list[Passage]) -> Span:
         time=_time(turn),
         speaker=", ".join(["file" if turn.flags & Flag.ARTIFACT else SPEAKERS.get(turn.kind, turn.kind), *notes]),
         text=(ELLIPSIS if run[0].start else "") + text + ("" if run[-1].is_last else ELLIPSIS),
+        rank=rank,
     )
 
 

@@ -24,11 +24,14 @@ class ChartView(QWidget):
         self.chart: Chart | None = None
         self._here = 1.0
         self._picked = 1.1
-        self.setFixedHeight(78 + line_height(0.85))
+        self.set_compact(False)
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setAccessibleName("Context over the session")
+
+    def set_compact(self, compact: bool) -> None:
+        self.setFixedHeight((48 if compact else 78) + line_height(0.85))
 
     def show_chart(self, chart: Chart | None) -> None:
         self.chart = chart

@@ -60,7 +60,7 @@ class ItemList(parts.LongList):
         if isinstance(item, str):
             return [(item, font(0.9, bold=True), colours.muted, _WRAP)]
         is_struck = item.id in self.struck
-        notes = ["Pinned" * (item.pinned and not is_struck), "No room" * (not item.shown and not is_struck)]
+        notes = ["Pinned" * (item.pinned and not is_struck), "Cut for size" * (not item.shown and not is_struck)]
         notes += ["Unconfirmed" * item.unconfirmed, item.label]
         caption = " · ".join(filter(None, notes))
         above = self.rows[at - 1]

@@ -61,7 +61,7 @@ class HandoffPane(parts.Pane):
         self.budget.setKeyboardTracking(False)
         self.budget.valueChanged.connect(self._on_budget)
         self.as_text = QCheckBox("E&xact text")
-        self.everything = QCheckBox("What has &no room")
+        self.everything = QCheckBox("Show what was c&ut")
         for box in (self.as_text, self.everything):
             box.toggled.connect(lambda: self._show(self.state))
         latest = parts.button("Use the latest", lambda: self.open(self.reference.partition("#")[0]), "quiet")

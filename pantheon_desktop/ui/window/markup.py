@@ -63,7 +63,7 @@ def markdown(text: str) -> str:
 def code(text: str, language: str = "") -> str:
     if language in ("diff", "patch"):
         return diff(text)
-    lexer, text = _lexer(language), text.rstrip("\n")
+    lexer, text = _lexer(language), text.rstrip("\n").expandtabs(4)
     coloured = "".join(_span(kind, part) for kind, part in lexer.get_tokens(text)) if lexer else html.escape(text)
     return _inset(f'<div class="code">{coloured}</div>')
 

@@ -147,9 +147,9 @@ class SearchPane(parts.Pane):
 
         def work() -> tuple[str, list[Result]]:
             evidence = self._app.retrieve(query, space, budget=_PASSAGES_BUDGET)
-            found = [finding.of_a_passage(s.citation, s.speaker, s.time, s.text, query) for s in evidence.spans]
-            found = finding.likeliest_first(found)
-            return "Best passages" if evidence.confidence == "strong" else "Possibly related", found[:_PASSAGES]
+            best = sorted(evidence.spans, key=lambda span: span.rank)[:_PASSAGES]
+            found = [finding.of_a_passage(span.citation, span.speaker, span.time, span.text, query) for span in best]
+            return "Best passages" if evidence.confidence == "strong" else "Possibly related", found
 
         self._ranked.ask(work, lambda group: self._show(passages=group))
 

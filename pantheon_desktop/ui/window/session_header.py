@@ -1,8 +1,10 @@
 """The top of an open session: what it is, and how its context stands."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from pantheon_desktop.browsing.timeline import headline
@@ -17,6 +19,25 @@ from pantheon_desktop.views import SessionView
 _REASONS_SHOWN = 3
 
 
+class _Link(QPushButton):
+    """Ends in an ellipsis where it does not fit."""
+
+    def __init__(self, text: str, on_click: Callable[[], None], tip: str = "") -> None:
+        super().__init__()
+        self._text = text
+        self.setAccessibleName(text)
+        self.setToolTip(tip)
+        self.setProperty("look", "link")
+        self.setAutoDefault(True)
+        self.setFont(font(0.92))
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.clicked.connect(lambda: on_click())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.setText(for_menu(self.fontMetrics().elidedText(self._text, Qt.TextElideMode.ElideRight, self.width() - 4)))
+
+
 class SessionHeader(QFrame):
     cited = Signal(str)
 
@@ -24,7 +45,7 @@ class SessionHeader(QFrame):
         super().__init__()
         self._session: SessionView | None = None
         self._visits: dict[str, int] = {}
-        self._shows_all = False
+        self._shows_all = self._is_compact = False
         self.title = parts.OneLine(scale=1.2, bold=True)
         self.facts = parts.OneLine(tone="muted", scale=0.92)
         self.state = parts.label(bold=True, wraps=False)
@@ -65,21 +86,26 @@ class SessionHeader(QFrame):
         ):
             self._show_reasons()
 
+    def set_compact(self, compact: bool) -> None:
+        """In a short window, the transcript needs the room."""
+        if compact != self._is_compact:
+            self._is_compact = compact
+            self.chart.set_compact(compact)
+            self._show_reasons()
+
     def _show_reasons(self) -> None:
         for old in self.reasons.findChildren(QPushButton):
             old.setParent(None)
             old.deleteLater()
         reasons = [reason for reason in self._session.reasons if reason.signal != "load"] if self._session else []
-        shown = reasons if self._shows_all or len(reasons) <= _REASONS_SHOWN + 1 else reasons[:_REASONS_SHOWN]
-        links = [parts.button(for_menu(f"› {r.text}"), partial(self._visit, r.signal), "link") for r in shown]
-        links += [parts.button(f"{len(reasons) - len(shown)} more…", self._show_all, "link")] * (shown is not reasons)
+        room = 0 if self._is_compact else _REASONS_SHOWN
+        shown = reasons if self._shows_all or len(reasons) <= room + 1 else reasons[:room]
+        tip = "Go to the turn. Click again for the next one."
+        links = [_Link(f"› {reason.text}", partial(self._visit, reason.signal), tip) for reason in shown]
+        if hidden := len(reasons) - len(shown):
+            links.append(_Link(f"{hidden} more…" if shown else f"› {hidden} reasons…", self._show_all))
         for link in links:
-            link.setFont(font(0.92))
-            link.setCursor(Qt.CursorShape.PointingHandCursor)
-            link.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             self._reasons.addWidget(link)
-        for link in links[: len(shown)]:
-            link.setToolTip("Go to the turn. Click again for the next one.")
         self.reasons.setVisible(bool(links))
 
     def _show_all(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtGui import QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import QDialog, QFrame, QMenu, QStackedWidget, QToolButton
 
 from pantheon_desktop.browsing.chart import Chart
@@ -153,6 +153,9 @@ class SessionPane(parts.Pane):
 
         self.said.emit("Exporting…")
         self._jobs.order(write, lambda _: self.said.emit(f"Exported to {path}."))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.header.set_compact(self.height() < 32 * parts.line_height())
 
     def _with_whole_text(self, use: Callable[[str], None], prepare: Callable[[str], str] = str) -> None:
         if (outline := self.outline) and outline.slots:

@@ -38,6 +38,8 @@ class TranscriptView(parts.LongList):
         self._target: int | None = None
         """The row to keep in view while those around it find their heights."""
         self._follows = False
+        self._unfolding: int | None = None
+        """The row that the user has just opened, to be scrolled into view."""
         self._drag: tuple[Sheet, int] | None = None
         self._model = parts.Rows(self, self._describe, lambda _: False)
         self.setModel(self._model)
@@ -98,6 +100,7 @@ class TranscriptView(parts.LongList):
             self._lane.cancel()
             self._arrived.pop(number, None)
             self._stale.add(number)
+            self._unfolding = number if turn in self._opened and self._target is None else None
             self._tick.start()
 
     def sheet(self, number: int) -> Sheet | None:
@@ -183,6 +186,10 @@ class TranscriptView(parts.LongList):
             )
         elif anchor:
             bar.setValue(position(anchor[0]) - anchor[1])
+        if self._unfolding is not None and (sheet := self.sheet(self._unfolding)) and sheet.width:
+            top = self.rowViewportPosition(self._unfolding)
+            bar.setValue(bar.value() + max(0, min(top, top + self.rowHeight(self._unfolding) - self.height())))
+            self._unfolding = None
 
     def _on_scrolled_by_hand(self) -> None:
         bar = self.verticalScrollBar()

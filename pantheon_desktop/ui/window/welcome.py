@@ -43,10 +43,13 @@ class Welcome(parts.Pane):
         )
         parts.fill(self, page)
         self.entrance = self.start
-        Lane(self).ask(clients_found, self._show_clients)
+        self._lane, self._counted_at = Lane(self), -1
 
     def show_progress(self, snapshot: Snapshot, sessions: int) -> None:
         percent = snapshot.status.percent
+        if self._counted_at < 0 or (percent is None and sessions != self._counted_at):
+            self._counted_at = sessions
+            self._lane.ask(clients_found, self._show_clients)
         self.progress.setRange(0, 0 if snapshot.loading else 100)
         self.progress.setValue(100 if percent is None else percent)
         self.progress.setVisible(bool(sessions) or snapshot.loading or percent is not None)
