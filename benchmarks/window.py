@@ -24,6 +24,7 @@ from pantheon_desktop.records import Fact, Session, Space, Turn
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.tray import Tray
 
+LONGEST_STALL_MS = 100
 LARGE = derive_id("session", "0")
 WORDS = [
     a + b for a in "cart tax mail auth feed log pay ship user order".split() for b in ("", "s", "_id", "Job", "Queue")
@@ -210,11 +211,16 @@ def main() -> None:
             sys.exit("Run this on a desktop with a tray, such as tests/desktop-session.")
         drive = Drive(tray, home)
         print(f"{qt.platformName():<26}{'took, ms':>10}{'longest stall, ms':>20}")
+        stalls = {}
         for name in (name for name in vars(Drive) if not name.startswith("_")):
             took, stall = timed(getattr(drive, name)())
             print(f"{name.replace('_', ' '):<26}{took:>10,.0f}{stall:>20,.0f}", flush=True)
+            stalls[name] = stall
         drive.window.close()
         controller.stop()
+    # Until the first step ends there is no window to stall.
+    if slow := [name for name, stall in list(stalls.items())[1:] if stall > LONGEST_STALL_MS]:
+        sys.exit(f"Stalled for over {LONGEST_STALL_MS} ms: {', '.join(slow)}")
 
 
 if __name__ == "__main__":

@@ -64,6 +64,13 @@ class Settings:
     embeddings: Embeddings = Embeddings()
 
 
+class SettingsError(PantheonError):
+    def __init__(self, path: Path, line: int, advice: str, key: str = "") -> None:
+        super().__init__(f"{path}, line {line}: {f'`{key}` ' * bool(key)}{advice}.")
+        self.about_the_value = f"This {advice}." if key else str(self)
+        """For a form, which shows no file."""
+
+
 class _MistakeError(Exception):
     """What is wrong with one value. `quoted` is the part of a list to point at."""
 
@@ -204,7 +211,7 @@ class SettingsFile:
                     line = _line_of(text, section, key, mistake.quoted)
                     dotted = section == _WINDOWS and isinstance(value, dict)
                     advice = "starts a name with a dot in it. Put the name in quotes" if dotted else mistake.advice
-                    raise self._error(line, f"`{key}` {advice}") from None
+                    raise SettingsError(self.path, line, advice, key) from None
             values |= {section: _GROUPS[section](**table)} if section in _GROUPS else table
         return Settings(**values)
 
@@ -225,7 +232,7 @@ class SettingsFile:
         return self._error(line, f"{message.split(' (at ')[0]}. {advice}")
 
     def _error(self, line: int, advice: str) -> PantheonError:
-        return PantheonError(f"{self.path}, line {line}: {advice}.")
+        return SettingsError(self.path, line, advice)
 
 
 def _unknown(name: str, known: list[str]) -> str:

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pantheon_desktop import lookup
 from pantheon_desktop.archive import Archive
-from pantheon_desktop.browsing import chart, export, timeline, transcript
-from pantheon_desktop.index.search import Pattern, turns_holding
+from pantheon_desktop.browsing import chart, export, matches, timeline, transcript
 from pantheon_desktop.settings import Settings
 from pantheon_desktop.views import SessionView, session_view
 
@@ -35,10 +34,10 @@ class Browser:
         with self._archive.reading() as reader:
             return transcript.blocks_of(reader, slots, whole=whole)
 
-    def find(self, session: str, text: str) -> list[str]:
-        """The ids of the session's turns that contain the text, in order."""
+    def find(self, session: str, text: str) -> list[tuple[str, int]]:
+        """The ids of the session's turns that contain the text, in order, each with how many times."""
         with self._archive.reading() as reader:
-            return list(turns_holding(reader.turns, session, Pattern(text)))
+            return list(matches.count_matches(reader.turns, session, text))
 
     def chart(self, session: SessionView) -> chart.Chart:
         with self._archive.reading() as reader:

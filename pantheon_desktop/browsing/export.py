@@ -3,29 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from pantheon_desktop.browsing.transcript import Block
+from pantheon_desktop.browsing.transcript import Block, name_of
 from pantheon_desktop.clients import label_of
 from pantheon_desktop.ids import citation
-from pantheon_desktop.records import Turn
 from pantheon_desktop.text import one_line, printable
 from pantheon_desktop.views import SessionView
-
-NAMES = {
-    "prompt": "You",
-    "reply": "Agent",
-    "thinking": "Thinking",
-    "tool_call": "Tool",
-    "tool_result": "Output",
-    "summary": "Summary",
-    "injected": "Added context",
-    "other": "Note",
-}
-
-
-def name_of(turn: Turn) -> str:
-    special = {"Context compacted": turn.compaction, "Gap in the capture": turn.gap, "Pasted handoff": turn.pasted}
-    special["Kept file"] = bool(turn.artifact)
-    return next((name for name, applies in special.items() if applies), one_line(turn.tool, 60) or NAMES[turn.kind])
 
 
 def markdown(session: SessionView, blocks: Iterable[Block]) -> Iterator[str]:

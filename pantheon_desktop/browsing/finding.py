@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from pantheon_desktop.browsing.export import NAMES
 from pantheon_desktop.browsing.timeline import Brief
+from pantheon_desktop.browsing.transcript import NAMES
 from pantheon_desktop.ids import ID_PATTERN
 from pantheon_desktop.language.terms import terms
 from pantheon_desktop.text import ELLIPSIS, one_line

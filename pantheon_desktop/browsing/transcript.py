@@ -8,8 +8,19 @@ import msgspec
 from pantheon_desktop.archive import Reader
 from pantheon_desktop.index.database import Flag
 from pantheon_desktop.records import Kind, Turn
+from pantheon_desktop.text import one_line
 from pantheon_desktop.views import SessionView
 
+NAMES = {
+    "prompt": "You",
+    "reply": "Agent",
+    "thinking": "Thinking",
+    "tool_call": "Tool",
+    "tool_result": "Output",
+    "summary": "Summary",
+    "injected": "Added context",
+    "other": "Note",
+}
 _COMPACTION, _PASTED = Flag.COMPACTION.value, Flag.PASTED.value
 
 
@@ -39,6 +50,12 @@ class Block:
     turn: Turn
     results: list[Turn]
     abandoned: bool
+
+
+def name_of(turn: Turn) -> str:
+    special = {"Context compacted": turn.compaction, "Gap in the capture": turn.gap, "Pasted handoff": turn.pasted}
+    special["Kept file"] = bool(turn.artifact)
+    return next((name for name, applies in special.items() if applies), one_line(turn.tool, 60) or NAMES[turn.kind])
 
 
 def outline_of(reader: Reader, session: SessionView, *, spoken_only: bool) -> Outline:

@@ -1,9 +1,8 @@
 """Finds turns by their text, newest first."""
 
 import contextlib
-import itertools
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
 import apsw
@@ -89,19 +88,6 @@ def candidates(
         if pointer.id not in seen:  # Two machines can each have stored the text of a turn that forks share.
             seen.add(pointer.id)
             yield pointer
-
-
-def turns_holding(turns: TurnStore, session_id: str, pattern: Pattern) -> Iterator[str]:
-    """In order. It looks in the session's files first, as most turns of most files do not match."""
-    wanted = pattern.literal or ""
-    is_elsewhere = (Flag.LONG | Flag.COPY).value
-    for path, group in itertools.groupby(turns.of_session(session_id), key=lambda pointer: pointer.path):
-        content = turns.content(path)
-        has_it = _holds(content, wanted)
-        for pointer in group:
-            may_match = has_it and _holds(content[pointer.offset : pointer.offset + pointer.length], wanted)
-            if (may_match or pointer.flags & is_elsewhere) and wanted in turns.whole(pointer).text.lower():
-                yield pointer.id
 
 
 def _holds(content: bytes, wanted: str) -> bool:

@@ -43,6 +43,8 @@ class Notice:
     good: bool
     hands_off: str | None = None
     """The session that a click on it hands off."""
+    of_window: bool = False
+    """It needs no pop-up while the user is in the window."""
 
 
 class Controller(QObject):

@@ -57,7 +57,7 @@ class Tray(QObject):
         self._offered = notice.hands_off  # Qt does not say which message was clicked, and shows only the latest.
         if self.window and not notice.good:
             QApplication.alert(self.window)
-        is_seen_there = self.window and self.window.isActiveWindow() and notice.good
+        is_seen_there = self.window and self.window.isActiveWindow() and (notice.good or notice.of_window)
         if QSystemTrayIcon.isSystemTrayAvailable() and not is_seen_there:
             kind = QSystemTrayIcon.MessageIcon.Information if notice.good else QSystemTrayIcon.MessageIcon.Warning
             self.icon.showMessage(

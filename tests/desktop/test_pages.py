@@ -86,3 +86,18 @@ def test_problems_are_the_same_as_the_doctors_and_go_when_put_right(user, config
     configure("")
     user.click("Check again")
     user.until(lambda: "error" not in {problem.severity for problem in user.window.problems.problems})
+
+
+def test_a_value_that_cannot_be_saved_on_closing_is_reported(open_window):
+    user = open_window()
+    go_to(user, "Privacy")
+    user.find("More text to mask").setFocus()
+    user.type("ACME-[0-9")
+    user.press("Ctrl+W")
+    [notice] = user.until(lambda: user.tray.notices)
+    assert (notice.title, "missing ]" in notice.text) == ("A setting was not saved", True)
+
+
+def test_archiving_is_paused_without_a_tray(user):
+    user.window.commands.pause.trigger()
+    user.sees("Archiving is paused")

@@ -61,7 +61,7 @@ def test_a_handoff_from_an_earlier_turn_knows_nothing_later(user):
     user.press("Alt+Up", "Alt+Up")
     user.until(lambda: user.here == "You, 2")
     user.press("Ctrl+Shift+J")
-    user.sees("As of an earlier turn")
+    user.find("As of an earlier turn")
     text = copied(user)
     assert "outbox table" in text
     assert "24 hours" not in text
@@ -74,3 +74,25 @@ def test_one_click_hands_off_the_open_session(user):
     user.click("Hand off")
     user.sees("Copied the handoff of “Speed up the invoice export”")
     assert "The CSV columns must stay in the same order" in user.clipboard
+
+
+def test_a_budget_that_is_still_being_typed_counts(user):
+    user.press("Ctrl+J")
+    user.sees("of 2,000 tokens")
+    user.find("Budget in tokens").setFocus()
+    user.press("Ctrl+A")
+    user.type("350")
+    user.press("Ctrl+Shift+H")
+    user.sees("Copied the handoff")
+    assert len(user.clipboard.encode()) <= 4 * 350
+
+
+def test_the_usual_keys_mean_the_usual_on_an_item(user):
+    user.press("Ctrl+J")
+    user.click_row(ITEMS, "Never deliver the same event twice")
+    user.press("Ctrl+P", "Ctrl+C", "Delete")
+    assert user.clipboard.startswith("Never deliver the same event twice")
+    user.row(ITEMS, "Struck")
+    user.press("Ctrl+Z")
+    user.until(lambda: not user.handoff.state.struck)
+    assert not any(item.pinned for item in user.handoff.state.items)

@@ -48,3 +48,13 @@ def test_more_hits_load_on_scrolling(open_window, pi):
     view = user.find("Search results")
     assert len(user.until(lambda: results(user))) < 100
     user.until(lambda: view.scrollToBottom() or len({hit.turn for hit in results(user) if hit.turn}) == 200)
+
+
+def test_enter_opens_a_result_of_what_was_just_typed(user):
+    user.press("Ctrl+K")
+    user.type("PayButton")
+    user.row("Search results", "PayButton.tsx")
+    user.press("Ctrl+K")
+    user.type("customers.py:3")
+    user.press("Return")
+    user.arrives_at("12000 calls")

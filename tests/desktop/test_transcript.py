@@ -135,3 +135,23 @@ def test_archived_text_never_acts_as_html_or_loads_anything(open_window, pi, hom
     assert not any(one.isImageFormat() or one.toCharFormat().anchorHref() for one in formats)
     labels = [label for label in user.window.findChildren(QLabel) if "<h1>" in label.text()]
     assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
+
+
+def test_find_steps_through_each_match_as_it_is_shown(open_window, claude):
+    claude.prompt("Which helper?")
+    claude.reply("Use the **retry** helper, the `retry` helper.\n\n" + "Filler.\n\n" * 200 + "Last, the retry helper!")
+    user = open_window()
+    user.arrives_at("Filler")
+    user.press("Ctrl+F")
+    user.type("the retry helper")
+
+    def after_the_match():
+        sheet = user.reader.view.sheet(user.reader.view.here)
+        return sheet and sheet.current_match and sheet.document.characterAt(sheet.current_match.selectionEnd())
+
+    for number, mark in enumerate(",.!", 1):
+        user.sees(f"{number} of 3")
+        user.until(lambda mark=mark: after_the_match() == mark)
+        user.press("Return")
+    claude.prompt("Why the retry helper?")
+    user.sees("1 of 4")

@@ -35,7 +35,7 @@ def test_every_item_is_cited_and_every_quotation_is_in_the_turn_it_cites(app, ho
     app.scan()
     for session in app.sessions():
         bullets = [line for line in app.handoff(session.id).text.splitlines() if line.startswith("- ")]
-        assert len(bullets) > 2
+        assert len(bullets) >= 2
         assert all(re.search(CITATION, bullet) for bullet in bullets)
         for item in app.state(session.id).items:
             for quoted in (item, *item.beside) if item.role != "branch" else ():

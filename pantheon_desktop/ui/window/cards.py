@@ -1,13 +1,15 @@
 """What one slot of a transcript shows. This is worked out off the interface's thread."""
 
 import difflib
+import itertools
 import posixpath
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from pantheon_desktop.browsing.export import name_of
-from pantheon_desktop.browsing.transcript import Block
+from pantheon_desktop.browsing.matches import Match, is_markdown, pattern_of
+from pantheon_desktop.browsing.transcript import Block, name_of
 from pantheon_desktop.records import Turn
 from pantheon_desktop.text import ELLIPSIS, one_line, printable
 from pantheon_desktop.ui.window import markup
@@ -35,10 +37,15 @@ class Card:
     can_fold: bool
     is_open: bool
     is_code: bool
+    current_match: int | None
+    """Among the matches that it shows."""
 
 
-def card_of(block: Block, *, is_open: bool, seek: str = "", folder: str = "") -> Card:
-    """Of a long text, the part around `seek` is shown. Paths are given from the session's `folder`."""
+def card_of(block: Block, *, is_open: bool, seek: str = "", match: Match | None = None, folder: str = "") -> Card:
+    """Of a long text, the part around the `match` of `seek`, or around its first, is shown.
+
+    Paths are given from the session's `folder`.
+    """
     turn = block.turn
     look: Look = "divider" if turn.compaction or turn.gap else "folded"
     if turn.kind in ("prompt", "reply") and not turn.gap:
@@ -52,6 +59,7 @@ def card_of(block: Block, *, is_open: bool, seek: str = "", folder: str = "") ->
     is_long = look == "prompt" and (turn.text.count("\n") >= _PROMPT_LINES + 4 or len(turn.text) > 2500)
     shows_its_text = is_open or look in ("prompt", "reply")
     inside = folder + ("\\" if "\\" in folder else "/") if len(folder) > 1 and turn.kind == "tool_call" else "\0"
+    html, current = _body(block, seek, match, is_brief=is_long and not is_open) if shows_its_text else ("", None)
     return Card(
         look=look,
         name=name_of(turn),
@@ -60,7 +68,8 @@ def card_of(block: Block, *, is_open: bool, seek: str = "", folder: str = "") ->
         is_trouble=has_failed or turn.gap,
         is_rewound=block.abandoned,
         time=turn.time,
-        html=_body(block, seek, is_brief=is_long and not is_open) if shows_its_text else "",
+        html=html,
+        current_match=current,
         is_open=is_open,
         is_code=turn.kind in ("tool_call", "tool_result"),
         can_fold=is_long or (look in ("folded", "divider") and bool(turn.text or block.results)),
@@ -71,40 +80,51 @@ def whole_text(block: Block) -> str:
     return printable("\n\n".join(turn.text for turn in (block.turn, *block.results)))
 
 
-def _body(block: Block, seek: str, *, is_brief: bool) -> str:
+def _body(block: Block, seek: str, match: Match | None, *, is_brief: bool) -> tuple[str, int | None]:
+    """The markup, and which of the matches in it is the current one."""
     turn = block.turn
     if is_brief:
-        return markup.plain("\n".join(printable(turn.text[:1500]).split("\n")[:_PROMPT_LINES]) + f" {ELLIPSIS}")
-    text, is_part = _excerpt(_as_a_diff(turn) if turn.action == "edit" else turn.text, seek)
-    if turn.kind in ("reply", "thinking", "summary") or turn.pasted:
-        parts = [markup.markdown(text)]
-    elif turn.kind == "prompt":
-        parts = [markup.plain(text.strip("\n"))]
-    elif turn.action == "edit":
-        parts = [markup.diff(text)]
-    else:
-        parts = [markup.code(text, "bash" if turn.action == "shell" else "")]
-    for result in block.results[:3]:
-        output, is_some = _excerpt(result.text, seek)
-        is_part |= is_some
-        language = posixpath.splitext(turn.subject)[1][1:] if turn.action == "read" and not result.failed else ""
-        if output.strip() and (result.failed or turn.action != "edit" or (seek and seek in output.lower())):
-            parts.append(markup.code(output, language))
-    if is_part or len(block.results) > 3:
+        brief = "\n".join(printable(turn.text[:1500]).split("\n")[:_PROMPT_LINES])
+        return markup.plain(f"{brief} {ELLIPSIS}"), None
+    parts, current, passed = [], None, 0
+    is_part = len(block.results) > 3
+    for source in (turn, *block.results[:3]):
+        pattern, is_current = pattern_of(seek, source), match and match.turn == source.id
+        whole = _as_a_diff(source) if source.action == "edit" else source.text
+        text, skipped = _excerpt(whole, pattern, match.number if match and is_current else 0)
+        is_part |= len(text) < len(whole.rstrip())
+        found = len(pattern.findall(text))
+        if match and is_current and found:
+            current = passed + min(match.number - skipped, found - 1)
+        passed += found
+        if source is turn:
+            parts.append(_markup_of(turn, printable(text)))
+        elif text.strip() and (source.failed or turn.action != "edit" or found):
+            language = posixpath.splitext(turn.subject)[1][1:] if turn.action == "read" and not source.failed else ""
+            parts.append(markup.code(printable(text), language))
+    if is_part:
         parts.append(f'<p><a href="{WHOLE}">This is only a part. Open all of it…</a></p>')
-    return "".join(parts)
+    return "".join(parts), current
 
 
-def _excerpt(text: str, seek: str) -> tuple[str, bool]:
-    """And whether that leaves something out."""
+def _markup_of(turn: Turn, text: str) -> str:
+    if is_markdown(turn):
+        return markup.markdown(text)
+    if turn.kind == "prompt":
+        return markup.plain(text.strip("\n"))
+    return markup.diff(text) if turn.action == "edit" else markup.code(text, "bash" if turn.action == "shell" else "")
+
+
+def _excerpt(text: str, pattern: re.Pattern[str], number: int) -> tuple[str, int]:
+    """The start, or the part around a match that lies beyond it. And how many matches come before that part."""
     shown = "\n".join(text[:_MOST_CHARACTERS].split("\n")[:_MOST_LINES])
-    found = text.lower().find(seek) if seek else -1
-    if found >= 0 and found + len(seek) > len(shown):
-        before = "\n".join(text[max(0, found - 600) : found].split("\n")[-6:])
-        shown = (
-            ELLIPSIS + before + "\n".join(text[found : found + _MOST_CHARACTERS // 2].split("\n")[: _MOST_LINES // 2])
-        )
-    return printable(shown), len(shown) < len(text.rstrip())
+    spans = [found.span() for found in itertools.islice(pattern.finditer(text), number + 1)]
+    if not spans or spans[-1][1] <= len(shown):
+        return shown, 0
+    at = spans[-1][0]
+    before = "\n".join(text[max(0, at - 600) : at].split("\n")[-6:])
+    after = "\n".join(text[at : at + _MOST_CHARACTERS // 2].split("\n")[: _MOST_LINES // 2])
+    return ELLIPSIS + before + after, sum(start < at - len(before) for start, _ in spans)
 
 
 def _as_a_diff(edit: Turn) -> str:

@@ -4,7 +4,7 @@ import bisect
 import itertools
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from pantheon_desktop.browsing.chart import Chart, ChartPoint, Mark
@@ -116,7 +116,10 @@ class ChartView(QWidget):
         if not any(point.tokens for point in chart.points):
             draw_line(painter, line, "The client recorded no context sizes.", font(0.85), colours.muted)
             return
-        for name in (*states, *["compaction"] * bool(chart.compactions), *["correction"] * bool(chart.corrections)):
+        # Where they do not all fit, the colours are the ones that explain themselves.
+        for name in (*["compaction"] * bool(chart.compactions), *["correction"] * bool(chart.corrections), *states):
+            if QFontMetrics(font(0.85)).horizontalAdvance(name) + 20 > line.width():
+                break
             middle = QPointF(line.x() + 4, line.center().y() + 1)
             if name == "compaction":
                 self._draw_compaction(painter, middle.x(), line.top() + 1, line.bottom())

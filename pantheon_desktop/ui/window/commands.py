@@ -9,6 +9,7 @@ from PySide6.QtCore import QCoreApplication, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMenu
 
+from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.window import parts
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Commands:
-    def __init__(self, window: "Window", context_menu: QMenu) -> None:
+    def __init__(self, window: "Window", controller: Controller, context_menu: QMenu) -> None:
         self._window = window
         space, bar = window.workspace, window.menuBar()
         reader = space.reader
@@ -25,6 +26,8 @@ class Commands:
         cite = _add(menu, "&Open a Citation…", "Ctrl+O", self._ask_for_a_citation)
         export = _add(menu, "&Export as Markdown…", "Ctrl+E", self._ask_where_to_export)
         menu.addSeparator()
+        self.pause = _add(menu, "Pause &Archiving", "", lambda: controller.pause(self.pause.isChecked()))
+        self.pause.setCheckable(True)
         _add(menu, "&Settings", "Ctrl+,", lambda: window.show_page("settings"))
         _add(menu, "&Problems", "Ctrl+Shift+M", lambda: window.show_page("problems"))
         menu.addSeparator()
@@ -43,7 +46,7 @@ class Commands:
         self.monitoring = _add(menu, "&Notify Me When It Needs a Handoff", "", window.switch_monitoring)
         self.monitoring.setCheckable(True)
         menu.addSeparator()
-        copy = _add(menu, "&Copy the Text", "Ctrl+C", reader.copy_text)
+        copy = _add(menu, "&Copy the Text", "Ctrl+C", space.copy_text)
         copy_citation = _add(menu, "Copy the C&itation", "Ctrl+Shift+C", reader.copy_citation)
         whole = _add(menu, "Open the &Whole Turn", "Ctrl+Return", reader.view_whole)
 
@@ -54,8 +57,11 @@ class Commands:
             switch.setCheckable(True)
             switch.setChecked(True)
         self.tools.toggled.connect(lambda shown: reader.show_only_speech(not shown))
-        self.chart.toggled.connect(reader.header.details.setVisible)
-        reader.tools_needed.connect(lambda: self.tools.setChecked(True))
+        self.chart.toggled.connect(reader.show_chart)
+        self._are_tools_lent = False
+        self.tools.triggered.connect(lambda: setattr(self, "_are_tools_lent", False))
+        reader.tools_needed.connect(self._lend_tools)
+        reader.find_bar.closed.connect(self._take_tools_back)
 
         menu = bar.addMenu("&Go")
         _add(menu, "&Search Everything", "Ctrl+K", window.focus_search)
@@ -79,6 +85,19 @@ class Commands:
     def enable(self, *, has_session: bool) -> None:
         for action in self._of_a_session:
             action.setEnabled(has_session)
+
+    @property
+    def wants_tools(self) -> bool:
+        """Showing them for the sake of one match is not the user's choice."""
+        return self.tools.isChecked() and not self._are_tools_lent
+
+    def _lend_tools(self) -> None:
+        self._are_tools_lent = True
+        self.tools.setChecked(True)
+
+    def _take_tools_back(self) -> None:
+        self.tools.setChecked(self.wants_tools)
+        self._are_tools_lent = False
 
     def _ask_for_a_citation(self) -> None:
         question = "A citation such as pn2qg2btkl#7yv2nbsb43, or a session's id:"

@@ -1,9 +1,13 @@
 """Finds text in the open session."""
 
+import bisect
+import itertools
+
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
+from pantheon_desktop.browsing.matches import Match
 from pantheon_desktop.facade import Pantheon
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.lanes import Lane
@@ -15,7 +19,7 @@ LONGEST_QUERY = 2000
 
 class FindBar(QFrame):
     sought = Signal(str)
-    found = Signal(str)
+    found = Signal(object)
     closed = Signal()
 
     def __init__(self, app: Pantheon, theme: Theme) -> None:
@@ -23,6 +27,8 @@ class FindBar(QFrame):
         self._app = app
         self._session = ""
         self._turns: list[str] = []
+        self._passed = [0]
+        """How many matches come before each of those turns, and then how many there are."""
         self._at = 0
         self._lane = Lane(self)
         self.box = parts.named(
@@ -59,11 +65,25 @@ class FindBar(QFrame):
         self._lane.cancel()
         self.hide()
 
+    def offer(self, text: str) -> None:
+        """What is highlighted already is what a find should start with."""
+        if text and self.isHidden():
+            self.box.blockSignals(True)
+            self.box.setText(text)
+            self.box.blockSignals(False)
+
+    def refresh(self) -> None:
+        """The session has grown."""
+        text, session = self.box.text(), self._session
+        if text.strip() and not (self.isHidden() or self._lane.is_busy or self._pause.isActive()):
+            self._lane.ask(lambda: self._app.browser.find(session, text), self._count)
+
     def step(self, way: int) -> None:
         if self._turns and not self.isHidden():
-            self._at = (self._at + way) % len(self._turns)
-            self.count.setText(f"{self._at + 1:,} of {len(self._turns):,}")
-            self.found.emit(self._turns[self._at])
+            self._at = (self._at + way) % self._passed[-1]
+            self._say_where()
+            turn = bisect.bisect_right(self._passed, self._at) - 1
+            self.found.emit(Match(self._turns[turn], self._at - self._passed[turn]))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
@@ -82,7 +102,15 @@ class FindBar(QFrame):
         if text.strip():
             self._lane.ask(lambda: self._app.browser.find(session, text), self._show)
 
-    def _show(self, turns: list[str]) -> None:
-        self._turns, self._at = turns, 0
-        self.count.setText("No matches")
+    def _show(self, counts: list[tuple[str, int]]) -> None:
+        self._at = 0
+        self._count(counts)
         self.step(0)
+
+    def _count(self, counts: list[tuple[str, int]]) -> None:
+        self._turns = [turn for turn, _ in counts]
+        self._passed = [0, *itertools.accumulate(count for _, count in counts)]
+        self._say_where()
+
+    def _say_where(self) -> None:
+        self.count.setText(f"{self._at + 1:,} of {self._passed[-1]:,}" if self._turns else "No matches")

@@ -1,12 +1,12 @@
 """The items of a handoff, as a list."""
 
 from PySide6.QtCore import QRect, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QKeyEvent, QPainter, QResizeEvent
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QKeyEvent, QKeySequence, QPainter, QResizeEvent
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from pantheon_desktop.state.items import HEADINGS
 from pantheon_desktop.text import one_line
-from pantheon_desktop.ui.window import parts
+from pantheon_desktop.ui.window import lists
 from pantheon_desktop.ui.window.theme import Theme, font
 from pantheon_desktop.views import ItemView, WorkingState
 
@@ -17,7 +17,7 @@ _AS_CODE = ("file", "source", "command", "failure", "branch")
 _LEFT, _RIGHT, _PADDING = 16, 14, 6
 
 
-class ItemList(parts.LongList):
+class ItemList(lists.LongList):
     pressed_key = Signal(Qt.Key)
 
     def __init__(self, theme: Theme) -> None:
@@ -26,7 +26,7 @@ class ItemList(parts.LongList):
         self.rows: list[ItemView | str] = []
         self.struck: set[str] = set()
         self._width = 0
-        self._model = parts.Rows(self, self._describe, lambda at: isinstance(self.rows[at], str))
+        self._model = lists.Rows(self, self._describe, lambda at: isinstance(self.rows[at], str))
         self.setModel(self._model)
         self.setItemDelegate(_Delegate(self))
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
@@ -44,7 +44,7 @@ class ItemList(parts.LongList):
         }
         groups[_STRUCK] = state.struck
         self._model.reset(0)
-        self.rows = parts.under_headings(groups.items())
+        self.rows = lists.under_headings(groups.items())
         self.struck = {item.id for item in state.struck}
         self._model.reset(len(self.rows))
         self._measure()
@@ -97,7 +97,10 @@ class ItemList(parts.LongList):
             self._measure()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_P, Qt.Key.Key_F2, Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+        is_plain = not event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
+        if event.matches(QKeySequence.StandardKey.Undo):
+            self.pressed_key.emit(Qt.Key.Key_Undo)
+        elif is_plain and event.key() in (Qt.Key.Key_P, Qt.Key.Key_F2, Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
             self.pressed_key.emit(Qt.Key(event.key()))
         else:
             super().keyPressEvent(event)
@@ -116,9 +119,9 @@ class _Delegate(QStyledItemDelegate):
         super().__init__(items)
         self._items = items
 
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: parts.Index) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: lists.Index) -> None:
         painter.save()
-        parts.draw_selection(painter, option, self._items.theme.colours)
+        lists.draw_selection(painter, option, self._items.theme.colours)
         is_heading = isinstance(self._items.rows[index.row()], str)
         box = option.rect.adjusted(_LEFT, _PADDING + 12 * is_heading, -_RIGHT, 0)
         for text, face, colour, wrap in self._items.lines_of(index.row()):

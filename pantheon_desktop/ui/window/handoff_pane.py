@@ -3,12 +3,14 @@
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QSpinBox, QStackedWidget
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QStackedWidget
 
 from pantheon_desktop.facade import Pantheon
 from pantheon_desktop.handoff.targets import TARGETS
 from pantheon_desktop.records import Action
 from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET
+from pantheon_desktop.state.amendments import EDITED
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.handoff_items import ItemList
@@ -30,6 +32,7 @@ class HandoffPane(parts.Pane):
         self.state: WorkingState | None = None
         self._chosen_budget: int | None = None
         self._shown = ""
+        self._struck: list[str] = []
         self._lane, self._changes = Lane(self), Lane(self)
         self._lane.failed.connect(self._show_failure)
         self._changes.failed.connect(self.said)
@@ -56,16 +59,16 @@ class HandoffPane(parts.Pane):
             self.target.addItem(f"For {target.label}", target.name)
         self.target.insertSeparator(self.target.count())
         self.target.activated.connect(self._on_target)
-        self.budget = parts.named(QSpinBox(minimum=MIN_BUDGET, maximum=MAX_BUDGET, singleStep=250), "Budget in tokens")
-        self.budget.setSuffix(" tokens")
-        self.budget.setKeyboardTracking(False)
+        self.budget = parts.NumberBox("Budget in tokens", MIN_BUDGET, MAX_BUDGET, 250, " tokens")
         self.budget.valueChanged.connect(self._on_budget)
         self.as_text = QCheckBox("E&xact text")
         self.everything = QCheckBox("Show what was c&ut")
         for box in (self.as_text, self.everything):
             box.toggled.connect(lambda: self._show(self.state))
         latest = parts.button("Use the latest", lambda: self.open(self.reference.partition("#")[0]), "quiet")
-        self.earlier = parts.row(parts.label("As of an earlier turn"), 1, latest, margins=(10, 2, 2, 2), name="banner")
+        turn = parts.button("As of an earlier turn", lambda: self.cited.emit(self.reference), "link")
+        turn.setToolTip("Show that turn")
+        self.earlier = parts.row(turn, 1, latest, margins=(10, 2, 2, 2), name="banner")
         title = parts.row(
             parts.label("Handoff", scale=1.2, bold=True),
             1,
@@ -100,7 +103,7 @@ class HandoffPane(parts.Pane):
 
     def open(self, reference: str) -> None:
         if reference != self.reference:
-            self.reference, self.state = reference, None
+            self.reference, self.state, self._struck = reference, None, []
             self.earlier.setVisible("#" in reference)
             self._lane.cancel()
             self.placeholder.say("", "Working out what still holds…")
@@ -111,7 +114,13 @@ class HandoffPane(parts.Pane):
         if self.isVisible() and self.reference and "#" not in self.reference and not self._pause.isActive():
             self._pause.start(1000)
 
+    def copy_item(self) -> None:
+        if item := self.items.item:
+            QGuiApplication.clipboard().setText(f"{item.text} [{item.citation}]" if item.citation else item.text)
+            self.said.emit("Copied the item.")
+
     def copy_handoff(self) -> None:
+        self.budget.interpretText()
         self._controller.hand_off(self.reference, self.target.currentData(), self._chosen_budget)
 
     def _load(self) -> None:
@@ -160,12 +169,16 @@ class HandoffPane(parts.Pane):
         self.strike.setEnabled(bool(item))
         for button in (self.pin, self.edit):
             button.setEnabled(bool(item) and not is_struck)
-        self.pin.setText("Restore" if item and item.pinned and not is_struck else "Pin")
+        undo = "Undo the edit" if item and item.label == EDITED else "Unpin"
+        self.pin.setText(undo if item and item.pinned and not is_struck else "Pin")
         self.strike.setText("Restore" if is_struck else "Strike")
 
     def _on_key(self, key: Qt.Key) -> None:
         buttons = {Qt.Key.Key_P: self.pin, Qt.Key.Key_F2: self.edit}
-        buttons.get(key, self.strike).click()
+        if key != Qt.Key.Key_Undo:
+            buttons.get(key, self.strike).click()
+        elif self._struck:
+            self._amend(self._struck.pop(), "restore")
 
     def _follow(self) -> None:
         if (item := self.items.item) and item.citation:
@@ -177,7 +190,12 @@ class HandoffPane(parts.Pane):
 
     def _toggle_strike(self) -> None:
         if item := self.items.item:
-            self._amend(item.id, "restore" if item.id in self.items.struck else "strike")
+            if item.id in self.items.struck:
+                self._amend(item.id, "restore")
+            else:
+                self._amend(item.id, "strike")
+                self._struck.append(item.id)
+                self.said.emit("Struck from the handoffs of this lineage. Ctrl+Z brings it back.")
 
     def _ask_for_an_edit(self) -> None:
         if item := self.items.item:

@@ -48,13 +48,14 @@ class Window(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.workspace)
         self._pages.addWidget(self.problems)
-        self.commands = Commands(self, context_menu)
+        self.commands = Commands(self, controller, context_menu)
         centre = QFrame()
         parts.fill(centre, self._make_bar(), self._pages, grows=self._pages)
         self.setCentralWidget(centre)
         self._make_status_bar()
 
         self.workspace.said.connect(self.say)
+        self.workspace.failed.connect(lambda message: self.say(message, "handoff"))
         self.workspace.changed.connect(self._update_controls)
         self.workspace.results.widened.connect(self._search_everywhere)
         self.problems.tallied.connect(self._show_problem_count)
@@ -63,6 +64,7 @@ class Window(QMainWindow):
         # Another process can write too, and "Live" and "Today" go out of date by themselves.
         self._poll = QTimer(self, interval=_SLOW_REFRESH_MS)
         self._poll.timeout.connect(self._refresh_soon)
+        self._poll.timeout.connect(self._tidy_up)
         self._poll.start()
         controller.archived.connect(self._refresh_soon)
         controller.changed.connect(self.show_snapshot)
@@ -121,7 +123,7 @@ class Window(QMainWindow):
 
     def show_page(self, name: Page) -> None:
         if name == "settings" and not self.settings:
-            self.settings = SettingsPages(self._app)
+            self.settings = SettingsPages(self._app, self._controller)
             self.settings.changed.connect(self._on_settings)
             self._pages.addWidget(self.settings)
         page = {"problems": self.problems, "settings": self.settings}.get(name) or self.workspace
@@ -173,6 +175,10 @@ class Window(QMainWindow):
         if not self._refresh.isActive() and not self.isMinimized():
             self._refresh.start()
 
+    def _tidy_up(self) -> None:
+        if not QApplication.activeWindow():
+            self._pacing.user_is_away()
+
     def _on_settings(self) -> None:
         self._controller.commit_soon()
         self._refresh_soon()
@@ -182,6 +188,7 @@ class Window(QMainWindow):
         space, snapshot = self.workspace, self._snapshot
         is_at_work = self._pages.currentWidget() is space
         self.commands.enable(has_session=is_at_work and bool(space.reader.session))
+        self.commands.pause.setChecked(snapshot.status.paused)
         self.commands.monitoring.setChecked(space.reader.session in snapshot.monitored)
         for control in (self._preview, self.commands.preview):
             control.setChecked(not space.handoff.isHidden())
@@ -219,6 +226,8 @@ class Window(QMainWindow):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if self.search.hasFocus() and event.key() in (Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            if self._typing.isActive():
+                self._search()
             self.workspace.focus_list()
         elif event.key() != Qt.Key.Key_Escape:
             super().keyPressEvent(event)
@@ -233,13 +242,10 @@ class Window(QMainWindow):
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
-        if event.type() != QEvent.Type.ActivationChange:
-            return
-        page = self._pages.currentWidget()
-        if not QApplication.activeWindow():
-            self._pacing.user_left()
-        elif isinstance(page, ProblemsPage | SettingsPages):  # The user may be back from putting something right.
-            page.refresh()
+        if event.type() == QEvent.Type.ActivationChange and QApplication.activeWindow():
+            page = self._pages.currentWidget()
+            if isinstance(page, ProblemsPage | SettingsPages):  # The user may be back from putting something right.
+                page.refresh()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if focused := self.focusWidget():
@@ -250,7 +256,7 @@ class Window(QMainWindow):
             "session": self.workspace.reader.session or "",
             "handoff": not self.workspace.handoff.isHidden(),
             "target": self.workspace.handoff.target.currentData() or "",
-            "tools": self.commands.tools.isChecked(),
+            "tools": self.commands.wants_tools,
             "chart": self.commands.chart.isChecked(),
         }
         for name, value in remembered.items():

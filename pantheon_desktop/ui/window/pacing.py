@@ -6,6 +6,7 @@ import sys
 # Qt calls back into Python many times for one frame, and each call waits this long for a busy worker to give way.
 _SWITCH_SECONDS = 0.0002
 _NEVER = 2**30
+_DUE = 10
 
 
 class Pacing:
@@ -16,8 +17,9 @@ class Pacing:
         sys.setswitchinterval(_SWITCH_SECONDS)
         gc.set_threshold(*gc.get_threshold()[:2], _NEVER)
 
-    def user_left(self) -> None:
-        gc.collect()
+    def user_is_away(self) -> None:
+        if gc.get_count()[2] >= _DUE:
+            gc.collect()
 
     def end(self) -> None:
         sys.setswitchinterval(self._usual[0])

@@ -10,7 +10,7 @@ from pantheon_desktop.browsing import finding
 from pantheon_desktop.browsing.finding import Result
 from pantheon_desktop.browsing.timeline import Timeline
 from pantheon_desktop.facade import Pantheon
-from pantheon_desktop.ui.window import parts
+from pantheon_desktop.ui.window import lists, parts, times
 from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.theme import Theme, font
 from pantheon_desktop.views import Hits
@@ -26,15 +26,15 @@ class _Delegate(QStyledItemDelegate):
         super().__init__(parent)
         self._theme, self._row_at, self._name = theme, row_at, name
 
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: parts.Index) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: lists.Index) -> None:
         row, colours, rect = self._row_at(index.row()), self._theme.colours, option.rect.adjusted(16, 0, -14, 0)
         painter.save()
         if isinstance(row, str):
             parts.draw_line(painter, rect.adjusted(0, 8, 0, 0), row, font(0.9, bold=True), colours.muted)
         else:
-            parts.draw_selection(painter, option, colours)
+            lists.draw_selection(painter, option, colours)
             top = QRect(rect.x(), rect.y() + 7, rect.width(), parts.line_height())
-            day = parts.short_time(row.time).partition(",")[0]
+            day = times.short_time(row.time).partition(",")[0]
             top.adjust(0, 0, -parts.draw_line(painter, top, day, font(0.88), colours.muted, right=True) - 10, 0)
             parts.draw_line(painter, top, f"{row.speaker} · {self._name(row.session)}", font(0.88), colours.muted)
             self._draw_text(painter, row, QPointF(rect.x(), top.bottom() + 2), rect.width())
@@ -55,13 +55,16 @@ class _Delegate(QStyledItemDelegate):
         layout.beginLayout()
         lines: list[QTextLine] = []
         while len(lines) < 2 and (line := layout.createLine()).isValid():
-            line.setLineWidth(width)
+            line.setLineWidth(width - parts.line_height() * len(lines))  # The last leaves room for an ellipsis.
             line.setPosition(QPointF(0, len(lines) * parts.line_height()))
             lines.append(line)
         layout.endLayout()
         painter.setPen(QColor(self._theme.colours.text))
         for line in lines:
             line.draw(painter, origin)
+        if lines and lines[-1].textStart() + lines[-1].textLength() < len(result.text.encode("utf-16-le")) // 2:
+            painter.setFont(font())
+            painter.drawText(origin + QPointF(lines[-1].naturalTextWidth(), lines[-1].y() + lines[-1].ascent()), "…")
 
 
 class SearchPane(parts.Pane):
@@ -83,15 +86,15 @@ class SearchPane(parts.Pane):
         self._exact, self._ranked = Lane(self), Lane(self)
         for lane in (self._exact, self._ranked):
             lane.failed.connect(self._fail)
-        self._model = parts.Rows(self, self._describe, lambda at: isinstance(self.rows[at], str))
-        self.list = parts.LongList("Search results", 3 * parts.line_height() + 17)
+        self._model = lists.Rows(self, self._describe, lambda at: isinstance(self.rows[at], str))
+        self.list = lists.LongList("Search results", 3 * parts.line_height() + 17)
         self.list.setModel(self._model)
         self.list.setItemDelegate(_Delegate(self, theme, lambda at: self.rows[at], self._name))
         self.list.selectionModel().currentChanged.connect(self._on_current)
         self.list.clicked.connect(self._on_current)
         self.list.activated.connect(self.entered)
         self.list.verticalScrollBar().valueChanged.connect(self._load_more)
-        self._is_updating = False
+        self._is_updating = self._is_outdated = self._wants_first = False
         self.scope = parts.OneLine(tone="muted", scale=0.92)
         self._everywhere = parts.button("Search all spaces", self.widened.emit, "quiet")
         self._top = parts.stretch(
@@ -111,6 +114,7 @@ class SearchPane(parts.Pane):
     def search(self, query: str, space: str | None, timeline: Timeline) -> None:
         self._query, self._space, self._timeline = query, space, timeline
         self._groups, self._cursor, self._failure = {}, None, ""
+        self._is_outdated, self._wants_first = True, False
         self.stop()
         self.scope.setText(f"In {space}")
         self._top.setVisible(bool(space))
@@ -132,11 +136,13 @@ class SearchPane(parts.Pane):
 
     def clear(self) -> None:
         self.stop()
-        self._groups = {}
+        self._groups, self._wants_first = {}, False
         self._show()
 
     def choose_first(self) -> None:
-        if self.list.current < 0 and self.rows:
+        """As soon as the query as it now stands has a result."""
+        self._wants_first = self.is_busy and (self._is_outdated or not self.rows)
+        if not self._wants_first and self.list.current < 0 and self.rows:
             self.list.select(1)
 
     def _hits(self, query: str, cursor: str | None) -> Hits:
@@ -187,7 +193,7 @@ class SearchPane(parts.Pane):
         shown = [self._groups[name] for name in order if name in self._groups]
         self._is_updating = True
         self._model.reset(0)
-        self.rows = parts.under_headings(shown)
+        self.rows = lists.under_headings(shown)
         self._model.reset(len(self.rows))
         for at in (at for at, row in enumerate(self.rows) if isinstance(row, str)):
             self.list.setRowHeight(at, parts.line_height() + 16)
@@ -195,8 +201,11 @@ class SearchPane(parts.Pane):
         if kept := [at for at, row in enumerate(self.rows) if row is selected]:
             self.list.select(kept[0])
         self.list.verticalScrollBar().setValue(offset if kept or len(self.rows) > _PAGE + 20 else 0)
-        self._is_updating = False
+        self._is_updating = self._is_outdated = False
         self._stack.setCurrentWidget(self.list if self.rows else self.placeholder)
+        if self._wants_first:
+            self.choose_first()
+            self.list.setFocus()
         if self._failure:
             self.placeholder.say(
                 "That could not be opened" if finding.citation_in(self._query) else "The search failed", self._failure

@@ -11,12 +11,12 @@ from pantheon_desktop.browsing.timeline import headline
 from pantheon_desktop.clients import label_of
 from pantheon_desktop.text import counted, short_number
 from pantheon_desktop.ui.labels import for_menu
-from pantheon_desktop.ui.window import parts
+from pantheon_desktop.ui.window import parts, times
 from pantheon_desktop.ui.window.chart_view import ChartView
 from pantheon_desktop.ui.window.theme import Theme, font
 from pantheon_desktop.views import SessionView
 
-_REASONS_SHOWN = 3
+_REASONS_SHOWN = 2
 
 
 class _Link(QPushButton):
@@ -40,6 +40,7 @@ class _Link(QPushButton):
 
 class SessionHeader(QFrame):
     cited = Signal(str)
+    session_wanted = Signal(str)
 
     def __init__(self, theme: Theme, *tools: QWidget) -> None:
         super().__init__()
@@ -56,7 +57,8 @@ class SessionHeader(QFrame):
         self._reasons.setContentsMargins(0, 0, 0, 0)
         self._reasons.setSpacing(0)
         self.details = parts.column(self.chart, self.reasons, gap=4)
-        names = parts.column(self.title, self.facts, gap=2)
+        self._parent = _Link("A subagent. Open the session that started it", self._open_parent)
+        names = parts.column(self.title, self.facts, self._parent, gap=2)
         top = parts.stretch(parts.row(names, *tools, gap=2), names)
         health = parts.stretch(parts.row(self.state, self.load), self.load)
         parts.fill(self, parts.column(top, health, self.details, margins=(20, 12, 14, 10), gap=6, name="header"))
@@ -69,10 +71,11 @@ class SessionHeader(QFrame):
             label_of(session.client),
             session.branch,
             session.model,
-            parts.short_time(session.updated),
+            times.short_time(session.updated),
         ]
         facts += [counted(session.turns, "turn"), "only the turns that the agent supplied" * session.partial]
         self.facts.setText(" · ".join(filter(None, facts)))
+        self._parent.setVisible(bool(session.parent))
         self.state.setText(parts.STATES[session.health])
         parts.set_tone(self.state, session.health)
         used = f"{short_number(session.context_tokens or 0)} tokens, " * (session.context_share is not None)
@@ -107,6 +110,10 @@ class SessionHeader(QFrame):
         for link in links:
             self._reasons.addWidget(link)
         self.reasons.setVisible(bool(links))
+
+    def _open_parent(self) -> None:
+        if self._session and self._session.parent:
+            self.session_wanted.emit(self._session.parent)
 
     def _show_all(self) -> None:
         self._shows_all = True

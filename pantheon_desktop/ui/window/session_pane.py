@@ -60,7 +60,8 @@ class SessionPane(parts.Pane):
         self.view.failed.connect(self._show_failure)
         self.header.cited.connect(self.go_to)
         self.header.chart.picked.connect(lambda turn: self.go_to(turn, unfold=False))
-        self.find_bar.found.connect(self.go_to)
+        self.find_bar.found.connect(self.view.mark)
+        self.find_bar.found.connect(lambda match: self.go_to(match.turn))
         self.find_bar.sought.connect(self.view.seek)
         self.find_bar.closed.connect(self.view.setFocus)
         self.placeholder = parts.Placeholder()
@@ -95,6 +96,7 @@ class SessionPane(parts.Pane):
             self._load(None)
         elif turn:
             self.go_to(turn)
+        self.find_bar.offer(seek)
 
     def refresh(self) -> None:
         if self._lane.is_busy or self._chart_lane.is_busy:
@@ -119,6 +121,9 @@ class SessionPane(parts.Pane):
         else:
             self._wanted = (turn,)
             self.refresh()
+
+    def show_chart(self, shown: bool) -> None:
+        self.header.details.setVisible(shown)
 
     def step_prompt(self, way: int) -> None:
         if outline := self.outline:
@@ -199,6 +204,7 @@ class SessionPane(parts.Pane):
             self.go_to(wanted[0] or "", unfold=unfold)
         elif wanted or changed is None:
             self.view.go_to_end()
+        self.find_bar.refresh()
         self._chart_lane.ask(lambda: self._app.browser.chart(outline.session), self._show_chart)
 
     def _show_chart(self, chart: Chart) -> None:

@@ -6,11 +6,12 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QFocusEvent
-from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QPlainTextEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QPlainTextEdit, QWidget
 
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.facade import Pantheon
-from pantheon_desktop.settings import Settings, Value
+from pantheon_desktop.settings import Settings, SettingsError, Value
+from pantheon_desktop.ui.controller import Controller, Notice
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.theme import font
@@ -32,9 +33,9 @@ class _Lines(QPlainTextEdit):
 class Form(QObject):
     saved = Signal()
 
-    def __init__(self, parent: QObject, app: Pantheon) -> None:
+    def __init__(self, parent: QObject, app: Pantheon, controller: Controller) -> None:
         super().__init__(parent)
-        self._app = app
+        self._app, self._controller = app, controller
         self._lane = Lane(self)
         self._showers: list[Callable[[Settings], None]] = []
 
@@ -51,12 +52,7 @@ class Form(QObject):
     def number(
         self, section: str, key: str, title: str, help_text: str, limits: tuple[int, int, int], unit: str = ""
     ) -> QFrame:
-        box, mistake = (
-            parts.named(QSpinBox(minimum=limits[0], maximum=limits[1], singleStep=limits[2]), title),
-            mistake_label(),
-        )
-        box.setSuffix(unit)
-        box.setKeyboardTracking(False)
+        box, mistake = parts.NumberBox(title, *limits, unit), mistake_label()
         box.setFixedWidth(170)
         box.valueChanged.connect(
             lambda value: self.save(mistake, lambda: self._app.save_settings(section, {key: value}))
@@ -121,13 +117,15 @@ class Form(QObject):
         return parts.column(_field([parts.label(title)], help_text), box, mistake, gap=6)
 
     def save(self, mistake: QLabel, work: Callable[[], Any], then: Callable[[], Any] = lambda: None) -> None:
-        """What goes wrong is said beside the control."""
+        """What goes wrong is said beside the control, and as a notice too, as leaving the page is what saves."""
 
         def attempt() -> str:
             try:
                 work()
             except (PantheonError, OSError) as error:
-                return re.sub(r"^.*?settings\.toml, line \d+: (?:`[^`]*` (?=must|has))?", "This ", str(error), count=1)
+                problem = error.about_the_value if isinstance(error, SettingsError) else str(error)
+                self._controller.noticed.emit(Notice("A setting was not saved", problem, good=False, of_window=True))
+                return problem
             return ""
 
         def done(problem: str) -> None:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QStackedWidget, QWidget
 from pantheon_desktop.facade import Pantheon
 from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Settings
 from pantheon_desktop.text import short_size
+from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.settings_form import Form, mistake_label
@@ -37,11 +38,11 @@ _STORAGE = {
 class SettingsPages(parts.Pane):
     changed = Signal()
 
-    def __init__(self, app: Pantheon) -> None:
+    def __init__(self, app: Pantheon, controller: Controller) -> None:
         super().__init__()
         self._app = app
         self._paths = {name: places[0] for name, places in app.paths().items()}
-        self._form = Form(self, app)
+        self._form = Form(self, app, controller)
         self._form.saved.connect(self.changed)
         self._form.saved.connect(self._load)
         self._lane, self._disk = Lane(self), Lane(self)
@@ -195,7 +196,16 @@ class SettingsPages(parts.Pane):
             )
             self._form.save(mistake, work, self._key.clear)
 
+        def save(key: str, box: QLineEdit) -> None:
+            if box.isModified():
+                value = {key: box.text().strip() or None}
+                self._form.save(
+                    mistake, lambda: self._app.save_settings("embeddings", value), lambda: box.setModified(False)
+                )
+
         self.embeddings.clicked.connect(switch)
+        self._model.editingFinished.connect(lambda: save("model", self._model))
+        self._url.editingFinished.connect(lambda: save("url", self._url))
         about = (
             "Turning this on downloads the model, about 90 MB. With an endpoint, "
             "what was said in your sessions is sent to it."

@@ -16,11 +16,13 @@ from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from pantheon_desktop.ui.window import markup
 from pantheon_desktop.ui.window.cards import Card
-from pantheon_desktop.ui.window.parts import Index, draw_line, draw_selection, line_height, short_time
+from pantheon_desktop.ui.window.lists import Index, draw_selection
+from pantheon_desktop.ui.window.parts import draw_line, line_height
 from pantheon_desktop.ui.window.theme import Colours, Theme, font
+from pantheon_desktop.ui.window.times import short_time
 
 _MARGIN, _PADDING, _WIDEST = 14, 12, 980
-_MOST_MATCHES = 200
+_MOST_MATCHES = 1000
 
 
 def folded_height() -> int:
@@ -78,10 +80,17 @@ class Sheet:
     def link_at(self, point: QPoint) -> str:
         return self.document.documentLayout().anchorAt(QPointF(point - self.origin)) if self.document else ""
 
-    def first_match_y(self) -> int:
+    @property
+    def current_match(self) -> QTextCursor | None:
+        at = self.card.current_match
+        return self.matches[min(at, len(self.matches) - 1)] if self.matches and at is not None else None
+
+    def match_y(self) -> int:
+        """Of the current match, or else of the first."""
         if not (self.document and self.matches):
             return 0
-        block, position = self.matches[0].block(), self.matches[0].positionInBlock()
+        match = self.current_match or self.matches[0]
+        block, position = match.block(), match.positionInBlock()
         line = block.layout().lineForTextPosition(position)
         top = self.document.documentLayout().blockBoundingRect(block).top() + (line.y() if line.isValid() else 0)
         return self.origin.y() + round(top)
@@ -152,7 +161,7 @@ class SheetDelegate(QStyledItemDelegate):
         context.palette = palette
         context.clip = QRectF(visible.translated(-origin))
         marked = [(cursor, colours.match, colours.text) for cursor in sheet.matches]
-        marked += [(sheet.selection, colours.accent, colours.on_accent)] if sheet.selection else []
+        marked += [(at, colours.accent, colours.on_accent) for at in (sheet.current_match, sheet.selection) if at]
         context.selections = [_highlight(*mark) for mark in marked]
         painter.translate(origin)
         sheet.document.documentLayout().draw(painter, context)

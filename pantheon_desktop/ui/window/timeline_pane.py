@@ -10,14 +10,14 @@ from pantheon_desktop.browsing.arrangement import Arrangement, Filter, arrange
 from pantheon_desktop.browsing.timeline import Brief, Timeline
 from pantheon_desktop.clients import label_of
 from pantheon_desktop.facade import Pantheon
-from pantheon_desktop.ui.window import parts
+from pantheon_desktop.ui.window import lists, parts
 from pantheon_desktop.ui.window.activity import ActivityStrip
 from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.theme import Theme
 from pantheon_desktop.ui.window.timeline_rows import TOGGLE_WIDTH, TimelineDelegate, describe
 
 
-class _List(parts.LongList):
+class _List(lists.LongList):
     folded = Signal(int, object)
     """The row, and whether to open it. None switches it."""
 
@@ -44,6 +44,7 @@ class TimelinePane(parts.Pane):
     def __init__(self, app: Pantheon, theme: Theme) -> None:
         super().__init__()
         self._app = app
+        self._is_scanning = True
         self.timeline = Timeline()
         self.arrangement = Arrangement()
         self._filter = Filter()
@@ -62,7 +63,7 @@ class TimelinePane(parts.Pane):
         self.strip = ActivityStrip(theme)
         self.strip.jumped.connect(self._jump)
         self.strip.hide()
-        self._model = parts.Rows(
+        self._model = lists.Rows(
             self, lambda at: describe(self.arrangement.rows[at]), lambda at: not self.arrangement.rows[at].session
         )
         self.list = _List("Timeline", 2 * parts.line_height() + 18)
@@ -92,6 +93,11 @@ class TimelinePane(parts.Pane):
             self._is_stale = True
         else:
             self._load(rearrange=False)
+
+    def set_scanning(self, is_scanning: bool) -> None:
+        if is_scanning != self._is_scanning:
+            self._is_scanning = is_scanning
+            self.refresh()
 
     def reveal(self, session: str) -> None:
         """Select a session that was opened some other way."""
@@ -131,14 +137,19 @@ class TimelinePane(parts.Pane):
             self._mark_the_day()
         self.list.viewport().update()
         self._stack.setCurrentWidget(self.list if arrangement.rows else self.placeholder)
-        if arrangement.total:
-            self.placeholder.say("No sessions match", "", "Clear the filters", self.clear_filters)
-        else:
-            self.placeholder.say("No sessions yet", "Start one in a coding agent, and it appears here as you work.")
+        self._say_why_empty()
         if has_changed:
             self.loaded.emit()
         if self._is_stale:
             self.refresh()
+
+    def _say_why_empty(self) -> None:
+        if self.arrangement.total:
+            self.placeholder.say("No sessions match", "", "Clear the filters", self.clear_filters)
+        elif self._is_scanning:
+            self.placeholder.say("", "Looking for sessions…")
+        else:
+            self.placeholder.say("No sessions yet", "Start one in a coding agent, and it appears here as you work.")
 
     def _anchor(self) -> tuple[str, int] | None:
         """A session in view and how far down it is, unless the list is at its top, where new ones should appear."""

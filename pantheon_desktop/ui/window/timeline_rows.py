@@ -11,8 +11,10 @@ from pantheon_desktop.browsing.arrangement import Row, day_of
 from pantheon_desktop.browsing.timeline import Brief
 from pantheon_desktop.clients import label_of
 from pantheon_desktop.text import counted
-from pantheon_desktop.ui.window.parts import STATES, Index, day_name, draw_line, draw_selection, line_height, short_time
+from pantheon_desktop.ui.window.lists import Index, draw_selection
+from pantheon_desktop.ui.window.parts import STATES, draw_line, line_height
 from pantheon_desktop.ui.window.theme import Theme, font
+from pantheon_desktop.ui.window.times import day_name, short_time
 
 _LIVE = timedelta(minutes=2)
 _RING_X, _TEXT_X, _INDENT = 26, 44, 20

@@ -5,10 +5,11 @@ import time
 from PySide6.QtCore import QPoint, Qt, QTimer, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QKeyEvent, QMouseEvent, QResizeEvent, QTextCursor
 
+from pantheon_desktop.browsing.matches import Match
 from pantheon_desktop.browsing.transcript import Outline
 from pantheon_desktop.facade import Pantheon
 from pantheon_desktop.ui.labels import without_markup
-from pantheon_desktop.ui.window import parts
+from pantheon_desktop.ui.window import lists
 from pantheon_desktop.ui.window.cards import WHOLE, Card, card_of
 from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.sheets import Sheet, SheetDelegate, folded_height
@@ -20,7 +21,7 @@ _KEPT = 400
 _SLICE_SECONDS = 0.015
 
 
-class TranscriptView(parts.LongList):
+class TranscriptView(lists.LongList):
     whole_wanted = Signal()
     moved = Signal(float)
     """How far through the session the view is."""
@@ -35,13 +36,14 @@ class TranscriptView(parts.LongList):
         self._arrived: dict[int, Card] = {}
         self._opened: set[str] = set()
         self._seek = ""
+        self._match: Match | None = None
         self._target: int | None = None
         """The row to keep in view while those around it find their heights."""
         self._follows = False
         self._unfolding: int | None = None
         """The row that the user has just opened, to be scrolled into view."""
         self._drag: tuple[Sheet, int] | None = None
-        self._model = parts.Rows(self, self._describe, lambda _: False)
+        self._model = lists.Rows(self, self._describe, lambda _: False)
         self.setModel(self._model)
         self.setItemDelegate(SheetDelegate(self, theme, self._sheets.get))
         self.setAutoScroll(False)
@@ -90,8 +92,17 @@ class TranscriptView(parts.LongList):
     def seek(self, text: str) -> None:
         """Highlight it."""
         if text.lower() != self._seek:
-            self._seek = text.lower()
+            self._seek, self._match = text.lower(), None
             self._invalidate()
+
+    def mark(self, match: Match) -> None:
+        """Make it the current one."""
+        self._lane.cancel()
+        for turn in {match.turn, self._match.turn if self._match else ""}:
+            if self.outline and turn in self.outline.position:
+                self._arrived.pop(self.outline.position[turn], None)
+                self._stale.add(self.outline.position[turn])
+        self._match = match
 
     def fold(self, number: int, *, should_open: bool | None = None) -> None:
         turn = self.outline.slots[number].id if self.outline else ""
@@ -158,11 +169,11 @@ class TranscriptView(parts.LongList):
         for far in sorted(self._sheets, key=lambda at: abs(at - centre))[_KEPT:]:
             del self._sheets[far]
         slots, opened, seek = [self.outline.slots[at] for at in numbers], set(self._opened), self._seek
-        folder = self.outline.session.cwd
+        folder, match = self.outline.session.cwd, self._match
 
         def work() -> dict[int, Card]:
             blocks = self._app.browser.blocks(slots, whole=bool(seek))
-            cards = (card_of(block, is_open=block.turn.id in opened, seek=seek, folder=folder) for block in blocks)
+            cards = (card_of(b, is_open=b.turn.id in opened, seek=seek, match=match, folder=folder) for b in blocks)
             return dict(zip(numbers, cards, strict=True))
 
         def arrived(cards: dict[int, Card]) -> None:
@@ -180,7 +191,7 @@ class TranscriptView(parts.LongList):
             bar.setValue(bar.maximum())
         elif self._target is not None:
             sheet, height = self.sheet(self._target), self.viewport().height()
-            match = sheet.first_match_y() if sheet else 0
+            match = sheet.match_y() if sheet else 0
             bar.setValue(
                 position(self._target) + (match - height // 3 if match > height * 0.7 else -min(40, height // 8))
             )

@@ -20,6 +20,7 @@ _ROOM_FOR_THREE = 1080
 
 class Workspace(QSplitter):
     said = Signal(str)
+    failed = Signal(str)
     changed = Signal()
     """Which session is open, or whether the handoff is."""
 
@@ -30,7 +31,7 @@ class Workspace(QSplitter):
         self._seen: Brief | None = None
         self._remembered, self._wants_handoff = "", False
         self._lane = Lane(self)
-        self._lane.failed.connect(self.said)
+        self._lane.failed.connect(self.failed)
         self.welcome: Welcome | None = None
         self.timeline, self.results = TimelinePane(app, theme), SearchPane(app, theme)
         self.reader, self.handoff = SessionPane(app, theme, menu), HandoffPane(app, controller, theme)
@@ -56,6 +57,7 @@ class Workspace(QSplitter):
         for source in (self.timeline, self.results):
             source.entered.connect(self.reader.setFocus)
         self.handoff.cited.connect(self.follow)
+        self.reader.header.session_wanted.connect(self.open)
         self.handoff.closed.connect(lambda: self.show_handoff(False))
         self.reader.said.connect(self.said)
         self.handoff.said.connect(self.said)
@@ -73,6 +75,7 @@ class Workspace(QSplitter):
     def show_snapshot(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self.handoff.offer_profiles(snapshot.profiles)
+        self.timeline.set_scanning(snapshot.loading or snapshot.status.percent is not None)
         if self.welcome:
             self.welcome.show_progress(snapshot, self.timeline.arrangement.total)
 
@@ -92,7 +95,12 @@ class Workspace(QSplitter):
             self.timeline.reveal(found[0])
             self._show(*found, keeps_handoff=True)
 
-        self._lane.ask(lambda: self._app.browser.locate(reference), show)
+        if reference.strip():
+            self._lane.ask(lambda: self._app.browser.locate(reference), show)
+
+    def copy_text(self) -> None:
+        """Of whatever has the keyboard."""
+        (self.handoff.copy_item if self.handoff.items.hasFocus() else self.reader.copy_text)()
 
     def search(self, query: str) -> None:
         self._side.setCurrentWidget(self.results if query.strip() else self.timeline)
