@@ -43,6 +43,7 @@ class Writer:
     def append(self, header: Session, new: Sequence[Turn | Fact | Packet | Note]) -> None:
         """Add records, already masked, to the session's journal."""
         if new:
+            self._mend_torn_journals(session_stream(header.id))
             self.loader.add_header(header)
             self.loader.add(header.id, list(self._write(header, new)))
 
@@ -54,6 +55,7 @@ class Writer:
 
     def seal(self, idle_seconds: float = 0) -> int:
         """Turn into chunks the journals that have not grown for so long. Returns how many are left."""
+        self._mend_torn_journals()
         left = 0
         for (path,) in list(self.db.execute(f"SELECT path FROM files WHERE {_IS_JOURNAL}")):
             if idle_seconds and time.time() - (self._vault.root / path).stat().st_mtime < idle_seconds:
@@ -69,6 +71,13 @@ class Writer:
     def after_commit(self) -> None:
         for journal in self._sealed:
             self._vault.remove(journal)
+
+    def _mend_torn_journals(self, stream: str | None = None) -> None:
+        """A power cut can keep half of a write, and lose the marker that says a writer was interrupted."""
+        where = f"{_IS_JOURNAL}{' AND stream = ?' if stream else ''}"
+        journals = list(self.db.execute(f"SELECT path, size FROM files WHERE {where}", [stream] if stream else []))
+        if any(self._vault.size(path) != size for path, size in journals):
+            self.loader.reconcile(lambda *_: None)
 
     def _write(self, header: Session, new: Sequence[Turn | Fact | Packet | Note]) -> Iterator[Placed]:
         sql = f"SELECT path, row, size FROM files WHERE stream = ? AND {_IS_JOURNAL} ORDER BY row DESC LIMIT 1"

@@ -73,6 +73,11 @@ class Vault:
     def read(self, path: str) -> bytes:
         return (self.root / path).read_bytes()
 
+    def size(self, path: str) -> int | None:
+        with contextlib.suppress(FileNotFoundError):
+            return (self.root / path).stat().st_size
+        return None
+
     def open(self, path: str) -> BinaryIO:
         return open(f"{self.root}/{path}", "rb", buffering=0)  # noqa: PTH123 - called for each turn, and Path is slow.
 
