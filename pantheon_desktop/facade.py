@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pantheon_desktop import assessment, lookup, naming, upkeep
-from pantheon_desktop.archive import Archive, BusyError, Progress, Reader, no_progress
+from pantheon_desktop import assessment, autostart, forgetting, lookup, naming, upkeep
+from pantheon_desktop.archive import Archive, BusyError, Progress, Reader, no_progress, repair
 from pantheon_desktop.browsing.browser import Browser
 from pantheon_desktop.capture.artifacts import read_artifacts
 from pantheon_desktop.capture.callers import RECENT_SECONDS, Caller, calling_session
@@ -33,6 +33,7 @@ from pantheon_desktop.state.accounts import checked_account
 from pantheon_desktop.state.amendments import amendment, item_named
 from pantheon_desktop.state.extraction import working_state
 from pantheon_desktop.state.monitoring import is_monitored
+from pantheon_desktop.sync.ledger import Ledger
 from pantheon_desktop.text import counted, tokens
 from pantheon_desktop.vault.verify import Verification
 from pantheon_desktop.views import (
@@ -55,12 +56,14 @@ if TYPE_CHECKING:
     from pantheon_desktop.capture.watcher import Watcher
     from pantheon_desktop.retrieval.retriever import Evidence
     from pantheon_desktop.retrieval.service import Retrieval
+    from pantheon_desktop.vaults import Vaults
 
 _WAIT_SECONDS = 5
 _RESUME_BUDGET = 1600
 _CALLER_PAUSES = (0, 0.2, 0.8)  # Nothing promises that a client writes a call down before it makes it.
 
 
+@repair.outlasting_a_damaged_index
 class Pantheon:
     """One user's archive. Safe to use from several threads and processes at once.
 
@@ -91,6 +94,7 @@ class Pantheon:
         scanner.read(scanner.changed(scanner.discover(), retry=True), progress)
         turns = scanner.report.turns
         self._archive.seal_and_commit(f"Archive {counted(turns, 'turn')}" if turns else "Archive new turns")
+        forgetting.clear_residue(self._archive, self._locations)
         return scanner.report
 
     def catch_up(self, session: str | None = None, progress: Progress = no_progress) -> ScanReport:
@@ -239,6 +243,8 @@ class Pantheon:
         kept, refused = read_artifacts(artifacts, view.cwd, within or view.cwd, masker)
         try:
             store(self._archive, row.header, draft, kept, masker, _WAIT_SECONDS)
+            if self.settings().vaults:
+                Ledger(self._locations).ask_for_a_sync()
             if commit:
                 self._archive.seal_and_commit(f"Hand off {view.id}")
         except (PantheonError, OSError) as error:
@@ -341,7 +347,7 @@ class Pantheon:
 
     def spaces(self) -> list[SpaceView]:
         with self._archive.reading() as reader:
-            return naming.listed(reader)
+            return naming.listed(reader, self._archive.machine)
 
     def rename_space(self, space: str, name: str) -> None:
         """An empty name goes back to the folder's."""
@@ -350,13 +356,46 @@ class Pantheon:
 
     def merge_space(self, space: str, into: str) -> None:
         """Its sessions, also later ones, are then found in the other. No file moves."""
-        self._name_spaces(lambda reader: naming.merging(reader, space, into))
+        self._name_spaces(lambda reader: naming.merging(reader, space, into, self._archive.machine))
 
     def split_space(self, space: str) -> None:
         """Undo the merges into it."""
         self._name_spaces(lambda reader: naming.splitting(reader, space))
 
+    # Vaults
+
+    @functools.cached_property
+    def vaults(self) -> "Vaults":
+        """Connects and syncs remotes, and says which space goes where."""
+        from pantheon_desktop.vaults import Vaults
+
+        return Vaults(self._archive, self._settings, self._locations)
+
+    def forget(self, session: str | None = None, *, space: str | None = None) -> forgetting.Forgotten:
+        """Remove a session or a space for good, here and wherever its vault is synced. Git history still holds it."""
+        if session and "#" in session:
+            raise PantheonError("A session is forgotten whole. To remove some of its text, redact that.")
+        self._try_to_catch_up(session)
+        result = forgetting.forget(self._archive, session, space)
+        self._after_withdrawing(f"Forget {counted(len(result.sessions), 'session')}")
+        return result
+
+    def redact(self, secret: str | None = None, progress: Progress = no_progress) -> forgetting.Redacted:
+        """Mask a text in all that is archived, or with None whatever the settings mask. Git history still holds it."""
+        mask = forgetting.masker_for(secret, self.settings().mask)
+        self._try_to_catch_up(None)
+        result = forgetting.redact(self._archive, mask, progress)
+        self._after_withdrawing(f"Redact {counted(result.records, 'record')}")
+        return result
+
     # Settings and upkeep
+
+    def autostart(self) -> bool:
+        """Whether the tray starts at login."""
+        return autostart.is_on()
+
+    def set_autostart(self, on: bool) -> None:
+        autostart.switch(on, self._locations)
 
     def problems(self) -> list[upkeep.Problem]:
         """What is wrong on this machine, each with what to do."""
@@ -402,9 +441,9 @@ class Pantheon:
         }
         return own | {name: client.roots() for name, client in CLIENTS.items()}
 
-    def verify(self, progress: Progress = no_progress) -> Verification:
-        """Check every file of the vault against its name, its format and git's history."""
-        return self._archive.verify(progress)
+    def verify(self, progress: Progress = no_progress, *, restore: bool = True) -> Verification:
+        """Check every file against its name, its format and git's history, and restore what git has a good copy of."""
+        return repair.check(self._archive, progress, repair=restore)
 
     def reindex(self, progress: Progress = no_progress) -> None:
         """Build the index anew from the vault."""
@@ -427,6 +466,11 @@ class Pantheon:
         except (BusyError, OSError) as error:
             return [f"It may lack the latest turns, which could not be archived: {error}"]
         return []
+
+    def _after_withdrawing(self, message: str) -> None:
+        self._archive.seal_and_commit(message)
+        forgetting.clear_residue(self._archive, self._locations)
+        Ledger(self._locations).ask_for_a_sync()
 
     def _name_spaces(self, decide: Callable[[Reader], list[Naming]]) -> None:
         with self._archive.reading() as reader:

@@ -62,6 +62,16 @@ class Locations:
         return self.data / "run"
 
     @property
+    def residue(self) -> Path:
+        """It exists while the caches may hold text that has been withdrawn."""
+        return self.run / "residue"
+
+    @property
+    def sync(self) -> Path:
+        """How the last exchange with each vault went."""
+        return self.data / "sync"
+
+    @property
     def layout(self) -> Path:
         """How the window was left."""
         return self.data / "window.ini"

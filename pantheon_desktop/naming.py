@@ -5,7 +5,9 @@ from datetime import UTC, datetime
 
 from pantheon_desktop.archive import Reader
 from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.records import Naming
+from pantheon_desktop.settings import LOCAL
 from pantheon_desktop.text import one_line
 from pantheon_desktop.views import SpaceView
 
@@ -13,15 +15,23 @@ _LONGEST_NAME = 60
 _MEANS_EVERY_SPACE = ("all", "*")
 
 
-def listed(reader: Reader) -> list[SpaceView]:
+def listed(reader: Reader, machine: str) -> list[SpaceView]:
     folders: dict[str, set[str]] = defaultdict(set)
     for name, folder in reader.db.execute("SELECT spaces.name, folder FROM spaces LEFT JOIN places ON id = space"):
         folders[name].update([folder] if folder else ())
     sql = "SELECT p.name, count(*) FROM sessions s JOIN spaces p ON p.id = s.space WHERE parent IS NULL GROUP BY 1"
     sessions = Counter(dict(reader.db.execute(sql)))
     merged = {name for _, name in _merged(reader)}
+    placements, ids = Placements(reader.db, machine), dict(reader.db.execute("SELECT name, canonical FROM spaces"))
     return [
-        SpaceView(name=name, sessions=sessions[name], folders=sorted(folders[name]), merged=name in merged)
+        SpaceView(
+            name=name,
+            sessions=sessions[name],
+            folders=sorted(folders[name]),
+            merged=name in merged,
+            vault=min(placements.vaults_of(ids[name]) - {LOCAL}, default=LOCAL),
+            held=placements.doubt_about(ids[name]),
+        )
         for name in sorted(folders, key=str.lower)
     ]
 
@@ -37,10 +47,13 @@ def renaming(reader: Reader, space: str, name: str) -> list[Naming]:
     return [Naming(space=space_id, time=datetime.now(UTC), name=name)]
 
 
-def merging(reader: Reader, space: str, into: str) -> list[Naming]:
+def merging(reader: Reader, space: str, into: str, machine: str) -> list[Naming]:
     source, target = reader.catalog.space_named(space), reader.catalog.space_named(into)
     if source == target:
         raise PantheonError("Those are one space already.")
+    placements = Placements(reader.db, machine)
+    if len(placements.vaults_of(source) | placements.vaults_of(target)) > 1:
+        raise PantheonError("Those are in different vaults. Move them into the same one first.")
     return [Naming(space=source, time=datetime.now(UTC), name=_own_name(reader, source), part_of=target)]
 
 

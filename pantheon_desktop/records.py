@@ -33,6 +33,17 @@ class Naming(_Record, tag="naming", kw_only=True):
     part_of: str = ""
 
 
+class Placement(_Record, tag="placement", kw_only=True):
+    """The vault that a space is in, by the name that the user gave it. The latest holds."""
+
+    space: str
+    time: datetime
+    vault: str
+    machine: str
+    arrived: bool = False
+    """It came from that vault, and nobody chose. Such a record stays on its machine."""
+
+
 class Session(_Record, tag="session", kw_only=True):
     """The first line of each of a session's chunks."""
 
@@ -80,6 +91,8 @@ class Turn(_Record, tag="turn", kw_only=True):
     text: str = ""
     parts: tuple[str, ...] = ()
     """The files that hold the rest of a long text."""
+    redacted: int = 0
+    """How many times more of it has been masked since it was archived."""
 
 
 class Fact(_Record, tag="fact", kw_only=True):
@@ -164,6 +177,8 @@ class Tombstone(_Record, tag="tombstone", kw_only=True):
     sessions: tuple[str, ...] = ()
     spaces: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    replacements: tuple[str, ...] = ()
+    """The files that hold what stays of those. The tombstone is not taken from another machine without them."""
 
 
 class Overview(_Record, tag="overview", kw_only=True):
@@ -174,7 +189,7 @@ class Overview(_Record, tag="overview", kw_only=True):
     text: str
 
 
-Record = Overview | Space | Naming | Session | Turn | Fact | Packet | Note | Tombstone
+Record = Overview | Space | Naming | Placement | Session | Turn | Fact | Packet | Note | Tombstone
 
 
 class _Tagged(msgspec.Struct):

@@ -16,7 +16,12 @@ MAX_FILE_BYTES = 1_000_000
 MIN_BUDGET = 300
 MAX_BUDGET = 100_000
 
-Value = str | int | list[str] | None
+DEFAULT_VAULT = "default"
+LOCAL = "local"
+"""In place of a vault's name: on this machine only."""
+VAULT_NAME = re.compile(rf"(?!{LOCAL}$)[a-z][a-z0-9-]{{0,29}}")
+
+Value = str | int | list[str] | Mapping[str, str | bool] | None
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,22 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class Connection:
+    """A `[vaults.NAME]` section."""
+
+    remote: str
+    login: str = "git"
+    user: str = ""
+    public: bool = False
+    """The user insisted on it, although anyone can read it."""
+
+
+@dataclass(frozen=True)
+class Sync:
+    minutes: int = 5
+
+
+@dataclass(frozen=True)
 class Settings:
     exclude: list[str] = field(default_factory=list)
     mask: list[str] = field(default_factory=list)
@@ -62,6 +83,8 @@ class Settings:
     health: Limits = Limits()
     retrieval: Stages = Stages()
     embeddings: Embeddings = Embeddings()
+    sync: Sync = Sync()
+    vaults: dict[str, Connection] = field(default_factory=dict)
 
 
 class SettingsError(PantheonError):
@@ -101,6 +124,19 @@ def _address(value: Any) -> None:
         raise _MistakeError("must be an address such as 'https://api.openai.com/v1', with no key or password in it")
 
 
+def _remote(value: Any) -> None:
+    _text(value)
+    if re.search(r"[\x00-\x1f]", value):
+        raise _MistakeError("has a backslash inside double quotes. Use 'single quotes'")
+    if re.match(r"\s*(?:https?://[^/]*|\w+://[^/]*:[^/]*)@", value, re.IGNORECASE):
+        raise _MistakeError("must have no token or password in it. Give that to `pantheon vault connect --token`")
+
+
+def _login(value: Any) -> None:
+    if value not in ("token", "git", "gh"):
+        raise _MistakeError("must be 'token', 'git' or 'gh'")
+
+
 def _strings(value: Any) -> None:
     if not isinstance(value, list) or not all(isinstance(entry, str) and entry.strip() for entry in value):
         raise _MistakeError("must be a list of texts that are not empty, such as ['one', 'two']")
@@ -133,7 +169,10 @@ _CHECKS: dict[str, dict[str, Callable[[Any], None]]] = {
     "mcp": {"port": _whole_number(0, 65_535)},
     "retrieval": {stage.name: _switch for stage in fields(Stages)},
     "embeddings": {"enabled": _switch, "model": _text, "url": _address},
+    "sync": {"minutes": _whole_number(0, 10_080)},
 }
+_VAULTS = "vaults"
+_VAULT_CHECKS = {"remote": _remote, "login": _login, "user": _text, "public": _switch}
 _WINDOWS = "context_windows"
 # These sections are one field of `Settings` each. The others' keys are fields themselves.
 _GROUPS: dict[str, Callable[..., object]] = {
@@ -141,6 +180,7 @@ _GROUPS: dict[str, Callable[..., object]] = {
     "health": Limits,
     "retrieval": Stages,
     "embeddings": Embeddings,
+    "sync": Sync,
 }
 _check_window = _whole_number(1000, 100_000_000)
 
@@ -172,7 +212,7 @@ class SettingsFile:
 
         self.load()
         document = tomlkit.parse(self._read())
-        table = document.setdefault(section, tomlkit.table())
+        table = document.setdefault(section, tomlkit.table(is_super_table=section == _VAULTS))
         for name, value in values.items():
             if value is None:
                 table.pop(name, None)
@@ -199,21 +239,38 @@ class SettingsFile:
             raise self._syntax_error(text, str(error)) from None
         values: dict[str, Any] = {}
         for section, table in document.items():
-            if section not in (*_CHECKS, _WINDOWS) or not isinstance(table, dict):
-                raise self._error(_line_of(text, section), _unknown(section, [*_CHECKS, _WINDOWS]))
-            for key, value in table.items():
-                check = _check_window if section == _WINDOWS else _CHECKS[section].get(key)
-                if check is None:
-                    raise self._error(_line_of(text, section, key), _unknown(key, [*_CHECKS[section]]))
-                try:
-                    check(value)
-                except _MistakeError as mistake:
-                    line = _line_of(text, section, key, mistake.quoted)
-                    dotted = section == _WINDOWS and isinstance(value, dict)
-                    advice = "starts a name with a dot in it. Put the name in quotes" if dotted else mistake.advice
-                    raise SettingsError(self.path, line, advice, key) from None
-            values |= {section: _GROUPS[section](**table)} if section in _GROUPS else table
+            if section not in (*_CHECKS, _WINDOWS, _VAULTS) or not isinstance(table, dict):
+                raise self._error(_line_of(text, section), _unknown(section, [*_CHECKS, _WINDOWS, _VAULTS]))
+            if section == _VAULTS:
+                values[section] = {name: self._connection(text, name, table[name]) for name in table}
+            else:
+                self._check(text, [section], table, _CHECKS.get(section) or dict.fromkeys(table, _check_window))
+                values |= {section: _GROUPS[section](**table)} if section in _GROUPS else table
         return Settings(**values)
+
+    def _connection(self, text: str, name: str, table: Any) -> Connection:
+        line = _line_of(text, _VAULTS, name)
+        if not isinstance(table, dict):
+            raise self._error(line, f"each vault has a section of its own, such as [vaults.{DEFAULT_VAULT}]")
+        if not VAULT_NAME.fullmatch(name):
+            raise self._error(line, f"a vault's name is a short word in lower case, and is not `{LOCAL}`")
+        self._check(text, [_VAULTS, name], table, _VAULT_CHECKS)
+        if "remote" not in table:
+            raise self._error(line, "this vault has no `remote`. Add one, or remove the section")
+        return Connection(**table)
+
+    def _check(
+        self, text: str, section: list[str], table: dict[str, Any], checks: Mapping[str, Callable[[Any], None]]
+    ) -> None:
+        for key, value in table.items():
+            if key not in checks:
+                raise self._error(_line_of(text, *section, key), _unknown(key, [*checks]))
+            try:
+                checks[key](value)
+            except _MistakeError as mistake:
+                dotted = section == [_WINDOWS] and isinstance(value, dict)
+                advice = "starts a name with a dot in it. Put the name in quotes" if dotted else mistake.advice
+                raise SettingsError(self.path, _line_of(text, *section, key, mistake.quoted), advice, key) from None
 
     def _syntax_error(self, text: str, message: str) -> PantheonError:
         lines = text.rstrip().split("\n")

@@ -4,8 +4,9 @@ import contextlib
 import shutil
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -16,13 +17,16 @@ from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.clients.content import BINARY_ATTACHMENT
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.handoff.profiles import profile_files, read_profile
+from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.settings import Settings
-from pantheon_desktop.text import counted, short_size
-from pantheon_desktop.vault.history import require_git
+from pantheon_desktop.sync.ledger import Ledger, SyncReport
+from pantheon_desktop.text import counted, one_line, short_size
+from pantheon_desktop.vault.git import require_git
 
 _LOW_DISK = 500_000_000
 _SKIPS_MATTER_FOR = 7 * 86_400
+_OFFLINE_MATTERS_AFTER = timedelta(days=1)
 _DETAILS = 5
 
 
@@ -75,9 +79,12 @@ def problems(archive: Archive, locations: Locations, settings: Callable[[], Sett
         found += _failure_of(partial(read_profile, path), "warning", f"The profile “{name}” cannot be used")
     try:
         found += _of_the_archive(archive, locations)
+        found += _of_held_spaces(archive)
     except (PantheonError, OSError) as error:
         found.append(Problem("error", "The vault cannot be read", str(error)))
     found += _of_the_watcher(locations)
+    with contextlib.suppress(PantheonError):  # A mistake in the settings is listed already.
+        found += _of_sync(Ledger(locations).last(settings()))
     # One cause can stop several things. An error's advice is its cause, and the first to name it is the most exact.
     causes = [problem.advice if problem.severity == "error" else problem.title for problem in found]
     distinct = (problem for at, problem in enumerate(found) if causes.index(causes[at]) == at)
@@ -123,7 +130,7 @@ def _of_the_archive(archive: Archive, locations: Locations) -> list[Problem]:
         )
     found = []
     if damaged := [path for path, size in sealed if _size_of(locations.vault / path) != size]:
-        advice = f"Run `git restore .` in {locations.vault} to bring back what was committed, then `pantheon verify`."
+        advice = "Verify the vault, in the window or with `pantheon verify`. That restores what was committed."
         found.append(
             Problem(
                 "error", f"The vault has {counted(len(damaged), 'missing or changed file')}", advice, damaged[:_DETAILS]
@@ -139,6 +146,25 @@ def _of_the_archive(archive: Archive, locations: Locations) -> list[Problem]:
         advice += "If a client's new version is the cause, upgrade Pantheon and it reads the files again."
         found.append(Problem("note", title, advice, sorted(paths)[:_DETAILS]))
     return found
+
+
+def _of_held_spaces(archive: Archive) -> Iterator[Problem]:
+    with archive.reading() as reader:
+        placements = Placements(reader.db, archive.machine)
+        for space, name in reader.db.execute("SELECT DISTINCT canonical, name FROM spaces ORDER BY name"):
+            if reason := placements.doubt_about(space):
+                advice = f"Some or all of it is held back, as {reason}. "
+                advice += "Choose its vault under Settings > Spaces, or with `pantheon vault move`."
+                yield Problem("warning", f"The space “{one_line(name, 60)}” needs a vault", advice)
+
+
+def _of_sync(reports: Mapping[str, SyncReport | None]) -> Iterator[Problem]:
+    for last in filter(None, reports.values()):
+        if last.problem:
+            is_passing = last.offline and last.synced and last.time - last.synced < _OFFLINE_MATTERS_AFTER
+            yield Problem("note" if is_passing else "warning", f"The vault “{last.vault}” is not syncing", last.problem)
+        if last.notices:
+            yield Problem("note", f"Part of the vault “{last.vault}” is left out", "\n".join(last.notices))
 
 
 def _of_the_watcher(locations: Locations) -> Iterator[Problem]:

@@ -74,6 +74,10 @@ class SpaceView:
     folders: list[str]
     merged: bool
     """Others were merged into it."""
+    vault: str
+    """A vault's name, or `local`."""
+    held: str | None
+    """Why part or all of it stays on this machine until the user moves it."""
 
 
 @dataclass(frozen=True, kw_only=True)

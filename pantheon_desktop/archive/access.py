@@ -1,20 +1,26 @@
 """Opens the archive for reading or writing, and recovers from whatever the last writer left."""
 
 import contextlib
+import functools
+import secrets
 from collections.abc import Callable, Iterator
 
 import apsw
 import filelock
 
+from pantheon_desktop.archive.withdrawal import Withdrawal
 from pantheon_desktop.archive.writer import Writer
+from pantheon_desktop.durable import write_whole
 from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index import database
 from pantheon_desktop.index.catalog import Catalog
+from pantheon_desktop.index.loader import Loader
 from pantheon_desktop.index.turns import TurnStore
 from pantheon_desktop.locations import Locations
-from pantheon_desktop.vault.history import History, require_git
+from pantheon_desktop.vault.git import require_git
+from pantheon_desktop.vault.history import History
 from pantheon_desktop.vault.store import Vault
-from pantheon_desktop.vault.verify import Fault, Verification, verify
 
 Progress = Callable[[int, int], None]
 """Told how much is done, and of how much."""
@@ -31,6 +37,10 @@ class BusyError(PantheonError):
     """Another writer kept the lock for longer than the caller would wait."""
 
 
+class DamagedIndexError(PantheonError):
+    """It has been deleted, so trying again rebuilds it."""
+
+
 class Reader:
     """One consistent view of the archive."""
 
@@ -43,16 +53,16 @@ class Reader:
 class Archive:
     def __init__(self, locations: Locations) -> None:
         self._locations = locations
-        self._vault = Vault(locations.vault)
+        self.vault = Vault(locations.vault)
         self._unfinished = locations.run / "writing"
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Reader]:
-        if not (self._vault.exists() and self._has_index()):
+        if not (self.vault.exists() and self._has_index()):
             with self.writing():
                 pass
         with self._connection() as db, db:
-            yield Reader(db, self._vault)
+            yield Reader(db, self.vault)
 
     @contextlib.contextmanager
     def writing(
@@ -62,12 +72,12 @@ class Archive:
 
         `check` looks for files that changed behind the index's back; `rebuild` starts the index anew.
         """
-        is_new = not self._vault.exists()
+        is_new = not self.vault.exists()
         if is_new:
             require_git()
         with self._writer_lock(wait):
             if is_new:
-                self._vault.create()
+                self.vault.create()
             if not self._has_index():
                 database.delete(self._locations.index)
                 rebuild = True
@@ -75,41 +85,57 @@ class Archive:
             self._unfinished.touch()
             with self._connection() as db:
                 database.for_writing(db)
-                writer = Writer(db, self._vault)
+                writer = Writer(db, self.vault, self._locations.residue)
                 if rebuild or check or interrupted or is_new:
                     with db:
                         if rebuild:
                             database.reset(db)
-                        self._vault.clear_scratch()
-                        writer.loader.reconcile(progress)
+                        self.vault.clear_scratch()
+                        self.take_in(writer, progress)
                 with db:
                     yield writer
+                    Withdrawal(writer, self.vault).settle()
                     writer.before_commit()
                 writer.after_commit()
             self._unfinished.unlink()
 
+    def take_in(self, writer: Writer, progress: Progress = no_progress) -> None:
+        """Index the files that have come or gone, and carry out any tombstones among them."""
+        writer.loader.reconcile(progress)
+        Withdrawal(writer, self.vault).settle()
+
+    def scrub_index(self) -> bool:
+        """A deleted turn's words stay in the file until this. Returns whether they are surely gone."""
+        with self._writer_lock(_FOR_EVER), self._connection() as db:
+            db.execute("INSERT INTO words(words) VALUES ('optimize')")
+            return database.scrub(db)
+
     def reader_in(self, writer: Writer) -> Reader:
         """A view that includes what the writer has written so far."""
-        return Reader(writer.db, self._vault)
+        return Reader(writer.db, self.vault)
 
     def seal_and_commit(self, message: str, *, idle_seconds: float = 0) -> int:
         """Returns how many journals stay open, as they grew within `idle_seconds`."""
         with self.writing() as writer:
             still_open = writer.seal(idle_seconds)
-        with self._lock("commit"):  # A lock of its own, so that capture carries on while git works.
-            History(self._vault.root).commit(message)
+        with self.history() as history, self.reading() as reader:
+            history.commit(message, Loader(reader.db, self.vault).covers)
         return still_open
 
-    def verify(self, progress: Progress) -> Verification:
-        with self.writing(check=True) as writer, self._lock("commit"):
+    @contextlib.contextmanager
+    def history(self) -> Iterator[History]:
+        """It has a lock of its own, so that capture carries on while git works. Take it before the writer's."""
+        with self.lock("commit"):
+            yield History(self.vault)
 
-            def is_withdrawn(path: str) -> bool:
-                return writer.loader.is_withdrawn(path, path.split("/")[-2])
-
-            result = verify(self._vault, is_withdrawn, progress)
-            for path in TurnStore(writer.db, self._vault).files_with_orphans():
-                result.faults.append(Fault(path, "has turns whose text is in a session that is not in the vault"))
-            return result
+    @functools.cached_property
+    def machine(self) -> str:
+        """A random id, which says nothing about the machine or its user."""
+        path = self._locations.data / "machine"
+        with self.lock("machine"):
+            if not path.exists():
+                write_whole(path, secrets.token_hex().encode())
+        return derive_id(path.read_text(encoding="utf-8"))
 
     def _has_index(self) -> bool:
         if not self._locations.index.exists():
@@ -125,16 +151,18 @@ class Archive:
                 yield db
         except _DAMAGED_INDEX as error:
             database.delete(self._locations.index)
-            raise PantheonError("The index was damaged. Run this again, and it is rebuilt from the vault.") from error
+            raise DamagedIndexError(
+                "The index was damaged. Run this again, and it is rebuilt from the vault."
+            ) from error
         except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
             raise PantheonError(f"Cannot write {self._locations.index}: {error}.\nIs the disk full?") from error
 
     @contextlib.contextmanager
     def _writer_lock(self, wait: float) -> Iterator[None]:
         # A waiting writer holds the queue, so that a long scan cannot take the lock straight back after each batch.
-        lock = self._lock("write")
+        lock = self.lock("write")
         try:
-            with self._lock("queue").acquire(wait, poll_interval=0.01):
+            with self.lock("queue").acquire(wait, poll_interval=0.01):
                 lock.acquire(wait, poll_interval=0.01)
         except filelock.Timeout:
             raise BusyError("Another Pantheon process is writing to the vault. Try again in a moment.") from None
@@ -143,6 +171,6 @@ class Archive:
         finally:
             lock.release()
 
-    def _lock(self, name: str) -> filelock.BaseFileLock:
+    def lock(self, name: str) -> filelock.BaseFileLock:
         self._locations.create()
         return filelock.FileLock(self._locations.run / f"{name}.lock")

@@ -1,48 +1,65 @@
 """One writer's turn. Files are made durable first and indexed second, so the index never points at nothing."""
 
+import itertools
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import apsw
 
 from pantheon_desktop import records
 from pantheon_desktop.index.loader import Loader, Placed
-from pantheon_desktop.records import Fact, Naming, Note, Overview, Packet, Session, Space, Turn
-from pantheon_desktop.vault.store import CHUNK_BYTES, INLINE_CHARACTERS, JOURNAL, Vault, session_stream
+from pantheon_desktop.records import Fact, Naming, Note, Overview, Packet, Placement, Session, Space, Turn
+from pantheon_desktop.vault.store import (
+    CHUNK_BYTES,
+    INLINE_CHARACTERS,
+    JOURNAL,
+    PART_CHARACTERS,
+    Vault,
+    content_hash,
+    part_path,
+    session_stream,
+)
 
 _IS_JOURNAL = f"path GLOB '{JOURNAL}/*'"
 
 
 class Writer:
-    def __init__(self, connection: apsw.Connection, vault: Vault) -> None:
+    def __init__(self, connection: apsw.Connection, vault: Vault, residue: Path) -> None:
         self.db = connection
         self.loader = Loader(connection, vault)
         self._vault = vault
+        self._residue = residue
         self._unsynced: set[str] = set()
         self._sealed: list[str] = []
 
     def add_place(self, place: Space) -> None:
-        if self.loader.add_place(place):
-            self._add_to_space(place.id, place)
+        path = f"spaces/{place.id}/{content_hash(records.encode(place))}.jsonl"
+        if not self.loader.covers(path) and self.loader.add_place(place):
+            self._add_chunk(f"spaces/{place.id}", place)
             self.loader.resolve_spaces()
 
     def add_naming(self, naming: Naming) -> None:
-        self._add_to_space(naming.space, naming)
+        self._add_chunk(f"spaces/{naming.space}", naming)
         self.loader.add_naming(naming)
         self.loader.resolve_spaces()
 
     def add_overview(self, overview: Overview) -> None:
-        self._add_to_space(overview.space, overview)
+        self._add_chunk(f"spaces/{overview.space}", overview)
 
-    def _add_to_space(self, space_id: str, record: Space | Naming | Overview) -> None:
+    def add_placement(self, placement: Placement) -> None:
+        self._add_chunk(f"placements/{placement.space}", placement)
+        self.loader.add_placement(placement)
+
+    def _add_chunk(self, stream: str, record: Space | Naming | Overview | Placement) -> None:
         line = records.encode(record)
-        path = self._vault.write_chunk(f"spaces/{space_id}", line)
+        path = self._vault.write_chunk(stream, line)
         if not self.db.execute("SELECT 1 FROM files WHERE path = ?", (path,)).get:
             self.loader.add_file(path, len(line))
 
     def append(self, header: Session, new: Sequence[Turn | Fact | Packet | Note]) -> None:
         """Add records, already masked, to the session's journal."""
-        if new:
+        if new and not self.loader.is_forgotten(header):
             self._mend_torn_journals(session_stream(header.id))
             self.loader.add_header(header)
             self.loader.add(header.id, list(self._write(header, new)))
@@ -52,6 +69,22 @@ class Writer:
         is_new = not self.db.execute("SELECT 1 FROM packets WHERE id = ?", (packet.id,)).get
         self.append(header, [packet] * is_new)
         return is_new
+
+    def split_text(self, session_id: str, text: str) -> tuple[str, tuple[str, ...]]:
+        """Write all of a text that one line cannot hold as parts. Returns the rest, and their names."""
+        for shift in itertools.count():  # A part that a redaction withdrew can never be used again, so cut elsewhere.
+            inline, step = INLINE_CHARACTERS - shift, PART_CHARACTERS - shift
+            parts = [text[start : start + step].encode() for start in range(inline, len(text), step)]
+            names = tuple(map(content_hash, parts))
+            if not self.loader.is_withdrawn(*(part_path(session_id, name) for name in names)):
+                break
+        for name, content in zip(names, parts, strict=True):
+            self._vault.write(part_path(session_id, name), content)
+        return text[:inline], names
+
+    def note_deletion(self) -> None:
+        """Leave word that the caches may still hold text which the vault no longer does."""
+        self._residue.touch()
 
     def seal(self, idle_seconds: float = 0) -> int:
         """Turn into chunks the journals that have not grown for so long. Returns how many are left."""
@@ -66,18 +99,20 @@ class Writer:
 
     def before_commit(self) -> None:
         for journal in self._unsynced:
-            self._vault.sync(journal)
+            if self._vault.size(journal) is not None:  # Unless a tombstone has taken it since.
+                self._vault.sync(journal)
 
     def after_commit(self) -> None:
         for journal in self._sealed:
-            self._vault.remove(journal)
+            if not self.db.execute("SELECT 1 FROM files WHERE path = ?", (journal,)).get:  # Or it was taken up again.
+                self._vault.remove(journal)
 
     def _mend_torn_journals(self, stream: str | None = None) -> None:
         """A power cut can keep half of a write, and lose the marker that says a writer was interrupted."""
         where = f"{_IS_JOURNAL}{' AND stream = ?' if stream else ''}"
         journals = list(self.db.execute(f"SELECT path, size FROM files WHERE {where}", [stream] if stream else []))
         if any(self._vault.size(path) != size for path, size in journals):
-            self.loader.reconcile(lambda *_: None)
+            self.loader.reconcile()
 
     def _write(self, header: Session, new: Sequence[Turn | Fact | Packet | Note]) -> Iterator[Placed]:
         sql = f"SELECT path, row, size FROM files WHERE stream = ? AND {_IS_JOURNAL} ORDER BY row DESC LIMIT 1"
@@ -85,8 +120,7 @@ class Writer:
         waiting: list[bytes] = []
         for record in new:
             if isinstance(record, Turn) and len(record.text) > INLINE_CHARACTERS:
-                record.parts = self._vault.write_parts(header.id, record.text[INLINE_CHARACTERS:])
-                record.text = record.text[:INLINE_CHARACTERS]
+                record.text, record.parts = self.split_text(header.id, record.text)
             line = records.encode(record)
             if journal and size + len(line) > CHUNK_BYTES:
                 self._append(journal, waiting, size)

@@ -90,4 +90,6 @@ def refreshed(reader: Reader, settings: Settings, before: Timeline) -> Timeline:
             ),
             *(updated, turns, bool(background), tokens / window.tokens if tokens else None, state),
         )
+    if len(sessions) > count:  # One was forgotten, and another came.
+        return refreshed(reader, settings, Timeline())
     return Timeline(sessions, latest, basis)

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.records import Space
-from pantheon_desktop.vault.history import require_git
+from pantheon_desktop.vault.git import require_git
 
 _SPELLINGS = [
     (re.compile(r"^//[?.]/UNC/"), "//"),

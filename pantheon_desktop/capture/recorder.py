@@ -62,7 +62,7 @@ class Recorder:
             seq = self._at.clock = self._at.passed = self._session_clock + 1
             if last.id in self.added:
                 last.seq = seq
-            else:
+            elif not ((known := self._known(last.id)) and known.flags & Flag.REDACTED):
                 self._write(msgspec.structs.replace(last, seq=seq, rev=last.rev + 1))
 
     def _follow(self, entry: Entry) -> None:
@@ -106,6 +106,8 @@ class Recorder:
     def _revise(self, turn: Turn, known: _Known) -> None:
         """Reading a turn again changes nothing, unless it is now whole, better understood or follows a new turn."""
         turn.seq, turn.rev = known.seq, known.rev
+        if known.flags & Flag.REDACTED:  # The source still has the secret.
+            return
         was_cut = bool(known.flags & Flag.CUT)
         moved = turn.parent in self.added and turn.parent != known.parent
         if not moved:

@@ -1,6 +1,9 @@
 """What a scan did, and what it could not do."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from pantheon_desktop.sync.ledger import SyncReport
 
 
 @dataclass
@@ -36,3 +39,6 @@ class Status:
     """Why nothing is being archived."""
     skipped_files: int = 0
     """How many files have had something skipped since it started. The log says what."""
+    syncs: Mapping[str, SyncReport | None] = field(default_factory=dict)
+    """The last with each connected vault."""
+    syncing: bool = False

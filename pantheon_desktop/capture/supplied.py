@@ -55,6 +55,8 @@ class Supplied:
             space_id = self._space(space, project)
             session, stored = self._continued(client, space_id, comparable)
             header = session.header if session else self._new_header(client, caller.cwd, space_id)
+        if self.writer.loader.is_forgotten(header):
+            raise PantheonError("The user has had this project forgotten, so nothing was archived.")
         self._record(header, session.head if session else None, turns[stored:], after_gap=not stored)
         return header.id
 

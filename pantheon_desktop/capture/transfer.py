@@ -127,7 +127,7 @@ class Transfer:
         for recorder in recorders.values():
             if self._rewritten and not more:
                 recorder.end_rewrite()
-            if recorder.records and not writer.loader.is_withdrawn(recorder.header.id):
+            if recorder.records and not writer.loader.is_forgotten(recorder.header):
                 if place:
                     writer.add_place(place)
                 writer.append(recorder.header, recorder.records)
@@ -181,8 +181,7 @@ class Transfer:
             parent=identity.parent and session_id_of(client, identity.parent),
             forked_from=identity.forked_from and session_id_of(client, identity.forked_from),
         )
-        withdrawn = writer.loader.is_withdrawn(header.id, header.space, header.parent or "")
-        self.excluded = withdrawn or is_excluded(self._settings.exclude, identity.cwd, project)
+        self.excluded = writer.loader.is_forgotten(header) or is_excluded(self._settings.exclude, identity.cwd, project)
         if stored:
             return msgspec.json.decode(stored, type=Session), None
         return header, project.place(mask)

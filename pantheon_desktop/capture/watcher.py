@@ -17,6 +17,7 @@ from pantheon_desktop.capture.events import Events
 from pantheon_desktop.capture.jobs import Job
 from pantheon_desktop.capture.report import ScanReport, Status
 from pantheon_desktop.capture.scanner import Scanner
+from pantheon_desktop.capture.syncing import Syncing
 from pantheon_desktop.clients.protocol import Client
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.locations import Locations
@@ -61,6 +62,7 @@ class Watcher:
         self._settings: Settings | None = None
         self._backlog: Job | None = None
         self._embedding: Job | None = None
+        self._syncing = Syncing(locations, self._wake.set)
         self._embed_at = 0.0
         self._checked = False
         self._rescan_at = self._commit_at = 0.0
@@ -88,6 +90,9 @@ class Watcher:
         self._commit_at = -math.inf
         self._wake.set()
 
+    def sync_now(self) -> None:
+        self._syncing.ask()
+
     def _rescan_soon(self) -> None:
         self._rescan_at = 0
         self._wake.set()
@@ -107,6 +112,7 @@ class Watcher:
                 if self._wake.wait(self.pace.tick):
                     self._stopping.wait(self.pace.gather)
         self._cancel_jobs()
+        self._syncing.cancel()
         self._post("polling", None)
         self._guarded(self._finish)
         self._post("problem", self._problem)
@@ -159,6 +165,8 @@ class Watcher:
             worked = True
         if now >= self._commit_at and not self._backlog:
             self._commit()
+        if self._syncing.step(settings):
+            worked, self._embed_at = True, min(self._embed_at, now + self.pace.embed)
         self._embed(settings, now)
         return worked or settings != previous
 
@@ -220,7 +228,10 @@ class Watcher:
 
     def _report(self, *, worked: bool) -> None:
         percent = self._backlog.percent if self._backlog else None
-        status = Status(self._paused, percent, self._problem, len(self._skipped_files))
+        syncing = self._syncing
+        status = Status(
+            self._paused, percent, self._problem, len(self._skipped_files), syncing.reports, syncing.is_running
+        )
         if worked or status != self._reported:
             self._reported = status
             self._on_change(status)

@@ -1,25 +1,30 @@
 """The commands. Each parses its arguments, calls the facade and prints the result."""
 
+import os
+
 import click
 
-from pantheon_desktop.cli import agent_commands, handoff_commands, output
+from pantheon_desktop.cli import agent_commands, handoff_commands, output, vault_commands
 from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, scope_of, space_option
 from pantheon_desktop.cli.progress import progress_line
 from pantheon_desktop.errors import PantheonError
 
 
 @click.group(
-    commands=[*handoff_commands.COMMANDS, *agent_commands.COMMANDS],
+    commands=[*handoff_commands.COMMANDS, *agent_commands.COMMANDS, *vault_commands.COMMANDS],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="pantheon-desktop", message="pantheon %(version)s")
+@click.option("--home", metavar="FOLDER", help="Keep all of Pantheon's own state here, as PANTHEON_HOME does.")
 @click.pass_context
-def pantheon(context: click.Context) -> None:
+def pantheon(context: click.Context, home: str | None) -> None:
     """Archive your sessions with coding agents, and hand one off to the next agent.
 
     With no command, start the tray.
     """
+    if home:
+        os.environ["PANTHEON_HOME"] = home
     if not context.invoked_subcommand:
         from pantheon_desktop.cli.launch import launch
 
@@ -128,14 +133,16 @@ def doctor(as_json: bool) -> None:
 
 
 @pantheon.command()
+@click.option("--no-repair", is_flag=True, help="Only report.")
 @json_option
-def verify(as_json: bool) -> None:
-    """Check every file of the vault."""
+def verify(no_repair: bool, as_json: bool) -> None:
+    """Check every file of every vault, and restore what is damaged."""
     with progress_line("Checking") as progress:
-        result = open_app().verify(progress)
+        result = open_app().verify(progress, restore=not no_repair)
     output.emit(result, as_json, output.verification)
     if result.faults:
-        raise PantheonError("The vault is damaged. `git restore FILE`, run inside it, brings back a committed file.")
+        no_copy = "Git has no good copy here. `pantheon sync` takes one from a remote, if that has it."
+        raise PantheonError(f"The vault is damaged. {'Run this without --no-repair.' if no_repair else no_copy}")
 
 
 @pantheon.command()

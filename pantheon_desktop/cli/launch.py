@@ -15,7 +15,7 @@ from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.facade import Pantheon
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.server.http import HttpServer
-from pantheon_desktop.vault.history import require_git
+from pantheon_desktop.vault.git import require_git
 
 
 def launch(*, tray: bool) -> None:
@@ -64,7 +64,8 @@ def _watch(app: Pantheon, url: str) -> None:
     def report(status: Status) -> None:
         nonlocal said
         percent = status.percent
-        line = status.problem or ("Up to date." if percent is None else f"Archiving {percent // 10 * 10}%")
+        unsynced = next((last.problem for last in status.syncs.values() if last and last.problem), None)
+        line = status.problem or unsynced or ("Up to date." if percent is None else f"Archiving {percent // 10 * 10}%")
         if line != said:
             click.echo(said := line, err=True)
 

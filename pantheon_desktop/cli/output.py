@@ -129,7 +129,8 @@ def spaces(found: "list[SpaceView]") -> Iterator[str]:
     if not found:
         yield "No sessions are archived yet. Run `pantheon scan`."
     for space in found:
-        yield printable(f"{space.name:<24} {counted(space.sessions, 'session'):>14}  {', '.join(space.folders)}")
+        sessions = counted(space.sessions, "session")
+        yield printable(f"{space.name:<24} {sessions:>14}  {space.vault:<10} {', '.join(space.folders)}")
 
 
 def problems(found: "list[Problem]") -> Iterator[str]:
@@ -143,7 +144,8 @@ def problems(found: "list[Problem]") -> Iterator[str]:
 
 
 def verification(result: "Verification") -> Iterator[str]:
-    yield from (f"{fault.path} {fault.problem}" for fault in result.faults)
+    yield from (f"Repaired: {fault.path} {fault.problem}" for fault in result.repaired)
+    yield from (printable(f"{fault.path} {fault.problem}") for fault in result.faults)
     yield f"Checked {counted(result.files, 'file')}: {counted(len(result.faults), 'fault')}."
 
 

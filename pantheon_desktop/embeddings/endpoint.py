@@ -1,10 +1,11 @@
 """Any server with OpenAI's embeddings interface."""
 
+import contextlib
 from collections.abc import Sequence
 
 import msgspec
 
-from pantheon_desktop.credentials import load_secret
+from pantheon_desktop.credentials import KeyringError, load_secret
 from pantheon_desktop.embeddings.provider import Vectors, unit_rows
 from pantheon_desktop.errors import PantheonError
 
@@ -30,7 +31,9 @@ class Endpoint:
     def __init__(self, url: str, model: str) -> None:
         self._url = url.rstrip("/")
         self._model = model
-        self._key = load_secret(key_name(url), KEY_VARIABLE)
+        self._key = None
+        with contextlib.suppress(KeyringError):  # A server on this machine may need none.
+            self._key = load_secret(key_name(url), KEY_VARIABLE)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         import httpx2

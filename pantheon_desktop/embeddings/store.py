@@ -42,6 +42,24 @@ class VectorStore:
             database.delete(path)
             raise PantheonError("The vectors were damaged. The next scan makes them again.") from error
 
+    @staticmethod
+    def keep_only(path: Path, turn_ids: set[str]) -> None:
+        """Leave no trace of the others, in the centre or in the file's free pages."""
+        with contextlib.suppress(apsw.CorruptError, apsw.NotADBError), contextlib.closing(database.connect(path)) as db:
+            database.for_writing(db)
+            db.execute(_SCHEMA)
+            with db:
+                gone = [(turn,) for turn in VectorStore(db).turn_ids() - turn_ids]
+                db.executemany("DELETE FROM vectors WHERE turn = ?", gone)
+                count, total = 0, np.zeros(1)
+                for passages, whole in db.execute("SELECT passages, whole FROM vectors"):
+                    rows = np.frombuffer(passages, _HALF).reshape(len(passages) // len(whole), -1)
+                    count, total = count + len(rows), total + rows.sum(axis=0, dtype=float)
+                db.execute("UPDATE about SET passages = ?, total = ?", (count, total.tobytes() if count else None))
+            database.scrub(db)
+            return
+        database.delete(path)
+
     def turn_ids(self) -> set[str]:
         return {turn for (turn,) in self._db.execute("SELECT turn FROM vectors")}
 

@@ -11,6 +11,7 @@ from pantheon_desktop.handoff.overview import SpaceMap
 from pantheon_desktop.handoff.render import Origin, render
 from pantheon_desktop.handoff.targets import resolve
 from pantheon_desktop.index.catalog import SessionRow
+from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Account, Overview, Packet, Session, Turn
 from pantheon_desktop.settings import MIN_BUDGET, Settings
@@ -56,6 +57,8 @@ def store(archive: Archive, header: Session, draft: Draft, artifacts: list[Turn]
         kept = keep_artifacts(writer, reader, header, artifacts)
         if account and all(note.id != account.id for note in reader.catalog.notes(header.id)):
             writer.append(header, [account])
-        if writer.add_packet(header, packet) or kept:
-            text = masker.mask(SpaceMap(reader, reader.catalog.canonical(header.space)).text())
+        space = reader.catalog.canonical(header.space)
+        is_in_one_vault = len(Placements(writer.db, archive.machine).vaults_of(space)) == 1  # It quotes all of it.
+        if (writer.add_packet(header, packet) or kept) and is_in_one_vault:
+            text = masker.mask(SpaceMap(reader, space).text())
             writer.add_overview(Overview(space=header.space, time=datetime.now(UTC).replace(microsecond=0), text=text))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import apsw
 
-VERSION = 4
+VERSION = 5
 """Raised with any change to the schema or to what is indexed. An index of another version is rebuilt."""
 
 
@@ -20,6 +20,7 @@ class Flag(enum.IntFlag):
     COPY = 32
     LONG = 64
     ARTIFACT = 128
+    REDACTED = 256
 
 
 LANDMARK = f"(kind = 'prompt' OR flags & {Flag.COMPACTION | Flag.PASTED})"
@@ -38,6 +39,7 @@ CREATE TABLE places(
     PRIMARY KEY(space, folder, name, repository, missing)
 ) WITHOUT ROWID;
 CREATE TABLE namings(space TEXT, time INT, name TEXT, part_of TEXT, PRIMARY KEY(space, time, name, part_of));
+CREATE TABLE placements(space TEXT, time INT, vault TEXT, machine TEXT, arrived INT);
 CREATE TABLE spaces(id TEXT PRIMARY KEY, canonical TEXT, name TEXT) WITHOUT ROWID;
 CREATE TABLE sessions(
     row INTEGER PRIMARY KEY, id TEXT UNIQUE, header BLOB, client TEXT, native_id TEXT, space TEXT, parent TEXT,
@@ -102,6 +104,13 @@ def reset(connection: apsw.Connection) -> None:
         connection.execute(f'DROP TABLE "{name}"')
     connection.execute(_SCHEMA)
     connection.pragma("user_version", VERSION)
+
+
+def scrub(connection: apsw.Connection) -> bool:
+    """Rewrite the file without what was deleted from it. False if a reader kept the old pages in use."""
+    connection.execute("VACUUM")
+    is_busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").get
+    return not is_busy
 
 
 def delete(path: Path) -> None:

@@ -1,6 +1,6 @@
 """Puts the vault's records into the index. Runs inside a writer's transaction."""
 
-import contextlib
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
@@ -9,18 +9,32 @@ from typing import NamedTuple
 import apsw
 
 from pantheon_desktop import records
+from pantheon_desktop.ids import ID_PATTERN
 from pantheon_desktop.index import health, spaces
 from pantheon_desktop.index.branches import ancestry
 from pantheon_desktop.index.database import ARTIFACT, Flag
 from pantheon_desktop.index.summary import summarise
 from pantheon_desktop.index.turns import NO_ORIGINAL, TurnStore
 from pantheon_desktop.index.words import identifier_parts, indexable
-from pantheon_desktop.records import Fact, Naming, Note, Packet, Record, Session, Space, Tombstone, Turn
-from pantheon_desktop.vault.store import Vault, is_journal, session_stream, stream_of
+from pantheon_desktop.records import (
+    Fact,
+    Naming,
+    Note,
+    Overview,
+    Packet,
+    Placement,
+    Record,
+    Session,
+    Space,
+    Tombstone,
+    Turn,
+)
+from pantheon_desktop.vault.store import Vault, is_journal, session_stream, stream_of, subject_of
 
 _FACT_TYPES = {"tokens": int, "window": int} | dict.fromkeys(
     ("name", "title", "model", "branch", "mode", "capture"), str
 )
+_ID = re.compile(rf"\b{ID_PATTERN}\b")
 _FLAG_VALUES = tuple(flag.value for flag in Flag)
 
 
@@ -38,8 +52,9 @@ class Loader:
         self._db = connection
         self._vault = vault
         self._turns = TurnStore(connection, vault)
+        self._unsettled: set[str] = set()
 
-    def reconcile(self, progress: Callable[[int, int], None]) -> None:
+    def reconcile(self, progress: Callable[[int, int], None] = lambda *_: None) -> None:
         """Make the index match the files in the vault, whatever happened to either."""
         indexed = dict(self._db.execute("SELECT path, size FROM files"))
         present = self._vault.record_files()
@@ -52,13 +67,17 @@ class Loader:
         by_stream = defaultdict(list)
         for path in present:
             by_stream[stream_of(path)].append(path)
-        if any(stream.startswith("tombstones/") for stream in changed):
-            changed |= by_stream.keys()
-            lost |= changed  # A withdrawn session may have held the text of turns that it shares with a fork.
-        for done, stream in enumerate(sorted(changed, reverse=True), 1):  # Tombstones, then spaces, then sessions.
+        if tombstones := {stream for stream in changed if stream.startswith("tombstones/")}:
+            affected = self._withdraw(tombstones, by_stream)
+            self._unsettled |= affected
+            changed = (changed - tombstones) | affected
+            lost |= affected
+        for done, stream in enumerate(sorted(changed, reverse=True), 1):  # Spaces come before sessions.
             self._reload(stream, sorted(by_stream[stream], key=lambda path: (is_journal(path), path)))
             if stream in lost:  # Reading the session's sources again may bring back what is gone.
-                self._db.execute("UPDATE sources SET stamp = '', cursor = NULL WHERE session = ?", (_subject(stream),))
+                self._db.execute(
+                    "UPDATE sources SET stamp = '', cursor = NULL WHERE session = ?", (subject_of(stream),)
+                )
             progress(done, len(changed))
         if changed:
             self.resolve_spaces()
@@ -67,7 +86,7 @@ class Loader:
             f"SELECT s.row FROM sessions s JOIN turns t ON t.session = s.row WHERE s.id = ? AND t.flags & {Flag.COPY}"
         )
         for stream in changed:
-            if session := self._db.execute(f"{forks} LIMIT 1", (_subject(stream),)).get:
+            if session := self._db.execute(f"{forks} LIMIT 1", (subject_of(stream),)).get:
                 health.update(self._db, self._turns, session, 0, {})
         for (session,) in list(self._db.execute("SELECT row FROM sessions WHERE title = ?", (NO_ORIGINAL,))):
             summarise(self._db, self._turns, session)
@@ -75,6 +94,21 @@ class Loader:
     def is_withdrawn(self, *names: str) -> bool:
         """Whether a tombstone names any of these sessions, spaces or files."""
         return any(self._db.execute("SELECT 1 FROM withdrawn WHERE name = ?", (name,)).get for name in names)
+
+    def covers(self, path: str) -> bool:
+        """Whether a tombstone names a file, or the session or space that it belongs to."""
+        return path.startswith(("sessions/", "spaces/")) and self.is_withdrawn(path, subject_of(stream_of(path)))
+
+    def is_forgotten(self, header: Session) -> bool:
+        return self.is_withdrawn(header.id, header.space, header.parent or "")
+
+    def names_the_withdrawn(self, text: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM withdrawn LIMIT 1").get) and self.is_withdrawn(*_ID.findall(text))
+
+    def take_unsettled(self) -> list[str]:
+        """The streams, among those loaded since the last call, in which tombstones may have something to delete."""
+        streams, self._unsettled = sorted(self._unsettled), set()
+        return streams
 
     def add_file(self, path: str, size: int) -> int:
         sql = "INSERT INTO files(path, stream, size) VALUES (?, ?, ?) RETURNING row"
@@ -89,6 +123,10 @@ class Loader:
     def add_naming(self, naming: Naming) -> None:
         values = (naming.space, round(naming.time.timestamp() * 1e6), naming.name, naming.part_of)
         self._db.execute("INSERT OR IGNORE INTO namings VALUES (?, ?, ?, ?)", values)
+
+    def add_placement(self, placed: Placement) -> None:
+        values = (placed.space, round(placed.time.timestamp() * 1e6), placed.vault, placed.machine, placed.arrived)
+        self._db.execute("INSERT INTO placements VALUES (?, ?, ?, ?, ?)", values)
 
     def resolve_spaces(self) -> None:
         places = [
@@ -153,7 +191,10 @@ class Loader:
             health.update(self._db, self._turns, session, min(changed), fresh)
 
     def _add_turn(self, session: int, session_id: str, turn: Turn, line: bytes, at: tuple[int, int, int]) -> bool:
-        marks = (turn.failed, turn.cut, turn.compaction, turn.echo, turn.pasted, turn.copy, turn.parts, turn.artifact)
+        marks = (
+            *(turn.failed, turn.cut, turn.compaction, turn.echo, turn.pasted, turn.copy),
+            *(turn.parts, turn.artifact, turn.redacted),
+        )
         flags = sum(value for value, mark in zip(_FLAG_VALUES, marks, strict=True) if mark)
         values = (session, turn.id, turn.seq, turn.rev, turn.parent, turn.kind, _milliseconds(turn.time), flags)
         place = (turn.call or None, *at, len(line))
@@ -193,53 +234,71 @@ class Loader:
         self._db.execute(f"DELETE FROM words WHERE rowid IN (SELECT row FROM turns WHERE {where})", values)
         self._db.execute(f"DELETE FROM turns WHERE {where}", values)
 
+    def _withdraw(self, tombstones: set[str], paths: dict[str, list[str]]) -> set[str]:
+        """Load these streams, and return the others that what is new in them bears on."""
+        before = {name for (name,) in self._db.execute("SELECT name FROM withdrawn")}
+        for stream in tombstones:
+            self._reload(stream, paths[stream])
+        names = {name for (name,) in self._db.execute("SELECT name FROM withdrawn")} - before
+        named = {stream_of(name) if "/" in name else session_stream(name) for name in names} & paths.keys()
+        rows = self._db.execute("SELECT id, space, parent FROM sessions")
+        sessions = {row[0] for row in rows if names.intersection(row) or session_stream(row[0]) in named}
+        forks = (  # Their titles and health were worked out from the text that these hold for them.
+            "SELECT DISTINCT s.id FROM turns o JOIN turns t ON t.id = o.id JOIN sessions s ON s.row = t.session "
+            f"WHERE o.session = (SELECT row FROM sessions WHERE id = ?) AND t.flags & {Flag.COPY}"
+        )
+        sessions |= {fork for session in sessions for (fork,) in self._db.execute(forks, (session,))}
+        spaces = {stream for stream in paths if names and stream.startswith("spaces/")}  # Overviews quote sessions.
+        return {*map(session_stream, sessions), *spaces, *(s for s in named if s.startswith("sessions/"))}
+
     def _reload(self, stream: str, paths: list[str]) -> None:
-        subject = _subject(stream)
+        kind, subject = stream.partition("/")[0], subject_of(stream)
         self._db.execute("DELETE FROM files WHERE stream = ?", (stream,))
-        if stream.startswith("spaces/"):
-            for table in ("places", "namings"):
-                self._db.execute(f"DELETE FROM {table} WHERE space = ?", (subject,))
-        elif session := self._db.execute("SELECT row FROM sessions WHERE id = ?", (subject,)).get:
+        for table in {"spaces": ("places", "namings"), "placements": ("placements",)}.get(kind, ()):
+            self._db.execute(f"DELETE FROM {table} WHERE space = ?", (subject,))
+        if kind == "sessions" and (
+            session := self._db.execute("SELECT row FROM sessions WHERE id = ?", (subject,)).get
+        ):
             self._delete_turns("session = ?", session)
             for table in ("facts", "edits", "packets", "notes", "health", "tracers"):
                 self._db.execute(f"DELETE FROM {table} WHERE session = ?", (session,))
             self._db.execute("DELETE FROM sessions WHERE row = ?", (session,))
         for path in paths:
             file = self.add_file(path, (self._vault.root / path).stat().st_size)
-            if not self.is_withdrawn(path):
-                self._load(stream, self._read(path, file))
-
-    def _read(self, path: str, file: int) -> list[Placed]:
-        placed = []
-        for offset, line in self._vault.lines(path):
-            with contextlib.suppress(ValueError):  # `verify` reports it. The lines around it are still good.
-                if record := records.decode(line):
-                    placed.append(Placed(record, line, file, offset))
-        return placed
+            if self.covers(path):
+                self._unsettled.add(stream)
+            else:
+                self._load(stream, [Placed(record, line, file, at) for record, line, at in self._vault.records(path)])
+        was_redacted = "SELECT 1 FROM withdrawn WHERE name > ?1 || '/' AND name < ?1 || '0' LIMIT 1"
+        if kind == "sessions" and self._db.execute(was_redacted, (stream,)).get:
+            self._unsettled.add(stream)
 
     def _load(self, stream: str, placed: list[Placed]) -> None:
+        """A record counts only in the stream where it belongs, as that decides which vault may send it."""
         for record, *_ in placed:
-            if isinstance(record, Tombstone):
-                names = [(name,) for name in (*record.sessions, *record.spaces, *record.files)]
+            if isinstance(record, Tombstone) and stream.startswith("tombstones/"):
+                names = [(name,) for name in (*record.sessions, *record.spaces, *record.files) if name]
                 self._db.executemany("INSERT OR IGNORE INTO withdrawn VALUES (?)", names)
-            elif isinstance(record, Space) and not self.is_withdrawn(record.id):
+            elif isinstance(record, Space) and stream == f"spaces/{record.id}":
                 self.add_place(record)
-            elif isinstance(record, Naming):
+            elif isinstance(record, Naming) and stream == f"spaces/{record.space}":
                 self.add_naming(record)
+            elif isinstance(record, Placement) and stream == f"placements/{record.space}":
+                self.add_placement(record)
+            elif isinstance(record, Overview) and self.names_the_withdrawn(record.text):
+                self._unsettled.add(stream)
             elif isinstance(record, Session) and stream == session_stream(record.id):
-                if not self.is_withdrawn(record.id, record.space, record.parent or ""):
+                if self.is_forgotten(record):
+                    self._unsettled.add(stream)
+                else:
                     self.add_header(record)
                     self.add(record.id, placed)
                 return
 
 
-def _subject(stream: str) -> str:
-    return stream.rpartition("/")[2]
-
-
-def _rank(turn: Turn, line: bytes) -> tuple[int, bool, bool, bytes]:
+def _rank(turn: Turn, line: bytes) -> tuple[int, int, bool, bool, bytes]:
     """Among versions of one turn the highest is shown. It does not depend on which arrived first."""
-    return turn.rev, not turn.copy, not turn.cut, line
+    return turn.redacted, turn.rev, not turn.copy, not turn.cut, line
 
 
 def _milliseconds(time: datetime | None) -> int | None:

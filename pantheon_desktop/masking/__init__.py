@@ -1,5 +1,5 @@
 """Replaces secrets in text before it is stored."""
 
-from pantheon_desktop.masking.masker import Masker
+from pantheon_desktop.masking.masker import Masker, literal_masker
 
-__all__ = ["Masker"]
+__all__ = ["Masker", "literal_masker"]

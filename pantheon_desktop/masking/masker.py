@@ -1,17 +1,21 @@
 """Runs the rules over a text and puts markers in place of what they find."""
 
+import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 from pantheon_desktop.masking.engine import Span, combined, compiled, secret_group
 from pantheon_desktop.masking.rules import RULES
+from pantheon_desktop.text import ELLIPSIS
 
 _CUSTOM = "custom"
 # Only real names count, or anything could pass unmasked by dressing as a marker.
 _MARKER = rf"\[masked:({'|'.join(sorted({_CUSTOM, *(rule.name for rule in RULES)}))})\]"
 # A marker can expose a secret that was glued to the one it replaced. The limit keeps a chain of those linear.
 _MAX_PASSES = 8
+_TELLING_START, _LONGEST_START = 6, 300
 
 
 class _Finding(NamedTuple):
@@ -56,6 +60,24 @@ class Masker:
         found += [_Finding(*span, _CUSTOM) for regex in custom for span in _find_between(markers, regex, data)]
         # Markers go first, so that one absorbs whatever a rule finds inside it and keeps its name.
         return _replace(data, markers + found)
+
+
+def literal_masker(secret: str) -> Callable[[str], str]:
+    """Masks one text, also as JSON spells it in a tool's call, and where a title or a quotation cuts it short."""
+    spellings = {secret, secret.replace("\n", "\r\n"), " ".join(secret.split())}
+    spellings |= {json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False)}
+    starts = [f"{secret[:end]}{ELLIPSIS}" for end in range(_TELLING_START, min(len(secret), _LONGEST_START))]
+    wanted = "|".join(map(re.escape, sorted([*spellings, *starts], key=len, reverse=True)))
+    pattern = re.compile(f"{_MARKER}|{wanted}")
+    head = secret.split()[0][:_TELLING_START]
+    is_plain = all(spelling.startswith(head) for spelling in spellings)
+
+    def mask(text: str) -> str:
+        if is_plain and head not in text:
+            return text
+        return pattern.sub(lambda match: match[0] if match[1] else f"[masked:{_CUSTOM}]", text)
+
+    return mask
 
 
 @cache

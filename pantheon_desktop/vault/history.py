@@ -1,106 +1,75 @@
-"""The vault's git history. Nothing in the user's own git set-up applies to it."""
+"""The vault's own git history, which stays on this machine."""
 
-import contextlib
-import os
 import shutil
-import sys
-import tempfile
 import time
-from pathlib import Path
+from collections.abc import Callable, Iterable
 
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.vault.store import is_sealed
+from pantheon_desktop.vault.git import Git, GitError, Tree
+from pantheon_desktop.vault.store import FIXED_FILES, Vault, is_intact, is_sealed
 
 BRANCH = "refs/heads/main"
-_FIXED_FILES = {"vault.json", "README.md", ".gitignore", ".gitattributes"}
-_SETTINGS = {
-    "core.hooksPath": os.devnull,
-    "core.attributesFile": os.devnull,
-    "core.fsmonitor": "false",
-    "core.autocrlf": "false",
-    "core.fsync": "all",
-    "core.looseCompression": "1",
-}
-_STALE_LOCK_SECONDS = 2
-
-
-def require_git() -> None:
-    if not shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE", "git")):
-        how = {"win32": "`winget install Git.Git`", "darwin": "`xcode-select --install`"}.get(
-            sys.platform, "your package manager (`sudo apt install git`)"
-        )
-        raise PantheonError(f"Pantheon keeps its vault in git, which is not installed.\nGet it with {how}.")
+_SET_ASIDE = "damaged-git-"
 
 
 class History:
     """Callers hold the commit lock."""
 
-    def __init__(self, root: Path) -> None:
-        require_git()
-        self._root = root
+    def __init__(self, vault: Vault) -> None:
+        self._vault = vault
+        self._git = Git(vault.root)
 
-    def commit(self, message: str) -> bool:
-        """Commit new files. A changed or deleted one is damage, and is left out so that history keeps the good copy."""
-        if not (self._root / ".git" / "config").exists() or not (self._root / ".git" / "objects").is_dir():
-            self._git("init", "--quiet", "--template=", "--initial-branch=main")
-        self._clear_stale_locks()
-        others = self._git("ls-files", "--others", "-z").split("\0")
-        if new := [path for path in others if is_sealed(path) or path in _FIXED_FILES]:
-            self._git("update-index", "--add", "-z", "--stdin", stdin="\0".join(new))
-        tree = self._git("write-tree")
-        head, _, head_tree = self._git("for-each-ref", "--format=%(objectname) %(tree)", BRANCH).partition(" ")
-        if tree == head_tree:
-            return False
-        commit = self._git("commit-tree", "--no-gpg-sign", "-m", message, *(["-p", head] if head else []), tree)
-        self._git("update-ref", BRANCH, commit, head)
-        return True
+    def commit(self, message: str, is_withdrawn: Callable[[str], bool]) -> None:
+        """Commit what is new or withdrawn. Any other change is damage, so history keeps the good copy."""
+        git = self._git
+        git.ensure()
+        git.clear_stale_locks("index", "HEAD", BRANCH)
+        listed = git.run("ls-files", "-t", "--others", "--deleted", "-z").split("\0")
+        new = [entry[2:] for entry in listed if entry.startswith("?") and self._is_sound(entry[2:])]
+        gone = [entry[2:] for entry in listed if entry.startswith("R") and is_withdrawn(entry[2:])]
+        if new or gone:
+            git.run("update-index", "--add", "--remove", "-z", "--stdin", stdin="\0".join(new + gone))
+        tree = git.run("write-tree")
+        head, _, head_tree = git.run("for-each-ref", "--format=%(objectname) %(tree)", BRANCH).partition(" ")
+        if tree != head_tree:
+            commit = git.run("commit-tree", "--no-gpg-sign", "-m", message, *(["-p", head] if head else []), tree)
+            git.run("update-ref", BRANCH, commit, head)
 
-    def committed_files(self) -> list[str]:
-        if not (self._root / ".git").exists() or not self._git("for-each-ref", BRANCH):
-            return []
-        return self._git("ls-tree", "-r", "-z", "--name-only", BRANCH).strip("\0").split("\0")
+    def files(self) -> Tree:
+        return self._git.tree(BRANCH) if self._git.refs(BRANCH) else {}
 
     def check(self) -> None:
-        if (self._root / ".git").exists():
-            self._git("fsck", "--no-dangling", "--no-progress")
+        if self._git.folder.exists():
+            self._git.run("fsck", "--no-dangling", "--no-progress")
 
-    def _clear_stale_locks(self) -> None:
-        """A git that was killed leaves its lock behind. One that is still running soon finishes."""
-        folder = self._root / ".git"
-        for lock in (folder / "index.lock", folder / "HEAD.lock", folder / f"{BRANCH}.lock"):
-            with contextlib.suppress(FileNotFoundError):
-                time.sleep(max(0, _STALE_LOCK_SECONDS - abs(time.time() - lock.stat().st_mtime)))
-                lock.unlink()
-
-    def _environment(self) -> dict[str, str]:
-        """Overrides what the caller may have set: inside a git hook, these name the user's own repository."""
-        folder = self._root / ".git"
-        return {
-            **{f"GIT_{role}_NAME": "Pantheon" for role in ("AUTHOR", "COMMITTER")},
-            **{f"GIT_{role}_EMAIL": "pantheon@localhost" for role in ("AUTHOR", "COMMITTER")},
-            "GIT_DIR": str(folder),
-            "GIT_COMMON_DIR": str(folder),
-            "GIT_WORK_TREE": str(self._root),
-            "GIT_INDEX_FILE": str(folder / "index"),
-            "GIT_OBJECT_DIRECTORY": str(folder / "objects"),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": "",
-            "GIT_DEFAULT_HASH": "sha1",
-            "GIT_CONFIG_GLOBAL": os.devnull,
-            "GIT_CONFIG_NOSYSTEM": "1",
-            "GIT_CONFIG_COUNT": "0",
-            "GIT_CONFIG_PARAMETERS": "",
-        }
-
-    def _git(self, *arguments: str, stdin: str = "") -> str:
-        import git  # Slow to import, and it raises if git is missing.
-
-        options = [word for name, value in _SETTINGS.items() for word in ("-c", f"{name}={value}")]
-        with tempfile.TemporaryFile() as input_file:
-            input_file.write(stdin.encode())
-            input_file.seek(0)
-            command = [str(git.Git.GIT_PYTHON_GIT_EXECUTABLE), *options, *arguments]
+    def restore(self, paths: Iterable[str]) -> list[str]:
+        """Returns those of which it had a good copy."""
+        committed, restored = self.files(), []
+        for path in filter(committed.__contains__, paths):
             try:
-                return str(git.Git(self._root).execute(command, istream=input_file, env=self._environment()))
-            except git.GitCommandError as error:
-                reason = " ".join(str(error.stderr).split()).removeprefix("stderr: ").strip("'")[:300]
-                raise PantheonError(f"git {arguments[0]} failed in {self._root}: {reason}") from error
+                content = self._git.contents({path: committed[path]}).get(path)
+            except GitError:  # That one is damaged too.
+                continue
+            if content is not None and is_intact(path, content):
+                self._vault.write(path, content)
+                restored.append(path)
+        return restored
+
+    def set_aside(self) -> str:
+        """Give up a damaged repository, and return where it went. The files are the truth, and start a new one."""
+        return str(self._git.folder.rename(self._vault.root.with_name(f"{_SET_ASIDE}{time.time_ns()}")))
+
+    def drop_the_past(self) -> None:
+        """Leave one commit, and no object that no reference needs. Callers hold the sync lock too."""
+        git = self._git
+        git.clear_stale_locks("packed-refs")
+        git.run("update-ref", BRANCH, git.commit(self.files(), "Start the history anew"))
+        git.run("reflog", "expire", "--expire=now", "--all")
+        git.run("gc", "--quiet", "--force", "--prune=now")
+        for folder in self._vault.root.parent.glob(f"{_SET_ASIDE}*"):
+            shutil.rmtree(folder)
+
+    def _is_sound(self, path: str) -> bool:
+        try:
+            return path in FIXED_FILES or (is_sealed(path) and is_intact(path, self._vault.read(path)))
+        except FileNotFoundError:
+            return False

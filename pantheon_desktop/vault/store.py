@@ -11,11 +11,11 @@ from typing import BinaryIO
 
 import msgspec
 
-from pantheon_desktop import records
 from pantheon_desktop.durable import TEMPORARY_SUFFIX, sync_file, write_whole
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import ID_PATTERN
 from pantheon_desktop.locations import resource
+from pantheon_desktop.records import Record, decode
 
 FORMAT = 1
 CHUNK_BYTES = 1_000_000
@@ -23,9 +23,12 @@ CHUNK_BYTES = 1_000_000
 INLINE_CHARACTERS = 100_000
 PART_CHARACTERS = 250_000
 
+MANIFEST = "vault.json"
+FIXED_FILES = (MANIFEST, "README.md", ".gitignore", ".gitattributes")
 JOURNAL = "journal"
+_FOLDERS = ("sessions", "spaces", "placements", "tombstones")
 _HASH = "[0-9a-f]{16}"
-_STREAM = rf"(?:sessions/[a-z2-7]{{2}}|spaces|tombstones)/{ID_PATTERN}"
+_STREAM = rf"(?:sessions/[a-z2-7]{{2}}|spaces|placements|tombstones)/{ID_PATTERN}"
 _CHUNK_PATH = re.compile(rf"{_STREAM}/(?:\d+-)?{_HASH}\.jsonl")
 _JOURNAL_PATH = re.compile(rf"{JOURNAL}/{ID_PATTERN}-[0-9a-f]+\.jsonl")
 _PART_PATH = re.compile(rf"{_STREAM}/{_HASH}\.txt")
@@ -41,34 +44,27 @@ class Vault:
 
     def exists(self) -> bool:
         """Raises PantheonError if it exists in a format that this release must leave alone."""
-        manifest = self.root / "vault.json"
-        if not manifest.exists():
+        if not (self.root / MANIFEST).exists():
             return False
-        try:
-            found = msgspec.json.decode(manifest.read_bytes(), type=_Manifest).format
-        except ValueError:
-            raise PantheonError(f"{manifest} is damaged. Restore it with `git restore vault.json` there.") from None
-        if found > FORMAT:
-            raise PantheonError(
-                f"The vault at {self.root} has format {found}, and this release reads up to {FORMAT}. Upgrade Pantheon."
-            )
+        check_format(self.read(MANIFEST), str(self.root))
         return True
 
     def create(self) -> None:
         """Every machine writes these same bytes, so that vaults which began apart can merge."""
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._write(".gitignore", f"/{JOURNAL}/\n".encode())
-        self._write(".gitattributes", b"* -text\n")
-        self._write("README.md", resource("vault-readme.md").read_text(encoding="utf-8").encode())
-        self._write("vault.json", f'{{"format": {FORMAT}}}\n'.encode())  # Last, as it marks the vault as made.
+        self.write(".gitignore", f"/{JOURNAL}/\n".encode())
+        self.write(".gitattributes", b"* -text\n")
+        self.write("README.md", resource("vault-readme.md").read_text(encoding="utf-8").encode())
+        self.write(MANIFEST, f'{{"format": {FORMAT}}}\n'.encode())  # Last, as it marks the vault as made.
 
     def record_files(self) -> dict[str, int]:
         """The size of every chunk and journal."""
-        found = self._walk(JOURNAL, "sessions", "spaces", "tombstones")
+        found = self._walk(JOURNAL, *_FOLDERS)
         return {path: size for path, size in found if _CHUNK_PATH.fullmatch(path) or _JOURNAL_PATH.fullmatch(path)}
 
-    def sealed_files(self) -> list[str]:
-        return [path for path, _ in self._walk("sessions", "spaces", "tombstones") if is_sealed(path)]
+    def sealed_files(self, *streams: str) -> list[str]:
+        """Chunks and parts, by default all of them."""
+        return [path for path, _ in self._walk(*streams or _FOLDERS) if is_sealed(path)]
 
     def read(self, path: str) -> bytes:
         return (self.root / path).read_bytes()
@@ -88,19 +84,18 @@ class Vault:
             yield offset, line + b"\n"
             offset += len(line) + 1
 
+    def records(self, path: str) -> Iterator[tuple[Record, bytes, int]]:
+        """Each record that this release knows, with its line and offset."""
+        for offset, line in self.lines(path):
+            with contextlib.suppress(ValueError):  # `verify` reports it. The lines around it are still good.
+                if record := decode(line):
+                    yield record, line, offset
+
     def write_chunk(self, stream: str, content: bytes, first_seq: int | None = None) -> str:
         order = "" if first_seq is None else f"{first_seq:013}-"
         path = f"{stream}/{order}{content_hash(content)}.jsonl"
-        self._write(path, content)
+        self.write(path, content)
         return path
-
-    def write_parts(self, session_id: str, text: str) -> tuple[str, ...]:
-        names = []
-        for start in range(0, len(text), PART_CHARACTERS):
-            content = text[start : start + PART_CHARACTERS].encode()
-            names.append(content_hash(content))
-            self._write(part_path(session_id, names[-1]), content)
-        return tuple(names)
 
     def read_parts(self, session_id: str, names: tuple[str, ...]) -> str:
         pieces = []
@@ -125,7 +120,7 @@ class Vault:
     def seal(self, journal: str) -> str:
         """Copy a journal into a chunk, byte for byte. The journal stays until nothing points into it."""
         content = self.read(journal)
-        first = records.decode(content.split(b"\n", 2)[1])
+        first = decode(content.split(b"\n", 2)[1])
         return self.write_chunk(stream_of(journal), content, getattr(first, "seq", None))
 
     def mend(self, journal: str) -> None:
@@ -133,23 +128,30 @@ class Vault:
         whole = []
         for _, line in self.lines(journal):
             with contextlib.suppress(ValueError):
-                records.decode(line)
+                decode(line)
                 whole.append(line)
         if len(whole) < 2:
             self.remove(journal)
         elif (content := b"".join(whole)) != self.read(journal):
-            self._write(journal, content)
+            self.write(journal, content)
 
     def remove(self, path: str) -> None:
         # Windows refuses while a reader has the file open. A journal left behind only overlaps its chunk.
         with contextlib.suppress(FileNotFoundError, PermissionError):
             (self.root / path).unlink()
 
+    def erase(self, path: str) -> None:
+        """For what must not stay behind, so a failure is raised."""
+        (self.root / path).unlink(missing_ok=True)
+        if not is_journal(path):
+            with contextlib.suppress(OSError):  # Unless it was the stream's last file.
+                (self.root / path).parent.rmdir()
+
     def clear_scratch(self) -> None:
         for leftover in (self.root / JOURNAL).glob(f"*{TEMPORARY_SUFFIX}"):
             leftover.unlink()
 
-    def _write(self, path: str, content: bytes) -> None:
+    def write(self, path: str, content: bytes) -> None:
         scratch = self.root / JOURNAL  # Ignored by git, so an unfinished file is never committed.
         scratch.mkdir(exist_ok=True)
         write_whole(self.root / path, content, scratch)
@@ -168,6 +170,27 @@ class Vault:
 
 def content_hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
+
+
+def is_intact(path: str, content: bytes) -> bool:
+    """Whether a chunk or a part holds what its name says."""
+    return content_hash(content) in path.rpartition("/")[2]
+
+
+def check_format(manifest: bytes, where: str) -> None:
+    try:
+        found = msgspec.json.decode(manifest, type=_Manifest).format
+    except ValueError:
+        raise PantheonError(f"{MANIFEST} in {where} is damaged. Restore it with git.") from None
+    if found > FORMAT:
+        raise PantheonError(
+            f"The vault at {where} has format {found}, and this release reads up to {FORMAT}. Upgrade Pantheon."
+        )
+
+
+def subject_of(stream: str) -> str:
+    """The session or the space that a stream is about."""
+    return stream.rpartition("/")[2]
 
 
 def session_stream(session_id: str) -> str:

@@ -1,12 +1,10 @@
 """Checks a vault against its format."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 
 from pantheon_desktop import records
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.vault.history import History
-from pantheon_desktop.vault.store import Vault, content_hash, is_sealed, part_path, session_stream, stream_of
+from pantheon_desktop.vault.store import Vault, is_intact, is_sealed, part_path, session_stream, stream_of
 
 
 @dataclass(frozen=True)
@@ -15,32 +13,30 @@ class Fault:
     problem: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Verification:
     files: int
     faults: list[Fault]
+    """What is still wrong."""
+    repaired: list[Fault] = field(default_factory=list)
 
 
-def verify(vault: Vault, is_withdrawn: Callable[[str], bool], progress: Callable[[int, int], None]) -> Verification:
+def verify(
+    vault: Vault, committed: Iterable[str], is_withdrawn: Callable[[str], bool], progress: Callable[[int, int], None]
+) -> Verification:
     paths = sorted({*vault.sealed_files(), *vault.record_files()})
     present = set(paths)
     faults = []
     for done, path in enumerate(paths, 1):
-        if problem := next(_problems(vault, path, present), None):
+        if problem := next(_problems(vault, path, lambda part: part in present or is_withdrawn(part)), None):
             faults.append(Fault(path, problem))
         progress(done, len(paths))
-    try:
-        history = History(vault.root)
-        history.check()
-        missing = (path for path in history.committed_files() if is_sealed(path) and path not in present)
-        faults += [Fault(path, "is committed, but missing") for path in missing if not is_withdrawn(path)]
-    except PantheonError as error:
-        faults.append(Fault(".git", str(error)))
-    return Verification(len(paths), faults)
+    missing = (path for path in committed if is_sealed(path) and path not in present and not is_withdrawn(path))
+    return Verification(len(paths), faults + [Fault(path, "is committed, but missing") for path in missing])
 
 
-def _problems(vault: Vault, path: str, present: set[str]) -> Iterator[str]:
-    if is_sealed(path) and content_hash(vault.read(path)) not in path.rpartition("/")[2]:
+def _problems(vault: Vault, path: str, is_accounted_for: Callable[[str], bool]) -> Iterator[str]:
+    if is_sealed(path) and not is_intact(path, vault.read(path)):
         yield "has changed since it was written"
     if not path.endswith(".jsonl"):
         return
@@ -55,5 +51,6 @@ def _problems(vault: Vault, path: str, present: set[str]) -> Iterator[str]:
         is_header = isinstance(record, records.Session) and record.id == session_id
         if number == 1 and stream == session_stream(session_id) and not is_header:
             yield "does not start with its session's record"
-        if isinstance(record, records.Turn) and any(part_path(session_id, n) not in present for n in record.parts):
-            yield f"lacks part of the text of turn {record.id}"
+        parts = record.parts if isinstance(record, records.Turn) else ()
+        if not all(is_accounted_for(part_path(session_id, name)) for name in parts):
+            yield f"lacks part of the text of the turn on line {number}"

@@ -108,6 +108,6 @@ def test_withdrawing_a_fork_does_not_cost_the_original_its_text(app, claude, vau
     app.scan()
     sessions = [app.show("fork").session.id]
     chunk(vault, "tombstones/aaaaaaaaaa", {"type": "tombstone", "time": "2026-04-01T00:00:00Z", "sessions": sessions})
-    assert "not in the vault" in app.verify().faults[0].problem
+    claude.path.unlink()
     assert texts(app, claude, "prompt") == ["Shared"]
     assert app.verify().faults == []

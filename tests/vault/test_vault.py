@@ -99,9 +99,9 @@ def test_verify_names_a_changed_chunk_and_history_keeps_the_good_one(app, claude
     chunk.write_bytes(chunk.read_bytes().replace(b"Hello", b"Jello"))
     claude.prompt("More")
     app.scan()
-    [fault] = app.verify().faults
+    [fault] = app.verify(restore=False).faults
     assert (vault / fault.path, fault.problem) == (chunk, "has changed since it was written")
-    git(vault, "restore", fault.path)
+    assert app.verify().repaired == [fault]
     assert (app.verify().faults, texts(app, claude, "prompt")) == ([], ["Hello", "More"])
 
 
@@ -109,7 +109,7 @@ def test_verify_names_a_missing_chunk(app, claude, vault):
     claude.prompt("Hello")
     app.scan()
     shutil.rmtree(vault / "sessions")
-    assert [fault.problem for fault in app.verify().faults] == ["is committed, but missing"]
+    assert [fault.problem for fault in app.verify(restore=False).faults] == ["is committed, but missing"]
     assert texts(app, claude, "prompt") == ["Hello"]  # From the source, which is still there.
 
 

@@ -1,0 +1,68 @@
+"""Masks text in what is already archived. It works on the JSON itself, so what a later release added is kept."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from pantheon_desktop.archive.withdrawal import Version, Withdrawal, key_of
+from pantheon_desktop.archive.writer import Writer
+from pantheon_desktop.vault.store import Vault, subject_of
+
+# Every other field is an id, a time or a word of the format.
+_TEXTS = {"text", "subject", "files", "tool", "artifact", "value", "label", "cwd", "name", "folder", "remote"}
+
+
+class Redaction:
+    def __init__(self, writer: Writer, vault: Vault, mask: Callable[[str], str]) -> None:
+        self._writer = writer
+        self._vault = vault
+        self._mask = mask
+        self._withdrawal = Withdrawal(writer, vault)
+
+    def redact(self, stream: str, space: str) -> int:
+        """Returns how many records it changed. It takes effect with the next `settle`."""
+        files = {path: list(self._withdrawal.versions(path)) for path in self._withdrawal.files_of(stream)}
+        highest: dict[tuple[str, str], int] = defaultdict(int)
+        masked: dict[bytes, dict[str, Any]] = {}
+        touched = set()
+        for version, line in (pair for lines in files.values() for pair in lines if pair[0].type):
+            highest[key_of(version)] = max(highest[key_of(version)], version.redacted)
+            if record := self._masked(stream, version, line):
+                masked[line] = record
+                touched.add(key_of(version))
+
+        def rewritten(version: Version, line: bytes) -> bytes:
+            # All versions of a record move up together, so that the same one is shown as before.
+            counts = stream.startswith("sessions/") and version.type != "session" and key_of(version) in touched
+            if line not in masked and not counts:
+                return line
+            record = masked.get(line) or msgspec.json.decode(line)
+            return msgspec.json.encode(record | ({"redacted": highest[key_of(version)] + 1} if counts else {})) + b"\n"
+
+        new = {path: [rewritten(*pair) for pair in lines] for path, lines in files.items()} if touched else {}
+        if changed := {path: lines for path, lines in new.items() if lines != [line for _, line in files[path]]}:
+            self._withdrawal.rewrite(stream, space, changed)
+        return len(touched)
+
+    def _masked(self, stream: str, version: Version, line: bytes) -> dict[str, Any] | None:
+        """The record with its texts masked, if that changes it."""
+        record = msgspec.json.decode(line)
+        if version.parts:  # A secret can lie across the end of a part.
+            record["text"] = record.get("text", "") + self._vault.read_parts(subject_of(stream), version.parts)
+        masked: dict[str, Any] = self._walk(record, is_text=False)
+        if version.type == "fact":
+            masked["name"] = record["name"]
+        if masked == record:
+            return None
+        if version.type == "turn":
+            masked["text"], masked["parts"] = self._writer.split_text(subject_of(stream), masked.get("text", ""))
+        return {name: value for name, value in masked.items() if name != "parts" or value}
+
+    def _walk(self, value: Any, *, is_text: bool) -> Any:
+        if isinstance(value, dict):
+            return {name: self._walk(inner, is_text=name in _TEXTS) for name, inner in value.items()}
+        if isinstance(value, list):
+            return [self._walk(inner, is_text=is_text) for inner in value]
+        return self._mask(value) if is_text and isinstance(value, str) else value

@@ -1,0 +1,78 @@
+"""Finds damage in the vault, its history and the index, and undoes what it can."""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import apsw
+
+from pantheon_desktop.archive.access import Archive, DamagedIndexError, Progress, no_progress
+from pantheon_desktop.index.turns import TurnStore
+from pantheon_desktop.vault.git import GitError
+from pantheon_desktop.vault.history import History
+from pantheon_desktop.vault.verify import Fault, Verification, verify
+
+_T = TypeVar("_T")
+
+
+def outlasting_a_damaged_index(cls: type[_T]) -> type[_T]:
+    """Runs a public method again if it met damage, which can lie in any page. By then the index has been deleted."""
+
+    def retrying(method: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(method)
+        def call(*arguments: Any, **options: Any) -> Any:
+            with contextlib.suppress(DamagedIndexError):
+                return method(*arguments, **options)
+            return method(*arguments, **options)
+
+        return call
+
+    for name, method in inspect.getmembers(cls, inspect.isfunction):
+        if not name.startswith("_"):
+            setattr(cls, name, retrying(method))
+    return cls
+
+
+def check(archive: Archive, progress: Progress, *, repair: bool) -> Verification:
+    repaired = _rebuild_a_damaged_index(archive, progress)
+    with archive.lock("sync"), archive.history() as history:
+        result = _check_files(archive, history, progress)
+        with contextlib.suppress(GitError):  # It is reported below.
+            if repair and (restored := history.restore(fault.path for fault in result.faults)):
+                with archive.writing(rebuild=True, progress=progress):  # It may have been made from the damage.
+                    pass
+                repaired += [fault for fault in result.faults if fault.path in restored]
+                result = _check_files(archive, history, no_progress)
+        try:
+            history.check()
+        except GitError as error:
+            if repair:
+                repaired.append(Fault(".git", f"was damaged, and is now in {history.set_aside()}"))
+            else:
+                result.faults.append(Fault(".git", str(error)))
+    if repaired:
+        archive.seal_and_commit("Repair the vault")
+    result.repaired = repaired
+    return result
+
+
+def _check_files(archive: Archive, history: History, progress: Progress) -> Verification:
+    committed = {}
+    with contextlib.suppress(GitError):
+        committed = history.files()
+    with archive.writing(check=True) as writer:
+        result = verify(archive.vault, committed, writer.loader.covers, progress)
+        for path in TurnStore(writer.db, archive.vault).files_with_orphans():
+            result.faults.append(Fault(path, "has turns whose text is in a session that is not in the vault"))
+    return result
+
+
+def _rebuild_a_damaged_index(archive: Archive, progress: Progress) -> list[Fault]:
+    with contextlib.suppress(DamagedIndexError), archive.writing() as writer:
+        if writer.db.execute("PRAGMA integrity_check(1)").get == "ok":
+            return []
+        raise apsw.CorruptError  # Which has it deleted: even dropping its tables could fail.
+    with archive.writing(progress=progress):
+        return [Fault("The index", "was damaged")]

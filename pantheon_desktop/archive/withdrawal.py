@@ -1,0 +1,157 @@
+"""Carries out tombstones. Every machine does this for itself, as it may hold files that their writer never saw."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+
+import msgspec
+
+from pantheon_desktop import records
+from pantheon_desktop.archive.writer import Writer
+from pantheon_desktop.index.database import Flag
+from pantheon_desktop.index.turns import TurnStore
+from pantheon_desktop.records import Overview, Session, Tombstone, Turn
+from pantheon_desktop.vault.store import CHUNK_BYTES, Vault, is_journal, part_path, stream_of, subject_of
+
+_NAMES_IN_A_TOMBSTONE = 5000
+
+
+class Version(msgspec.Struct):
+    """What any line says about which record it is a version of."""
+
+    type: str
+    id: object = None
+    redacted: int = 0
+    parts: tuple[str, ...] = ()
+
+
+class Withdrawal:
+    def __init__(self, writer: Writer, vault: Vault) -> None:
+        self._writer = writer
+        self._loader = writer.loader
+        self._vault = vault
+        self._turns = TurnStore(writer.db, vault)
+
+    def forget(self, space: str, sessions: list[str], *, whole_space: bool = False) -> None:
+        """It takes effect with the next `settle`."""
+        if whole_space:
+            self._bury(space, spaces=(space,))
+        for start in range(0, len(sessions), _NAMES_IN_A_TOMBSTONE):
+            self._bury(space, sessions=tuple(sessions[start : start + _NAMES_IN_A_TOMBSTONE]))
+
+    def rewrite(self, stream: str, space: str, changed: Mapping[str, list[bytes]]) -> None:
+        """Replace files of one stream by new lines, and withdraw them with the parts that only they needed."""
+        paths = self.files_of(stream)
+        new = [self._vault.write_chunk(stream, chunk) for lines in changed.values() for chunk in _chunks(stream, lines)]
+        needed = self._parts_in([*new, *(path for path in paths if path not in changed)])
+        old = [path for path in changed if path not in new] + sorted(self._parts_in(changed) - needed)
+        if sealed := [path for path in old if not is_journal(path)]:
+            self._bury(space, files=tuple(sealed), replacements=tuple(new))
+        self._delete(filter(is_journal, old))
+
+    def files_of(self, stream: str) -> list[str]:
+        rows = self._writer.db.execute("SELECT path FROM files WHERE stream = ? ORDER BY path", (stream,))
+        return [path for (path,) in rows if not self._loader.is_withdrawn(path) and self._vault.size(path) is not None]
+
+    def settle(self) -> None:
+        """Delete all that is withdrawn in the streams that the loader has flagged, and bring the index up to date."""
+        while streams := self._loader.take_unsettled():
+            for stream in streams:
+                if stream.startswith("spaces/"):
+                    self._settle_space(stream)
+                else:
+                    self._settle_session(stream)
+            self._loader.reconcile()
+
+    def _settle_space(self, stream: str) -> None:
+        paths = self.files_of(stream)
+        if quoting := [path for path in paths if any(map(self._quotes_the_forgotten, self._records(path)))]:
+            self._bury(subject_of(stream), files=tuple(quoting))
+        self._delete(path for path in self._vault.sealed_files(stream) if self._loader.covers(path))
+
+    def _quotes_the_forgotten(self, record: records.Record) -> bool:
+        return isinstance(record, Overview) and self._loader.names_the_withdrawn(record.text)
+
+    def _settle_session(self, stream: str) -> None:
+        session, paths = subject_of(stream), self.files_of(stream)
+        headers = [header for path in paths if isinstance(header := next(self._records(path), None), Session)]
+        if self._loader.is_withdrawn(session):
+            self._give_text_to_forks(session, paths)
+            # Chunks last: if this is cut short, one that is left brings the next writer back here.
+            self._delete(sorted({*paths, *self._vault.sealed_files(stream)}, key=lambda path: path.endswith(".jsonl")))
+        elif doomed := next(filter(self._loader.is_forgotten, headers), None):
+            self.forget(doomed.space, [session])  # By name, so that its path alone tells that a file is withdrawn.
+        else:
+            self._delete(filter(self._loader.covers, self._vault.sealed_files(stream)))
+            if headers:
+                self._drop_unredacted_copies(stream, headers[0].space, paths)
+
+    def _give_text_to_forks(self, session: str, paths: list[str]) -> None:
+        originals: dict[str, Turn] = {}
+        is_orphan = f"t.id = ?1 AND NOT EXISTS (SELECT 1 FROM turns WHERE id = ?1 AND NOT flags & {Flag.COPY})"
+        for turn in (record for path in paths for record in self._records(path) if isinstance(record, Turn)):
+            if not turn.copy and self._turns.pointers(is_orphan, turn.id):
+                originals[turn.id] = max(turn, originals.get(turn.id, turn), key=lambda one: (one.redacted, one.rev))
+        rescued: dict[str, list[Turn]] = defaultdict(list)
+        for original in originals.values():
+            text = original.text + self._vault.read_parts(session, original.parts)
+            for pointer in self._turns.pointers(is_orphan, original.id):
+                copy = self._turns.stored(pointer)
+                rescued[pointer.session].append(msgspec.structs.replace(copy, copy=False, text=text, rev=copy.rev + 1))
+        for fork, turns in rescued.items():
+            header = self._writer.db.execute("SELECT header FROM sessions WHERE id = ?", (fork,)).get
+            self._writer.append(msgspec.json.decode(header, type=Session), turns)
+        self._writer.before_commit()  # Durable before the originals go.
+
+    def _drop_unredacted_copies(self, stream: str, space: str, paths: list[str]) -> None:
+        """Another machine may have captured the same turns into chunks of its own."""
+        files = {path: list(self.versions(path)) for path in paths}
+        highest: dict[tuple[str, str], int] = defaultdict(int)
+        for version, _ in (pair for lines in files.values() for pair in lines):
+            highest[key_of(version)] = max(highest[key_of(version)], version.redacted)
+        kept = {path: [line for v, line in lines if v.redacted == highest[key_of(v)]] for path, lines in files.items()}
+        if changed := {path: lines for path, lines in kept.items() if len(lines) < len(files[path])}:
+            self.rewrite(stream, space, changed)
+
+    def versions(self, path: str) -> Iterator[tuple[Version, bytes]]:
+        for _, line in self._vault.lines(path):
+            try:
+                yield msgspec.json.decode(line, type=Version), line
+            except ValueError:  # `verify` reports it.
+                yield Version(""), line
+
+    def _records(self, path: str) -> Iterator[records.Record]:
+        return (record for record, _, _ in self._vault.records(path))
+
+    def _parts_in(self, paths: Iterable[str]) -> set[str]:
+        return {
+            part_path(subject_of(stream_of(path)), name)
+            for path in paths
+            for version, _ in self.versions(path)
+            for name in version.parts
+        }
+
+    def _bury(self, space: str, **names: tuple[str, ...]) -> None:
+        self._vault.write_chunk(f"tombstones/{space}", records.encode(Tombstone(time=datetime.now(UTC), **names)))
+
+    def _delete(self, paths: Iterable[str]) -> None:
+        for path in list(paths):
+            self._writer.note_deletion()
+            self._vault.erase(path)
+
+
+def key_of(version: Version) -> tuple[str, str]:
+    return version.type, str(version.id)
+
+
+def _chunks(stream: str, lines: list[bytes]) -> Iterator[bytes]:
+    """A marker can be longer than the secret that it replaces, so one chunk can become two."""
+    header, body = (lines[0], lines[1:]) if stream.startswith("sessions/") else (b"", lines)
+    chunk = bytearray()
+    for line in body:
+        if chunk and len(header) + len(chunk) + len(line) > CHUNK_BYTES:
+            yield header + chunk
+            chunk.clear()
+        chunk += line
+    if chunk:
+        yield header + chunk

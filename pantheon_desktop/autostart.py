@@ -1,0 +1,91 @@
+"""Starts the tray at login, by each system's own means and for this user only."""
+
+import contextlib
+import plistlib
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import platformdirs
+
+from pantheon_desktop.durable import write_whole
+from pantheon_desktop.locations import Locations
+
+_LABEL = "app.pantheon.desktop"
+_RUN_KEY, _RUN_VALUE = r"Software\Microsoft\Windows\CurrentVersion\Run", "Pantheon"
+# Where Task Manager notes that the user has switched an entry off: an odd first byte.
+_APPROVED_KEY = r"Software\Microsoft\Windows\CurrentVersion\Explorer\StartupApproved\Run"
+_SWITCHED_OFF = re.compile(rb"^(?:Hidden\s*=\s*true|X-GNOME-Autostart-enabled\s*=\s*false)", re.MULTILINE)
+
+
+def command(locations: Locations) -> list[str]:
+    """A login session has none of a shell's variables, so the home goes by argument."""
+    program = Path(sys.executable)
+    if (windowless := program.with_name("pythonw.exe")).exists():
+        program = windowless
+    module = [] if getattr(sys, "frozen", False) else ["-P", "-m", "pantheon_desktop"]
+    return [str(program), *module, *(["--home", str(locations.home)] if locations.home else [])]
+
+
+def desktop_entry(words: list[str]) -> bytes:
+    # The specification quotes an argument, then escapes the whole as a string, and has % start a field code.
+    quoted = ('"' + re.sub(r'(["`$\\])', r"\\\1", word) + '"' for word in words)
+    line = " ".join(quoted).replace("\\", "\\\\").replace("\n", "\\n").replace("%", "%%")
+    lines = [
+        "[Desktop Entry]",
+        "Type=Application",
+        "Name=Pantheon",
+        "Comment=Archives your sessions with coding agents",
+    ]
+    return "\n".join([*lines, f"Exec={line}", "Terminal=false", ""]).encode()
+
+
+def launch_agent(words: list[str]) -> bytes:
+    return plistlib.dumps(
+        {
+            "Label": _LABEL,
+            "ProgramArguments": words,
+            "RunAtLoad": True,
+            "LimitLoadToSessionType": "Aqua",
+            # launchd's own leaves out Homebrew, where gh and rclone usually are.
+            "EnvironmentVariables": {"PATH": "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"},
+        }
+    )
+
+
+if sys.platform == "win32":
+    import winreg
+
+    def is_on() -> bool:
+        approval = _read(_APPROVED_KEY)
+        return bool(_read(_RUN_KEY)) and not (isinstance(approval, bytes) and approval[:1] and approval[0] % 2)
+
+    def switch(on: bool, locations: Locations) -> None:
+        for path in (_RUN_KEY, _APPROVED_KEY):
+            with contextlib.suppress(FileNotFoundError), winreg.CreateKey(winreg.HKEY_CURRENT_USER, path) as key:
+                winreg.DeleteValue(key, _RUN_VALUE)
+        if on:
+            with winreg.CreateKey(winreg.HKEY_CURRENT_USER, _RUN_KEY) as key:
+                winreg.SetValueEx(key, _RUN_VALUE, 0, winreg.REG_SZ, subprocess.list2cmdline(command(locations)))
+
+    def _read(path: str) -> object:
+        with contextlib.suppress(FileNotFoundError), winreg.OpenKey(winreg.HKEY_CURRENT_USER, path) as key:
+            return winreg.QueryValueEx(key, _RUN_VALUE)[0]
+        return None
+
+else:
+
+    def is_on() -> bool:
+        return _file().exists() and not _SWITCHED_OFF.search(_file().read_bytes())
+
+    def switch(on: bool, locations: Locations) -> None:
+        if on:
+            write_whole(_file(), (launch_agent if sys.platform == "darwin" else desktop_entry)(command(locations)))
+        else:
+            _file().unlink(missing_ok=True)
+
+    def _file() -> Path:
+        if sys.platform == "darwin":
+            return Path.home() / "Library" / "LaunchAgents" / f"{_LABEL}.plist"
+        return platformdirs.user_config_path() / "autostart" / "pantheon.desktop"

@@ -1,0 +1,225 @@
+"""The commands for vaults, sync, forgetting and starting at login."""
+
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from pantheon_desktop.cli import output
+from pantheon_desktop.cli.options import json_option, open_app
+from pantheon_desktop.cli.progress import progress_line
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.settings import DEFAULT_VAULT, LOCAL
+from pantheon_desktop.text import counted, one_line, printable
+
+if TYPE_CHECKING:
+    from pantheon_desktop.sync.ledger import SyncReport
+    from pantheon_desktop.vaults import VaultView
+
+_yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+_STILL_IN_HISTORY = "Git history and old bundles still hold it. `pantheon vault purge` rewrites them."
+_LONGEST_INPUT = 100_000
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def vault(context: click.Context, as_json: bool) -> None:
+    """List the vaults, or connect one."""
+    if not context.invoked_subcommand:
+        output.emit(open_app().vaults.all(), as_json, _vaults)
+
+
+@vault.command()
+@click.argument("remote", metavar="URL_OR_FOLDER")
+@click.option("--name", default=DEFAULT_VAULT, help="For a vault beside the default one, such as work.")
+@click.option("--token", "with_token", is_flag=True, help="Ask for a token, or read it from standard input.")
+@click.option("--user", default="", help="The user name that goes with the token, where the host wants one.")
+@click.option("--create", is_flag=True, help="Create it on GitHub, as a private repository.")
+@click.option("--public", is_flag=True, help="Accept a repository that anyone can read.")
+@click.option("--space", "spaces", multiple=True, metavar="NAME", help="Move a space into it. Repeatable.")
+@click.option("--keep-local", multiple=True, metavar="NAME", help="Keep a space on this machine. Repeatable.")
+@_yes_option
+@json_option
+def connect(
+    remote: str,
+    name: str,
+    with_token: bool,
+    user: str,
+    create: bool,
+    public: bool,
+    spaces: tuple[str, ...],
+    keep_local: tuple[str, ...],
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Give a vault a git URL, a synced folder or rclone:REMOTE:PATH.
+
+    With no token it uses git's own login, or else gh's.
+    """
+    app = open_app()
+    token = _secret("Token") if with_token else None
+    if _may_ask(yes):
+        leaving = app.vaults.leaving(name, spaces, keep_local)
+        click.echo("\n".join(_leaving(name, leaving)), err=True)
+        _confirm("Connect? (--keep-local NAME holds a space back)")
+    view = app.vaults.connect(
+        remote, name, token=token, user=user, create=create, public=public, spaces=spaces, keep_local=keep_local
+    )
+    lines = [printable(f"Connected {name} to {view.remote}"), *([] if _may_ask(yes) else _leaving(name, view.spaces))]
+    output.emit(view, as_json, lambda _: [*lines, "Run `pantheon sync`, or leave it to the running app."])
+
+
+@vault.command()
+@click.argument("name", default=DEFAULT_VAULT)
+def disconnect(name: str) -> None:
+    """Stop syncing a vault. Nothing is deleted, here or there."""
+    open_app().vaults.disconnect(name)
+    click.echo(f"Disconnected {name}. Its spaces stay on this machine.")
+
+
+@vault.command()
+@click.argument("space")
+@click.argument("name", metavar="VAULT")
+def move(space: str, name: str) -> None:
+    """Put SPACE in a vault, or with `local` in none."""
+    open_app().vaults.move(space, name)
+    where = "stays on this machine from now on" if name == LOCAL else f"goes to {name} from the next sync on"
+    click.echo(printable(f"{space} {where}. Machines that have its sessions already keep them."))
+
+
+@vault.command()
+@_yes_option
+@json_option
+def purge(yes: bool, as_json: bool) -> None:
+    """Rewrite git history and bundles, without what was forgotten or redacted."""
+    if _may_ask(yes):
+        _confirm("Rewrite the history here and in every connected vault? That cannot be undone.")
+    with progress_line("Syncing") as progress:
+        purged = open_app().vaults.purge(progress)
+    lines = [f"Purged {', '.join(['this machine', *purged])}."]
+    if purged:
+        lines.append("Run this on your other machines too. A host's own backups and trash are out of its reach.")
+    output.emit({"vaults": purged}, as_json, lambda _: lines)
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[VAULT]...")
+@json_option
+@click.option("--progress-lines", is_flag=True, hidden=True)
+def sync(names: tuple[str, ...], as_json: bool, progress_lines: bool) -> None:
+    """Exchange what is archived with the connected vaults."""
+    with progress_line("Syncing", as_lines=progress_lines) as progress:
+        reports = open_app().vaults.sync(names, progress)
+    output.emit(reports, as_json, _reports)
+    if problems := [report.problem for report in reports if report.problem]:
+        raise PantheonError("\n".join(problems))
+
+
+@click.command()
+@click.argument("session", required=False)
+@click.option("--space", metavar="NAME", help="Forget a whole space, and never archive its project again.")
+@_yes_option
+@json_option
+def forget(session: str | None, space: str | None, yes: bool, as_json: bool) -> None:
+    """Remove SESSION or a space from every machine, for good."""
+    if (session is None) == (space is None):
+        raise click.UsageError("Give a session or --space NAME.")
+    app = open_app()
+    if _may_ask(yes):
+        if session is None:
+            what = f"{space} and its {counted(len(app.sessions(space)), 'session')}, and never archive it again"
+        else:
+            what = f"“{one_line(app.show(session).session.title, 60)}”"
+        _confirm(printable(f"Forget {what}? That cannot be undone."))
+    result = app.forget(session, space=space)
+    done = f"Forgot {counted(len(result.sessions), 'session')}. Machines that share the vault do so when they sync."
+    output.emit(result, as_json, lambda _: [done, _STILL_IN_HISTORY, "The client's own files are untouched."])
+
+
+@click.command()
+@click.argument("secret", required=False)
+@click.option("--patterns", is_flag=True, help="Apply the built-in rules and `mask` in the settings instead.")
+@json_option
+def redact(secret: str | None, patterns: bool, as_json: bool) -> None:
+    """Mask a missed secret in all that is archived.
+
+    Leave SECRET out to be asked for it, or pipe it in: an argument stays in your shell's history.
+    """
+    if patterns and secret is not None:
+        raise click.UsageError("Give a secret or --patterns, not both.")
+    if not patterns and secret is None:
+        secret = _secret("Secret")
+    with progress_line("Masking") as progress:
+        result = open_app().redact(secret, progress)
+    masked = f"Masked {counted(result.records, 'record')} in {counted(len(result.sessions), 'session')}."
+    lines = [masked, _STILL_IN_HISTORY, "Replace the secret as well: the client's own files still have it."]
+    output.emit(result, as_json, lambda _: lines if result.records else ["Nothing archived needs masking."])
+
+
+@click.command()
+@click.argument("state", type=click.Choice(["on", "off", "status"]), default="status")
+@json_option
+def autostart(state: str, as_json: bool) -> None:
+    """Start Pantheon at login, or say whether it does."""
+    app = open_app()
+    if state != "status":
+        app.set_autostart(state == "on")
+    is_on = app.autostart()
+    text = "Pantheon starts at login." if is_on else "Pantheon does not start at login. `autostart on` changes that."
+    output.emit({"enabled": is_on}, as_json, lambda _: [text])
+
+
+def _may_ask(yes: bool) -> bool:
+    return not yes and sys.stdin.isatty()
+
+
+def _confirm(question: str) -> None:
+    if not click.confirm(question, err=True):
+        raise PantheonError("Nothing was changed.")
+
+
+def _secret(name: str) -> str:
+    text = click.prompt(name, hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read(_LONGEST_INPUT)
+    if not (secret := str(text).removeprefix("\ufeff").strip()):
+        raise PantheonError(f"No {name.lower()} was given on standard input.")
+    return secret
+
+
+def _leaving(name: str, spaces: list[str]) -> Iterator[str]:
+    if spaces:
+        yield f"{counted(len(spaces), 'space')} will leave this machine:"
+        yield from (f"  {one_line(space, 80)}" for space in spaces)
+    else:
+        yield "No space is in it yet. `pantheon vault move SPACE VAULT` puts one there."
+    if name == DEFAULT_VAULT:
+        yield "Each new project goes there too, unless you move it."
+
+
+def _vaults(vaults: "list[VaultView]") -> Iterator[str]:
+    for view in vaults:
+        where = view.remote or ("on this machine only" if view.name == LOCAL else "not connected")
+        yield printable(f"{click.style(view.name, bold=True)}  {where}")
+        yield printable(f"  Spaces: {', '.join(view.spaces) or 'none'}")
+        if view.remote:
+            synced = view.last and view.last.synced
+            yield f"  Last synced {synced.astimezone():%Y-%m-%d %H:%M}" if synced else "  Not synced yet"
+        if view.last:
+            yield from (
+                f"  {printable(line)}" for line in [*(view.last.problem or "").splitlines(), *view.last.notices]
+            )
+
+
+def _reports(reports: "list[SyncReport]") -> Iterator[str]:
+    for report in reports:
+        counts = {"received": report.received, "sent": report.sent, "removed": report.removed}
+        done = ", ".join(f"{deed} {counted(number, 'file')}" for deed, number in counts.items() if number)
+        if done or not report.problem:
+            yield f"{report.vault}: {done or 'up to date'}."
+        if report.waiting:
+            yield f"  Waiting for {counted(report.waiting, 'file')} to arrive whole."
+        yield from (f"  {printable(notice)}" for notice in report.notices)
+
+
+COMMANDS = [vault, sync, forget, redact, autostart]

@@ -1,0 +1,84 @@
+"""Checks a file from a remote, by itself, before it is written. Nothing that passes can stop the index from loading."""
+
+import re
+from datetime import datetime
+
+from pantheon_desktop import records
+from pantheon_desktop.ids import ID_PATTERN
+from pantheon_desktop.records import Fact, Naming, Overview, Placement, Record, Session, Space, Tombstone, Turn
+from pantheon_desktop.settings import LOCAL, VAULT_NAME
+from pantheon_desktop.vault.store import is_intact, is_sealed, session_stream, stream_of, subject_of
+
+LARGEST_FILE = 50_000_000
+"""Where GitHub starts to warn. Pantheon's own files are a fiftieth of it."""
+_ID = re.compile(ID_PATTERN)
+_NUMBERS = range(2**53)
+_YEARS = range(2, 9999)
+_MOST_PARTS = 4096
+
+
+class RefusedError(Exception):
+    """Its text completes "The file …"."""
+
+
+def inspect(path: str, content: bytes) -> list[Record]:
+    """Returns its records, of which a part has none."""
+    if not is_intact(path, content):
+        raise RefusedError("does not hold what its name says")
+    if not path.endswith(".jsonl"):
+        return []
+    try:
+        found = [record for line in content.split(b"\n")[:-1] if (record := records.decode(line))]
+    except (ValueError, RecursionError):
+        raise RefusedError("has a damaged record") from None
+    stream = stream_of(path)
+    if stream.startswith("sessions/") and not (found and isinstance(found[0], Session)):
+        raise RefusedError("does not start with its session's record")
+    if not all(_belongs(record, stream) for record in found):
+        raise RefusedError("has a record that belongs elsewhere")
+    if not all(map(_is_in_range, found)):
+        raise RefusedError("has an id, a number or a time that is out of range")
+    return found
+
+
+def _belongs(record: Record, stream: str) -> bool:
+    match record:
+        case Session():
+            return stream == session_stream(record.id)
+        case Space():
+            return stream == f"spaces/{record.id}"
+        case Naming() | Overview():
+            return stream == f"spaces/{record.space}"
+        case Placement():
+            return stream == f"placements/{record.space}" and not record.arrived
+        case Tombstone():
+            return stream.startswith("tombstones/") and set(record.spaces) <= {subject_of(stream)}
+        case _:
+            return stream.startswith("sessions/")
+
+
+def _is_in_range(record: Record) -> bool:
+    time: datetime | None = getattr(record, "time", None)
+    if time and not (time.tzinfo and time.year in _YEARS):
+        return False
+    match record:
+        case Session():
+            return _are_ids(record.space, record.parent, record.forked_from) and bool(record.space)
+        case Turn():
+            numbers = all(number in _NUMBERS for number in (record.seq, record.rev, record.redacted))
+            return numbers and bool(record.id) and _are_ids(record.id) and len(record.parts) <= _MOST_PARTS
+        case Fact():
+            return record.seq in _NUMBERS and (type(record.value) is not int or abs(record.value) in _NUMBERS)
+        case Placement():
+            return record.vault == LOCAL or bool(VAULT_NAME.fullmatch(record.vault))
+        case Tombstone():
+            files = (*record.files, *record.replacements)
+            return _are_ids(*record.sessions) and all(
+                is_sealed(f) and f.startswith(("sessions/", "spaces/")) for f in files
+            )
+        case _:
+            return True
+
+
+def _are_ids(*names: str | None) -> bool:
+    return all(_ID.fullmatch(name) for name in names if name)
