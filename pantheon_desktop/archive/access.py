@@ -140,7 +140,7 @@ class Archive:
     def _has_index(self) -> bool:
         if not self._locations.index.exists():
             return False
-        with contextlib.suppress(*_DAMAGED_INDEX), contextlib.closing(database.connect(self._locations.index)) as db:
+        with contextlib.suppress(DamagedIndexError), self._connection() as db:
             return database.is_built(db)
         return False
 

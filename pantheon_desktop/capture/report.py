@@ -42,3 +42,8 @@ class Status:
     syncs: Mapping[str, SyncReport | None] = field(default_factory=dict)
     """The last with each connected vault."""
     syncing: bool = False
+
+    @property
+    def sync_troubles(self) -> dict[str, str]:
+        """By vault, the problems that need the user. Being offline does not."""
+        return {name: last.problem for name, last in self.syncs.items() if last and last.problem and not last.offline}

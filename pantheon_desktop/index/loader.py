@@ -72,8 +72,10 @@ class Loader:
             self._unsettled |= affected
             changed = (changed - tombstones) | affected
             lost |= affected
+        for stream in changed:  # All of them first, so that no fork reads its text from a file that has gone.
+            self._clear(stream)
         for done, stream in enumerate(sorted(changed, reverse=True), 1):  # Spaces come before sessions.
-            self._reload(stream, sorted(by_stream[stream], key=lambda path: (is_journal(path), path)))
+            self._read(stream, sorted(by_stream[stream], key=lambda path: (is_journal(path), path)))
             if stream in lost:  # Reading the session's sources again may bring back what is gone.
                 self._db.execute(
                     "UPDATE sources SET stamp = '', cursor = NULL WHERE session = ?", (subject_of(stream),)
@@ -87,6 +89,7 @@ class Loader:
         )
         for stream in changed:
             if session := self._db.execute(f"{forks} LIMIT 1", (subject_of(stream),)).get:
+                summarise(self._db, self._turns, session)
                 health.update(self._db, self._turns, session, 0, {})
         for (session,) in list(self._db.execute("SELECT row FROM sessions WHERE title = ?", (NO_ORIGINAL,))):
             summarise(self._db, self._turns, session)
@@ -177,7 +180,11 @@ class Loader:
                 clock = max(clock, record.seq)
             elif isinstance(record, Packet):
                 values = (record.id, session, _milliseconds(record.time), file, offset, len(line))
-                self._db.execute("INSERT OR IGNORE INTO packets VALUES (?, ?, ?, ?, ?, ?)", values)
+                self._db.execute(  # Two machines can make the same packet, at different times.
+                    "INSERT INTO packets VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
+                    "ON CONFLICT DO UPDATE SET (time, file, offset, length) = (?3, ?4, ?5, ?6) WHERE ?3 > time",
+                    values,
+                )
             elif isinstance(record, Note):
                 note = (session, record.id, _milliseconds(record.time), line)
                 self._db.execute("INSERT OR IGNORE INTO notes VALUES (?, ?, ?, ?)", note)
@@ -238,7 +245,8 @@ class Loader:
         """Load these streams, and return the others that what is new in them bears on."""
         before = {name for (name,) in self._db.execute("SELECT name FROM withdrawn")}
         for stream in tombstones:
-            self._reload(stream, paths[stream])
+            self._clear(stream)
+            self._read(stream, paths[stream])
         names = {name for (name,) in self._db.execute("SELECT name FROM withdrawn")} - before
         named = {stream_of(name) if "/" in name else session_stream(name) for name in names} & paths.keys()
         rows = self._db.execute("SELECT id, space, parent FROM sessions")
@@ -251,7 +259,7 @@ class Loader:
         spaces = {stream for stream in paths if names and stream.startswith("spaces/")}  # Overviews quote sessions.
         return {*map(session_stream, sessions), *spaces, *(s for s in named if s.startswith("sessions/"))}
 
-    def _reload(self, stream: str, paths: list[str]) -> None:
+    def _clear(self, stream: str) -> None:
         kind, subject = stream.partition("/")[0], subject_of(stream)
         self._db.execute("DELETE FROM files WHERE stream = ?", (stream,))
         for table in {"spaces": ("places", "namings"), "placements": ("placements",)}.get(kind, ()):
@@ -263,6 +271,8 @@ class Loader:
             for table in ("facts", "edits", "packets", "notes", "health", "tracers"):
                 self._db.execute(f"DELETE FROM {table} WHERE session = ?", (session,))
             self._db.execute("DELETE FROM sessions WHERE row = ?", (session,))
+
+    def _read(self, stream: str, paths: list[str]) -> None:
         for path in paths:
             file = self.add_file(path, (self._vault.root / path).stat().st_size)
             if self.covers(path):
@@ -270,7 +280,7 @@ class Loader:
             else:
                 self._load(stream, [Placed(record, line, file, at) for record, line, at in self._vault.records(path)])
         was_redacted = "SELECT 1 FROM withdrawn WHERE name > ?1 || '/' AND name < ?1 || '0' LIMIT 1"
-        if kind == "sessions" and self._db.execute(was_redacted, (stream,)).get:
+        if stream.startswith("sessions/") and self._db.execute(was_redacted, (stream,)).get:
             self._unsettled.add(stream)
 
     def _load(self, stream: str, placed: list[Placed]) -> None:

@@ -101,7 +101,7 @@ class TurnStore:
         rows = self._db.execute(
             "SELECT s.id, f.path, p.offset, p.length, max(p.time) FROM packets p "
             f"JOIN sessions s ON s.row = p.session JOIN files f ON f.row = p.file WHERE {IN_SPACE} "
-            "GROUP BY s.row ORDER BY 5 DESC, s.clock DESC LIMIT :limit",
+            "GROUP BY s.row ORDER BY 5 DESC, s.clock DESC, s.id LIMIT :limit",
             {"space": space, "limit": limit},
         )
         found = ((session, records.decode(self._bytes(*place))) for session, *place, _ in rows)

@@ -77,6 +77,17 @@ class Controller(QObject):
     def commit_soon(self) -> None:
         self._watcher.commit_soon()
 
+    def sync_now(self) -> None:
+        self._watcher.sync_now()
+
+    def forget(self, session_id: str) -> None:
+        def work() -> None:
+            self._app.forget(session_id)
+            self._refresh(self.snapshot.status)
+            self.noticed.emit(Notice("Forgotten", "The session is forgotten.", good=True, of_window=True))
+
+        self._worker.submit(self._attempt, "Could not forget the session", work)
+
     def hand_off(self, reference: str, target: str | None = None, budget: int | None = None) -> None:
         def work() -> None:
             handoff = self._app.handoff(reference, target=target, budget=budget, commit=False)
@@ -132,6 +143,10 @@ class Controller(QObject):
             self.changed.emit(snapshot)
         if status.problem and status.problem != previous.status.problem:
             self.noticed.emit(Notice("Pantheon is not archiving", status.problem, good=False))
+        for vault in status.sync_troubles.keys() - previous.status.sync_troubles.keys():
+            self.noticed.emit(
+                Notice(f"Pantheon cannot sync the vault {vault}", status.sync_troubles[vault], good=False)
+            )
 
     def _copy_through_qt(self, text: str) -> bool:
         answer: queue.SimpleQueue[bool] = queue.SimpleQueue()

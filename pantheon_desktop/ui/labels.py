@@ -3,7 +3,8 @@
 from datetime import UTC, datetime
 
 from pantheon_desktop.clients import label_of
-from pantheon_desktop.text import one_line, short_number
+from pantheon_desktop.sync.ledger import SyncReport
+from pantheon_desktop.text import counted, one_line, short_number
 from pantheon_desktop.ui.controller import Snapshot
 from pantheon_desktop.views import SessionView
 
@@ -40,12 +41,30 @@ def reasons(session: SessionView) -> list[str]:
 
 
 def activity(session: SessionView) -> str:
-    minutes = int((datetime.now(UTC) - session.updated).total_seconds() // 60) if session.updated else -1
-    if not session.updated or minutes < 1:
-        return "Active just now" if session.updated else "Last active at an unknown time"
-    if minutes < 24 * 60:
-        return f"Last active {minutes} min ago" if minutes < 60 else f"Last active {minutes // 60} h ago"
-    return f"Last active on {session.updated.astimezone():%Y-%m-%d}"
+    when = _ago(session.updated) if session.updated else "at an unknown time"
+    return "Active just now" if when == "just now" else f"Last active {when}"
+
+
+def last_sync(last: SyncReport | None) -> str:
+    synced = f"synced {_ago(last.synced)}" if last and last.synced else "not synced yet"
+    if last and last.problem:
+        return f"{'Offline' if last.offline else 'Cannot sync'}, {'last ' * bool(last.synced)}{synced}"
+    return synced.capitalize() + (f", waiting for {counted(last.waiting, 'file')}" if last and last.waiting else "")
+
+
+def syncs(snapshot: Snapshot) -> list[str]:
+    """A line for each connected vault."""
+    status = snapshot.status
+    if status.syncing:
+        return ["Syncing…"]
+    return [f"{name}: " * (len(status.syncs) > 1) + last_sync(last) for name, last in status.syncs.items()]
+
+
+def _ago(time: datetime) -> str:
+    minutes = int((datetime.now(UTC) - time).total_seconds() // 60)
+    if minutes < 60:
+        return f"{minutes} min ago" if minutes > 0 else "just now"
+    return f"{minutes // 60} h ago" if minutes < 24 * 60 else f"on {time.astimezone():%Y-%m-%d}"
 
 
 def status(snapshot: Snapshot) -> str | None:
@@ -64,4 +83,5 @@ def status(snapshot: Snapshot) -> str | None:
 def tooltip(snapshot: Snapshot) -> str:
     session = snapshot.current
     about = [f"{quoted_title(session, 40)} · {whereabouts(session)}", context(session)] if session else ["Pantheon"]
-    return without_markup("\n".join(filter(None, [*about, status(snapshot)])))
+    trouble = [f"Cannot sync {name}" for name in snapshot.status.sync_troubles]
+    return without_markup("\n".join(filter(None, [*about, status(snapshot), *trouble])))

@@ -63,6 +63,12 @@ class Menu(QMenu):
                 f"Skipped parts of {counted(status.skipped_files, 'file')}…",
                 partial(self.window_wanted.emit, "problems"),
             )
+        for line in labels.syncs(snapshot):
+            _add(self, line)
+        for problem in status.sync_troubles.values():
+            _add(self, one_line(problem.partition("\n")[0], 90), partial(self.window_wanted.emit, "problems"))
+        if status.syncs and not status.syncing:
+            _add(self, "Sync now", self._controller.sync_now)
         _add(self, "Open Pantheon", partial(self.window_wanted.emit, None))
         pause = partial(self._controller.pause, not status.paused)
         _add(self, "Resume archiving" if status.paused else "Pause archiving", pause)

@@ -46,7 +46,8 @@ class Tray(QObject):
         QTimer.singleShot(_PANEL_WAIT_MS, self, self._check_for_a_panel)
 
     def _show_snapshot(self, snapshot: Snapshot) -> None:
-        sign: Sign | None = "problem" if snapshot.status.problem else "paused" if snapshot.status.paused else None
+        status = snapshot.status
+        sign: Sign | None = "problem" if status.problem or status.sync_troubles else "paused" if status.paused else None
         icon = gauge_of(snapshot.current, sign)
         if icon.cacheKey() != self.icon.icon().cacheKey():
             self.icon.setIcon(icon)

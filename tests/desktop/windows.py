@@ -3,7 +3,7 @@
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAccessible, QGuiApplication, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QDialog, QLabel, QLineEdit, QWidget
 
 
 class User:
@@ -17,9 +17,9 @@ class User:
         self.reader, self.timeline, self.handoff = self.space.reader, self.space.timeline, self.space.handoff
         self.until(self.window.isActiveWindow)
 
-    def press(self, *combinations):
+    def press(self, *combinations, to=None):
         for keys in combinations:
-            QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(keys))
+            QTest.keySequence(to or QApplication.focusWidget() or self.window, QKeySequence(keys))
 
     def type(self, text):
         QTest.keyClicks(QApplication.focusWidget(), text)
@@ -52,7 +52,9 @@ class User:
     def answer(self, text=None):
         """The dialog that has just opened."""
         [dialog] = self.until(lambda: [found for found in self.window.findChildren(QDialog) if found.isVisible()])
-        if text is not None:
+        if choices := dialog.findChild(QComboBox):
+            choices.setCurrentText(text or choices.currentText())
+        elif text is not None:
             dialog.findChild(QLineEdit).setText(text)
         dialog.accept()
         self.window.activateWindow()
@@ -61,7 +63,8 @@ class User:
     def rows(self, name):
         """What a screen reader says of each row of a list."""
         model = self.find(name).model()
-        return [model.index(at, 0).data(Qt.ItemDataRole.AccessibleTextRole) for at in range(model.rowCount())]
+        cells = (model.index(at, 0) for at in range(model.rowCount()))
+        return [cell.data(Qt.ItemDataRole.AccessibleTextRole) or cell.data() or "" for cell in cells]
 
     def row(self, name, text):
         return self.until(lambda: [at for at, row in enumerate(self.rows(name)) if text in row])[0]

@@ -26,6 +26,7 @@ class Commands:
         cite = _add(menu, "&Open a Citation…", "Ctrl+O", self._ask_for_a_citation)
         export = _add(menu, "&Export as Markdown…", "Ctrl+E", self._ask_where_to_export)
         menu.addSeparator()
+        self.sync = _add(menu, "Sync &Now", "F5", controller.sync_now)
         self.pause = _add(menu, "Pause &Archiving", "", lambda: controller.pause(self.pause.isChecked()))
         self.pause.setCheckable(True)
         _add(menu, "&Settings", "Ctrl+,", lambda: window.show_page("settings"))
@@ -49,6 +50,8 @@ class Commands:
         copy = _add(menu, "&Copy the Text", "Ctrl+C", space.copy_text)
         copy_citation = _add(menu, "Copy the C&itation", "Ctrl+Shift+C", reader.copy_citation)
         whole = _add(menu, "Open the &Whole Turn", "Ctrl+Return", reader.view_whole)
+        menu.addSeparator()
+        forget = _add(menu, "&Forget…", "", window.forget)
 
         menu = bar.addMenu("&View")
         self.tools = _add(menu, "&Tool Calls and Notices", "Ctrl+T", lambda: None)
@@ -81,6 +84,7 @@ class Commands:
             context_menu.addActions(group)
             context_menu.addSeparator()
         self._of_a_session = [export, hand_off, from_here, self.monitoring, copy, copy_citation, whole, find, *steps]
+        self._of_a_session.append(forget)
 
     def enable(self, *, has_session: bool) -> None:
         for action in self._of_a_session:

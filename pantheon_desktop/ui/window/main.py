@@ -18,6 +18,7 @@ from pantheon_desktop.ui.window.find_bar import LONGEST_QUERY, TYPING_MS
 from pantheon_desktop.ui.window.pacing import Pacing
 from pantheon_desktop.ui.window.problems_page import ProblemsPage
 from pantheon_desktop.ui.window.settings_pages import SettingsPages
+from pantheon_desktop.ui.window.spaces_page import FORGETTING
 from pantheon_desktop.ui.window.theme import Theme, font
 from pantheon_desktop.ui.window.workspace import Workspace
 
@@ -151,6 +152,11 @@ class Window(QMainWindow):
         if session := self.workspace.reader.session:
             self._controller.set_monitoring(session, self.commands.monitoring.isChecked())
 
+    def forget(self) -> None:
+        if session := self.workspace.reader.session:
+            question = f"Forget “{self.workspace.reader.header.title.text()}”?"
+            parts.confirm(self, question, FORGETTING, "Forget", lambda: self._controller.forget(session))
+
     def say(self, message: str, tone: str = "") -> None:
         self.status.setText(" ".join(message.split()))
         self.status.setToolTip(labels.without_markup(message))
@@ -160,7 +166,8 @@ class Window(QMainWindow):
     # Keeping up
 
     def show_snapshot(self, snapshot: Snapshot) -> None:
-        if snapshot.status.problem != self._snapshot.status.problem:
+        now, before = snapshot.status, self._snapshot.status
+        if (now.problem, now.sync_troubles) != (before.problem, before.sync_troubles):
             self.problems.refresh()
         self._snapshot = snapshot
         self.setWindowIcon(gauge_of(snapshot.current))
@@ -188,6 +195,7 @@ class Window(QMainWindow):
         space, snapshot = self.workspace, self._snapshot
         is_at_work = self._pages.currentWidget() is space
         self.commands.enable(has_session=is_at_work and bool(space.reader.session))
+        self.commands.sync.setEnabled(bool(snapshot.status.syncs))
         self.commands.pause.setChecked(snapshot.status.paused)
         self.commands.monitoring.setChecked(space.reader.session in snapshot.monitored)
         for control in (self._preview, self.commands.preview):
@@ -199,7 +207,7 @@ class Window(QMainWindow):
         self._progress.setValue(snapshot.status.percent or 0)
         if not self._message.isActive():
             up_to_date = f"{counted(space.timeline.arrangement.total, 'session')} archived on this machine"
-            self.status.setText(labels.status(snapshot) or up_to_date)
+            self.status.setText(" · ".join([labels.status(snapshot) or up_to_date, *labels.syncs(snapshot)]))
             self.status.setToolTip("")
             parts.set_tone(self.status, "handoff" if snapshot.status.problem else "muted")
 

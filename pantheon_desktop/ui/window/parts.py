@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QInputDialog,
     QLabel,
     QListWidget,
+    QMessageBox,
     QPlainTextEdit,
     QPushButton,
     QScrollArea,
@@ -88,6 +89,19 @@ def ask(
     dialog.textValueSelected.connect(then)
     dialog.resize(640 if len(text) > 50 else 420, dialog.sizeHint().height())
     dialog.open()
+
+
+def confirm(parent: QWidget, question: str, consequence: str, deed: str, then: Callable[[], Any]) -> None:
+    """Enter cancels. Only the question may hold archived text, as Qt takes the rest for HTML if it looks like it."""
+    box = QMessageBox(parent)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.setWindowTitle("Pantheon")
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(question)
+    box.setInformativeText(consequence)
+    box.addButton(deed, QMessageBox.ButtonRole.DestructiveRole).clicked.connect(lambda: then())
+    box.setDefaultButton(box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole))
+    box.open()
 
 
 def text_box(name: str, scale: float = 0.95) -> QPlainTextEdit:

@@ -104,6 +104,13 @@ class SessionPane(parts.Pane):
         elif self.session:
             self._load(self.outline)
 
+    def show_forgotten(self) -> None:
+        self.session = None
+        self._lane.cancel()
+        self._chart_lane.cancel()
+        self.placeholder.say("This session was forgotten")
+        self._stack.setCurrentWidget(self.placeholder)
+
     def show_only_speech(self, spoken_only: bool) -> None:
         self._spoken_only = spoken_only
         if self.session:

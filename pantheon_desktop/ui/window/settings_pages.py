@@ -15,6 +15,7 @@ from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.settings_form import Form, mistake_label
 from pantheon_desktop.ui.window.spaces_page import SpacesPage
+from pantheon_desktop.ui.window.vaults_page import VaultsPage
 
 _STAGES = {
     "typos": "Tolerate typos",
@@ -45,16 +46,21 @@ class SettingsPages(parts.Pane):
         self._form = Form(self, app, controller)
         self._form.saved.connect(self.changed)
         self._form.saved.connect(self._load)
-        self._lane, self._disk = Lane(self), Lane(self)
+        self._lane, self._disk, self._login = Lane(self), Lane(self), Lane(self)
         self._lane.failed.connect(self._show_failure)
         self.spaces = SpacesPage(app)
         self.spaces.changed.connect(self.changed)
+        self.vaults = VaultsPage(app, controller, self._form)
+        self.vaults.changed.connect(self.changed)
+        self.vaults.changed.connect(self.spaces.refresh)
+        self.spaces.changed.connect(self.vaults.refresh)
         pages: dict[str, QWidget] = {
             "General": self._general(),
             "Health": self._health(),
             "Privacy": self._privacy(),
             "Search": self._search(),
             "Spaces": self.spaces,
+            "Vaults": self.vaults,
             "Storage": self._storage(),
         }
         self.contents = parts.contents("Settings pages")
@@ -79,10 +85,12 @@ class SettingsPages(parts.Pane):
     def refresh(self) -> None:
         self._load()
         self.spaces.refresh()
+        self.vaults.refresh()
         self._disk.ask(self._app.disk_use, self._show_disk_use)
 
     def _load(self) -> None:
         self._lane.ask(self._app.settings, self._show)
+        self._login.ask(self._app.autostart, self._autostart.setChecked)
 
     def _show(self, settings: Settings) -> None:
         self._stack.setCurrentWidget(self._pages)
@@ -111,8 +119,11 @@ class SettingsPages(parts.Pane):
 
     def _general(self) -> QWidget:
         form = self._form
+        self._autostart, mistake = QCheckBox("Start Pantheon at login"), mistake_label()
+        self._autostart.clicked.connect(lambda on: form.save(mistake, lambda: self._app.set_autostart(on)))
         return _page(
             "General",
+            parts.column(self._autostart, mistake, gap=2),
             form.number(
                 "handoff",
                 "budget",

@@ -1,4 +1,4 @@
-"""Renames and merges spaces."""
+"""Renames, merges, moves and forgets spaces."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,11 +7,17 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
 from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.settings import DEFAULT_VAULT, LOCAL, Settings
 from pantheon_desktop.text import counted, one_line
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.settings_form import mistake_label
 from pantheon_desktop.views import SpaceView
+
+FORGETTING = (
+    "It goes from every machine that shares its vault, and is never archived again. That cannot be undone.\n\n"
+    "Git history and old bundles hold it until you run “pantheon vault purge”. Your agent's own files are untouched."
+)
 
 
 class SpacesPage(QFrame):
@@ -28,6 +34,8 @@ class SpacesPage(QFrame):
         self.rename = parts.button("Rename…", self._rename)
         self.merge = parts.button("Merge into…", self._merge)
         self.split = parts.button("Undo merges", self._split)
+        self.move_to = parts.button("Move to a vault…", self._move)
+        self.forget = parts.button("Forget…", self._forget)
         self.mistake = mistake_label()
         for lane in (self._lane, self._changes):
             lane.failed.connect(self._show_mistake)
@@ -37,7 +45,7 @@ class SpacesPage(QFrame):
         frame = parts.column(self.list, margins=(4, 4, 4, 4), name="card")
         page = parts.column(
             *(parts.label("Spaces", scale=1.5, bold=True), parts.label(about, tone="muted"), frame),
-            *(parts.row(self.rename, self.merge, self.split, 1), self.mistake),
+            *(parts.row(self.rename, self.merge, self.split, 1), parts.row(self.move_to, self.forget, 1), self.mistake),
             margins=(28, 24, 28, 24),
             gap=12,
         )
@@ -59,14 +67,16 @@ class SpacesPage(QFrame):
         for space in spaces:
             self.list.addItem(
                 f"{one_line(space.name, 80)}  ·  "
-                f"{counted(space.sessions, 'session')}\n{one_line(', '.join(space.folders), 200)}"
+                f"{counted(space.sessions, 'session')}  ·  {_whereabouts(space)}\n"
+                f"{one_line(', '.join(space.folders), 200)}"
             )
         self.list.setCurrentRow(min(max(0, at), len(spaces) - 1))
         self._enable_buttons()
 
     def _enable_buttons(self) -> None:
         space = self._space
-        self.rename.setEnabled(bool(space))
+        for button in (self.rename, self.move_to, self.forget):
+            button.setEnabled(bool(space))
         self.merge.setEnabled(bool(space) and len(self._spaces) > 1)
         self.split.setEnabled(bool(space and space.merged))
 
@@ -86,8 +96,30 @@ class SpacesPage(QFrame):
         if space := self._space:
             self._change(self._app.split_space, space.name)
 
-    def _change(self, change: Callable[..., None], *names: str) -> None:
-        def done(_: None) -> None:
+    def _move(self) -> None:
+        def ask(space: SpaceView, settings: Settings) -> None:
+            vaults = sorted({DEFAULT_VAULT, LOCAL, *settings.vaults}, key=lambda name: (name != space.vault, name))
+            question = "Its sessions are sent to the vault that you choose. With “local”, to none."
+            parts.ask(
+                self,
+                "Move the space",
+                question,
+                "Move",
+                partial(self._change, self._app.vaults.move, space.name),
+                vaults,
+            )
+
+        if space := self._space:
+            self._changes.order(self._app.settings, partial(ask, space))
+
+    def _forget(self) -> None:
+        if space := self._space:
+            question = f"Forget “{one_line(space.name, 60)}” and its {counted(space.sessions, 'session')}?"
+            forget = partial(self._change, partial(self._app.forget, space=space.name))
+            parts.confirm(self, question, FORGETTING, "Forget", forget)
+
+    def _change(self, change: Callable[..., object], *names: str) -> None:
+        def done(_: object) -> None:
             self.refresh()
             self.changed.emit()
 
@@ -97,3 +129,9 @@ class SpacesPage(QFrame):
     def _show_mistake(self, message: str) -> None:
         self.mistake.setText(message)
         self.mistake.show()
+
+
+def _whereabouts(space: SpaceView) -> str:
+    if space.held:
+        return "needs a vault"
+    return "stays local" if space.vault == LOCAL else f"in the {space.vault} vault"

@@ -81,7 +81,8 @@ class Workspace(QSplitter):
 
     def open_latest(self) -> None:
         rows = (row.session.id for row in self.timeline.arrangement.rows if row.session)
-        if session := self._snapshot.current.id if self._snapshot.current else next(rows, None):
+        current = self._snapshot.current
+        if session := current.id if current and self.timeline.brief(current.id) else next(rows, None):
             self.open(session)
 
     def open(self, session: str, turn: str | None = None, seek: str = "") -> None:
@@ -158,6 +159,10 @@ class Workspace(QSplitter):
             if self._wants_handoff:
                 self.show_handoff(True)
             self.timeline.setFocus()
+        elif self.reader.session and self._seen and not self.timeline.brief(self.reader.session):
+            self._seen, self._remembered, self._wants_handoff = None, "", False
+            self.show_handoff(False)
+            self.reader.show_forgotten()
         elif self.reader.session and (brief := self.timeline.brief(self.reader.session)) != self._seen:
             self._seen = brief
             self.reader.refresh()

@@ -1,0 +1,85 @@
+"""Vaults, forgetting and starting at login, in the window and the tray."""
+
+import pytest
+from support import git
+from test_pages import go_to
+
+from pantheon_desktop import Pantheon
+
+
+def entries(tray):
+    return [action.text() for action in tray.menu.actions()]
+
+
+def test_a_folder_is_connected_with_one_space_held_back(user, app, tmp_path):
+    go_to(user, "Vaults")
+    user.click("Connect default")
+    user.sees("4 spaces will leave this machine")
+    user.choose("Kept in", "Google Drive, or any synced folder")
+    user.find("Address").setText(str(tmp_path / "no" / "such"))
+    user.click("Connect and sync")
+    user.sees("There is no folder")
+    user.find("Address").setText(str(tmp_path / "Drive"))
+    spaces = user.find("Spaces that will leave this machine")
+    spaces.setCurrentRow(user.row("Spaces that will leave this machine", "billing"))
+    user.press("Space", to=spaces)
+    user.sees("3 spaces will leave this machine")
+    user.click("Connect and sync")
+    user.sees("Synced just now")
+    user.until(lambda: {"Synced just now", "Sync now"} <= set(entries(user.tray)))
+    other = Pantheon(tmp_path / "other")
+    other.vaults.connect(str(tmp_path / "Drive"))
+    other.vaults.sync()
+    assert [space.name for space in other.spaces()] == ["handbook", "storefront", "trail-map"]
+    user.click("Disconnect default")
+    user.click("Disconnect")
+    user.until(lambda: not app.settings().vaults)
+
+
+def test_the_tray_shows_trouble_once_and_its_end(start_tray, app, claude, tmp_path):
+    git(tmp_path, "init", "--bare", "remote.git")
+    hook = tmp_path / "remote.git/hooks/pre-receive"
+    hook.write_text("#!/bin/sh\necho Over quota >&2\nexit 1\n")
+    hook.chmod(0o755)
+    app.vaults.connect(str(tmp_path / "remote.git"))
+    tray = start_tray()
+    tray.until(lambda: "Cannot sync, not synced yet" in entries(tray))
+    assert ["Over quota" in notice.text for notice in tray.until(lambda: tray.notices)] == [True]
+    assert "Cannot sync" in tray.icon.toolTip()
+    hook.unlink()
+    tray.menu.actions()[entries(tray).index("Sync now")].trigger()
+    tray.until(lambda: "Synced just now" in entries(tray))
+
+
+def test_a_session_is_forgotten_only_once_that_is_confirmed(user, app):
+    before = len(app.sessions())
+    user.window.forget()
+    user.click("Cancel")
+    user.window.forget()
+    user.sees("pantheon vault purge")
+    assert len(app.sessions()) == before
+    user.click("Forget")
+    user.until(lambda: not any("Retry failed webhooks" in row for row in user.rows("Timeline")))
+    assert len(app.sessions()) == before - 1
+    user.until(lambda: user.reader.header.title.text() != "Retry failed webhooks" or not user.reader.view.isVisible())
+
+
+@pytest.mark.parametrize("deed", ["move", "forget"])
+def test_a_space_is_kept_local_or_forgotten(user, app, deed):
+    go_to(user, "Spaces")
+    user.row("Spaces", "billing")
+    if deed == "move":
+        user.click("Move to a vault…")
+        user.answer("local")
+        user.until(lambda: app.spaces()[0].vault == "local")
+    else:
+        user.click("Forget…")
+        user.click("Forget")
+        user.until(lambda: app.spaces()[0].name == "handbook")
+
+
+def test_starting_at_login_is_a_switch(open_window, app):
+    user = open_window()
+    go_to(user, "General")
+    user.click("Start Pantheon at login")
+    user.until(app.autostart)
