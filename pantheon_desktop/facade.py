@@ -52,6 +52,7 @@ from pantheon_desktop.views import (
 )
 
 if TYPE_CHECKING:
+    from pantheon_desktop.capture.importing import Imported
     from pantheon_desktop.capture.overlap import Said
     from pantheon_desktop.capture.watcher import Watcher
     from pantheon_desktop.retrieval.retriever import Evidence
@@ -107,6 +108,24 @@ class Pantheon:
     def commit(self) -> None:
         """Commit what `catch_up` and `handoff` have left waiting."""
         self._archive.seal_and_commit("Archive new turns")
+
+    def import_file(
+        self, path: str | os.PathLike[str], space: str | None = None, progress: Progress = no_progress
+    ) -> "Imported":
+        """Archive what is new in an export or a session file. New sessions go to `space`, or else to the inbox."""
+        from pantheon_desktop.capture.importing import import_file
+
+        imported = import_file(self._archive, self.settings(), Path(path).expanduser(), space, progress)
+        self._archive.seal_and_commit(f"Import {counted(imported.turns, 'turn')}")
+        return imported
+
+    def import_text(self, text: str, space: str | None = None) -> "Imported":
+        """Likewise for a conversation whose messages start with labels such as `User:` and `Assistant:`."""
+        from pantheon_desktop.capture.importing import import_text
+
+        imported = import_text(self._archive, self.settings(), text, space)
+        self._archive.seal_and_commit(f"Import {counted(imported.turns, 'turn')}")
+        return imported
 
     def watch(self, on_change: Callable[[Status], None]) -> "Watcher":
         """Once started, it archives turns as they are written, and calls `on_change` on its own thread."""

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from pantheon_desktop.ids import ID_PATTERN
 
 TITLE = "# Context Zen Handoff"
+DELIVERED = "Pantheon hands the work over to this session, as the user asked."
+"""Before a handoff that a hook delivers. It then counts as pasted."""
 
 
 class Marker(NamedTuple):

@@ -7,13 +7,15 @@ from msgspec.structs import replace
 
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.language.cues import DOCUMENT_TAGS
-from pantheon_desktop.marker import split_handoffs
+from pantheon_desktop.marker import DELIVERED, split_handoffs
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Turn
 from pantheon_desktop.text import clip
 
 # Clients put the server's name before a tool's, each in its own way.
-_OWN_TOOL = re.compile(r"(?:.*_)?pantheon_(?:handoff|resume|retrieve|health|memory|skill|consult|_?recall(?:_get)?)")
+_OWN_TOOL = re.compile(
+    r"(?:.*[_-])?pantheon[_-]{1,2}(?:handoff|resume|retrieve|health|memory|skill|consult|recall(?:_get)?)"
+)
 _OWN_COMMAND = re.compile(r"(?:cd [^\n&;]+(?:&&|;) *)?(?:\S*[/\\])?pantheon(?:\.exe)? (?:[^\n&;|]|\|(?!\|)|>&1)*")
 _SCRIPTED_CALL = re.compile(r"\btools\.(\w+)\(")
 # Colours in a tool's output would hide a secret from the masks, and a phrase from search.
@@ -35,7 +37,9 @@ def pieces(entry: Entry, own_calls: list[str]) -> Iterator[tuple[str, Turn]]:
             turn.echo = True
         words, handoffs = (turn.text, []) if turn.echo else split_handoffs(turn.text)
         for at, handoff in enumerate(handoffs):
-            pasted = turn.kind == "prompt" and not _is_in_a_document(turn.text.partition(handoff)[0])
+            before = turn.text.partition(handoff)[0]
+            by_hook = turn.kind == "injected" and before.rstrip().endswith(DELIVERED)
+            pasted = by_hook or (turn.kind == "prompt" and not _is_in_a_document(before))
             yield f"{number}.{at}", Turn(kind="injected", text=handoff, echo=True, pasted=pasted)
         if words.strip() or turn.call or turn.compaction:
             yield str(number), replace(turn, text=words) if handoffs else turn

@@ -1,5 +1,6 @@
 """Finds the files that clients keep their sessions in."""
 
+import contextlib
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
@@ -10,6 +11,9 @@ from pantheon_desktop.clients.protocol import Client
 from pantheon_desktop.ids import derive_id
 
 _MAX_DEPTH = 7  # Deeper than any client nests. It bounds the walk if a link leads into some large tree.
+WRITE_AHEAD_LOG = "-wal"
+# Not all of the home folder: that is slow, and on macOS it asks for the user's permission.
+_CODE_FOLDERS = ("projects", "Projects", "code", "Code", "src", "dev", "work", "repos", "git", "workspace", "Developer")
 
 
 @dataclass(frozen=True)
@@ -19,37 +23,59 @@ class Source:
     size: int
     modified: int
     inode: int
+    part: str = ""
+    """Which of the file's sessions, where it has many."""
+    version: str = ""
+    """That session's, which then says whether it has changed."""
 
     @property
     def key(self) -> str:
         """Stands for the path in the index, where nothing is stored unmasked."""
-        return derive_id(self.client.name, str(self.path)) + derive_id(str(self.path))
+        return derive_id(self.client.name, str(self.path)) + derive_id(str(self.path), *filter(None, [self.part]))
 
 
 def source_at(client: Client, path: Path) -> Source | None:
     """None unless it is an ordinary file: opening a pipe would hang."""
     try:
         status = path.stat()
-    except OSError:
+    except (OSError, ValueError):
         return None
     if not stat.S_ISREG(status.st_mode):
         return None
-    return Source(client, Path(os.path.realpath(path)), status.st_size, status.st_mtime_ns, status.st_ino)
+    real, size, modified = os.path.realpath(path), status.st_size, status.st_mtime_ns
+    if client.holds_many(path):
+        with contextlib.suppress(OSError):  # A database's newest rows are in its log. Reading leaves an empty one.
+            if (log := Path(real + WRITE_AHEAD_LOG).stat()).st_size:
+                size, modified = size + log.st_size, max(modified, log.st_mtime_ns)
+    return Source(client, Path(real), size, modified, status.st_ino)
 
 
-def discover(clients: Iterable[Client], unreadable: Callable[[Path, OSError], None]) -> list[Source]:
-    """Every source once, newest first, following links."""
+def discover(
+    clients: Iterable[Client], unreadable: Callable[[Path, OSError], None], projects: Iterable[str] = ()
+) -> list[Source]:
+    """Every source once, newest first, following links. `projects` are folders that are known to be one."""
     sources: dict[str, Source] = {}
     for client in clients:
         visited: set[str] = set()
-        for root in client.roots():
-            for path in _files(root, visited, unreadable, _MAX_DEPTH):
-                if client.is_source(path) and (source := source_at(client, path)):
-                    sources.setdefault(source.key, source)
+        paths = [path for root in client.roots() for path in _files(client, root, visited, unreadable, _MAX_DEPTH)]
+        paths += [folder / name for name in client.project_files for folder in _project_folders(projects)]
+        for path in paths:
+            if client.is_source(path) and (source := source_at(client, path)):
+                sources.setdefault(source.key, source)
     return sorted(sources.values(), key=lambda source: (-source.modified, source.path))
 
 
-def _files(folder: Path, visited: set[str], unreadable: Callable[[Path, OSError], None], depth: int) -> Iterator[Path]:
+def _project_folders(known: Iterable[str]) -> Iterator[Path]:
+    yield from (Path(folder) for folder in known if Path(folder).is_absolute() and not folder.startswith("//"))
+    yield Path.home()
+    for name in _CODE_FOLDERS:
+        with contextlib.suppress(OSError):
+            yield from (Path.home() / name).iterdir()
+
+
+def _files(
+    client: Client, folder: Path, visited: set[str], unreadable: Callable[[Path, OSError], None], depth: int
+) -> Iterator[Path]:
     real = os.path.realpath(folder)
     if real in visited or not depth:
         return
@@ -63,6 +89,7 @@ def _files(folder: Path, visited: set[str], unreadable: Callable[[Path, OSError]
         return
     for entry in entries:
         if os.path.isdir(entry):  # noqa: PTH112 - false, where `DirEntry.is_dir` raises, for a link that loops.
-            yield from _files(folder / entry.name, visited, unreadable, depth - 1)
+            if client.enters(folder / entry.name):
+                yield from _files(client, folder / entry.name, visited, unreadable, depth - 1)
         else:
             yield folder / entry.name

@@ -18,6 +18,7 @@ from watchdog.events import (
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
+from pantheon_desktop.capture.discovery import WRITE_AHEAD_LOG
 from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.clients.protocol import Client
 
@@ -40,7 +41,7 @@ class _Handler(FileSystemEventHandler):
         self._lost = lost
 
     def on_any_event(self, event: FileSystemEvent) -> None:
-        path = Path(os.fsdecode(event.dest_path or event.src_path))
+        path = Path(os.fsdecode(event.dest_path or event.src_path).removesuffix(WRITE_AHEAD_LOG))
         if isinstance(event, DirMovedEvent | EventsLostEvent):
             self._lost()
         elif not event.is_directory and self._client.is_source(path):
@@ -48,7 +49,7 @@ class _Handler(FileSystemEventHandler):
 
 
 class Events:
-    """One recursive watch for each of the clients' root folders, as and when they exist."""
+    """One watch for each of the clients' root folders, as and when they exist."""
 
     def __init__(self, changed: Callable[[Client, Path], None], lost: Callable[[], None]) -> None:
         self._handlers = {name: _Handler(client, changed, lost) for name, client in CLIENTS.items()}
@@ -73,7 +74,7 @@ class Events:
                     self._watches[root] = self._observer.schedule(
                         self._handlers[name],
                         str(root.resolve()),
-                        recursive=True,
+                        recursive=client.enters(root / "any folder"),
                         event_filter=_CHANGES,
                         follow_symlink=True,
                     )

@@ -76,7 +76,7 @@ class Recorder:
         known = self._known(target)
         undoes_a_prompt = not known or known.seq < self._at.prompt_seq
         starts_anew = any(turn.kind in ("prompt", "summary") and not turn.compaction for turn in entry.turns)
-        if undoes_a_prompt or starts_anew or self._at.last is None:
+        if entry.rewinds or undoes_a_prompt or starts_anew or self._at.last is None:
             if self._at.last is None:  # A new file that carries on an old one comes after all of it.
                 self._at.clock = max(self._at.clock, self._session_clock)
             self._at.last = target
@@ -144,7 +144,9 @@ class Recorder:
             self._at.facts[name] = digest
             fact_id = derive_id("fact", name, digest, self._at.last or "")
             sql = "SELECT 1 FROM facts WHERE session = ? AND name = ? AND id = ?"
-            if not self._db.execute(sql, (self._session, name, fact_id)).get:
+            latest = "SELECT value FROM facts WHERE session = ? AND name = ? ORDER BY seq DESC LIMIT 1"
+            is_restated = not entry.key and self._db.execute(latest, (self._session, name)).get == value
+            if not (is_restated or self._db.execute(sql, (self._session, name, fact_id)).get):
                 value = clip(self._masker.mask(value), _FACT_BYTES) if isinstance(value, str) else value
                 self.records.append(Fact(id=fact_id, seq=self._tick(entry), name=name, value=value))
 

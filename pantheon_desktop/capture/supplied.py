@@ -10,6 +10,7 @@ from pantheon_desktop.archive import Reader, Writer
 from pantheon_desktop.capture import cleaning
 from pantheon_desktop.capture.callers import Caller
 from pantheon_desktop.capture.cursors import Links, Position
+from pantheon_desktop.capture.importing import destination
 from pantheon_desktop.capture.overlap import Overlap, Said, overlap
 from pantheon_desktop.capture.projects import Project, is_excluded, project_at
 from pantheon_desktop.capture.recorder import Recorder
@@ -20,7 +21,6 @@ from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.marker import split_handoffs
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Kind, Session, Turn
-from pantheon_desktop.text import one_line
 
 MAX_TURNS = 2000
 MAX_CHARACTERS = 2_000_000
@@ -63,12 +63,12 @@ class Supplied:
     def _space(self, name: str | None, project: Project) -> str:
         """The space of that name, made if need be; else the caller's project; else the inbox."""
         if name or project.folder in ("", "/"):
-            name = one_line(name or "inbox", 60)
-            if self.reader.catalog.spaces_named(name):
-                return self.reader.catalog.space_named(name)
-            project = Project(name=name, folder=name.lower(), remote="", repository=False, missing=False)
-        self.writer.add_place(project.place(self.masker.mask))
-        return project.space_id
+            space, place = destination(self.reader, name, self.masker)
+        else:
+            space, place = project.space_id, project.place(self.masker.mask)
+        if place:
+            self.writer.add_place(place)
+        return space
 
     def _continued(self, client: str, space: str, turns: list[Said]) -> tuple[SessionRow | None, int]:
         rows = self.reader.catalog.sessions(self.reader.catalog.canonical(space), subagents=False)

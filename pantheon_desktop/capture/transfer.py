@@ -3,6 +3,7 @@
 import contextlib
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 
@@ -11,7 +12,8 @@ from pantheon_desktop.capture.cursors import Cursor, Cursors, Links, Position
 from pantheon_desktop.capture.discovery import Source
 from pantheon_desktop.capture.projects import is_excluded, project_at
 from pantheon_desktop.capture.recorder import Recorder
-from pantheon_desktop.clients.protocol import Entry, Identity, Reading
+from pantheon_desktop.clients.documents import FormatError
+from pantheon_desktop.clients.protocol import Entry, Identity, Part, Reading
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Session, Space
@@ -21,6 +23,8 @@ from pantheon_desktop.settings import Settings
 BATCH_BYTES = 4 * 2**20
 WORTH_RETRYING = "/retry"
 """Ends the stamp of a source that failed for a reason outside the file, such as its permissions."""
+NEW_FORMAT = "may have a new format"
+UNREADABLE = "the rest of this file, which cannot be read: "
 _SIZEABLE_BYTES = 8 * 2**10
 
 
@@ -30,7 +34,8 @@ class SourceError(Exception):
 
 def stamp_of(source: Source, settings: Settings) -> str:
     """Changes whenever the source may have something new to give."""
-    return f"{source.size}/{source.modified}/{source.inode}/{source.client.revision}/{derive_id(*settings.exclude)}"
+    state = f"0/{derive_id(source.version)}" if source.part else f"{source.size}/{source.modified}/{source.inode}"
+    return f"{state}/{source.client.revision}/{derive_id(*settings.exclude)}"
 
 
 def bytes_read(stamp: str, source: Source) -> int:
@@ -45,9 +50,21 @@ def session_id_of(client: str, native_id: str, parent: str | None = None) -> str
     return derive_id("session", client, scope, native_id)
 
 
+class Destination(NamedTuple):
+    """The space that imported sessions go to, with its record if it is new."""
+
+    space: str
+    place: Space | None
+
+
 class Transfer:
-    def __init__(self, source: Source, settings: Settings, masker: Masker) -> None:
+    def __init__(
+        self, source: Source, part: Part, settings: Settings, masker: Masker, destination: Destination | None = None
+    ) -> None:
         self.source = source
+        self.session: str | None = None
+        self._part = part
+        self._destination = destination
         self.added: Counter[str] = Counter()
         """New turns, by session."""
         self.skipped: Counter[str] = Counter()
@@ -70,21 +87,25 @@ class Transfer:
                 self._open(cursors)
             assert self._reading
             identity = self._reading.identity
-            more = identity is not None and self._batch(writer, self._reading, identity)
+            more = identity is not None and bool(identity.native_id) and self._batch(writer, self._reading, identity)
         except SourceError as error:
             self._fail(error)
             self._save(cursors, self._stored[0] or cursors.restart(self.source.key), finished=True)
             return False
-        explained = more or self.excluded or self._failure or self._cursor.understood
-        if not explained and self.source.size >= _SIZEABLE_BYTES:
-            self.skipped[
-                f"a file with no turns that Pantheon knows: {self.source.client.label} may have a new format"
-            ] += 1
+        is_known_empty = identity is not None and not identity.native_id
+        explained = more or self.excluded or self._failure or self._cursor.understood or is_known_empty
+        size = self._reading.position() if self.source.part else self.source.size
+        if not explained and size >= _SIZEABLE_BYTES:
+            self.skipped[f"a file with no turns that Pantheon knows: {self.source.client.label} {NEW_FORMAT}"] += 1
         self._save(cursors, self._stored[0], finished=not more)
         return more
 
     def position(self) -> int:
         return min(self._reading.position(), self.source.size) if self._reading else 0
+
+    @property
+    def failure(self) -> SourceError | None:
+        return self._failure
 
     def close(self) -> None:
         if self._reading:
@@ -99,8 +120,8 @@ class Transfer:
         edited = cursor.inode != source.inode or (cursor.size == source.size and cursor.modified != source.modified)
         same_exclusions = cursor.left_out_by in ("", derive_id(*self._settings.exclude))
         same_reader = cursor.revision == source.client.revision and same_exclusions
-        with _reading_errors():
-            self._reading = source.client.read(source.path, cursor.bookmark if same_reader and not edited else None)
+        with reading_errors(source):
+            self._reading = self._part.read(cursor.bookmark if same_reader and not edited else None)
         self._entries = self._reading.entries()
         if not self._reading.resumed:
             self._rewritten = bool(cursor.bookmark) and same_reader
@@ -154,20 +175,22 @@ class Transfer:
     def _next_entries(self) -> Iterator[Entry]:
         """Ends early if the source does, so that what came before a fault is still archived."""
         try:
-            with _reading_errors():
+            with reading_errors(self.source):
                 for entry in self._entries:  # noqa: UP028 - `yield from` would close them with this batch.
                     yield entry
         except SourceError as error:
             self._fail(error)
 
     def _fail(self, error: SourceError) -> None:
-        self.skipped[f"the rest of this file, which cannot be read: {error}"] += 1
+        if not isinstance(error.__cause__, BlockingIOError):
+            self.skipped[f"{UNREADABLE}{error}"] += 1
         self._failure = error
 
     def _header(self, writer: Writer, identity: Identity) -> tuple[Session, Space | None]:
         """The session's record, and for a new session its space's. A session stays in the space where it began."""
         client, mask = self.source.client.name, self._masker.mask
         session_id = session_id_of(client, identity.native_id, identity.parent)
+        self.session = session_id
         stored = writer.db.execute("SELECT header FROM sessions WHERE id = ?", (session_id,)).get
         if stored and not self._settings.exclude:
             return msgspec.json.decode(stored, type=Session), None
@@ -176,15 +199,16 @@ class Transfer:
             id=session_id,
             client=client,
             native_id=identity.native_id,
-            space=project.space_id,
+            space=self._destination.space if self._destination else project.space_id,
             cwd=mask(identity.cwd),
             parent=identity.parent and session_id_of(client, identity.parent),
             forked_from=identity.forked_from and session_id_of(client, identity.forked_from),
         )
-        self.excluded = writer.loader.is_forgotten(header) or is_excluded(self._settings.exclude, identity.cwd, project)
+        is_forgotten = writer.loader.is_forgotten(header) or writer.loader.is_withdrawn(project.space_id)
+        self.excluded = is_forgotten or is_excluded(self._settings.exclude, identity.cwd, project)
         if stored:
             return msgspec.json.decode(stored, type=Session), None
-        return header, project.place(mask)
+        return header, self._destination.place if self._destination else project.place(mask)
 
     def _save(self, cursors: Cursors, row: int, *, finished: bool) -> None:
         self._cursor.size, self._cursor.modified = self.source.size, self.source.modified
@@ -192,9 +216,13 @@ class Transfer:
         session_id = session_id_of(self.source.client.name, identity.native_id, identity.parent) if identity else None
         self._stored = row, msgspec.json.encode(self._cursor)
         stamp = stamp_of(self.source, self._settings) if finished else ""
-        if self._failure and isinstance(self._failure.__cause__, OSError):
-            stamp += WORTH_RETRYING
-        cursors.save(row, session_id, stamp, self._stored[1])
+        cursors.save(row, session_id, after_a_failure(stamp, self._failure), self._stored[1])
+
+
+def after_a_failure(stamp: str, failure: SourceError | None) -> str:
+    """A database that was busy is simply read again, and is not worth a word."""
+    cause = failure and failure.__cause__
+    return "" if isinstance(cause, BlockingIOError) else stamp + WORTH_RETRYING * isinstance(cause, OSError)
 
 
 def _subagent_header(parent: Session, native_id: str) -> Session:
@@ -203,9 +231,11 @@ def _subagent_header(parent: Session, native_id: str) -> Session:
 
 
 @contextlib.contextmanager
-def _reading_errors() -> Iterator[None]:
+def reading_errors(source: Source) -> Iterator[None]:
     """Whatever goes wrong in an adapter, a bug included, must not cost the scan."""
     try:
         yield
+    except (FormatError, LookupError, TypeError, AttributeError) as error:
+        raise SourceError(f"{source.client.label} {NEW_FORMAT} ({type(error).__name__}: {error})") from error
     except Exception as error:
         raise SourceError(getattr(error, "strerror", None) or f"{type(error).__name__}: {error}") from error

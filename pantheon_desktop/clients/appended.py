@@ -2,22 +2,19 @@
 
 import hashlib
 import io
-import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Protocol
 
 import msgspec
 
-from pantheon_desktop.clients.content import moment, unknown_record
+from pantheon_desktop.clients.content import keeping_the_misshapen, moment
 from pantheon_desktop.clients.jsonl import MAX_LINE_BYTES, Json, Records, Skipped
-from pantheon_desktop.clients.protocol import Entry, Identity, Reading
+from pantheon_desktop.clients.protocol import Client, Entry, Identity, Part, Reading
 from pantheon_desktop.records import Turn
 
 _FINGERPRINT_BYTES = 2**16
-# What a parser raises when a field does not have the shape that it usually has.
-_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
 class Parser(Protocol):
@@ -31,7 +28,7 @@ class Parser(Protocol):
         """What a new parser needs in order to carry on from here. It holds ids and digests, never text."""
 
 
-class AppendingClient(ABC):
+class AppendingClient(Client):
     @abstractmethod
     def is_record(self, value: Json) -> bool:
         """Whether an object found among damaged bytes is a whole record, rather than part of one."""
@@ -44,27 +41,22 @@ class AppendingClient(ABC):
     def parser(self, path: Path, identity: Identity, saved: bytes) -> Parser:
         """A parser that carries on from `saved`, which is `{}` at the top of a file."""
 
-    def predecessors(self, path: Path) -> list[Path]:
-        return []
+    def parts(self, path: Path) -> Iterator[Part]:
+        def read(bookmark: bytes | None) -> Reading:
+            return _Reading(self, path, msgspec.json.decode(bookmark, type=_Bookmark) if bookmark else None)
 
-    def likely_window(self, model: str) -> int | None:
-        return None
-
-    def read(self, path: Path, bookmark: bytes | None) -> Reading:
-        return _Reading(self, path, msgspec.json.decode(bookmark, type=_Bookmark) if bookmark else None)
+        yield Part(read)
 
     def first_records(self, path: Path) -> Iterator[Json]:
         with _open(path) as file:
             yield from (record for record in Records(file, 0, self.is_record) if isinstance(record, dict))
 
 
-def folder_from(variable: str, default: Path) -> Path:
-    return Path(os.environ.get(variable) or default).expanduser()
+class Stateless:
+    """For a parser that can take each record by itself."""
 
-
-def stem_of(path: Path) -> str:
-    """A file's name need not be valid UTF-8, and an id must be."""
-    return path.stem.encode(errors="replace").decode()
+    def save(self) -> bytes:
+        return b"{}"
 
 
 class _Bookmark(msgspec.Struct):
@@ -97,11 +89,8 @@ class _Reading:
                 continue
             entry = self._parser.entry_for(record)
             entry.time = moment(record.get("timestamp"))
-            try:
+            with keeping_the_misshapen(record, entry):
                 self._parser.interpret(record, entry)
-            except _MISSHAPEN:
-                entry.turns, entry.asides = [unknown_record(record)], []
-                entry.skipped.append("the meaning of a record with an unexpected shape (its text is kept)")
             self._last_key = entry.key or self._last_key
             yield entry
         if self._records.unreadable_end:

@@ -1,13 +1,15 @@
 """Claude Code: one appended tree of rows a session, with subagents and large tool output in a folder beside it."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
-from pantheon_desktop.clients.appended import AppendingClient, folder_from, stem_of
+from pantheon_desktop.clients.appended import AppendingClient
 from pantheon_desktop.clients.content import (
     as_text,
     blocks_of,
@@ -20,8 +22,11 @@ from pantheon_desktop.clients.content import (
     text_of,
     unknown_record,
 )
+from pantheon_desktop.clients.folders import folder_from, stem_of
+from pantheon_desktop.clients.hooks import Hooks
 from pantheon_desktop.clients.jsonl import Json
-from pantheon_desktop.clients.protocol import START, CallerClue, Entry, Identity
+from pantheon_desktop.clients.protocol import START, CallerClue, Client, Entry, Identity
+from pantheon_desktop.clients.setup import Launcher, Setting, Setup, commands, hook_entries, mcp_entry
 from pantheon_desktop.clients.tools import tool_call
 from pantheon_desktop.records import Kind, Turn
 
@@ -64,13 +69,17 @@ _COMMAND_NAME = re.compile(r"<command-name>/?([^<]*)</command-name>")
 _SAVED_OUTPUT = re.compile(r"<persisted-output>\s.{0,100}?saved to: .*?([\w-]+)[\\/]tool-results[\\/]([\w.-]+)")
 _CUT_OUTPUT = re.compile(r"\.\.\. \[\d+ (?:lines|characters) truncated\] \.\.\.")
 _SIDECHAIN_ROWS_KEPT = 200
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class ClaudeCode(AppendingClient):
     name = "claude-code"
     label = "Claude Code"
     folder_variables: tuple[str, ...] = ("CLAUDE_CONFIG_DIR",)
-    revision = 1
+    program = "claude"
+    hooks: Hooks | None = Hooks(
+        {"SessionStart": "start", "UserPromptSubmit": "prompt", "PreCompact": "compacting", "Stop": "stop"}
+    )
 
     def roots(self) -> list[Path]:
         return [self._folder() / "projects"]
@@ -99,6 +108,24 @@ class ClaudeCode(AppendingClient):
     def parser(self, path: Path, identity: Identity, saved: bytes) -> "_Parser":
         return _Parser(path, identity, msgspec.json.decode(saved, type=_State))
 
+    def companions(self, path: Path) -> list[Path]:
+        return [path.with_suffix(".meta.json"), *path.with_suffix("").glob("tool-results/*")]
+
+    def importer(self, path: Path, head: str) -> Client | None:
+        return _Renamed() if '"parentUuid"' in head and '"parts"' not in head and '"sessionId"' in head else None
+
+    def setup(self, pantheon: Launcher) -> Setup:
+        folder = self._folder()
+        servers = folder_from("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
+        hooks = hook_entries(folder / "settings.json", pantheon, self.name, self.hooks)
+        return Setup(
+            [mcp_entry(servers, pantheon), *hooks, *commands(folder / "commands", "$ARGUMENTS")],
+            off_switches=[Setting(folder / "settings.json", ("disableAllHooks",), True)],
+        )
+
+    def resume_arguments(self, native_id: str) -> list[str] | None:
+        return ["--resume", native_id]
+
     def likely_window(self, model: str) -> int | None:
         """Transcripts leave `[1m]` out of the model's name, but the user's settings may have it."""
         with contextlib.suppress(OSError, ValueError):
@@ -109,6 +136,19 @@ class ClaudeCode(AppendingClient):
 
     def _folder(self) -> Path:
         return folder_from("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+
+
+class _Renamed(ClaudeCode):
+    """A file that the user brings may have lost the name that says which session it is."""
+
+    def identify(self, path: Path, records: Iterator[Json]) -> Identity | None:
+        rows = list(itertools.islice(records, 200))
+        identity = super().identify(path, iter(rows))
+        if not identity or identity.parent:
+            return identity
+        named = _UUID.search(path.name)
+        recorded = next(filter(None, (string(row.get("sessionId")) for row in reversed(rows))), identity.native_id)
+        return replace(identity, native_id=named[0] if named else recorded)
 
 
 def _session_folder(path: Path) -> Path:

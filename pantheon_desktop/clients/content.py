@@ -1,13 +1,14 @@
 """Turns the JSON that clients have in common into plain text."""
 
 import contextlib
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from pantheon_desktop.clients.jsonl import MAX_LINE_BYTES, Json
+from pantheon_desktop.clients.jsonl import MAX_LINE_BYTES, Json, loads
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.records import Turn
 
@@ -32,7 +33,7 @@ def moment(value: object) -> datetime | None:
     with contextlib.suppress(ValueError, OverflowError, OSError, TypeError):
         time = (
             datetime.fromtimestamp(value / 1000, UTC)
-            if isinstance(value, int)
+            if isinstance(value, int | float)
             else datetime.fromisoformat(string(value))
         )
         if 2000 <= time.year < 2200:
@@ -65,9 +66,14 @@ def _block_text(block: Json, entry: Entry) -> str:
     if isinstance(source, dict) and source.get("type") == "text":
         return f"<document>\n{string(source.get('data'))}\n</document>"
     if kind in _BINARY_BLOCKS:
-        entry.skipped.append(BINARY_ATTACHMENT)
-        return f"[Not archived: {kind.rpartition('_')[2]}]"
+        return binary(kind.rpartition("_")[2], entry)
     return as_text(block)
+
+
+def binary(what: str, entry: Entry) -> str:
+    """What stands in an attachment's place."""
+    entry.skipped.append(BINARY_ATTACHMENT)
+    return f"[Not archived: {what}]"
 
 
 def as_text(value: Any) -> str:
@@ -87,10 +93,10 @@ def _readable(value: Any, depth: int = 0) -> Any:
     if isinstance(value, list):
         return [_readable(item, depth + 1) for item in value]
     if isinstance(value, dict):
-        binary = string(value.get("type")) in (*_BINARY_BLOCKS, "base64", "redacted_thinking")
+        is_binary = "mimeType" in value or string(value.get("type")) in (*_BINARY_BLOCKS, "base64", "redacted_thinking")
         return {
             name: "[Not archived]"
-            if name in _OPAQUE_FIELDS or (binary and name == "data")
+            if name in _OPAQUE_FIELDS or (is_binary and name == "data")
             else _readable(item, depth + 1)
             for name, item in value.items()
         }
@@ -102,6 +108,35 @@ def _readable(value: Any, depth: int = 0) -> Any:
 def unknown_record(record: Json) -> Turn:
     """Keep a record that the adapter cannot interpret."""
     return Turn(kind="other", text=as_text(record))
+
+
+@contextlib.contextmanager
+def keeping_the_misshapen(record: Json, entry: Entry) -> Iterator[None]:
+    """A field that does not have its usual shape costs the record its meaning, and nothing more."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
+        entry.turns, entry.asides = [unknown_record(record)], []
+        entry.skipped.append("the meaning of a record with an unexpected shape (its text is kept)")
+
+
+def objects(value: object) -> list[Json]:
+    """Those of a list that should hold nothing else."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def at(value: Any, *keys: str) -> Any:
+    """A nested field, or None."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def parsed(value: Any) -> Any:
+    """What a client stored as JSON inside a string, or else the value itself."""
+    with contextlib.suppress(ValueError, RecursionError):
+        return loads(value.encode()) if isinstance(value, str) and value.startswith(("{", "[")) else value
+    return value
 
 
 def object_in(record: Json, field: str) -> Json:

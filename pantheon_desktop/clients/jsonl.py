@@ -139,10 +139,22 @@ def _parse(line: bytes) -> Json | None:
 
 
 def _parse_leniently(data: bytes) -> Json | None:
-    """Accept what msgspec refuses (invalid UTF-8, lone surrogates, raw control characters), and clean it."""
     try:
-        value = _lenient.decode(data.decode("utf-8-sig", errors="replace"))
-        value = json.loads(_LONE_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+        value = _loads_leniently(data)
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
+
+
+def loads(data: bytes) -> Any:
+    """A whole document. Raises ValueError."""
+    try:
+        return msgspec.json.decode(data)
+    except ValueError:
+        return _loads_leniently(data)
+
+
+def _loads_leniently(data: bytes) -> Any:
+    """Accept what msgspec refuses (invalid UTF-8, lone surrogates, raw control characters), and clean it."""
+    value = _lenient.decode(data.decode("utf-8-sig", errors="replace"))
+    return json.loads(_LONE_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 import msgspec
 
-from pantheon_desktop.clients.appended import AppendingClient, folder_from, stem_of
+from pantheon_desktop.clients.appended import AppendingClient
 from pantheon_desktop.clients.content import (
     as_text,
     blocks_of,
@@ -19,8 +19,11 @@ from pantheon_desktop.clients.content import (
     text_of,
     unknown_record,
 )
+from pantheon_desktop.clients.folders import folder_from, stem_of
+from pantheon_desktop.clients.hooks import Hooks
 from pantheon_desktop.clients.jsonl import Json
-from pantheon_desktop.clients.protocol import START, CallerClue, Entry, Identity
+from pantheon_desktop.clients.protocol import START, CallerClue, Client, Entry, Identity
+from pantheon_desktop.clients.setup import Launcher, Setup, commands, mcp_entry, script
 from pantheon_desktop.clients.tools import tool_call
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.records import Turn
@@ -35,10 +38,11 @@ class Pi(AppendingClient):
     name = "pi"
     label = "Pi"
     folder_variables: tuple[str, ...] = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
-    revision = 1
+    program = "pi"
+    hooks = Hooks({"start": "start", "prompt": "prompt", "compacting": "compacting", "fresh": "fresh"}, limit=16_000)
 
     def roots(self) -> list[Path]:
-        usual = folder_from("PI_CODING_AGENT_DIR", Path.home() / ".pi" / "agent") / "sessions"
+        usual = _folder() / "sessions"
         return list(dict.fromkeys([folder_from("PI_CODING_AGENT_SESSION_DIR", usual), usual]))
 
     def is_source(self, path: Path) -> bool:
@@ -62,6 +66,27 @@ class Pi(AppendingClient):
 
     def parser(self, path: Path, identity: Identity, saved: bytes) -> "_Parser":
         return _Parser(identity.native_id, msgspec.json.decode(saved, type=_State))
+
+    def importer(self, path: Path, head: str) -> Client | None:
+        return self if re.match(r'\{"type": ?"session",', head) else None
+
+    def setup(self, pantheon: Launcher) -> Setup:
+        folder = _folder()
+        return Setup(
+            [
+                mcp_entry(folder / "mcp.json", pantheon, exposure="direct"),  # Or the model would not see the tools.
+                script(folder / "extensions" / "pantheon.js", "pi.js", pantheon),
+                *commands(folder / "prompts", "$ARGUMENTS"),
+            ],
+            continuation=[script(folder / "extensions" / "pantheon-fresh.js", "pi-fresh.js", pantheon)],
+        )
+
+    def resume_arguments(self, native_id: str) -> list[str]:
+        return ["--session", native_id]
+
+
+def _folder() -> Path:
+    return folder_from("PI_CODING_AGENT_DIR", Path.home() / ".pi" / "agent")
 
 
 def _id_in(file_stem: str) -> str:

@@ -1,11 +1,14 @@
 """What Pantheon needs from a client, and what it gets back. Nothing outside this package knows a client's name."""
 
-from collections.abc import Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
+from pantheon_desktop.clients.hooks import Hooks
+from pantheon_desktop.clients.setup import Launcher, Setup
 from pantheon_desktop.records import Turn
 
 START = ""
@@ -42,6 +45,8 @@ class Entry:
     """The name by which later entries can follow this one. Unique among all of the client's sessions."""
     follows: str | None = None
     """An earlier entry's `link`, or `START`. None means the entry before it in the source."""
+    rewinds: bool = False
+    """`follows` is certain to be a rewind where it goes back, and not how parallel calls happen to be linked."""
     facts: dict[str, str | int] = field(default_factory=dict)
     subagent: str = ""
     """The subagent's id, where a client keeps subagents in their parent's source."""
@@ -78,26 +83,81 @@ class Reading(Protocol):
     def close(self) -> None: ...
 
 
-class Client(Protocol):
+@dataclass(frozen=True)
+class Part:
+    """One session of a source."""
+
+    read: Callable[[bytes | None], Reading]
+    """Given the last bookmark, if any."""
+    name: str = ""
+    """Empty where the source holds only this one."""
+    version: str = ""
+    """Changes whenever a named part does."""
+
+
+class Client(ABC):
     name: str
     label: str
-    folder_variables: tuple[str, ...]
-    """The environment variables that move its folders."""
-    revision: int
+    revision = 1
     """Raised when the adapter can read more than before, so that every source is read again."""
+    folder_variables: tuple[str, ...] = ()
+    """The environment variables that move its folders."""
+    project_files: tuple[str, ...] = ()
+    """The names of sources that it keeps in each project, rather than under a root."""
+    mcp_names: tuple[str, ...] = ()
+    """How the name that it gives an MCP server starts, if it writes a call down before making it."""
+    hooks: Hooks | None = None
+    program = ""
+    """What starts it in a terminal."""
 
+    # Finding and reading
+
+    @abstractmethod
     def roots(self) -> list[Path]:
         """The folders that hold its sessions, whether or not they exist yet."""
 
+    def enters(self, folder: Path) -> bool:
+        """Whether a folder below a root can hold a source."""
+        return True
+
+    @abstractmethod
     def is_source(self, path: Path) -> bool: ...
+
+    def holds_many(self, path: Path) -> bool:
+        """Whether its parts are named."""
+        return False
+
+    @abstractmethod
+    def parts(self, path: Path) -> Iterator[Part]: ...
 
     def predecessors(self, path: Path) -> list[Path]:
         """The sources that hold this one's earlier history, oldest first."""
+        return []
 
-    def read(self, path: Path, bookmark: bytes | None) -> Reading: ...
+    def companions(self, path: Path) -> list[Path]:
+        """The other files that the client needs in order to resume a source's session."""
+        return []
+
+    def importer(self, path: Path, head: str) -> "Client | None":
+        """What reads a file that the user brings, if its name and its first characters show it to be this client's."""
+        return None
 
     def caller(self, program: str, meta: Mapping[str, object]) -> CallerClue | None:
         """None unless `program`, the name that an MCP client gives, is this client's."""
+        return CallerClue() if program.startswith(self.mcp_names) else None
 
     def likely_window(self, model: str) -> int | None:
         """A guess at the context window, where the client's own defaults or settings suggest one."""
+        return None
+
+    # Connecting and starting
+
+    def setup(self, pantheon: Launcher) -> Setup:
+        """What connects it."""
+        return Setup()
+
+    def start_arguments(self, prompt: str) -> list[str]:
+        return [prompt]
+
+    def resume_arguments(self, native_id: str) -> list[str] | None:
+        return None

@@ -2,15 +2,22 @@
 
 import re
 import shlex
+from collections.abc import Mapping
 from typing import Any
 
-from pantheon_desktop.clients.content import as_text, fields_text, string
+from pantheon_desktop.clients.content import as_text, fields_text, string, text_of
 from pantheon_desktop.clients.jsonl import Json
-from pantheon_desktop.records import Turn
+from pantheon_desktop.clients.protocol import Entry
+from pantheon_desktop.records import Kind, Turn
 
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE)
-_PATH_FIELDS = ("file_path", "path", "notebook_path")
-_REPLACEMENTS = (("old_string", "new_string"), ("oldText", "newText"))
+_PATH_FIELDS = ("file_path", "path", "notebook_path", "filePath", "absolute_path", "target_file", "targetFile")
+_REPLACEMENTS = (
+    ("old_string", "new_string"),
+    ("oldText", "newText"),
+    ("old_str", "new_str"),
+    ("oldString", "newString"),
+)
 
 
 def tool_call(name: str, action: str, call: str, arguments: Any) -> Turn:
@@ -33,6 +40,25 @@ def tool_call(name: str, action: str, call: str, arguments: Any) -> Turn:
         turn.action, turn.subject = "edit", ", ".join(turn.files)
     turn.text = turn.text or name
     return turn
+
+
+def block_turn(block: Json, said: Kind, actions: Mapping[str, str], entry: Entry) -> Turn:
+    """One of the content blocks of Anthropic's API, in which several clients store their messages."""
+    kind = block.get("type")
+    if kind == "tool_use":
+        name = string(block.get("name"))
+        return tool_call(name, actions.get(name, ""), string(block.get("id")), block.get("input"))
+    if kind == "tool_result":
+        text, call = text_of(block.get("content"), entry), string(block.get("tool_use_id"))
+        return Turn(kind="tool_result", text=text, call=call, failed=bool(block.get("is_error")))
+    if kind in ("thinking", "redacted_thinking"):
+        return Turn(kind="thinking", text=string(block.get("thinking")))
+    return Turn(kind=said if kind == "text" else "other", text=text_of(block, entry))
+
+
+def actions(**names: str) -> dict[str, str]:
+    """What each tool does, from `shell="bash powershell"` and the like."""
+    return {name: action for action, listed in names.items() for name in listed.split()}
 
 
 def _command_line(command: Any) -> str:

@@ -21,6 +21,7 @@ from pantheon_desktop.server.address import CWD_HEADER
 from pantheon_desktop.server.freshness import Freshness
 from pantheon_desktop.server.sdk import Server
 from pantheon_desktop.settings import MIN_BUDGET
+from pantheon_desktop.shortcuts import HANDOFF, RESUME, RETRIEVE
 from pantheon_desktop.text import clip
 
 _INSTRUCTIONS = (
@@ -228,24 +229,16 @@ def build_server(app: Pantheon, *, watched: bool, cwd: str = "") -> Server:
     for reader in (tools.pantheon_resume, tools.pantheon_retrieve, tools.recall, tools.recall_get):
         server.offer(reader, ToolAnnotations(read_only_hint=True))
 
-    @server.prompt("pantheon-handoff")
+    @server.prompt(HANDOFF.name, description=HANDOFF.about)
     def handoff(target: str = "") -> str:
-        """Save this session, and get a handoff for the next agent."""
-        to = f" with the target {target!r}" if target else ""
-        return f"Call pantheon_handoff{to}, and do what its reply asks. Then show me the handoff word for word."
+        return HANDOFF.text(target)
 
-    @server.prompt("pantheon-resume")
+    @server.prompt(RESUME.name, description=RESUME.about)
     def resume(space: str = "") -> str:
-        """Pick up this project's earlier work."""
-        of = f" for the space {space!r}" if space else ""
-        return f"Call pantheon_resume{of}. Tell me briefly where the work stands and what you would do next, then wait."
+        return RESUME.text(space)
 
-    @server.prompt("pantheon-retrieve")
+    @server.prompt(RETRIEVE.name, description=RETRIEVE.about)
     def retrieve(question: str) -> str:
-        """Answer a question from past sessions."""
-        return (
-            "Answer the question below from my past sessions. Call pantheon_retrieve, open what you need with "
-            f"recall_get, and cite the turns. If the evidence is weak, say so.\n\n{question}"
-        )
+        return RETRIEVE.text(question)
 
     return server

@@ -6,11 +6,14 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from pantheon_desktop.clients.appended import AppendingClient, folder_from, stem_of
+from pantheon_desktop.clients.appended import AppendingClient
 from pantheon_desktop.clients.codex.parser import RolloutParser
 from pantheon_desktop.clients.content import as_text, string
+from pantheon_desktop.clients.folders import folder_from, stem_of
+from pantheon_desktop.clients.hooks import Hooks
 from pantheon_desktop.clients.jsonl import Json, Records
-from pantheon_desktop.clients.protocol import CallerClue, Identity
+from pantheon_desktop.clients.protocol import CallerClue, Client, Identity
+from pantheon_desktop.clients.setup import Launcher, Setup, hook_entries, mcp_entry, skills
 
 _THREAD_IN_NAME = re.compile(r"rollout-(?:[\d-]{10}T[\d-]{8}-)?([^_.]+)")
 _CWD = re.compile(r'<cwd>([^<\n]*)</cwd>|Current working directory: ([^\n"]*)')
@@ -20,7 +23,8 @@ class Codex(AppendingClient):
     name = "codex"
     label = "Codex"
     folder_variables: tuple[str, ...] = ("CODEX_HOME",)
-    revision = 1
+    program = "codex"
+    hooks = Hooks({"SessionStart": "start", "UserPromptSubmit": "prompt", "PreCompact": "compacting"})
 
     def roots(self) -> list[Path]:
         return [self._folder() / "sessions", self._folder() / "archived_sessions"]
@@ -64,6 +68,22 @@ class Codex(AppendingClient):
 
     def parser(self, path: Path, identity: Identity, saved: bytes) -> RolloutParser:
         return RolloutParser(identity, self._title(identity.native_id), saved)
+
+    def importer(self, path: Path, head: str) -> Client | None:
+        return self if '"session_meta"' in head or self.is_source(path) else None
+
+    def setup(self, pantheon: Launcher) -> Setup:
+        folder = self._folder()
+        # It gives a server none of its own environment, which says where Pantheon and the desktop are.
+        passed = ["CODEX_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "DISPLAY", "WAYLAND_DISPLAY"]
+        server = mcp_entry(folder / "config.toml", pantheon, "mcp_servers", env_vars=passed)
+        return Setup(
+            [server, *hook_entries(folder / "hooks.json", pantheon, self.name, self.hooks), *skills(folder / "skills")],
+            advice="Codex runs no hook until you trust it: open /hooks there once.",
+        )
+
+    def resume_arguments(self, native_id: str) -> list[str]:
+        return ["resume", native_id]
 
     def _title(self, thread: str) -> str:
         index = self._folder() / "session_index.jsonl"

@@ -1,0 +1,136 @@
+"""Archives what the user brings: an export, a client's session file, or a pasted conversation."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pantheon_desktop.archive import Archive, Progress, Reader
+from pantheon_desktop.capture.discovery import Source, source_at
+from pantheon_desktop.capture.projects import Project
+from pantheon_desktop.capture.report import Skip
+from pantheon_desktop.capture.scanner import Scanner
+from pantheon_desktop.capture.transfer import Destination
+from pantheon_desktop.clients import CHATS, CLIENTS
+from pantheon_desktop.clients.documents import MAX_DOCUMENT_BYTES, part
+from pantheon_desktop.clients.exports import members_of
+from pantheon_desktop.clients.pasted import Pasted, conversation
+from pantheon_desktop.clients.protocol import Client, Part
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.masking import Masker
+from pantheon_desktop.settings import Settings
+from pantheon_desktop.text import one_line
+
+MAX_PASTED_CHARACTERS = 20_000_000
+_HEAD_BYTES = 2**18
+_LABELS = "Start each message with “User:” or “Assistant:”."
+
+
+@dataclass(frozen=True)
+class Imported:
+    client: str
+    turns: int
+    """Those that were new."""
+    sessions: list[str]
+    """All that it holds, also those that were archived already."""
+    spaces: list[str]
+    skipped: list[Skip] = field(default_factory=list)
+
+
+def destination(reader: Reader, name: str | None, masker: Masker) -> Destination:
+    """The space of that name, which is made if need be, or else the inbox."""
+    name = one_line(name or "", 60) or "inbox"
+    if reader.catalog.spaces_named(name):
+        return Destination(reader.catalog.space_named(name), None)
+    project = Project(name=name, folder=name.lower(), remote="", repository=False, missing=False)
+    return Destination(project.space_id, project.place(masker.mask))
+
+
+def import_file(archive: Archive, settings: Settings, path: Path, space: str | None, progress: Progress) -> Imported:
+    if path.is_dir():  # A browser may have unpacked the export.
+        files = sorted(path.glob("conversations*.json"))
+        if not (results := [import_file(archive, settings, file, space, progress) for file in files]):
+            raise PantheonError(f"{path} is a folder with no conversations.json in it. Give a file.")
+        return Imported(
+            results[0].client,
+            sum(result.turns for result in results),
+            [session for result in results for session in result.sessions],
+            sorted({name for result in results for name in result.spaces}),
+            [skip for result in results for skip in result.skipped],
+        )
+    if not path.is_file():
+        raise PantheonError(f"There is no file {path}.")
+    source = source_at(_reader_of(path), path)
+    assert source
+    return _import(archive, settings, source, space, progress)
+
+
+def import_text(archive: Archive, settings: Settings, text: str, space: str | None) -> Imported:
+    if len(text) > MAX_PASTED_CHARACTERS:
+        raise PantheonError(f"A pasted conversation has at most {MAX_PASTED_CHARACTERS:,} characters.")
+    if not (document := conversation(text.removeprefix("\ufeff"))):
+        raise PantheonError(f"That does not say who is speaking.\n{_LABELS}")
+
+    class InMemory(Pasted):
+        def parts(self, path: Path) -> Iterator[Part]:
+            yield part(lambda: document)
+
+    return _import(archive, settings, Source(InMemory(), Path("the pasted text"), 0, 0, 0), space, lambda *_: None)
+
+
+def _import(archive: Archive, settings: Settings, source: Source, space: str | None, progress: Progress) -> Imported:
+    with archive.reading() as reader:
+        scanner = Scanner(archive, settings, destination(reader, space, Masker(settings.mask)))
+    scanner.read([source], progress)
+    with archive.reading() as reader:
+        names = reader.catalog.space_names()
+    report, sessions = scanner.report, [session for session in scanner.seen if session in names]
+    if not sessions:
+        reasons = [skip.reason.rpartition("cannot be read: ")[2] for skip in report.skipped]
+        reasons += ["its project is excluded, or was forgotten"] * report.excluded
+        raise PantheonError(
+            f"Nothing in {source.path.name} could be imported: {next(iter(reasons), 'it has no turns')}."
+        )
+    return Imported(source.client.name, report.turns, sessions, sorted({names[s] for s in sessions}), report.skipped)
+
+
+def _reader_of(path: Path) -> Client:
+    start = _start_of(path)
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise PantheonError(f"{path.name} is not UTF-8 text. Use Save As, and choose the encoding UTF-8.")
+    head = start.decode("utf-8-sig", errors="replace").lstrip()
+    candidates = (client.importer(path, head) for client in (*CLIENTS.values(), *CHATS.values()))
+    if not (client := next(filter(None, candidates), None)):
+        advice = (
+            "It has no conversations." if head.rstrip() in ("", "[]") else f"If it is a conversation as text: {_LABELS}"
+        )
+        raise PantheonError(f"{path.name} is not a ChatGPT or Claude.ai export, nor a client's session file.\n{advice}")
+    if isinstance(client, Pasted):
+        if path.stat().st_size > MAX_DOCUMENT_BYTES // 10:
+            raise PantheonError(
+                f"{path.name} is over {MAX_DOCUMENT_BYTES // 10**7} MB, the limit for a conversation as text."
+            )
+        try:
+            path.read_text(encoding="utf-8")
+        except UnicodeDecodeError:
+            raise PantheonError(f"{path.name} is not UTF-8 text. Use Save As, and choose the encoding UTF-8.") from None
+    return client
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        if not (start := file.read(_HEAD_BYTES)).startswith(b"PK"):
+            return start
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if not (members := members_of(archive)):
+                raise PantheonError(
+                    f"{path.name} has no conversations.json, so it is not a ChatGPT or Claude.ai export."
+                )
+            with archive.open(members[0]) as member:
+                return member.read(_HEAD_BYTES)
+    except (zipfile.BadZipFile, zlib.error, EOFError):
+        raise PantheonError(f"{path.name} is damaged, or its download did not finish.") from None
+    except (ValueError, RuntimeError) as error:  # Too large, or with a password.
+        raise PantheonError(f"{path.name} cannot be read: {error}.") from None

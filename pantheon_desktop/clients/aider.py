@@ -1,0 +1,89 @@
+"""Aider: one Markdown file in each project, with all of its sessions. Nothing in it is escaped."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from pantheon_desktop.clients.documents import Document, content_of_file, part
+from pantheon_desktop.clients.protocol import Client, Entry, Identity, Part
+from pantheon_desktop.clients.tools import tool_call
+from pantheon_desktop.ids import derive_id
+from pantheon_desktop.records import Kind, Turn
+
+_START = re.compile(r"^# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)$", re.MULTILINE)
+_OWN_COMMAND = re.compile(r"!|/(?!(?:ask|code|architect|context)\s+\S)[a-z-]+(?:\s|$)|<blank>$")
+_TOKENS = re.compile(r"^Tokens: ([\d.,]+)(k?) sent", re.MULTILINE)
+_MODEL = re.compile(r"^(?:Main model|Models?): (\S+)", re.MULTILINE)
+_APPLIED = re.compile(r"^Applied edit to (.+)$", re.MULTILINE)
+
+
+class Aider(Client):
+    name = "aider"
+    label = "Aider"
+    folder_variables = ("AIDER_CHAT_HISTORY_FILE",)
+    project_files = (".aider.chat.history.md",)
+
+    def roots(self) -> list[Path]:
+        return [moved.parent] if (moved := _moved()).is_absolute() else []
+
+    def enters(self, folder: Path) -> bool:
+        return False
+
+    def is_source(self, path: Path) -> bool:
+        return path.name in (*self.project_files, _moved().name)
+
+    def holds_many(self, path: Path) -> bool:
+        return True
+
+    def parts(self, path: Path) -> Iterator[Part]:
+        _, *pieces = _START.split(content_of_file(path).decode("utf-8-sig", errors="replace").replace("\r\n", "\n"))
+        for started, text in reversed(list(zip(pieces[::2], pieces[1::2], strict=True))):
+            if first := re.search("^#### (.*)", text, re.MULTILINE):  # Many launches have no input at all.
+                name = f"{started.replace(' ', 'T')}-{derive_id(first[1].strip())[:4]}"
+                yield part(
+                    partial(_read, Identity(name, str(path.parent)), started, text), name, derive_id(text.strip())
+                )
+
+    def importer(self, path: Path, head: str) -> Client | None:
+        return self if head.startswith("# aider chat started at ") else None
+
+
+def _moved() -> Path:
+    return Path(os.environ.get("AIDER_CHAT_HISTORY_FILE", "")).expanduser()
+
+
+def _read(identity: Identity, started: str, text: str) -> Document:
+    time = datetime.fromisoformat(started).astimezone(UTC)  # It is local, and the only time in the session.
+    entries = []
+    for number, (kind, words) in enumerate(_blocks(text)):
+        entry = Entry(key=f"{identity.native_id}/{number}", content=words, time=time)
+        entry.turns = [Turn(kind="other" if kind == "prompt" and _OWN_COMMAND.match(words) else kind, text=words)]
+        if kind == "other":
+            edits = enumerate(_APPLIED.findall(words))
+            entry.turns += [tool_call("edit", "edit", f"{entry.key}/{at}", {"path": path}) for at, path in edits]
+            if model := _MODEL.search(words):
+                entry.facts["model"] = model[1]
+            if sent := _TOKENS.search(words):
+                entry.facts["tokens"] = round(float(sent[1].replace(",", "")) * (1000 if sent[2] else 1))
+        entries.append(entry)
+    return Document(identity, entries)
+
+
+def _blocks(text: str) -> Iterator[tuple[Kind, str]]:
+    """Aider's own lines end in two spaces, which tells them from a heading or a quotation of the model's."""
+    is_marked = "  \n" in text  # An editor may have stripped them.
+
+    def speaker(line: str) -> Kind:
+        is_own = line.endswith("  ") or not is_marked
+        return (
+            "prompt" if is_own and line.startswith("####") else "other" if is_own and line.startswith(">") else "reply"
+        )
+
+    for kind, lines in itertools.groupby(text.split("\n"), speaker):
+        prefix = {"prompt": "^#### ?", "other": "^> ?"}.get(kind)
+        if words := "\n".join(re.sub(prefix, "", line).rstrip() if prefix else line for line in lines).strip():
+            yield kind, words

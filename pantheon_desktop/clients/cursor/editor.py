@@ -1,0 +1,106 @@
+"""The chats in the editor's database, which also holds the user's login."""
+
+import contextlib
+import functools
+import itertools
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import apsw
+
+from pantheon_desktop.clients.content import as_text, at, count, keeping_the_misshapen, moment, objects, parsed, string
+from pantheon_desktop.clients.cursor.agent import ACTIONS
+from pantheon_desktop.clients.documents import Document, FormatError, database, part
+from pantheon_desktop.clients.jsonl import Json
+from pantheon_desktop.clients.protocol import Entry, Identity, Part
+from pantheon_desktop.clients.tools import tool_call
+from pantheon_desktop.clients.vscode import workspace_folder
+from pantheon_desktop.records import Turn
+
+# By range, which uses the index. The database is often gigabytes.
+_BUBBLES = "FROM cursorDiskKV WHERE key >= 'bubbleId:' || {0} || ':' AND key < 'bubbleId:' || {0} || ';'"
+_VERSIONS = f"""
+SELECT substr(c.key, 14), concat_ws('/', c.rowid, octet_length(c.value),
+    (SELECT concat_ws('/', count(*), max(rowid), total(octet_length(value))) {_BUBBLES.format("substr(c.key, 14)")}))
+FROM cursorDiskKV c WHERE c.key >= 'composerData:' AND c.key < 'composerData;' ORDER BY c.rowid DESC
+"""
+_USER = 1
+
+
+def chats(path: Path) -> Iterator[Part]:
+    with database(path) as db:
+        versions = list(db.execute(_VERSIONS))
+    folders = functools.cache(lambda: _folders(path.parent.parent / "workspaceStorage"))
+    for chat, version in versions:
+        yield part(functools.partial(_read, path, chat, folders), chat, version)
+
+
+def has_chat(path: Path, chat: str) -> bool:
+    with contextlib.suppress(FormatError), database(path) as db:
+        return bool(db.execute(f"SELECT 1 {_BUBBLES.format('?1')} LIMIT 1", (chat,)).get)
+    return False
+
+
+def _read(path: Path, chat: str, folders: Callable[[], dict[str, str]]) -> Document | None:
+    with database(path) as db:
+        about = _value(db.execute("SELECT value FROM cursorDiskKV WHERE key = ?", (f"composerData:{chat}",)).get)
+        rows = list(db.execute(f"SELECT key, value {_BUBBLES.format('?1')}", (chat,)))
+    stored = {key.rpartition(":")[2]: _value(value) for key, value in rows}
+    order = [string(header.get("bubbleId")) for header in objects(at(about, "fullConversationHeadersOnly"))]
+    if stored and not (order or at(about, "fullConversationHeadersOnly") == [] or about is None):
+        raise FormatError("a chat does not list its messages")
+    bubbles = objects([stored.get(name) for name in order]) or objects(at(about, "conversation"))
+    generating = at(about, "generatingBubbleIds") or ()
+    bubbles = list(itertools.takewhile(lambda bubble: bubble.get("bubbleId") not in generating, bubbles))
+    if not bubbles:
+        return None
+    named = (
+        at(bubble, "workspaceProjectDir") or next(iter(bubble.get("workspaceUris") or ()), "") for bubble in bubbles
+    )
+    cwd = folders().get(chat) or unquote(
+        urlsplit(uri).path if "://" in (uri := next(filter(None, map(string, named)), "")) else uri
+    )
+    start = moment(at(about, "createdAt"))
+    entries = [entry for bubble in bubbles for entry in _entries(bubble, start)]
+    facts: dict[str, str | int] = {"title": string(at(about, "name"))}
+    facts |= {"tokens": count(at(about, "contextTokensUsed")), "window": count(at(about, "contextTokenLimit"))}
+    return Document(Identity(chat, cwd), [*entries, Entry(facts=facts)])
+
+
+def _entries(bubble: Json, start: datetime | None) -> Iterator[Entry]:
+    key, time = string(bubble.get("bubbleId")), moment(bubble.get("createdAt")) or start
+    text, thought = string(bubble.get("text") or bubble.get("rawText")), string(at(bubble, "thinking", "text"))
+    said = Turn(kind="prompt" if bubble.get("type") == _USER else "reply", text=text)
+    facts: dict[str, str | int] = {"model": string(at(bubble, "modelInfo", "modelName"))}
+    yield Entry(
+        key=key, content=[thought, text], turns=[Turn(kind="thinking", text=thought), said], time=time, facts=facts
+    )
+    tool = bubble.get("toolFormerData") or {}
+    if (name := string(at(tool, "name"))) and (tool.get("result") or tool.get("status") != "loading"):
+        entry = Entry(key=f"{key}/tool", content=name, time=time)
+        with keeping_the_misshapen(tool, entry):
+            arguments, result = parsed(tool.get("rawArgs") or tool.get("params")), parsed(tool.get("result"))
+            output = as_text(at(result, "output") or at(result, "contents") or result or tool.get("error") or "")
+            failed = tool.get("status") == "error" or bool(at(result, "exitCodeV2") or at(result, "exitCode"))
+            outcome = Turn(kind="tool_result", text=output, call=key, failed=failed)
+            entry.turns = [tool_call(name, ACTIONS.get(name, ""), key, arguments), *[outcome] * bool(output or failed)]
+        yield entry
+
+
+def _folders(storage: Path) -> dict[str, str]:
+    """By chat. Each project's own database lists its chats."""
+    folders: dict[str, str] = {}
+    for store in storage.glob("*/state.vscdb"):
+        with contextlib.suppress(FormatError, OSError, apsw.Error), database(store) as db:
+            listed = _value(db.execute("SELECT value FROM ItemTable WHERE key = 'composer.composerData'").get)
+            folder = workspace_folder(store.parent)
+            folders |= {string(chat.get("composerId")): folder for chat in objects(at(listed, "allComposers"))}
+    return folders
+
+
+def _value(stored: str | bytes | None) -> Any:
+    value = parsed(stored.decode(errors="replace") if isinstance(stored, bytes) else stored)
+    return value if isinstance(value, dict) else None
