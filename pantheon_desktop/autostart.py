@@ -10,6 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from pantheon_desktop.durable import write_whole
+from pantheon_desktop.launcher import command
 from pantheon_desktop.locations import Locations
 
 _LABEL = "app.pantheon.desktop"
@@ -17,15 +18,6 @@ _RUN_KEY, _RUN_VALUE = r"Software\Microsoft\Windows\CurrentVersion\Run", "Panthe
 # Where Task Manager notes that the user has switched an entry off: an odd first byte.
 _APPROVED_KEY = r"Software\Microsoft\Windows\CurrentVersion\Explorer\StartupApproved\Run"
 _SWITCHED_OFF = re.compile(rb"^(?:Hidden\s*=\s*true|X-GNOME-Autostart-enabled\s*=\s*false)", re.MULTILINE)
-
-
-def command(locations: Locations) -> list[str]:
-    """A login session has none of a shell's variables, so the home goes by argument."""
-    program = Path(sys.executable)
-    if (windowless := program.with_name("pythonw.exe")).exists():
-        program = windowless
-    module = [] if getattr(sys, "frozen", False) else ["-P", "-m", "pantheon_desktop"]
-    return [str(program), *module, *(["--home", str(locations.home)] if locations.home else [])]
 
 
 def desktop_entry(words: list[str]) -> bytes:
@@ -67,7 +59,9 @@ if sys.platform == "win32":
                 winreg.DeleteValue(key, _RUN_VALUE)
         if on:
             with winreg.CreateKey(winreg.HKEY_CURRENT_USER, _RUN_KEY) as key:
-                winreg.SetValueEx(key, _RUN_VALUE, 0, winreg.REG_SZ, subprocess.list2cmdline(command(locations)))
+                winreg.SetValueEx(
+                    key, _RUN_VALUE, 0, winreg.REG_SZ, subprocess.list2cmdline(command(locations, windowless=True))
+                )
 
     def _read(path: str) -> object:
         with contextlib.suppress(FileNotFoundError), winreg.OpenKey(winreg.HKEY_CURRENT_USER, path) as key:
@@ -81,7 +75,10 @@ else:
 
     def switch(on: bool, locations: Locations) -> None:
         if on:
-            write_whole(_file(), (launch_agent if sys.platform == "darwin" else desktop_entry)(command(locations)))
+            write_whole(
+                _file(),
+                (launch_agent if sys.platform == "darwin" else desktop_entry)(command(locations, windowless=True)),
+            )
         else:
             _file().unlink(missing_ok=True)
 

@@ -7,21 +7,26 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pantheon_desktop import assessment, autostart, forgetting, lookup, naming, upkeep
 from pantheon_desktop.archive import Archive, BusyError, Progress, Reader, no_progress, repair
 from pantheon_desktop.browsing.browser import Browser
 from pantheon_desktop.capture.artifacts import read_artifacts
 from pantheon_desktop.capture.callers import RECENT_SECONDS, Caller, calling_session
+from pantheon_desktop.capture.originals import Originals
 from pantheon_desktop.capture.projects import project_at
 from pantheon_desktop.capture.report import ScanReport, Status
 from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.clients import CLIENTS
+from pantheon_desktop.continuity import starting
+from pantheon_desktop.continuity.hooks import HookHandler
+from pantheon_desktop.continuity.waiting import Waiting, WaitingRoom
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.handoff.overview import SpaceMap
 from pantheon_desktop.handoff.profiles import profile_files, start_profile
 from pantheon_desktop.handoff.service import Drafter, store
+from pantheon_desktop.handoff.targets import TARGETS
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.index.search import MAX_QUERY_CHARACTERS, Pattern, Scope
@@ -55,6 +60,7 @@ if TYPE_CHECKING:
     from pantheon_desktop.capture.importing import Imported
     from pantheon_desktop.capture.overlap import Said
     from pantheon_desktop.capture.watcher import Watcher
+    from pantheon_desktop.connections.service import Connections
     from pantheon_desktop.retrieval.retriever import Evidence
     from pantheon_desktop.retrieval.service import Retrieval
     from pantheon_desktop.vaults import Vaults
@@ -74,10 +80,12 @@ class Pantheon:
 
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
         """`home` holds all of Pantheon's own state, as `$PANTHEON_HOME` does."""
-        self._locations = Locations.find(home)
-        self._locations.create()
-        self._settings = SettingsFile(self._locations.settings)
-        self._archive = Archive(self._locations)
+        self.locations = Locations.find(home)
+        self.locations.create()
+        self._settings = SettingsFile(self.locations.settings)
+        self._archive = Archive(self.locations)
+        self._originals = Originals(self._archive, self.locations)
+        self._watcher: Watcher | None = None
         self.browser = Browser(self._archive, self.settings)
 
     def close(self) -> None:
@@ -92,10 +100,12 @@ class Pantheon:
         scanner = Scanner(self._archive, self.settings())
         with self._archive.writing(check=True, progress=progress):
             pass
-        scanner.read(scanner.changed(scanner.discover(), retry=True), progress)
+        sources = scanner.discover()
+        scanner.read(scanner.changed(sources, retry=True), progress)
         turns = scanner.report.turns
         self._archive.seal_and_commit(f"Archive {counted(turns, 'turn')}" if turns else "Archive new turns")
-        forgetting.clear_residue(self._archive, self._locations)
+        forgetting.clear_residue(self._archive, self.locations)
+        self._originals.keep(sources, self.settings())
         return scanner.report
 
     def catch_up(self, session: str | None = None, progress: Progress = no_progress) -> ScanReport:
@@ -131,7 +141,18 @@ class Pantheon:
         """Once started, it archives turns as they are written, and calls `on_change` on its own thread."""
         from pantheon_desktop.capture.watcher import Watcher
 
-        return Watcher(self._archive, self._settings, self._locations, on_change)
+        self._watcher = Watcher(self._archive, self._settings, self.locations, on_change)
+        return self._watcher
+
+    def restorable(self) -> list[SessionView]:
+        """The sessions that their client has deleted, and that `restore` can put back."""
+        deleted = self._originals.deleted()
+        return [session for session in self.sessions() if session.id in deleted]
+
+    def restore(self, session: str) -> list[Path]:
+        """Put a session's missing files back where its client keeps them, and return those. None is overwritten."""
+        with self._archive.reading() as reader:
+            return self._originals.restore(lookup.needed_to_resume(reader, reader.catalog.session(session)))
 
     def calling_session(self, caller: Caller, tool: str) -> str | None:
         """The session that is making an MCP call to `tool`, if its transcript proves it."""
@@ -241,13 +262,15 @@ class Pantheon:
         artifacts: Sequence[str] = (),
         within: str = "",
         commit: bool = True,
+        deliver: bool = True,
     ) -> Handoff:
         """Catch up on a session, store its packet and return its handoff.
 
         Without `session`, it is the one in `space` that a person last typed in. `SESSION#TURN` hands off as of that
         turn. `account` is an agent's own working state, by section. `artifacts` are files of its project to keep with
         it, provided that the folder `within`, if given, is in that project too. With `commit=False` all of that is
-        durable but waits for the next commit, which keeps git off the path to the clipboard.
+        durable but waits for the next commit, which keeps git off the path to the clipboard. With `deliver`, a
+        connected client's next session in the space is given it, if that starts within ten minutes.
         """
         masker = Masker(self.settings().mask)
         drafter = self._drafter(target, budget)
@@ -263,11 +286,15 @@ class Pantheon:
         try:
             store(self._archive, row.header, draft, kept, masker, _WAIT_SECONDS)
             if self.settings().vaults:
-                Ledger(self._locations).ask_for_a_sync()
+                Ledger(self.locations).ask_for_a_sync()
             if commit:
                 self._archive.seal_and_commit(f"Hand off {view.id}")
         except (PantheonError, OSError) as error:
             warnings.append(f"It could not be stored in the vault: {error}")
+        client = drafter.target.name if drafter.target in TARGETS else view.client
+        if deliver and client in CLIENTS and CLIENTS[client].hooks:
+            waiting = Waiting(view.id, draft.packet.turn, draft.packet.id, target, draft.text, time.time())
+            WaitingRoom(self.locations).leave(client, view.space, waiting)
         return Handoff(
             text=draft.text,
             tokens=tokens(draft.text),
@@ -317,7 +344,7 @@ class Pantheon:
 
     def profiles(self) -> dict[str, Path]:
         """The template of each profile, by name."""
-        return profile_files(self._locations.profiles)
+        return profile_files(self.locations.profiles)
 
     def resume(self, space: str | None = None, *, page: int = 1, target: str | None = None) -> Resume:
         """A space's map for a new agent: where the work stands, and what else there is. Later pages list more."""
@@ -336,7 +363,45 @@ class Pantheon:
 
     def new_profile(self, name: str) -> Path:
         """Start a template of the user's own, as a copy of the profile of that name or else of the general one."""
-        return start_profile(name, self._locations.profiles)
+        return start_profile(name, self.locations.profiles)
+
+    # Clients
+
+    @functools.cached_property
+    def clients(self) -> "Connections":
+        """Connects and disconnects them."""
+        from pantheon_desktop.connections.service import Connections
+
+        return Connections(self.locations)
+
+    def continuation(
+        self, session: str | None, client: str | None, *, space: str | None = None, folder: str | None = None
+    ) -> starting.Start:
+        """How to start `client` on a session's handoff, or with None how to have its own client resume it."""
+        chosen = starting.startable(client) if client else None
+        self._try_to_catch_up(session)
+        with self._archive.reading() as reader:
+            row, last = _chosen(reader, session, space)
+            where = Path(folder).absolute() if folder else starting.folder_of(reader, row)
+        if chosen:
+            reference = f"{row.header.id}#{last}" if last else row.header.id
+            return starting.with_a_handoff(
+                chosen, where, self.handoff(reference, target=chosen.name, deliver=False).text
+            )
+        if row.header.id in self._originals.deleted():
+            raise PantheonError(
+                f"Its client has deleted it.\nPut it back first, with `pantheon restore {row.header.id}`."
+            )
+        return starting.resuming(row, where)
+
+    def hook(self, client: str, event: str, payload: Mapping[str, Any]) -> dict[str, Any] | None:
+        """The answer to a client's hook, if there is anything to say."""
+        hooks = CLIENTS[client].hooks
+        if not (hooks and (call := hooks.read(event, payload)) and call.native_id):
+            return None
+        handler = HookHandler(self._archive, self.locations, self.settings(), CLIENTS[client], hooks, call)
+        answer = handler.answer(may_archive=not (self._watcher and self._watcher.is_paused))
+        return answer and hooks.reply(event, *answer)
 
     # Health
 
@@ -388,7 +453,7 @@ class Pantheon:
         """Connects and syncs remotes, and says which space goes where."""
         from pantheon_desktop.vaults import Vaults
 
-        return Vaults(self._archive, self._settings, self._locations)
+        return Vaults(self._archive, self._settings, self.locations)
 
     def forget(self, session: str | None = None, *, space: str | None = None) -> forgetting.Forgotten:
         """Remove a session or a space for good, here and wherever its vault is synced. Git history still holds it."""
@@ -414,15 +479,15 @@ class Pantheon:
         return autostart.is_on()
 
     def set_autostart(self, on: bool) -> None:
-        autostart.switch(on, self._locations)
+        autostart.switch(on, self.locations)
 
     def problems(self) -> list[upkeep.Problem]:
         """What is wrong on this machine, each with what to do."""
-        return upkeep.problems(self._archive, self._locations, self.settings)
+        return upkeep.problems(self._archive, self.locations, self.settings, self.clients.problems())
 
     def disk_use(self) -> dict[str, int]:
         """In bytes."""
-        return upkeep.disk_use(self._locations)
+        return upkeep.disk_use(self.locations)
 
     def save_settings(self, section: str, values: Mapping[str, Value]) -> None:
         """None goes back to the default. The file keeps its comments, and is left alone if a value is wrong."""
@@ -455,10 +520,10 @@ class Pantheon:
     def paths(self) -> dict[str, list[Path]]:
         """Where Pantheon keeps its own files, and where it looks for each client's."""
         own = {
-            name: [getattr(self._locations, name)]
-            for name in ("settings", "profiles", "vault", "index", "handoffs", "layout", "log")
+            name: [getattr(self.locations, name)]
+            for name in ("settings", "profiles", "vault", "index", "originals", "handoffs", "layout", "log")
         }
-        return own | {name: client.roots() for name, client in CLIENTS.items()}
+        return own | {name: client.roots() for name, client in CLIENTS.items() if client.roots()}
 
     def verify(self, progress: Progress = no_progress, *, restore: bool = True) -> Verification:
         """Check every file against its name, its format and git's history, and restore what git has a good copy of."""
@@ -473,10 +538,10 @@ class Pantheon:
     def _retrieval(self) -> "Retrieval":
         from pantheon_desktop.retrieval.service import Retrieval  # It loads numpy.
 
-        return Retrieval(self._archive, self._locations)
+        return Retrieval(self._archive, self.locations)
 
     def _drafter(self, target: str | None, budget: int | None) -> Drafter:
-        return Drafter(self.settings(), self._locations.profiles, target, None if budget is None else _checked(budget))
+        return Drafter(self.settings(), self.locations.profiles, target, None if budget is None else _checked(budget))
 
     def _try_to_catch_up(self, session: str | None) -> list[str]:
         """Returns a warning if it could not."""
@@ -488,8 +553,8 @@ class Pantheon:
 
     def _after_withdrawing(self, message: str) -> None:
         self._archive.seal_and_commit(message)
-        forgetting.clear_residue(self._archive, self._locations)
-        Ledger(self._locations).ask_for_a_sync()
+        forgetting.clear_residue(self._archive, self.locations)
+        Ledger(self.locations).ask_for_a_sync()
 
     def _name_spaces(self, decide: Callable[[Reader], list[Naming]]) -> None:
         with self._archive.reading() as reader:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pantheon_desktop.archive import Archive, Progress, Reader
 from pantheon_desktop.archive.redaction import Redaction
 from pantheon_desktop.archive.withdrawal import Withdrawal
+from pantheon_desktop.capture.originals import Originals
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index.database import SPOKEN, Flag
 from pantheon_desktop.index.placement import Placements
@@ -23,6 +24,8 @@ class Forgotten:
     sessions: list[str]
     """With their subagents."""
     space: str | None
+    vaults: list[str]
+    """Those through which other machines learn of it, or `local`."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,8 @@ def forget(archive: Archive, session: str | None, space: str | None) -> Forgotte
     with archive.writing() as writer:
         reader, withdrawal = archive.reader_in(writer), Withdrawal(writer, archive.vault)
         homes: dict[str, str] = dict(reader.db.execute("SELECT id, space FROM sessions"))
-        whole = Placements(reader.db, archive.machine).members(reader.catalog.space_named(space)) if space else []
+        placements = Placements(reader.db, archive.machine)
+        whole = placements.members(reader.catalog.space_named(space)) if space else []
         named = (
             [name for name in homes if homes[name] in whole]
             if whole
@@ -50,7 +54,7 @@ def forget(archive: Archive, session: str | None, space: str | None) -> Forgotte
         for home, names in by_space.items():
             withdrawal.forget(home, names, whole_space=home in whole)
         archive.take_in(writer)
-    return Forgotten(sessions, space)
+    return Forgotten(sessions, space, sorted(set(map(placements.vault_of, by_space))))
 
 
 def _with_subagents(reader: Reader, sessions: list[str]) -> list[str]:
@@ -91,7 +95,9 @@ def clear_residue(archive: Archive, locations: Locations) -> None:
     if not locations.residue.exists():
         return
     noted = locations.residue.stat().st_mtime_ns
-    shutil.rmtree(locations.handoffs, ignore_errors=True)
+    for folder in (locations.handoffs, locations.waiting):
+        shutil.rmtree(folder, ignore_errors=True)
+    Originals(archive, locations).drop_the_forgotten()
     if locations.vectors.exists():
         from pantheon_desktop.embeddings.store import VectorStore  # It loads numpy.
 

@@ -62,6 +62,16 @@ class Locations:
         return self.data / "run"
 
     @property
+    def waiting(self) -> Path:
+        """Handoffs for a client's next session."""
+        return self.run / "waiting"
+
+    @property
+    def originals(self) -> Path:
+        """Copies of the clients' own files."""
+        return self.data / "originals"
+
+    @property
     def residue(self) -> Path:
         """It exists while the caches may hold text that has been withdrawn."""
         return self.run / "residue"

@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 
 from pantheon_desktop.archive import Reader
+from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.index.database import Flag
@@ -62,3 +63,16 @@ def position_of(turn_id: str, pointers: list[Pointer], session_id: str) -> int:
         problem = "more than one turn that starts with" if found else "no turn"
         raise PantheonError(f"Session {session_id} has {problem} {turn_id[:40]!r}. Copy the citation whole.")
     return found[0]
+
+
+def needed_to_resume(reader: Reader, session: SessionRow) -> list[str]:
+    """Itself, its subagents, and in a client whose forks hold none of their history, what it was forked from."""
+    needed, client = (
+        [session.header.id, *reader.catalog.children(session.header.id)],
+        CLIENTS.get(session.header.client),
+    )
+    source = session.header.forked_from if client and client.forks_need_their_source else None
+    while source and source not in needed and (rows := reader.catalog.find(source)):
+        needed.append(source)
+        source = rows[0].header.forked_from
+    return needed

@@ -41,7 +41,7 @@ class Placement(_Record, tag="placement", kw_only=True):
     vault: str
     machine: str
     arrived: bool = False
-    """It came from that vault, and nobody chose. Such a record stays on its machine."""
+    """It came from that vault, and nobody chose. On other machines this only holds the space back."""
 
 
 class Session(_Record, tag="session", kw_only=True):

@@ -73,6 +73,12 @@ class Sync:
 
 
 @dataclass(frozen=True)
+class Copies:
+    enabled: bool = True
+    megabytes: int = 2000
+
+
+@dataclass(frozen=True)
 class Settings:
     exclude: list[str] = field(default_factory=list)
     mask: list[str] = field(default_factory=list)
@@ -84,6 +90,7 @@ class Settings:
     retrieval: Stages = Stages()
     embeddings: Embeddings = Embeddings()
     sync: Sync = Sync()
+    copies: Copies = Copies()
     vaults: dict[str, Connection] = field(default_factory=dict)
 
 
@@ -170,6 +177,7 @@ _CHECKS: dict[str, dict[str, Callable[[Any], None]]] = {
     "retrieval": {stage.name: _switch for stage in fields(Stages)},
     "embeddings": {"enabled": _switch, "model": _text, "url": _address},
     "sync": {"minutes": _whole_number(0, 10_080)},
+    "copies": {"enabled": _switch, "megabytes": _whole_number(1, 1_000_000)},
 }
 _VAULTS = "vaults"
 _VAULT_CHECKS = {"remote": _remote, "login": _login, "user": _text, "public": _switch}
@@ -181,6 +189,7 @@ _GROUPS: dict[str, Callable[..., object]] = {
     "retrieval": Stages,
     "embeddings": Embeddings,
     "sync": Sync,
+    "copies": Copies,
 }
 _check_window = _whole_number(1000, 100_000_000)
 

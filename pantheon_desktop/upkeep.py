@@ -4,7 +4,7 @@ import contextlib
 import shutil
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
@@ -13,13 +13,14 @@ from typing import Literal
 
 from pantheon_desktop.archive import Archive
 from pantheon_desktop.capture.discovery import discover
-from pantheon_desktop.clients import CLIENTS
+from pantheon_desktop.capture.transfer import FORGOTTEN_PROJECT, NEW_FORMAT
+from pantheon_desktop.clients import BROKEN_PLUGINS, CLIENTS
 from pantheon_desktop.clients.content import BINARY_ATTACHMENT
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.handoff.profiles import profile_files, read_profile
 from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.locations import Locations
-from pantheon_desktop.settings import Settings
+from pantheon_desktop.settings import LOCAL, Settings
 from pantheon_desktop.sync.ledger import Ledger, SyncReport
 from pantheon_desktop.text import counted, one_line, short_size
 from pantheon_desktop.vault.git import require_git
@@ -57,6 +58,7 @@ def disk_use(locations: Locations) -> dict[str, int]:
     """In bytes."""
     parts = {"vault": [locations.vault], "index": [*locations.data.glob(f"{locations.index.name}*")]}
     parts["embeddings"] = [locations.models, *locations.data.glob(f"{locations.vectors.name}*")]
+    parts["copies"] = [locations.originals]
     parts["other"] = [locations.handoffs, *locations.data.glob(f"{locations.log.name}*")]
     return {name: sum(map(_size_of, paths)) for name, paths in parts.items()}
 
@@ -67,13 +69,16 @@ def _size_of(path: Path) -> int:
     return 0
 
 
-def problems(archive: Archive, locations: Locations, settings: Callable[[], Settings]) -> list[Problem]:
+def problems(
+    archive: Archive, locations: Locations, settings: Callable[[], Settings], connections: Iterable[tuple[str, str]]
+) -> list[Problem]:
     """The worst first. These are the quick checks: `verify` reads every file."""
     found = [
         *_failure_of(require_git, "error", "Git is missing"),
         *_failure_of(settings, "error", "The settings have a mistake, so nothing is being archived"),
         *_of_the_disk(locations.data),
         *_of_the_clients(),
+        *(Problem("warning", f"The connection to {label} does not work", advice) for label, advice in connections),
     ]
     for name, path in profile_files(locations.profiles).items():
         found += _failure_of(partial(read_profile, path), "warning", f"The profile “{name}” cannot be used")
@@ -106,6 +111,8 @@ def _of_the_disk(folder: Path) -> Iterator[Problem]:
 
 
 def _of_the_clients() -> Iterator[Problem]:
+    for name, error in BROKEN_PLUGINS.items():
+        yield Problem("warning", f"The plug-in for “{name}” could not be loaded", f"Upgrade or uninstall it. {error}")
     unreadable: list[str] = []
     clients = clients_found(lambda folder, error: unreadable.append(f"{folder}: {error.strerror}"))
     if unreadable:
@@ -116,7 +123,8 @@ def _of_the_clients() -> Iterator[Problem]:
             "Start a session in a coding agent. If yours keeps them elsewhere, "
             "start Pantheon with the same variable set."
         )
-        places = [f"{c.label}: {c.folders[0]} ({', '.join(CLIENTS[c.name].folder_variables)})" for c in clients]
+        places = [f"{c.label}: {c.folders[0]} ({', '.join(CLIENTS[c.name].folder_variables)})" for c in clients[:3]]
+        places.append("`pantheon where` lists the rest.")
         yield Problem("note", "No agent's sessions were found", advice, places)
 
 
@@ -144,7 +152,11 @@ def _of_the_archive(archive: Archive, locations: Locations) -> list[Problem]:
         title = f"Skipped {reason}, in {counted(len(paths), 'file')}"
         advice = f"The rest is archived, and transcripts mark the place ({counted(paths.total(), 'time')} this week). "
         advice += "If a client's new version is the cause, upgrade Pantheon and it reads the files again."
-        found.append(Problem("note", title, advice, sorted(paths)[:_DETAILS]))
+        if NEW_FORMAT in reason:
+            advice = "Those sessions are not being archived. Upgrade Pantheon, and it reads the files again."
+        elif reason == FORGOTTEN_PROJECT:
+            advice = "You, or someone who shares its vault, had the whole space forgotten. That cannot be undone."
+        found.append(Problem("warning" if NEW_FORMAT in reason else "note", title, advice, sorted(paths)[:_DETAILS]))
     return found
 
 
@@ -156,6 +168,11 @@ def _of_held_spaces(archive: Archive) -> Iterator[Problem]:
                 advice = f"Some or all of it is held back, as {reason}. "
                 advice += "Choose its vault under Settings > Spaces, or with `pantheon vault move`."
                 yield Problem("warning", f"The space “{one_line(name, 60)}” needs a vault", advice)
+            elif placements.followed.intersection(placements.members(space)) and LOCAL in placements.vaults_of(space):
+                advice = (
+                    "Another machine made it local, so it no longer syncs. Move it to `local` here too, or to a vault."
+                )
+                yield Problem("note", f"The space “{one_line(name, 60)}” stays on this machine", advice)
 
 
 def _of_sync(reports: Mapping[str, SyncReport | None]) -> Iterator[Problem]:

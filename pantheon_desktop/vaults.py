@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pantheon_desktop import credentials, forgetting, naming
 from pantheon_desktop.archive import Archive, DamagedIndexError, Progress, no_progress
-from pantheon_desktop.archive.repair import outlasting_a_damaged_index
+from pantheon_desktop.archive.repair import mend_before_a_sync, outlasting_a_damaged_index
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.locations import Locations
@@ -57,8 +57,9 @@ class Vaults:
             for name in sorted({DEFAULT_VAULT, *settings.vaults, *(space.vault for space in spaces)}, key=_order)
         ]
 
-    def leaving(self, name: str, spaces: Sequence[str] = (), keep_local: Sequence[str] = ()) -> list[str]:
+    def leaving(self, remote: str, name: str, spaces: Sequence[str] = (), keep_local: Sequence[str] = ()) -> list[str]:
         """The spaces that `connect` with these arguments would have leave this machine."""
+        self._check_new(name, parse(remote))
         with self._archive.reading() as reader:
             ids = reader.catalog.space_named
             there = [view.name for view in naming.listed(reader, self._archive.machine) if view.vault == name]
@@ -84,8 +85,7 @@ class Vaults:
         accepts one that anyone can read. `spaces` are moved into it and `keep_local` out of it, before any sync.
         """
         address = parse(remote)
-        self._check_new(name, address)
-        self.leaving(name, spaces, keep_local)  # A misspelt name fails before anything is created.
+        self.leaving(remote, name, spaces, keep_local)  # A mistake fails before anything is created.
         given = (token or address.token).strip()
         if given and not (address.is_http or create):
             raise PantheonError("A token is for an https address. This one needs none.")
@@ -153,8 +153,7 @@ class Vaults:
         last = self._ledger.report(name, connection.remote)
         report = SyncReport(vault=name, remote=connection.remote, time=datetime.now(UTC))
         try:
-            with self._archive.writing(check=True):
-                pass
+            mend_before_a_sync(self._archive)
             self._archive.seal_and_commit("Archive new turns")
             self._exchange(name, connection).run(report, progress)
             report.synced = datetime.now(UTC)

@@ -34,9 +34,10 @@ def append(path, data):
 
 
 def stored(app):
-    """Every byte of Pantheon's own files, apart from its settings."""
+    """Every byte of Pantheon's own files, apart from its settings and the copies, which are not masked."""
     folder = app.paths()["vault"][0].parent
-    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".toml")
+    files = (path for path in folder.rglob("*") if path.is_file() and path.parent.name != "originals")
+    return b"".join(path.read_bytes() for path in files if path.suffix != ".toml")
 
 
 def run(*arguments, **options):

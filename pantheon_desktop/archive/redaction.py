@@ -6,12 +6,9 @@ from typing import Any
 
 import msgspec
 
-from pantheon_desktop.archive.withdrawal import Version, Withdrawal, key_of
+from pantheon_desktop.archive.withdrawal import TEXT_FIELDS, Version, Withdrawal, key_of
 from pantheon_desktop.archive.writer import Writer
 from pantheon_desktop.vault.store import Vault, subject_of
-
-# Every other field is an id, a time or a word of the format.
-_TEXTS = {"text", "subject", "files", "tool", "artifact", "value", "label", "cwd", "name", "folder", "remote"}
 
 
 class Redaction:
@@ -34,6 +31,8 @@ class Redaction:
                 touched.add(key_of(version))
 
         def rewritten(version: Version, line: bytes) -> bytes:
+            if version.type == "overview" and line in masked:  # It is derived, and the next handoff makes another.
+                return b""
             # All versions of a record move up together, so that the same one is shown as before.
             counts = stream.startswith("sessions/") and version.type != "session" and key_of(version) in touched
             if line not in masked and not counts:
@@ -62,7 +61,7 @@ class Redaction:
 
     def _walk(self, value: Any, *, is_text: bool) -> Any:
         if isinstance(value, dict):
-            return {name: self._walk(inner, is_text=name in _TEXTS) for name, inner in value.items()}
+            return {name: self._walk(inner, is_text=name in TEXT_FIELDS) for name, inner in value.items()}
         if isinstance(value, list):
             return [self._walk(inner, is_text=is_text) for inner in value]
         return self._mask(value) if is_text and isinstance(value, str) else value

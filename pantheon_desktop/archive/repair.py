@@ -9,9 +9,11 @@ from typing import Any, TypeVar
 import apsw
 
 from pantheon_desktop.archive.access import Archive, DamagedIndexError, Progress, no_progress
+from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index.turns import TurnStore
 from pantheon_desktop.vault.git import GitError
 from pantheon_desktop.vault.history import History
+from pantheon_desktop.vault.store import is_intact, is_sealed, stream_of
 from pantheon_desktop.vault.verify import Fault, Verification, verify
 
 _T = TypeVar("_T")
@@ -40,9 +42,7 @@ def check(archive: Archive, progress: Progress, *, repair: bool) -> Verification
     with archive.lock("sync"), archive.history() as history:
         result = _check_files(archive, history, progress)
         with contextlib.suppress(GitError):  # It is reported below.
-            if repair and (restored := history.restore(fault.path for fault in result.faults)):
-                with archive.writing(rebuild=True, progress=progress):  # It may have been made from the damage.
-                    pass
+            if repair and (restored := _restore(archive, history, [fault.path for fault in result.faults])):
                 repaired += [fault for fault in result.faults if fault.path in restored]
                 result = _check_files(archive, history, no_progress)
         try:
@@ -56,6 +56,31 @@ def check(archive: Archive, progress: Progress, *, repair: bool) -> Verification
         archive.seal_and_commit("Repair the vault")
     result.repaired = repaired
     return result
+
+
+def mend_before_a_sync(archive: Archive) -> None:
+    """The quick part of `check`. Without a placement or a tombstone, what it keeps back would be sent."""
+    vault = archive.vault
+    with archive.history() as history:
+        sizes = {path: size for path, size in history.sizes().items() if is_sealed(path)}
+        guards = [path for path in sizes if path.startswith(("placements/", "tombstones/"))]
+        damaged = [path for path in guards if vault.size(path) is None or not is_intact(path, vault.read(path))]
+        if lost := set(damaged) - set(_restore(archive, history, damaged)):
+            raise PantheonError(f"{min(lost)} in the vault is damaged, so nothing is sent.\nRun `pantheon verify`.")
+        with archive.writing(check=True) as writer:
+            damaged = [path for path in sizes if vault.size(path) != sizes[path] and not writer.loader.covers(path)]
+        _restore(archive, history, damaged)
+
+
+def _restore(archive: Archive, history: History, paths: list[str]) -> list[str]:
+    if not paths:
+        return []
+    with archive.writing() as writer:
+        restored = history.restore(paths)
+        # What the index has of these streams may have been made from the damage.
+        writer.db.executemany("UPDATE files SET size = -1 WHERE stream = ?", [(stream_of(path),) for path in restored])
+        archive.take_in(writer)
+    return restored
 
 
 def _check_files(archive: Archive, history: History, progress: Progress) -> Verification:

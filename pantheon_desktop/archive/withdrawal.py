@@ -1,8 +1,10 @@
 """Carries out tombstones. Every machine does this for itself, as it may hold files that their writer never saw."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
 
@@ -10,9 +12,12 @@ from pantheon_desktop import records
 from pantheon_desktop.archive.writer import Writer
 from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.turns import TurnStore
+from pantheon_desktop.masking import union
 from pantheon_desktop.records import Overview, Session, Tombstone, Turn
 from pantheon_desktop.vault.store import CHUNK_BYTES, Vault, is_journal, part_path, stream_of, subject_of
 
+TEXT_FIELDS = {"text", "subject", "files", "tool", "artifact", "value", "label", "cwd", "name", "folder", "remote"}
+"""Every other field is an id, a time or a word of the format."""
 _NAMES_IN_A_TOMBSTONE = 5000
 
 
@@ -21,7 +26,9 @@ class Version(msgspec.Struct):
 
     type: str
     id: object = None
+    rev: int = 0
     redacted: int = 0
+    copy: bool = False
     parts: tuple[str, ...] = ()
 
 
@@ -110,8 +117,28 @@ class Withdrawal:
         for version, _ in (pair for lines in files.values() for pair in lines):
             highest[key_of(version)] = max(highest[key_of(version)], version.redacted)
         kept = {path: [line for v, line in lines if v.redacted == highest[key_of(v)]] for path, lines in files.items()}
-        if changed := {path: lines for path, lines in kept.items() if len(lines) < len(files[path])}:
+        rivals: dict[tuple[str, str, int, bool], set[bytes]] = defaultdict(set)
+        for version, line in (pair for lines in files.values() for pair in lines):
+            if version.redacted == highest[key_of(version)] > 0:
+                rivals[*key_of(version), version.rev, version.copy].add(line)
+        united: dict[bytes, bytes] = {}
+        for lines in (lines for lines in rivals.values() if len(lines) > 1):
+            united |= dict.fromkeys(lines, self._united(subject_of(stream), sorted(lines)))
+        kept = {path: [united.get(line, line) for line in lines] for path, lines in kept.items()}
+        if changed := {path: lines for path, lines in kept.items() if lines != [line for _, line in files[path]]}:
             self.rewrite(stream, space, changed)
+
+    def _united(self, session: str, lines: list[bytes]) -> bytes:
+        """Two machines redacted one record at the same time, and each left the other's secret in."""
+        found = [msgspec.json.decode(line) for line in lines]
+        for record in found:
+            if parts := record.pop("parts", None):
+                record["text"] = record.get("text", "") + self._vault.read_parts(session, parts)
+        record = functools.reduce(_masked_as_both, found)
+        record["redacted"] += 1
+        if record["type"] == "turn":
+            record["text"], record["parts"] = self._writer.split_text(session, record.get("text", ""))
+        return msgspec.json.encode({name: value for name, value in record.items() if name != "parts" or value}) + b"\n"
 
     def versions(self, path: str) -> Iterator[tuple[Version, bytes]]:
         for _, line in self._vault.lines(path):
@@ -138,6 +165,14 @@ class Withdrawal:
         for path in list(paths):
             self._writer.note_deletion()
             self._vault.erase(path)
+
+
+def _masked_as_both(one: Any, other: Any, *, is_text: bool = False) -> Any:
+    if isinstance(one, dict) and isinstance(other, dict):
+        return {name: _masked_as_both(one[name], other.get(name), is_text=name in TEXT_FIELDS) for name in one}
+    if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
+        return [_masked_as_both(*pair, is_text=is_text) for pair in zip(one, other, strict=True)]
+    return union(one, other) if is_text and isinstance(one, str) and isinstance(other, str) and one != other else one
 
 
 def key_of(version: Version) -> tuple[str, str]:

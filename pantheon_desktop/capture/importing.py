@@ -12,7 +12,7 @@ from pantheon_desktop.capture.projects import Project
 from pantheon_desktop.capture.report import Skip
 from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.capture.transfer import Destination
-from pantheon_desktop.clients import CHATS, CLIENTS
+from pantheon_desktop.clients import CHATS, CLIENTS, label_of
 from pantheon_desktop.clients.documents import MAX_DOCUMENT_BYTES, part
 from pantheon_desktop.clients.exports import members_of
 from pantheon_desktop.clients.pasted import Pasted, conversation
@@ -20,7 +20,7 @@ from pantheon_desktop.clients.protocol import Client, Part
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.settings import Settings
-from pantheon_desktop.text import one_line
+from pantheon_desktop.text import counted, one_line
 
 MAX_PASTED_CHARACTERS = 20_000_000
 _HEAD_BYTES = 2**18
@@ -36,6 +36,11 @@ class Imported:
     """All that it holds, also those that were archived already."""
     spaces: list[str]
     skipped: list[Skip] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        what = f"{counted(len(self.sessions), 'session')} from {label_of(self.client)}, in {', '.join(self.spaces)}"
+        return f"Imported {counted(self.turns, 'new turn')} of {what}." if self.turns else f"Nothing is new in {what}."
 
 
 def destination(reader: Reader, name: str | None, masker: Masker) -> Destination:

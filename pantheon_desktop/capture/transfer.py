@@ -23,6 +23,7 @@ from pantheon_desktop.settings import Settings
 BATCH_BYTES = 4 * 2**20
 WORTH_RETRYING = "/retry"
 """Ends the stamp of a source that failed for a reason outside the file, such as its permissions."""
+FORGOTTEN_PROJECT = "a new session of a project that was forgotten"
 NEW_FORMAT = "may have a new format"
 UNREADABLE = "the rest of this file, which cannot be read: "
 _SIZEABLE_BYTES = 8 * 2**10
@@ -204,7 +205,11 @@ class Transfer:
             parent=identity.parent and session_id_of(client, identity.parent),
             forked_from=identity.forked_from and session_id_of(client, identity.forked_from),
         )
-        is_forgotten = writer.loader.is_forgotten(header) or writer.loader.is_withdrawn(project.space_id)
+        # By its folder too, as a project's id changes when it gains a remote.
+        is_of_a_forgotten_project = writer.loader.is_withdrawn(project.space_id, derive_id("space", project.folder))
+        is_forgotten = writer.loader.is_forgotten(header) or (is_of_a_forgotten_project and not stored)
+        if is_forgotten and not writer.loader.is_withdrawn(header.id, header.parent or ""):
+            self.skipped[FORGOTTEN_PROJECT] = 1
         self.excluded = is_forgotten or is_excluded(self._settings.exclude, identity.cwd, project)
         if stored:
             return msgspec.json.decode(stored, type=Session), None

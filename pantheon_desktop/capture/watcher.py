@@ -15,6 +15,7 @@ from pantheon_desktop.archive import Archive
 from pantheon_desktop.capture.discovery import source_at
 from pantheon_desktop.capture.events import Events
 from pantheon_desktop.capture.jobs import Job
+from pantheon_desktop.capture.originals import Originals
 from pantheon_desktop.capture.report import ScanReport, Status
 from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.capture.syncing import Syncing
@@ -58,7 +59,7 @@ class Watcher:
         self._wake = threading.Event()
         self._stopping = threading.Event()
         self._changed: dict[Path, Client] = {}  # Filled by other threads. Single dict operations are atomic.
-        self._paused = False
+        self.is_paused = False
         self._settings: Settings | None = None
         self._backlog: Job | None = None
         self._embedding: Job | None = None
@@ -82,7 +83,7 @@ class Watcher:
 
     def pause(self, paused: bool) -> None:
         """Nothing is read while paused. What the clients wrote meanwhile is archived on resuming."""
-        self._paused = paused
+        self.is_paused = paused
         self._rescan_soon()
 
     def commit_soon(self) -> None:
@@ -147,9 +148,11 @@ class Watcher:
         """Returns whether the archive may have changed."""
         previous, self._settings = self._settings, None
         self._settings = settings = self._settings_file.load()
-        if settings != previous or self._paused:
+        if settings != previous or self.is_paused:
             self._cancel_jobs()  # They have the old settings.
             self._embed_at = 0
+        if previous and (settings.copies, settings.exclude) != (previous.copies, previous.exclude):
+            self._commit_at = min(self._commit_at, 0)  # Which also tends the copies.
         now = time.monotonic()
         if events.check_roots() or settings != previous:
             self._rescan_at = 0
@@ -158,13 +161,13 @@ class Watcher:
             backlog, self._backlog = self._backlog, None
             self._note(msgspec.json.decode(backlog.result(), type=ScanReport))
         rescan = now >= self._rescan_at and not self._backlog
-        if not self._paused and (rescan or self._changed):
+        if not self.is_paused and (rescan or self._changed):
             if rescan:
                 self._rescan_at = now + (self.pace.poll if events.refused else self.pace.rescan)
             self._capture(settings, rescan=rescan)
             worked = True
         if now >= self._commit_at and not self._backlog:
-            self._commit()
+            self._commit(settings)
         if self._syncing.step(settings):
             worked, self._embed_at = True, min(self._embed_at, now + self.pace.embed)
         self._embed(settings, now)
@@ -201,16 +204,18 @@ class Watcher:
         if (
             settings.embeddings.enabled
             and now >= self._embed_at
-            and not (self._embedding or self._backlog or self._paused)
+            and not (self._embedding or self._backlog or self.is_paused)
         ):
             self._embedding = Job(["embeddings", "update"], self._locations, lambda: None)
             self._embed_at = math.inf
 
-    def _commit(self) -> None:
+    def _commit(self, settings: Settings) -> None:
         idle = 0 if self._commit_at < 0 else self.pace.idle
         self._commit_at = math.inf
         if self._archive.seal_and_commit(_COMMIT_MESSAGE, idle_seconds=idle):
             self._commit_at = min(self._commit_at, time.monotonic() + self.pace.idle)
+        if not self.is_paused:
+            Originals(self._archive, self._locations).keep(Scanner(self._archive, settings).discover(), settings)
 
     def _finish(self) -> bool:
         self._archive.seal_and_commit(_COMMIT_MESSAGE)
@@ -230,7 +235,7 @@ class Watcher:
         percent = self._backlog.percent if self._backlog else None
         syncing = self._syncing
         status = Status(
-            self._paused, percent, self._problem, len(self._skipped_files), syncing.reports, syncing.is_running
+            self.is_paused, percent, self._problem, len(self._skipped_files), syncing.reports, syncing.is_running
         )
         if worked or status != self._reported:
             self._reported = status

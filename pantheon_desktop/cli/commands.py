@@ -4,14 +4,19 @@ import os
 
 import click
 
-from pantheon_desktop.cli import agent_commands, handoff_commands, output, vault_commands
-from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, scope_of, space_option
+from pantheon_desktop.cli import agent_commands, client_commands, handoff_commands, output, vault_commands
+from pantheon_desktop.cli.options import copies_notice, everywhere_option, json_option, open_app, scope_of, space_option
 from pantheon_desktop.cli.progress import progress_line
 from pantheon_desktop.errors import PantheonError
 
 
 @click.group(
-    commands=[*handoff_commands.COMMANDS, *agent_commands.COMMANDS, *vault_commands.COMMANDS],
+    commands=[
+        *handoff_commands.COMMANDS,
+        *agent_commands.COMMANDS,
+        *vault_commands.COMMANDS,
+        *client_commands.COMMANDS,
+    ],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -46,6 +51,7 @@ def demo(command: tuple[str, ...]) -> int:
 def scan(as_json: bool, progress_lines: bool) -> None:
     """Archive, index and commit all that is new."""
     app = open_app()
+    notice = copies_notice(app)
     with progress_line("Archiving", as_lines=progress_lines) as progress:
         report = app.scan(progress)
     try:
@@ -54,7 +60,7 @@ def scan(as_json: bool, progress_lines: bool) -> None:
                 app.embed(progress)
     except PantheonError as error:  # The archive is safe all the same.
         click.echo(f"Nothing was embedded: {error}", err=True)
-    output.emit(report, as_json, output.scan)
+    output.emit(report, as_json, lambda _: [*output.scan(report), *notice])
 
 
 @pantheon.command()

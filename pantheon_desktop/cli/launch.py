@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import click
 
 from pantheon_desktop.capture.report import Status
+from pantheon_desktop.cli.options import copies_notice
 from pantheon_desktop.desktop.display import why_no_tray
 from pantheon_desktop.desktop.instance import Instance
 from pantheon_desktop.desktop.log import start_logging
@@ -29,13 +30,14 @@ def launch(*, tray: bool) -> None:
     reason = why_no_tray() if tray else "It was started with `pantheon serve`."
     if tray and reason:
         click.echo(reason, err=True)
+    if not reason:
+        # Before the server's thread starts: PySide hooks imports, which breaks a half-imported pydantic.
+        from pantheon_desktop.ui.application import run
     with contextlib.closing(app), _serving(app, locations, required=not tray) as url:
         if reason:
             instance.on_knock = lambda: f"It has no tray. {reason}"
             _watch(app, url)
         else:
-            from pantheon_desktop.ui.application import run
-
             run(app, instance)
 
 
@@ -59,6 +61,9 @@ def _watch(app: Pantheon, url: str) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     click.echo(f"Archiving, and serving MCP at {url}, until you press Ctrl+C.", err=True)
+    with contextlib.suppress(PantheonError):  # The watcher reports a mistake in the settings.
+        for line in copies_notice(app):
+            click.echo(line, err=True)
     said = ""
 
     def report(status: Status) -> None:

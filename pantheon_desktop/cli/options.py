@@ -20,6 +20,14 @@ def open_app() -> "Pantheon":
     return click.get_current_context().with_resource(contextlib.closing(Pantheon()))
 
 
+def copies_notice(app: "Pantheon") -> list[str]:
+    """What to say before the first copy is made."""
+    from pantheon_desktop.capture.originals import COPIES_NOTICE
+
+    is_first = app.settings().copies.enabled and not app.locations.originals.exists()
+    return [f"{COPIES_NOTICE} For none, set `enabled = false` under [copies] in {app.locations.settings}"] * is_first
+
+
 def scope_of(app: "Pantheon", space: str | None, everywhere: bool) -> str | None:
     if space is not None and everywhere:
         raise click.UsageError("Give a space or --everywhere, not both.")

@@ -14,7 +14,7 @@ import msgspec
 from pantheon_desktop.text import counted, one_line, printable, short_number
 
 if TYPE_CHECKING:
-    from pantheon_desktop.capture.report import ScanReport
+    from pantheon_desktop.capture.report import ScanReport, Skip
     from pantheon_desktop.upkeep import Problem
     from pantheon_desktop.vault.verify import Verification
     from pantheon_desktop.views import HealthReport, Hits, ItemView, SessionView, SpaceView, Transcript, WorkingState
@@ -39,14 +39,18 @@ def scan(report: "ScanReport") -> Iterator[str]:
     else:
         yield f"Nothing new in {counted(report.sources, 'session file')}."
     if report.excluded:
-        yield f"Left out {counted(report.excluded, 'file')} of excluded projects."
+        yield f"Left out {counted(report.excluded, 'file')} that you have excluded or forgotten."
+    yield from skips(report.skipped)
+
+
+def skips(skipped: "list[Skip]") -> Iterator[str]:
     # The rarest reasons are the ones worth seeing: every long history has images.
-    frequency = Counter(skip.reason for skip in report.skipped)
-    for skip in sorted(report.skipped, key=lambda skip: frequency[skip.reason])[:_SKIPS_LISTED]:
+    frequency = Counter(skip.reason for skip in skipped)
+    for skip in sorted(skipped, key=lambda skip: frequency[skip.reason])[:_SKIPS_LISTED]:
         times = f" ({skip.count:,} times)" if skip.count > 1 else ""
         yield printable(f"Skipped {skip.reason}{times}\n  in {skip.path}")
-    if len(report.skipped) > _SKIPS_LISTED:
-        yield f"…and {len(report.skipped) - _SKIPS_LISTED:,} more. The archive marks each in its place."
+    if len(skipped) > _SKIPS_LISTED:
+        yield f"…and {len(skipped) - _SKIPS_LISTED:,} more. The archive marks each in its place."
 
 
 def sessions(found: "list[SessionView]") -> Iterator[str]:

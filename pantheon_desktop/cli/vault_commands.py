@@ -39,7 +39,7 @@ def vault(context: click.Context, as_json: bool) -> None:
 @click.option("--create", is_flag=True, help="Create it on GitHub, as a private repository.")
 @click.option("--public", is_flag=True, help="Accept a repository that anyone can read.")
 @click.option("--space", "spaces", multiple=True, metavar="NAME", help="Move a space into it. Repeatable.")
-@click.option("--keep-local", multiple=True, metavar="NAME", help="Keep a space on this machine. Repeatable.")
+@click.option("--keep-local", multiple=True, metavar="NAME", help="Keep a space out of every vault. Repeatable.")
 @_yes_option
 @json_option
 def connect(
@@ -60,14 +60,23 @@ def connect(
     """
     app = open_app()
     token = _secret("Token") if with_token else None
+    with progress_line("Archiving") as progress:
+        app.catch_up(progress=progress)  # Or the list would lack all that is not archived yet.
+    leaving, before = app.vaults.leaving(remote, name, spaces, keep_local), app.settings().vaults.get(name)
     if _may_ask(yes):
-        leaving = app.vaults.leaving(name, spaces, keep_local)
         click.echo("\n".join(_leaving(name, leaving)), err=True)
-        _confirm("Connect? (--keep-local NAME holds a space back)")
+        if before:
+            _confirm(printable(f"{name} is connected to {before.remote}. Replace that? (--name adds another vault)"))
+        else:
+            _confirm("Connect? (--keep-local NAME holds a space back)")
     view = app.vaults.connect(
         remote, name, token=token, user=user, create=create, public=public, spaces=spaces, keep_local=keep_local
     )
-    lines = [printable(f"Connected {name} to {view.remote}"), *([] if _may_ask(yes) else _leaving(name, view.spaces))]
+    instead = f", in the place of {before.remote}" if before and before.remote != view.remote else ""
+    lines = [
+        printable(f"Connected {name} to {view.remote}{instead}"),
+        *([] if _may_ask(yes) else _leaving(name, view.spaces)),
+    ]
     output.emit(view, as_json, lambda _: [*lines, "Run `pantheon sync`, or leave it to the running app."])
 
 
@@ -123,7 +132,7 @@ def sync(names: tuple[str, ...], as_json: bool, progress_lines: bool) -> None:
 @_yes_option
 @json_option
 def forget(session: str | None, space: str | None, yes: bool, as_json: bool) -> None:
-    """Remove SESSION or a space from every machine, for good."""
+    """Remove SESSION or a space for good, from every machine that shares its vault."""
     if (session is None) == (space is None):
         raise click.UsageError("Give a session or --space NAME.")
     app = open_app()
@@ -134,7 +143,13 @@ def forget(session: str | None, space: str | None, yes: bool, as_json: bool) -> 
             what = f"“{one_line(app.show(session).session.title, 60)}”"
         _confirm(printable(f"Forget {what}? That cannot be undone."))
     result = app.forget(session, space=space)
-    done = f"Forgot {counted(len(result.sessions), 'session')}. Machines that share the vault do so when they sync."
+    done = f"Forgot {space or result.sessions[0]} ({counted(len(result.sessions), 'session')}). "
+    is_shared = not app.settings().vaults.keys().isdisjoint(result.vaults)
+    done += (
+        "Machines that share its vault do so when they sync."
+        if is_shared
+        else "No other machine is told, as it is in no connected vault."
+    )
     output.emit(result, as_json, lambda _: [done, _STILL_IN_HISTORY, "The client's own files are untouched."])
 
 

@@ -25,6 +25,7 @@ class Aider(Client):
     name = "aider"
     label = "Aider"
     folder_variables = ("AIDER_CHAT_HISTORY_FILE",)
+    has_tools = False
     project_files = (".aider.chat.history.md",)
 
     def roots(self) -> list[Path]:

@@ -22,7 +22,7 @@ _LABEL = re.compile(
 
 class Pasted(Client):
     name = "chat"
-    label = "A chat"
+    label = "Pasted text"
 
     def roots(self) -> list[Path]:
         return []

@@ -39,7 +39,11 @@ class Pi(AppendingClient):
     label = "Pi"
     folder_variables: tuple[str, ...] = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
     program = "pi"
-    hooks = Hooks({"start": "start", "prompt": "prompt", "compacting": "compacting", "fresh": "fresh"}, limit=16_000)
+    hooks = Hooks(
+        {"start": "start", "prompt": "prompt", "compacting": "compacting", "fresh": "fresh"},
+        limit=16_000,
+        announces_compaction=False,
+    )
 
     def roots(self) -> list[Path]:
         usual = _folder() / "sessions"

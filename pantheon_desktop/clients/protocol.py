@@ -1,5 +1,6 @@
 """What Pantheon needs from a client, and what it gets back. Nothing outside this package knows a client's name."""
 
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -107,6 +108,9 @@ class Client(ABC):
     mcp_names: tuple[str, ...] = ()
     """How the name that it gives an MCP server starts, if it writes a call down before making it."""
     hooks: Hooks | None = None
+    forks_need_their_source = False
+    has_tools = True
+    """Whether its agent can look things up by itself."""
     program = ""
     """What starts it in a terminal."""
 
@@ -151,6 +155,9 @@ class Client(ABC):
         return None
 
     # Connecting and starting
+
+    def is_here(self) -> bool:
+        return bool(self.program and shutil.which(self.program)) or any(root.is_dir() for root in self.roots())
 
     def setup(self, pantheon: Launcher) -> Setup:
         """What connects it."""

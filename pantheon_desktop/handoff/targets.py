@@ -24,12 +24,23 @@ class Target:
     how_to_look_up: str
     size: float = 1
     """As a multiple of the budget in the settings."""
+    caution: str = "Do not start editing until the user asks."
 
 
 GENERAL = Target("general", "Any agent", "general", f"If you have the tools: {_CALL_OR_RUN}")
 POINTER = Target("pointer", "A pointer", "pointer", _RECALL, size=0.35)
+CONTINUATION = Target(
+    "continuation",
+    "The same agent",
+    "continuation",
+    _RECALL,
+    caution="The user's rules still hold. Finish their last request, if it is unfinished.",
+)
 TARGETS = [
-    *(Target(client.name, client.label, "coding", _CALL_OR_RUN) for client in CLIENTS.values()),
+    *(
+        Target(one.name, one.label, "coding", _CALL_OR_RUN if one.has_tools else _ASK_THE_USER)
+        for one in CLIENTS.values()
+    ),
     # A chat can look nothing up, so it is given more.
     Target("chatgpt", "ChatGPT", "general", _ASK_THE_USER, size=1.5),
     Target("claude-ai", "Claude.ai", "general", _ASK_THE_USER, size=1.5),
@@ -42,10 +53,14 @@ _CONNECTED = Target("mcp", "MCP", "coding", f"{_CALL_THESE}.")
 def resolve(name: str | None, folder: Path) -> tuple[Target, Profile]:
     """Targets are free text, such as "another ChatGPT session". `folder` holds the user's profiles."""
     files = profile_files(folder)
+    if name == CONTINUATION.name:
+        return CONTINUATION, read_profile(files[name])
     wanted = _words(name or "")
     known = (*TARGETS, POINTER, _CONNECTED)
     in_full = (t for t in known if _words(t.name) in wanted or _words(t.label) in wanted)
     chat = _ANY_CHAT if _CHAT_WORDS.intersection(wanted.split()) else None
+    if {"web", "browser"}.intersection(wanted.split()):  # Gemini and Copilot are also pages.
+        in_full = (t for t in in_full if t.name not in CLIENTS)
     target = next(in_full, chat) or next((t for t in TARGETS if _words(t.name).startswith(wanted)), GENERAL)
     # "research in chatgpt" names a client and a profile. The longest name is the most specific.
     named = max((file for file in files if _words(file).strip() and _words(file) in wanted), key=len, default=None)

@@ -1,6 +1,7 @@
 """Which vault each space is in. In any doubt a space stays on this machine."""
 
 from collections import defaultdict
+from pathlib import PurePosixPath
 
 import apsw
 
@@ -14,25 +15,50 @@ class Placements:
         self._vaults: dict[str, str] = {}
         self.held: dict[str, str] = {}
         """Why a space waits for the user to say where it belongs."""
+        self.followed: set[str] = set()
+        """The spaces that are out of the default vault only by another machine's choice."""
+        self._groups: dict[str, list[str]] = defaultdict(list)
+        for space, canonical in db.execute("SELECT id, canonical FROM spaces"):
+            self._groups[canonical].append(space)
+        self._follow_the_records(db, machine)
+        self._extend_to_new_folders()
+        self._extend_to_subfolders(db)
+
+    def _follow_the_records(self, db: apsw.Connection, machine: str) -> None:
         own: dict[str, str] = {}
-        for space, vault, author in db.execute("SELECT space, vault, machine FROM placements ORDER BY time, vault"):
-            self._vaults[space] = vault
+        seen_elsewhere: dict[str, str] = {}
+        sql = "SELECT space, vault, machine, arrived FROM placements ORDER BY NOT arrived, time, vault"
+        for space, vault, author, arrived in db.execute(sql):
+            (seen_elsewhere if arrived and author != machine else self._vaults)[space] = vault
             if author == machine:
                 own[space] = vault
-        for space, chosen in own.items():
-            if chosen != DEFAULT_VAULT and self._vaults[space] not in (chosen, LOCAL):
-                self.held[space] = f"another machine moved it from {chosen} to {self._vaults[space]}"
-        groups: dict[str, list[str]] = defaultdict(list)
-        for space, canonical in db.execute("SELECT id, canonical FROM spaces"):
-            groups[canonical].append(space)
-        for members in groups.values():
+        for space, vault in self._vaults.items():
+            if own.get(space, DEFAULT_VAULT) == DEFAULT_VAULT != vault:
+                self.followed.add(space)
+            elif own.get(space, vault) != vault != LOCAL:
+                self.held[space] = f"another machine moved it from {own[space]} to {vault}"
+        for space in seen_elsewhere.keys() - self._vaults.keys():
+            self.held[space] = f"another machine has it from the vault {seen_elsewhere[space]}"
+
+    def _extend_to_new_folders(self) -> None:
+        for members in self._groups.values():
             if elsewhere := {self._vaults.get(space, DEFAULT_VAULT) for space in members} - {DEFAULT_VAULT}:
                 for space in (space for space in members if space not in self._vaults):
                     if elsewhere == {LOCAL}:
                         self._vaults[space] = LOCAL
                     else:
                         self.held[space] = f"it has a new folder, and the rest of it is in {min(elsewhere - {LOCAL})}"
-        self._groups = dict(groups)
+
+    def _extend_to_subfolders(self, db: apsw.Connection) -> None:
+        """Outside a repository, each folder is a space of its own."""
+        if not self._vaults:
+            return
+        places = list(db.execute("SELECT space, folder, repository OR remote != '' FROM places"))
+        kept = {folder for space, folder, _ in places if self._vaults.get(space, DEFAULT_VAULT) != DEFAULT_VAULT}
+        for space, folder, is_a_project in places:
+            above = (str(parent) for parent in PurePosixPath(folder).parents if len(parent.parts) > 1)
+            if not (is_a_project or space in self._vaults or kept.isdisjoint(above)):
+                self.held.setdefault(space, "it lies inside a space that is not in the default vault")
 
     def vault_of(self, space: str) -> str:
         return LOCAL if space in self.held else self._vaults.get(space, DEFAULT_VAULT)

@@ -1,5 +1,5 @@
 """Replaces secrets in text before it is stored."""
 
-from pantheon_desktop.masking.masker import Masker, literal_masker
+from pantheon_desktop.masking.masker import Masker, literal_masker, union
 
-__all__ = ["Masker", "literal_masker"]
+__all__ = ["Masker", "literal_masker", "union"]

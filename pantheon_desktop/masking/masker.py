@@ -1,5 +1,6 @@
 """Runs the rules over a text and puts markers in place of what they find."""
 
+import itertools
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -78,6 +79,18 @@ def literal_masker(secret: str) -> Callable[[str], str]:
         return pattern.sub(lambda match: match[0] if match[1] else f"[masked:{_CUSTOM}]", text)
 
     return mask
+
+
+def union(one: str, other: str) -> str:
+    """Two copies of a text that were masked differently, masked wherever either is."""
+    from rapidfuzz.distance import Indel
+
+    tokens, others = (re.findall(r"\[masked:[\w-]+\]|\w+|\W", text) for text in (one, other))
+    pieces = []
+    for is_shared, steps in itertools.groupby(Indel.opcodes(tokens, others), lambda step: step.tag == "equal"):
+        shared = (token for step in steps for token in tokens[step.src_start : step.src_end])
+        pieces.append("".join(shared) if is_shared else f"[masked:{_CUSTOM}]")
+    return "".join(pieces)
 
 
 @cache

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from pantheon_desktop.durable import write_whole
 
 PATH = "/mcp"
+HOOK_PATH = "/hook"
 CWD_HEADER = "pantheon-cwd"
 """The caller's folder, percent-encoded."""
 

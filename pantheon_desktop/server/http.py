@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.server import address as addresses
 from pantheon_desktop.server.address import Address
+from pantheon_desktop.server.hook import answer
 
 if TYPE_CHECKING:
     import uvicorn
@@ -73,7 +74,10 @@ class HttpServer:
 
         async def guarded(scope: Any, receive: Any, send: Any) -> None:
             given = dict(scope.get("headers", ())).get(b"authorization", b"")
-            if scope["type"] == "lifespan" or hmac.compare_digest(given, expected):
+            is_allowed = hmac.compare_digest(given, expected)
+            if is_allowed and scope["path"] == addresses.HOOK_PATH:
+                await self._hook(scope, receive, send)
+            elif is_allowed or scope["type"] == "lifespan":
                 await inner(scope, receive, send)
             else:
                 await send(
@@ -82,6 +86,18 @@ class HttpServer:
                 await send({"type": "http.response.body", "body": b"`pantheon mcp --http` prints the token.\n"})
 
         return guarded
+
+    async def _hook(self, scope: Any, receive: Any, send: Any) -> None:
+        import anyio.to_thread
+        from starlette.requests import Request
+        from starlette.responses import Response
+
+        reply = b""
+        try:
+            reply = await anyio.to_thread.run_sync(answer, self._app, await Request(scope, receive).body())
+        except Exception as error:  # noqa: BLE001 - the client gets an empty answer, whatever it was.
+            _log.warning("A hook failed: %s", type(error).__name__)
+        await Response(reply)(scope, receive, send)
 
 
 def _listen(chosen: int, last: int) -> socket.socket:

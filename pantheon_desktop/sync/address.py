@@ -76,6 +76,8 @@ def parse(typed: str) -> Address:
     if _WITHOUT_SCHEME.fullmatch(text) and not Path(text).parent.exists():
         return _url(f"https://{text}")
     path = Path(text).expanduser().absolute()
+    if re.fullmatch(r"[\w-]+", text) and not path.exists():  # More likely a vault's name than a new folder here.
+        raise PantheonError(f"There is no folder {text} here. To make one, write ./{text}\n{_EXAMPLES}")
     return Address("git", path.as_uri(), path=str(path)) if _is_bare(path) else _folder(path)
 
 

@@ -9,13 +9,12 @@ from pathlib import Path
 from pantheon_desktop.archive import Archive, Progress, Reader
 from pantheon_desktop.index.loader import Loader
 from pantheon_desktop.index.placement import Placements
-from pantheon_desktop.records import Placement
 from pantheon_desktop.settings import DEFAULT_VAULT, Connection
 from pantheon_desktop.sync.address import Address
 from pantheon_desktop.sync.bundles import BundleRemote
 from pantheon_desktop.sync.git_remote import GitRemote
 from pantheon_desktop.sync.inspection import LARGEST_FILE
-from pantheon_desktop.sync.intake import Intake, Taken
+from pantheon_desktop.sync.intake import Intake, Taken, withdrawn_by
 from pantheon_desktop.sync.ledger import Ledger, SyncReport
 from pantheon_desktop.sync.login import Login
 from pantheon_desktop.sync.remote import REFS, OvertakenError, Remote
@@ -67,10 +66,9 @@ class Exchange:
 
     def purge(self) -> None:
         """After a `run`."""
-        self._fetch()
-        committed = self._committed()
+        (offered, _), committed = self._fetch(), self._committed()
         with self._archive.reading() as reader:
-            self._remote.purge(_Contents(self._archive, reader, self._vault, committed).is_unwanted)
+            self._remote.purge(_Contents(self._archive, reader, self._vault, committed, offered).is_unwanted)
 
     def _open(self, address: Address, login: Login, connection: Connection) -> Remote:
         if address.kind == "git":
@@ -100,7 +98,7 @@ class Exchange:
     def _compare(self, offered: Tree, report: SyncReport) -> tuple[Tree, set[str]]:
         committed = self._committed()
         with self._archive.reading() as reader:
-            contents = _Contents(self._archive, reader, self._vault, committed)
+            contents = _Contents(self._archive, reader, self._vault, committed, offered)
             lacking = [path for path, blob in committed.items() if offered.get(path) != blob and contents.has(path)]
             unwanted = set(filter(contents.is_unwanted, offered))
         sizes = self._git.sizes(committed[path] for path in lacking)
@@ -121,29 +119,38 @@ class Exchange:
             notices.append(f"Refused {counted(len(taken.refused) - _NAMED, 'more file')}.")
         with self._archive.reading() as reader:
             names = dict(reader.db.execute("SELECT id, name FROM spaces"))
-        if self._vault != DEFAULT_VAULT:  # The default one still has whatever was moved out of it.
-            notices += [
-                f"It has sessions of “{one_line(name, 60)}”, which is not in it here. Move it there to share them."
-                for name in sorted({names[space] for space in taken.elsewhere if space in names})
-            ]
-        return notices
+            here = {session for (session,) in reader.db.execute("SELECT id FROM sessions")}
+        lacking = {
+            names[space] for session, space in taken.passed_over.items() if space in names and session not in here
+        }
+        return notices + [
+            f"It has sessions of “{one_line(name, 60)}”, which is not in it here. Move it there to share them."
+            for name in sorted(lacking)
+        ]
 
 
 class _Contents:
     """Which of this machine's files belong in a vault."""
 
-    def __init__(self, archive: Archive, reader: Reader, vault: str, committed: Tree) -> None:
-        self._archive = archive
+    def __init__(self, archive: Archive, reader: Reader, vault: str, committed: Tree, offered: Tree) -> None:
         self._vault = vault
         self._committed = committed
         self._placements = Placements(reader.db, archive.machine)
         self._spaces: dict[str, str] = dict(reader.db.execute("SELECT id, space FROM sessions"))
         self._is_withdrawn: Callable[[str], bool] = Loader(reader.db, archive.vault).covers
+        # Other machines would only put back a file whose tombstone they never get.
+        shared = [
+            path
+            for path in committed
+            if path.startswith("tombstones/") and (path in offered or self.has(path) or self._has_left(path))
+        ]
+        self._withdrawn_there = {
+            name for path in shared for record, *_ in archive.vault.records(path) for name in withdrawn_by(record)
+        }
 
     def has(self, path: str) -> bool:
         if path.startswith("placements/"):
-            chosen = (isinstance(one, Placement) and not one.arrived for one, *_ in self._archive.vault.records(path))
-            return self._vault == DEFAULT_VAULT and self._archive.vault.size(path) is not None and all(chosen)
+            return self._vault == DEFAULT_VAULT
         space = self._space_of(path)
         return bool(space and self._placements.vault_of(space) == self._vault and not self._is_withdrawn(path))
 
@@ -151,10 +158,12 @@ class _Contents:
         """Withdrawn; or moved out of the default vault, which is safe to drop only if this machine has it."""
         if not is_sealed(path) or not path.startswith(("sessions/", "spaces/")):
             return False
-        if self._is_withdrawn(path):
-            return True
+        is_withdrawn = not self._withdrawn_there.isdisjoint((path, subject_of(stream_of(path))))
+        return is_withdrawn or (path in self._committed and self._has_left(path))
+
+    def _has_left(self, path: str) -> bool:
         space = self._space_of(path)
-        if not space or self._vault != DEFAULT_VAULT or path not in self._committed:
+        if not space or self._vault != DEFAULT_VAULT:
             return False
         return space not in self._placements.held and self._placements.vault_of(space) != DEFAULT_VAULT
 

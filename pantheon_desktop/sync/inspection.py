@@ -50,7 +50,7 @@ def _belongs(record: Record, stream: str) -> bool:
         case Naming() | Overview():
             return stream == f"spaces/{record.space}"
         case Placement():
-            return stream == f"placements/{record.space}" and not record.arrived
+            return stream == f"placements/{record.space}"
         case Tombstone():
             return stream.startswith("tombstones/") and set(record.spaces) <= {subject_of(stream)}
         case _:

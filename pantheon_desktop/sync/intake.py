@@ -29,10 +29,8 @@ class Taken:
     waiting: int = 0
     """Files that need another, which has not arrived."""
     refused: dict[str, str] = field(default_factory=dict)
-    elsewhere: set[str] = field(default_factory=set)
-    """The spaces that it has sessions of, but that are not in it on this machine."""
     passed_over: dict[str, str] = field(default_factory=dict)
-    """The space of each of those sessions, so that the next exchange need not read them again."""
+    """Its sessions whose space is not in it on this machine, with that space, so that they are read only once."""
 
 
 class _Borders:
@@ -103,7 +101,7 @@ class Intake:
                 borders = _Borders(writer, self._vault, self._archive.machine)
                 for path, _, found in batch:
                     if self._may_take(path, found, borders):
-                        self._doomed.update(name for record in found for name in _withdrawn_by(record))
+                        self._doomed.update(name for record in found for name in withdrawn_by(record))
 
     def _worth_reading(self, chunks: Tree) -> Tree:
         if self._passed_over:
@@ -111,7 +109,7 @@ class Intake:
                 borders = _Borders(writer, self._vault, self._archive.machine)
                 for session in {subject_of(stream_of(path)) for path in chunks} & self._passed_over.keys():
                     if not borders.has_space(space := self._passed_over[session]):
-                        self._pass_over(session, space)
+                        self._taken.passed_over[session] = space
         return {
             path: blob for path, blob in chunks.items() if subject_of(stream_of(path)) not in self._taken.passed_over
         }
@@ -157,7 +155,7 @@ class Intake:
         space, subject = _space_of(path, found), subject_of(stream_of(path))
         if not borders.has_space(space):
             if path.startswith("sessions/"):
-                self._pass_over(subject, space)
+                self._taken.passed_over[subject] = space
             return False
         if not all(map(borders.has, {subject, *(name for record in found for name in _subjects_of(record))})):
             self._taken.refused[path] = "is about a session or a space that is in another vault here"
@@ -191,16 +189,12 @@ class Intake:
         is_withdrawable = path.startswith(("sessions/", "spaces/"))
         return is_withdrawable and not self._doomed.isdisjoint((path, subject_of(stream_of(path))))
 
-    def _pass_over(self, session: str, space: str) -> None:
-        self._taken.passed_over[session] = space
-        self._taken.elsewhere.add(space)
-
 
 def _space_of(path: str, found: list[Record]) -> str:
     return found[0].space if found and isinstance(found[0], Session) else subject_of(stream_of(path))
 
 
-def _withdrawn_by(record: Record) -> tuple[str, ...]:
+def withdrawn_by(record: Record) -> tuple[str, ...]:
     return (*record.sessions, *record.spaces, *record.files) if isinstance(record, Tombstone) else ()
 
 
@@ -210,4 +204,4 @@ def _subjects_of(record: Record) -> list[str]:
         return [record.part_of] if record.part_of else []
     if isinstance(record, Session):
         return [record.parent] if record.parent else []
-    return [subject_of(stream_of(name)) if "/" in name else name for name in _withdrawn_by(record)]
+    return [subject_of(stream_of(name)) if "/" in name else name for name in withdrawn_by(record)]

@@ -2,6 +2,7 @@
 
 import logging
 import queue
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -10,14 +11,18 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QGuiApplication
 
 from pantheon_desktop.capture.report import Status
+from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.desktop.delivery import deliver
+from pantheon_desktop.desktop.terminal import open_terminal
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.text import counted
 from pantheon_desktop.ui.alerts import Alerts, alert_for
 from pantheon_desktop.views import SessionView
 
 _log = logging.getLogger(__name__)
 _WATCHED = 30  # More sessions than anyone has open at once.
+_CLIENTS_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class Snapshot:
     loading: bool = False
     monitored: set[str] = field(default_factory=set)
     profiles: list[str] = field(default_factory=list)
+    clients: frozenset[str] = frozenset()
+    """Those that are on this machine."""
 
     @property
     def current(self) -> SessionView | None:
@@ -60,6 +67,7 @@ class Controller(QObject):
         self._app = app
         self.snapshot = Snapshot(loading=True)
         self._alerts = Alerts()
+        self._clients, self._look_for_clients_at = frozenset[str](), 0.0
         self._watcher = app.watch(self._refresh)
         self._worker = ThreadPoolExecutor(1, "interface")
         self._copy_wanted.connect(self._copy_on_this_thread)
@@ -76,6 +84,22 @@ class Controller(QObject):
 
     def commit_soon(self) -> None:
         self._watcher.commit_soon()
+
+    def continue_in(self, reference: str, client: str | None) -> None:
+        """With None, its own client resumes it."""
+
+        def work() -> None:
+            open_terminal(self._app.continuation(reference, client), self._app.locations)
+
+        self._worker.submit(self._attempt, "Could not continue", work)
+
+    def restore(self, session_id: str) -> None:
+        def work() -> None:
+            files = self._app.restore(session_id)
+            text = f"Put back {counted(len(files), 'file')}." if files else "Its client still has all of its files."
+            self.noticed.emit(Notice("Restored", text, good=True, of_window=True))
+
+        self._worker.submit(self._attempt, "Could not restore the session", work)
 
     def sync_now(self) -> None:
         self._watcher.sync_now()
@@ -137,7 +161,12 @@ class Controller(QObject):
             sessions = sessions[: self._app.settings().sessions]
         except (PantheonError, OSError):  # The watcher meets the same problem, and the status names it.
             sessions, monitored = previous.sessions, previous.monitored
-        self.snapshot = snapshot = Snapshot(status, sessions, monitored=monitored, profiles=[*self._app.profiles()])
+        if time.monotonic() > self._look_for_clients_at:
+            self._look_for_clients_at = time.monotonic() + _CLIENTS_SECONDS
+            self._clients = frozenset(name for name, client in CLIENTS.items() if client.is_here())
+        clients = self._clients | {session.client for session in sessions}
+        snapshot = Snapshot(status, sessions, monitored=monitored, profiles=[*self._app.profiles()], clients=clients)
+        self.snapshot = snapshot
         self.archived.emit()
         if snapshot != previous:
             self.changed.emit(snapshot)

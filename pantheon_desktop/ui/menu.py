@@ -8,9 +8,11 @@ from PySide6.QtCore import QCoreApplication, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
+from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.handoff.targets import TARGETS
 from pantheon_desktop.text import counted, one_line, short_number
 from pantheon_desktop.ui import labels
+from pantheon_desktop.ui.continuing import fill_continue_menu
 from pantheon_desktop.ui.controller import Controller, Snapshot
 from pantheon_desktop.ui.gauge import gauge_of
 from pantheon_desktop.views import SessionView
@@ -80,8 +82,9 @@ class Menu(QMenu):
         submenu = self.addMenu(gauge_of(session), labels.for_menu(summary))
         submenu.menuAction().setIconVisibleInMenu(True)  # macOS hides menus' icons unless asked.
         _add(submenu, "Hand off", partial(self._controller.hand_off, session.id))
+        fill_continue_menu(submenu.addMenu("Continue in"), self._controller, session.id, session.client)
         submenu.addSeparator()
-        for target in TARGETS:
+        for target in (one for one in TARGETS if one.name in self._snapshot.clients or one.name not in CLIENTS):
             _add(submenu, f"Hand off for {target.label}", partial(self._controller.hand_off, session.id, target.name))
         profiles = submenu.addMenu("Hand off with a profile")
         for name in self._snapshot.profiles:

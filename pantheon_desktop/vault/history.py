@@ -37,6 +37,11 @@ class History:
     def files(self) -> Tree:
         return self._git.tree(BRANCH) if self._git.refs(BRANCH) else {}
 
+    def sizes(self) -> dict[str, int | None]:
+        files = self.files()
+        sizes = self._git.sizes(files.values())
+        return {path: sizes.get(blob) for path, blob in files.items()}
+
     def check(self) -> None:
         if self._git.folder.exists():
             self._git.run("fsck", "--no-dangling", "--no-progress")

@@ -58,14 +58,19 @@ class Machine:
         return sorted(turn.text for turns in self.turns().values() for turn in turns if turn.kind == "prompt")
 
     def files(self):
-        """Every byte that it keeps, outside git."""
-        paths = (path for path in self.state.rglob("*") if path.is_file() and ".git" not in path.parts)
+        """Every byte that it keeps, outside git and the copies, which are not masked."""
+        paths = (
+            path for path in self.state.rglob("*") if path.is_file() and {".git", "originals"}.isdisjoint(path.parts)
+        )
         return b"".join(path.read_bytes() for path in paths)
 
 
 def settle(*machines):
+    """And check that they then leave each other alone."""
     for machine in machines * 2:
         machine.sync()
+    for report in (report for machine in machines for report in machine.app.vaults.sync()):
+        assert (report.sent, report.removed) == (0, 0)
 
 
 def objects_of(repository):

@@ -13,6 +13,7 @@ from machines import objects_of, settle
 from support import PANTHEON, eventually, git, needs, run
 
 from pantheon_desktop import PantheonError
+from pantheon_desktop.demo.transcripts import ClaudeTranscript
 from pantheon_desktop.sync import git_remote
 from pantheon_desktop.sync.address import parse
 
@@ -41,6 +42,7 @@ def test_an_address_is_read_as_people_paste_it(typed, kind, saved):
     [
         *("", "ext::sh -c date", "--upload-pack=date", "ssh://-oProxyCommand=date/x", "ftp://host/x", "https://"),
         *("https://host:port/x", "ssh://you:password@host/x", "rclone::s3,secret=x:b", "a\nb", "x" * 3000),
+        "work",
         "https://drive.google.com/drive/folders/1",
     ],
 )
@@ -50,7 +52,8 @@ def test_what_is_no_address_is_refused(typed):
 
 
 def test_connecting_shows_what_will_leave_and_sends_nothing(laptop, bare):
-    laptop.work("One", space="shop"), laptop.work("Two", space="diary")
+    for space in ("shop", "diary"):  # Not archived yet, as on a first run.
+        ClaudeTranscript(laptop.home, f"/work/{space}").prompt("One")
     with laptop.in_use():
         said = run("vault", "connect", str(bare), "--keep-local", "diary").stdout
         assert "1 space will leave this machine:\n  shop\n" in said

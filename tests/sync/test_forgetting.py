@@ -130,11 +130,28 @@ def test_a_secret_is_found_as_json_spells_it_and_where_a_title_cuts_it(laptop):
 
 def test_two_machines_that_redact_at_once_lose_no_turn(pair):
     laptop, tower = pair
-    laptop.work(f"Use {SECRET}", "And marmoset99", "Plain")
+    laptop.handoff(laptop.work(f"Use {SECRET}", f"Both {SECRET} and marmoset99.", "Plain").id)
     settle(laptop, tower)
     laptop.redact(SECRET), tower.redact("marmoset99")
     settle(laptop, tower)
-    assert laptop.prompts() == tower.prompts() == ["And [masked:custom]", "Plain", "Use [masked:custom]"]
+    assert (
+        laptop.prompts()
+        == tower.prompts()
+        == ["Both [masked:custom] and [masked:custom].", "Plain", "Use [masked:custom]"]
+    )
+    assert is_clean(laptop, tower)
+    assert b"marmoset99" not in laptop.files() + tower.files()
+
+
+def test_a_forgotten_project_stays_so_when_it_gains_a_remote(laptop, tmp_path):
+    git(tmp_path, "init", "diary")
+    where = f"..{(tmp_path / 'diary').as_posix()}"
+    laptop.work("Before", space=where)
+    laptop.forget(space="diary")
+    git(tmp_path / "diary", "remote", "add", "origin", "https://git.example/you/diary")
+    laptop.work("After", space=where)
+    assert laptop.prompts() == []
+    assert any("was forgotten" in problem.title for problem in laptop.problems())
 
 
 def test_a_redaction_waits_for_its_replacement(laptop, tower, folder, monkeypatch):

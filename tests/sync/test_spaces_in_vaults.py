@@ -110,3 +110,51 @@ def test_mistakes_are_refused(laptop, bare):
     ]:
         with pytest.raises(PantheonError, match=cause):
             mistake()
+
+
+@pytest.mark.parametrize("damage", [None, b"", b"x"])
+def test_a_damaged_choice_is_restored_before_anything_is_sent(laptop, bare, damage):
+    laptop.work("Private")
+    laptop.connect(bare, keep_local=["shop"]).sync()
+    [file] = laptop.vault.glob("placements/*/*")
+    file.unlink() if damage is None else file.write_bytes(damage)
+    laptop.scan(), laptop.sync()
+    assert (vaults(laptop), b"Private" in everything_in(bare)) == ({"shop": "local"}, False)
+
+
+@pytest.mark.parametrize("deed", ["redact", "forget"])
+def test_what_is_withdrawn_outside_a_vault_is_not_taken_out_of_it(laptop, tower, third, team, deed):
+    laptop.work("Use zebrafish")
+    settle(laptop.connect(team, "team", spaces=["shop"]), tower.connect(team, "team"))
+    tower.app.vaults.move("shop", "local")
+    tower.redact("zebrafish") if deed == "redact" else tower.forget(space="shop")
+    settle(laptop, tower, third.connect(team, "team"))
+    assert third.prompts() == ["Use zebrafish"]
+
+
+def test_a_space_that_left_the_default_vault_and_was_forgotten_goes_from_it(laptop, bare):
+    session = laptop.work("One")
+    laptop.connect(bare).sync()
+    laptop.app.vaults.move("shop", "local")
+    laptop.forget(session.id), laptop.sync()
+    assert "sessions" not in git(bare, "ls-tree", "HEAD")
+
+
+def test_a_project_from_the_team_is_held_on_the_users_other_machine(pair, third, remote, team):
+    laptop, tower = pair
+    third.work("A colleague's")
+    settle(third.connect(team, "team", spaces=["shop"]), laptop.connect(team, "team"))
+    tower.work("Mine")
+    settle(tower.connect(team, "team"), laptop)
+    assert b"Mine" not in everything_in(remote) + everything_in(team)
+    assert "The space “shop” needs a vault" in [problem.title for problem in tower.problems()]
+    tower.app.vaults.move("shop", "team")
+    settle(tower, laptop)
+    assert laptop.prompts() == tower.prompts() == ["A colleague's", "Mine"]
+
+
+def test_a_folder_inside_a_local_space_is_held(laptop, bare):
+    laptop.work("Private", space="diary")
+    laptop.connect(bare, keep_local=["diary"]).work("Also private", space="diary/2026")
+    laptop.sync()
+    assert b"rivate" not in everything_in(bare)

@@ -23,6 +23,7 @@ class Codex(AppendingClient):
     name = "codex"
     label = "Codex"
     folder_variables: tuple[str, ...] = ("CODEX_HOME",)
+    forks_need_their_source = True
     program = "codex"
     hooks = Hooks({"SessionStart": "start", "UserPromptSubmit": "prompt", "PreCompact": "compacting"})
 

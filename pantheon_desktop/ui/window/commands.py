@@ -9,6 +9,7 @@ from PySide6.QtCore import QCoreApplication, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMenu
 
+from pantheon_desktop.ui.continuing import fill_continue_menu
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.window import parts
 
@@ -24,6 +25,8 @@ class Commands:
 
         menu = bar.addMenu("&File")
         cite = _add(menu, "&Open a Citation…", "Ctrl+O", self._ask_for_a_citation)
+        _add(menu, "&Import…", "Ctrl+I", window.importer.choose_files)
+        _add(menu, "Import a Copied Con&versation…", "Ctrl+Shift+V", window.importer.paste)
         export = _add(menu, "&Export as Markdown…", "Ctrl+E", self._ask_where_to_export)
         menu.addSeparator()
         self.sync = _add(menu, "Sync &Now", "F5", controller.sync_now)
@@ -44,6 +47,8 @@ class Commands:
         from_here = _add(
             menu, "Hand Off from This &Turn", "Ctrl+Shift+J", lambda: space.show_handoff(True, reader.citation)
         )
+        self.continue_in = menu.addMenu("C&ontinue in")
+        self.continue_in.aboutToShow.connect(lambda: self._list_clients(controller))
         self.monitoring = _add(menu, "&Notify Me When It Needs a Handoff", "", window.switch_monitoring)
         self.monitoring.setCheckable(True)
         menu.addSeparator()
@@ -51,6 +56,7 @@ class Commands:
         copy_citation = _add(menu, "Copy the C&itation", "Ctrl+Shift+C", reader.copy_citation)
         whole = _add(menu, "Open the &Whole Turn", "Ctrl+Return", reader.view_whole)
         menu.addSeparator()
+        restore = _add(menu, "&Restore Its Deleted Files", "", lambda: controller.restore(reader.session or ""))
         forget = _add(menu, "&Forget…", "", window.forget)
 
         menu = bar.addMenu("&View")
@@ -84,7 +90,7 @@ class Commands:
             context_menu.addActions(group)
             context_menu.addSeparator()
         self._of_a_session = [export, hand_off, from_here, self.monitoring, copy, copy_citation, whole, find, *steps]
-        self._of_a_session.append(forget)
+        self._of_a_session += [self.continue_in.menuAction(), restore, forget]
 
     def enable(self, *, has_session: bool) -> None:
         for action in self._of_a_session:
@@ -94,6 +100,11 @@ class Commands:
     def wants_tools(self) -> bool:
         """Showing them for the sake of one match is not the user's choice."""
         return self.tools.isChecked() and not self._are_tools_lent
+
+    def _list_clients(self, controller: Controller) -> None:
+        space = self._window.workspace
+        if brief := space.timeline.brief(space.reader.session or ""):
+            fill_continue_menu(self.continue_in, controller, brief.id, brief.client)
 
     def _lend_tools(self) -> None:
         self._are_tools_lent = True

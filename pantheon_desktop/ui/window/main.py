@@ -6,6 +6,7 @@ from PySide6.QtCore import QByteArray, QEvent, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QKeyEvent
 from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QMainWindow, QMenu, QProgressBar, QStackedWidget
 
+from pantheon_desktop.capture.importing import Imported
 from pantheon_desktop.facade import Pantheon
 from pantheon_desktop.text import counted
 from pantheon_desktop.ui import labels
@@ -15,6 +16,7 @@ from pantheon_desktop.ui.gauge import gauge_of
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.commands import Commands
 from pantheon_desktop.ui.window.find_bar import LONGEST_QUERY, TYPING_MS
+from pantheon_desktop.ui.window.importer import Importer
 from pantheon_desktop.ui.window.pacing import Pacing
 from pantheon_desktop.ui.window.problems_page import ProblemsPage
 from pantheon_desktop.ui.window.settings_pages import SettingsPages
@@ -49,6 +51,7 @@ class Window(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.workspace)
         self._pages.addWidget(self.problems)
+        self.importer = Importer(self, app)
         self.commands = Commands(self, controller, context_menu)
         centre = QFrame()
         parts.fill(centre, self._make_bar(), self._pages, grows=self._pages)
@@ -59,6 +62,10 @@ class Window(QMainWindow):
         self.workspace.failed.connect(lambda message: self.say(message, "handoff"))
         self.workspace.changed.connect(self._update_controls)
         self.workspace.results.widened.connect(self._search_everywhere)
+        self.importer.began.connect(self.say)
+        self.importer.failed.connect(lambda message: self.say(message, "handoff"))
+        self.importer.finished.connect(self._on_import)
+        self.workspace.settings_wanted.connect(self._show_setting)
         self.problems.tallied.connect(self._show_problem_count)
         self._refresh = QTimer(self, singleShot=True, interval=_REFRESH_MS)
         self._refresh.timeout.connect(self.workspace.timeline.refresh)
@@ -97,8 +104,12 @@ class Window(QMainWindow):
         self._preview.setToolTip("See and correct the handoff before you copy it (Ctrl+J)")
         self._hand_off = parts.button("&Hand off", self.hand_off, "primary")
         self._hand_off.setToolTip("Copy this session's handoff (Ctrl+Shift+H)")
+        self._continue = parts.button("Continue in", lambda: None)
+        self._continue.setMenu(self.commands.continue_in)
         tabs = parts.row(*self.tabs.values(), gap=2)
-        bar = parts.row(tabs, self.search, 0, self._preview, self._hand_off, margins=(10, 7, 12, 8), name="bar")
+        bar = parts.row(
+            tabs, self.search, 0, self._continue, self._preview, self._hand_off, margins=(10, 7, 12, 8), name="bar"
+        )
         return parts.stretch(bar, self.search)
 
     def _make_status_bar(self) -> None:
@@ -186,6 +197,17 @@ class Window(QMainWindow):
         if not QApplication.activeWindow():
             self._pacing.user_is_away()
 
+    def _on_import(self, imported: Imported) -> None:
+        self.say(imported.summary)
+        self.show_page("work")
+        self.workspace.timeline.refresh()
+        self.workspace.open(imported.sessions[0])
+
+    def _show_setting(self, title: str) -> None:
+        self.show_page("settings")
+        if self.settings:
+            self.settings.turn_to(title)
+
     def _on_settings(self) -> None:
         self._controller.commit_soon()
         self._refresh_soon()
@@ -201,6 +223,7 @@ class Window(QMainWindow):
         for control in (self._preview, self.commands.preview):
             control.setChecked(not space.handoff.isHidden())
             control.setEnabled(is_at_work and bool(space.timeline.arrangement.total))
+        self._continue.setEnabled(is_at_work and bool(space.reader.session))
         self._hand_off.setEnabled(is_at_work and bool(space.reader.session or snapshot.current))
         parts.set_style(self._hand_off, "look", "primary" if space.handoff.isHidden() else "")  # One at a time.
         self._progress.setVisible(snapshot.status.percent is not None)

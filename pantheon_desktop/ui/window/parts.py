@@ -75,7 +75,7 @@ class IconButton(QToolButton):
 
 def ask(
     parent: QWidget, title: str, question: str, deed: str, then: Callable[[str], Any], text: str | list[str] = ""
-) -> None:
+) -> QInputDialog:
     """For a line of text, or one of several. The event loop goes on meanwhile."""
     dialog = QInputDialog(parent)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -89,6 +89,7 @@ def ask(
     dialog.textValueSelected.connect(then)
     dialog.resize(640 if len(text) > 50 else 420, dialog.sizeHint().height())
     dialog.open()
+    return dialog
 
 
 def confirm(parent: QWidget, question: str, consequence: str, deed: str, then: Callable[[], Any]) -> None:

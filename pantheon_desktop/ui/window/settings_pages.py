@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QUrl, Signal
+from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QStackedWidget, QWidget
 
@@ -12,6 +12,7 @@ from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Settings
 from pantheon_desktop.text import short_size
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.window import parts
+from pantheon_desktop.ui.window.clients_page import ClientsPage
 from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.settings_form import Form, mistake_label
 from pantheon_desktop.ui.window.spaces_page import SpacesPage
@@ -32,6 +33,7 @@ _STORAGE = {
     "vault": "Vault: your archive and its git history",
     "index": "Index: rebuilt from the vault if deleted",
     "embeddings": "Embeddings and their model",
+    "copies": "Copies of your agents' session files",
     "other": "Log and saved handoffs",
 }
 
@@ -50,12 +52,15 @@ class SettingsPages(parts.Pane):
         self._lane.failed.connect(self._show_failure)
         self.spaces = SpacesPage(app)
         self.spaces.changed.connect(self.changed)
+        self.clients = ClientsPage(app)
+        self.clients.changed.connect(self.changed)
         self.vaults = VaultsPage(app, controller, self._form)
         self.vaults.changed.connect(self.changed)
         self.vaults.changed.connect(self.spaces.refresh)
         self.spaces.changed.connect(self.vaults.refresh)
         pages: dict[str, QWidget] = {
             "General": self._general(),
+            "Clients": self.clients,
             "Health": self._health(),
             "Privacy": self._privacy(),
             "Search": self._search(),
@@ -86,7 +91,11 @@ class SettingsPages(parts.Pane):
         self._load()
         self.spaces.refresh()
         self.vaults.refresh()
+        self.clients.refresh()
         self._disk.ask(self._app.disk_use, self._show_disk_use)
+
+    def turn_to(self, title: str) -> None:
+        self.contents.setCurrentItem(self.contents.findItems(title, Qt.MatchFlag.MatchExactly)[0])
 
     def _load(self) -> None:
         self._lane.ask(self._app.settings, self._show)
@@ -182,6 +191,15 @@ class SettingsPages(parts.Pane):
                 "More text to mask",
                 "One regular expression a line. Keys, tokens and passwords are masked already.",
                 "ACME-[0-9]{6}",
+            ),
+            form.switch(
+                "copies",
+                "enabled",
+                "Keep a copy of each session file, to restore one that an agent deletes",
+                "Copies are not masked, and never leave this machine. Switching this off deletes them.",
+            ),
+            form.number(
+                "copies", "megabytes", "Room for copies", "Past that, the oldest go.", (1, 1_000_000, 500), " MB"
             ),
         )
 

@@ -3,6 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar
 
+from pantheon_desktop.capture.originals import COPIES_NOTICE
 from pantheon_desktop.text import counted, short_size
 from pantheon_desktop.ui.controller import Snapshot
 from pantheon_desktop.ui.window import parts
@@ -12,6 +13,8 @@ from pantheon_desktop.upkeep import ClientFound, clients_found
 
 class Welcome(parts.Pane):
     finished = Signal()
+    settings_wanted = Signal(str)
+    """With the page's title."""
 
     def __init__(self, vault: str) -> None:
         super().__init__()
@@ -36,10 +39,16 @@ class Welcome(parts.Pane):
             parts.column(
                 parts.label("Everything stays on this machine", bold=True),
                 parts.label(promise, tone="muted"),
+                parts.label(COPIES_NOTICE, tone="muted"),
+                parts.row(
+                    parts.button("Switch the copies off…", lambda: self.settings_wanted.emit("Privacy"), "link"), 1
+                ),
                 margins=(0, 8, 0, 8),
                 gap=4,
             ),
-            parts.row(self.start, 1),
+            parts.row(
+                self.start, parts.button("Connect your agents…", lambda: self.settings_wanted.emit("Clients")), 1
+            ),
         )
         parts.fill(self, page)
         self.entrance = self.start
@@ -70,10 +79,11 @@ class Welcome(parts.Pane):
 
     def _show_clients(self, clients: list[ClientFound]) -> None:
         rows = []
-        for client in clients:
+        for client in [client for client in clients if client.files] or clients[:3]:
             found = (
                 f"{counted(client.files, 'session file')}, {short_size(client.size)}" if client.files else "None found"
             )
             name = parts.label(client.label, bold=bool(client.files), tone="" if client.files else "muted", wraps=False)
             rows.append(parts.row(name, 1, parts.label(found, tone="muted", wraps=False)))
-        parts.refill(self.clients, *rows)
+        others = [client.label for client in clients if not client.files][0 if any(c.files for c in clients) else 3 :]
+        parts.refill(self.clients, *rows, parts.label(f"It also reads {', '.join(others)}.", tone="muted", scale=0.92))

@@ -20,6 +20,7 @@ _ROOM_FOR_THREE = 1080
 
 class Workspace(QSplitter):
     said = Signal(str)
+    settings_wanted = Signal(str)
     failed = Signal(str)
     changed = Signal()
     """Which session is open, or whether the handoff is."""
@@ -68,6 +69,7 @@ class Workspace(QSplitter):
         if is_first_run:
             self.welcome = Welcome(str(self._app.paths()["vault"][0]))
             self.welcome.finished.connect(self.open_latest)
+            self.welcome.settings_wanted.connect(self.settings_wanted)
             self._middle.addWidget(self.welcome)
             self._middle.setCurrentWidget(self.welcome)
         self.timeline.refresh()

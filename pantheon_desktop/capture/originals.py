@@ -1,0 +1,221 @@
+"""Private, compressed copies of the clients' own files, so that a session which a client deletes can be put back.
+
+They are not masked, since a client needs its file as it wrote it. So they stay outside the vault, and never sync.
+"""
+
+import contextlib
+import hashlib
+import io
+import os
+import secrets
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+import zstandard
+
+from pantheon_desktop.archive import Archive, Reader
+from pantheon_desktop.capture.discovery import Source
+from pantheon_desktop.capture.projects import is_excluded, project_at
+from pantheon_desktop.durable import sync_file, write_whole
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.locations import Locations
+from pantheon_desktop.settings import Settings
+
+COPIES_NOTICE = (
+    "Pantheon also keeps a private copy of each session file, so that it can restore one that an agent deletes. "
+    "Those copies are not masked, and never leave this machine."
+)
+_FINGERPRINT_BYTES = 2**16
+_BEST_SHRINKAGE = 16  # What would not fit even so is not compressed, only to be thrown away.
+
+
+class Copy(msgspec.Struct):
+    path: str
+    session: str
+    is_transcript: bool
+    """Otherwise it is one of a transcript's side files."""
+    modified: int = 0
+    size: int = 0
+    fingerprint: str = ""
+    file: str = ""
+    stored: int = 0
+    """The bytes of `file` that count. A crash can leave more."""
+
+
+class Originals:
+    def __init__(self, archive: Archive, locations: Locations) -> None:
+        self._archive = archive
+        self._folder = locations.originals
+
+    def keep(self, sources: Sequence[Source], settings: Settings) -> None:
+        """Bring the copies up to date with these sources, which are archived, and with the settings."""
+        limit = settings.copies.megabytes * 10**6 * settings.copies.enabled
+        with self._listed() as copies:
+            with self._archive.reading() as reader:
+                allowed, owners = _allowed_sessions(reader, settings), _owners(reader, sources)
+            wanted = {path: copy for path, copy in copies.items() if copy.session in allowed}
+            live: dict[str, list[Copy]] = defaultdict(list)
+            for source in sources if limit else ():
+                session, path = owners.get(source.key), str(source.path)
+                if session in allowed and source.size and path.isprintable():
+                    live[session] += self._with_side_files(source, session, wanted)
+                elif source.key in owners and source.size:
+                    wanted.pop(path, None)
+            copies.clear()
+            copies |= self._newest_within(limit, wanted, live)
+
+    def drop_the_forgotten(self) -> None:
+        with self._listed() as copies, self._archive.reading() as reader:
+            known = {session for (session,) in reader.db.execute("SELECT id FROM sessions")}
+            for path in [path for path, copy in copies.items() if copy.session not in known]:
+                del copies[path]
+
+    def deleted(self) -> set[str]:
+        """The sessions that have a copy, and no transcript left."""
+        transcripts = [copy for copy in self._read().values() if copy.is_transcript]
+        return {copy.session for copy in transcripts} - {
+            copy.session for copy in transcripts if Path(copy.path).exists()
+        }
+
+    def restore(self, sessions: Sequence[str]) -> list[Path]:
+        """Those of their files that are missing. Side files come first, so that the client finds a session whole."""
+        with self._listed() as copies:
+            wanted = sorted(
+                (copy for copy in copies.values() if copy.session in sessions), key=lambda c: c.is_transcript
+            )
+            if not any(copy.session == sessions[0] for copy in wanted):
+                raise PantheonError(
+                    f"There is no copy of session {sessions[0]} on this machine.\n"
+                    "Copies are kept of session files, not databases, within `copies.megabytes`. Hand it off instead."
+                )
+            return [Path(copy.path) for copy in wanted if not os.path.lexists(copy.path) and self._put_back(copy)]
+
+    def _with_side_files(self, source: Source, session: str, known: dict[str, Copy]) -> Iterator[Copy]:
+        """Those that have changed."""
+        copy = known.get(str(source.path)) or Copy(str(source.path), session, is_transcript=True)
+        if (copy.modified, copy.size) == (source.modified, source.size):
+            return
+        name = source.path.name.removesuffix(".zst")  # A file that was moved or compressed is not a deleted one.
+        for other in [one for one in known.values() if one.session == session and one is not copy]:
+            if Path(other.path).name.removesuffix(".zst") == name and not Path(other.path).exists():
+                del known[other.path]
+        yield copy
+        for path in source.client.companions(source.path):
+            if path.is_file() and not path.is_symlink() and str(path).isprintable():
+                yield known.get(str(path)) or Copy(str(path), session, is_transcript=False)
+
+    def _newest_within(self, limit: int, kept: dict[str, Copy], live: dict[str, list[Copy]]) -> dict[str, Copy]:
+        """Whole sessions, as half of one would not resume."""
+        by_session: dict[str, dict[str, Copy]] = defaultdict(dict)
+        for copy in (*kept.values(), *(copy for changed in live.values() for copy in changed)):
+            by_session[copy.session][copy.path] = copy
+        changed = {copy.path: _status(copy.path) for copies in live.values() for copy in copies}
+
+        def latest(copies: dict[str, Copy]) -> int:
+            return max(
+                status.st_mtime_ns if (status := changed.get(path)) else one.modified for path, one in copies.items()
+            )
+
+        chosen: dict[str, Copy] = {}
+        for copies in sorted(by_session.values(), key=latest, reverse=True):
+            statuses = {path: status for path in copies if (status := changed.get(path))}
+            growth = sum(max(0, status.st_size - copies[path].size) for path, status in statuses.items())
+            if sum(copy.stored for copy in copies.values()) + growth // _BEST_SHRINKAGE >= limit:
+                continue
+            for path, status in statuses.items():
+                with contextlib.suppress(FileNotFoundError, PermissionError):
+                    self._update(copies[path], status)
+            if (used := sum(copy.stored for copy in copies.values())) <= limit:
+                chosen |= {path: copy for path, copy in copies.items() if copy.file}
+                limit -= used
+        return chosen
+
+    def _update(self, copy: Copy, status: os.stat_result) -> None:
+        """What was appended becomes one more frame of the copy."""
+        if (copy.modified, copy.size) == (status.st_mtime_ns, status.st_size):
+            return
+        with Path(copy.path).open("rb") as original:
+            has_grown = 0 < copy.size < status.st_size and copy.fingerprint == _fingerprint(original, copy.size)
+            is_append = has_grown and copy.path.endswith(".jsonl") and (self._folder / copy.file).is_file()
+            name, stored = (copy.file, copy.stored) if is_append else (f"{secrets.token_hex(8)}.zst", 0)
+            original.seek(copy.size if is_append else 0)
+            with open(self._folder / name, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                file.truncate(stored)
+                _, written = zstandard.ZstdCompressor(write_checksum=True).copy_stream(original, file)
+            size = original.tell()
+            copy.fingerprint = _fingerprint(original, size)
+        copy.file, copy.stored, copy.size, copy.modified = name, stored + written, size, status.st_mtime_ns
+
+    def _put_back(self, copy: Copy) -> bool:
+        """With today's date, or the client would sweep it away again."""
+        target = Path(copy.path)
+        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        unfinished = target.with_name(f".{secrets.token_hex(4)}.tmp")
+        try:
+            unfinished.touch(0o600)
+            with (self._folder / copy.file).open("rb") as packed, unfinished.open("wb") as file:
+                stream = zstandard.ZstdDecompressor().stream_reader(
+                    io.BytesIO(packed.read(copy.stored)), read_across_frames=True
+                )
+                shutil.copyfileobj(stream, file)
+            if unfinished.stat().st_size != copy.size:
+                raise zstandard.ZstdError
+            sync_file(unfinished)
+            target.hardlink_to(unfinished)  # Unlike a rename, it fails if the file has come back meanwhile.
+        except FileExistsError:
+            return False
+        except (zstandard.ZstdError, FileNotFoundError):
+            raise PantheonError(f"The copy of {target} is damaged. Hand the session off instead.") from None
+        finally:
+            unfinished.unlink(missing_ok=True)
+        return True
+
+    @contextlib.contextmanager
+    def _listed(self) -> Iterator[dict[str, Copy]]:
+        """By path. Changes to it are saved, and the files that it no longer names are deleted."""
+        with self._archive.lock("originals"):
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            copies = self._read()
+            before = msgspec.json.encode(copies)
+            yield copies
+            if (after := msgspec.json.encode(copies)) != before:
+                write_whole(self._folder / "list.json", after)
+            for stray in {file.name for file in self._folder.glob("*.zst")} - {copy.file for copy in copies.values()}:
+                (self._folder / stray).unlink()
+
+    def _read(self) -> dict[str, Copy]:
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            return msgspec.json.decode((self._folder / "list.json").read_bytes(), type=dict[str, Copy])
+        return {}
+
+
+def _allowed_sessions(reader: Reader, settings: Settings) -> set[str]:
+    rows = list(reader.db.execute("SELECT id, CAST(header AS TEXT) ->> 'cwd' FROM sessions"))
+    folders = {cwd for _, cwd in rows} if settings.exclude else ()
+    excluded = {cwd for cwd in folders if is_excluded(settings.exclude, cwd, project_at(cwd))}
+    return {session for session, cwd in rows if cwd not in excluded}
+
+
+def _owners(reader: Reader, sources: Sequence[Source]) -> dict[str, str | None]:
+    """By source, its session, unless part of it is in an excluded project or it holds many."""
+    keys = {source.key for source in sources}
+    rows = reader.db.execute("SELECT key, session, cursor FROM sources WHERE cursor NOT NULL")
+    return {key: None if b'"left_out_by"' in cursor else session for key, session, cursor in rows if key in keys}
+
+
+def _status(path: str) -> os.stat_result | None:
+    with contextlib.suppress(OSError):
+        return Path(path).stat()
+    return None
+
+
+def _fingerprint(file: BinaryIO, size: int) -> str:
+    digest, length = hashlib.sha256(), min(size, _FINGERPRINT_BYTES)
+    for start in (0, size - length):
+        file.seek(start)
+        digest.update(file.read(length))
+    return digest.hexdigest()[:32]

@@ -1,0 +1,1 @@
+"""Carries work on into the next context: through hooks, or by starting a client."""
