@@ -20,7 +20,7 @@ from pantheon_desktop.capture.report import ScanReport, Status
 from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.continuity import starting
-from pantheon_desktop.continuity.hooks import HookHandler
+from pantheon_desktop.continuity.hooks import Drafts, HookHandler
 from pantheon_desktop.continuity.waiting import Waiting, WaitingRoom
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.handoff.overview import SpaceMap
@@ -86,6 +86,7 @@ class Pantheon:
         self._archive = Archive(self.locations)
         self._originals = Originals(self._archive, self.locations)
         self._watcher: Watcher | None = None
+        self._drafts: Drafts | None = None
         self.browser = Browser(self._archive, self.settings)
 
     def close(self) -> None:
@@ -141,6 +142,7 @@ class Pantheon:
         """Once started, it archives turns as they are written, and calls `on_change` on its own thread."""
         from pantheon_desktop.capture.watcher import Watcher
 
+        self._drafts = Drafts()  # Only a process that stays can use them.
         self._watcher = Watcher(self._archive, self._settings, self.locations, on_change)
         return self._watcher
 
@@ -399,7 +401,7 @@ class Pantheon:
         hooks = CLIENTS[client].hooks
         if not (hooks and (call := hooks.read(event, payload)) and call.native_id):
             return None
-        handler = HookHandler(self._archive, self.locations, self.settings(), CLIENTS[client], hooks, call)
+        handler = HookHandler(self._archive, self.locations, self.settings(), CLIENTS[client], call, self._drafts)
         answer = handler.answer(may_archive=not (self._watcher and self._watcher.is_paused))
         return answer and hooks.reply(event, *answer)
 

@@ -35,7 +35,9 @@ ACTIONS = actions(
     agent="invoke_agent agent task",
     ask="ask_user",
 )
-_CONTEXT = re.compile(r"<(session_context|hook_context|system-reminder)>.*?(?:</\1>|\Z)", re.DOTALL)
+_CONTEXT = re.compile(
+    r"<(session_context|hook_context|system-reminder|qwen:[a-z-]+-context)>.*?(?:</\1>|\Z)", re.DOTALL
+)
 _REFERENCED_FILES = "\n--- Content from referenced files ---"
 _FAILED = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 _PATH = re.compile(r'"(/[^"\\\n]{3,300})"')

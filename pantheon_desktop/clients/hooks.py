@@ -26,6 +26,8 @@ class Hooks:
     """The bytes of context that reach the model whole. Claude Code and Codex cut at 10,000."""
     announces_compaction: bool = True
     """If not, the next prompt's hook finds out from the transcript."""
+    keeps_start_context: bool = True
+    """Whether what a `start` hook adds enters the transcript. If not, the next prompt's hook says it for good."""
     timeout: int = 30
     """In the client's own unit."""
 

@@ -51,7 +51,9 @@ class OpenCode(Client):
     folder_variables = ("OPENCODE_DB", "XDG_DATA_HOME", "XDG_CONFIG_HOME")
     mcp_names = ("opencode",)
     program = "opencode"
-    hooks = Hooks({"start": "start", "prompt": "prompt"}, limit=16_000, announces_compaction=False)
+    hooks = Hooks(
+        {"start": "start", "prompt": "prompt"}, limit=16_000, announces_compaction=False, keeps_start_context=False
+    )
 
     def roots(self) -> list[Path]:
         return [_database().parent]

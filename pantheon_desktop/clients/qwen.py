@@ -25,7 +25,8 @@ class Qwen(AppendingClient):
     program = "qwen"
     hooks = Hooks(
         {"SessionStart": "start", "UserPromptSubmit": "prompt", "PreCompact": "compacting", "Stop": "stop"},
-        timeout=30_000,
+        announces_compaction=False,
+        keeps_start_context=False,
     )
 
     def roots(self) -> list[Path]:
@@ -47,6 +48,11 @@ class Qwen(AppendingClient):
 
     def parser(self, path: Path, identity: Identity, saved: bytes) -> "_Parser":
         return _Parser(identity)
+
+    def predecessors(self, path: Path) -> list[Path]:
+        """So that the text which a fork shares is stored with its source."""
+        identity = self.identify(path, self.first_records(path))
+        return [path.with_stem(identity.forked_from)] if identity and identity.forked_from else []
 
     def companions(self, path: Path) -> list[Path]:
         return [path.with_suffix(".meta.json")]

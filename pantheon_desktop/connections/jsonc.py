@@ -39,8 +39,12 @@ def put(text: str, keys: Sequence[Key], value: Any) -> str:
         if not (member := _named(members, key)):
             for inner in reversed(keys[depth + 1 :]):
                 value = [value] if isinstance(inner, int) else {inner: value}
+            name = "" if isinstance(key, int) else f"{json.dumps(key)}: "
+            if members and "\n" not in text[opening:closing]:  # It stays on one line.
+                end = members[-1].end
+                return f"{text[:end]}, {name}{json.dumps(value, ensure_ascii=False)}{text[end:]}"
             indent = _indent(text, members[-1].start) if members else _indent(text, opening) + step
-            new = ("" if isinstance(key, int) else f"{json.dumps(key)}: ") + _dumps(value, step, indent)
+            new = name + _dumps(value, step, indent)
             return _insert(text, bare, members[-1].end if members else None, closing, f"\n{indent}{new}", opening)
         opening = member.value
     assert member

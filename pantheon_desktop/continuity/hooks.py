@@ -1,6 +1,10 @@
 """Answers a client's hooks."""
 
 import contextlib
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +16,7 @@ from pantheon_desktop.capture.discovery import source_at
 from pantheon_desktop.capture.projects import project_at
 from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.capture.transfer import session_id_of
-from pantheon_desktop.clients.hooks import HookCall, Hooks
+from pantheon_desktop.clients.hooks import HookCall
 from pantheon_desktop.clients.protocol import Client
 from pantheon_desktop.continuity.waiting import Waiting, WaitingRoom
 from pantheon_desktop.durable import write_whole
@@ -30,6 +34,7 @@ from pantheon_desktop.views import session_view
 
 _ROOM_FOR_WORDS = 600  # Bytes, for what goes around a handoff.
 _BRIEF_WAIT, _LONG_WAIT = 0.1, 10
+_LONGEST_COMPACTION = 600
 _COMPACTED = "Your context was compacted. Pantheon's record of this session says that the following still holds."
 
 
@@ -47,10 +52,36 @@ class _Told(msgspec.Struct):
     is_warned: bool = False
 
 
+class Drafts:
+    """What to say after a compaction takes longer as a session grows. The app drafts it during the compaction."""
+
+    def __init__(self) -> None:
+        self._worker = ThreadPoolExecutor(1, "drafts")
+        self._latest: tuple[tuple[str, datetime | None], float, Future[Draft]] | None = None
+
+    def begin(self, row: SessionRow, work: Callable[[SessionRow], Draft]) -> None:
+        self._latest = (row.header.id, row.typed), time.monotonic(), self._worker.submit(work, row)
+
+    def take(self, row: SessionRow) -> Draft | None:
+        """Unless the user has typed since."""
+        latest, self._latest = self._latest, None
+        if latest and latest[0] == (row.header.id, row.typed) and time.monotonic() - latest[1] < _LONGEST_COMPACTION:
+            return latest[2].result()
+        return None
+
+
 class HookHandler:
     def __init__(
-        self, archive: Archive, locations: Locations, settings: Settings, client: Client, hooks: Hooks, call: HookCall
+        self,
+        archive: Archive,
+        locations: Locations,
+        settings: Settings,
+        client: Client,
+        call: HookCall,
+        drafts: Drafts | None,
     ) -> None:
+        assert client.hooks
+        self._drafts, hooks = drafts, client.hooks
         self._archive, self._locations, self._settings = archive, locations, settings
         self._client, self._hooks, self._call = client, hooks, call
         self._session = session_id_of(client.name, call.native_id)
@@ -63,17 +94,20 @@ class HookHandler:
             row = next(iter(reader.catalog.find(self._session)), None)
         if row and may_archive:
             self._note_the_window(row)
-        if moment in ("start", "prompt") and (delivery := self._deliver(row)):
+        is_kept = moment == "prompt" or self._hooks.keeps_start_context
+        if moment in ("start", "prompt") and is_kept and (delivery := self._deliver(row)):
             return delivery
         if not row or row.header.parent:
             return None
         if moment == "fresh":  # A pointer that lacks the last steps is worse than the client's own summary.
             return self._pointer(row) if is_current else None
+        if moment == "compacting" and self._drafts and self._hooks.announces_compaction:
+            self._drafts.begin(row, self._draft)
         if moment == "compacted":
-            return self._brief(row)
+            return self._brief(row, is_kept=is_kept)
         if moment == "prompt":
             is_unbriefed = not self._hooks.announces_compaction and row.compactions > self._told().compactions
-            return self._brief(row) if is_unbriefed else self._warn(row)
+            return self._brief(row, is_kept=True) if is_unbriefed else self._warn(row)
         return None
 
     def _catch_up(self) -> bool:
@@ -125,9 +159,10 @@ class HookHandler:
         with self._archive.reading() as reader:
             return drafter.draft(reader, source, waiting.turn).text
 
-    def _brief(self, row: SessionRow) -> Answer:
-        text = self._draft(row).text
-        self._remember(_Told(row.compactions))
+    def _brief(self, row: SessionRow, *, is_kept: bool) -> Answer:
+        text = ((self._drafts and self._drafts.take(row)) or self._draft(row)).text
+        if is_kept:
+            self._remember(_Told(row.compactions))
         return Answer(f"{_COMPACTED}\n{text}", "Pantheon gave the agent your task and rules back after the compaction.")
 
     def _pointer(self, row: SessionRow) -> Answer:

@@ -57,10 +57,9 @@ def resolve(name: str | None, folder: Path) -> tuple[Target, Profile]:
         return CONTINUATION, read_profile(files[name])
     wanted = _words(name or "")
     known = (*TARGETS, POINTER, _CONNECTED)
-    in_full = (t for t in known if _words(t.name) in wanted or _words(t.label) in wanted)
     chat = _ANY_CHAT if _CHAT_WORDS.intersection(wanted.split()) else None
-    if {"web", "browser"}.intersection(wanted.split()):  # Gemini and Copilot are also pages.
-        in_full = (t for t in in_full if t.name not in CLIENTS)
+    # "Gemini chat" is the page, and not Gemini CLI.
+    in_full = (t for t in known if _words(t.label) in wanted or (_words(t.name) in wanted and not chat))
     target = next(in_full, chat) or next((t for t in TARGETS if _words(t.name).startswith(wanted)), GENERAL)
     # "research in chatgpt" names a client and a profile. The longest name is the most specific.
     named = max((file for file in files if _words(file).strip() and _words(file) in wanted), key=len, default=None)

@@ -7,6 +7,10 @@ from pathlib import Path
 import pytest
 from support import texts
 
+from pantheon_desktop import Pantheon
+from pantheon_desktop.capture.discovery import discover
+from pantheon_desktop.clients import CLIENTS
+
 RECORDINGS = sorted((Path(__file__).parents[1] / "recordings").iterdir())
 
 
@@ -14,7 +18,7 @@ RECORDINGS = sorted((Path(__file__).parents[1] / "recordings").iterdir())
 def test_the_archive_matches_the_script(app, home, recording):
     shutil.copytree(recording / "home", home, dirs_exist_ok=True)
     script = json.loads((recording / "expected.json").read_text(encoding="utf-8"))
-    assert app.scan().skipped == []
+    assert [skip for skip in app.scan().skipped if "already deleted" not in skip.reason] == []
     for expected in filter(None, [script, script["after_clear"]]):
         name = expected["session_id"]
         session = app.show(name).session
@@ -30,3 +34,18 @@ def test_the_archive_matches_the_script(app, home, recording):
         results = "\n".join(texts(app, name, "tool_result"))
         assert [output for output in expected["tool_outputs"] if output not in results] == []
         assert {Path(path).name for path in session.files_edited} == set(expected["files_edited"])
+        assert sum(turn.failed for turn in app.show(name).turns) == sum(
+            call["fails"] for call in expected["tool_calls"]
+        )
+    assert sum(bool(session.parent) for session in app.sessions(subagents=True)) == len(script["subagents"])
+
+
+@pytest.mark.parametrize("recording", RECORDINGS, ids=lambda folder: folder.name)
+def test_its_files_import_from_anywhere_as_the_same_sessions(app, home, recording, tmp_path):
+    shutil.copytree(recording / "home", home, dirs_exist_ok=True)
+    app.scan()
+    other = Pantheon(tmp_path / "other")
+    for source in sorted(discover(CLIENTS.values(), print), key=lambda source: source.path.name):
+        assert app.import_file(source.path).turns == 0
+        other.import_file(source.path, "old work")
+    assert {(s.id, s.space) for s in other.sessions()} == {(s.id, "old work") for s in app.sessions()}

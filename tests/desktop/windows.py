@@ -1,7 +1,7 @@
 """Drives the window as a person would."""
 
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QAccessible, QGuiApplication, QKeySequence
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QAccessible, QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QDialog, QLabel, QLineEdit, QWidget
 
@@ -59,6 +59,17 @@ class User:
         dialog.accept()
         self.window.activateWindow()
         self.until(self.window.isActiveWindow)
+
+    def drop(self, file):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(file)])
+        how = (Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+        target = self.reader.view.viewport()
+        for event in (QDragEnterEvent(QPointF(9, 9), *how), QDropEvent(QPointF(9, 9), *how)):
+            QApplication.sendEvent(target, event)
+
+    def copy(self, text):
+        QGuiApplication.clipboard().setText(text)
 
     def rows(self, name):
         """What a screen reader says of each row of a list."""

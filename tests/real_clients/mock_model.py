@@ -75,7 +75,7 @@ def anthropic(step, body, usage):
         events += [{"type": "content_block_delta", "index": index, "delta": d} for d in deltas]
         events += [STALL, {"type": "content_block_stop", "index": index}]
     events.append({"type": "message_delta", "delta": {"stop_reason": stop, "stop_sequence": None}, "usage": counts})
-    return whole, events + [{"type": "message_stop"}]
+    return whole, [*events, {"type": "message_stop"}]
 
 
 def responses(step, body, usage):
@@ -132,7 +132,7 @@ def responses(step, body, usage):
             events.append({"type": "response.content_part.added", **where, "part": {**item["content"][0], "text": ""}})
             events += [{"type": "response.output_text.delta", **where, "delta": part} for part in halves(step["text"])]
         events += [STALL, {"type": "response.output_item.done", "output_index": index, "item": item}]
-    return whole, events + [{"type": "response.completed", "response": whole}]
+    return whole, [*events, {"type": "response.completed", "response": whole}]
 
 
 def chat(step, body, usage):
@@ -172,7 +172,8 @@ def chat(step, body, usage):
         "choices": [{"index": 0, "message": message, "finish_reason": stop}],
     }
     events = [{**head, "choices": [{"index": 0, "delta": d, "finish_reason": None}]} for d in deltas]
-    return whole, events + [
+    return whole, [
+        *events,
         STALL,
         {**head, "choices": [{"index": 0, "delta": {}, "finish_reason": stop}]},
         {**head, "choices": [], "usage": counts},
@@ -258,7 +259,7 @@ class MockModel(ThreadingHTTPServer):
         return step, usage
 
     def record(self, **entry):
-        with self.lock, open(self.log_path, "a", encoding="utf-8") as log:
+        with self.lock, self.log_path.open("a", encoding="utf-8") as log:
             log.write(json.dumps(entry, ensure_ascii=False) + "\n")
 
 
