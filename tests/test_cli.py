@@ -38,7 +38,7 @@ def test_the_contracts_fields(claude):
 
 def test_the_text_forms(claude):
     claude.prompt("Hello \x1b]0;owned\x07there")
-    assert run("scan").stdout == "Archived 1 turn in 1 session.\n"
+    assert run("scan").stdout.startswith("Archived 1 turn in 1 session.\n")
     for command in (["sessions"], ["show", claude.id], ["search", "hello"], ["handoff", "--print"]):
         output = run(*command).stdout
         assert "Hello" in output

@@ -2,8 +2,8 @@
 
 import zipfile
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pantheon_desktop.archive import Archive, Progress, Reader
@@ -11,13 +11,14 @@ from pantheon_desktop.capture.discovery import Source, source_at
 from pantheon_desktop.capture.projects import Project
 from pantheon_desktop.capture.report import Skip
 from pantheon_desktop.capture.scanner import Scanner
-from pantheon_desktop.capture.transfer import Destination
+from pantheon_desktop.capture.transfer import Destination, session_id_of
 from pantheon_desktop.clients import CHATS, CLIENTS, label_of
-from pantheon_desktop.clients.documents import MAX_DOCUMENT_BYTES, part
+from pantheon_desktop.clients.documents import Document, part
 from pantheon_desktop.clients.exports import members_of
-from pantheon_desktop.clients.pasted import Pasted, conversation
+from pantheon_desktop.clients.pasted import Pasted, conversation, messages
 from pantheon_desktop.clients.protocol import Client, Part
 from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.index.database import Flag
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.settings import Settings
 from pantheon_desktop.text import counted, one_line
@@ -49,6 +50,8 @@ def destination(reader: Reader, name: str | None, masker: Masker) -> Destination
     if reader.catalog.spaces_named(name):
         return Destination(reader.catalog.space_named(name), None)
     project = Project(name=name, folder=name.lower(), remote="", repository=False, missing=False)
+    while reader.db.execute("SELECT 1 FROM withdrawn WHERE name = ?", (project.space_id,)).get:
+        project = replace(project, folder=f"{project.folder}+")  # A forgotten space's name can be used again.
     return Destination(project.space_id, project.place(masker.mask))
 
 
@@ -66,7 +69,9 @@ def import_file(archive: Archive, settings: Settings, path: Path, space: str | N
         )
     if not path.is_file():
         raise PantheonError(f"There is no file {path}.")
-    source = source_at(_reader_of(path), path)
+    if isinstance(client := _reader_of(path), Pasted):
+        return import_text(archive, settings, _text_of(path), space)
+    source = source_at(client, path)
     assert source
     return _import(archive, settings, source, space, progress)
 
@@ -74,14 +79,33 @@ def import_file(archive: Archive, settings: Settings, path: Path, space: str | N
 def import_text(archive: Archive, settings: Settings, text: str, space: str | None) -> Imported:
     if len(text) > MAX_PASTED_CHARACTERS:
         raise PantheonError(f"A pasted conversation has at most {MAX_PASTED_CHARACTERS:,} characters.")
-    if not (document := conversation(text.removeprefix("\ufeff"))):
-        raise PantheonError(f"That does not say who is speaking.\n{_LABELS}")
+    text = text.removeprefix("\ufeff")
+    if text.lstrip().startswith(("{", "[{")):
+        raise PantheonError("That looks like an export or a session file.\nImport the file itself.")
+    with archive.reading() as reader:
+        document = _told_apart(reader, text, Masker(settings.mask))
 
     class InMemory(Pasted):
         def parts(self, path: Path) -> Iterator[Part]:
             yield part(lambda: document)
 
     return _import(archive, settings, Source(InMemory(), Path("the pasted text"), 0, 0, 0), space, lambda *_: None)
+
+
+def _told_apart(reader: Reader, text: str, masker: Masker) -> Document:
+    """Two conversations can open alike. It is an archived one only if either is the start of the other."""
+
+    def spelled(turns: Iterable[tuple[str, str]]) -> str:
+        return "\0".join(" ".join(words.split()) for kind, words in turns if kind != "other")
+
+    new, known_by = spelled((kind, masker.mask(words)) for kind, words in messages(text)), 2
+    while document := conversation(text, known_by):
+        pointers = reader.turns.of_session(session_id_of(Pasted.name, document.identity.native_id))
+        old = spelled((turn.kind, turn.text) for pointer, turn in reader.turns.read(pointers) if not pointer.abandoned)
+        if new.startswith(old) or old.startswith(new) or any(p.flags & Flag.REDACTED for p in pointers):
+            return document
+        known_by += 1
+    raise PantheonError(f"That does not say who is speaking.\n{_LABELS}")
 
 
 def _import(archive: Archive, settings: Settings, source: Source, space: str | None, progress: Progress) -> Imported:
@@ -111,16 +135,15 @@ def _reader_of(path: Path) -> Client:
             "It has no conversations." if head.rstrip() in ("", "[]") else f"If it is a conversation as text: {_LABELS}"
         )
         raise PantheonError(f"{path.name} is not a ChatGPT or Claude.ai export, nor a client's session file.\n{advice}")
-    if isinstance(client, Pasted):
-        if path.stat().st_size > MAX_DOCUMENT_BYTES // 10:
-            raise PantheonError(
-                f"{path.name} is over {MAX_DOCUMENT_BYTES // 10**7} MB, the limit for a conversation as text."
-            )
-        try:
-            path.read_text(encoding="utf-8")
-        except UnicodeDecodeError:
-            raise PantheonError(f"{path.name} is not UTF-8 text. Use Save As, and choose the encoding UTF-8.") from None
     return client
+
+
+def _text_of(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8") as file:
+            return file.read(MAX_PASTED_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        raise PantheonError(f"{path.name} is not UTF-8 text. Use Save As, and choose the encoding UTF-8.") from None
 
 
 def _start_of(path: Path) -> bytes:

@@ -5,10 +5,10 @@ They are not masked, since a client needs its file as it wrote it. So they stay 
 
 import contextlib
 import hashlib
-import io
 import os
 import secrets
 import shutil
+import struct
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -30,6 +30,7 @@ COPIES_NOTICE = (
     "Those copies are not masked, and never leave this machine."
 )
 _FINGERPRINT_BYTES = 2**16
+_LABEL_HEAD, _SKIPPABLE_FRAME = struct.Struct("<II"), 0x184D2A50
 _BEST_SHRINKAGE = 16  # What would not fit even so is not compressed, only to be thrown away.
 
 
@@ -56,22 +57,24 @@ class Originals:
         limit = settings.copies.megabytes * 10**6 * settings.copies.enabled
         with self._listed() as copies:
             with self._archive.reading() as reader:
-                allowed, owners = _allowed_sessions(reader, settings), _owners(reader, sources)
-            wanted = {path: copy for path, copy in copies.items() if copy.session in allowed}
+                barred = _forgotten(reader) | _excluded(reader, settings)
+                owners, partly_excluded = _owners(reader, sources)
+            # A session that is merely absent keeps its copy: the vault may be away, or still arriving.
+            wanted = {path: copy for path, copy in copies.items() if copy.session not in barred}
             live: dict[str, list[Copy]] = defaultdict(list)
             for source in sources if limit else ():
                 session, path = owners.get(source.key), str(source.path)
-                if session in allowed and source.size and path.isprintable():
-                    live[session] += self._with_side_files(source, session, wanted)
-                elif source.key in owners and source.size:
+                if source.key in partly_excluded:
                     wanted.pop(path, None)
+                elif session and session not in barred and source.size and path.isprintable():
+                    live[session] += self._with_side_files(source, session, wanted)
             copies.clear()
             copies |= self._newest_within(limit, wanted, live)
 
     def drop_the_forgotten(self) -> None:
         with self._listed() as copies, self._archive.reading() as reader:
-            known = {session for (session,) in reader.db.execute("SELECT id FROM sessions")}
-            for path in [path for path, copy in copies.items() if copy.session not in known]:
+            forgotten = _forgotten(reader)
+            for path in [path for path, copy in copies.items() if copy.session in forgotten]:
                 del copies[path]
 
     def deleted(self) -> set[str]:
@@ -87,10 +90,11 @@ class Originals:
             wanted = sorted(
                 (copy for copy in copies.values() if copy.session in sessions), key=lambda c: c.is_transcript
             )
-            if not any(copy.session == sessions[0] for copy in wanted):
+            if not any(copy.session == sessions[0] and copy.is_transcript for copy in wanted):
                 raise PantheonError(
                     f"There is no copy of session {sessions[0]} on this machine.\n"
-                    "Copies are kept of session files, not databases, within `copies.megabytes`. Hand it off instead."
+                    "The app and `pantheon scan` copy session files, not databases, within `copies.megabytes`. "
+                    "Hand it off instead."
                 )
             return [Path(copy.path) for copy in wanted if not os.path.lexists(copy.path) and self._put_back(copy)]
 
@@ -138,6 +142,8 @@ class Originals:
         """What was appended becomes one more frame of the copy."""
         if (copy.modified, copy.size) == (status.st_mtime_ns, status.st_size):
             return
+        if status.st_size < copy.size and self._was_only_cut_short(copy):
+            return
         with Path(copy.path).open("rb") as original:
             has_grown = 0 < copy.size < status.st_size and copy.fingerprint == _fingerprint(original, copy.size)
             is_append = has_grown and copy.path.endswith(".jsonl") and (self._folder / copy.file).is_file()
@@ -145,10 +151,20 @@ class Originals:
             original.seek(copy.size if is_append else 0)
             with open(self._folder / name, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 file.truncate(stored)
+                stored += 0 if is_append else file.write(_label(copy))
                 _, written = zstandard.ZstdCompressor(write_checksum=True).copy_stream(original, file)
             size = original.tell()
             copy.fingerprint = _fingerprint(original, size)
         copy.file, copy.stored, copy.size, copy.modified = name, stored + written, size, status.st_mtime_ns
+
+    def _was_only_cut_short(self, copy: Copy) -> bool:
+        with contextlib.suppress(zstandard.ZstdError), Path(copy.path).open("rb") as file, self._unpacked(copy) as old:
+            return all(old.read(len(block)) == block for block in iter(lambda: file.read(2**20), b""))
+        return False
+
+    def _unpacked(self, copy: Copy) -> zstandard.ZstdDecompressionReader:
+        packed = (self._folder / copy.file).read_bytes()[: copy.stored]
+        return zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
 
     def _put_back(self, copy: Copy) -> bool:
         """With today's date, or the client would sweep it away again."""
@@ -157,10 +173,7 @@ class Originals:
         unfinished = target.with_name(f".{secrets.token_hex(4)}.tmp")
         try:
             unfinished.touch(0o600)
-            with (self._folder / copy.file).open("rb") as packed, unfinished.open("wb") as file:
-                stream = zstandard.ZstdDecompressor().stream_reader(
-                    io.BytesIO(packed.read(copy.stored)), read_across_frames=True
-                )
+            with self._unpacked(copy) as stream, unfinished.open("wb") as file:
                 shutil.copyfileobj(stream, file)
             if unfinished.stat().st_size != copy.size:
                 raise zstandard.ZstdError
@@ -180,31 +193,54 @@ class Originals:
         with self._archive.lock("originals"):
             self._folder.mkdir(mode=0o700, exist_ok=True)
             copies = self._read()
-            before = msgspec.json.encode(copies)
             yield copies
-            if (after := msgspec.json.encode(copies)) != before:
-                write_whole(self._folder / "list.json", after)
+            listing, after = self._folder / "list.json", msgspec.json.encode(copies)
+            if not listing.exists() or listing.read_bytes() != after:
+                write_whole(listing, after)
             for stray in {file.name for file in self._folder.glob("*.zst")} - {copy.file for copy in copies.values()}:
                 (self._folder / stray).unlink()
 
     def _read(self) -> dict[str, Copy]:
         with contextlib.suppress(FileNotFoundError, ValueError):
             return msgspec.json.decode((self._folder / "list.json").read_bytes(), type=dict[str, Copy])
-        return {}
+        return {copy.path: copy for copy in self._from_their_labels()}
+
+    def _from_their_labels(self) -> Iterator[Copy]:
+        """For when the list is lost. Oldest first."""
+        for file in sorted(self._folder.glob("*.zst"), key=os.path.getmtime):
+            with contextlib.suppress(struct.error, ValueError, zstandard.ZstdError), file.open("rb") as packed:
+                _, length = _LABEL_HEAD.unpack(packed.read(_LABEL_HEAD.size))
+                copy, status = msgspec.json.decode(packed.read(length), type=Copy), file.stat()
+                copy.file, copy.stored, copy.modified = file.name, status.st_size, status.st_mtime_ns
+                with self._unpacked(copy) as stream:
+                    copy.size = sum(map(len, iter(lambda: stream.read(2**20), b"")))
+                yield copy
 
 
-def _allowed_sessions(reader: Reader, settings: Settings) -> set[str]:
-    rows = list(reader.db.execute("SELECT id, CAST(header AS TEXT) ->> 'cwd' FROM sessions"))
-    folders = {cwd for _, cwd in rows} if settings.exclude else ()
-    excluded = {cwd for cwd in folders if is_excluded(settings.exclude, cwd, project_at(cwd))}
-    return {session for session, cwd in rows if cwd not in excluded}
+def _label(copy: Copy) -> bytes:
+    """Starts a copy and says whose it is, in a frame that any zstd reader skips."""
+    label = msgspec.json.encode(Copy(copy.path, copy.session, copy.is_transcript))
+    return _LABEL_HEAD.pack(_SKIPPABLE_FRAME, len(label)) + label
 
 
-def _owners(reader: Reader, sources: Sequence[Source]) -> dict[str, str | None]:
-    """By source, its session, unless part of it is in an excluded project or it holds many."""
+def _forgotten(reader: Reader) -> set[str]:
+    return {name for (name,) in reader.db.execute("SELECT name FROM withdrawn")}
+
+
+def _excluded(reader: Reader, settings: Settings) -> set[str]:
+    rows = (
+        list(reader.db.execute("SELECT id, CAST(header AS TEXT) ->> 'cwd' FROM sessions")) if settings.exclude else []
+    )
+    folders = {cwd for cwd in {cwd for _, cwd in rows} if is_excluded(settings.exclude, cwd, project_at(cwd))}
+    return {session for session, cwd in rows if cwd in folders}
+
+
+def _owners(reader: Reader, sources: Sequence[Source]) -> tuple[dict[str, str], set[str]]:
+    """By source, its one archived session; and the sources of which part is in an excluded project."""
     keys = {source.key for source in sources}
-    rows = reader.db.execute("SELECT key, session, cursor FROM sources WHERE cursor NOT NULL")
-    return {key: None if b'"left_out_by"' in cursor else session for key, session, cursor in rows if key in keys}
+    sql = "SELECT key, session, cursor FROM sources WHERE cursor NOT NULL AND session IN (SELECT id FROM sessions)"
+    rows = [row for row in reader.db.execute(sql) if row[0] in keys]
+    return {key: session for key, session, _ in rows}, {key for key, _, cursor in rows if b'"left_out_by"' in cursor}
 
 
 def _status(path: str) -> os.stat_result | None:

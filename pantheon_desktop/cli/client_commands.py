@@ -1,5 +1,6 @@
 """The commands that connect clients, bring sessions in or back, and start a client on one."""
 
+import io
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -55,10 +56,7 @@ def import_(file: str, space: str | None, as_json: bool) -> None:
     """
     app = open_app()
     with progress_line("Importing") as progress:
-        if file == "-":
-            imported = app.import_text(sys.stdin.buffer.read(_LONGEST_INPUT).decode(errors="replace"), space)
-        else:
-            imported = app.import_file(file, space, progress)
+        imported = app.import_text(_standard_input(), space) if file == "-" else app.import_file(file, space, progress)
     output.emit(imported, as_json, _imported)
 
 
@@ -115,6 +113,13 @@ def continue_(
     terminal.open_terminal(start, locations)
     click.echo(printable(f"Opened {start.arguments[0]} in {start.folder}"))
     return 0
+
+
+def _standard_input() -> str:
+    try:
+        return io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8").read(_LONGEST_INPUT)
+    except UnicodeDecodeError:
+        raise PantheonError("Standard input is not UTF-8 text.") from None
 
 
 def _clients(clients: "list[ClientView]") -> Iterator[str]:

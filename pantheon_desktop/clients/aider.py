@@ -86,5 +86,8 @@ def _blocks(text: str) -> Iterator[tuple[Kind, str]]:
 
     for kind, lines in itertools.groupby(text.split("\n"), speaker):
         prefix = {"prompt": "^#### ?", "other": "^> ?"}.get(kind)
-        if words := "\n".join(re.sub(prefix, "", line).rstrip() if prefix else line for line in lines).strip():
-            yield kind, words
+        bare = [re.sub(prefix, "", line).rstrip() if prefix else line for line in lines]
+        # Notices come one by one, with pauses for the user's answer, and a turn must not change once it is read.
+        yield from (
+            (kind, words) for text in (bare if kind == "other" else ["\n".join(bare)]) if (words := text.strip())
+        )

@@ -29,6 +29,8 @@ class Parser(Protocol):
 
 
 class AppendingClient(Client):
+    is_read_whole = False
+
     @abstractmethod
     def is_record(self, value: Json) -> bool:
         """Whether an object found among damaged bytes is a whole record, rather than part of one."""

@@ -146,7 +146,8 @@ def _replayed(lines: list[Json]) -> list[Json]:
                 copies.add(name)
             elif name not in kept and _text(line.get("content"), Entry()).startswith("<state_snapshot>"):
                 copies = set()
-            kept[name] = line
+            if name not in kept or not _text(line.get("content"), Entry()).startswith("<session_context>"):
+                kept[name] = line  # The opening context is written again at each resume, with a new time.
     return [line for name, line in kept.items() if name not in dropped and name not in (copies or ())]
 
 

@@ -109,6 +109,8 @@ class Client(ABC):
     """How the name that it gives an MCP server starts, if it writes a call down before making it."""
     hooks: Hooks | None = None
     forks_need_their_source = False
+    is_read_whole = True
+    """Whether a change means reading the whole session again."""
     has_tools = True
     """Whether its agent can look things up by itself."""
     program = ""

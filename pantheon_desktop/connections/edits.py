@@ -45,7 +45,7 @@ class ClientFile:
             return [handler for _, _, handler in ours] == change.value["hooks"] if exactly else bool(ours)
         if exactly and isinstance(change.value, dict):  # The user may have added to it.
             return isinstance(found, dict) and all(found.get(name) == value for name, value in change.value.items())
-        return found == change.value if exactly else found is not None
+        return found == change.value if exactly else _runs_pantheon(found)
 
     def changed(self, add: Sequence[Change], drop: Sequence[Change]) -> bytes | None:
         """None if there should be no file."""
@@ -76,6 +76,8 @@ class ClientFile:
             return self._put(text, (*change.keys, len(at(self._parsed(text), *change.keys) or ())), change.value)
         if at(document, *change.keys) is None:
             return self._put(text, change.keys, change.value)
+        if not self.has(change):
+            raise self._refusal(f"has another server named `{change.keys[-1]}`")
         for name, value in change.value.items():
             text = self._put(text, (*change.keys, name), value)
         return text
@@ -100,11 +102,13 @@ class ClientFile:
         table: Any = (document := tomlkit.parse(text))
         for key in keys[:-1]:
             table = table.setdefault(key, tomlkit.table(is_super_table=True))
-        if isinstance(table, tomlkit.items.InlineTable) and isinstance(value, dict):
+        # A header among dotted keys would take the settings that follow it.
+        is_dotted = re.search(rf"""^[ \t]*["']?{re.escape(str(keys[0]))}["']?[ \t]*\.""", text, re.MULTILINE)
+        if isinstance(value, dict) and (is_dotted or isinstance(table, tomlkit.items.InlineTable)):
             (inline := tomlkit.inline_table()).update(value)
             value = inline
         table[keys[-1]] = value
-        return self._checked(tomlkit.dumps(document))
+        return self._checked(text, tomlkit.dumps(document), keys)
 
     def _remove(self, text: str, keys: Sequence[str]) -> str:
         if self.path.suffix != ".toml":
@@ -119,11 +123,12 @@ class ClientFile:
         if following and "#" in following[0] and following[0] not in result:
             rest = text[text.rindex(following[0]) + len(following[0]) :]
             result = result.removesuffix(rest).rstrip("\n") + "\n" + following[0] + rest * result.endswith(rest)
-        return self._checked(result)
+        return self._checked(text, result, keys)
 
-    def _checked(self, text: str) -> str:
-        self._parsed(text)
-        return text
+    def _checked(self, before: str, after: str, keys: Sequence[jsonc.Key]) -> str:
+        if _apart_from(self._parsed(before), keys) != _apart_from(self._parsed(after), keys):
+            raise self._refusal("is laid out so that Pantheon's entry would change another setting")
+        return after
 
     def _parsed(self, text: str) -> Any:
         try:
@@ -145,9 +150,22 @@ def _handlers(groups: Any, entry: HookEntry) -> list[tuple[int, int, Any]]:
     return [
         (group, place, handler)
         for group, listed in enumerate(groups if isinstance(groups, list) else ())
-        for place, handler in enumerate(at(listed, "hooks") or ())
+        if isinstance(at(listed, "hooks"), list)
+        for place, handler in enumerate(listed["hooks"])
         if entry.sign in (command := str(at(handler, "command"))) and "pantheon" in command.lower()
     ]
+
+
+def _runs_pantheon(server: Any) -> bool:
+    """Other products have the name too."""
+    words = str([at(server, "command"), at(server, "args")]).lower()
+    return "pantheon" in words and "'mcp'" in words
+
+
+def _apart_from(document: dict[Any, Any], keys: Sequence[jsonc.Key]) -> dict[Any, Any]:
+    rest = {key: value for key, value in document.items() if key != keys[0]}
+    inner = _apart_from(document.get(keys[0], {}), keys[1:]) if keys[1:] else None
+    return rest | {keys[0]: inner} if inner else rest
 
 
 def _comment_marks(text: str) -> int:

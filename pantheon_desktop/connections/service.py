@@ -133,13 +133,12 @@ class Connections:
     def _change(self, client: Client, add: Sequence[Change], drop: Sequence[Change], advice: str) -> Changed:
         with filelock.FileLock(self._locations.run / "connect.lock"):
             plan = []
-            for path in dict.fromkeys(
-                change.path for change in (*add, *drop)
-            ):  # All are checked before any is written.
+            # All are checked before any is written.
+            for path in dict.fromkeys(change.path for change in (*add, *drop)):
                 file = ClientFile(path)
-                new = file.changed([one for one in add if one.path == path], [one for one in drop if one.path == path])
-                if new != file.content:
-                    plan.append((file, new, any(one.path == path for one in add)))
+                added, dropped = ([one for one in changes if one.path == path] for changes in (add, drop))
+                if (new := file.changed(added, dropped)) != file.content:
+                    plan.append((file, new, added))
             backups = [self._write(*step) for step in plan]
         return Changed(
             client=client.name,
@@ -148,7 +147,7 @@ class Connections:
             advice=advice,
         )
 
-    def _write(self, file: ClientFile, new: bytes | None, is_adding: bool) -> Path | None:
+    def _write(self, file: ClientFile, new: bytes | None, added: Sequence[Change]) -> Path | None:
         """Returns the backup."""
         path, receipt_file = file.path.resolve(), self._receipt_of(file.path)  # So that a link into dotfiles stays one.
         receipt = None
@@ -159,7 +158,7 @@ class Connections:
         if file.content is not None and not is_untouched:
             backup = self._folder / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{_digest(file.content)[:6]}-{path.name}"
             write_whole(backup, file.content)
-        if receipt and is_untouched and not is_adding:
+        if receipt and is_untouched and not added:
             with contextlib.suppress(OSError):
                 new = Path(receipt.backup).read_bytes() if receipt.backup else None
         if new is None:
@@ -173,10 +172,10 @@ class Connections:
             if mode is not None:
                 path.chmod(mode)
         # A backup that already has Pantheon's entries is not what `disconnect` should give back.
-        if is_adding and (is_untouched or b"pantheon" not in (file.content or b"").lower()):
+        if added and (is_untouched or not any(map(file.has, added))):
             original = receipt.backup if receipt and is_untouched else str(backup) if backup else None
             write_whole(receipt_file, msgspec.json.encode(_Receipt(_digest(new), original)))
-        elif not is_adding:
+        elif not added:
             receipt_file.unlink(missing_ok=True)
         return backup
 

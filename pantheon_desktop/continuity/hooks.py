@@ -35,6 +35,7 @@ from pantheon_desktop.views import session_view
 _ROOM_FOR_WORDS = 600  # Bytes, for what goes around a handoff.
 _BRIEF_WAIT, _LONG_WAIT = 0.1, 10
 _LONGEST_COMPACTION = 600
+_QUICK_DOCUMENT_BYTES = 400_000
 _COMPACTED = "Your context was compacted. Pantheon's record of this session says that the following still holds."
 
 
@@ -122,7 +123,9 @@ class HookHandler:
                 one for one in found if self._call.native_id in str(one.path) or self._client.holds_many(one.path)
             ]
         sources = scanner.changed(sources)
-        if is_urgent or scanner.unread_bytes(sources) < 2**24:
+        is_slow = self._client.is_read_whole and sum(source.size for source in sources) > _QUICK_DOCUMENT_BYTES
+        is_left_to_the_app = is_slow and self._drafts is not None
+        if is_urgent or (not is_left_to_the_app and scanner.unread_bytes(sources) < 2**24):
             with contextlib.suppress(BusyError):
                 scanner.read(sources, wait=_LONG_WAIT if is_urgent else _BRIEF_WAIT)
                 return True

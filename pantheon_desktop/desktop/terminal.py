@@ -1,5 +1,6 @@
 """Runs a client in a terminal. The terminal is only told the name of a file, so no shell ever sees transcript text."""
 
+import contextlib
 import json
 import os
 import secrets
@@ -33,6 +34,7 @@ _TERMINALS = {
     "x-terminal-emulator": ("-e",),
     "xterm": ("-e",),
 }
+_TIME_TO_FAIL = 0.3
 _LONGEST_ARGUMENT = 30_000 if sys.platform == "win32" else 120_000
 
 
@@ -49,6 +51,10 @@ def open_terminal(start: Start, locations: Locations) -> None:
     else:
         quiet = subprocess.DEVNULL
         process = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        if process.wait(_TIME_TO_FAIL) and ticket.exists():
+            ticket.unlink()
+            raise PantheonError(f"The terminal, {command[0]}, failed to open.\nSet TERMINAL to one that works.")
     threading.Thread(target=process.wait, name="terminal", daemon=True).start()
 
 
@@ -86,7 +92,11 @@ def _in_a_terminal(words: list[str], ticket: Path) -> list[str]:
         return ["open", str(script)]
     if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY") or os.environ.get("TERMINAL")):
         raise PantheonError("There is no desktop to open a terminal on.\nRun this in a terminal.")
-    for name, *options in filter(None, [shlex.split(os.environ.get("TERMINAL", "")), *([name] for name in _TERMINALS)]):
+    try:
+        chosen = shlex.split(os.environ.get("TERMINAL", ""))
+    except ValueError as error:
+        raise PantheonError(f"TERMINAL is not a command: {error}.") from None
+    for name, *options in filter(None, [chosen, *([name] for name in _TERMINALS)]):
         if program := shutil.which(name):
             return [program, *(options or _TERMINALS.get(Path(name).name, ["-e"])), *words]
     raise PantheonError("No terminal was found.\nSet TERMINAL to yours, or run `pantheon continue` in one.")

@@ -22,30 +22,41 @@ _SECONDS, _SECONDS_AROUND_A_COMPACTION = 3, 25
 
 
 def run_hook(client: str, event: str) -> None:
+    try:
+        _run(client, event)
+    except Exception:
+        with contextlib.suppress(Exception):
+            import logging
+
+            from pantheon_desktop.log import start_logging
+
+            start_logging(Locations.find().log)
+            logging.getLogger(__name__).exception("The %s hook of %s failed", event, client)
+
+
+def _run(client: str, event: str) -> None:
     def give_up_after(seconds: float) -> threading.Timer:
         timer = threading.Timer(seconds, os._exit, [0])  # Safe at any moment: the next writer picks up what is left.
         timer.daemon = True
         timer.start()
         return timer
 
-    with contextlib.suppress(Exception):
-        timer = give_up_after(_SECONDS)
-        content = sys.stdin.buffer.read(MAX_PAYLOAD_BYTES).decode("utf-8-sig", errors="replace")
-        payload = json.loads(content)
-        if event == "fresh" or "compact" in f"{event} {payload.get('source')}".lower() or event == "PreCompress":
-            timer.cancel()
-            give_up_after(_SECONDS_AROUND_A_COMPACTION)
-        request = json.dumps([client, event, payload]).encode()
-        reply = None
-        if address := running(Locations.find().run):
-            with contextlib.suppress(OSError):
-                reply = _relayed(address, request)
-        if reply is None:
-            from pantheon_desktop.facade import Pantheon
+    timer = give_up_after(_SECONDS)
+    payload = json.loads(sys.stdin.buffer.read(MAX_PAYLOAD_BYTES).decode("utf-8-sig", errors="replace"))
+    if event == "fresh" or "compact" in f"{event} {payload.get('source')}".lower() or event == "PreCompress":
+        timer.cancel()
+        give_up_after(_SECONDS_AROUND_A_COMPACTION)
+    request = json.dumps([client, event, payload]).encode()
+    reply = None
+    if address := running(Locations.find().run):
+        with contextlib.suppress(OSError):
+            reply = _relayed(address, request)
+    if reply is None:
+        from pantheon_desktop.facade import Pantheon
 
-            reply = answer(Pantheon(), request)
-        sys.stdout.buffer.write(reply)
-        sys.stdout.flush()
+        reply = answer(Pantheon(), request)
+    sys.stdout.buffer.write(reply)
+    sys.stdout.flush()
 
 
 def answer(app: "Pantheon", request: bytes) -> bytes:

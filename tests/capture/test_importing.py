@@ -93,8 +93,37 @@ def test_a_renamed_session_file_is_still_the_same_session(app, session, tmp_path
 def test_a_pasted_conversation(app, text):
     first = app.import_text(text)
     assert turns(app, first) == [("prompt", "Name it", False), ("reply", "Try this:\n```\nuser: root\n```", False)]
-    longer = app.import_text(f"{text}\nUser: yes\nAI: Good\nUser: yes")
-    assert (longer.sessions, longer.turns) == (first.sessions, 3)
+    longer = app.import_text(f"{text}\n{text.removeprefix(chr(0xFEFF))}")
+    assert (longer.sessions, longer.turns) == (first.sessions, 2)
+
+
+@pytest.mark.parametrize(
+    "reply", ["Use:\n  user: root\nNever as root.", "user: root\nmodel: gpt-4", "```py\nx=1```", "```py\nx=1"]
+)
+def test_what_a_reply_quotes_does_not_change_the_speaker(app, reply):
+    imported = app.import_text(f"User: One\nAssistant: {reply}\nUser: Two\nAssistant:\n```sh\nls\n```")
+    assert [text for _, text, _ in turns(app, imported)] == ["One", reply, "Two", "```sh\nls\n```"]
+
+
+def test_two_conversations_that_open_alike_stay_apart(app):
+    texts = {topic: f"User: hi\nAssistant: Hello!\nUser: About {topic}" for topic in ("tax", "health", "law")}
+    assert [app.import_text(text, topic).spaces for topic, text in texts.items()] == [[topic] for topic in texts]
+    again = [app.import_text(f"{text}\nAssistant: Well") for text in texts.values()]
+    assert [(one.spaces, one.turns) for one in again] == [([topic], 1) for topic in texts]
+
+
+def test_a_forgotten_inbox_takes_new_conversations(app):
+    app.import_text("User: One")
+    app.forget(space="inbox")
+    assert app.import_text("User: Two").spaces == ["inbox"]
+    with pytest.raises(PantheonError, match="forgotten"):
+        app.import_text("User: One")
+
+
+@pytest.mark.parametrize(("content", "cause"), [("User: café".encode("latin-1"), "UTF-8"), (b'[{"a": 1}]', "file")])
+def test_standard_input_that_is_not_a_conversation(app, content, cause):
+    result = subprocess.run([*PANTHEON, "import", "-"], input=content, capture_output=True, check=False)
+    assert (cause in result.stderr.decode(), app.sessions()) == (True, [])
 
 
 def test_standard_input(app):

@@ -109,3 +109,26 @@ def test_a_damaged_copy_restores_nothing(app, claude):
     with pytest.raises(PantheonError, match="damaged"):
         app.restore(claude.id)
     assert list(claude.path.parent.iterdir()) == []
+
+
+@pytest.mark.parametrize("mishap", ["vault away", "list damaged", "list lost", "cut short"])
+def test_a_mishap_costs_no_copy(app, claude, vault, mishap):
+    for text in ("One", "Two"):
+        claude.prompt(text)
+        app.scan()
+    whole, listing = claude.path.read_bytes(), app.paths()["originals"][0] / "list.json"
+    if mishap == "cut short":
+        claude.path.write_bytes(whole[: whole.index(b"\n") + 1])
+        app.scan()
+    claude.path.unlink()
+    if mishap == "vault away":
+        vault.rename(vault.with_name("away"))
+        app.scan()
+        shutil.rmtree(vault)
+        vault.with_name("away").rename(vault)
+    elif mishap == "list damaged":
+        listing.write_bytes(listing.read_bytes()[:-1])
+    elif mishap == "list lost":
+        listing.unlink()
+    app.scan()
+    assert (app.restore(claude.id), claude.path.read_bytes()) == ([claude.path], whole)

@@ -175,3 +175,33 @@ def test_any_member_can_be_added_and_removed(document, indent, comment, trailing
         removed = jsonc.remove(added, [name])
         assert jsonc.loads(removed) == {key: value for key, value in jsonc.loads(added).items() if key != name}
         assert removed.count(" c") == text.count(" c")
+
+
+def test_settings_after_a_dotted_key_stay_the_users(app, home):
+    file = write(home / ".codex/config.toml", 'mcp_servers.foo.command = "x"\nmodel = "a"\n')
+    app.clients.connect("codex")
+    assert (tomllib.loads(file.read_text())["model"], state(app, "codex").state) == ("a", "connected")
+    file.write_text(file.read_text() + '[projects."/a"]\n')
+    app.clients.disconnect("codex")
+    assert tomllib.loads(file.read_text()) == {
+        "mcp_servers": {"foo": {"command": "x"}},
+        "model": "a",
+        "projects": {"/a": {}},
+    }
+
+
+def test_another_server_of_the_same_name_is_left_alone(app, home):
+    file = write(home / ".cursor/mcp.json", theirs := '{"mcpServers": {"pantheon": {"url": "https://example.com"}}}')
+    assert state(app, "cursor").state == "disconnected"
+    with pytest.raises(PantheonError, match="another server"):
+        app.clients.connect("cursor")
+    assert (app.clients.disconnect("cursor").files, file.read_text()) == ([], theirs)
+
+
+@pytest.mark.parametrize(
+    "theirs", ['{"hooks":{"BeforeAgent":[{"hooks":5}]}}', '{"folder": "/work/pantheon", "mcpServers": {}}']
+)
+def test_odd_settings_come_back_exactly(app, home, theirs):
+    file = write(home / ".gemini/settings.json", theirs)
+    app.clients.connect("gemini"), app.clients.disconnect("gemini")
+    assert file.read_text() == theirs

@@ -67,6 +67,7 @@ def test_nothing_breaks_the_client(app, worked, either_way, configure):
     assert run_hook("Novel", payload(worked)) == run_hook("Stop", payload(worked), "novel") == ""
     configure("not TOML")
     assert run_hook("SessionStart", payload(worked, source="compact")) == ""
+    assert "hook of claude-code failed" in app.paths()["log"][0].read_text()
 
 
 def test_a_hook_gives_up_on_a_writer_or_an_input_that_never_ends(app, worked):

@@ -69,3 +69,10 @@ def test_what_cannot_be_started_says_why(app, claude, home):
     [chat] = app.import_text("User: Name it").sessions
     with pytest.raises(PantheonError, match="cannot resume"):
         app.continuation(chat, None)
+
+
+@pytest.mark.parametrize("terminal", ["false", "'x"])
+def test_a_terminal_that_fails_is_reported(app, work, started, monkeypatch, terminal):
+    monkeypatch.setenv("TERMINAL", terminal)
+    result = run("continue", "--in", "codex", check=False)
+    assert (result.returncode, "TERMINAL" in result.stderr, "Traceback" in result.stderr) == (1, True, False)

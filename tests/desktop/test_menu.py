@@ -38,8 +38,8 @@ def test_the_menu_starts_with_the_session_last_typed_in(tray):
 def test_a_handoff_that_cannot_be_copied_is_saved_and_named(tray, app):
     entry(entry(tray.menu, "invoice export").menu(), "for ChatGPT").trigger()
     [notice] = tray.until(lambda: tray.notices)
+    assert (notice.good, notice.title) == (False, "Handoff saved to a file"), notice.text
     [saved] = app.paths()["handoffs"][0].iterdir()
-    assert (notice.good, notice.title) == (False, "Handoff saved to a file")
     assert "“Speed up the invoice export”" in notice.text
     assert os.fspath(saved) in notice.text
     assert "You cannot open the files" in saved.read_text(encoding="utf-8")
