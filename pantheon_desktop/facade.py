@@ -25,6 +25,7 @@ from pantheon_desktop.continuity.waiting import Waiting, WaitingRoom
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.handoff.overview import SpaceMap
 from pantheon_desktop.handoff.profiles import profile_files, start_profile
+from pantheon_desktop.handoff.remembered import as_section, durable_memories
 from pantheon_desktop.handoff.service import Drafter, store
 from pantheon_desktop.handoff.targets import TARGETS
 from pantheon_desktop.ids import derive_id
@@ -34,6 +35,7 @@ from pantheon_desktop.locations import Locations
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Action, Kind, Monitoring, Naming, Note
 from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Embeddings, Settings, SettingsFile, Value
+from pantheon_desktop.skills import Skills
 from pantheon_desktop.state.accounts import checked_account
 from pantheon_desktop.state.amendments import amendment, item_named
 from pantheon_desktop.state.extraction import working_state
@@ -61,12 +63,15 @@ if TYPE_CHECKING:
     from pantheon_desktop.capture.overlap import Said
     from pantheon_desktop.capture.watcher import Watcher
     from pantheon_desktop.connections.service import Connections
+    from pantheon_desktop.consulting.service import Models
+    from pantheon_desktop.memory.service import MemoryService
     from pantheon_desktop.retrieval.retriever import Evidence
     from pantheon_desktop.retrieval.service import Retrieval
     from pantheon_desktop.vaults import Vaults
 
 _WAIT_SECONDS = 5
 _RESUME_BUDGET = 1600
+_RESUME_MEMORY_BYTES = 2000
 _CALLER_PAUSES = (0, 0.2, 0.8)  # Nothing promises that a client writes a call down before it makes it.
 
 
@@ -93,6 +98,8 @@ class Pantheon:
         """End the embedding model's process, if a question started one. It also ends with this process."""
         if "_retrieval" in vars(self):
             self._retrieval.close()
+        if "memory" in vars(self):
+            self.memory.close()
 
     # Capture
 
@@ -265,6 +272,7 @@ class Pantheon:
         within: str = "",
         commit: bool = True,
         deliver: bool = True,
+        refine: bool | str = False,
     ) -> Handoff:
         """Catch up on a session, store its packet and return its handoff.
 
@@ -272,7 +280,8 @@ class Pantheon:
         turn. `account` is an agent's own working state, by section. `artifacts` are files of its project to keep with
         it, provided that the folder `within`, if given, is in that project too. With `commit=False` all of that is
         durable but waits for the next commit, which keeps git off the path to the clipboard. With `deliver`, a
-        connected client's next session in the space is given it, if that starts within ten minutes.
+        connected client's next session in the space is given it, if that starts within ten minutes. `refine` has a
+        model reword it: the one that it names, or else the first that is set up.
         """
         masker = Masker(self.settings().mask)
         drafter = self._drafter(target, budget)
@@ -293,6 +302,10 @@ class Pantheon:
                 self._archive.seal_and_commit(f"Hand off {view.id}")
         except (PantheonError, OSError) as error:
             warnings.append(f"It could not be stored in the vault: {error}")
+        if refine:
+            text, warning = self.models.refine(draft.text, None if refine is True else refine, drafter.budget)
+            draft = draft._replace(text=text)
+            warnings += filter(None, [warning])
         client = drafter.target.name if drafter.target in TARGETS else view.client
         if deliver and client in CLIENTS and CLIENTS[client].hooks:
             waiting = Waiting(view.id, draft.packet.turn, draft.packet.id, target, draft.text, time.time())
@@ -353,12 +366,16 @@ class Pantheon:
         masker = Masker(self.settings().mask)
         with self._archive.reading() as reader:
             overview = SpaceMap(reader, _space_id(reader, space))
+            known = [as_section(durable_memories(reader, _space_id(reader, space), _RESUME_MEMORY_BYTES))] * (page == 1)
+            known += [self.skills.as_section(space)] * (page == 1)
             if not overview.sessions:
-                return Resume(text="Pantheon has no earlier sessions yet.", session=None, more=False)
+                text = "\n\n".join(filter(None, ["Pantheon has no earlier sessions yet.", *known]))
+                return Resume(text=masker.mask(text), session=None, more=False)
             if page < 1 or not overview.has_page(page):
                 raise PantheonError(f"There is no page {page}. Start from page 1.")
             row = overview.current() if page == 1 else None
-            handoff = self._drafter(target, _RESUME_BUDGET).draft(reader, row).text if row else ""
+            drafter = Drafter(self.settings(), self.locations.profiles, target, _RESUME_BUDGET, memories=False)
+            handoff = "\n\n".join(filter(None, [drafter.draft(reader, row).text.strip() if row else "", *known]))
             current = row.header.id if row else None
             text = masker.mask(overview.text(page, handoff, current))
             return Resume(text=text, session=current, more=overview.has_page(page + 1))
@@ -447,6 +464,41 @@ class Pantheon:
     def split_space(self, space: str) -> None:
         """Undo the merges into it."""
         self._name_spaces(lambda reader: naming.splitting(reader, space))
+
+    # Memory, skills and other models
+
+    @functools.cached_property
+    def memory(self) -> "MemoryService":
+        from pantheon_desktop.memory.service import MemoryService  # It loads numpy.
+        from pantheon_desktop.memory.vectors import MODEL_FREE, Maker
+
+        def maker() -> Maker:
+            chosen = self.settings().embeddings
+            return (
+                Maker(f"{chosen.url} {chosen.model}", self._retrieval.for_questions(chosen))
+                if chosen.enabled
+                else MODEL_FREE
+            )
+
+        return MemoryService(self._archive, self.locations, self.settings, maker)
+
+    @functools.cached_property
+    def skills(self) -> Skills:
+        return Skills(self._archive, self.locations, self.settings)
+
+    @functools.cached_property
+    def models(self) -> "Models":
+        """Sets providers up, and holds threads with their models."""
+        from pantheon_desktop.consulting.service import Models
+
+        return Models(self._archive, self.locations, self._settings)
+
+    def has_memories(self) -> bool:
+        """Without loading what reads them."""
+        with self._archive.reading() as reader:
+            return self.locations.unconsolidated.exists() or bool(
+                reader.db.execute("SELECT 1 FROM memories LIMIT 1").get
+            )
 
     # Vaults
 

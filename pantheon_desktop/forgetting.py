@@ -1,5 +1,6 @@
 """Forgets sessions and spaces, masks what was missed, and clears both from the caches."""
 
+import contextlib
 import shutil
 from collections import defaultdict
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from pantheon_desktop.index.database import SPOKEN, Flag
 from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.masking import Masker, literal_masker
-from pantheon_desktop.vault.store import session_stream, subject_of
+from pantheon_desktop.vault.store import OF_A_SPACE, session_stream, subject_of
 
 _SHORTEST_SECRET, _LONGEST_SECRET = 6, 20_000
 
@@ -79,7 +80,8 @@ def redact(archive: Archive, mask: Callable[[str], str], progress: Progress) -> 
     with archive.writing(check=True) as writer:
         writer.seal()
         streams = {session_stream(name): space for name, space in writer.db.execute("SELECT id, space FROM sessions")}
-        streams |= {f"spaces/{space}": space for (space,) in writer.db.execute("SELECT id FROM spaces")}
+        others = (stream for (stream,) in writer.db.execute("SELECT DISTINCT stream FROM files"))
+        streams |= {stream: subject_of(stream) for stream in others if stream.startswith(OF_A_SPACE)}
     changed = {}
     for done, (stream, space) in enumerate(streams.items(), 1):
         with archive.writing() as writer:  # A turn for each, so that capture carries on.
@@ -104,5 +106,13 @@ def clear_residue(archive: Archive, locations: Locations) -> None:
         with archive.lock("embed"), archive.reading() as reader:
             kept = reader.db.execute(f"SELECT id FROM turns WHERE {SPOKEN} AND NOT flags & {Flag.REDACTED | Flag.COPY}")
             VectorStore.keep_only(locations.vectors, {turn for (turn,) in kept})
+    if locations.memory.exists():
+        from pantheon_desktop.memory.embedded import LocalFile, local_stores
+
+        with contextlib.closing(LocalFile(locations.memory)) as file:
+            stores = local_stores(file)
+            stores.vectors.reset("")
+            stores.short.clear()
+        locations.unconsolidated.touch()
     if archive.scrub_index() and locations.residue.stat().st_mtime_ns == noted:
         locations.residue.unlink()

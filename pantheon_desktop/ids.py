@@ -13,5 +13,9 @@ def derive_id(*parts: str) -> str:
     return base64.b32encode(digest[:10]).decode()[:ID_LENGTH].lower()
 
 
+USER_SPACE = derive_id("user")
+"""In the place of a space's id, for the memories and skills that are the user's in every space."""
+
+
 def citation(session_id: str, turn_id: str) -> str:
     return f"{session_id}#{turn_id}"

@@ -72,6 +72,16 @@ class Locations:
         return self.data / "originals"
 
     @property
+    def memory(self) -> Path:
+        """Short-term memory, the consolidation queue and memories' vectors."""
+        return self.data / "memory.sqlite"
+
+    @property
+    def unconsolidated(self) -> Path:
+        """It exists while consolidation has work waiting."""
+        return self.run / "unconsolidated"
+
+    @property
     def residue(self) -> Path:
         """It exists while the caches may hold text that has been withdrawn."""
         return self.run / "residue"

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pantheon_desktop.archive import Reader
 from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.ids import citation
 from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.search import Pattern, Scope, candidates
@@ -76,3 +77,9 @@ def needed_to_resume(reader: Reader, session: SessionRow) -> list[str]:
         needed.append(source)
         source = rows[0].header.forked_from
     return needed
+
+
+def checked_citation(reader: Reader, given: str) -> str:
+    """In full. A session alone stands for its latest turn."""
+    row, turn = session_and_turn(reader, given)
+    return citation(row.header.id, turn or row.head)

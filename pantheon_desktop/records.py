@@ -1,5 +1,6 @@
 """The records that a vault holds, one JSON object a line. `docs/vault-format.md` specifies them."""
 
+import re
 from datetime import datetime
 from typing import Any, Literal
 
@@ -7,6 +8,9 @@ import msgspec
 
 Kind = Literal["prompt", "reply", "thinking", "tool_call", "tool_result", "summary", "injected", "other"]
 Action = Literal["pin", "edit", "strike", "restore"]
+Tier = Literal["short", "mid", "long"]
+Fate = Literal["merged", "superseded", "compressed", "pruned", "promoted", "used"]
+SKILL_NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(?:-[a-z0-9]+)*")
 
 
 class _Record(msgspec.Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -189,7 +193,56 @@ class Overview(_Record, tag="overview", kw_only=True):
     text: str
 
 
-Record = Overview | Space | Naming | Placement | Session | Turn | Fact | Packet | Note | Tombstone
+class Memory(_Record, tag="memory", kw_only=True):
+    """One version of a memory. The latest holds."""
+
+    id: str
+    space: str
+    version: str
+    time: datetime
+    text: str
+    tier: Tier
+    author: str
+    agent: str = ""
+    """It is this agent's own."""
+    session: str = ""
+    """The one that wrote it, whose lineage a mid-term memory is for."""
+    source: str = ""
+    durable: bool = False
+    relevance: float = 0
+    """To the task in hand when it was written, from 0 to 1."""
+    links: tuple[str, ...] = ()
+    deleted: bool = False
+
+
+class MemoryNote(_Record, tag="memory_note", kw_only=True):
+    """What consolidation made of one version of a memory."""
+
+    id: str
+    space: str
+    version: str
+    time: datetime
+    fate: Fate
+    by: str = ""
+    text: str = ""
+
+
+class Skill(_Record, tag="skill", kw_only=True):
+    """One version of a skill. The latest holds, and is a draft until a person promotes it on their own machine."""
+
+    name: str
+    space: str
+    time: datetime
+    description: str
+    triggers: tuple[str, ...]
+    body: str
+    evidence: tuple[str, ...]
+    author: str
+    deleted: bool = False
+
+
+Knowledge = Memory | MemoryNote | Skill
+Record = Knowledge | Overview | Space | Naming | Placement | Session | Turn | Fact | Packet | Note | Tombstone
 
 
 class _Tagged(msgspec.Struct):

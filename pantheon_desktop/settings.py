@@ -19,9 +19,10 @@ MAX_BUDGET = 100_000
 DEFAULT_VAULT = "default"
 LOCAL = "local"
 """In place of a vault's name: on this machine only."""
-VAULT_NAME = re.compile(rf"(?!{LOCAL}$)[a-z][a-z0-9-]{{0,29}}")
+SHORT_NAME = re.compile(r"[a-z][a-z0-9-]{0,29}")
+VAULT_NAME = re.compile(rf"(?!{LOCAL}$){SHORT_NAME.pattern}")
 
-Value = str | int | list[str] | Mapping[str, str | bool] | None
+Value = str | int | list[str] | Mapping[str, object] | None
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,50 @@ class Copies:
 
 
 @dataclass(frozen=True)
+class MemorySettings:
+    """A memory's score is the sum of four values from 0 to 1, each times its weight."""
+
+    recency_weight: int = 25
+    relevance_weight: int = 35
+    use_weight: int = 30
+    durable_weight: int = 70
+    mid_from: int = 32
+    long_from: int = 70
+    half_life_hours: int = 168
+    short_minutes: int = 60
+    sufficient_percent: int = 85
+    prune_days: int = 90
+
+
+@dataclass(frozen=True)
+class Threads:
+    max_turns: int = 20
+    timeout_hours: int = 3
+    wait_seconds: int = 120
+
+
+@dataclass(frozen=True)
+class ModelProvider:
+    """A `[providers.NAME]` section."""
+
+    url: str
+    model: str
+    kind: str = "openai"
+    window: int = 128_000
+    also: list[str] = field(default_factory=list)
+    """Its other models that may be asked for."""
+
+
+PROVIDER_PRESETS = {
+    "openai": ModelProvider("https://api.openai.com/v1", ""),
+    "anthropic": ModelProvider("https://api.anthropic.com", "", "anthropic", 200_000),
+    "openrouter": ModelProvider("https://openrouter.ai/api/v1", ""),
+    "gemini": ModelProvider("https://generativelanguage.googleapis.com/v1beta/openai", "", window=1_000_000),
+    "ollama": ModelProvider("http://localhost:11434/v1", "", window=4096),
+}
+
+
+@dataclass(frozen=True)
 class Settings:
     exclude: list[str] = field(default_factory=list)
     mask: list[str] = field(default_factory=list)
@@ -90,6 +135,9 @@ class Settings:
     retrieval: Stages = Stages()
     embeddings: Embeddings = Embeddings()
     sync: Sync = Sync()
+    memory: MemorySettings = MemorySettings()
+    threads: Threads = Threads()
+    providers: dict[str, ModelProvider] = field(default_factory=dict)
     copies: Copies = Copies()
     vaults: dict[str, Connection] = field(default_factory=dict)
 
@@ -139,9 +187,12 @@ def _remote(value: Any) -> None:
         raise _MistakeError("must have no token or password in it. Give that to `pantheon vault connect --token`")
 
 
-def _login(value: Any) -> None:
-    if value not in ("token", "git", "gh"):
-        raise _MistakeError("must be 'token', 'git' or 'gh'")
+def _one_of(*choices: str) -> Callable[[Any], None]:
+    def check(value: Any) -> None:
+        if value not in choices:
+            raise _MistakeError(f"must be one of {', '.join(map(repr, choices))}")
+
+    return check
 
 
 def _strings(value: Any) -> None:
@@ -178,9 +229,37 @@ _CHECKS: dict[str, dict[str, Callable[[Any], None]]] = {
     "embeddings": {"enabled": _switch, "model": _text, "url": _address},
     "sync": {"minutes": _whole_number(0, 10_080)},
     "copies": {"enabled": _switch, "megabytes": _whole_number(1, 1_000_000)},
+    "memory": {
+        **{f"{name}_weight": _whole_number(0, 1000) for name in ("recency", "relevance", "use", "durable")},
+        **dict.fromkeys(("mid_from", "long_from"), _whole_number(0, 1000)),
+        **dict.fromkeys(("half_life_hours", "short_minutes", "prune_days"), _whole_number(1, 100_000)),
+        "sufficient_percent": _whole_number(1, 100),
+    },
+    "threads": {
+        "max_turns": _whole_number(2, 10_000),
+        "timeout_hours": _whole_number(1, 100_000),
+        "wait_seconds": _whole_number(1, 3600),
+    },
 }
-_VAULTS = "vaults"
-_VAULT_CHECKS = {"remote": _remote, "login": _login, "user": _text, "public": _switch}
+# These hold a section for each name: what it makes, the keys that it must have, and all of its keys.
+_NAMED: dict[str, tuple[Callable[..., object], tuple[str, ...], dict[str, Callable[[Any], None]]]] = {
+    "vaults": (
+        Connection,
+        ("remote",),
+        {"remote": _remote, "login": _one_of("token", "git", "gh"), "user": _text, "public": _switch},
+    ),
+    "providers": (
+        ModelProvider,
+        ("url", "model"),
+        {
+            "url": _address,
+            "model": _text,
+            "kind": _one_of("openai", "anthropic"),
+            "window": _whole_number(1000, 100_000_000),
+            "also": _strings,
+        },
+    ),
+}
 _WINDOWS = "context_windows"
 # These sections are one field of `Settings` each. The others' keys are fields themselves.
 _GROUPS: dict[str, Callable[..., object]] = {
@@ -190,6 +269,8 @@ _GROUPS: dict[str, Callable[..., object]] = {
     "embeddings": Embeddings,
     "sync": Sync,
     "copies": Copies,
+    "memory": MemorySettings,
+    "threads": Threads,
 }
 _check_window = _whole_number(1000, 100_000_000)
 
@@ -221,7 +302,7 @@ class SettingsFile:
 
         self.load()
         document = tomlkit.parse(self._read())
-        table = document.setdefault(section, tomlkit.table(is_super_table=section == _VAULTS))
+        table = document.setdefault(section, tomlkit.table(is_super_table=section in _NAMED))
         for name, value in values.items():
             if value is None:
                 table.pop(name, None)
@@ -248,25 +329,27 @@ class SettingsFile:
             raise self._syntax_error(text, str(error)) from None
         values: dict[str, Any] = {}
         for section, table in document.items():
-            if section not in (*_CHECKS, _WINDOWS, _VAULTS) or not isinstance(table, dict):
-                raise self._error(_line_of(text, section), _unknown(section, [*_CHECKS, _WINDOWS, _VAULTS]))
-            if section == _VAULTS:
-                values[section] = {name: self._connection(text, name, table[name]) for name in table}
+            if section not in (*_CHECKS, _WINDOWS, *_NAMED) or not isinstance(table, dict):
+                raise self._error(_line_of(text, section), _unknown(section, [*_CHECKS, _WINDOWS, *_NAMED]))
+            if section in _NAMED:
+                values[section] = {name: self._named(text, section, name, table[name]) for name in table}
             else:
                 self._check(text, [section], table, _CHECKS.get(section) or dict.fromkeys(table, _check_window))
                 values |= {section: _GROUPS[section](**table)} if section in _GROUPS else table
         return Settings(**values)
 
-    def _connection(self, text: str, name: str, table: Any) -> Connection:
-        line = _line_of(text, _VAULTS, name)
+    def _named(self, text: str, section: str, name: str, table: Any) -> object:
+        line, (make, required, checks) = _line_of(text, section, name), _NAMED[section]
         if not isinstance(table, dict):
-            raise self._error(line, f"each vault has a section of its own, such as [vaults.{DEFAULT_VAULT}]")
-        if not VAULT_NAME.fullmatch(name):
-            raise self._error(line, f"a vault's name is a short word in lower case, and is not `{LOCAL}`")
-        self._check(text, [_VAULTS, name], table, _VAULT_CHECKS)
-        if "remote" not in table:
-            raise self._error(line, "this vault has no `remote`. Add one, or remove the section")
-        return Connection(**table)
+            raise self._error(line, f"each has a section of its own, such as [{section}.work]")
+        if not SHORT_NAME.fullmatch(name):
+            raise self._error(line, "this name must be a short word in lower case")
+        if (section, name) == ("vaults", LOCAL):
+            raise self._error(line, f"a vault cannot be called `{LOCAL}`")
+        self._check(text, [section, name], table, checks)
+        if missing := [key for key in required if not table.get(key)]:
+            raise self._error(line, f"this section has no `{missing[0]}`. Add one, or remove the section")
+        return make(**table)
 
     def _check(
         self, text: str, section: list[str], table: dict[str, Any], checks: Mapping[str, Callable[[Any], None]]

@@ -1,4 +1,4 @@
-"""The three things that a user asks of an agent by name: as MCP prompts, slash commands or skills."""
+"""The things that a user asks of an agent by name: as MCP prompts, slash commands or skills."""
 
 from typing import NamedTuple
 
@@ -34,3 +34,11 @@ RETRIEVE = Shortcut(
     "The question",
 )
 ALL = (HANDOFF, RESUME, RETRIEVE)
+"""Those that `connect` installs."""
+CONTINUE = Shortcut(
+    "continue",
+    "Continue a thread with another model.",
+    "Call pantheon_consult with the thread's continuation_id. If you lack it, call with no prompt and take the newest "
+    "live thread. Send my prompt, or else ask where the work stands. The other model is given the whole thread.",
+    "The thread",
+)

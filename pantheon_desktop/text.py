@@ -1,6 +1,7 @@
 """Measures and shortens text. Budgets count four bytes of UTF-8 as one token."""
 
 import re
+import unicodedata
 
 BYTES_PER_TOKEN = 4
 ELLIPSIS = "…"
@@ -19,6 +20,11 @@ def tokens(text: str) -> int:
 def printable(text: str) -> str:
     """Archived text must not be able to steer a terminal."""
     return _CONTROLS.sub("", text)
+
+
+def visible(text: str) -> str:
+    """Nor may it say more to a model than a person can see."""
+    return "".join(one for one in printable(text) if unicodedata.category(one) != "Cf")
 
 
 def clip(text: str, limit: int) -> str:

@@ -58,6 +58,7 @@ def disk_use(locations: Locations) -> dict[str, int]:
     """In bytes."""
     parts = {"vault": [locations.vault], "index": [*locations.data.glob(f"{locations.index.name}*")]}
     parts["embeddings"] = [locations.models, *locations.data.glob(f"{locations.vectors.name}*")]
+    parts["memory"] = [*locations.data.glob(f"{locations.memory.name}*")]
     parts["copies"] = [locations.originals]
     parts["other"] = [locations.handoffs, *locations.data.glob(f"{locations.log.name}*")]
     return {name: sum(map(_size_of, paths)) for name, paths in parts.items()}

@@ -1,7 +1,9 @@
 import os
+import threading
 
 import pytest
 from hypothesis import HealthCheck, settings
+from mock_model import MockModel
 from support import HAS_QT
 
 from pantheon_desktop import Pantheon
@@ -67,3 +69,11 @@ def pi(home):
 def session(request, home):
     """A live session in each client in turn."""
     return request.param(home)
+
+
+@pytest.fixture
+def model(tmp_path):
+    with MockModel(0, tmp_path / "requests.jsonl") as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()

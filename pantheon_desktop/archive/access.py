@@ -108,6 +108,7 @@ class Archive:
         """A deleted turn's words stay in the file until this. Returns whether they are surely gone."""
         with self._writer_lock(_FOR_EVER), self._connection() as db:
             db.execute("INSERT INTO words(words) VALUES ('optimize')")
+            db.execute("INSERT INTO memory_words(memory_words) VALUES ('optimize')")
             return database.scrub(db)
 
     def reader_in(self, writer: Writer) -> Reader:

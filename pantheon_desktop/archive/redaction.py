@@ -51,7 +51,7 @@ class Redaction:
         if version.parts:  # A secret can lie across the end of a part.
             record["text"] = record.get("text", "") + self._vault.read_parts(subject_of(stream), version.parts)
         masked: dict[str, Any] = self._walk(record, is_text=False)
-        if version.type == "fact":
+        if version.type in ("fact", "skill"):
             masked["name"] = record["name"]
         if masked == record:
             return None

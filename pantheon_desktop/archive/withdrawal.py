@@ -13,10 +13,26 @@ from pantheon_desktop.archive.writer import Writer
 from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.turns import TurnStore
 from pantheon_desktop.masking import union
-from pantheon_desktop.records import Overview, Session, Tombstone, Turn
-from pantheon_desktop.vault.store import CHUNK_BYTES, Vault, is_journal, part_path, stream_of, subject_of
+from pantheon_desktop.records import Memory, MemoryNote, Session, Tombstone, Turn
+from pantheon_desktop.vault.store import OF_A_SPACE, Vault, chunks, is_journal, part_path, stream_of, subject_of
 
-TEXT_FIELDS = {"text", "subject", "files", "tool", "artifact", "value", "label", "cwd", "name", "folder", "remote"}
+TEXT_FIELDS = {
+    "text",
+    "subject",
+    "files",
+    "tool",
+    "artifact",
+    "value",
+    "label",
+    "cwd",
+    "name",
+    "folder",
+    "remote",
+    "description",
+    "triggers",
+    "body",
+    "links",
+}
 """Every other field is an id, a time or a word of the format."""
 _NAMES_IN_A_TOMBSTONE = 5000
 
@@ -49,7 +65,7 @@ class Withdrawal:
     def rewrite(self, stream: str, space: str, changed: Mapping[str, list[bytes]]) -> None:
         """Replace files of one stream by new lines, and withdraw them with the parts that only they needed."""
         paths = self.files_of(stream)
-        new = [self._vault.write_chunk(stream, chunk) for lines in changed.values() for chunk in _chunks(stream, lines)]
+        new = [self._vault.write_chunk(stream, chunk) for lines in changed.values() for chunk in chunks(stream, lines)]
         needed = self._parts_in([*new, *(path for path in paths if path not in changed)])
         old = [path for path in changed if path not in new] + sorted(self._parts_in(changed) - needed)
         if sealed := [path for path in old if not is_journal(path)]:
@@ -64,20 +80,26 @@ class Withdrawal:
         """Delete all that is withdrawn in the streams that the loader has flagged, and bring the index up to date."""
         while streams := self._loader.take_unsettled():
             for stream in streams:
-                if stream.startswith("spaces/"):
+                if stream.startswith(OF_A_SPACE):
                     self._settle_space(stream)
                 else:
                     self._settle_session(stream)
             self._loader.reconcile()
 
     def _settle_space(self, stream: str) -> None:
-        paths = self.files_of(stream)
-        if quoting := [path for path in paths if any(map(self._quotes_the_forgotten, self._records(path)))]:
-            self._bury(subject_of(stream), files=tuple(quoting))
-        self._delete(path for path in self._vault.sealed_files(stream) if self._loader.covers(path))
+        """A memory goes with all of its versions and notes, if any version came from a forgotten session."""
+        files = {path: list(self._vault.records(path)) for path in self.files_of(stream)}
+        quoting = [one for found in files.values() for one, _, _ in found if self._loader.quotes_the_forgotten(one)]
+        memories = {one.id for one in quoting if isinstance(one, Memory)}
 
-    def _quotes_the_forgotten(self, record: records.Record) -> bool:
-        return isinstance(record, Overview) and self._loader.names_the_withdrawn(record.text)
+        def stays(record: records.Record) -> bool:
+            return record.id not in memories if isinstance(record, Memory | MemoryNote) else record not in quoting
+
+        doomed = {line for found in files.values() for record, line, _ in found if not stays(record)}
+        paths = [path for path, found in files.items() if any(line in doomed for _, line, _ in found)]
+        if changed := {path: [line for _, line in self._vault.lines(path) if line not in doomed] for path in paths}:
+            self.rewrite(stream, subject_of(stream), changed)
+        self._delete(path for path in self._vault.sealed_files(stream) if self._loader.covers(path))
 
     def _settle_session(self, stream: str) -> None:
         session, paths = subject_of(stream), self.files_of(stream)
@@ -177,16 +199,3 @@ def _masked_as_both(one: Any, other: Any, *, is_text: bool = False) -> Any:
 
 def key_of(version: Version) -> tuple[str, str]:
     return version.type, str(version.id)
-
-
-def _chunks(stream: str, lines: list[bytes]) -> Iterator[bytes]:
-    """A marker can be longer than the secret that it replaces, so one chunk can become two."""
-    header, body = (lines[0], lines[1:]) if stream.startswith("sessions/") else (b"", lines)
-    chunk = bytearray()
-    for line in body:
-        if chunk and len(header) + len(chunk) + len(line) > CHUNK_BYTES:
-            yield header + chunk
-            chunk.clear()
-        chunk += line
-    if chunk:
-        yield header + chunk

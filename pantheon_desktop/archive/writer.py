@@ -9,14 +9,16 @@ import apsw
 
 from pantheon_desktop import records
 from pantheon_desktop.index.loader import Loader, Placed
-from pantheon_desktop.records import Fact, Naming, Note, Overview, Packet, Placement, Session, Space, Turn
+from pantheon_desktop.records import Fact, Knowledge, Naming, Note, Overview, Packet, Placement, Session, Space, Turn
 from pantheon_desktop.vault.store import (
     CHUNK_BYTES,
     INLINE_CHARACTERS,
     JOURNAL,
     PART_CHARACTERS,
     Vault,
+    chunks,
     content_hash,
+    knowledge_stream,
     part_path,
     session_stream,
 )
@@ -50,6 +52,15 @@ class Writer:
     def add_placement(self, placement: Placement) -> None:
         self._add_chunk(f"placements/{placement.space}", placement)
         self.loader.add_placement(placement)
+
+    def add_knowledge(self, new: Sequence[Knowledge]) -> None:
+        for stream in dict.fromkeys(map(knowledge_stream, new)):
+            own = [record for record in new if knowledge_stream(record) == stream]
+            for content in chunks(stream, list(map(records.encode, own))):
+                path = self._vault.write_chunk(stream, content)
+                if not self.db.execute("SELECT 1 FROM files WHERE path = ?", (path,)).get:
+                    self.loader.add_file(path, len(content))
+            self.loader.add_knowledge(stream, own)
 
     def _add_chunk(self, stream: str, record: Space | Naming | Overview | Placement) -> None:
         line = records.encode(record)

@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 
 from pantheon_desktop.archive import Archive
+from pantheon_desktop.capture.consolidating import Consolidating
 from pantheon_desktop.capture.discovery import source_at
 from pantheon_desktop.capture.events import Events
 from pantheon_desktop.capture.jobs import Job
@@ -64,6 +65,7 @@ class Watcher:
         self._backlog: Job | None = None
         self._embedding: Job | None = None
         self._syncing = Syncing(locations, self._wake.set)
+        self._consolidating = Consolidating(archive, locations, self._wake.set)
         self._embed_at = 0.0
         self._checked = False
         self._rescan_at = self._commit_at = 0.0
@@ -114,6 +116,7 @@ class Watcher:
                     self._stopping.wait(self.pace.gather)
         self._cancel_jobs()
         self._syncing.cancel()
+        self._consolidating.cancel()
         self._post("polling", None)
         self._guarded(self._finish)
         self._post("problem", self._problem)
@@ -170,6 +173,9 @@ class Watcher:
             self._commit(settings)
         if self._syncing.step(settings):
             worked, self._embed_at = True, min(self._embed_at, now + self.pace.embed)
+            self._consolidating.ask()
+        if self._consolidating.step(settings):
+            worked, self._commit_at = True, min(self._commit_at, now + self.pace.idle)
         self._embed(settings, now)
         return worked or settings != previous
 

@@ -4,7 +4,16 @@ import os
 
 import click
 
-from pantheon_desktop.cli import agent_commands, client_commands, handoff_commands, output, vault_commands
+from pantheon_desktop.cli import (
+    agent_commands,
+    client_commands,
+    handoff_commands,
+    memory_commands,
+    model_commands,
+    output,
+    skill_commands,
+    vault_commands,
+)
 from pantheon_desktop.cli.options import copies_notice, everywhere_option, json_option, open_app, scope_of, space_option
 from pantheon_desktop.cli.progress import progress_line
 from pantheon_desktop.errors import PantheonError
@@ -16,6 +25,9 @@ from pantheon_desktop.errors import PantheonError
         *agent_commands.COMMANDS,
         *vault_commands.COMMANDS,
         *client_commands.COMMANDS,
+        memory_commands.memory,
+        skill_commands.skills,
+        *model_commands.COMMANDS,
     ],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -55,9 +67,13 @@ def scan(as_json: bool, progress_lines: bool) -> None:
     with progress_line("Archiving", as_lines=progress_lines) as progress:
         report = app.scan(progress)
     try:
-        if not progress_lines:  # The tray embeds in a process of its own.
+        if not progress_lines:  # The tray has processes of its own for these.
             with progress_line("Embedding") as progress:
                 app.embed(progress)
+            if app.has_memories():
+                with progress_line("Consolidating") as progress:
+                    app.memory.consolidate(progress)
+                app.commit()
     except PantheonError as error:  # The archive is safe all the same.
         click.echo(f"Nothing was embedded: {error}", err=True)
     output.emit(report, as_json, lambda _: [*output.scan(report), *notice])

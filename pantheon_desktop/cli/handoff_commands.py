@@ -39,6 +39,8 @@ def _space_to_look_in(app: "Pantheon", session: str | None, space: str | None, e
 @_target_option
 @_budget_option
 @click.option("--print", "to_output", is_flag=True, help="Write it to standard output instead of the clipboard.")
+@click.option("--refine", is_flag=True, help="Send it to a model that you have set up, to be reworded.")
+@click.option("--model", metavar="NAME", help="With --refine. The default is the first that you set up.")
 @click.option("--no-delivery", is_flag=True, help="Do not give it to a connected client's next session.")
 @json_option
 def handoff(
@@ -48,13 +50,17 @@ def handoff(
     target: str | None,
     budget: int | None,
     to_output: bool,
+    refine: bool,
+    model: str | None,
     no_delivery: bool,
     as_json: bool,
 ) -> None:
     """Copy a handoff of SESSION, or of the session that you last typed in."""
     app = open_app()
     space = _space_to_look_in(app, session, space, everywhere)
-    result = app.handoff(session, space=space, target=target, budget=budget, deliver=not no_delivery)
+    result = app.handoff(
+        session, space=space, target=target, budget=budget, deliver=not no_delivery, refine=refine and (model or True)
+    )
     if result.warning:
         click.echo(result.warning, err=True)
     if not to_output:

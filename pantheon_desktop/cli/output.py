@@ -58,7 +58,7 @@ def sessions(found: "list[SessionView]") -> Iterator[str]:
         yield "No sessions are archived yet. Run `pantheon scan`."
         return
     rows = [("SESSION", "UPDATED", "SPACE", "CLIENT", "CONTEXT", "HEALTH")]
-    rows += [(s.id, _local(s.updated), one_line(s.space, 24), s.client, s.context_summary, s.health) for s in found]
+    rows += [(s.id, local_time(s.updated), one_line(s.space, 24), s.client, s.context_summary, s.health) for s in found]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     room = max(30, shutil.get_terminal_size((160, 0)).columns - sum(widths) - 2 * len(widths))
     titles = ["TITLE", *(one_line(f"↳ {s.title}" if s.parent else s.title, room) for s in found)]
@@ -74,7 +74,7 @@ def transcript(shown: "Transcript") -> Iterator[str]:
         yield f"Forked from {session.forked_from}"
     for turn in shown.turns:
         marks = {"rewound": turn.abandoned, "failed": turn.failed, "cut short by the client": turn.cut}
-        notes = [turn.kind, turn.tool, _local(turn.time), *(mark for mark, applies in marks.items() if applies)]
+        notes = [turn.kind, turn.tool, local_time(turn.time), *(mark for mark, applies in marks.items() if applies)]
         heading = printable(f"{turn.citation}  {' · '.join(filter(None, notes))}")
         cited = turn.id == shown.focus
         yield "\n" + click.style(f"▶ {heading}" if cited else heading, fg="cyan", bold=cited or turn.kind == "prompt")
@@ -85,7 +85,9 @@ def hits(found: "Hits", space: str | None) -> Iterator[str]:
     if not found.hits:
         yield f"No matches in {printable(space)}. --everywhere looks in all spaces." if space else "No matches."
     for hit in found.hits:
-        yield click.style(f"{hit.citation}  {hit.kind} · {_local(hit.time)}{' · rewound' * hit.abandoned}", fg="cyan")
+        yield click.style(
+            f"{hit.citation}  {hit.kind} · {local_time(hit.time)}{' · rewound' * hit.abandoned}", fg="cyan"
+        )
         yield f"  {one_line(hit.text, 1000)}"
     if found.more:
         yield "There are more. Raise --limit to see them."
@@ -102,7 +104,8 @@ def health(report: "HealthReport") -> Iterator[str]:
         yield ""
     for point in report.timeline:
         size = short_number(point.context_tokens) if point.context_tokens else "?"
-        yield f"{point.citation}  {_local(point.time)}  {size:>5}  {point.state:<7}  {' '.join(point.signals)}".rstrip()
+        signals = " ".join(point.signals)
+        yield f"{point.citation}  {local_time(point.time)}  {size:>5}  {point.state:<7}  {signals}".rstrip()
     near = " Compaction is near." * report.compaction_near
     yield f"Context now: {session.context_summary}.{near} Monitoring is {'on' if report.monitoring else 'off'}."
 
@@ -162,5 +165,5 @@ def paths(found: dict[str, list[Path]]) -> Iterator[str]:
         yield from (f"{name:<12} {place}{'' if place.exists() else '  (not there yet)'}" for place in places)
 
 
-def _local(time: datetime | None) -> str:
+def local_time(time: datetime | None) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M}" if time else ""

@@ -1,12 +1,12 @@
 """The commands for vaults, sync, forgetting and starting at login."""
 
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
 from pantheon_desktop.cli import output
+from pantheon_desktop.cli.asking import confirm, may_ask, read_secret, yes_option
 from pantheon_desktop.cli.options import json_option, open_app
 from pantheon_desktop.cli.progress import progress_line
 from pantheon_desktop.errors import PantheonError
@@ -17,9 +17,7 @@ if TYPE_CHECKING:
     from pantheon_desktop.sync.ledger import SyncReport
     from pantheon_desktop.vaults import VaultView
 
-_yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 _STILL_IN_HISTORY = "Git history and old bundles still hold it. `pantheon vault purge` rewrites them."
-_LONGEST_INPUT = 100_000
 
 
 @click.group(invoke_without_command=True)
@@ -40,7 +38,7 @@ def vault(context: click.Context, as_json: bool) -> None:
 @click.option("--public", is_flag=True, help="Accept a repository that anyone can read.")
 @click.option("--space", "spaces", multiple=True, metavar="NAME", help="Move a space into it. Repeatable.")
 @click.option("--keep-local", multiple=True, metavar="NAME", help="Keep a space out of every vault. Repeatable.")
-@_yes_option
+@yes_option
 @json_option
 def connect(
     remote: str,
@@ -59,23 +57,23 @@ def connect(
     With no token it uses git's own login, or else gh's.
     """
     app = open_app()
-    token = _secret("Token") if with_token else None
+    token = read_secret("Token") if with_token else None
     with progress_line("Archiving") as progress:
         app.catch_up(progress=progress)  # Or the list would lack all that is not archived yet.
     leaving, before = app.vaults.leaving(remote, name, spaces, keep_local), app.settings().vaults.get(name)
-    if _may_ask(yes):
+    if may_ask(yes):
         click.echo("\n".join(_leaving(name, leaving)), err=True)
         if before:
-            _confirm(printable(f"{name} is connected to {before.remote}. Replace that? (--name adds another vault)"))
+            confirm(printable(f"{name} is connected to {before.remote}. Replace that? (--name adds another vault)"))
         else:
-            _confirm("Connect? (--keep-local NAME holds a space back)")
+            confirm("Connect? (--keep-local NAME holds a space back)")
     view = app.vaults.connect(
         remote, name, token=token, user=user, create=create, public=public, spaces=spaces, keep_local=keep_local
     )
     instead = f", in the place of {before.remote}" if before and before.remote != view.remote else ""
     lines = [
         printable(f"Connected {name} to {view.remote}{instead}"),
-        *([] if _may_ask(yes) else _leaving(name, view.spaces)),
+        *([] if may_ask(yes) else _leaving(name, view.spaces)),
     ]
     output.emit(view, as_json, lambda _: [*lines, "Run `pantheon sync`, or leave it to the running app."])
 
@@ -99,12 +97,12 @@ def move(space: str, name: str) -> None:
 
 
 @vault.command()
-@_yes_option
+@yes_option
 @json_option
 def purge(yes: bool, as_json: bool) -> None:
     """Rewrite git history and bundles, without what was forgotten or redacted."""
-    if _may_ask(yes):
-        _confirm("Rewrite the history here and in every connected vault? That cannot be undone.")
+    if may_ask(yes):
+        confirm("Rewrite the history here and in every connected vault? That cannot be undone.")
     with progress_line("Syncing") as progress:
         purged = open_app().vaults.purge(progress)
     lines = [f"Purged {', '.join(['this machine', *purged])}."]
@@ -129,19 +127,19 @@ def sync(names: tuple[str, ...], as_json: bool, progress_lines: bool) -> None:
 @click.command()
 @click.argument("session", required=False)
 @click.option("--space", metavar="NAME", help="Forget a whole space, and never archive its project again.")
-@_yes_option
+@yes_option
 @json_option
 def forget(session: str | None, space: str | None, yes: bool, as_json: bool) -> None:
     """Remove SESSION or a space for good, from every machine that shares its vault."""
     if (session is None) == (space is None):
         raise click.UsageError("Give a session or --space NAME.")
     app = open_app()
-    if _may_ask(yes):
+    if may_ask(yes):
         if session is None:
             what = f"{space} and its {counted(len(app.sessions(space)), 'session')}, and never archive it again"
         else:
             what = f"“{one_line(app.show(session).session.title, 60)}”"
-        _confirm(printable(f"Forget {what}? That cannot be undone."))
+        confirm(printable(f"Forget {what}? That cannot be undone."))
     result = app.forget(session, space=space)
     done = f"Forgot {space or result.sessions[0]} ({counted(len(result.sessions), 'session')}). "
     is_shared = not app.settings().vaults.keys().isdisjoint(result.vaults)
@@ -165,7 +163,7 @@ def redact(secret: str | None, patterns: bool, as_json: bool) -> None:
     if patterns and secret is not None:
         raise click.UsageError("Give a secret or --patterns, not both.")
     if not patterns and secret is None:
-        secret = _secret("Secret")
+        secret = read_secret("Secret")
     with progress_line("Masking") as progress:
         result = open_app().redact(secret, progress)
     masked = f"Masked {counted(result.records, 'record')} in {counted(len(result.sessions), 'session')}."
@@ -184,22 +182,6 @@ def autostart(state: str, as_json: bool) -> None:
     is_on = app.autostart()
     text = "Pantheon starts at login." if is_on else "Pantheon does not start at login. `autostart on` changes that."
     output.emit({"enabled": is_on}, as_json, lambda _: [text])
-
-
-def _may_ask(yes: bool) -> bool:
-    return not yes and sys.stdin.isatty()
-
-
-def _confirm(question: str) -> None:
-    if not click.confirm(question, err=True):
-        raise PantheonError("Nothing was changed.")
-
-
-def _secret(name: str) -> str:
-    text = click.prompt(name, hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read(_LONGEST_INPUT)
-    if not (secret := str(text).removeprefix("\ufeff").strip()):
-        raise PantheonError(f"No {name.lower()} was given on standard input.")
-    return secret
 
 
 def _leaving(name: str, spaces: list[str]) -> Iterator[str]:

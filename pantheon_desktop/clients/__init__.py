@@ -28,13 +28,15 @@ CLIENTS: dict[str, Client] = {client.name: client() for client in _OWN}
 """Those that keep their sessions on this machine."""
 CHATS: dict[str, Client] = {client.name: client for client in (ChatGpt(), ClaudeAi(), Pasted())}
 """Those whose sessions are imported."""
+THREADS = "consult"
+"""In the place of a client's name, for a thread with another model."""
 BROKEN_PLUGINS: dict[str, str] = {}
 
 
 def label_of(name: str) -> str:
     """A vault may hold sessions of a client that only a later release can read."""
     client = CLIENTS.get(name) or CHATS.get(name)
-    return client.label if client else name
+    return client.label if client else "Thread" if name == THREADS else name
 
 
 def client_named(name: str) -> Client:

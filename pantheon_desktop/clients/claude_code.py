@@ -123,6 +123,9 @@ class ClaudeCode(AppendingClient):
             off_switches=[Setting(folder / "settings.json", ("disableAllHooks",), True)],
         )
 
+    def skills_folder(self) -> Path | None:
+        return self._folder() / "skills"
+
     def resume_arguments(self, native_id: str) -> list[str] | None:
         return ["--resume", native_id]
 

@@ -57,6 +57,9 @@ class ClaudeDesktop(ClaudeCode):
         ]
         return Setup(servers, advice="Quit Claude Desktop and start it again.")
 
+    def skills_folder(self) -> None:
+        return None
+
     def resume_arguments(self, native_id: str) -> None:
         return None
 

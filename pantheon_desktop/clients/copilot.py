@@ -107,6 +107,9 @@ class Copilot(AppendingClient):
     def start_arguments(self, prompt: str) -> list[str]:
         return ["-i", prompt]
 
+    def skills_folder(self) -> Path | None:
+        return _folder() / "skills"
+
     def resume_arguments(self, native_id: str) -> list[str]:
         return [f"--resume={native_id}"]
 

@@ -84,7 +84,7 @@ class OpenCode(Client):
         return self if is_export or path.match("opencode*.db") else None
 
     def setup(self, pantheon: Launcher) -> Setup:
-        folder = folder_from("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
+        folder = _configuration()
         config = commented if (commented := folder / "opencode.jsonc").exists() else folder / "opencode.json"
         return Setup(
             [
@@ -97,8 +97,15 @@ class OpenCode(Client):
     def start_arguments(self, prompt: str) -> list[str]:
         return ["--prompt", prompt]
 
+    def skills_folder(self) -> Path | None:
+        return _configuration() / "skills"
+
     def resume_arguments(self, native_id: str) -> list[str]:
         return ["--session", native_id]
+
+
+def _configuration() -> Path:
+    return folder_from("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
 
 
 def _database() -> Path:

@@ -85,6 +85,9 @@ class Pi(AppendingClient):
             continuation=[script(folder / "extensions" / "pantheon-fresh.js", "pi-fresh.js", pantheon)],
         )
 
+    def skills_folder(self) -> Path | None:
+        return _folder() / "skills"
+
     def resume_arguments(self, native_id: str) -> list[str]:
         return ["--session", native_id]
 

@@ -165,6 +165,9 @@ class Client(ABC):
         """What connects it."""
         return Setup()
 
+    def skills_folder(self) -> Path | None:
+        return None
+
     def start_arguments(self, prompt: str) -> list[str]:
         return [prompt]
 

@@ -71,6 +71,9 @@ class Qwen(AppendingClient):
     def start_arguments(self, prompt: str) -> list[str]:
         return ["-i", prompt]
 
+    def skills_folder(self) -> Path | None:
+        return _folder() / "skills"
+
     def resume_arguments(self, native_id: str) -> list[str]:
         return ["--resume", native_id]
 

@@ -4,10 +4,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from pantheon_desktop.archive import Archive, Reader
 from pantheon_desktop.capture.artifacts import keep_artifacts
 from pantheon_desktop.clients import label_of
 from pantheon_desktop.handoff.overview import SpaceMap
+from pantheon_desktop.handoff.remembered import as_items, durable_memories
 from pantheon_desktop.handoff.render import Origin, render
 from pantheon_desktop.handoff.targets import resolve
 from pantheon_desktop.index.catalog import SessionRow
@@ -17,6 +20,9 @@ from pantheon_desktop.records import Account, Overview, Packet, Session, Turn
 from pantheon_desktop.settings import MIN_BUDGET, Settings
 from pantheon_desktop.state.extraction import State, packet_of, working_state
 from pantheon_desktop.state.monitoring import is_monitored
+from pantheon_desktop.text import BYTES_PER_TOKEN
+
+_FOR_MEMORIES = 1 / 6
 
 
 class Draft(NamedTuple):
@@ -29,9 +35,12 @@ class Draft(NamedTuple):
 
 
 class Drafter:
-    def __init__(self, settings: Settings, profiles: Path, target: str | None, budget: int | None) -> None:
+    def __init__(
+        self, settings: Settings, profiles: Path, target: str | None, budget: int | None, *, memories: bool = True
+    ) -> None:
         """A budget that is given comes first, then the profile's, then the target's share of the setting."""
         self._settings = settings
+        self._memories = memories
         self.target, self.profile = resolve(target, profiles)
         self.budget = budget or self.profile.budget or max(MIN_BUDGET, int(settings.budget * self.target.size))
 
@@ -46,7 +55,10 @@ class Drafter:
             partial=row.partial,
             monitored=is_monitored(reader, header.id, by_default=self._settings.health.monitoring),
         )
-        return Draft(state, packet, account, *render(state.items, origin, self.target, self.profile, self.budget))
+        room = int(self.budget * BYTES_PER_TOKEN * _FOR_MEMORIES) * self._memories
+        remembered = as_items(durable_memories(reader, header.space, room), state.items)
+        items = [*state.items, *(replace(item, text=mask(item.text)) for item in remembered)]
+        return Draft(state, packet, account, *render(items, origin, self.target, self.profile, self.budget))
 
 
 def store(archive: Archive, header: Session, draft: Draft, artifacts: list[Turn], masker: Masker, wait: float) -> None:

@@ -59,6 +59,18 @@ class Catalog:
         where = "(?1 IS NULL OR p.canonical = ?1) AND s.parent IS NULL AND s.typed NOT NULL"
         return self._select(f"{where} ORDER BY {_TYPED_LAST} LIMIT ?2", space, limit)
 
+    def of_client(self, client: str, space: str | None) -> list[SessionRow]:
+        """Newest first."""
+        return self._select("s.client = ?1 AND (?2 IS NULL OR p.canonical = ?2) ORDER BY s.updated DESC", client, space)
+
+    def is_withdrawn(self, name: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM withdrawn WHERE name = ?", (name,)).get)
+
+    def members(self, space_id: str) -> list[str]:
+        """The recorded ids of the space that this one is part of."""
+        rows = self._db.execute("SELECT id FROM spaces WHERE canonical = ?", (self.canonical(space_id),))
+        return [member for (member,) in rows] or [space_id]
+
     def children(self, session_id: str) -> list[str]:
         return [child for (child,) in self._db.execute("SELECT id FROM sessions WHERE parent = ?", (session_id,))]
 

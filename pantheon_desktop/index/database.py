@@ -5,7 +5,7 @@ from pathlib import Path
 
 import apsw
 
-VERSION = 5
+VERSION = 6
 """Raised with any change to the schema or to what is indexed. An index of another version is rebuilt."""
 
 
@@ -67,6 +67,23 @@ CREATE TABLE tracers(session INT, seq INT, turn TEXT, turns INT, state BLOB);
 CREATE INDEX tracers_by_session ON tracers(session, seq);
 CREATE VIRTUAL TABLE words USING fts5(text, content='', contentless_delete=1, tokenize='unicode61 remove_diacritics 0');
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
+CREATE TABLE memory_versions(space TEXT, id TEXT, time INT, version TEXT, line BLOB);
+CREATE INDEX memory_versions_by_id ON memory_versions(space, id);
+CREATE TABLE memory_notes(space TEXT, id TEXT, time INT, version TEXT, fate TEXT, by TEXT, text TEXT);
+CREATE INDEX memory_notes_by_id ON memory_notes(space, id);
+CREATE TABLE memories(
+    row INTEGER PRIMARY KEY, space TEXT, id TEXT, version TEXT, tier TEXT, state TEXT, by TEXT, gist TEXT, used INT,
+    durable INT, agent TEXT, session TEXT, time INT, line BLOB, UNIQUE(id, space)
+);
+CREATE INDEX memories_by_version ON memories(version);
+CREATE INDEX memories_by_time ON memories(space, time);
+CREATE TABLE memory_links(memory INT, target TEXT, PRIMARY KEY(memory, target)) WITHOUT ROWID;
+CREATE INDEX memory_links_by_target ON memory_links(target);
+CREATE VIRTUAL TABLE memory_words USING fts5(
+    terms, tags, content='', contentless_delete=1, tokenize="ascii tokenchars '_./:-'"
+);
+CREATE VIRTUAL TABLE memory_vocabulary USING fts5vocab(memory_words, col);
+CREATE TABLE skills(space TEXT, name TEXT, time INT, line BLOB, UNIQUE(space, name, time, line));
 
 -- How far capture has got. Without these it reads every source again, and adds nothing.
 CREATE TABLE sources(row INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, session TEXT, stamp TEXT, cursor BLOB);

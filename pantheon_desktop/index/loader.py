@@ -13,11 +13,14 @@ from pantheon_desktop.ids import ID_PATTERN
 from pantheon_desktop.index import health, spaces
 from pantheon_desktop.index.branches import ancestry
 from pantheon_desktop.index.database import ARTIFACT, Flag
+from pantheon_desktop.index.memories import Memories
 from pantheon_desktop.index.summary import summarise
 from pantheon_desktop.index.turns import NO_ORIGINAL, TurnStore
 from pantheon_desktop.index.words import identifier_parts, indexable
 from pantheon_desktop.records import (
     Fact,
+    Knowledge,
+    Memory,
     Naming,
     Note,
     Overview,
@@ -29,7 +32,17 @@ from pantheon_desktop.records import (
     Tombstone,
     Turn,
 )
-from pantheon_desktop.vault.store import Vault, is_journal, session_stream, stream_of, subject_of
+from pantheon_desktop.vault.store import (
+    KNOWLEDGE,
+    OF_A_SPACE,
+    WITHDRAWABLE,
+    Vault,
+    is_journal,
+    knowledge_stream,
+    session_stream,
+    stream_of,
+    subject_of,
+)
 
 _FACT_TYPES = {"tokens": int, "window": int} | dict.fromkeys(
     ("name", "title", "model", "branch", "mode", "capture"), str
@@ -57,21 +70,22 @@ class Loader:
     def reconcile(self, progress: Callable[[int, int], None] = lambda *_: None) -> None:
         """Make the index match the files in the vault, whatever happened to either."""
         indexed = dict(self._db.execute("SELECT path, size FROM files"))
-        present = self._vault.record_files()
-        if unexpected := [path for path, _ in present.items() - indexed.items() if is_journal(path)]:
-            for journal in unexpected:
-                self._vault.mend(journal)
-            present = self._vault.record_files()
+        present = self._mended_files(indexed)
         changed = {stream_of(path) for path, _ in present.items() ^ indexed.items()}
         lost = {stream_of(path) for path, size in indexed.items() if present.get(path, -1) < size}
         by_stream = defaultdict(list)
         for path in present:
             by_stream[stream_of(path)].append(path)
+        replaced = {stream_of(path) for path, _ in indexed.items() - present.items()}
         if tombstones := {stream for stream in changed if stream.startswith("tombstones/")}:
             affected = self._withdraw(tombstones, by_stream)
             self._unsettled |= affected
             changed = (changed - tombstones) | affected
             lost |= affected
+            replaced |= affected
+        for stream in [one for one in changed - replaced if one.startswith(KNOWLEDGE)]:  # It has only gained files.
+            self._read(stream, [path for path in by_stream[stream] if path not in indexed])
+            changed.remove(stream)
         for stream in changed:  # All of them first, so that no fork reads its text from a file that has gone.
             self._clear(stream)
         for done, stream in enumerate(sorted(changed, reverse=True), 1):  # Spaces come before sessions.
@@ -94,19 +108,29 @@ class Loader:
         for (session,) in list(self._db.execute("SELECT row FROM sessions WHERE title = ?", (NO_ORIGINAL,))):
             summarise(self._db, self._turns, session)
 
+    def _mended_files(self, indexed: dict[str, int]) -> dict[str, int]:
+        present = self._vault.record_files()
+        unexpected = [path for path, _ in present.items() - indexed.items() if is_journal(path)]
+        for journal in unexpected:
+            self._vault.mend(journal)
+        return self._vault.record_files() if unexpected else present
+
     def is_withdrawn(self, *names: str) -> bool:
         """Whether a tombstone names any of these sessions, spaces or files."""
         return any(self._db.execute("SELECT 1 FROM withdrawn WHERE name = ?", (name,)).get for name in names)
 
     def covers(self, path: str) -> bool:
         """Whether a tombstone names a file, or the session or space that it belongs to."""
-        return path.startswith(("sessions/", "spaces/")) and self.is_withdrawn(path, subject_of(stream_of(path)))
+        return path.startswith(WITHDRAWABLE) and self.is_withdrawn(path, subject_of(stream_of(path)))
 
     def is_forgotten(self, header: Session) -> bool:
         return self.is_withdrawn(header.id, header.space, header.parent or "")
 
-    def names_the_withdrawn(self, text: str) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM withdrawn LIMIT 1").get) and self.is_withdrawn(*_ID.findall(text))
+    def quotes_the_forgotten(self, record: Record) -> bool:
+        """An overview quotes the sessions that it names, and a memory may quote its source."""
+        if isinstance(record, Memory):
+            return self.is_withdrawn(*filter(None, (record.session, record.source.partition("#")[0])))
+        return isinstance(record, Overview) and self.is_withdrawn(*_ID.findall(record.text))
 
     def take_unsettled(self) -> list[str]:
         """The streams, among those loaded since the last call, in which tombstones may have something to delete."""
@@ -130,6 +154,11 @@ class Loader:
     def add_placement(self, placed: Placement) -> None:
         values = (placed.space, round(placed.time.timestamp() * 1e6), placed.vault, placed.machine, placed.arrived)
         self._db.execute("INSERT INTO placements VALUES (?, ?, ?, ?, ?)", values)
+
+    def add_knowledge(self, stream: str, found: list[Knowledge]) -> None:
+        if self._db.execute("SELECT 1 FROM withdrawn LIMIT 1").get and any(map(self.quotes_the_forgotten, found)):
+            self._unsettled.add(stream)
+        Memories(self._db).add(record for record in found if knowledge_stream(record) == stream)
 
     def resolve_spaces(self) -> None:
         places = [
@@ -256,7 +285,7 @@ class Loader:
             f"WHERE o.session = (SELECT row FROM sessions WHERE id = ?) AND t.flags & {Flag.COPY}"
         )
         sessions |= {fork for session in sessions for (fork,) in self._db.execute(forks, (session,))}
-        spaces = {stream for stream in paths if names and stream.startswith("spaces/")}  # Overviews quote sessions.
+        spaces = {stream for stream in paths if names and stream.startswith(OF_A_SPACE)}  # They quote sessions.
         return {*map(session_stream, sessions), *spaces, *(s for s in named if s.startswith("sessions/"))}
 
     def _clear(self, stream: str) -> None:
@@ -264,6 +293,8 @@ class Loader:
         self._db.execute("DELETE FROM files WHERE stream = ?", (stream,))
         for table in {"spaces": ("places", "namings"), "placements": ("placements",)}.get(kind, ()):
             self._db.execute(f"DELETE FROM {table} WHERE space = ?", (subject,))
+        if stream.startswith(KNOWLEDGE):
+            Memories(self._db).clear(kind, subject)
         if kind == "sessions" and (
             session := self._db.execute("SELECT row FROM sessions WHERE id = ?", (subject,)).get
         ):
@@ -285,6 +316,9 @@ class Loader:
 
     def _load(self, stream: str, placed: list[Placed]) -> None:
         """A record counts only in the stream where it belongs, as that decides which vault may send it."""
+        if stream.startswith(KNOWLEDGE):
+            self.add_knowledge(stream, [record for record, *_ in placed if isinstance(record, Knowledge)])
+            return
         for record, *_ in placed:
             if isinstance(record, Tombstone) and stream.startswith("tombstones/"):
                 names = [(name,) for name in (*record.sessions, *record.spaces, *record.files) if name]
@@ -295,7 +329,7 @@ class Loader:
                 self.add_naming(record)
             elif isinstance(record, Placement) and stream == f"placements/{record.space}":
                 self.add_placement(record)
-            elif isinstance(record, Overview) and self.names_the_withdrawn(record.text):
+            elif isinstance(record, Overview) and self.quotes_the_forgotten(record):
                 self._unsettled.add(stream)
             elif isinstance(record, Session) and stream == session_stream(record.id):
                 if self.is_forgotten(record):

@@ -25,7 +25,7 @@ _TOKEN = re.compile(r"[^\W_]+(?:[_./:-]+[^\W_]+)*")
 _PART = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _NAME = re.compile(r"\w[_./:-]+\w|[a-z][A-Z]|\d")
 _ENDING = re.compile(r"(?:(?<![su])s|(?<=[^aeiou])ies)$")
-_TENSE = re.compile(r"(?<=\w{3})(?:ed|ing|e|y)$")
+_TENSE = re.compile(r"(?<=\w{3})(?:ed|ing|e|(?<![aeiou])y)$")
 
 
 def terms(text: str) -> Terms:

@@ -34,9 +34,7 @@ class Retrieval:
             try:
                 with self._store(settings.embeddings) as store:
                     if (centre := store.centre()) is not None:
-                        [vector] = self._for_questions(settings.embeddings).embed(
-                            [Masker(settings.mask).mask(question)]
-                        )
+                        [vector] = self.for_questions(settings.embeddings).embed([Masker(settings.mask).mask(question)])
                         if len(vector) != len(centre):
                             raise PantheonError("The model behind this name has changed.")
                         nearby = meaning.Meaning(reader, store, centre, vector, space)
@@ -74,7 +72,7 @@ class Retrieval:
             return Endpoint(chosen.url, chosen.model)
         return local.LocalModel(local.folder_of(chosen.model, self._locations.models))
 
-    def _for_questions(self, chosen: Embeddings) -> Provider:
+    def for_questions(self, chosen: Embeddings) -> Provider:
         if chosen.url:
             return Endpoint(chosen.url, chosen.model)
         return self._processes.setdefault(

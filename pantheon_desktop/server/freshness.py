@@ -1,4 +1,4 @@
-"""With no watcher running, a server has to catch up by itself before it answers."""
+"""With no watcher running, a server has to catch up before it answers, and consolidate after."""
 
 import contextlib
 import threading
@@ -9,6 +9,7 @@ from pantheon_desktop.facade import Pantheon
 
 _CHEAP_SECONDS = 0.1
 _PATIENCE_SECONDS = 10
+_GATHERING_SECONDS = 1
 
 
 class Freshness:
@@ -17,6 +18,7 @@ class Freshness:
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
         self._due = 0.0
+        self._is_consolidation_due = False
 
     def catch_up(self) -> bool:
         """Returns whether that finished. A first scan can outlast a client's patience, so it goes on behind."""
@@ -27,6 +29,22 @@ class Freshness:
             thread = self._thread
         thread.join(_PATIENCE_SECONDS)
         return not thread.is_alive()
+
+    def consolidate(self) -> None:
+        """And commit. If the process ends first, the queue keeps the work for the next."""
+        with self._lock:
+            if not self._is_consolidation_due:
+                self._is_consolidation_due = True
+                timer = threading.Timer(_GATHERING_SECONDS, self._consolidate)
+                timer.daemon = True
+                timer.start()
+
+    def _consolidate(self) -> None:
+        self._is_consolidation_due = False
+        with contextlib.suppress(PantheonError, OSError):
+            if self._app.locations.unconsolidated.exists():
+                self._app.memory.consolidate()
+            self._app.commit()
 
     def _run(self) -> None:
         started = time.monotonic()

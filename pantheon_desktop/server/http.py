@@ -62,7 +62,7 @@ class HttpServer:
     def _application(self) -> Any:
         from mcp.server.transport_security import TransportSecuritySettings
 
-        from pantheon_desktop.server.tools import build_server
+        from pantheon_desktop.server.assembly import build_server
 
         hosts = [f"{name}:{self.address.port}" for name in ("127.0.0.1", "localhost")]
         security = TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=[f"http://{host}" for host in hosts])

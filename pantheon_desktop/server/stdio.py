@@ -16,7 +16,7 @@ def serve_stdio() -> None:
         Relay(folder, _stand_in).run()
         return
     from pantheon_desktop.facade import Pantheon
-    from pantheon_desktop.server.tools import build_server
+    from pantheon_desktop.server.assembly import build_server
 
     with contextlib.closing(Pantheon()) as app:
         build_server(app, watched=False, cwd=str(Path.cwd())).run()

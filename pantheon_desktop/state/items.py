@@ -25,7 +25,7 @@ OBJECTIVE, STATE, DECISIONS, CONSTRAINTS, REJECTED, ARTIFACTS, OPEN, NEXT, HISTO
 
 ROLES = (
     *("objective", "request", "outcome", "branch", "command", "failure", "decision", "result", "rule", "rejected"),
-    *("file", "source", "open", "next", "finding", "earlier", "account", "prompt"),
+    *("file", "source", "open", "next", "finding", "earlier", "account", "prompt", "memory"),
 )
 
 # An ordinary item weighs up to about 15. A profile's emphasis reorders those, and never these.

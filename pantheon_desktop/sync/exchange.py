@@ -21,10 +21,18 @@ from pantheon_desktop.sync.remote import REFS, OvertakenError, Remote
 from pantheon_desktop.sync.shelves import Folder, Rclone
 from pantheon_desktop.text import counted, one_line
 from pantheon_desktop.vault.git import Git, Tree
-from pantheon_desktop.vault.store import FIXED_FILES, MANIFEST, check_format, is_sealed, stream_of, subject_of
+from pantheon_desktop.vault.store import (
+    FIXED_FILES,
+    MANIFEST,
+    WITHDRAWABLE,
+    check_format,
+    is_sealed,
+    stream_of,
+    subject_of,
+)
 
 _ATTEMPTS = 6
-_SENDING_ORDER = ("placements", "spaces", "sessions", "tombstones")
+_SENDING_ORDER = ("placements", "spaces", "sessions", "memories", "skills", "tombstones")
 _NAMED = 3
 
 
@@ -156,7 +164,7 @@ class _Contents:
 
     def is_unwanted(self, path: str) -> bool:
         """Withdrawn; or moved out of the default vault, which is safe to drop only if this machine has it."""
-        if not is_sealed(path) or not path.startswith(("sessions/", "spaces/")):
+        if not is_sealed(path) or not path.startswith(WITHDRAWABLE):
             return False
         is_withdrawn = not self._withdrawn_there.isdisjoint((path, subject_of(stream_of(path))))
         return is_withdrawn or (path in self._committed and self._has_left(path))

@@ -5,9 +5,31 @@ from datetime import datetime
 
 from pantheon_desktop import records
 from pantheon_desktop.ids import ID_PATTERN
-from pantheon_desktop.records import Fact, Naming, Overview, Placement, Record, Session, Space, Tombstone, Turn
+from pantheon_desktop.records import (
+    SKILL_NAME,
+    Fact,
+    Memory,
+    MemoryNote,
+    Naming,
+    Overview,
+    Placement,
+    Record,
+    Session,
+    Skill,
+    Space,
+    Tombstone,
+    Turn,
+)
 from pantheon_desktop.settings import LOCAL, VAULT_NAME
-from pantheon_desktop.vault.store import is_intact, is_sealed, session_stream, stream_of, subject_of
+from pantheon_desktop.vault.store import (
+    WITHDRAWABLE,
+    is_intact,
+    is_sealed,
+    knowledge_stream,
+    session_stream,
+    stream_of,
+    subject_of,
+)
 
 LARGEST_FILE = 50_000_000
 """Where GitHub starts to warn. Pantheon's own files are a fiftieth of it."""
@@ -53,6 +75,8 @@ def _belongs(record: Record, stream: str) -> bool:
             return stream == f"placements/{record.space}"
         case Tombstone():
             return stream.startswith("tombstones/") and set(record.spaces) <= {subject_of(stream)}
+        case Memory() | MemoryNote() | Skill():
+            return stream == knowledge_stream(record)
         case _:
             return stream.startswith("sessions/")
 
@@ -69,13 +93,16 @@ def _is_in_range(record: Record) -> bool:
             return numbers and bool(record.id) and _are_ids(record.id) and len(record.parts) <= _MOST_PARTS
         case Fact():
             return record.seq in _NUMBERS and (type(record.value) is not int or abs(record.value) in _NUMBERS)
+        case Memory():
+            is_cited = _are_ids(record.id, record.version, record.session, *record.source.split("#"))
+            return is_cited and record.tier != "short" and 0 <= record.relevance <= 1
+        case Skill():
+            return bool(SKILL_NAME.fullmatch(record.name))
         case Placement():
             return record.vault == LOCAL or bool(VAULT_NAME.fullmatch(record.vault))
         case Tombstone():
             files = (*record.files, *record.replacements)
-            return _are_ids(*record.sessions) and all(
-                is_sealed(f) and f.startswith(("sessions/", "spaces/")) for f in files
-            )
+            return _are_ids(*record.sessions) and all(is_sealed(f) and f.startswith(WITHDRAWABLE) for f in files)
         case _:
             return True
 

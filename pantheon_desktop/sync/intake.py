@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from pantheon_desktop.archive import Archive, Progress, Writer
+from pantheon_desktop.ids import USER_SPACE
 from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.records import Naming, Placement, Record, Session, Tombstone, Turn
@@ -15,7 +16,7 @@ from pantheon_desktop.settings import DEFAULT_VAULT
 from pantheon_desktop.sync.inspection import LARGEST_FILE, RefusedError, inspect
 from pantheon_desktop.sync.remote import batches
 from pantheon_desktop.vault.git import Git, Tree
-from pantheon_desktop.vault.store import is_sealed, part_path, stream_of, subject_of
+from pantheon_desktop.vault.store import WITHDRAWABLE, is_sealed, part_path, stream_of, subject_of
 
 _BATCH_BYTES = 16 * 2**20  # It bounds memory, and how long other writers wait.
 _LONG_TURNS = (
@@ -40,7 +41,7 @@ class _Borders:
         self._writer, self._vault, self._machine = writer, vault, machine
         self._placements = Placements(writer.db, machine)
         known = "SELECT id FROM spaces UNION SELECT space FROM sessions UNION SELECT name FROM withdrawn"
-        self._known = {space for (space,) in writer.db.execute(known)}
+        self._known = {space for (space,) in writer.db.execute(known)} | {USER_SPACE}
         self._claimed: set[str] = set()
 
     def has_space(self, space: str) -> bool:
@@ -91,6 +92,7 @@ class Intake:
         self._take(kinds["spaces"])
         self._take(self._worth_reading(kinds["sessions"]), progress)
         self._take_lost_parts()
+        self._take(kinds["memories"] | kinds["skills"])
         self._take(kinds["tombstones"])
         return self._taken
 
@@ -186,7 +188,7 @@ class Intake:
         self._taken.files += 1
 
     def _is_doomed(self, path: str) -> bool:
-        is_withdrawable = path.startswith(("sessions/", "spaces/"))
+        is_withdrawable = path.startswith(WITHDRAWABLE)
         return is_withdrawable and not self._doomed.isdisjoint((path, subject_of(stream_of(path))))
 
 

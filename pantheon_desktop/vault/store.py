@@ -15,7 +15,7 @@ from pantheon_desktop.durable import TEMPORARY_SUFFIX, sync_file, write_whole
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import ID_PATTERN
 from pantheon_desktop.locations import resource
-from pantheon_desktop.records import Record, decode
+from pantheon_desktop.records import Knowledge, Record, Skill, decode
 
 FORMAT = 1
 CHUNK_BYTES = 1_000_000
@@ -26,9 +26,12 @@ PART_CHARACTERS = 250_000
 MANIFEST = "vault.json"
 FIXED_FILES = (MANIFEST, "README.md", ".gitignore", ".gitattributes")
 JOURNAL = "journal"
-_FOLDERS = ("sessions", "spaces", "placements", "tombstones")
+KNOWLEDGE = ("memories/", "skills/")
+OF_A_SPACE = ("spaces/", *KNOWLEDGE)
+WITHDRAWABLE = ("sessions/", *OF_A_SPACE)
+_FOLDERS = ("sessions", "spaces", "memories", "skills", "placements", "tombstones")
 _HASH = "[0-9a-f]{16}"
-_STREAM = rf"(?:sessions/[a-z2-7]{{2}}|spaces|placements|tombstones)/{ID_PATTERN}"
+_STREAM = rf"(?:sessions/[a-z2-7]{{2}}|spaces|memories|skills|placements|tombstones)/{ID_PATTERN}"
 _CHUNK_PATH = re.compile(rf"{_STREAM}/(?:\d+-)?{_HASH}\.jsonl")
 _JOURNAL_PATH = re.compile(rf"{JOURNAL}/{ID_PATTERN}-[0-9a-f]+\.jsonl")
 _PART_PATH = re.compile(rf"{_STREAM}/{_HASH}\.txt")
@@ -197,6 +200,10 @@ def session_stream(session_id: str) -> str:
     return f"sessions/{session_id[:2]}/{session_id}"
 
 
+def knowledge_stream(record: Knowledge) -> str:
+    return f"{'skills' if isinstance(record, Skill) else 'memories'}/{record.space}"
+
+
 def part_path(session_id: str, name: str) -> str:
     return f"{session_stream(session_id)}/{name}.txt"
 
@@ -213,3 +220,16 @@ def is_journal(path: str) -> bool:
 
 def is_sealed(path: str) -> bool:
     return bool(_CHUNK_PATH.fullmatch(path) or _PART_PATH.fullmatch(path))
+
+
+def chunks(stream: str, lines: list[bytes]) -> Iterator[bytes]:
+    """Lines within the size limit, each lot after the session's record if it is a session's."""
+    header, body = (lines[0], lines[1:]) if stream.startswith("sessions/") else (b"", lines)
+    chunk = bytearray()
+    for line in body:
+        if chunk and len(header) + len(chunk) + len(line) > CHUNK_BYTES:
+            yield header + chunk
+            chunk.clear()
+        chunk += line
+    if chunk:
+        yield header + chunk

@@ -1,20 +1,10 @@
 import os
-import threading
 
 import pytest
 from agents import AGENTS
-from mock_model import MockModel
 from support import git
 
 collect_ignore_glob = [] if os.environ.get("REAL_CLIENTS") else ["test_*.py"]  # Only `run` cuts them off the network.
-
-
-@pytest.fixture
-def model(tmp_path):
-    with MockModel(0, tmp_path / "requests.jsonl") as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -69,6 +69,18 @@ def test_another_model_embeds_everything_again(app, claude, endpoint, enabled):
     assert app.embed() == 1
 
 
+def test_memories_are_embedded_after_the_write_and_again_by_another_model(app, endpoint, enabled):
+    app.memory.add("The automobile is blue", durable=True)
+    assert (endpoint.heard, app.memory.search("car").memories) == ([], [])
+    assert app.memory.consolidate().embedded == 1
+    assert [view.text for view in app.memory.search("car").memories] == ["The automobile is blue"]
+    endpoint.status = 503
+    found = app.memory.search("blue")
+    assert (len(found.memories), "Only words" in found.note) == (1, True)
+    app.disable_embeddings()
+    assert (app.memory.consolidate().embedded, app.memory.search("car").memories) == (1, [])
+
+
 def test_when_the_endpoint_fails_scanning_and_retrieval_go_on_and_say_so(app, claude, endpoint, enabled):
     claude.prompt("A loaf")
     run("scan")

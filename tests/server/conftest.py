@@ -1,12 +1,18 @@
+import asyncio
 import contextlib
 import json
 import subprocess
+from datetime import UTC, datetime
 
+import mcp
 import pytest
+from mcp.types import Implementation
 from support import PANTHEON, eventually
 
+from pantheon_desktop.demo.transcripts import ClaudeTranscript
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.server import address
+from pantheon_desktop.server.assembly import build_server
 
 
 class Wire:
@@ -59,3 +65,39 @@ def serve(stack):
         return process
 
     return start
+
+
+@pytest.fixture
+def project(home):
+    (home / "shop").mkdir()
+    return home / "shop"
+
+
+@pytest.fixture
+def live(home, project):
+    return lambda client=ClaudeTranscript, name="": client(home, str(project), name, datetime.now(UTC))
+
+
+@pytest.fixture
+def connect(app, project):
+    def use(action, program="some-agent"):
+        async def session():
+            server = build_server(app, watched=False, cwd=str(project))
+            async with mcp.Client(server, client_info=Implementation(name=program, version="1")) as client:
+                return await action(client)
+
+        return asyncio.run(session())
+
+    return use
+
+
+@pytest.fixture
+def call(connect):
+    def call(tool, program="some-agent", meta=None, fails=False, **arguments):
+        result = connect(lambda client: client.call_tool(tool, arguments, meta=meta), program)
+        [content] = result.content
+        assert result.is_error == fails, content.text
+        assert len(content.text.encode()) < 16_000
+        return content.text
+
+    return call

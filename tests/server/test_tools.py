@@ -1,57 +1,15 @@
 """The tools, through the SDK's own client."""
 
-import asyncio
 import json
 import re
 import sys
-from datetime import UTC, datetime
 
-import mcp
 import pytest
-from mcp.types import Implementation
 from support import git, stored, talk, texts
 
 from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
-from pantheon_desktop.server.tools import build_server
 
 CITATION = r"\[([a-z2-7]{10}#[a-z2-7]{10})\]"
-LIMIT = 16_000
-
-
-@pytest.fixture
-def project(home):
-    (home / "shop").mkdir()
-    return home / "shop"
-
-
-@pytest.fixture
-def live(home, project):
-    return lambda client=ClaudeTranscript, name="": client(home, str(project), name, datetime.now(UTC))
-
-
-@pytest.fixture
-def connect(app, project):
-    def use(action, program="some-agent"):
-        async def session():
-            server = build_server(app, watched=False, cwd=str(project))
-            async with mcp.Client(server, client_info=Implementation(name=program, version="1")) as client:
-                return await action(client)
-
-        return asyncio.run(session())
-
-    return use
-
-
-@pytest.fixture
-def call(connect):
-    def call(tool, program="some-agent", meta=None, fails=False, **arguments):
-        result = connect(lambda client: client.call_tool(tool, arguments, meta=meta), program)
-        [content] = result.content
-        assert result.is_error == fails, content.text
-        assert len(content.text.encode()) < LIMIT
-        return content.text
-
-    return call
 
 
 def start_handoff(session, call_id="call-1"):
@@ -77,6 +35,9 @@ def test_the_definitions_are_small_and_the_prompts_name_their_tools(connect):
         "pantheon_retrieve",
         "recall",
         "recall_get",
+        "pantheon_memory",
+        "pantheon_skill",
+        "pantheon_consult",
     ]
     assert len(json.dumps([tool.model_dump(exclude_none=True) for tool in tools])) < 8000
     for name, arguments in (("handoff", {}), ("resume", {}), ("retrieve", {"question": "Why?"})):

@@ -28,7 +28,7 @@ def test_the_sdks_client_works_every_way(app, claude, serve, way, mode):
 
     async def ask(transport):
         async with mcp.Client(transport, mode=mode) as client:
-            assert len((await client.list_prompts()).prompts) == 3
+            assert len((await client.list_prompts()).prompts) == 4
             return (await client.call_tool("pantheon_retrieve", {"query": "lighthouse"})).content[0].text
 
     async def over_http():
@@ -128,6 +128,6 @@ def test_a_subscription_does_not_hold_up_the_relay(serve, stdio):
         id="listen", method="subscriptions/listen", params={"_meta": meta, "notifications": {"toolsListChanged": True}}
     )
     assert json.loads(wire.process.stdout.readline())["method"] == "notifications/subscriptions/acknowledged"
-    assert len(wire.request("tools/list", _meta=meta)["tools"]) == 6
+    assert len(wire.request("tools/list", _meta=meta)["tools"]) == 9
     wire.process.stdin.close()
     assert wire.process.wait(60) == 0

@@ -51,10 +51,10 @@ def synced(laptop, bare):
 
 def test_a_sound_file_from_another_writer_is_taken(synced, bare):
     plant(bare, *in_a_session(HEADER, TURN, {"type": "a_later_record"}))
-    plant(bare, "memories/later.jsonl", b"{}\n")
+    plant(bare, "novelties/later.jsonl", b"{}\n")
     synced.work("More")
     assert (synced.sync().notices, synced.prompts()) == ([], ["Mine", "More", "Planted"])
-    assert git(bare, "show", "HEAD:memories/later.jsonl") == "{}"
+    assert git(bare, "show", "HEAD:novelties/later.jsonl") == "{}"
 
 
 def test_nothing_is_written_outside_the_format_and_nothing_runs(synced, bare, tmp_path):

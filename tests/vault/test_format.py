@@ -50,7 +50,7 @@ def written(vault):
         {"type": "fact", "id": "g" * 10, "seq": 6, "name": "a_later_fact", "value": [0.25]},
     )
     (vault / folder / f"{name_of(b'answer')}.txt").write_bytes(b"answer")
-    chunk(vault, "memories/aaaaaaaaaa", {"type": "memory"})
+    chunk(vault, "a-later-folder/aaaaaaaaaa", {"type": "a_later_record"})
     return first
 
 

@@ -83,6 +83,9 @@ class Codex(AppendingClient):
             advice="Codex runs no hook until you trust it: open /hooks there once.",
         )
 
+    def skills_folder(self) -> Path | None:
+        return self._folder() / "skills"
+
     def resume_arguments(self, native_id: str) -> list[str]:
         return ["resume", native_id]
 

@@ -48,6 +48,9 @@ class Cursor(Client):
     def setup(self, pantheon: Launcher) -> Setup:
         return Setup([mcp_entry(_folder() / "mcp.json", pantheon), *skills(_folder() / "skills")])
 
+    def skills_folder(self) -> Path | None:
+        return _folder() / "skills"
+
     def resume_arguments(self, native_id: str) -> list[str]:
         return ["--resume", native_id]
 

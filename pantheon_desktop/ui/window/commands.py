@@ -85,6 +85,7 @@ class Commands:
         menu.addSeparator()
         _add(menu, "&List", "Ctrl+1", self._at_work(space.focus_list))
         _add(menu, "&Transcript", "Ctrl+2", self._at_work(reader.setFocus))
+        _add(menu, "Memor&y, Skills and Threads", "Ctrl+3", lambda: window.show_page("memory"))
 
         for group in ([copy, copy_citation, whole, from_here], [self.tools, self.chart], [cite, export]):
             context_menu.addActions(group)
@@ -116,7 +117,7 @@ class Commands:
 
     def _ask_for_a_citation(self) -> None:
         question = "A citation such as pn2qg2btkl#7yv2nbsb43, or a session's id:"
-        parts.ask(self._window, "Open a citation", question, "Open", self._at_work(self._window.workspace.follow))
+        parts.ask(self._window, "Open a citation", question, "Open", self._window.follow)
 
     def _at_work(self, then: Callable[..., Any]) -> Callable[..., None]:
         def run(*arguments: str) -> None:

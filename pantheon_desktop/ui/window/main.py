@@ -17,6 +17,7 @@ from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.commands import Commands
 from pantheon_desktop.ui.window.find_bar import LONGEST_QUERY, TYPING_MS
 from pantheon_desktop.ui.window.importer import Importer
+from pantheon_desktop.ui.window.knowledge.pages import KnowledgePages
 from pantheon_desktop.ui.window.pacing import Pacing
 from pantheon_desktop.ui.window.problems_page import ProblemsPage
 from pantheon_desktop.ui.window.settings_pages import SettingsPages
@@ -24,7 +25,8 @@ from pantheon_desktop.ui.window.spaces_page import FORGETTING
 from pantheon_desktop.ui.window.theme import Theme, font
 from pantheon_desktop.ui.window.workspace import Workspace
 
-Page = Literal["work", "settings", "problems"]
+Page = Literal["work", "memory", "settings", "problems"]
+_Refreshed = ProblemsPage | SettingsPages | KnowledgePages
 
 _REFRESH_MS, _SLOW_REFRESH_MS, _MESSAGE_MS = 250, 3000, 8000
 
@@ -48,6 +50,7 @@ class Window(QMainWindow):
         self.workspace = Workspace(app, controller, self.theme, context_menu)
         self.problems = ProblemsPage(app)
         self.settings: SettingsPages | None = None
+        self.knowledge: KnowledgePages | None = None
         self._pages = QStackedWidget()
         self._pages.addWidget(self.workspace)
         self._pages.addWidget(self.problems)
@@ -93,6 +96,7 @@ class Window(QMainWindow):
         self.search.textChanged.connect(lambda: self._typing.start())
         self.tabs = {
             "work": parts.button("Sessions", lambda: self.show_page("work"), "quiet"),
+            "memory": parts.button("Memory", lambda: self.show_page("memory"), "quiet"),
             "problems": parts.button("Problems", lambda: self.show_page("problems"), "quiet"),
             "settings": parts.button("Settings", lambda: self.show_page("settings"), "quiet"),
         }
@@ -138,15 +142,27 @@ class Window(QMainWindow):
             self.settings = SettingsPages(self._app, self._controller)
             self.settings.changed.connect(self._on_settings)
             self._pages.addWidget(self.settings)
-        page = {"problems": self.problems, "settings": self.settings}.get(name) or self.workspace
+        if name == "memory" and not self.knowledge:
+            self.knowledge = KnowledgePages(self._app)
+            self.knowledge.changed.connect(self._controller.commit_soon)
+            self.knowledge.said.connect(self.say)
+            self.knowledge.cited.connect(self.follow)
+            self._pages.addWidget(self.knowledge)
+        page = {"problems": self.problems, "settings": self.settings, "memory": self.knowledge}.get(
+            name
+        ) or self.workspace
         for other, tab in self.tabs.items():
             tab.setChecked(other == name)
         if page is not self._pages.currentWidget():
             self._pages.setCurrentWidget(page)
-            if isinstance(page, ProblemsPage | SettingsPages):
+            if isinstance(page, _Refreshed):
                 page.refresh()
                 page.setFocus()
         self._update_controls()
+
+    def follow(self, reference: str) -> None:
+        self.show_page("work")
+        self.workspace.follow(reference)
 
     def focus_search(self) -> None:
         self.search.setFocus()
@@ -275,7 +291,7 @@ class Window(QMainWindow):
         super().changeEvent(event)
         if event.type() == QEvent.Type.ActivationChange and QApplication.activeWindow():
             page = self._pages.currentWidget()
-            if isinstance(page, ProblemsPage | SettingsPages):  # The user may be back from putting something right.
+            if isinstance(page, _Refreshed):  # The user may be back from putting something right.
                 page.refresh()
 
     def closeEvent(self, event: QCloseEvent) -> None:

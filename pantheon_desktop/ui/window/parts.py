@@ -162,6 +162,12 @@ def _box(
     return frame
 
 
+def titled(title: str, field: QWidget) -> QFrame:
+    name = label(title, wraps=False)
+    name.setFixedWidth(6 * line_height())
+    return stretch(row(name, field), field)
+
+
 def scrolling_page(*parts: QWidget) -> QScrollArea:
     """A column of readable width."""
     content = column(*parts, 1, gap=14)

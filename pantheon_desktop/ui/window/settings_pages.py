@@ -14,6 +14,7 @@ from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.clients_page import ClientsPage
 from pantheon_desktop.ui.window.lanes import Lane
+from pantheon_desktop.ui.window.models_page import ModelsPage
 from pantheon_desktop.ui.window.settings_form import Form, mistake_label
 from pantheon_desktop.ui.window.spaces_page import SpacesPage
 from pantheon_desktop.ui.window.vaults_page import VaultsPage
@@ -29,10 +30,23 @@ _STAGES = {
     "propagation": "Spread scores between similar turns",
     "redundancy": "Leave out repeats",
 }
+_POINTS = (0, 1000, 5)
+_MEMORY = {
+    "recency_weight": ("Weight of recency", "", _POINTS, ""),
+    "relevance_weight": ("Weight of similarity to the task", "", _POINTS, ""),
+    "use_weight": ("Weight of use", "", _POINTS, ""),
+    "durable_weight": ("Weight of being marked durable", "", _POINTS, ""),
+    "mid_from": ("Mid-term starts at", "", _POINTS, ""),
+    "long_from": ("Long-term starts at", "", _POINTS, ""),
+    "short_minutes": ("Short-term memory lasts", "", (1, 100_000, 15), " minutes"),
+    "prune_days": ("Prune what is unused for", "Never what is durable.", (1, 100_000, 30), " days"),
+    "sufficient_percent": ("A read stops at a match of", "", (1, 100, 5), "%"),
+}
 _STORAGE = {
     "vault": "Vault: your archive and its git history",
     "index": "Index: rebuilt from the vault if deleted",
     "embeddings": "Embeddings and their model",
+    "memory": "Short-term memory, and memories' vectors",
     "copies": "Copies of your agents' session files",
     "other": "Log and saved handoffs",
 }
@@ -54,6 +68,7 @@ class SettingsPages(parts.Pane):
         self.spaces.changed.connect(self.changed)
         self.clients = ClientsPage(app)
         self.clients.changed.connect(self.changed)
+        self.models = ModelsPage(app, self._form)
         self.vaults = VaultsPage(app, controller, self._form)
         self.vaults.changed.connect(self.changed)
         self.vaults.changed.connect(self.spaces.refresh)
@@ -64,6 +79,8 @@ class SettingsPages(parts.Pane):
             "Health": self._health(),
             "Privacy": self._privacy(),
             "Search": self._search(),
+            "Memory": self._memory(),
+            "Models": self.models,
             "Spaces": self.spaces,
             "Vaults": self.vaults,
             "Storage": self._storage(),
@@ -104,6 +121,7 @@ class SettingsPages(parts.Pane):
     def _show(self, settings: Settings) -> None:
         self._stack.setCurrentWidget(self._pages)
         self._form.show_settings(settings)
+        self.models.show_settings(settings)
         self.embeddings.setChecked(settings.embeddings.enabled)
         self.embeddings.setEnabled(True)
         self._working.hide()
@@ -239,11 +257,8 @@ class SettingsPages(parts.Pane):
             "Turning this on downloads the model, about 90 MB. With an endpoint, "
             "what was said in your sessions is sent to it."
         )
-        fields = []
-        for name, box in (("Model", self._model), ("Endpoint", self._url), ("Key", self._key)):
-            title = parts.label(name, wraps=False)
-            title.setFixedWidth(6 * parts.line_height())
-            fields.append(parts.row(title, box))
+        boxes = {"Model": self._model, "Endpoint": self._url, "Key": self._key}
+        fields = [parts.titled(name, box) for name, box in boxes.items()]
         stages = [self._form.switch("retrieval", key, title) for key, title in _STAGES.items()]
         return _page(
             "Search",
@@ -252,6 +267,11 @@ class SettingsPages(parts.Pane):
             ),
             parts.column(parts.label("How questions are answered", bold=True), *stages, margins=(0, 8, 0, 0), gap=6),
         )
+
+    def _memory(self) -> QWidget:
+        about = "A memory's score decides its tier. It is the sum of four values from 0 to 1, each times its weight."
+        fields = (self._form.number("memory", key, *rest) for key, rest in _MEMORY.items())
+        return _page("Memory", parts.label(about, tone="muted"), *fields)
 
     def _storage(self) -> QWidget:
         self.disk_use = parts.column(parts.label("Measuring…", tone="muted"), margins=(16, 12, 16, 12), name="card")

@@ -1,0 +1,1 @@
+"""Memory in three tiers, and skills."""

@@ -1,0 +1,1 @@
+"""The pages for memories, skills and threads with other models."""
