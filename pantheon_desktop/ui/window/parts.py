@@ -173,7 +173,10 @@ def scrolling_page(*parts: QWidget) -> QScrollArea:
     content = column(*parts, 1, gap=14)
     content.setMaximumWidth(680)
     page = row(content, 0, margins=(28, 24, 28, 24), gap=0, name="page")
-    stretch(page, content)
+    return scrolling(stretch(page, content))
+
+
+def scrolling(page: QWidget) -> QScrollArea:
     area = QScrollArea()
     area.setWidgetResizable(True)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
