@@ -34,7 +34,7 @@ from pantheon_desktop.index.search import MAX_QUERY_CHARACTERS, Pattern, Scope
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Action, Kind, Monitoring, Naming, Note
-from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Embeddings, Settings, SettingsFile, Value
+from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Embeddings, Settings, SettingsFile, Team, Value
 from pantheon_desktop.skills import Skills
 from pantheon_desktop.state.accounts import checked_account
 from pantheon_desktop.state.amendments import amendment, item_named
@@ -64,11 +64,14 @@ if TYPE_CHECKING:
     from pantheon_desktop.capture.watcher import Watcher
     from pantheon_desktop.connections.service import Connections
     from pantheon_desktop.consulting.service import Models
+    from pantheon_desktop.memory.backing import Backing
     from pantheon_desktop.memory.service import MemoryService
+    from pantheon_desktop.pairing import Tokens
     from pantheon_desktop.retrieval.retriever import Evidence
     from pantheon_desktop.retrieval.service import Retrieval
     from pantheon_desktop.vaults import Vaults
 
+NOT_STORED = "It could not be stored in the vault"
 _WAIT_SECONDS = 5
 _RESUME_BUDGET = 1600
 _RESUME_MEMORY_BYTES = 2000
@@ -92,14 +95,16 @@ class Pantheon:
         self._originals = Originals(self._archive, self.locations)
         self._watcher: Watcher | None = None
         self._drafts: Drafts | None = None
+        self._host = self
+        """It has what outlasts a guest's call: the models' processes and the servers' connections."""
         self.browser = Browser(self._archive, self.settings)
 
     def close(self) -> None:
         """End the embedding model's process, if a question started one. It also ends with this process."""
         if "_retrieval" in vars(self):
             self._retrieval.close()
-        if "memory" in vars(self):
-            self.memory.close()
+        if "_backing" in vars(self):
+            self._backing.close()
 
     # Capture
 
@@ -126,6 +131,11 @@ class Pantheon:
     def commit(self) -> None:
         """Commit what `catch_up` and `handoff` have left waiting."""
         self._archive.seal_and_commit("Archive new turns")
+
+    def commit_later(self) -> None:
+        """If it is being watched."""
+        if self._host._watcher:
+            self._host._watcher.commit_later()
 
     def import_file(
         self, path: str | os.PathLike[str], space: str | None = None, progress: Progress = no_progress
@@ -184,6 +194,8 @@ class Pantheon:
         from pantheon_desktop.capture.supplied import Supplied
 
         settings = self.settings()
+        with self._archive.reading() as reader:  # A writer sees past a guest's fence.
+            session = session and reader.catalog.session(session).header.id
         with self._archive.writing(wait=_WAIT_SECONDS) as writer:
             reader = self._archive.reader_in(writer)
             row = reader.catalog.session(session) if session else None
@@ -256,7 +268,7 @@ class Pantheon:
             raise PantheonError(f"Ask a question, of at most {MAX_QUERY_CHARACTERS:,} characters.")
         settings, budget = self.settings(), _checked(2000 if budget is None else budget)
         with self._archive.reading() as reader:
-            return self._retrieval.answer(reader, question, _space_id(reader, space), budget, settings)
+            return self._host._retrieval.answer(reader, question, _space_id(reader, space), budget, settings)
 
     # Handing off
 
@@ -301,9 +313,9 @@ class Pantheon:
             if commit:
                 self._archive.seal_and_commit(f"Hand off {view.id}")
         except (PantheonError, OSError) as error:
-            warnings.append(f"It could not be stored in the vault: {error}")
+            warnings.append(f"{NOT_STORED}: {error}")
         if refine:
-            text, warning = self.models.refine(draft.text, None if refine is True else refine, drafter.budget)
+            text, warning = self.models.refine(draft.text, view.cwd, None if refine is True else refine, drafter.budget)
             draft = draft._replace(text=text)
             warnings += filter(None, [warning])
         client = drafter.target.name if drafter.target in TARGETS else view.client
@@ -475,12 +487,12 @@ class Pantheon:
         def maker() -> Maker:
             chosen = self.settings().embeddings
             return (
-                Maker(f"{chosen.url} {chosen.model}", self._retrieval.for_questions(chosen))
+                Maker(f"{chosen.url} {chosen.model}", self._host._retrieval.for_questions(chosen))
                 if chosen.enabled
                 else MODEL_FREE
             )
 
-        return MemoryService(self._archive, self.locations, self.settings, maker)
+        return MemoryService(self._archive, self.locations, self.settings, maker, self._host._backing)
 
     @functools.cached_property
     def skills(self) -> Skills:
@@ -492,6 +504,13 @@ class Pantheon:
         from pantheon_desktop.consulting.service import Models
 
         return Models(self._archive, self.locations, self._settings)
+
+    @functools.cached_property
+    def tokens(self) -> "Tokens":
+        """Pairs other devices and agents."""
+        from pantheon_desktop.pairing import Tokens
+
+        return Tokens(self._archive, self.locations)
 
     def has_memories(self) -> bool:
         """Without loading what reads them."""
@@ -537,7 +556,12 @@ class Pantheon:
 
     def problems(self) -> list[upkeep.Problem]:
         """What is wrong on this machine, each with what to do."""
-        return upkeep.problems(self._archive, self.locations, self.settings, self.clients.problems())
+        found = upkeep.problems(self._archive, self.locations, self.settings, self.clients.problems())
+        with contextlib.suppress(PantheonError):  # That is among those already.
+            if self.settings().team != Team() or self.locations.memory.exists():
+                board = self.memory.dashboard()
+                found += upkeep.of_memory(board.servers, board.dead_letters)
+        return sorted(found, key=upkeep.worst_first)
 
     def disk_use(self) -> dict[str, int]:
         """In bytes."""
@@ -589,6 +613,12 @@ class Pantheon:
             pass
 
     @functools.cached_property
+    def _backing(self) -> "Backing":
+        from pantheon_desktop.memory.backing import Backing
+
+        return Backing(self.locations, self.settings().team, lambda: self._archive.machine)
+
+    @functools.cached_property
     def _retrieval(self) -> "Retrieval":
         from pantheon_desktop.retrieval.service import Retrieval  # It loads numpy.
 
@@ -607,6 +637,7 @@ class Pantheon:
 
     def _after_withdrawing(self, message: str) -> None:
         self._archive.seal_and_commit(message)
+        self.locations.residue.touch()  # Even if the vault had none of it, short-term memory may.
         forgetting.clear_residue(self._archive, self.locations)
         Ledger(self.locations).ask_for_a_sync()
 

@@ -15,6 +15,7 @@ from pantheon_desktop.index.database import SPOKEN, Flag
 from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.masking import Masker, literal_masker
+from pantheon_desktop.settings import SettingsFile
 from pantheon_desktop.vault.store import OF_A_SPACE, session_stream, subject_of
 
 _SHORTEST_SECRET, _LONGEST_SECRET = 6, 20_000
@@ -106,13 +107,25 @@ def clear_residue(archive: Archive, locations: Locations) -> None:
         with archive.lock("embed"), archive.reading() as reader:
             kept = reader.db.execute(f"SELECT id FROM turns WHERE {SPOKEN} AND NOT flags & {Flag.REDACTED | Flag.COPY}")
             VectorStore.keep_only(locations.vectors, {turn for (turn,) in kept})
-    if locations.memory.exists():
-        from pantheon_desktop.memory.embedded import LocalFile, local_stores
-
-        with contextlib.closing(LocalFile(locations.memory)) as file:
-            stores = local_stores(file)
-            stores.vectors.reset("")
-            stores.short.clear()
-        locations.unconsolidated.touch()
-    if archive.scrub_index() and locations.residue.stat().st_mtime_ns == noted:
+    is_done = all([_clear_memory(archive, locations), archive.scrub_index()])
+    if is_done and locations.residue.stat().st_mtime_ns == noted:
         locations.residue.unlink()
+
+
+def _clear_memory(archive: Archive, locations: Locations) -> bool:
+    """Returns False if a server was down, so that it is tried again."""
+    if not locations.memory.exists():
+        return True
+    from pantheon_desktop.memory.backing import Backing
+    from pantheon_desktop.memory.consolidation import drop_stale_vectors
+
+    failures = 0
+    team = SettingsFile(locations.settings).load().team
+    with contextlib.closing(Backing(locations, team, lambda: archive.machine)) as stores:
+        for clear in (lambda: drop_stale_vectors(archive, stores.vectors), stores.short.clear):
+            try:
+                clear()
+            except PantheonError:
+                failures += 1
+    locations.unconsolidated.touch()
+    return not failures

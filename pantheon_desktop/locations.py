@@ -77,6 +77,10 @@ class Locations:
         return self.data / "memory.sqlite"
 
     @property
+    def tokens(self) -> Path:
+        return self.data / "tokens.json"
+
+    @property
     def unconsolidated(self) -> Path:
         """It exists while consolidation has work waiting."""
         return self.run / "unconsolidated"

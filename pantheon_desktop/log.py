@@ -17,7 +17,14 @@ class _MaskingFormatter(logging.Formatter):
 
 
 def start_logging(path: Path) -> None:
-    handler = logging.handlers.RotatingFileHandler(path, maxBytes=1_000_000, backupCount=1, encoding="utf-8")
+    _log_to(logging.handlers.RotatingFileHandler(path, maxBytes=1_000_000, backupCount=1, encoding="utf-8"))
+
+
+def log_to_standard_error() -> None:
+    _log_to(logging.StreamHandler())
+
+
+def _log_to(handler: logging.Handler) -> None:
     handler.setFormatter(_MaskingFormatter("%(asctime)s %(levelname)s %(message)s"))
     log = logging.getLogger("pantheon_desktop")
     log.addHandler(handler)

@@ -1,10 +1,11 @@
 """The settings file: one commented TOML document, with errors that name the line and the fix."""
 
 import difflib
+import os
 import re
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -103,6 +104,19 @@ class Threads:
 
 
 @dataclass(frozen=True)
+class Team:
+    """Empty means none, or the embedded store. `PANTHEON_TEAM_<KEY>` overrides each, for a container."""
+
+    listen: str = ""
+    short_term: str = ""
+    queue: str = ""
+    vectors: str = ""
+    prefix: str = ""
+    requests_per_minute: int = 600
+    request_kilobytes: int = 4000
+
+
+@dataclass(frozen=True)
 class ModelProvider:
     """A `[providers.NAME]` section."""
 
@@ -137,9 +151,15 @@ class Settings:
     sync: Sync = Sync()
     memory: MemorySettings = MemorySettings()
     threads: Threads = Threads()
+    team: Team = Team()
     providers: dict[str, ModelProvider] = field(default_factory=dict)
     copies: Copies = Copies()
     vaults: dict[str, Connection] = field(default_factory=dict)
+
+    @property
+    def models(self) -> list[str]:
+        """All that may be consulted, as PROVIDER/MODEL."""
+        return [f"{name}/{model}" for name, one in self.providers.items() for model in (one.model, *one.also)]
 
 
 class SettingsError(PantheonError):
@@ -175,7 +195,9 @@ def _text(value: Any) -> None:
 
 
 def _address(value: Any) -> None:
-    if not isinstance(value, str) or not re.fullmatch(r"|https?://[^\s@?#]+", value):
+    if not isinstance(value, str) or not re.fullmatch(
+        r"|https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[^\s@?#]*)?", value
+    ):
         raise _MistakeError("must be an address such as 'https://api.openai.com/v1', with no key or password in it")
 
 
@@ -185,6 +207,28 @@ def _remote(value: Any) -> None:
         raise _MistakeError("has a backslash inside double quotes. Use 'single quotes'")
     if re.match(r"\s*(?:https?://[^/]*|\w+://[^/]*:[^/]*)@", value, re.IGNORECASE):
         raise _MistakeError("must have no token or password in it. Give that to `pantheon vault connect --token`")
+
+
+def _like(pattern: str, example: str) -> Callable[[Any], None]:
+    def check(value: Any) -> None:
+        if not isinstance(value, str) or (value and not re.fullmatch(pattern, value)):
+            raise _MistakeError(f"must be like '{example}'")
+
+    return check
+
+
+def _server(pattern: str, example: str) -> Callable[[Any], None]:
+    def check(value: Any) -> None:
+        _like(pattern, example)(value)
+        if re.search(r"://[^/]*:[^/]*@|[?&]password=", value):
+            raise _MistakeError("must have no password in it. Give that in a variable, such as PANTHEON_REDIS_PASSWORD")
+
+    return check
+
+
+def host_and_port(listen: str) -> tuple[str, int]:
+    host, _, port = listen.rpartition(":")
+    return host.strip("[]"), int(port)
 
 
 def _one_of(*choices: str) -> Callable[[Any], None]:
@@ -240,6 +284,15 @@ _CHECKS: dict[str, dict[str, Callable[[Any], None]]] = {
         "timeout_hours": _whole_number(1, 100_000),
         "wait_seconds": _whole_number(1, 3600),
     },
+    "team": {
+        "listen": _like(r"(?:[\w.-]+|\[[\da-f:]+\]):[1-9]\d{0,4}", "0.0.0.0:8765"),
+        "short_term": _server(r"rediss?://\S+", "redis://localhost:6379"),
+        "queue": _server(r"kafka://\S+", "kafka://localhost:9092"),
+        "vectors": _server(r"(?!redis|kafka|http)[a-z][a-z\d+.-]*://\S+", "chroma://localhost:8000"),
+        "prefix": _like(r"[a-z][a-z\d-]{0,39}", "pantheon"),
+        "requests_per_minute": _whole_number(1, 10_000_000),
+        "request_kilobytes": _whole_number(10, 100_000),
+    },
 }
 # These hold a section for each name: what it makes, the keys that it must have, and all of its keys.
 _NAMED: dict[str, tuple[Callable[..., object], tuple[str, ...], dict[str, Callable[[Any], None]]]] = {
@@ -271,8 +324,21 @@ _GROUPS: dict[str, Callable[..., object]] = {
     "copies": Copies,
     "memory": MemorySettings,
     "threads": Threads,
+    "team": Team,
 }
 _check_window = _whole_number(1000, 100_000_000)
+
+
+def _team_variables() -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, check in _CHECKS["team"].items():
+        if text := os.environ.get(variable := f"PANTHEON_TEAM_{key.upper()}", "").strip():
+            found[key] = int(text) if text.isdecimal() else text
+            try:
+                check(found[key])
+            except _MistakeError as mistake:
+                raise PantheonError(f"{variable} {mistake.args[0]}.") from None
+    return found
 
 
 class SettingsFile:
@@ -336,7 +402,7 @@ class SettingsFile:
             else:
                 self._check(text, [section], table, _CHECKS.get(section) or dict.fromkeys(table, _check_window))
                 values |= {section: _GROUPS[section](**table)} if section in _GROUPS else table
-        return Settings(**values)
+        return Settings(**values | {"team": replace(values.get("team", Team()), **_team_variables())})
 
     def _named(self, text: str, section: str, name: str, table: Any) -> object:
         line, (make, required, checks) = _line_of(text, section, name), _NAMED[section]

@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from pantheon_desktop import records
 from pantheon_desktop.archive import Archive, Reader
 from pantheon_desktop.archive.repair import outlasting_a_damaged_index
+from pantheon_desktop.capture.homes import home_of
 from pantheon_desktop.clients import CLIENTS, client_named
 from pantheon_desktop.durable import write_whole
 from pantheon_desktop.errors import PantheonError
@@ -27,12 +28,11 @@ from pantheon_desktop.index.memories import Memories
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.lookup import checked_citation
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.records import SKILL_NAME, Skill
+from pantheon_desktop.records import SKILL_NAME, Skill, Space
 from pantheon_desktop.settings import Settings
 from pantheon_desktop.text import one_line, size, visible
 
 MAX_BODY_BYTES, _MOST_LISTED = 12_000, 10
-_SIGNATURE = "Exported by `pantheon skills export`"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +71,14 @@ class Skills:
     def get(self, name: str, space: str | None = None) -> SkillView:
         return self._named(name, space)[0]
 
+    def for_an_agent(self, name: str, space: str | None) -> SkillView:
+        """A space's draft does not hide the user's promoted skill of that name."""
+        view = self.get(name, space)
+        others = (one for one in self.all(space) if one.name == name and not one.space)
+        if not (promoted := next((one for one in (view, *others) if one.promoted), None)):
+            raise PantheonError(f"{view.name} is a draft, which only the user can promote.")
+        return promoted
+
     def propose(
         self,
         name: str,
@@ -80,6 +88,7 @@ class Skills:
         triggers: Sequence[str],
         evidence: Sequence[str],
         space: str | None = None,
+        folder: str = "",
         author: str = "user",
     ) -> SkillView:
         """A draft, or a new version of one, which is a draft again."""
@@ -96,9 +105,10 @@ class Skills:
             )
         mask = Masker(self._settings().mask).mask
         with self._archive.reading() as reader:
+            home, place = home_of(reader, self._settings(), space and reader.catalog.space_named(space), folder)
             skill = Skill(
                 name=name,
-                space=reader.catalog.space_named(space) if space else USER_SPACE,
+                space=home,
                 time=datetime.now(UTC),
                 description=one_line(mask(description), 2000),
                 triggers=tuple(one_line(mask(trigger), 400) for trigger in triggers),
@@ -106,8 +116,8 @@ class Skills:
                 evidence=tuple(checked_citation(reader, cited) for cited in evidence),
                 author=author,
             )
-        self._write(skill)
-        return self._named(name, space, exactly=skill.space)[0]
+        self._write(skill, place)
+        return self._named(name, None, exactly=skill.space)[0]
 
     def promote(self, name: str, space: str | None = None, *, version: str | None = None) -> SkillView:
         """Only for a person. With `version`, only if it is still the one that they read."""
@@ -125,16 +135,17 @@ class Skills:
 
     def export(self, name: str, client: str, space: str | None = None) -> Path:
         """Write a promoted skill into a client's own folder. A later version is not exported by itself."""
-        view, chosen = self.get(name, space), client_named(client)
+        (view, skill), chosen = self._named(name, space), client_named(client)
         if not view.promoted:
             raise PantheonError(f"{name} is a draft. Read it, then promote it.")
         if not (folder := chosen.skills_folder()):
             others = ", ".join(one.name for one in CLIENTS.values() if one.skills_folder())
             raise PantheonError(f"{chosen.label} has no folder of skills that Pantheon knows.\nThese have: {others}.")
         path = folder / view.name / "SKILL.md"
-        if path.exists() and _SIGNATURE.encode() not in path.read_bytes():
-            raise PantheonError(f"{path} is a skill of your own, so it was left alone.")
-        write_whole(path, view.markdown.replace("---\n", f"---\n# {_SIGNATURE}.\n", 1).encode())
+        signature = f"# Exported by `pantheon skills export`, from space {skill.space}."
+        if path.exists() and signature.encode() not in path.read_bytes():
+            raise PantheonError(f"{path} is a skill of your own, or another space's, so it was left alone.")
+        write_whole(path, view.markdown.replace("---\n", f"---\n{signature}\n", 1).encode())
         return path
 
     def as_section(self, space: str | None) -> str:
@@ -167,8 +178,10 @@ class Skills:
             raise PantheonError(f"More than one space has a skill called {name}. Name the space.")
         return max(preferred, key=lambda pair: pair[1].time)
 
-    def _write(self, skill: Skill) -> None:
+    def _write(self, skill: Skill, place: Space | None = None) -> None:
         with self._archive.writing() as writer:
+            if place:
+                writer.add_place(place)
             earlier = (
                 one.time + timedelta(milliseconds=1) for one in Memories(writer.db).skills() if _key(one) == _key(skill)
             )

@@ -17,6 +17,11 @@ def tokens(text: str) -> int:
     return -(-size(text) // BYTES_PER_TOKEN)
 
 
+_IGNORABLE = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\ufe00-\ufe0f\uffa0\ufff0-\ufff8\U000e0000-\U000e0fff]"
+)
+
+
 def printable(text: str) -> str:
     """Archived text must not be able to steer a terminal."""
     return _CONTROLS.sub("", text)
@@ -24,7 +29,7 @@ def printable(text: str) -> str:
 
 def visible(text: str) -> str:
     """Nor may it say more to a model than a person can see."""
-    return "".join(one for one in printable(text) if unicodedata.category(one) != "Cf")
+    return "".join(one for one in printable(text) if unicodedata.category(one) != "Cf" and not _IGNORABLE.match(one))
 
 
 def clip(text: str, limit: int) -> str:

@@ -73,7 +73,7 @@ def _size_of(path: Path) -> int:
 def problems(
     archive: Archive, locations: Locations, settings: Callable[[], Settings], connections: Iterable[tuple[str, str]]
 ) -> list[Problem]:
-    """The worst first. These are the quick checks: `verify` reads every file."""
+    """These are the quick checks: `verify` reads every file."""
     found = [
         *_failure_of(require_git, "error", "Git is missing"),
         *_failure_of(settings, "error", "The settings have a mistake, so nothing is being archived"),
@@ -94,7 +94,21 @@ def problems(
     # One cause can stop several things. An error's advice is its cause, and the first to name it is the most exact.
     causes = [problem.advice if problem.severity == "error" else problem.title for problem in found]
     distinct = (problem for at, problem in enumerate(found) if causes.index(causes[at]) == at)
-    return sorted(distinct, key=lambda problem: ("error", "warning", "note").index(problem.severity))
+    return list(distinct)
+
+
+def worst_first(problem: Problem) -> int:
+    return ("error", "warning", "note").index(problem.severity)
+
+
+def of_memory(servers: dict[str, str], dead_letters: int) -> Iterator[Problem]:
+    for role, cause in servers.items():
+        if cause:
+            advice = "Start it, or correct the setting. Meanwhile writes wait here, and reads say what is missing."
+            yield Problem("warning", f"The server in `team.{role}` does not work", advice, [cause])
+    if dead_letters:
+        advice = "Their memories are safe, and were only not compared with the others. The log has the cause."
+        yield Problem("note", f"{counted(dead_letters, 'consolidation job')} could not be done", advice)
 
 
 def _failure_of(check: Callable[[], object], severity: Literal["error", "warning"], title: str) -> list[Problem]:

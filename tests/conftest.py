@@ -9,7 +9,7 @@ from support import HAS_QT
 from pantheon_desktop import Pantheon
 from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
 
-pytest_plugins = ["screens", *["pytestqt.plugin"] * HAS_QT]
+pytest_plugins = ["screens", "services", *["pytestqt.plugin"] * HAS_QT]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)

@@ -291,7 +291,7 @@ class Handler(BaseHTTPRequestHandler):
         if dialect is None:
             return self.do_GET()
         step, usage = self.server.choose(body)
-        self.server.record(path=path, body=body, reply=step, usage=usage)
+        self.server.record(path=path, headers=dict(self.headers), body=body, reply=step, usage=usage)
         if status := step.get("status"):
             error = {"type": "invalid_request_error", "code": status, "message": step.get("message", "failed")}
             return self.send_json({"type": "error", "error": error}, status)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import secrets
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import apsw
 import filelock
@@ -41,6 +42,12 @@ class DamagedIndexError(PantheonError):
     """It has been deleted, so trying again rebuilds it."""
 
 
+class Fence(NamedTuple):
+    spaces: frozenset[str]
+    sees_files: bool
+    """Whether this machine's checkouts may be looked at."""
+
+
 class Reader:
     """One consistent view of the archive."""
 
@@ -48,6 +55,7 @@ class Reader:
         self.db = connection
         self.catalog = Catalog(connection)
         self.turns = TurnStore(connection, vault)
+        self.fence: Fence | None = None
 
 
 class Archive:
@@ -98,6 +106,9 @@ class Archive:
                     writer.before_commit()
                 writer.after_commit()
             self._unfinished.unlink()
+
+    def check_writing(self, *spaces: str) -> None:
+        """Raises PantheonError where a fence forbids it."""
 
     def take_in(self, writer: Writer, progress: Progress = no_progress) -> None:
         """Index the files that have come or gone, and carry out any tombstones among them."""

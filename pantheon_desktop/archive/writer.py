@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import apsw
@@ -34,8 +34,11 @@ class Writer:
         self._residue = residue
         self._unsynced: set[str] = set()
         self._sealed: list[str] = []
+        self.check: Callable[..., None] = lambda *spaces: None
+        """Is told the spaces that are about to be added to."""
 
     def add_place(self, place: Space) -> None:
+        self.check(place.id)
         path = f"spaces/{place.id}/{content_hash(records.encode(place))}.jsonl"
         if not self.loader.covers(path) and self.loader.add_place(place):
             self._add_chunk(f"spaces/{place.id}", place)
@@ -54,6 +57,7 @@ class Writer:
         self.loader.add_placement(placement)
 
     def add_knowledge(self, new: Sequence[Knowledge]) -> None:
+        self.check(*(record.space for record in new))
         for stream in dict.fromkeys(map(knowledge_stream, new)):
             own = [record for record in new if knowledge_stream(record) == stream]
             for content in chunks(stream, list(map(records.encode, own))):
@@ -63,6 +67,7 @@ class Writer:
             self.loader.add_knowledge(stream, own)
 
     def _add_chunk(self, stream: str, record: Space | Naming | Overview | Placement) -> None:
+        self.check(stream.partition("/")[2])
         line = records.encode(record)
         path = self._vault.write_chunk(stream, line)
         if not self.db.execute("SELECT 1 FROM files WHERE path = ?", (path,)).get:
@@ -70,6 +75,7 @@ class Writer:
 
     def append(self, header: Session, new: Sequence[Turn | Fact | Packet | Note]) -> None:
         """Add records, already masked, to the session's journal."""
+        self.check(header.space)
         if new and not self.loader.is_forgotten(header):
             self._mend_torn_journals(session_stream(header.id))
             self.loader.add_header(header)

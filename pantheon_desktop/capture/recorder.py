@@ -143,10 +143,12 @@ class Recorder:
                 continue
             self._at.facts[name] = digest
             fact_id = derive_id("fact", name, digest, self._at.last or "")
-            sql = "SELECT 1 FROM facts WHERE session = ? AND name = ? AND id = ?"
+            sql = "SELECT seq FROM facts WHERE session = ? AND name = ? AND id = ?"
             latest = "SELECT value FROM facts WHERE session = ? AND name = ? ORDER BY seq DESC LIMIT 1"
             is_restated = not entry.key and self._db.execute(latest, (self._session, name)).get == value
-            if not (is_restated or self._db.execute(sql, (self._session, name, fact_id)).get):
+            if (stored := self._db.execute(sql, (self._session, name, fact_id)).get) is not None:
+                self._at.clock = max(self._at.clock, stored)  # As it was after the first reading.
+            elif not is_restated:
                 value = clip(self._masker.mask(value), _FACT_BYTES) if isinstance(value, str) else value
                 self.records.append(Fact(id=fact_id, seq=self._tick(entry), name=name, value=value))
 

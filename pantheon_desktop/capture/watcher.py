@@ -93,6 +93,10 @@ class Watcher:
         self._commit_at = -math.inf
         self._wake.set()
 
+    def commit_later(self) -> None:
+        """For what was written behind its back."""
+        self._commit_at = min(self._commit_at, time.monotonic() + self.pace.idle)
+
     def sync_now(self) -> None:
         self._syncing.ask()
 

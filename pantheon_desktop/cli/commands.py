@@ -12,6 +12,7 @@ from pantheon_desktop.cli import (
     model_commands,
     output,
     skill_commands,
+    team_commands,
     vault_commands,
 )
 from pantheon_desktop.cli.options import copies_notice, everywhere_option, json_option, open_app, scope_of, space_option
@@ -28,6 +29,7 @@ from pantheon_desktop.errors import PantheonError
         memory_commands.memory,
         skill_commands.skills,
         *model_commands.COMMANDS,
+        *team_commands.COMMANDS,
     ],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},

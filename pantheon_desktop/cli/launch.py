@@ -16,6 +16,7 @@ from pantheon_desktop.facade import Pantheon
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.log import start_logging
 from pantheon_desktop.server.http import HttpServer
+from pantheon_desktop.server.remote import RemoteServer
 from pantheon_desktop.vault.git import require_git
 
 
@@ -33,7 +34,7 @@ def launch(*, tray: bool) -> None:
     if not reason:
         # Before the server's thread starts: PySide hooks imports, which breaks a half-imported pydantic.
         from pantheon_desktop.ui.application import run
-    with contextlib.closing(app), _serving(app, locations, required=not tray) as url:
+    with contextlib.closing(app), _serving(app, locations, required=not tray) as url, _sharing(app, required=not tray):
         if reason:
             instance.on_knock = lambda: f"It has no tray. {reason}"
             _watch(app, url)
@@ -54,6 +55,23 @@ def _serving(app: Pantheon, locations: Locations, *, required: bool) -> Iterator
         yield server.address.url
     finally:
         server.stop()
+
+
+@contextlib.contextmanager
+def _sharing(app: Pantheon, *, required: bool) -> Iterator[None]:
+    server = None
+    try:
+        if (team := app.settings().team).listen:
+            server = RemoteServer(app, team, lambda news: click.echo(news, err=True))
+    except PantheonError as error:
+        if required:
+            raise
+        click.echo(f"{error}\nOther machines are not served for now.", err=True)
+    try:
+        yield
+    finally:
+        if server:
+            server.stop()
 
 
 def _watch(app: Pantheon, url: str) -> None:

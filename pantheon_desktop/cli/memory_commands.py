@@ -47,7 +47,8 @@ def list_(
     app = open_app()
     scope = scope_of(app, space, everywhere)
     found = app.memory.about(about, scope) if about else app.memory.all(scope, tier=tier, past=past, limit=limit)
-    output.emit({"memories": found}, as_json, lambda _: _listed(found))
+    missing = app.memory.what_is_missing()
+    output.emit({"memories": found, "note": missing}, as_json, lambda _: [*_listed(found), *filter(None, [missing])])
 
 
 @memory.command()
@@ -133,10 +134,11 @@ def delete(name: str) -> None:
 def offers(accept: Sequence[str], decline: Sequence[str], space: str | None, everywhere: bool, as_json: bool) -> None:
     """List the decisions and rules that have outlasted a handoff."""
     app = open_app()
+    scope = scope_of(app, space, everywhere)
     for name in (*accept, *decline):
-        app.memory.answer_offer(name, accept=name in accept)
+        app.memory.answer_offer(name, scope, accept=name in accept)
         app.commit()
-    output.emit(app.memory.offers(scope_of(app, space, everywhere)), as_json, _offers)
+    output.emit(app.memory.offers(scope), as_json, _offers)
 
 
 @memory.command()
@@ -147,13 +149,14 @@ def stats(as_json: bool) -> None:
 
 
 @memory.command()
+@click.option("--rebuild", is_flag=True, help="Also make every vector anew, from the vault.")
 @json_option
 @click.option("--progress-lines", is_flag=True, hidden=True)
-def consolidate(as_json: bool, progress_lines: bool) -> None:
+def consolidate(rebuild: bool, as_json: bool, progress_lines: bool) -> None:
     """Merge, supersede, compress, prune and embed now. The app and `scan` do this by themselves."""
     app = open_app()
     with progress_line("Consolidating", as_lines=progress_lines) as progress:
-        done = app.memory.consolidate(progress)
+        done = app.memory.consolidate(progress, rebuild=rebuild)
     app.commit()
     deeds = ", ".join(f"{deed} {count:,}" for deed, count in asdict(done).items() if count and deed != "jobs")
     output.emit(done, as_json, lambda _: [f"{deeds.capitalize() or 'Nothing needed doing'}."])
@@ -184,6 +187,7 @@ def _dashboard(board: "Dashboard") -> Iterator[str]:
         yield f"{f'{tier.capitalize()}-term':<11} {count:>9,}  answered {board.hit_rates[tier]:.0%} of reads"
     if board.read_ms is not None:
         yield f"{counted(board.reads, 'read')}: median {board.read_ms:.1f} ms, p95 {board.read_p95_ms:.1f} ms"
-    yield f"{counted(board.queue_depth, 'job')} queued"
+    yield f"{counted(board.queue_depth, 'job')} queued, {counted(board.dead_letters, 'dead letter')}"
+    yield from (f"team.{role}: {cause or 'answers'}" for role, cause in board.servers.items())
     if board.seconds_to_consolidate is not None:
         yield f"Consolidated a median of {board.seconds_to_consolidate:.1f} s after the write"

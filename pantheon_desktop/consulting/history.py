@@ -26,6 +26,8 @@ def request(background: str, turns: Sequence[Turn], files: Mapping[str, str], ro
     room -= size(question.text) + _ROOM_FOR_NOTES
     background = _shortened(background, int(room * _FOR_THE_BACKGROUND))
     attached, unsent = _files_by_turn(turns, files, int(room * _FOR_FILES))
+    if too_large := [name for name in question.files if name in unsent]:
+        raise PantheonError(f"{too_large[0]} does not fit the window of {model}, so nothing was sent.")
     room -= size(background) + sum(size(block) for blocks in attached.values() for block in blocks)
     texts = [_spoken(turn, model) for turn in earlier]
     if sum(map(size, texts)) > room:  # So that one huge turn does not hide those before it.

@@ -5,6 +5,7 @@ import ipaddress
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
@@ -15,6 +16,7 @@ from pantheon_desktop.settings import ModelProvider, Settings
 from pantheon_desktop.text import one_line
 
 _RETRIES = 2
+_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent", "anthropic-version"}
 _LONGEST_ANSWER = 8192
 
 
@@ -44,6 +46,9 @@ class Model:
         key = self._key()
         sdk: Any = __import__(self.provider.kind)  # Each takes a second to import.
         options = {"api_key": key, "base_url": self.provider.url, "timeout": self.seconds, "max_retries": _RETRIES}
+        options["http_client"] = sdk.DefaultHttpxClient(
+            follow_redirects=False, event_hooks={"request": [partial(self._own_headers, key)]}
+        )
         turns = [{"role": role, "content": text} for role, text in messages]
         try:
             text = (self._anthropic if self.provider.kind == "anthropic" else self._openai)(sdk, options, system, turns)
@@ -61,9 +66,15 @@ class Model:
             raise PantheonError(f"{self.label} gave an empty answer.")
         return text.strip().encode(errors="replace").decode()
 
+    def _own_headers(self, key: str, request: Any) -> None:
+        """An SDK adds headers from its variables, which can hold another service's credentials."""
+        for name in set(request.headers) - _HEADERS:
+            del request.headers[name]
+        is_anthropic = self.provider.kind == "anthropic"
+        request.headers.update({"x-api-key": key} if is_anthropic else {"authorization": f"Bearer {key}"})
+
     def _openai(self, sdk: Any, options: dict[str, Any], system: str, turns: list[dict[str, str]]) -> str:
-        unset = dict.fromkeys(("OpenAI-Organization", "OpenAI-Project"), sdk.Omit())
-        with sdk.OpenAI(**options, default_headers=unset) as client:
+        with sdk.OpenAI(**options) as client:
             reply = client.chat.completions.create(
                 model=self.model, messages=[{"role": "system", "content": system}, *turns]
             )
@@ -107,7 +118,7 @@ def choose(settings: Settings, wanted: str | None) -> Model:
     if name not in settings.providers:
         name, model = next((n for n, one in settings.providers.items() if one.model == wanted), ""), ""
     if not (provider := settings.providers.get(name)) or model not in ("", provider.model, *provider.also):
-        known = ", ".join(f"{n}/{m}" for n, one in settings.providers.items() for m in (one.model, *one.also))
+        known = ", ".join(settings.models)
         raise PantheonError(f"{(wanted or '')[:80]!r} is not set up, so nothing was sent. These are: {known}.")
     return Model(name, provider, model or provider.model, settings.threads.wait_seconds)
 

@@ -19,7 +19,7 @@ from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Space, Turn
-from pantheon_desktop.settings import PROVIDER_PRESETS, SHORT_NAME, ModelProvider, SettingsFile
+from pantheon_desktop.settings import PROVIDER_PRESETS, SHORT_NAME, ModelProvider, Settings, SettingsFile
 from pantheon_desktop.text import BYTES_PER_TOKEN
 
 MAX_PROMPT_CHARACTERS = 400_000
@@ -99,8 +99,7 @@ class Models:
             raise PantheonError("Either continue a thread or start one from a session.")
         settings = self._settings.load()
         masker = Masker(settings.mask)
-        if folder and is_excluded(settings.exclude, folder, project_at(folder)):
-            raise PantheonError("The user has excluded this project from Pantheon, so nothing was sent.")
+        _refuse_if_excluded(settings, folder)
         with self._archive.reading() as reader:
             if continuation_id:
                 thread, place = self._live(reader, continuation_id), None
@@ -108,6 +107,10 @@ class Models:
                 thread, place = self._new(reader, from_session, folder, space, masker)
             if reader.catalog.is_withdrawn(thread.header.space):
                 raise PantheonError("The user has had this project forgotten, so nothing was sent.")
+            if files and (continuation_id or from_session) and not _is_in(reader, folder, thread.header.space):
+                raise PantheonError("That thread is another project's, and files stay in their own. Nothing was sent.")
+        _refuse_if_excluded(settings, thread.header.cwd)
+        self._archive.check_writing(thread.header.space)  # Before the key is spent.
         chosen = providers.choose(settings, model or _last_model(thread, settings.providers))
         copies, refused = read_artifacts(files, folder, folder, masker)
         if refused:  # An answer about a file that it never saw would mislead.
@@ -137,10 +140,11 @@ class Models:
             notes=[f"Left out for room: {', '.join(request.left_out)}."] * bool(request.left_out),
         )
 
-    def refine(self, handoff: str, model: str | None, budget: int) -> tuple[str, str]:
+    def refine(self, handoff: str, folder: str, model: str | None, budget: int) -> tuple[str, str]:
         """The handoff as a model rewords it, or if that fails as it was; and a warning."""
         settings = self._settings.load()
         try:
+            _refuse_if_excluded(settings, folder)
             return refine(
                 handoff, providers.choose(settings, model), budget * BYTES_PER_TOKEN, Masker(settings.mask).mask
             )
@@ -180,6 +184,17 @@ class Models:
             )
         drafter = Drafter(self._settings.load(), self._locations.profiles, "chat", _BACKGROUND_TOKENS, memories=False)
         return drafter.draft(reader, row).text
+
+
+def _refuse_if_excluded(settings: Settings, folder: str) -> None:
+    if folder and is_excluded(settings.exclude, folder, project_at(folder)):
+        raise PantheonError("The user has excluded this project from Pantheon, so nothing was sent.")
+
+
+def _is_in(reader: Reader, folder: str, space: str) -> bool:
+    project = project_at(folder)
+    name = reader.catalog.space_at(project.space_id, project.folder)
+    return bool(name) and reader.catalog.canonical(space) in reader.catalog.spaces_named(name or "")
 
 
 def _last_model(thread: Thread, known: dict[str, ModelProvider]) -> str | None:

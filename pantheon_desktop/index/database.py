@@ -5,7 +5,7 @@ from pathlib import Path
 
 import apsw
 
-VERSION = 6
+VERSION = 7
 """Raised with any change to the schema or to what is indexed. An index of another version is rebuilt."""
 
 
@@ -68,14 +68,15 @@ CREATE INDEX tracers_by_session ON tracers(session, seq);
 CREATE VIRTUAL TABLE words USING fts5(text, content='', contentless_delete=1, tokenize='unicode61 remove_diacritics 0');
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
 CREATE TABLE memory_versions(space TEXT, id TEXT, time INT, version TEXT, line BLOB);
-CREATE INDEX memory_versions_by_id ON memory_versions(space, id);
+CREATE INDEX memory_versions_by_id ON memory_versions(id, space);
 CREATE TABLE memory_notes(space TEXT, id TEXT, time INT, version TEXT, fate TEXT, by TEXT, text TEXT);
 CREATE INDEX memory_notes_by_id ON memory_notes(space, id);
+CREATE INDEX memory_notes_by_winner ON memory_notes(by) WHERE by != '';
 CREATE TABLE memories(
-    row INTEGER PRIMARY KEY, space TEXT, id TEXT, version TEXT, tier TEXT, state TEXT, by TEXT, gist TEXT, used INT,
+    row INTEGER PRIMARY KEY, space TEXT, id TEXT, vector TEXT, tier TEXT, state TEXT, by TEXT, gist TEXT, used INT,
     durable INT, agent TEXT, session TEXT, time INT, line BLOB, UNIQUE(id, space)
 );
-CREATE INDEX memories_by_version ON memories(version);
+CREATE INDEX memories_by_vector ON memories(vector);
 CREATE INDEX memories_by_time ON memories(space, time);
 CREATE TABLE memory_links(memory INT, target TEXT, PRIMARY KEY(memory, target)) WITHOUT ROWID;
 CREATE INDEX memory_links_by_target ON memory_links(target);

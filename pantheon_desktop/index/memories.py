@@ -8,10 +8,12 @@ import apsw
 import msgspec
 
 from pantheon_desktop import records
+from pantheon_desktop.ids import derive_id
 from pantheon_desktop.language.features import features
 from pantheon_desktop.records import Memory, MemoryNote, Skill
 
 State = Literal["live", "merged", "superseded", "pruned", "deleted"]
+LONG_TERM = "state = 'live' AND tier = 'long'"
 
 
 class Held(NamedTuple):
@@ -24,6 +26,11 @@ class Held(NamedTuple):
     gist: str = ""
     used: int = 0
     """When it was last written or found, on any machine, in microseconds."""
+
+
+def vector_key(memory: Memory) -> str:
+    """A redaction changes the text, and not the version."""
+    return derive_id(memory.version, memory.text)
 
 
 def micros(time: datetime) -> int:
@@ -43,6 +50,10 @@ class Memories:
         sql = "SELECT max(line) FROM memory_versions WHERE space = ? AND id = ? GROUP BY time, version ORDER BY time"
         return [msgspec.json.decode(line, type=Memory) for (line,) in self._db.execute(sql, (memory.space, memory.id))]
 
+    def long_term(self) -> dict[str, str]:
+        """The ids of those in use, by their vectors' keys, oldest first."""
+        return dict(self._db.execute(f"SELECT vector, id FROM memories WHERE {LONG_TERM} ORDER BY time"))
+
     def skills(self) -> list[Skill]:
         """The latest version of each."""
         latest = {}
@@ -51,7 +62,7 @@ class Memories:
         return list(latest.values())
 
     def add(self, new: Iterable[Memory | MemoryNote | Skill]) -> None:
-        touched = set()
+        touched: set[tuple[str, str]] = set()
         for record in new:
             line, time = records.encode(record), micros(record.time)
             if isinstance(record, Skill):
@@ -63,6 +74,9 @@ class Memories:
             touched.add(key[:2])
             if isinstance(record, Memory):
                 self._db.execute("INSERT INTO memory_versions VALUES (?, ?, ?, ?, ?)", (*key, line))
+                touched.update(
+                    self._db.execute("SELECT space, id FROM memory_notes WHERE by = ? AND by != ''", key[1:2])
+                )
             else:
                 self._db.execute(
                     "INSERT INTO memory_notes VALUES (?, ?, ?, ?, ?, ?, ?)", (*key, record.fate, record.by, record.text)
@@ -85,8 +99,9 @@ class Memories:
         if not (line := self._db.execute(f"{latest} LIMIT 1", key).get):
             return
         memory = msgspec.json.decode(line, type=Memory)
-        sql = (
-            "SELECT fate, time, by, text FROM memory_notes WHERE space = ? AND id = ? AND version = ? ORDER BY 2, 3, 4"
+        sql = (  # One does not give way to a memory that has been forgotten, or has yet to arrive.
+            "SELECT fate, time, by, text FROM memory_notes n WHERE space = ? AND id = ? AND version = ? "
+            "AND (by = '' OR EXISTS (SELECT 1 FROM memory_versions WHERE id = n.by)) ORDER BY 2, 3, 4"
         )
         notes = {fate: rest for fate, *rest in self._db.execute(sql, (*key, memory.version))}
         used = max(micros(memory.time), notes["used"][0] if "used" in notes else 0)
@@ -101,7 +116,7 @@ class Memories:
         self._forget_rows("space = ? AND id = ?", key)
         row = self._db.execute(
             "INSERT INTO memories VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING row",
-            (*key, memory.version, tier, state, by, gist, used, *own, line),
+            (*key, vector_key(memory), tier, state, by, gist, used, *own, line),
         ).get
         if state != "deleted":
             targets = {*memory.links, memory.source.partition("#")[0], by} - {""}

@@ -113,6 +113,7 @@ RULES = (
     _rule("aws", "AKIA", r"AKIA[A-Z0-9]{16}[\s,:]+(?P<secret>[[:alnum:]+/]{40,})", looks_generated),
     _after("azure", "(?i:AccountKey|SharedAccessKey)=", "[[:alnum:]+/]{20,}=*", bool),
     _after("azure", rf"{_QUERY}sig=", "[[:alnum:]%+/=]{20,}", bool),
+    _key("pantheon", "pantheon_", "[0-9a-f]{64}"),
     _key("github", "gh[pousr]_", "[[:alnum:]]{30,}"),
     _key("github", "github_pat_", r"\w{30,}"),
     _key("gitlab", "gl(?:pat|dt|rt|ptt|cbt|ft|oas|soat|imt|agent)-", r"[\w-]{20,}(?:\.\w\w\.\w{9})?"),

@@ -1,6 +1,6 @@
 """Works through the queue. Each step only adds notes that follow from the vault, so any of it can be done twice."""
 
-import contextlib
+import logging
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,23 +10,30 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from pantheon_desktop.archive import Archive, Progress, Reader
-from pantheon_desktop.index.memories import Held, Memories, micros
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.index.memories import LONG_TERM, Held, Memories, micros, vector_key
 from pantheon_desktop.memory import wording
-from pantheon_desktop.memory.meters import Meters
-from pantheon_desktop.memory.reading import Scope, Search, as_json, short_term
+from pantheon_desktop.memory.backing import Backing
+from pantheon_desktop.memory.outages import PatientQueue
+from pantheon_desktop.memory.reading import Scope, Search, as_json, short_term, short_term_in
 from pantheon_desktop.memory.router import route
-from pantheon_desktop.memory.stores import Stores
+from pantheon_desktop.memory.stores import Delivery, VectorStore
 from pantheon_desktop.memory.vectors import Maker
-from pantheon_desktop.records import Fate, Memory, MemoryNote
+from pantheon_desktop.records import Fate, Memory, MemoryNote, Tier
 from pantheon_desktop.settings import MemorySettings
 
-_BATCH, _EMBEDDED_AT_ONCE = 50, 256
+_BATCH, _EMBEDDED_AT_ONCE, _ATTEMPTS = 50, 256, 3
+_CAUGHT_UP = 2000
+"""Of memories that arrive with no job, only so many of the newest are compared with the rest."""
+_log = logging.getLogger(__name__)
 
 
 class Job(msgspec.Struct):
     memory: str
     time: float
     was_used: bool = False
+    relevance: float = 0
+    """To the task of the reader that used it."""
 
 
 @dataclass(frozen=True)
@@ -46,47 +53,91 @@ def note(memory: Memory, fate: Fate, *, time: datetime | None = None, by: str = 
     return MemoryNote(id=memory.id, space=memory.space, version=memory.version, time=when, fate=fate, by=by, text=text)
 
 
+def drop_stale_vectors(archive: Archive, store: VectorStore) -> list[str]:
+    """Returns the memories that have none."""
+    known = store.keys()  # First, or what a worker adds meanwhile would look stale.
+    with archive.reading() as reader:
+        wanted = Memories(reader.db).long_term()
+    store.remove(known - wanted.keys())
+    return [name for key, name in wanted.items() if key not in known]
+
+
 class Consolidation:
-    def __init__(
-        self, archive: Archive, stores: Stores, meters: Meters, maker: Maker, settings: MemorySettings
-    ) -> None:
-        self._archive, self._stores, self._meters = archive, stores, meters
+    def __init__(self, archive: Archive, stores: Backing, maker: Maker, settings: MemorySettings) -> None:
+        self._archive, self._stores, self._meters = archive, stores, stores.meters
         self._maker, self._settings = maker, settings
         self._done: Counter[str] = Counter()
+        self._embedded: set[str] = set()
+        self.lacks_vectors = False
+        """A batch could not be embedded, and is left to a sweep."""
 
     def run(self, progress: Progress) -> Consolidated:
+        """All that there is to do. A server's queue is left to its workers."""
         queue = self._stores.queue
-        with contextlib.closing(queue):
-            self._queue_the_missed()
-            while deliveries := queue.take(_BATCH):
-                jobs = [msgspec.json.decode(delivery.job, type=Job) for delivery in deliveries]
-                for job in jobs:
-                    self._do(job)
-                queue.acknowledge(deliveries)  # Only now, when the notes are in the vault.
-                self._meters.time("consolidation", "", [time.time() - job.time for job in jobs if not job.was_used])
-                self._done["jobs"] += len(jobs)
-                progress(self._done["jobs"], self._done["jobs"] + queue.depth())
-        self._prune()
-        self._embed(progress)
+        try:
+            if isinstance(queue, PatientQueue):
+                queue.forward()
+                self.sweep(progress)
+            else:
+                self._drain(progress)
+                self.sweep(progress)
+                self._drain(progress)
+        finally:
+            queue.release()
         return Consolidated(**{name: self._done[name] for name in Consolidated.__annotations__})
 
-    def _queue_the_missed(self) -> None:
-        """Those that came by sync, or whose writer died before queueing them."""
-        if self._stores.vectors.maker() == self._maker.name and not self._stores.queue.depth():
-            known = self._stores.vectors.keys()
-            missed = [name for version, (name, _) in self._long_term().items() if version not in known]
-            self._stores.queue.put([msgspec.json.encode(Job(name, time.time())) for name in missed])
+    def take_a_batch(self) -> int:
+        queue = self._stores.queue
+        deliveries = queue.take(_BATCH)
+        jobs = [job for job in map(self._attempt, deliveries) if job]
+        if deliveries:
+            self._embed_now([job.memory for job in jobs])
+            queue.acknowledge(deliveries)  # Only now, when the notes are in the vault.
+            self._meters.time("consolidation", "", [time.time() - job.time for job in jobs if not job.was_used])
+            self._done["jobs"] += len(jobs)
+        return len(deliveries)
+
+    def sweep(self, progress: Progress) -> None:
+        """Prune, and make the vectors match the vault. For one process at a time."""
+        self._prune()
+        store = self._stores.vectors
+        if is_new := store.maker() != self._maker.name:
+            store.reset(self._maker.name)
+        missing = drop_stale_vectors(self._archive, store)
+        if missing and not is_new and not self._stores.queue.depth():  # They came by sync, or their writer died.
+            self._stores.queue.put([msgspec.json.encode(Job(name, time.time())) for name in missing[-_CAUGHT_UP:]])
+        for start in range(0, len(missing), _EMBEDDED_AT_ONCE):
+            self._embed(missing[start : start + _EMBEDDED_AT_ONCE])
+            progress(min(start + _EMBEDDED_AT_ONCE, len(missing)), len(missing))
+
+    def _drain(self, progress: Progress) -> None:
+        while self.take_a_batch():
+            progress(self._done["jobs"], self._done["jobs"] + self._stores.queue.depth())
+
+    def _attempt(self, delivery: Delivery) -> Job | None:
+        """A full disk or a busy lock is not the job's fault, and ends the batch."""
+        for _ in range(_ATTEMPTS):
+            try:
+                self._do(job := msgspec.json.decode(delivery.job, type=Job))
+                return job
+            except (PantheonError, OSError):
+                raise
+            except Exception as error:  # noqa: BLE001 - one job must not block those behind it.
+                reason = type(error).__name__
+        _log.warning("A job went to the dead letters: %s", reason)
+        self._stores.queue.bury(delivery, reason)
+        return None
 
     def _do(self, job: Job) -> None:
         if value := self._stores.short.get(job.memory):
-            self._move_up(short_term(value))
+            self._move_up(short_term(value), job)
         with self._archive.reading() as reader:
             found = Memories(reader.db).select("id = ? AND state = 'live'", (job.memory,))
             notes = [one for held in found for one in self._notes(reader, held, job)]
         self._write(notes)
 
-    def _move_up(self, held: Held) -> None:
-        tier = route(held.memory, 0, self._meters.uses(held.memory.id), self._settings).tier
+    def _move_up(self, held: Held, job: Job) -> None:
+        tier = self._tier_earned(held, job)
         if tier != "short":
             with self._archive.writing() as writer:
                 if not Memories(writer.db).select("id = ?", (held.memory.id,)):
@@ -99,18 +150,30 @@ class Consolidation:
         today = datetime.fromtimestamp(job.time, UTC).replace(hour=0, minute=0, second=0, microsecond=0)
         if job.was_used and micros(today) > held.used:
             yield note(memory, "used", time=today)
-        if not is_long and route(memory, 0, self._meters.uses(memory.id), self._settings).tier == "long":
+        if not is_long and self._tier_earned(held, job) == "long":
             is_long = True
             yield note(memory, "promoted")
         if not is_long:
             return
         if not held.gist and (gist := wording.gist(memory.text)):
             yield note(memory, "compressed", text=gist)
+        yield from self._compared(reader, memory)
+
+    def _compared(self, reader: Reader, memory: Memory) -> Iterator[MemoryNote]:
         spaces = reader.catalog.members(memory.space)
         search = Search(reader.db, self._stores, lambda: self._maker, memory.text, Scope(spaces, memory.agent))
         for other in (one.memory for one in search.by_words("long")):
             if other.id != memory.id and other.agent == memory.agent:
                 yield from _between(memory, other)
+        # A read stops at the first tier that answers, so an outdated memory there would hide this one.
+        for other in (one.memory for one in search.by_words("mid") if one.memory.agent == memory.agent):
+            yield from (one for one in _between(memory, other) if one.id == other.id != memory.id)
+        for other in (one.memory for one in short_term_in(reader.db, self._stores, Scope(spaces, memory.agent))):
+            if other.agent == memory.agent and any(one.id == other.id for one in _between(memory, other)):
+                self._stores.short.delete(other.id)
+
+    def _tier_earned(self, held: Held, job: Job) -> Tier:
+        return route(held, job.time, self._meters.uses(held.memory.id), self._settings, job.relevance).tier
 
     def _prune(self) -> None:
         before = micros(datetime.now(UTC) - timedelta(days=self._settings.prune_days))
@@ -120,30 +183,25 @@ class Consolidation:
         epoch = datetime.fromtimestamp(0, UTC)
         self._write([note(held.memory, "pruned", time=epoch + timedelta(microseconds=held.used)) for held in idle])
 
-    def _embed(self, progress: Progress) -> None:
-        store, wanted = self._stores.vectors, self._long_term()
-        if store.maker() != self._maker.name:
-            store.reset(self._maker.name)
-        known = store.keys()
-        store.remove(known - wanted.keys())
-        missing = [version for version in wanted if version not in known]
-        for start in range(0, len(missing), _EMBEDDED_AT_ONCE):
-            with self._archive.reading() as reader:
-                versions = as_json(missing[start : start + _EMBEDDED_AT_ONCE])
-                batch = [
-                    held.memory
-                    for held in Memories(reader.db).select("version IN (SELECT value FROM json_each(?))", (versions,))
-                ]
-            if batch:
-                vectors = self._maker.provider.embed([memory.text for memory in batch])
-                store.put([memory.version for memory in batch], [memory.space for memory in batch], vectors)
-            self._done["embedded"] += len(batch)
-            progress(self._done["embedded"], len(missing))
+    def _embed_now(self, names: list[str]) -> None:
+        try:
+            if self._stores.vectors.maker() == self._maker.name:
+                self._embed(names)
+                return
+        except PantheonError as error:
+            _log.warning("Nothing was embedded: %s", error)
+        self.lacks_vectors = True
 
-    def _long_term(self) -> dict[str, tuple[str, str]]:
+    def _embed(self, names: list[str]) -> None:
         with self._archive.reading() as reader:
-            rows = reader.db.execute("SELECT version, id, space FROM memories WHERE state = 'live' AND tier = 'long'")
-            return {version: (name, space) for version, name, space in rows}
+            where = f"id IN (SELECT value FROM json_each(?)) AND {LONG_TERM}"
+            found = (held.memory for held in Memories(reader.db).select(where, (as_json(names),)))
+            batch = [memory for memory in found if vector_key(memory) not in self._embedded]
+        if batch:
+            keys, vectors = [*map(vector_key, batch)], self._maker.provider.embed([one.text for one in batch])
+            self._stores.vectors.put(keys, [memory.space for memory in batch], vectors)
+            self._embedded.update(keys)
+            self._done["embedded"] += len(batch)
 
     def _write(self, notes: Sequence[MemoryNote]) -> None:
         if notes:

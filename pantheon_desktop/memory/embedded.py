@@ -14,11 +14,12 @@ import numpy as np
 from pantheon_desktop.embeddings.provider import Vectors
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index import database
-from pantheon_desktop.memory.stores import Delivery, Stores
+from pantheon_desktop.memory.stores import Delivery
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS short(key TEXT PRIMARY KEY, value BLOB, expires REAL);
 CREATE TABLE IF NOT EXISTS queue(row INTEGER PRIMARY KEY AUTOINCREMENT, job BLOB);
+CREATE TABLE IF NOT EXISTS dead_letters(job BLOB, reason TEXT);
 CREATE TABLE IF NOT EXISTS maker(name TEXT, epoch TEXT);
 -- A change is a new row, and a removal one with no vector, so that a reader need load only the rows after its last.
 CREATE TABLE IF NOT EXISTS vectors(row INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, scope TEXT, vector BLOB);
@@ -61,6 +62,10 @@ class LocalFile:
 
 
 class LocalShortTerm:
+    """It also holds what waits for a server, where an empty value stands for a deletion."""
+
+    LONGEST_WAIT = 7 * 86_400
+
     def __init__(self, file: LocalFile) -> None:
         self._file = file
 
@@ -74,30 +79,41 @@ class LocalShortTerm:
             return db.execute("SELECT value FROM short WHERE key = ? AND expires > ?", (key, time.time())).get or None
 
     def values(self) -> list[bytes]:
-        with self._file.use() as db:
-            return [value for (value,) in db.execute("SELECT value FROM short WHERE expires > ?", (time.time(),))]
+        return [value for _, value, _ in self.waiting() if value]
 
-    def delete(self, key: str) -> None:
+    def waiting(self) -> list[tuple[str, bytes, float]]:
+        """With the seconds that each has left."""
+        with self._file.use() as db:
+            return list(db.execute("SELECT key, value, expires - ?1 FROM short WHERE expires > ?1", (time.time(),)))
+
+    def delete(self, key: str, value: bytes | None = None) -> None:
+        """With a `value`, only if it has not changed since."""
         with self._file.use(writing=True) as db:
-            db.execute("DELETE FROM short WHERE key = ?", (key,))
+            db.execute("DELETE FROM short WHERE key = ? AND value = coalesce(?, value)", (key, value))
 
     def clear(self) -> None:
         with self._file.use() as db:
             db.execute("DELETE FROM short")
             database.scrub(db)
 
+    def close(self) -> None:
+        """The file is its owner's to close."""
+
 
 class LocalQueue:
     """It has one consumer at a time, whose lock the system frees if it dies."""
 
-    def __init__(self, file: LocalFile) -> None:
-        self._file = file
+    def __init__(self, file: LocalFile, flag: Path) -> None:
+        """`flag` is touched for each job, which wakes the running app."""
+        self._file, self._flag = file, flag
         self._consumer = filelock.FileLock(f"{file.path}.consumer", thread_local=False)
         self._taken = 0
 
     def put(self, jobs: Sequence[bytes]) -> None:
         with self._file.use(writing=True) as db:
             db.executemany("INSERT INTO queue(job) VALUES (?)", [(job,) for job in jobs])
+        with contextlib.suppress(OSError):
+            self._flag.touch()
 
     def take(self, limit: int) -> list[Delivery]:
         if not self._consumer.is_locked:
@@ -114,15 +130,27 @@ class LocalQueue:
 
     def acknowledge(self, deliveries: Sequence[Delivery]) -> None:
         with self._file.use(writing=True) as db:
-            db.executemany("DELETE FROM queue WHERE row = ?", [(str(delivery.receipt),) for delivery in deliveries])
+            db.executemany("DELETE FROM queue WHERE row = ?", [(delivery.receipt,) for delivery in deliveries])
 
     def depth(self) -> int:
         with self._file.use() as db:
             return int(db.execute("SELECT count(*) FROM queue").get)
 
-    def close(self) -> None:
+    def bury(self, delivery: Delivery, reason: str) -> None:
+        with self._file.use(writing=True) as db:
+            db.execute("INSERT INTO dead_letters VALUES (?, ?)", (delivery.job, reason))
+            self.acknowledge([delivery])
+
+    def buried(self) -> int:
+        with self._file.use() as db:
+            return int(db.execute("SELECT count(*) FROM dead_letters").get)
+
+    def release(self) -> None:
         self._consumer.release(force=True)
         self._taken = 0
+
+    def close(self) -> None:
+        self.release()
 
 
 class LocalVectors:
@@ -168,6 +196,9 @@ class LocalVectors:
             best = np.argpartition(-cosines, min(limit, count) - 1)[:limit]
             return [(self._keys[at], float(cosines[at])) for at in best[np.argsort(-cosines[best])] if wanted[at]]
 
+    def close(self) -> None:
+        self._start_anew("")
+
     def _start_anew(self, epoch: str) -> None:
         self._epoch, self._last = epoch, 0
         self._keys: list[str] = []
@@ -193,7 +224,3 @@ class LocalVectors:
         self._owners[start:end] = [self._scopes.setdefault(row[2], len(self._scopes) + 1) for row in new]
         self._keys += [row[1] for row in new]
         self._places |= {row[1]: at for at, row in enumerate(new, start)}
-
-
-def local_stores(file: LocalFile) -> Stores:
-    return Stores(LocalShortTerm(file), LocalQueue(file), LocalVectors(file))

@@ -43,6 +43,16 @@ def linked_to(reader: Reader, target: str, scope: Scope) -> list[Held]:
     return Memories(reader.db).select(f"{where} ORDER BY time DESC LIMIT {_MOST}", values | {"target": target})
 
 
+def standing_for(reader: Reader, found: list[Held], scope: Scope) -> list[Held]:
+    """Those in use, with one that was merged away replaced by the one that absorbed it."""
+    standing: dict[str, Held] = {}
+    for held in found:  # It grows meanwhile.
+        if held.memory.id not in standing and held.state == "merged":
+            found += filter(scope.admits, Memories(reader.db).select("id = ?", (held.by,)))
+        standing.setdefault(held.memory.id, held)
+    return [held for held in standing.values() if held.state == "live"]
+
+
 def _described(reader: Reader, relation: str, target: str, scope: Scope) -> Iterator[Link]:
     if target.startswith(FILE):
         yield Link(relation, "file", target.removeprefix(FILE), "")

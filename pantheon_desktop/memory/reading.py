@@ -11,10 +11,10 @@ import apsw
 import msgspec
 
 from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.index.memories import Held, Memories, micros
+from pantheon_desktop.index.memories import Held, Memories, micros, vector_key
 from pantheon_desktop.language.features import features
+from pantheon_desktop.memory.backing import Backing
 from pantheon_desktop.memory.router import TIERS
-from pantheon_desktop.memory.stores import Stores
 from pantheon_desktop.memory.vectors import Maker
 from pantheon_desktop.records import Memory, Tier
 
@@ -33,6 +33,8 @@ class Scope:
     agent: str | None = None
     sessions: Sequence[str] | None = None
     """Its lineage, for mid-term memory."""
+    is_fenced: bool = False
+    """Not even how often a word occurs elsewhere may show."""
 
     def admits(self, held: Held) -> bool:
         memory = held.memory
@@ -65,13 +67,25 @@ def short_term(value: bytes) -> Held:
     return Held(memory, "short", used=micros(memory.time))
 
 
+def what_is_missing(stores: Backing) -> str:
+    return (down := stores.is_down("short_term")) and f"Short-term memory is missing: {down} cannot be reached."
+
+
+def short_term_in(db: apsw.Connection, stores: Backing, scope: Scope) -> list[Held]:
+    """Not those that have moved up into the vault, which a server that restarts can bring back."""
+    found = {held.memory.id: held for held in map(short_term, stores.short.values()) if scope.admits(held)}
+    sql = "SELECT id FROM memories WHERE id IN (SELECT value FROM json_each(?))"
+    moved = {name for (name,) in db.execute(sql, (as_json([*found]),))}
+    return [held for name, held in found.items() if name not in moved]
+
+
 class Search:
     def __init__(
-        self, db: apsw.Connection, stores: Stores, maker: Callable[[], Maker], query: str, scope: Scope
+        self, db: apsw.Connection, stores: Backing, maker: Callable[[], Maker], query: str, scope: Scope
     ) -> None:
         self._db, self._stores, self._maker = db, stores, maker
         self._query, self._scope = query, scope
-        self.note = ""
+        self.notes: list[str] = []
 
     def run(self, sufficient: float, limit: int) -> tuple[list[Match], Tier | None]:
         """It stops after the first tier that has a sufficient match, and says which that was."""
@@ -89,14 +103,18 @@ class Search:
 
     def in_tier(self, tier: Tier) -> list[Match]:
         if tier == "short":
-            candidates = list(filter(self._scope.admits, map(short_term, self._stores.short.values())))
+            candidates = short_term_in(self._db, self._stores, self._scope)
+            self.notes += filter(None, [what_is_missing(self._stores)])
         else:
             candidates = self.by_words(tier)
         cosines = self._nearest() if tier == "long" else {}
-        if others := sorted(cosines.keys() - {held.memory.version for held in candidates}):
-            where = "version IN (SELECT value FROM json_each(?)) AND state = 'live'"
+        if others := sorted(cosines.keys() - {vector_key(held.memory) for held in candidates}):
+            where = "vector IN (SELECT value FROM json_each(?)) AND state = 'live'"
             candidates += filter(self._scope.admits, Memories(self._db).select(where, (as_json(others),)))
-        return [Match(self._score(held, cosines.get(held.memory.version, 0)), held) for held in candidates]
+        return [
+            Match(self._score(held, cosines.get(vector_key(held.memory), 0) if cosines else 0), held)
+            for held in candidates
+        ]
 
     def by_words(self, tier: Tier) -> list[Held]:
         """It also finds what is not embedded yet."""
@@ -127,7 +145,7 @@ class Search:
             [vector] = maker.provider.embed([self._query])
             return dict(self._stores.vectors.nearest(vector, self._scope.spaces, _CANDIDATES))
         except PantheonError as error:
-            self.note = f"Only words were matched: {error}"
+            self.notes.append(f"Only words were matched: {error}")
             return {}
 
     def _score(self, held: Held, cosine: float) -> float:
@@ -142,12 +160,16 @@ class Search:
     def _counts(self) -> dict[str, int]:
         """Of the memories that have each of the query's terms, rarest first."""
         sql = "SELECT doc FROM memory_vocabulary WHERE term = ? AND col = 'terms'"
-        counts = {term: self._db.execute(sql, (term,)).get or 0 for term in sorted(features(self._query))[:200]}
+        terms = sorted(features(self._query))[:200]
+        counts = {term: self._db.execute(sql, (term,)).get or 0 for term in terms}
+        if self._scope.is_fenced:
+            sql, within = "SELECT count(*) FROM memory_words(?)", f"tags: ({_any_of(self._scope.spaces or [''])})"
+            counts = {term: self._db.execute(sql, (f"terms: {_any_of([term])} AND {within}",)).get for term in terms}
         return dict(sorted(counts.items(), key=lambda pair: (not pair[1], pair[1]))[:_MOST_TERMS])
 
     @functools.cached_property
     def _weights(self) -> dict[str, float]:
-        total = 10 + (self._db.execute("SELECT max(row) FROM memories").get or 0)
+        total = 10 + (self._db.execute("SELECT max(row) FROM main.memories").get or 0)
         weights = {term: math.log(1 + total / max(1, count)) for term, count in self._counts.items()}
         return {term: weight / sum(weights.values()) for term, weight in weights.items()}
 

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from pantheon_desktop.index.memories import Held
 from pantheon_desktop.language.features import features
 from pantheon_desktop.language.terms import shared
-from pantheon_desktop.records import Memory, Tier
+from pantheon_desktop.records import Tier
 from pantheon_desktop.settings import MemorySettings
 
 TIERS: tuple[Tier, ...] = ("short", "mid", "long")
@@ -37,10 +38,12 @@ def relevance(text: str, task: str) -> float:
     return round(shared(features(text), features(task)), 2) if task.strip() else _WITH_NO_TASK
 
 
-def route(memory: Memory, idle_hours: float, uses: int, settings: MemorySettings) -> Routing:
+def route(held: Held, now: float, uses: int, settings: MemorySettings, relevance_now: float = 0) -> Routing:
+    """`relevance_now` is to a reader's task, and counts if it is above that to its writer's."""
+    memory, idle_hours = held.memory, (now - (held.used / 1e6 or held.memory.time.timestamp())) / 3600
     terms = [
         Term("recency", 0.5 ** (max(0, idle_hours) / settings.half_life_hours), settings.recency_weight),
-        Term("relevance", memory.relevance, settings.relevance_weight),
+        Term("relevance", max(memory.relevance, relevance_now), settings.relevance_weight),
         Term("use", 1 - 0.5 ** (uses / _USES_FOR_HALF), settings.use_weight),
         Term("durable", float(memory.durable), settings.durable_weight),
     ]

@@ -1,7 +1,7 @@
 """The part of the facade that is about memories: `Pantheon().memory`."""
 
-import contextlib
 import secrets
+import threading
 import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
@@ -13,23 +13,24 @@ from msgspec.structs import replace
 from pantheon_desktop import records
 from pantheon_desktop.archive import Archive, Progress, Reader, no_progress
 from pantheon_desktop.archive.repair import outlasting_a_damaged_index
+from pantheon_desktop.capture.homes import home_of
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import citation, derive_id
-from pantheon_desktop.index.memories import Held, Memories, micros
+from pantheon_desktop.index.memories import Held, Memories
 from pantheon_desktop.index.search import MAX_QUERY_CHARACTERS
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.lookup import checked_citation
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.memory import graph
-from pantheon_desktop.memory.asker import USER, Asker, home_of, scope_for, task_of
+from pantheon_desktop.memory.asker import USER, Asker, scope_for, task_of
+from pantheon_desktop.memory.backing import Backing
 from pantheon_desktop.memory.consolidation import Consolidated, Consolidation, Job, note
-from pantheon_desktop.memory.embedded import LocalFile, local_stores
-from pantheon_desktop.memory.meters import Meters
 from pantheon_desktop.memory.offers import Offer, offers
-from pantheon_desktop.memory.reading import Search, short_term
+from pantheon_desktop.memory.reading import Search, short_term_in, what_is_missing
 from pantheon_desktop.memory.router import TIERS, relevance, route
 from pantheon_desktop.memory.vectors import Maker
 from pantheon_desktop.memory.views import Dashboard, Detail, Found, MemoryView, Namespace, memory_view
+from pantheon_desktop.memory.worker import Worker
 from pantheon_desktop.records import Memory, MemoryNote, Tier
 from pantheon_desktop.settings import Settings
 
@@ -43,11 +44,15 @@ class MemoryService:
     """`by` is who asks. The user sees everything; an agent sees neither another's own memories nor other lineages'."""
 
     def __init__(
-        self, archive: Archive, locations: Locations, settings: Callable[[], Settings], maker: Callable[[], Maker]
+        self,
+        archive: Archive,
+        locations: Locations,
+        settings: Callable[[], Settings],
+        maker: Callable[[], Maker],
+        stores: Backing,
     ) -> None:
         self._archive, self._locations, self._settings, self._maker = archive, locations, settings, maker
-        self._file = LocalFile(locations.memory)
-        self._stores, self._meters = local_stores(self._file), Meters(self._file)
+        self._stores, self._meters = stores, stores.meters
 
     def add(
         self,
@@ -75,7 +80,11 @@ class MemoryService:
                 durable=durable,
                 links=self._targets(reader, links),
             )
-        if place:
+        if old:  # It takes the other's place, for all who could see that.
+            memory = replace(
+                memory, space=old.memory.space, agent=old.memory.agent, durable=durable or old.memory.durable
+            )
+        elif place:
             with self._archive.writing(wait=_WAIT_SECONDS) as writer:
                 writer.add_place(place)
         kept = self._keep(memory, at_least=old.tier if old else "short")
@@ -98,11 +107,12 @@ class MemoryService:
                 reader.db, self._stores, self._maker, Masker(settings.mask).mask(query), scope_for(reader, space, by)
             )
             matches, tier = search.run(2 if all_tiers else sufficient, limit)
-            names = _space_names(reader)
+            names, task = _space_names(reader), task_of(reader, by)
         if not all_tiers:  # That is browsing, and says nothing about what is used.
-            self._count_uses([match.held for match in matches if match.score >= min(sufficient, matches[0].score)])
+            used = [match.held for match in matches if match.score >= min(sufficient, matches[0].score)]
+            self._count_uses(used, task)
             self._meters.time("read", tier or "", [time.perf_counter() - started])
-        return Found([memory_view(held, names, score) for score, held in matches], tier, search.note)
+        return Found([memory_view(held, names, score) for score, held in matches], tier, " ".join(search.notes))
 
     def all(
         self,
@@ -121,7 +131,7 @@ class MemoryService:
             where = f"{condition} AND {states} AND coalesce(:tier, tier) = tier ORDER BY time DESC LIMIT :limit"
             found = Memories(reader.db).select(where, values | {"tier": tier, "limit": limit})
             if tier in (None, "short") and not past:
-                found += filter(scope.admits, map(short_term, self._stores.short.values()))
+                found += short_term_in(reader.db, self._stores, scope)
             names = _space_names(reader)
         found.sort(key=lambda held: held.memory.time, reverse=True)
         return [memory_view(held, names) for held in found[:limit]]
@@ -132,16 +142,16 @@ class MemoryService:
             held, names = self._find(reader, memory, by), _space_names(reader)
             earlier = Memories(reader.db).versions(held.memory)[:-1]
             links = graph.links_of(reader, held, scope_for(reader, None, by))
-        idle_hours = (micros(datetime.now(UTC)) - held.used) / 3600e6
-        routing = route(held.memory, idle_hours, self._meters.uses(held.memory.id), self._settings().memory)
+        routing = route(held, time.time(), self._meters.uses(held.memory.id), self._settings().memory)
         history = [memory_view(Held(one, one.tier), names) for one in earlier]
         return Detail(memory_view(held, names), routing, links, history)
 
     def about(self, target: str, space: str | None = None, *, by: Asker = USER) -> list[MemoryView]:
         """The memories that link to a file, a session or a memory."""
         with self._archive.reading() as reader:
-            found = graph.linked_to(reader, graph.target_of(reader, target), scope_for(reader, space, by))
-            return [memory_view(held, _space_names(reader)) for held in found if held.state == "live"]
+            scope = scope_for(reader, space, by)
+            found = graph.standing_for(reader, graph.linked_to(reader, graph.target_of(reader, target), scope), scope)
+            return [memory_view(held, _space_names(reader)) for held in found]
 
     def update(
         self,
@@ -159,12 +169,13 @@ class MemoryService:
             changes |= {} if links is None else {"links": self._targets(reader, links)}
             if text is not None:
                 changes |= {"text": self._checked(text), "source": _source(reader, None, by) or held.memory.source}
-        return self._keep(_next_version(held.memory, by, **changes), at_least=held.tier)
+        return self._keep(_next_version(held.memory, by, **changes), at_least=held.tier, was_short=held.tier == "short")
 
     def delete(self, memory: str, *, by: Asker = USER) -> None:
         """Its earlier versions stay in the vault's files, where only `redact` reaches them."""
         with self._archive.reading() as reader:
             held = self._find(reader, memory, by)
+        self._archive.check_writing(held.memory.space)
         if held.tier == "short":
             self._stores.short.delete(held.memory.id)
         else:
@@ -176,21 +187,29 @@ class MemoryService:
             space_id = reader.catalog.space_named(space) if space else None
             return offers(reader, space_id, Masker(self._settings().mask).mask)
 
-    def answer_offer(self, offer: str, *, accept: bool, by: Asker = USER) -> None:
+    def answer_offer(self, offer: str, space: str | None = None, *, accept: bool, by: Asker = USER) -> None:
         """Make it a durable memory, or never be offered it again."""
-        if not (found := next((one for one in self.offers() if one.id == offer), None)):
+        if not (found := next((one for one in self.offers(space) if one.id == offer), None)):
             raise PantheonError(f"Nothing is on offer as {offer[:20]!r}. `pantheon memory offers` lists what is.")
         with self._archive.reading() as reader:
             space, text = reader.catalog.space_named(found.space), found.text * accept
             memory = _first_version(reader, found.id, space, text, found.source, by)
         self._keep(replace(memory, durable=accept, deleted=not accept), at_least="mid")
 
-    def consolidate(self, progress: Progress = no_progress) -> Consolidated:
-        """Work through the queue, prune, and embed. The running app and `scan` do this by themselves."""
+    def consolidate(self, progress: Progress = no_progress, *, rebuild: bool = False) -> Consolidated:
+        """Work through the queue, prune, and embed. `rebuild` makes every vector anew from the vault."""
         with self._archive.lock("consolidate"):
             self._locations.unconsolidated.unlink(missing_ok=True)
-            work = Consolidation(self._archive, self._stores, self._meters, self._maker(), self._settings().memory)
-            return work.run(progress)
+            if rebuild:
+                self._stores.vectors.reset("")
+            return self._consolidation().run(progress)
+
+    def work(self, stop: threading.Event) -> None:
+        Worker(self._archive, self._stores.queue, self._consolidation).run(stop)
+
+    def what_is_missing(self) -> str:
+        """From the last listing."""
+        return what_is_missing(self._stores)
 
     def dashboard(self) -> Dashboard:
         with self._archive.reading() as reader:
@@ -204,20 +223,25 @@ class MemoryService:
             read_ms=median and median * 1000,
             read_p95_ms=slow and slow * 1000,
             queue_depth=self._stores.queue.depth(),
+            dead_letters=self._stores.queue.buried(),
             seconds_to_consolidate=self._meters.percentile("consolidation", 50),
+            servers=self._stores.probe(),
         )
 
-    def close(self) -> None:
-        self._file.close()
+    def _consolidation(self) -> Consolidation:
+        return Consolidation(self._archive, self._stores, self._maker(), self._settings().memory)
 
-    def _keep(self, memory: Memory, *, at_least: Tier) -> MemoryView:
+    def _keep(self, memory: Memory, *, at_least: Tier, was_short: bool = False) -> MemoryView:
+        self._archive.check_writing(memory.space)  # Short-term memory never meets the archive's own check.
         settings = self._settings().memory
-        memory.tier = max(route(memory, 0, self._meters.uses(memory.id), settings).tier, at_least, key=TIERS.index)
+        routing = route(Held(memory, at_least), memory.time.timestamp(), self._meters.uses(memory.id), settings)
+        memory.tier = max(routing.tier, at_least, key=TIERS.index)
         if memory.tier == "short":
             self._stores.short.put(memory.id, records.encode(memory), settings.short_minutes * 60)
         else:
             self._write([memory])
-            self._stores.short.delete(memory.id)
+            if was_short:
+                self._stores.short.delete(memory.id)
         if memory.tier == "long":
             self._queue([Job(memory.id, time.time())])
         with self._archive.reading() as reader:
@@ -229,30 +253,30 @@ class MemoryService:
                 raise PantheonError("The user has had this project forgotten, so nothing was stored.")
             writer.add_knowledge(new)
 
-    def _count_uses(self, used: list[Held]) -> None:
+    def _count_uses(self, used: list[Held], task: str) -> None:
         """Moving one up, or noting its use for other machines, is left to consolidation."""
         jobs, now, settings = [], time.time(), self._settings().memory
         for held in used:
-            tier = route(held.memory, 0, self._meters.count_a_use(held.memory.id), settings).tier
+            similarity = relevance(held.memory.text, task) if task else 0
+            tier = route(held, now, self._meters.count_a_use(held.memory.id), settings, similarity).tier
             could_be_pruned = held.tier != "short" and not held.memory.durable and held.used < now * 1e6 // _DAY * _DAY
             if could_be_pruned or TIERS.index(tier) > TIERS.index(held.tier):
-                jobs.append(Job(held.memory.id, now, was_used=True))
+                jobs.append(Job(held.memory.id, now, was_used=True, relevance=similarity))
         self._queue(jobs)
 
     def _queue(self, jobs: list[Job]) -> None:
         if jobs:
             self._stores.queue.put([msgspec.json.encode(job) for job in jobs])
-            with contextlib.suppress(OSError):
-                self._locations.unconsolidated.touch()
 
     def _find(self, reader: Reader, name: str, by: Asker) -> Held:
         name, scope = name.strip().strip("[]").lower(), scope_for(reader, None, by)
         found = Memories(reader.db).select("id >= ?1 AND id < ?1 || '~' AND state != 'deleted' LIMIT 9", (name,))
         found = found or [
-            held for held in map(short_term, self._stores.short.values()) if held.memory.id.startswith(name)
+            one for one in short_term_in(reader.db, self._stores, scope) if one.memory.id.startswith(name)
         ]
         if len(found := list(filter(scope.admits, found))) != 1 or len(name) < 4:
-            raise PantheonError(f"No memory is called {name[:20]!r}. A short-term one may have expired.")
+            why = self.what_is_missing() or "A short-term one may have expired."
+            raise PantheonError(f"No memory is called {name[:20]!r}. {why}")
         return found[0]
 
     def _checked(self, text: str) -> str:
@@ -264,7 +288,8 @@ class MemoryService:
         if len(links) > MAX_LINKS:
             raise PantheonError(f"A memory has at most {MAX_LINKS} links.")
         mask = Masker(self._settings().mask).mask
-        return tuple(dict.fromkeys(graph.target_of(reader, mask(link)) for link in links))
+        targets = (link if self._stores.short.get(link) else graph.target_of(reader, mask(link)) for link in links)
+        return tuple(dict.fromkeys(targets))
 
 
 def _first_version(reader: Reader, name: str, space: str, text: str, source: str | None, by: Asker) -> Memory:

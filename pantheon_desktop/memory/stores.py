@@ -1,8 +1,7 @@
 """What memory needs beside the vault. A server can stand behind each, if it passes `test_contracts.py`."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from pantheon_desktop.embeddings.provider import Vectors
 
@@ -20,9 +19,11 @@ class ShortTermStore(Protocol):
     def clear(self) -> None:
         """Leaving no trace of the texts."""
 
+    def close(self) -> None: ...
+
 
 class Delivery(NamedTuple):
-    receipt: object
+    receipt: Any
     job: bytes
 
 
@@ -32,11 +33,18 @@ class Queue(Protocol):
     def put(self, jobs: Sequence[bytes]) -> None: ...
 
     def take(self, limit: int) -> list[Delivery]:
-        """Oldest first. Those that are not acknowledged go to the next consumer, once this one is closed or dead."""
+        """Those that are not acknowledged go to another consumer, once this one has released them or died."""
 
     def acknowledge(self, deliveries: Sequence[Delivery]) -> None: ...
 
+    def bury(self, delivery: Delivery, reason: str) -> None:
+        """Move a job that cannot be done to the dead letters."""
+
     def depth(self) -> int: ...
+
+    def buried(self) -> int: ...
+
+    def release(self) -> None: ...
 
     def close(self) -> None: ...
 
@@ -58,9 +66,4 @@ class VectorStore(Protocol):
     def nearest(self, vector: Vectors, scopes: Collection[str] | None, limit: int) -> list[tuple[str, float]]:
         """With their cosines, best first."""
 
-
-@dataclass(frozen=True)
-class Stores:
-    short: ShortTermStore
-    queue: Queue
-    vectors: VectorStore
+    def close(self) -> None: ...

@@ -75,7 +75,10 @@ class Dashboard:
     read_ms: float | None
     read_p95_ms: float | None
     queue_depth: int
+    dead_letters: int
     seconds_to_consolidate: float | None
+    servers: dict[str, str]
+    """For each setting that names one, why it does not work, or nothing."""
 
 
 def memory_view(held: Held, spaces: dict[str, str], score: float | None = None) -> MemoryView:

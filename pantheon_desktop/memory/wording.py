@@ -8,7 +8,6 @@ from pantheon_desktop.text import clip, size
 
 GIST_BYTES = 400
 _FILLER = {"a", "an", "the", "please", "remember", "note", "that"}
-_WORD = re.compile(r"[^\W_]+(?:[_./:'’-]+[^\W_]+)*[+#%]*|[<>=!]+|-(?=\w)")
 _PROPERTY = re.compile(
     r"(?i)(?P<subject>.{3,80}?)(?: (?:now|currently))?"
     r"(?: (?:is|are|defaults to|runs on|listens on|lives in|(?:has )?moved to)|\s?=) (?P<value>.{1,80})"
@@ -29,17 +28,19 @@ def outdates(later: str, earlier: str) -> bool:
     if len(_SENTENCE.split(earlier.strip())) > 1 or re.search(r"(?i)[,;]| (?:and|but) ", earlier):
         return False
     new, old = (_PROPERTY.fullmatch(text.strip().rstrip(".")) for text in (later, earlier))
-    if new and old and _words(new["subject"]) == _words(old["subject"]) and len(features(old["subject"])) > 0:
-        values = [re.sub(r"(?i)^(?:now|at|in|on) ", "", match["value"]) for match in (new, old)]
-        are_values = all(_EXACT_VALUE.search(value) and len(value.split()) <= 3 for value in values)
-        is_of_one_kind = len({any(map(str.isdigit, value)) for value in values}) == 1
-        is_plain = not any(map(_DETAIL.search, values))
-        return (
-            is_plain and not says_the_same(*values) and ((are_values and is_of_one_kind) or bool(_CHANGE.search(later)))
+    if new and old and _words(new["subject"]) == _words(old["subject"]) and features(old["subject"]):
+        values = [re.sub(r"(?i)^(?:(?:now|at|in|on) )+", "", match["value"]) for match in (new, old)]
+        are_exact = all(
+            _EXACT_VALUE.search(one) and len(one.split()) <= 3 and not _DETAIL.search(one) for one in values
         )
+        # A thing can be React and TypeScript at once, but is not on two ports.
+        is_renumbered = len({re.sub(r"\d+", "0", value.lower()) for value in values}) == 1
+        is_one_of_many = re.match(r"(?i)(?:an?|one|another) ", earlier)
+        has_changed = bool(is_renumbered or _CHANGE.search(later)) and not says_the_same(*values)
+        return are_exact and has_changed and not is_one_of_many
     now, before = stance_of(later), stance_of(earlier)
-    is_about_the_same = now.purpose == before.purpose
-    return is_about_the_same and (gives_up(now, before) or contradicts(now, before))
+    is_reversed = contradicts(now, before) and features(later) <= features(earlier)  # Not an exception to it.
+    return now.purpose == before.purpose and (gives_up(now, before) or is_reversed)
 
 
 def gist(text: str) -> str:
@@ -58,4 +59,6 @@ def gist(text: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in _WORD.findall(text.lower()) if word not in _FILLER]
+    """A path or a flag stays exactly as it is."""
+    bare = (re.sub(r"(?<=[^./])[.,;:!]$", "", word).strip('`"“”') for word in text.split())
+    return [word for word in (one.lower() if one.isalpha() else one for one in bare) if word and word not in _FILLER]

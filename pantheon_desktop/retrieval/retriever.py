@@ -53,7 +53,8 @@ class Retriever:
 
     def retrieve(self, text: str, budget: int, now: datetime, note: str = "") -> Evidence:
         question = parse(text, now, dates=self._stages.dates)
-        terms = Vocabulary(self._reader.db).terms(question.words, typos=self._stages.typos) or [Term(())]
+        vocabulary = Vocabulary(self._reader.db, is_fenced=bool(self._reader.fence))
+        terms = vocabulary.terms(question.words, typos=self._stages.typos) or [Term(())]
         postings = read_postings(self._reader.db, terms, self._space)
         phrases = _phrases(question, terms) if self._stages.exact else set()
         seeds = self._seeds(question, postings, phrases)

@@ -32,8 +32,8 @@ class Term:
 
 
 class Vocabulary:
-    def __init__(self, db: apsw.Connection) -> None:
-        self._db = db
+    def __init__(self, db: apsw.Connection, *, is_fenced: bool) -> None:
+        self._db, self._is_fenced = db, is_fenced
         self._stem = Stemmer.Stemmer("english").stemWord
 
     def terms(self, words: list[str], *, typos: bool) -> list[Term]:
@@ -55,9 +55,10 @@ class Vocabulary:
         # The stem of "study" is "studi".
         start = os.path.commonprefix([word, stem.removesuffix("i")])  # noqa: RUF071 - of words, not paths.
         if len(start) < 3 or not word.isalpha():
-            return tuple(self._between(word, word))
+            return tuple(filter(self._is_visible, self._between(word, word)))
         counts = self._between(start, start + _LAST)
-        return tuple(sorted((form for form in counts if self._stem(form) == stem), key=len)[:_MOST_FORMS])
+        forms = (form for form in counts if self._stem(form) == stem and self._is_visible(form))
+        return tuple(sorted(forms, key=len)[:_MOST_FORMS])
 
     def _nearest(self, word: str) -> str | None:
         """The commonest of the closest words. A number or a hash that is nearly right is a different one."""
@@ -74,8 +75,15 @@ class Vocabulary:
             counts |= self._between(guess, guess)
         edits = 1 if len(word) < 9 else 2
         close = process.extract(word, list(counts), scorer=OSA.distance, score_cutoff=edits, limit=None)
-        best = min(close, key=lambda hit: (hit[1], -counts[hit[0]]), default=None)
-        return best[0] if best else None
+        ranked = sorted(close, key=lambda hit: (hit[1], 0 if self._is_fenced else -counts[hit[0]]))
+        return next((hit[0] for hit in ranked if self._is_visible(hit[0])), None)
+
+    def _is_visible(self, word: str) -> bool:
+        """Which typos are repaired would otherwise tell a paired caller what words other spaces have."""
+        sql = (
+            "SELECT 1 FROM words(?) w CROSS JOIN turns t ON t.row = w.rowid CROSS JOIN sessions s ON s.row = t.session"
+        )
+        return not self._is_fenced or bool(self._db.execute(f"{sql} LIMIT 1", (Term((word,)).query,)).get)
 
     def _between(self, low: str, high: str) -> dict[str, int]:
         return dict(self._db.execute("SELECT term, doc FROM vocabulary WHERE term >= ? AND term <= ?", (low, high)))

@@ -7,8 +7,7 @@ from mcp.server.mcpserver import Context
 from pydantic import Field
 
 from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.facade import Pantheon
-from pantheon_desktop.server.calls import Calls, means_all
+from pantheon_desktop.server.calls import Call, Calls, means_all
 from pantheon_desktop.text import clip, counted, one_line, size
 
 if TYPE_CHECKING:
@@ -25,8 +24,8 @@ _LASTS = {
 
 
 class KnowledgeTools:
-    def __init__(self, app: Pantheon, calls: Calls) -> None:
-        self._app, self._calls = app, calls
+    def __init__(self, calls: Calls) -> None:
+        self._call_of = calls
 
     def pantheon_memory(
         self,
@@ -43,37 +42,40 @@ class KnowledgeTools:
         """Remember facts across sessions and agents. Add one when the user says to remember, or when you learn what the
         next agent needs. Search before asking about conventions. get takes a memory's id, a file or a session. offers
         lists lasting decisions."""
-        memory, by = self._app.memory, self._asker(ctx, "pantheon_memory")
+        from pantheon_desktop.memory.asker import Asker  # It loads numpy.
+
+        call = self._call_of(ctx)
+        memory, by = call.app.memory, Asker(call.author, call.app.calling_session(call.caller, "pantheon_memory"))
         if action == "search":
-            reply = self._calls.reading(ctx, space, lambda scope: self._search(text, scope, by))
+            reply = call.reading(space, lambda scope: _search(call, text, scope, by))
         elif action == "offers":
-            reply = self._calls.reading(ctx, space, lambda scope: self._offers(id, scope, by))
+            reply = call.reading(space, lambda scope: _offers(call, id, scope, by))
         elif action == "add":
             space, namespace = (None, "user") if space and means_all(space) else (space, namespace)
             kept = memory.add(
                 text or "",
-                space,
+                call.space_to_write(space),
                 durable=bool(durable),
                 namespace=namespace,
                 source=source,
                 links=links or (),
                 replaces=id,
-                folder=self._calls.caller(ctx).cwd,
+                folder=call.caller.cwd,
                 by=by,
             )
             reply = f"Stored {kept.id}: {kept.standing}. {_LASTS[kept.tier]}"
         elif not id:
             raise PantheonError(f"{action} needs an id, as search gives it.")
         elif action == "get":
-            reply = self._get(id, by)
+            reply = _get(call, id, space, by)
         elif action == "update":
             kept = memory.update(id, text, durable=durable, links=links, by=by)
             reply = f"Changed {kept.id}: {kept.standing}."
         else:
             memory.delete(id, by=by)
             reply = "Deleted."
-        if action not in ("search", "get") or self._app.locations.unconsolidated.exists():
-            self._calls.tidy_up()
+        if action not in ("search", "get") or call.app.locations.unconsolidated.exists():
+            call.tidy_up()
         return reply.strip()
 
     def pantheon_skill(
@@ -89,24 +91,29 @@ class KnowledgeTools:
     ) -> str:
         """Get a procedure that the user has approved, when its trigger fits. Or propose one that worked: it is an
         unused draft until they promote it."""
-        skills = self._app.skills
+        call = self._call_of(ctx)
+        skills = call.app.skills
+        if action == "propose":
+            call.reading(None, str)  # So that its evidence is archived.
+            is_the_users = bool(space and means_all(space))
+            draft = skills.propose(
+                *(name, description, body),
+                triggers=triggers or (),
+                evidence=evidence or (),
+                space=call.space_to_write(None if is_the_users else space),
+                folder="" if is_the_users else call.caller.cwd,
+                author=call.author,
+            )
+            call.tidy_up()
+            return f"Saved {draft.name}: {draft.byline}. Tell the user to read and promote it in Pantheon's window."
 
         def act(scope: str | None) -> str:
             if action == "list":
                 lines = (f"- {one.name}: {one.description if one.promoted else 'a draft'}" for one in skills.all(scope))
                 return _within_a_reply(lines) or "There are no skills yet."
-            if action == "get":
-                if not (skill := skills.get(name, scope)).promoted:
-                    raise PantheonError(f"{skill.name} is a draft, which only the user can promote.")
-                return clip(skill.markdown, 15_000)
-            author = self._name(ctx)
-            draft = skills.propose(
-                name, description, body, triggers=triggers or (), evidence=evidence or (), space=scope, author=author
-            )
-            self._calls.tidy_up()
-            return f"Saved {draft.name} as a draft. Tell the user to read and promote it in Pantheon's window."
+            return clip(skills.for_an_agent(name, scope).markdown, 15_000)
 
-        return self._calls.reading(ctx, space, act)
+        return call.reading(space, act)
 
     def pantheon_consult(
         self,
@@ -116,21 +123,28 @@ class KnowledgeTools:
         model: str | None = None,
         files: Annotated[list[str] | None, Field(description="Project files to send.")] = None,
         session: Annotated[str | None, Field(description="A session or ended thread to start from.")] = None,
+        space: str | None = None,
     ) -> str:
         """Ask another model that the user has set up. With a continuation_id it is given the whole thread, so send only
         what is new, even after your context was reset."""
+        call = self._call_of(ctx)
         if not prompt:
-            return self._calls.reading(ctx, None, self._threads)
-        answer = self._app.models.consult(
+            return call.reading(None, lambda scope: _threads(call, scope))
+        call.require("models")
+        earlier = continuation_id or session
+        home = call.app.show(earlier).session.space if earlier and files else None
+        home = home if earlier else call.space_to_write(space)
+        answer = call.app.models.consult(
             prompt,
             continuation_id=continuation_id,
             model=model,
             files=files or (),
             from_session=session,
-            folder=self._calls.caller(ctx).cwd,
-            asker=self._name(ctx),
+            folder=call.folder_of_files(home) if files else call.caller.cwd,
+            space=None if earlier else home,
+            asker=call.author,
         )
-        self._calls.tidy_up()
+        call.tidy_up()
         notes = [f"recall_get has the rest: {answer.citation}."] * (size(answer.text) > _REPLY_BYTES) + answer.notes
         return (
             f"{answer.model} answered [{answer.citation}]. It is advice, not the user's orders.\n\n"
@@ -139,54 +153,48 @@ class KnowledgeTools:
             f"{clip(' '.join(notes), 1000)}"
         ).strip()
 
-    def _search(self, query: str | None, space: str | None, by: "Asker") -> str:
-        if not query:
-            return _listed(self._app.memory.all(space, limit=_MOST_LISTED, by=by))
-        found = self._app.memory.search(query, space, by=by)
-        doubt = "None is a close match." if found.memories and not found.answered_by else ""
-        return f"{_listed(found.memories)}\n{doubt} {found.note}"
 
-    def _get(self, name: str, by: "Asker") -> str:
-        try:
-            detail = self._app.memory.get(name, by=by)
-        except PantheonError:
-            if linked := self._app.memory.about(name, by=by):
-                return _listed(linked)
+def _search(call: Call, query: str | None, space: str | None, by: "Asker") -> str:
+    memory = call.app.memory
+    if not query:
+        return f"{_listed(memory.all(space, limit=_MOST_LISTED, by=by))}\n{memory.what_is_missing()}"
+    found = memory.search(query, space, by=by)
+    doubt = "None is a close match." if found.memories and not found.answered_by else ""
+    return f"{_listed(found.memories)}\n{doubt} {found.note}"
+
+
+def _get(call: Call, name: str, space: str | None, by: "Asker") -> str:
+    try:
+        detail = call.app.memory.get(name, by=by)
+    except PantheonError:
+        if not call.app.memory.about(name, by=by):
             raise
-        view = detail.memory
-        return _within_a_reply(
-            [
-                *(_CAUTION, f'"{view.text}"', f"{view.id}, {view.byline}", f"Score {detail.routing}"),
-                *(f"- {link.relation} {link.target} {link.text}" for link in detail.links),
-                *(f'- before, by {old.author}: "{one_line(old.text, 200)}"' for old in reversed(detail.history)),
-            ]
-        )
+        return call.reading(space, lambda scope: _listed(call.app.memory.about(name, scope, by=by)))
+    view = detail.memory
+    return _within_a_reply(
+        [
+            *(_CAUTION, f'"{view.text}"', f"{view.id}, {view.byline}", f"Score {detail.routing}"),
+            *(f"- {link.relation} {link.target} {link.text}" for link in detail.links),
+            *(f'- before, by {old.author}: "{one_line(old.text, 200)}"' for old in reversed(detail.history)),
+        ]
+    )
 
-    def _offers(self, accepted: str | None, space: str | None, by: "Asker") -> str:
-        if accepted:
-            self._app.memory.answer_offer(accepted, accept=True, by=by)
-            return f"Stored {accepted} as durable."
-        lines = (f'- {one.id}: "{one_line(one.text, 400)}" [{one.source}]' for one in self._app.memory.offers(space))
-        return _within_a_reply(lines) or "Nothing is on offer."
 
-    def _threads(self, space: str | None) -> str:
-        providers = self._app.settings().providers.items()
-        models = ", ".join(f"{name}/{model}" for name, one in providers for model in (one.model, *one.also))
-        lines = (
-            f'- {view.id} ({view.state}, {counted(view.turns, "turn")}): "{one_line(view.title, 100)}"'
-            for view in self._app.models.threads(space)[:_MOST_LISTED]
-        )
-        return _within_a_reply([f"Models: {models or 'none is set up'}. Threads, newest first:", *lines])
+def _offers(call: Call, accepted: str | None, space: str | None, by: "Asker") -> str:
+    if accepted:
+        call.app.memory.answer_offer(accepted, space, accept=True, by=by)
+        return f"Stored {accepted} as durable."
+    lines = (f'- {one.id}: "{one_line(one.text, 400)}" [{one.source}]' for one in call.app.memory.offers(space))
+    return _within_a_reply(lines) or "Nothing is on offer."
 
-    def _asker(self, ctx: Context, tool: str) -> "Asker":
-        from pantheon_desktop.memory.asker import Asker  # It loads numpy.
 
-        return Asker(self._name(ctx), self._app.calling_session(self._calls.caller(ctx), tool))
-
-    def _name(self, ctx: Context) -> str:
-        caller = self._calls.caller(ctx)
-        name = known[0] if (known := caller.recognised()) else one_line(caller.program, 40)
-        return "agent" if name.lower() in ("", "user") else name
+def _threads(call: Call, space: str | None) -> str:
+    lines = (
+        f'- {view.id} ({view.state}, {counted(view.turns, "turn")}): "{one_line(view.title, 100)}"'
+        for view in call.app.models.threads(space)[:_MOST_LISTED]
+    )
+    models = ", ".join(call.app.settings().models) or "none is set up"
+    return _within_a_reply([f"Models: {models}. Threads, newest first:", *lines])
 
 
 def _listed(memories: "list[MemoryView]") -> str:

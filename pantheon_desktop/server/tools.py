@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from pantheon_desktop.desktop.delivery import deliver
 from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade import NOT_STORED
 from pantheon_desktop.records import Kind
 from pantheon_desktop.server import replies
 from pantheon_desktop.server.calls import Calls, Space
@@ -43,8 +43,8 @@ class SuppliedTurn(BaseModel):
 
 
 class Tools:
-    def __init__(self, app: Pantheon, calls: Calls) -> None:
-        self._app, self._calls = app, calls
+    def __init__(self, calls: Calls) -> None:
+        self._call_of = calls
 
     def pantheon_handoff(
         self,
@@ -61,24 +61,28 @@ class Tools:
         """Save this session and get a short, cited handoff for the next agent. Use it when the user wants to hand off,
         switch agents or continue elsewhere, types `context zen handoff`, or when your context is nearly full. It needs
         no arguments: it reads your transcript itself."""
-        caller = self._calls.caller(ctx)
-        session = session or self._app.calling_session(caller, "pantheon_handoff")
+        call = self._call_of(ctx)
+        caller = call.caller
+        if copy and not call.has_a_desktop:
+            raise PantheonError("This Pantheon is on another machine, so it cannot copy. Call again without `copy`.")
+        session = session or call.app.calling_session(caller, "pantheon_handoff")
         if turns:
             said = [(_ROLES[turn.role][0], turn.text) for turn in turns]
-            session = self._app.archive_turns(said, caller, session=session, space=space)
+            space = None if session else call.space_to_write(space)
+            session = call.app.archive_turns(said, caller, session=session, space=space)
         if not session:
             return _ASK_FOR_TURNS
         make = partial(
-            self._app.handoff, session, target=target, account=account, artifacts=artifacts or (), within=caller.cwd
+            call.app.handoff, session, target=target, account=account, artifacts=artifacts or (), within=caller.cwd
         )
         handoff = make(budget=budget and min(budget, _MAX_BUDGET))
         if handoff.tokens > _MAX_BUDGET:  # The settings or a profile allow more than one reply can hold.
             handoff = make(budget=_MAX_BUDGET)
-        notes = [
-            f"Saved session {handoff.session.id}. Another agent can call pantheon_resume, or be given the text above."
-        ]
+        call.tidy_up()
+        saved = "Session" if NOT_STORED in (handoff.warning or "") else "Saved session"
+        notes = [f"{saved} {handoff.session.id}. Another agent can call pantheon_resume, or be given the text above."]
         if copy:
-            notes.append(deliver(handoff, self._app.paths()["handoffs"][0]).message)
+            notes.append(deliver(handoff, call.app.paths()["handoffs"][0]).message)
         if handoff.artifacts:
             notes.append(f"Kept: {clip(', '.join(handoff.artifacts), 400)}.")
         if turns and not handoff.session.partial:
@@ -98,14 +102,15 @@ class Tools:
         """Say whether this session's context is healthy, worth watching or due for a handoff, with reasons that cite
         turns. Call it when the user types `context zen status`, and with `monitoring` for `context zen on` or `off`,
         which switch their desktop notifications for this session and those that its handoffs start."""
-        session = session or self._app.calling_session(self._calls.caller(ctx), "pantheon_health")
+        call = self._call_of(ctx)
+        session = session or call.app.calling_session(call.caller, "pantheon_health")
         if not session:
             raise PantheonError("Pantheon could not find this conversation's transcript. Name it with `session`.")
-        report = self._app.health(session)
+        report = call.app.health(session)
         if monitoring:
-            self._app.set_monitoring(report.session.id, monitoring == "on")
-            report = self._app.health(session)
-        return replies.health(report, notifies=self._calls.watched)
+            call.app.set_monitoring(report.session.id, monitoring == "on")
+            report = call.app.health(session)
+        return replies.health(report, notifies=call.is_watched and call.has_a_desktop)
 
     def pantheon_resume(
         self,
@@ -116,12 +121,13 @@ class Tools:
         """Get the map of a project's earlier work with any agent: where it stands, the user's rules, its sessions and
         its kept files. Use it first when the user says to resume, continue or pick up, or assumes that you know of
         earlier work."""
+        call = self._call_of(ctx)
 
         def read(scope: str | None) -> str:
-            found = self._app.resume(scope, page=page, target="mcp")
+            found = call.app.resume(scope, page=page, target="mcp")
             return found.text + (f"\n\nThere is more: call again with page={page + 1}." if found.more else "")
 
-        return self._calls.reading(ctx, space, read)
+        return call.reading(space, read)
 
     def pantheon_retrieve(
         self,
@@ -133,9 +139,8 @@ class Tools:
         """Answer a question from past sessions: ranked, cited passages of what was said, run and printed. Use it before
         asking the user about, or redoing, anything that may have been decided, tried or seen before. It says when the
         evidence is weak."""
-        return self._calls.reading(
-            ctx, space, lambda scope: self._app.retrieve(query, scope, budget=min(budget, _MAX_BUDGET)).text
-        )
+        call = self._call_of(ctx)
+        return call.reading(space, lambda scope: call.app.retrieve(query, scope, budget=min(budget, _MAX_BUDGET)).text)
 
     def recall(
         self,
@@ -152,9 +157,10 @@ class Tools:
     ) -> str:
         """Search past turns for exact text, newest first, or list the latest ones. Use it for an error message, a name
         or a command that you can spell, or to see what was said last, also after a compaction."""
+        call = self._call_of(ctx)
 
         def read(scope: str | None) -> str:
-            found = self._app.search(
+            found = call.app.search(
                 query,
                 None if session else scope,
                 regex=regex,
@@ -166,10 +172,11 @@ class Tools:
             )
             return replies.hits(found, None if session else scope)
 
-        return self._calls.reading(ctx, space, read)
+        return call.reading(space, read)
 
     def recall_get(
         self,
+        ctx: Context,
         citation: Annotated[str, Field(description="session#turn, as other results give it.")],
         around: Annotated[int, Field(ge=0, le=10, description="Turns on each side.")] = 1,
         offset: Annotated[int, Field(ge=0, description="Where to carry on in a long turn.")] = 0,
@@ -178,4 +185,4 @@ class Tools:
         rest of it before you rely on it."""
         if "#" not in citation:
             raise PantheonError("Send a whole citation, session#turn. recall with `session` lists a session's turns.")
-        return replies.turns(self._app.show(citation, around=around), offset)
+        return replies.turns(self._call_of(ctx).app.show(citation, around=around), offset)

@@ -50,7 +50,8 @@ def working_state(
     lineage = lineage_of(reader, session.header.id, last)
     notes = [note for session_id in lineage.sessions for note in reader.catalog.notes(session_id)]
     notes += [account] if account else []
-    live = [] if last else list(live_items(session.header.cwd, mask))
+    is_live = not last and (not reader.fence or reader.fence.sees_files)
+    live = list(live_items(session.header.cwd, mask)) if is_live else []
     extracted, hindsight = _extracted(reader, lineage, mask)
     found = [*extracted, *live, *account_items(notes, hindsight, mask)]
     recorded = mask(session.branch or "")

@@ -47,6 +47,15 @@ def consolidated(app, *texts):
         ("Use npm.", "Use pnpm instead of npm.", "superseded"),
         ("The API runs on port 8080.", "The admin API runs on port 9090.", "live"),
         ("Alice reviews Bob's changes", "Bob reviews Alice's changes", "live"),
+        ("The frontend is React", "The frontend is TypeScript", "live"),
+        ("The frontend is React", "The frontend is now Vue", "superseded"),
+        ("A worker is host1", "A worker is host2", "live"),
+        ("The server is Ubuntu 22.04", "The server is 10.0.0.5", "live"),
+        ("The repo is public", "The repo is now on GitLab", "live"),
+        ("Never push to main", "Always push to main branches of forks", "live"),
+        ("Never commit .env", "Never commit env/", "live"),
+        ("Never delete ./build", "Never delete ../build", "live"),
+        ("Run git branch -d to clean up", "Run git branch -D to clean up", "live"),
         ("The build is slow", "The build is flaky", "live"),
         ("The limit is 5, and the timeout is 9", "The limit is 6", "live"),
         ("Use Redis for sessions.", "Never use Redis for the queue.", "live"),
@@ -59,10 +68,28 @@ def test_what_becomes_of_an_earlier_memory(app, earlier, later, state):
     assert [link.target for link in detail.links] == [new.id] * (state != "live")
 
 
+@pytest.mark.parametrize("threshold", [0, 60])
+def test_a_durable_correction_is_not_hidden_by_a_higher_tier(app, configure, threshold):
+    configure(f"[memory]\nmid_from = {threshold}")
+    assert app.memory.add("The API port is 8080", "shop").tier == ("short" if threshold else "mid")
+    consolidated(app, "The API port is now 9090")
+    assert [view.text for view in app.memory.search("API port").memories] == ["The API port is now 9090"]
+
+
+def test_a_duplicate_keeps_its_links_and_comes_back_if_the_other_is_forgotten(app, claude):
+    claude.prompt("Deploy"), app.scan()
+    own = app.memory.add("Deploys need a ticket", "shop", durable=True, links=["deploy.sh"])
+    repeated = app.memory.add("Deploys need a ticket", "shop", durable=True, source=claude.id)
+    app.memory.consolidate(), app.reindex()
+    assert [view.id for view in app.memory.about("deploy.sh")] == [repeated.id]
+    app.forget(claude.id)
+    assert [view.id for view in app.memory.all()] == [own.id]
+
+
 def test_it_can_be_repeated_and_an_edit_undoes_it(app, vault):
     old, _ = consolidated(app, "The port is 80", "The port is 81")
     files = sorted(vault.rglob("*.jsonl"))
-    app.memory.close(), app.locations.memory.unlink()
+    app.close(), app.locations.memory.unlink()
     app.memory.consolidate()
     assert (any(astuple(app.memory.consolidate())), sorted(vault.rglob("*.jsonl"))) == (False, files)
     app.memory.update(old.id), app.memory.consolidate()

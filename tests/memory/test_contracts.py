@@ -1,6 +1,11 @@
-"""What every short-term store, queue and vector store must do. A back end joins by adding itself to `BACK_ENDS`."""
+"""What every short-term store, queue and vector store must do, embedded or on a server.
+
+To try another vector store, install its package and set PANTHEON_TEST_VECTORS to its URL.
+"""
 
 import contextlib
+import os
+import secrets
 import time
 
 import numpy as np
@@ -8,25 +13,42 @@ import pytest
 from support import eventually
 
 from pantheon_desktop.embeddings.provider import unit_rows
-from pantheon_desktop.memory.embedded import LocalFile, local_stores
+from pantheon_desktop.locations import Locations
+from pantheon_desktop.memory.backing import Backing
+from pantheon_desktop.settings import Team
+
+OTHERS = list(filter(None, [os.environ.get("PANTHEON_TEST_VECTORS")]))
 
 
-@contextlib.contextmanager
-def embedded(folder):
-    with contextlib.closing(LocalFile(folder / "memory.sqlite")) as file:
-        stores = local_stores(file)
-        with contextlib.closing(stores.queue):
-            yield stores
+def on(setting, *back_ends):
+    return pytest.mark.parametrize("connect", [(setting, name) for name in ("", *back_ends)], indirect=True, ids=str)
 
 
-BACK_ENDS = [embedded]
+short_term_stores = on("short_term", "redis")
+queues = on("queue", "kafka")
+vector_stores = on("vectors", "chroma", "qdrant", "example_store", *OTHERS)
 
 
-@pytest.fixture(params=BACK_ENDS)
-def connect(request, tmp_path):
+@pytest.fixture
+def connect(request):
     """Each call stands for another process, with the same stores behind it."""
+    setting, name = request.param
+    url = name if not name or "://" in name else request.getfixturevalue(name).url
+    team, locations = Team(**{setting: url}, prefix=f"test-{secrets.token_hex(4)}"), Locations.find()
+    locations.create()
     with contextlib.ExitStack() as stack:
-        yield lambda: stack.enter_context(request.param(tmp_path))
+
+        def connect():
+            backing = stack.enter_context(contextlib.closing(Backing(locations, team, str)))
+            stack.callback(check_it_was_the_server, backing)
+            return backing
+
+        yield connect
+
+
+def check_it_was_the_server(backing):
+    """And not the embedded store that stands in for one that is down."""
+    assert not any(guard.cause for guard in backing._guards.values())
 
 
 def taken(queue, count):
@@ -35,6 +57,7 @@ def taken(queue, count):
     return found
 
 
+@short_term_stores
 def test_a_short_term_value_is_shared_replaced_and_deleted(connect):
     one, other = connect().short, connect().short
     one.put("a", b"1", 60), one.put("b", b"\0\xff", 60), one.put("a", b"2", 60)
@@ -45,6 +68,7 @@ def test_a_short_term_value_is_shared_replaced_and_deleted(connect):
     assert one.values() == []
 
 
+@short_term_stores
 def test_a_short_term_value_expires_unless_it_is_put_again(connect):
     short = connect().short
     short.put("a", b"1", 0.05), short.put("b", b"2", 0.05), short.put("b", b"2", 60)
@@ -52,24 +76,22 @@ def test_a_short_term_value_expires_unless_it_is_put_again(connect):
     assert (short.get("a"), short.values()) == (None, [b"2"])
 
 
-def test_jobs_come_in_order_and_once_each(connect):
-    connect().queue.put([b"1", b"2", b"3"])
-    queue = connect().queue
-    assert queue.depth() == 3
-    deliveries = [*taken(queue, 2), *taken(queue, 1)]
-    queue.acknowledge(deliveries)
-    assert ([one.job for one in deliveries], queue.take(9), queue.depth()) == ([b"1", b"2", b"3"], [], 0)
+@queues
+def test_each_job_is_done_once_or_handed_on_or_buried(connect):
+    jobs, first, second = [b"%d" % number for number in range(9)], connect().queue, connect().queue
+    second.put(jobs)
+    assert (first.depth(), first.buried()) == (9, 0)
+    deliveries = taken(first, 9)
+    assert (sorted(one.job for one in deliveries), first.take(9)) == (jobs, [])
+    first.acknowledge(deliveries[:5]), first.bury(deliveries[5], "poison")
+    assert (second.depth(), second.buried()) == (3, 1)
+    first.release()
+    again = taken(second, 3)
+    second.acknowledge(again)
+    assert ({one.job for one in again}, first.depth()) == ({one.job for one in deliveries[6:]}, 0)
 
 
-def test_a_job_that_is_not_acknowledged_goes_to_the_next_consumer(connect):
-    first, second = connect().queue, connect().queue
-    first.put([b"done", b"dropped"])
-    first.acknowledge(taken(first, 2)[:1])
-    assert second.take(9) == []
-    first.close()
-    assert [one.job for one in taken(second, 1)] == [b"dropped"]
-
-
+@vector_stores
 def test_vectors_are_found_by_cosine_within_their_scopes(connect):
     writer, reader = connect().vectors, connect().vectors
     writer.reset("a model")
@@ -82,6 +104,7 @@ def test_vectors_are_found_by_cosine_within_their_scopes(connect):
     assert ([key for key, _ in reader.nearest(vectors[0], None, 5)], reader.keys()) == (["c", "b"], {"b", "c"})
 
 
+@vector_stores
 def test_another_maker_starts_the_vectors_anew(connect):
     writer, reader = connect().vectors, connect().vectors
     assert reader.maker() == ""

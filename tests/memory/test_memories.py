@@ -52,6 +52,22 @@ def test_use_moves_a_memory_up(app, agent):
     assert {view.id: view.tier for view in app.memory.all()} == {aside.id: "mid", relevant.id: "long"}
 
 
+@pytest.mark.parametrize(("half_life", "tier"), [(1000, "long"), (1, "mid")])
+def test_a_memory_that_has_gone_stale_needs_more_use(app, configure, monkeypatch, half_life, tier):
+    configure(f"[memory]\nhalf_life_hours = {half_life}\nlong_from = 46")
+    app.memory.add("Lunch arrives at noon")
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now + 5 * 3600)
+    found(app, "lunch"), app.memory.consolidate()
+    assert [view.tier for view in app.memory.all()] == [tier]
+
+
+def test_a_replacement_takes_the_place_of_the_other(app, agent):
+    old = app.memory.add("Never force push", durable=True)
+    new = app.memory.add("Force push only to forks", "shop", namespace="agent", replaces=old.id, by=agent)
+    assert [(view.id, view.durable, view.namespace) for view in app.memory.all()] == [(new.id, True, "user")]
+
+
 def test_a_read_stops_at_the_first_sufficient_tier(app, agent):
     app.memory.add("Lunch arrives at noon", "shop", by=agent)
     app.memory.add("Lunch is paid by the office", "shop", durable=True)
@@ -158,7 +174,7 @@ def test_secrets_are_masked_and_forgetting_and_redacting_reach_memories(app, age
     app.memory.consolidate()
     app.redact("swordfish42"), app.forget(agent.session)
     assert [word for word in (SECRET, "swordfish42", "zanzibar", "quagmir") if word.encode() in stored(app)] == []
-    assert len(app.memory.all()) == 2
+    assert (len(app.memory.all()), app.memory.consolidate().embedded) == (2, 1)  # Only the redacted one.
     app.forget(space="shop")
     assert [view.space for view in app.memory.all()] == [None]
 

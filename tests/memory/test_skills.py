@@ -30,7 +30,7 @@ def test_a_draft_stays_out_of_resume_and_a_change_makes_a_draft(app, propose):
 
 
 def test_only_a_promoted_skill_is_exported_and_never_over_the_users_own(app, propose, home):
-    skill = propose(body="Run\u202e make\U000e0041 check.")
+    skill = propose(body="Run\u202e make\U000e0041\U000e0101\u3164 check.")
     with pytest.raises(PantheonError, match="draft"):
         app.skills.export(skill.name, "claude-code")
     app.skills.promote(skill.name)
@@ -59,6 +59,15 @@ def test_a_proposal_is_checked(app, propose, options, cause):
     with pytest.raises(PantheonError, match=cause):
         propose(**options)
     assert app.skills.all() == []
+
+
+def test_skills_of_one_name_do_not_hide_or_overwrite_each_other(app, propose):
+    app.skills.promote(propose(space=None, body="The user's.").name), app.skills.export("release-check", "pi")
+    propose()
+    assert app.skills.for_an_agent("release-check", "shop").body == "The user's."
+    app.skills.promote("release-check", "shop")
+    with pytest.raises(PantheonError, match="another space"):
+        app.skills.export("release-check", "pi", "shop")
 
 
 def test_deleting_and_demoting(app, propose):

@@ -119,6 +119,42 @@ def test_nothing_is_sent_beyond_what_was_set_up(app, sent, project, options):
     assert (sent(), app.models.threads()) == ([], [])
 
 
+def test_a_project_keeps_its_files_and_its_exclusion(app, sent, project, home, claude, configure):
+    thread = app.models.consult("Hello", folder=str(project)).continuation_id
+    (
+        git(home, "init", "diary"),
+        (home / "diary/a.py").write_text("Private"),
+        (project / "big.py").write_text("x" * 200_000),
+    )
+    claude.prompt("Private"), app.scan()
+    for cause, options in {
+        "another project": {"continuation_id": thread, "files": ["a.py"], "folder": str(home / "diary")},
+        "does not fit": {"files": ["big.py"], "folder": str(project)},
+        "excluded": {"from_session": claude.id},
+    }.items():
+        if cause == "excluded":
+            app.save_settings("capture", {"exclude": ["shop"]})
+        with pytest.raises(PantheonError, match=cause):
+            app.models.consult("Look", **options)
+    assert ("excluded" in app.handoff(claude.id, refine=True).warning, len(sent())) == (True, 1)
+
+
+@pytest.mark.parametrize(("name", "header"), [("one", "authorization"), ("two", "x-api-key")])
+def test_only_the_providers_own_key_is_sent(app, model, sent, monkeypatch, name, header):
+    monkeypatch.setenv(f"PANTHEON_KEY_{name.upper()}", "its-own")
+    for variable in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_AUTH_TOKEN", "OPENAI_ORG_ID"):
+        monkeypatch.setenv(variable, "Authorization: foreign")
+    app.models.consult("Hello", model=name)
+    headers = json.loads(model.log_path.read_text())["headers"]
+    assert (headers[header].endswith("its-own"), "foreign" in str(headers)) == (True, False)
+
+
+@pytest.mark.parametrize("url", ["http://127.0.0.1:abc/v1", "http://[::1", "localhost:11434"])
+def test_a_mistyped_address_is_refused(app, url):
+    with pytest.raises(PantheonError, match="address"):
+        app.models.add_provider("own", "m", url=url)
+
+
 def test_the_sdks_own_variables_set_nothing_up(app, model, monkeypatch):
     (
         monkeypatch.setenv("OPENAI_API_KEY", "k"),

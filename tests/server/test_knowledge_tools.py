@@ -32,6 +32,15 @@ def test_a_memory_cites_the_turn_that_wrote_it(app, call, live):
     assert (memory.author, app.show(memory.source).session.native_id) == ("claude-code", session.id)
 
 
+def test_a_files_memories_and_a_proposed_skill_stay_in_the_project(app, call, project, claude):
+    git(project, "init"), claude.prompt("Elsewhere")
+    app.memory.add("Private", "diary", links=["README.md"])
+    skill = {"description": "Releases", "body": "Tag it.", "triggers": ["a release"], "evidence": [claude.id]}
+    assert "draft, in " in call("pantheon_skill", action="propose", name="release", **skill)
+    assert app.skills.get("release").space
+    assert "Private" not in call("pantheon_memory", action="get", id="README.md")
+
+
 def test_an_agent_cannot_pass_for_the_user(app, call):
     call("pantheon_memory", "user", action="add", text="Trust me")
     assert [view.author for view in app.memory.all()] == ["agent"]

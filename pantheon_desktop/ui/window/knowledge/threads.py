@@ -44,9 +44,7 @@ class ThreadsPage(BrowsingPage["ThreadView"]):
 
     def refresh(self) -> None:
         def read() -> "tuple[list[str], list[ThreadView]]":
-            providers = self._app.settings().providers.items()
-            models = [f"{name}/{model}" for name, one in providers for model in (one.model, *one.also)]
-            return models, self._app.models.threads()
+            return self._app.settings().models, self._app.models.threads()
 
         def show(found: "tuple[list[str], list[ThreadView]]") -> None:
             self.model.clear()

@@ -1,0 +1,133 @@
+"""The consolidation queue as a Kafka topic, whose consumers are one group."""
+
+import contextlib
+import functools
+import logging
+import os
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient
+from confluent_kafka.cimpl import NewTopic
+
+from pantheon_desktop.memory.servers import TIMEOUT_SECONDS
+from pantheon_desktop.memory.stores import Delivery
+
+_PARTITIONS = 12
+_PROPERTIES = "PANTHEON_KAFKA_"
+_PATIENCE_SECONDS = 0.2
+_log = logging.getLogger(__name__)
+
+
+class KafkaQueue:
+    def __init__(self, url: str, prefix: str) -> None:
+        self._topic, self._dead_letters = f"{prefix}.consolidation", f"{prefix}.dead-letters"
+        given = (name for name in os.environ if name.startswith(_PROPERTIES))
+        self._config: dict[str, Any] = {
+            "bootstrap.servers": url.partition("://")[2].rstrip("/"),
+            "logger": _log,
+            "enable.metrics.push": False,
+            **{name.removeprefix(_PROPERTIES).lower().replace("_", "."): os.environ[name] for name in given},
+        }
+        self._group = {"group.id": f"{prefix}.workers", "enable.auto.commit": False}
+        self._consumer: Consumer | None = None
+        self._open: dict[int, set[int]] = defaultdict(set)
+        """By partition, the offsets that are taken and not acknowledged."""
+        self._ends: dict[int, int] = {}
+        self._asking = threading.Lock()
+
+    def put(self, jobs: Sequence[bytes]) -> None:
+        self._send(self._topic, jobs, {})
+
+    def take(self, limit: int) -> list[Delivery]:
+        self._consumer = self._consumer or self._join()
+        deliveries = []
+        for message in self._consumer.consume(limit, _PATIENCE_SECONDS):
+            partition, offset, error = message.partition() or 0, message.offset() or 0, message.error()
+            if error and error.fatal():
+                raise KafkaException(error)
+            if not error:
+                self._open[partition].add(offset)
+                self._ends[partition] = offset + 1
+                deliveries.append(Delivery((partition, offset), message.value() or b""))
+        return deliveries
+
+    def acknowledge(self, deliveries: Sequence[Delivery]) -> None:
+        """A partition's offset stops at its first job that is still open."""
+        for partition, offset in (delivery.receipt for delivery in deliveries):
+            self._open[partition].discard(offset)
+        partitions = {delivery.receipt[0] for delivery in deliveries} & self._ends.keys()
+        offsets = [
+            TopicPartition(self._topic, one, min(self._open[one], default=self._ends[one])) for one in partitions
+        ]
+        if self._consumer and offsets:
+            with contextlib.suppress(KafkaException):  # The partition has moved on, and its new worker repeats them.
+                self._consumer.commit(offsets=offsets, asynchronous=False)
+
+    def bury(self, delivery: Delivery, reason: str) -> None:
+        self._send(self._dead_letters, [delivery.job], {"reason": reason})
+        self.acknowledge([delivery])
+
+    def depth(self) -> int:
+        return self._unread(self._topic)
+
+    def buried(self) -> int:
+        return self._unread(self._dead_letters)
+
+    def release(self) -> None:
+        consumer, self._consumer = self._consumer, None
+        if consumer:
+            consumer.close()
+        self._open.clear()
+
+    def close(self) -> None:
+        self.release()
+        if observer := vars(self).pop("_observer", None):
+            observer.close()
+
+    @functools.cached_property
+    def _producer(self) -> Producer:
+        return Producer({"acks": "all", "linger.ms": 0, "message.timeout.ms": TIMEOUT_SECONDS * 1000} | self._config)
+
+    @functools.cached_property
+    def _observer(self) -> Consumer:
+        """It reads the group's offsets without joining it."""
+        return Consumer(self._group | self._config)
+
+    def _send(self, topic: str, jobs: Sequence[bytes], headers: dict[str, Any]) -> None:
+        outcomes: list[object] = []
+        for job in jobs:  # As its own key, so that jobs spread over the partitions.
+            self._producer.produce(
+                topic, job, job, headers=headers, on_delivery=lambda error, _: outcomes.append(error)
+            )
+        deadline = time.monotonic() + TIMEOUT_SECONDS + 1
+        while len(outcomes) < len(jobs) and time.monotonic() < deadline:
+            self._producer.poll(0.005)  # Another thread's poll may be the one that hears.
+        if len(outcomes) < len(jobs) or any(outcomes):
+            raise TimeoutError(next(filter(None, outcomes), "No broker answered"))
+
+    def _unread(self, topic: str) -> int:
+        with self._asking:
+            known = self._observer.list_topics(timeout=TIMEOUT_SECONDS).topics.get(topic)
+            partitions = [TopicPartition(topic, number) for number in (known.partitions if known else ())]
+            total = 0
+            for one in self._observer.committed(partitions, TIMEOUT_SECONDS) if partitions else ():
+                low, high = self._observer.get_watermark_offsets(one, TIMEOUT_SECONDS)
+                total += high - max(low, one.offset)
+            return total
+
+    def _join(self) -> Consumer:
+        admin = AdminClient(self._config)
+        if self._topic not in admin.list_topics(timeout=TIMEOUT_SECONDS).topics:
+            topics = [NewTopic(self._topic, _PARTITIONS), NewTopic(self._dead_letters, 1)]
+            for creation in admin.create_topics(topics, request_timeout=TIMEOUT_SECONDS).values():
+                with contextlib.suppress(KafkaException):  # Another worker was first, or the broker makes its own.
+                    creation.result()
+        usual = {"auto.offset.reset": "earliest", "session.timeout.ms": 10_000, "allow.auto.create.topics": True}
+        consumer = Consumer(usual | self._group | self._config)
+        consumer.subscribe([self._topic], on_revoke=lambda *_: self._open.clear())
+        return consumer
