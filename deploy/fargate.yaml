@@ -52,7 +52,7 @@ Resources:
   BalancerGroup:
     Type: AWS::EC2::SecurityGroup
     Properties:
-      GroupDescription: Pantheon's load balancer
+      GroupDescription: The load balancer of Pantheon
       VpcId: !Ref Vpc
       SecurityGroupIngress:
         - {IpProtocol: tcp, FromPort: 443, ToPort: 443, CidrIp: !Ref AllowedCidr}
@@ -60,7 +60,7 @@ Resources:
   TaskGroup:
     Type: AWS::EC2::SecurityGroup
     Properties:
-      GroupDescription: Pantheon's task
+      GroupDescription: The task of Pantheon
       VpcId: !Ref Vpc
       SecurityGroupIngress:
         - {IpProtocol: tcp, FromPort: 8765, ToPort: 8765, SourceSecurityGroupId: !Ref BalancerGroup}
@@ -68,7 +68,7 @@ Resources:
   FilesGroup:
     Type: AWS::EC2::SecurityGroup
     Properties:
-      GroupDescription: Pantheon's files
+      GroupDescription: The files of Pantheon
       VpcId: !Ref Vpc
       SecurityGroupIngress:
         - {IpProtocol: tcp, FromPort: 2049, ToPort: 2049, SourceSecurityGroupId: !Ref TaskGroup}

@@ -23,7 +23,9 @@ class Guest(Pantheon):
         refusal = "" if grant.write else "This token can only read."
         if grant.write and self._is_kept_from_embedding:
             refusal = "What is written here is sent to an embeddings endpoint, which this token may not use."
-        self._archive = FencedArchive(self.locations, grant.spaces, refusal=refusal, sees_files="files" in grant.allow)
+        fenced = FencedArchive(self.locations, grant.spaces, refusal=refusal, sees_files="files" in grant.allow)
+        self._archive, self._wholes = fenced, fenced.wholes
+        self.only_space = next(iter(self._wholes)) if len(self._wholes) == 1 else None
 
     def require(self, allowance: str) -> None:
         if allowance not in self.grant.allow:
@@ -32,11 +34,10 @@ class Guest(Pantheon):
     def space_to_write(self, space: str | None) -> str:
         """Its id. A guest makes no new space."""
         self._archive.check_writing()
+        if not (space := space or self.only_space):
+            raise PantheonError(f"Name a space: {', '.join(self._wholes.values()) or 'this token has none left'}.")
         with self._archive.reading() as reader:
-            own = dict(reader.db.execute("SELECT DISTINCT canonical, name FROM spaces"))
-            if not space and len(own) != 1:
-                raise PantheonError(f"Name a space: {', '.join(own.values()) or 'this token has none left'}.")
-            chosen = reader.catalog.space_named(space or next(iter(own)))
+            chosen = reader.catalog.space_named(space)
         self._archive.check_writing(chosen)
         return chosen
 

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import threading
 
@@ -77,3 +78,9 @@ def model(tmp_path):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def stack():
+    with contextlib.ExitStack() as stack:
+        yield stack

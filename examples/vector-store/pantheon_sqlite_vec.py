@@ -57,5 +57,5 @@ class Store:
         self._db.close()
 
     def _run(self, sql: str, *values: Any) -> list[Any]:
-        with self._lock, self._db:
+        with self._lock:
             return list(self._db.execute(sql, values))

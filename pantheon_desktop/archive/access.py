@@ -66,9 +66,18 @@ class Archive:
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Reader]:
-        if not (self.vault.exists() and self._has_index()):
-            with self.writing():
-                pass
+        if self.vault.exists() and self._locations.index.exists():
+            is_built = False
+            try:
+                with self._connection() as db, db:
+                    if is_built := database.is_built(db):
+                        yield Reader(db, self.vault)
+                        return
+            except DamagedIndexError:
+                if is_built:  # The caller met it, and has to start again.
+                    raise
+        with self.writing():
+            pass
         with self._connection() as db, db:
             yield Reader(db, self.vault)
 

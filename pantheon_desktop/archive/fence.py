@@ -24,8 +24,11 @@ class FencedArchive(Archive):
         super().__init__(locations)
         self._whole, self._refusal = Archive(locations), refusal
         with self._whole.reading() as reader:
-            known = reader.db.execute("SELECT id, canonical FROM spaces")
-            self._fence = Fence(frozenset(one for one, whole in known if one in spaces or whole in spaces), sees_files)
+            known = reader.db.execute("SELECT id, canonical, name FROM spaces")
+            own = [(one, whole, name) for one, whole, name in known if one in spaces or whole in spaces]
+        self._fence = Fence(frozenset(one for one, _, _ in own), sees_files)
+        self.wholes: dict[str, str] = {whole: name for _, whole, name in own}
+        """Its spaces as users know them: names, by id."""
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Reader]:

@@ -127,7 +127,7 @@ class Search:
         # Ranking reads every posting of a tag, so tags narrow the search only where that saves more than it costs.
         if tier == "mid" or self._counts[rare[0]] > _POSTINGS:
             query += f" AND tags: {tier}"
-        if self._scope.spaces and self._counts[rare[0]] > _POSTINGS:
+        if self._scope.spaces and (self._scope.is_fenced or self._counts[rare[0]] > _POSTINGS):
             query += f" AND tags: ({_any_of(self._scope.spaces)})"
         condition, values = self._scope.sql()
         found = f"SELECT rowid, rank FROM memory_words(:query) ORDER BY rowid DESC LIMIT {_POSTINGS}"

@@ -7,7 +7,7 @@ from mcp.types import ToolAnnotations
 from pantheon_desktop.facade import Pantheon
 from pantheon_desktop.server.calls import Calls, local_calls, remote_calls
 from pantheon_desktop.server.knowledge_tools import KnowledgeTools
-from pantheon_desktop.server.sdk import Server
+from pantheon_desktop.server.sdk import Server, SharedServer
 from pantheon_desktop.server.tools import Tools
 from pantheon_desktop.shortcuts import CONTINUE, HANDOFF, RESUME, RETRIEVE
 
@@ -22,16 +22,16 @@ _INSTRUCTIONS = (
 
 def build_server(app: Pantheon, *, watched: bool, cwd: str = "") -> Server:
     """`watched` says that a watcher is keeping the archive up to date."""
-    return _build(local_calls(app, watched=watched, cwd=cwd))
+    return _build(Server, local_calls(app, watched=watched, cwd=cwd))
 
 
 def build_remote_server(app: Pantheon) -> Server:
-    return _build(remote_calls(app))
+    return _build(SharedServer, remote_calls(app))
 
 
-def _build(calls: Calls) -> Server:
+def _build(kind: type[Server], calls: Calls) -> Server:
     version = importlib.metadata.version("pantheon-desktop")
-    server = Server("pantheon", version=version, instructions=_INSTRUCTIONS, log_level="ERROR")
+    server = kind("pantheon", version=version, instructions=_INSTRUCTIONS, log_level="ERROR")
     tools, knowledge = Tools(calls), KnowledgeTools(calls)
     for writer in (tools.pantheon_handoff, tools.pantheon_health):
         server.offer(writer, ToolAnnotations(destructive_hint=False, open_world_hint=False))

@@ -73,9 +73,7 @@ class RemoteCall(Call):
         return self.caller.program
 
     def reading(self, space: str | None, read: Callable[[str | None], str]) -> str:
-        if not space and len(own := self.app.spaces()) == 1:
-            space = own[0].name
-        return read(None if not space or means_all(space) else space)
+        return read(self._guest.only_space if not space or means_all(space) else space)
 
     def space_to_write(self, space: str | None) -> str:
         return self._guest.space_to_write(space)

@@ -1,10 +1,13 @@
 """The SDK's server, with leaner tool definitions and errors that say what to send."""
 
+import contextlib
 import functools
 import inspect
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+import anyio
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import Tool, ToolAnnotations
@@ -12,6 +15,8 @@ from pydantic import ValidationError
 
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.text import clip
+
+_AT_ONCE = 4
 
 
 class Server(MCPServer[None]):
@@ -47,6 +52,22 @@ class Server(MCPServer[None]):
                 raise
             faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.__cause__.errors()[:3]]
             raise ToolError(" ".join([*faults, _usage(schemas[name])])) from None
+
+
+class SharedServer(Server):
+    """Calls take turns, in order. Forty threads would spend their time fighting for the GIL and the writer's lock."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._turns = anyio.Semaphore(_AT_ONCE)
+        self._own_turns: dict[tuple[str, bool], anyio.Semaphore] = defaultdict(lambda: anyio.Semaphore(_AT_ONCE - 1))
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        """No one token can take every turn, and waiting for another model takes none."""
+        is_waiting = name == "pantheon_consult" and bool(arguments.get("prompt"))
+        token = context.headers["authorization"].split()[-1]
+        async with self._own_turns[token, is_waiting], contextlib.nullcontext() if is_waiting else self._turns:
+            return await super().call_tool(name, arguments, context)
 
 
 def _usage(schema: dict[str, Any]) -> str:

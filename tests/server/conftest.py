@@ -1,5 +1,4 @@
 import asyncio
-import contextlib
 import json
 import subprocess
 from datetime import UTC, datetime
@@ -38,12 +37,6 @@ class Wire:
         result = self.request("tools/call", name=tool, arguments=arguments)
         assert not result.get("isError"), result
         return result["content"][0]["text"]
-
-
-@pytest.fixture
-def stack():
-    with contextlib.ExitStack() as stack:
-        yield stack
 
 
 @pytest.fixture

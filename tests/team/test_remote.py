@@ -1,13 +1,16 @@
 """`pantheon serve` for others, as its own process."""
 
 import asyncio
+import itertools
 import json
 import re
+import sys
 
 import httpx2
 import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
+from paired import Remote
 from prometheus_client.parser import text_string_to_metric_families
 from services import is_listening
 from support import PANTHEON, eventually, git, run, stored, talk
@@ -95,11 +98,7 @@ def test_a_token_for_one_space_reads_nothing_of_another_by_any_route(app, home, 
     names = [session, session[:3], secret.id, heir.id, thread, cited, "", "a"]
     calls = [
         *(("recall_get", {"citation": one}) for one in (cited, f"{session}#", f"{own_session}#{cited[11:]}")),
-        *(
-            ("pantheon_memory", {"action": a, "id": one})
-            for one in (*memories, own.id, "a.py", session)
-            for a in ["get"]
-        ),
+        *(("pantheon_memory", {"action": "get", "id": one}) for one in (*memories, own.id, "a.py", session)),
         *(("pantheon_memory", {"action": a, "id": one}) for one in memories for a in ("update", "delete")),
         *(("pantheon_memory", {"action": "add", "text": "New", "id": one}) for one in memories),
         ("pantheon_memory", {"action": "offers", "id": offer}),
@@ -251,3 +250,18 @@ def test_a_mistaken_setting_names_the_cause(app, configure, line, cause):
     configure(f"[team]\n{line}")
     with pytest.raises(PantheonError, match=cause):
         app.settings()
+
+
+def test_the_server_and_the_worker_need_no_qt(app, port, spawn, stack):
+    without_qt = "import sys; sys.modules['PySide6'] = None; from pantheon_desktop.cli import main; main()"
+    agent = Remote(port, app.tokens.pair("agent", ["shop"], write=True, create=True))
+    stack.enter_context(agent.web)
+    _, worker = (spawn(sys.executable, "-c", without_qt, command) for command in ("serve", "worker"))
+    eventually(lambda: is_listening(port) and "Working" in worker.said())
+    numbers = itertools.count()
+    eventually(
+        lambda: (
+            agent.call("pantheon_memory", action="add", text=f"Fact f{next(numbers)}", durable=True)
+            and "Consolidated" in worker.said()
+        )
+    )
