@@ -32,7 +32,7 @@ def main() -> None:
         pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT)
         for source in (str(next(folder.glob("*.whl"))), f"git+{ROOT.as_uri()}"):
             print(f"Installing from {source}", flush=True)
-            pip("install", "-c", ROOT / "constraints.txt", source, "pytest", "hypothesis")
+            pip("install", "--no-compile", "-c", ROOT / "constraints.txt", source, "pytest", "hypothesis")
             run(python.with_name("pantheon"), "--version")
             run(python, "-m", "pytest", "--quiet", "-k", MAIN_JOB, "tests")
             pip("uninstall", "--yes", "pantheon-desktop")
