@@ -14,7 +14,7 @@ def test_tool_calls_are_one_line_until_opened_and_edits_are_diffs(user):
 
 
 def test_markdown_is_rendered_and_code_is_highlighted(user):
-    document = user.reader.view.sheet(user.reader.view.here).document
+    document = user.until(lambda: user.reader.view.sheet(user.reader.view.here)).document
     assert "`" not in document.toPlainText()
     colours = {document.find(word).charFormat().foreground().color().name() for word in ("return", "SELECT", "Nothing")}
     assert len(colours) == 3
@@ -131,7 +131,7 @@ def test_archived_text_never_acts_as_html_or_loads_anything(open_window, pi, hom
     user.until(lambda: user.reader.outline)
     user.press("Ctrl+2", "End", "Right")
     user.arrives_at(tags)
-    formats = user.reader.view.sheet(user.reader.view.here).document.allFormats()
+    formats = user.until(lambda: user.reader.view.sheet(user.reader.view.here)).document.allFormats()
     assert not any(one.isImageFormat() or one.toCharFormat().anchorHref() for one in formats)
     labels = [label for label in user.window.findChildren(QLabel) if "<h1>" in label.text()]
     assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
