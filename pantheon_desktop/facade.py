@@ -201,7 +201,7 @@ class Pantheon:
             row = reader.catalog.session(session) if session else None
             if row and not row.partial:  # Its transcript is the better account.
                 return row.header.id
-            supplied = Supplied(reader, writer, Masker(settings.mask), settings.exclude)
+            supplied = Supplied(reader, writer, Masker(settings.mask), settings.exclude, self._archive.fence)
             return supplied.archive(turns, caller, row, space)
 
     # Reading
@@ -305,7 +305,7 @@ class Pantheon:
             [view] = self._views(reader, [row])
         if all(item.role == "branch" for item in draft.packet.items):
             raise PantheonError(f"Nothing has been said in session {view.id} yet, so there is nothing to hand off.")
-        kept, refused = read_artifacts(artifacts, view.cwd, within or view.cwd, masker)
+        kept, refused = read_artifacts(artifacts, view.cwd, within or view.cwd, masker, self._archive.fence)
         try:
             store(self._archive, row.header, draft, kept, masker, _WAIT_SECONDS)
             if self.settings().vaults:
@@ -562,6 +562,9 @@ class Pantheon:
                 board = self.memory.dashboard()
                 found += upkeep.of_memory(board.servers, board.dead_letters)
         return sorted(found, key=upkeep.worst_first)
+
+    def is_writable(self) -> bool:
+        return self._archive.is_writable(_WAIT_SECONDS)
 
     def disk_use(self) -> dict[str, int]:
         """In bytes."""

@@ -25,7 +25,7 @@ class Guest(Pantheon):
             refusal = "What is written here is sent to an embeddings endpoint, which this token may not use."
         fenced = FencedArchive(self.locations, grant.spaces, refusal=refusal, sees_files="files" in grant.allow)
         self._archive, self._wholes = fenced, fenced.wholes
-        self.only_space = next(iter(self._wholes)) if len(self._wholes) == 1 else None
+        self.only_space = next(iter(self._wholes.values())) if len(self._wholes) == 1 else None
 
     def require(self, allowance: str) -> None:
         if allowance not in self.grant.allow:

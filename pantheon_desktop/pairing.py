@@ -54,7 +54,7 @@ class Tokens:
         with self._archive.lock("tokens"):
             if any(grant.name == name for grant in self._read().values()):
                 raise PantheonError(f"{name} is paired already. Revoke it first, or choose another name.")
-            ids = sorted({member for space in spaces for member in self._members(space, create=create)})
+            ids = sorted({self._id_of(space, create=create) for space in spaces})
             token = TOKEN_PREFIX + secrets.token_hex(32)
             grant = Grant(name=name, spaces=ids, write=write, allow=sorted(set(allow)), paired=datetime.now(UTC))
             write_whole(self._path, msgspec.json.encode(self._read() | {_digest(token): grant}))
@@ -84,14 +84,14 @@ class Tokens:
         scheme, _, token = authorization.partition(" ")
         return self._read().get(_digest(token.strip())) if scheme.lower() == "bearer" else None
 
-    def _members(self, space: str, *, create: bool) -> list[str]:
+    def _id_of(self, space: str, *, create: bool) -> str:
         with self._archive.writing() as writer:
             reader = self._archive.reader_in(writer)
             if create and (place := destination(reader, space, Masker()).place):
                 writer.add_place(place)
-                return [place.id]
+                return place.id
             try:
-                return reader.catalog.members(reader.catalog.space_named(space))
+                return reader.catalog.space_named(space)
             except PantheonError as error:
                 raise PantheonError(f"{error} To start a new one, add --create.") from None
 

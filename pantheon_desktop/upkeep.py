@@ -107,7 +107,7 @@ def of_memory(servers: dict[str, str], dead_letters: int) -> Iterator[Problem]:
             advice = "Start it, or correct the setting. Meanwhile writes wait here, and reads say what is missing."
             yield Problem("warning", f"The server in `team.{role}` does not work", advice, [cause])
     if dead_letters:
-        advice = "Their memories are safe, and were only not compared with the others. The log has the cause."
+        advice = "Their memories are safe. See the log, then run `pantheon memory consolidate --clear-dead-letters`."
         yield Problem("note", f"{counted(dead_letters, 'consolidation job')} could not be done", advice)
 
 

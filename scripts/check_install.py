@@ -21,7 +21,9 @@ def main() -> None:
         venv.create(folder / "venv", with_pip=True, symlinks=True)
         python = folder / "venv" / "bin" / "python"
         shutil.copytree(ROOT / "tests", folder / "tests")
-        (folder / "pytest.ini").write_text("[pytest]\npythonpath = tests\n", encoding="utf-8")
+        (folder / "pytest.ini").write_text(
+            "[pytest]\npythonpath = tests\naddopts = -p no:pytest-qt\n", encoding="utf-8"
+        )
 
         def run(*command: str | Path) -> None:
             subprocess.run(command, cwd=folder, check=True)
@@ -32,7 +34,7 @@ def main() -> None:
         pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT)
         for source in (str(next(folder.glob("*.whl"))), f"git+{ROOT.as_uri()}"):
             print(f"Installing from {source}", flush=True)
-            pip("install", "--no-compile", "-c", ROOT / "constraints.txt", source, "pytest", "hypothesis")
+            pip("install", "--no-compile", "-c", ROOT / "constraints.txt", source, "pytest", "pytest-qt", "hypothesis")
             run(python.with_name("pantheon"), "--version")
             run(python, "-m", "pytest", "--quiet", "-k", MAIN_JOB, "tests")
             pip("uninstall", "--yes", "pantheon-desktop")

@@ -1,6 +1,6 @@
 """The vault and its index, kept in step. Writers take turns; readers never wait."""
 
-from pantheon_desktop.archive.access import Archive, BusyError, DamagedIndexError, Progress, Reader, no_progress
+from pantheon_desktop.archive.access import Archive, BusyError, DamagedIndexError, Fence, Progress, Reader, no_progress
 from pantheon_desktop.archive.writer import Writer
 
-__all__ = ["Archive", "BusyError", "DamagedIndexError", "Progress", "Reader", "Writer", "no_progress"]
+__all__ = ["Archive", "BusyError", "DamagedIndexError", "Fence", "Progress", "Reader", "Writer", "no_progress"]

@@ -44,8 +44,8 @@ class DamagedIndexError(PantheonError):
 
 class Fence(NamedTuple):
     spaces: frozenset[str]
-    sees_files: bool
-    """Whether this machine's checkouts may be looked at."""
+    checkouts: frozenset[str]
+    """The spaces whose files on this machine may be read."""
 
 
 class Reader:
@@ -63,6 +63,8 @@ class Archive:
         self._locations = locations
         self.vault = Vault(locations.vault)
         self._unfinished = locations.run / "writing"
+        self.fence: Fence | None = None
+        self.may_write = True
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Reader]:
@@ -115,6 +117,12 @@ class Archive:
                     writer.before_commit()
                 writer.after_commit()
             self._unfinished.unlink()
+
+    def is_writable(self, wait: float) -> bool:
+        """False if a writer has hung."""
+        with contextlib.suppress(BusyError), self._writer_lock(wait):
+            return True
+        return False
 
     def check_writing(self, *spaces: str) -> None:
         """Raises PantheonError where a fence forbids it."""

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pantheon_desktop.archive import Reader, Writer
+from pantheon_desktop.archive import Fence, Reader, Writer
 from pantheon_desktop.capture import cleaning
-from pantheon_desktop.capture.projects import checkout_of
+from pantheon_desktop.capture.projects import checkout_of, project_at
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.database import ARTIFACT
@@ -17,12 +17,14 @@ MAX_FILES = 20
 MAX_BYTES = 256 * 2**10
 
 
-def read_artifacts(names: Sequence[str], cwd: str, within: str, masker: Masker) -> tuple[list[Turn], list[str]]:
+def read_artifacts(
+    names: Sequence[str], cwd: str, within: str, masker: Masker, fence: Fence | None
+) -> tuple[list[Turn], list[str]]:
     """The files that may be kept, and a sentence on each that may not."""
     kept, refused = [], []
     for name in names[:MAX_FILES]:
         try:
-            kept.append(_read(name, cwd, within, masker))
+            kept.append(_read(name, cwd, within, masker, fence))
         except PantheonError as error:
             refused.append(masker.mask(f"{name[:80]} was not kept: {error}."))
     if len(names) > MAX_FILES:
@@ -47,7 +49,7 @@ def keep_artifacts(writer: Writer, reader: Reader, header: Session, artifacts: l
     return bool(new)
 
 
-def _read(name: str, cwd: str, within: str, masker: Masker) -> Turn:
+def _read(name: str, cwd: str, within: str, masker: Masker, fence: Fence | None) -> Turn:
     root = checkout_of(cwd)
     if not root or Path.home().resolve().is_relative_to(root):  # A home folder holds far more than a project.
         raise PantheonError("the session has no project folder on this machine")
@@ -57,6 +59,8 @@ def _read(name: str, cwd: str, within: str, masker: Masker) -> Turn:
         path = (Path(cwd) / name).resolve()
         if not path.is_relative_to(root) or ".git" in (part.lower() for part in path.relative_to(root).parts):
             raise PantheonError("it is outside the project")
+        if fence and project_at(str(path.parent)).space_id not in fence.checkouts:  # A path can change hands.
+            raise PantheonError("it is not in a checkout of this token's spaces")
         if not path.is_file():
             raise PantheonError("there is no such file")
         if path.stat().st_size > MAX_BYTES:

@@ -11,7 +11,7 @@ from pantheon_desktop.locations import Locations
 from pantheon_desktop.settings import Settings
 
 _log = logging.getLogger(__name__)
-_DAY_SECONDS, _AFTER_A_FAILURE = 86_400, 300
+_DAY_SECONDS, _SHORTEST_REST, _LONGEST_REST = 86_400, 3, 300
 
 
 class Consolidating:
@@ -21,7 +21,7 @@ class Consolidating:
         self._archive, self._locations, self._wake = archive, locations, wake
         self._job: Job | None = None
         self._seen: tuple[object, ...] = ()
-        self._should_look = True
+        self._should_look, self._rest = True, _SHORTEST_REST
         self._rest_until = self._due_at = 0.0
 
     def ask(self) -> None:
@@ -35,9 +35,11 @@ class Consolidating:
             self._job = None
             try:
                 job.result()
+                self._rest = _SHORTEST_REST
             except PantheonError as error:
                 _log.warning("Memory was not consolidated: %s", error)
-                self._rest_until, self._due_at = now + _AFTER_A_FAILURE, 0
+                self._rest_until, self._due_at = now + self._rest, 0
+                self._rest = min(2 * self._rest, _LONGEST_REST)
             return True
         if not job and now >= self._rest_until and self._is_due(settings, now):
             self._job = Job(["memory", "consolidate"], self._locations, self._wake)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from pantheon_desktop.archive import Reader, Writer
+from pantheon_desktop.archive import Fence, Reader, Writer
 from pantheon_desktop.capture import cleaning
 from pantheon_desktop.capture.callers import Caller
 from pantheon_desktop.capture.cursors import Links, Position
@@ -17,8 +17,9 @@ from pantheon_desktop.capture.recorder import Recorder
 from pantheon_desktop.capture.transfer import session_id_of
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.catalog import SessionRow
-from pantheon_desktop.marker import split_handoffs
+from pantheon_desktop.marker import marker_of, split_handoffs
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Kind, Session, Turn
 
@@ -34,6 +35,7 @@ class Supplied:
     writer: Writer
     masker: Masker
     exclude: Sequence[str]
+    fence: Fence | None
 
     def archive(self, turns: Sequence[Said], caller: Caller, session: SessionRow | None, space: str | None) -> str:
         """Add those that are new to `session`, or to the one that they continue, or to a new one. Returns its id."""
@@ -47,6 +49,9 @@ class Supplied:
             raise PantheonError("The user has excluded this project from Pantheon, so nothing was archived.")
         known = caller.recognised()
         client = known[0] if known else re.sub(r"[^a-z0-9]+", "-", caller.program.lower())[:40].strip("-") or "agent"
+        client = caller.program if self.fence else client
+        if self.fence and session and session.header.client != client:
+            raise PantheonError("A token adds turns only to its own sessions. Send them without `session`.")
         comparable = [self._comparable(kind, text) for kind, text in turns]
         if session:
             stored = self._overlap(session, comparable).turns
@@ -113,4 +118,15 @@ class Supplied:
                     time=now,
                 )
             )
+        for record in recorder.records:
+            if self.fence and isinstance(record, Turn):
+                self._cut_loose(record, self.fence)
         self.writer.append(header, recorder.records)
+
+    def _cut_loose(self, turn: Turn, fence: Fence) -> None:
+        """Or the owner's next handoff of this session would follow its marker, and store another space's words here."""
+        if marker := marker_of(turn.text):
+            sql = "SELECT space FROM sessions WHERE id = ?1 OR row = (SELECT session FROM packets WHERE id = ?1)"
+            for name in filter(None, (marker.session, marker.packet)):
+                if self.writer.db.execute(sql, (name,)).get not in fence.spaces:
+                    turn.text = re.sub(re.escape(name), derive_id("elsewhere", name), turn.text, flags=re.IGNORECASE)

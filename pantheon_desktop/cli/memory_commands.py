@@ -74,7 +74,9 @@ def add(
     if space and is_the_users:
         raise click.UsageError("Give a space or --user, not both.")
     app, folder = open_app(), "" if space or is_the_users else str(Path.cwd())
-    kept = app.memory.add(text, space, durable=durable, source=source, links=links, replaces=replaces, folder=folder)
+    kept = app.memory.add(
+        text, space, durable=durable or None, source=source, links=links, replaces=replaces, folder=folder
+    )
     app.commit()
     output.emit(kept, as_json, lambda _: [printable(f"Stored {kept.id}: {kept.standing}.")])
 
@@ -150,11 +152,14 @@ def stats(as_json: bool) -> None:
 
 @memory.command()
 @click.option("--rebuild", is_flag=True, help="Also make every vector anew, from the vault.")
+@click.option("--clear-dead-letters", is_flag=True, help="Stop counting the jobs that failed.")
 @json_option
 @click.option("--progress-lines", is_flag=True, hidden=True)
-def consolidate(rebuild: bool, as_json: bool, progress_lines: bool) -> None:
+def consolidate(rebuild: bool, clear_dead_letters: bool, as_json: bool, progress_lines: bool) -> None:
     """Merge, supersede, compress, prune and embed now. The app and `scan` do this by themselves."""
     app = open_app()
+    if clear_dead_letters:
+        app.memory.clear_dead_letters()
     with progress_line("Consolidating", as_lines=progress_lines) as progress:
         done = app.memory.consolidate(progress, rebuild=rebuild)
     app.commit()

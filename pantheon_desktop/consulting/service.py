@@ -112,7 +112,7 @@ class Models:
         _refuse_if_excluded(settings, thread.header.cwd)
         self._archive.check_writing(thread.header.space)  # Before the key is spent.
         chosen = providers.choose(settings, model or _last_model(thread, settings.providers))
-        copies, refused = read_artifacts(files, folder, folder, masker)
+        copies, refused = read_artifacts(files, folder, folder, masker, self._archive.fence)
         if refused:  # An answer about a file that it never saw would mislead.
             raise PantheonError(" ".join([*refused, "Nothing was sent."]).replace("was not kept", "cannot be sent"))
         question = Turn(kind="prompt" if asker == "user" else "injected", tool=asker, text=masker.mask(prompt.strip()))

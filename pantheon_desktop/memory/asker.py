@@ -14,6 +14,8 @@ _PROMPTS_OF_A_TASK = 3
 class Asker:
     name: str
     session: str | None = None
+    task: str = ""
+    """In its own words, for where its session is not known."""
 
 
 USER = Asker("user")
@@ -30,7 +32,7 @@ def scope_for(reader: Reader, space: str | None, by: Asker) -> Scope:
 def task_of(reader: Reader, by: Asker) -> str:
     """Its session's title and latest prompts."""
     if not by.session:
-        return ""
+        return by.task[:4000]
     rows = f"SELECT row FROM turns WHERE session = (SELECT row FROM sessions WHERE id = ?) AND {LANDMARK}"
     latest = f"t.row IN ({rows} AND kind = 'prompt' AND NOT abandoned ORDER BY seq DESC LIMIT {_PROMPTS_OF_A_TASK})"
     prompts = (reader.turns.beginning(pointer).text[:2000] for pointer in reader.turns.pointers(latest, by.session))

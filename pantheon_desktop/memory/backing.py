@@ -28,6 +28,14 @@ class Backing:
         self.queue: Queue = PatientQueue(guards["queue"], queue) if team.queue else queue
         self.vectors: VectorStore = guards["vectors"] if team.vectors else LocalVectors(self._file)
 
+    def has_a_server_for(self, role: str) -> bool:
+        return role in self._guards
+
+    def ask_for_a_sweep(self) -> None:
+        """The running app makes it."""
+        with contextlib.suppress(OSError):
+            self._flag.touch()
+
     def is_down(self, role: str) -> str:
         """The server's name, if the last call to it failed."""
         return guard.label if (guard := self._guards.get(role)) and guard.cause else ""

@@ -34,6 +34,7 @@ class Job(msgspec.Struct):
     was_used: bool = False
     relevance: float = 0
     """To the task of the reader that used it."""
+    may_promote: bool = True
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,13 @@ def note(memory: Memory, fate: Fate, *, time: datetime | None = None, by: str = 
     return MemoryNote(id=memory.id, space=memory.space, version=memory.version, time=when, fate=fate, by=by, text=text)
 
 
-def drop_stale_vectors(archive: Archive, store: VectorStore) -> list[str]:
-    """Returns the memories that have none."""
+def drop_stale_vectors(archive: Archive, store: VectorStore) -> dict[str, str]:
+    """Returns the memories that have none, by their vectors' keys."""
     known = store.keys()  # First, or what a worker adds meanwhile would look stale.
     with archive.reading() as reader:
         wanted = Memories(reader.db).long_term()
     store.remove(known - wanted.keys())
-    return [name for key, name in wanted.items() if key not in known]
+    return {key: name for key, name in wanted.items() if key not in known}
 
 
 class Consolidation:
@@ -68,6 +69,7 @@ class Consolidation:
         self._maker, self._settings = maker, settings
         self._done: Counter[str] = Counter()
         self._embedded: set[str] = set()
+        self._promoted: set[str] = set()
         self.lacks_vectors = False
         """A batch could not be embedded, and is left to a sweep."""
 
@@ -91,7 +93,7 @@ class Consolidation:
         deliveries = queue.take(_BATCH)
         jobs = [job for job in map(self._attempt, deliveries) if job]
         if deliveries:
-            self._embed_now([job.memory for job in jobs])
+            self._embed_now([job.memory for job in jobs if not job.was_used or job.memory in self._promoted])
             queue.acknowledge(deliveries)  # Only now, when the notes are in the vault.
             self._meters.time("consolidation", "", [time.time() - job.time for job in jobs if not job.was_used])
             self._done["jobs"] += len(jobs)
@@ -103,12 +105,15 @@ class Consolidation:
         store = self._stores.vectors
         if is_new := store.maker() != self._maker.name:
             store.reset(self._maker.name)
-        missing = drop_stale_vectors(self._archive, store)
-        if missing and not is_new and not self._stores.queue.depth():  # They came by sync, or their writer died.
-            self._stores.queue.put([msgspec.json.encode(Job(name, time.time())) for name in missing[-_CAUGHT_UP:]])
+            self._meters.forget_refusals()
+        refused = self._meters.refused()
+        missing = [name for key, name in drop_stale_vectors(self._archive, store).items() if key not in refused]
+        is_idle = not self._stores.queue.depth()
         for start in range(0, len(missing), _EMBEDDED_AT_ONCE):
             self._embed(missing[start : start + _EMBEDDED_AT_ONCE])
             progress(min(start + _EMBEDDED_AT_ONCE, len(missing)), len(missing))
+        if missing and is_idle and not is_new:  # They came by sync, or their writer died.
+            self._stores.queue.put([msgspec.json.encode(Job(name, time.time())) for name in missing[-_CAUGHT_UP:]])
 
     def _drain(self, progress: Progress) -> None:
         while self.take_a_batch():
@@ -144,6 +149,7 @@ class Consolidation:
                     writer.add_knowledge([msgspec.structs.replace(held.memory, tier=tier)])
             self._stores.short.delete(held.memory.id)
             self._done["promoted"] += 1
+            self._promoted.add(held.memory.id)
 
     def _notes(self, reader: Reader, held: Held, job: Job) -> Iterator[MemoryNote]:
         memory, is_long = held.memory, held.tier == "long"
@@ -152,6 +158,7 @@ class Consolidation:
             yield note(memory, "used", time=today)
         if not is_long and self._tier_earned(held, job) == "long":
             is_long = True
+            self._promoted.add(memory.id)
             yield note(memory, "promoted")
         if not is_long:
             return
@@ -173,6 +180,8 @@ class Consolidation:
                 self._stores.short.delete(other.id)
 
     def _tier_earned(self, held: Held, job: Job) -> Tier:
+        if not job.may_promote:
+            return held.tier
         return route(held, job.time, self._meters.uses(held.memory.id), self._settings, job.relevance).tier
 
     def _prune(self) -> None:
@@ -184,6 +193,8 @@ class Consolidation:
         self._write([note(held.memory, "pruned", time=epoch + timedelta(microseconds=held.used)) for held in idle])
 
     def _embed_now(self, names: list[str]) -> None:
+        if not names:
+            return
         try:
             if self._stores.vectors.maker() == self._maker.name:
                 self._embed(names)
@@ -197,11 +208,26 @@ class Consolidation:
             where = f"id IN (SELECT value FROM json_each(?)) AND {LONG_TERM}"
             found = (held.memory for held in Memories(reader.db).select(where, (as_json(names),)))
             batch = [memory for memory in found if vector_key(memory) not in self._embedded]
-        if batch:
-            keys, vectors = [*map(vector_key, batch)], self._maker.provider.embed([one.text for one in batch])
-            self._stores.vectors.put(keys, [memory.space for memory in batch], vectors)
-            self._embedded.update(keys)
-            self._done["embedded"] += len(batch)
+        self._embed_these(batch)
+
+    def _embed_these(self, batch: list[Memory]) -> None:
+        """A text that the model refuses is found by halving, and set aside."""
+        if not batch:
+            return
+        try:
+            vectors = self._maker.provider.embed([memory.text for memory in batch])
+        except PantheonError as error:
+            self._maker.provider.embed(["Is it the text?"])  # Otherwise this fails too.
+            if len(batch) == 1:
+                _log.warning("Memory %s could not be embedded: %s", batch[0].id, error)
+                self._meters.note_a_refusal(vector_key(batch[0]))
+            else:
+                self._embed_these(batch[: len(batch) // 2])
+                self._embed_these(batch[len(batch) // 2 :])
+            return
+        self._stores.vectors.put(keys := [*map(vector_key, batch)], [memory.space for memory in batch], vectors)
+        self._embedded.update(keys)
+        self._done["embedded"] += len(batch)
 
     def _write(self, notes: Sequence[MemoryNote]) -> None:
         if notes:

@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS dead_letters(job BLOB, reason TEXT);
 CREATE TABLE IF NOT EXISTS maker(name TEXT, epoch TEXT);
 -- A change is a new row, and a removal one with no vector, so that a reader need load only the rows after its last.
 CREATE TABLE IF NOT EXISTS vectors(row INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, scope TEXT, vector BLOB);
+CREATE TABLE IF NOT EXISTS refused(vector TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS uses(id TEXT PRIMARY KEY, count INT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS timings(row INTEGER PRIMARY KEY AUTOINCREMENT, what TEXT, outcome TEXT, seconds REAL);
 """
@@ -144,6 +145,10 @@ class LocalQueue:
     def buried(self) -> int:
         with self._file.use() as db:
             return int(db.execute("SELECT count(*) FROM dead_letters").get)
+
+    def clear_buried(self) -> None:
+        with self._file.use(writing=True) as db:
+            db.execute("DELETE FROM dead_letters")
 
     def release(self) -> None:
         self._consumer.release(force=True)

@@ -23,6 +23,19 @@ class Meters:
             sql = "INSERT INTO uses VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1 RETURNING count"
             return int(db.execute(sql, (memory,)).get)
 
+    def refused(self) -> set[str]:
+        """The keys of the vectors that the embedding model would not make."""
+        with self._file.use() as db:
+            return {key for (key,) in db.execute("SELECT vector FROM refused")}
+
+    def note_a_refusal(self, key: str) -> None:
+        with self._file.use(writing=True) as db:
+            db.execute("INSERT OR IGNORE INTO refused VALUES (?)", (key,))
+
+    def forget_refusals(self) -> None:
+        with self._file.use(writing=True) as db:
+            db.execute("DELETE FROM refused")
+
     def time(self, what: str, outcome: str, seconds: Sequence[float]) -> None:
         with self._file.use(writing=True) as db:
             rows = [(what, outcome, one) for one in seconds]

@@ -15,7 +15,7 @@ from pantheon_desktop.memory.embedded import LocalQueue, LocalShortTerm
 from pantheon_desktop.memory.stores import Delivery, Queue, ShortTermStore
 from pantheon_desktop.text import one_line
 
-_REST_SECONDS = 2
+_REST_SECONDS, _LONGEST_REST = 2, 10
 _FORWARDED_AT_ONCE = 500
 _log = logging.getLogger(__name__)
 
@@ -52,7 +52,8 @@ class Guard:
         with self._lock:
             if self.cause and time.monotonic() < self._retry_at:
                 raise outage
-            self._retry_at = time.monotonic() + _REST_SECONDS + servers.TIMEOUT_SECONDS
+            started = time.monotonic()
+            self._retry_at = started + _REST_SECONDS + servers.TIMEOUT_SECONDS
         try:
             with self._lock:
                 self._store = self._store or self._connect()
@@ -61,7 +62,8 @@ class Guard:
             cause = one_line(Masker().mask(str(error) or type(error).__name__), 300)
             if not self.cause:
                 _log.warning("%s failed: %s", self.label, cause)
-            self.cause, self._retry_at = cause, time.monotonic() + _REST_SECONDS
+            spent = time.monotonic() - started  # One that hangs costs far more to try than one that refuses.
+            self.cause, self._retry_at = cause, time.monotonic() + _REST_SECONDS + min(3 * spent, _LONGEST_REST)
             raise outage from error
         self.cause = ""
         return result
@@ -147,6 +149,10 @@ class PatientQueue:
         with contextlib.suppress(OutageError):
             return self._local.buried() + self._server.buried()
         return self._local.buried()
+
+    def clear_buried(self) -> None:
+        self._local.clear_buried()
+        self._server.clear_buried()
 
     def release(self) -> None:
         self._server.release()

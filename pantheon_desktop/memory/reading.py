@@ -140,7 +140,11 @@ class Search:
     def _nearest(self) -> dict[str, float]:
         try:
             maker = self._maker()
-            if maker.name != self._stores.vectors.maker():  # Consolidation has yet to embed anything with it.
+            if maker.name != (made_by := self._stores.vectors.maker()):
+                if made_by or self._stores.has_a_server_for("vectors"):  # Or it is only new.
+                    self.notes.append("Only words were matched: there are no vectors to compare with yet.")
+                if not made_by and self._stores.has_a_server_for("vectors"):
+                    self._stores.ask_for_a_sweep()
                 return {}
             [vector] = maker.provider.embed([self._query])
             return dict(self._stores.vectors.nearest(vector, self._scope.spaces, _CANDIDATES))

@@ -59,7 +59,7 @@ class MemoryService:
         text: str,
         space: str | None = None,
         *,
-        durable: bool = False,
+        durable: bool | None = None,
         namespace: Namespace = "space",
         source: str | None = None,
         links: Sequence[str] = (),
@@ -77,12 +77,17 @@ class MemoryService:
             memory = replace(
                 _first_version(reader, derive_id(secrets.token_hex()), home, text, source, by),
                 agent=by.name if namespace == "agent" else "",
-                durable=durable,
+                durable=bool(durable),
                 links=self._targets(reader, links),
             )
+        if durable is False and not (by.session or by.task):  # All that is known of it is that it need not last.
+            memory.relevance = 0
         if old:  # It takes the other's place, for all who could see that.
             memory = replace(
-                memory, space=old.memory.space, agent=old.memory.agent, durable=durable or old.memory.durable
+                memory,
+                space=old.memory.space,
+                agent=old.memory.agent,
+                durable=old.memory.durable if durable is None else durable,
             )
         elif place:
             with self._archive.writing(wait=_WAIT_SECONDS) as writer:
@@ -204,6 +209,11 @@ class MemoryService:
                 self._stores.vectors.reset("")
             return self._consolidation().run(progress)
 
+    def clear_dead_letters(self) -> None:
+        """What the embedding model refused is then tried again."""
+        self._stores.queue.clear_buried()
+        self._meters.forget_refusals()
+
     def work(self, stop: threading.Event) -> None:
         Worker(self._archive, self._stores.queue, self._consolidation).run(stop)
 
@@ -223,7 +233,7 @@ class MemoryService:
             read_ms=median and median * 1000,
             read_p95_ms=slow and slow * 1000,
             queue_depth=self._stores.queue.depth(),
-            dead_letters=self._stores.queue.buried(),
+            dead_letters=self._stores.queue.buried() + len(self._meters.refused()),
             seconds_to_consolidate=self._meters.percentile("consolidation", 50),
             servers=self._stores.probe(),
         )
@@ -256,12 +266,14 @@ class MemoryService:
     def _count_uses(self, used: list[Held], task: str) -> None:
         """Moving one up, or noting its use for other machines, is left to consolidation."""
         jobs, now, settings = [], time.time(), self._settings().memory
+        may_promote = self._archive.may_write
         for held in used:
             similarity = relevance(held.memory.text, task) if task else 0
-            tier = route(held, now, self._meters.count_a_use(held.memory.id), settings, similarity).tier
+            uses = self._meters.count_a_use(held.memory.id) if may_promote else 0
+            tier = route(held, now, uses, settings, similarity).tier if may_promote else held.tier
             could_be_pruned = held.tier != "short" and not held.memory.durable and held.used < now * 1e6 // _DAY * _DAY
             if could_be_pruned or TIERS.index(tier) > TIERS.index(held.tier):
-                jobs.append(Job(held.memory.id, now, was_used=True, relevance=similarity))
+                jobs.append(Job(held.memory.id, now, was_used=True, relevance=similarity, may_promote=may_promote))
         self._queue(jobs)
 
     def _queue(self, jobs: list[Job]) -> None:

@@ -1,6 +1,5 @@
 """`pantheon worker`: takes its share of the queue until it is stopped. All workers share one Pantheon folder."""
 
-import contextlib
 import logging
 import threading
 import time
@@ -14,13 +13,14 @@ from pantheon_desktop.memory.consolidation import Consolidation
 from pantheon_desktop.memory.stores import Queue
 
 _SWEEP_SECONDS, _RETRY_SECONDS, _IDLE_SECONDS = 300, 3, 0.1
+_LONGEST_BACK_OFF = 60
 _log = logging.getLogger(__name__)
 
 
 class Worker:
     def __init__(self, archive: Archive, queue: Queue, consolidation: Callable[[], Consolidation]) -> None:
         self._archive, self._queue, self._consolidation = archive, queue, consolidation
-        self._sweep_at = 0.0
+        self._sweep_at, self._back_off = 0.0, _RETRY_SECONDS
 
     def run(self, stop: threading.Event) -> None:
         try:
@@ -41,16 +41,21 @@ class Worker:
             self._sweep(work)
         count = work.take_a_batch()
         if work.lacks_vectors:
-            self._sweep_at = min(self._sweep_at, time.monotonic() + _RETRY_SECONDS)
+            self._sweep_at = min(self._sweep_at, time.monotonic() + self._back_off)
         if count:
             _log.info("Consolidated %d.", count)
         return bool(count)
 
     def _sweep(self, work: Consolidation) -> None:
         """One worker at a time. A vector store that is down must not hold up the queue."""
-        pause = _RETRY_SECONDS
-        with contextlib.suppress(filelock.Timeout, PantheonError), self._archive.lock("consolidate").acquire(0):
-            work.sweep(no_progress)
-            self._archive.seal_and_commit("Consolidate memory", idle_seconds=_SWEEP_SECONDS)
-            pause = _SWEEP_SECONDS
+        try:
+            with self._archive.lock("consolidate").acquire(0):
+                work.sweep(no_progress)
+                self._archive.seal_and_commit("Consolidate memory", idle_seconds=_SWEEP_SECONDS)
+            pause, self._back_off = _SWEEP_SECONDS, _RETRY_SECONDS
+        except filelock.Timeout:
+            pause = _RETRY_SECONDS
+        except PantheonError as error:
+            _log.warning("The vectors are not up to date: %s", error)
+            pause, self._back_off = self._back_off, min(2 * self._back_off, _LONGEST_BACK_OFF)
         self._sweep_at = time.monotonic() + pause

@@ -1,6 +1,8 @@
 """Puts the tools and prompts together as a server."""
 
 import importlib.metadata
+from collections.abc import Callable
+from functools import partial
 
 from mcp.types import ToolAnnotations
 
@@ -26,10 +28,10 @@ def build_server(app: Pantheon, *, watched: bool, cwd: str = "") -> Server:
 
 
 def build_remote_server(app: Pantheon) -> Server:
-    return _build(SharedServer, remote_calls(app))
+    return _build(partial(SharedServer, private=[app.locations.data, app.locations.settings.parent]), remote_calls(app))
 
 
-def _build(kind: type[Server], calls: Calls) -> Server:
+def _build(kind: Callable[..., Server], calls: Calls) -> Server:
     version = importlib.metadata.version("pantheon-desktop")
     server = kind("pantheon", version=version, instructions=_INSTRUCTIONS, log_level="ERROR")
     tools, knowledge = Tools(calls), KnowledgeTools(calls)

@@ -33,10 +33,13 @@ class KnowledgeTools:
         action: Literal["add", "search", "get", "update", "delete", "offers"],
         text: Annotated[str | None, Field(description="One fact, or the query. Omit it to list.")] = None,
         id: Annotated[str | None, Field(description="With add, the one replaced. With offers, one to keep.")] = None,
-        durable: Annotated[bool | None, Field(description="Keep for good, share, and put in handoffs.")] = None,
+        durable: Annotated[
+            bool | None, Field(description="true: keep for good, share, and put in handoffs. false: a passing note.")
+        ] = None,
         namespace: Literal["space", "agent", "user"] = "space",
         links: Annotated[list[str] | None, Field(description="Files, sessions or memories.")] = None,
         source: Annotated[str | None, Field(description="session#turn")] = None,
+        task: Annotated[str, Field(description="What you are working on.")] = "",
         space: str | None = None,
     ) -> str:
         """Remember facts across sessions and agents. Add one when the user says to remember, or when you learn what the
@@ -45,7 +48,7 @@ class KnowledgeTools:
         from pantheon_desktop.memory.asker import Asker  # It loads numpy.
 
         call = self._call_of(ctx)
-        memory, by = call.app.memory, Asker(call.author, call.app.calling_session(call.caller, "pantheon_memory"))
+        memory, by = call.app.memory, Asker(call.author, call.app.calling_session(call.caller, "pantheon_memory"), task)
         if action == "search":
             reply = call.reading(space, lambda scope: _search(call, text, scope, by))
         elif action == "offers":
@@ -55,7 +58,7 @@ class KnowledgeTools:
             kept = memory.add(
                 text or "",
                 call.space_to_write(space),
-                durable=bool(durable),
+                durable=durable,
                 namespace=namespace,
                 source=source,
                 links=links or (),
@@ -63,7 +66,7 @@ class KnowledgeTools:
                 folder=call.caller.cwd,
                 by=by,
             )
-            reply = f"Stored {kept.id}: {kept.standing}. {_LASTS[kept.tier]}"
+            reply = f"Stored {kept.id}: {kept.standing}. {_LASTS[kept.tier] * (kept.tier != 'mid' or bool(by.session))}"
         elif not id:
             raise PantheonError(f"{action} needs an id, as search gives it.")
         elif action == "get":

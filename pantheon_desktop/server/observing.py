@@ -1,5 +1,6 @@
 """The health and Prometheus endpoints, which give the memory dashboard's figures."""
 
+import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -17,30 +18,31 @@ from pantheon_desktop.facade import Pantheon
 if TYPE_CHECKING:
     from pantheon_desktop.memory.views import Dashboard
 
-_FRESH_SECONDS = 1
+_FRESH_SECONDS, _PATIENCE_SECONDS = 1, 2
 
 
 class Observer:
+    """It looks in the background, so that a server which hangs cannot make a health check time out."""
+
     def __init__(self, app: Pantheon) -> None:
         self._app = app
         self._requests: Counter[str] = Counter()
         self._board: Dashboard | None = None
-        self._read_at = -float("inf")
-        self._turn = anyio.Lock()
-        self._thread = anyio.CapacityLimiter(1)  # Its own, so that busy tools cannot starve a health check.
+        self._status = "degraded"
+        self._looking: threading.Thread | None = None
+        self._looked_at = -float("inf")
 
     def count(self, outcome: str) -> None:
         self._requests[outcome] += 1
 
     async def health(self, *, in_full: bool) -> Response:
         """A server that is down is no reason to restart Pantheon, so that is still a 200."""
-        if not (board := await self._refreshed()):
-            return JSONResponse({"status": "failing"}, 503)
-        status = {"status": "degraded" if any(board.servers.values()) else "ok"}
-        return JSONResponse(status | (msgspec.to_builtins(board) if in_full else {}))
+        await self._refresh()
+        figures = msgspec.to_builtins(self._board) if in_full and self._board else {}
+        return JSONResponse({"status": self._status} | figures, 503 if self._status == "failing" else 200)
 
     async def metrics(self) -> Response:
-        await self._refreshed()
+        await self._refresh()
         return Response(generate_latest(self), media_type=CONTENT_TYPE_LATEST)
 
     def collect(self) -> Iterator[Metric]:
@@ -48,7 +50,7 @@ class Observer:
         for outcome in ("admitted", "unauthorized", "limited"):
             requests.add_metric([outcome], self._requests[outcome])
         yield requests
-        yield GaugeMetricFamily("pantheon_up", "Whether the archive can be read.", bool(self._board))
+        yield GaugeMetricFamily("pantheon_up", "Whether it can serve.", self._status != "failing")
         if board := self._board:
             reads = {"0.5": board.read_ms, "0.95": board.read_p95_ms}
             yield _by("tier", "memories", "Memories in use.", board.sizes)
@@ -61,18 +63,24 @@ class Observer:
             yield GaugeMetricFamily("pantheon_queue_depth", "Jobs that are not done.", board.queue_depth)
             yield GaugeMetricFamily("pantheon_dead_letters", "Jobs that could not be done.", board.dead_letters)
 
-    async def _refreshed(self) -> "Dashboard | None":
+    async def _refresh(self) -> None:
         """At most once a second, as anyone may ask."""
-        async with self._turn:
-            if time.monotonic() - self._read_at >= _FRESH_SECONDS:
-                try:
-                    self._board = await anyio.to_thread.run_sync(
-                        lambda: self._app.memory.dashboard(), limiter=self._thread
-                    )
-                except (PantheonError, OSError):
-                    self._board = None
-                self._read_at = time.monotonic()
-            return self._board
+        if not self._looking and time.monotonic() - self._looked_at >= _FRESH_SECONDS:
+            self._looking = looking = threading.Thread(target=self._look, name="health", daemon=True)
+            looking.start()
+        with anyio.move_on_after(_PATIENCE_SECONDS):
+            while self._looking:
+                await anyio.sleep(0.02)
+
+    def _look(self) -> None:
+        try:
+            self._app.settings()
+            self._board = board = self._app.memory.dashboard()
+            self._status = "degraded" if any(board.servers.values()) or not self._app.is_writable() else "ok"
+        except (PantheonError, OSError):
+            self._board, self._status = None, "failing"
+        finally:
+            self._looked_at, self._looking = time.monotonic(), None
 
 
 def _by(label: str, name: str, about: str, values: Mapping[Any, float | None]) -> Metric:

@@ -57,6 +57,7 @@ class RemoteServer:
             ws="none",
             access_log=False,
             timeout_graceful_shutdown=5,
+            timeout_keep_alive=410,  # Past a proxy's own, or it may send on a connection as that closes.
             limit_concurrency=_MOST_CONNECTIONS,
         )
         web = uvicorn.Server(config)

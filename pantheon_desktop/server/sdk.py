@@ -1,10 +1,11 @@
 """The SDK's server, with leaner tool definitions and errors that say what to send."""
 
-import contextlib
 import functools
 import inspect
+import logging
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -16,7 +17,8 @@ from pydantic import ValidationError
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.text import clip
 
-_AT_ONCE = 4
+_AT_ONCE, _OF_ONE_TOKEN = {"read": 3, "write": 2, "consult": 16}, 2
+_log = logging.getLogger(__name__)
 
 
 class Server(MCPServer[None]):
@@ -57,17 +59,26 @@ class Server(MCPServer[None]):
 class SharedServer(Server):
     """Calls take turns, in order. Forty threads would spend their time fighting for the GIL and the writer's lock."""
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
+    def __init__(self, *arguments: Any, private: Sequence[Path], **options: Any) -> None:
+        """An error that names one of the `private` folders is for the log alone."""
         super().__init__(*arguments, **options)
-        self._turns = anyio.Semaphore(_AT_ONCE)
-        self._own_turns: dict[tuple[str, bool], anyio.Semaphore] = defaultdict(lambda: anyio.Semaphore(_AT_ONCE - 1))
+        self._private = private
+        self._turns = {kind: anyio.Semaphore(count) for kind, count in _AT_ONCE.items()}
+        self._own_turns: dict[tuple[str, str], anyio.Semaphore] = defaultdict(lambda: anyio.Semaphore(_OF_ONE_TOKEN))
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
-        """No one token can take every turn, and waiting for another model takes none."""
-        is_waiting = name == "pantheon_consult" and bool(arguments.get("prompt"))
-        token = context.headers["authorization"].split()[-1]
-        async with self._own_turns[token, is_waiting], contextlib.nullcontext() if is_waiting else self._turns:
-            return await super().call_tool(name, arguments, context)
+        """Reads never queue behind a writer or another model, nor wholly behind one token."""
+        is_a_write = name == "pantheon_handoff" or arguments.get("action") in ("add", "update", "delete", "propose")
+        is_a_write = is_a_write or bool(arguments.get("monitoring"))
+        kind = "consult" if name == "pantheon_consult" else "write" if is_a_write else "read"
+        async with self._own_turns[context.headers["authorization"].split()[-1], kind], self._turns[kind]:
+            try:
+                return await super().call_tool(name, arguments, context)
+            except ToolError as error:
+                if not any(str(folder) in str(error) for folder in self._private):
+                    raise
+                _log.error("A remote call failed: %s", error)
+                raise ToolError("The server has a fault of its own. Its log has the cause.") from None
 
 
 def _usage(schema: dict[str, Any]) -> str:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from pantheon_desktop.archive import Reader
+from pantheon_desktop.archive import Fence, Reader
+from pantheon_desktop.capture.projects import project_at
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.records import Account, Item, Packet
@@ -50,7 +51,7 @@ def working_state(
     lineage = lineage_of(reader, session.header.id, last)
     notes = [note for session_id in lineage.sessions for note in reader.catalog.notes(session_id)]
     notes += [account] if account else []
-    is_live = not last and (not reader.fence or reader.fence.sees_files)
+    is_live = not last and (not reader.fence or _is_its_checkout(session.header.cwd, reader.fence))
     live = list(live_items(session.header.cwd, mask)) if is_live else []
     extracted, hindsight = _extracted(reader, lineage, mask)
     found = [*extracted, *live, *account_items(notes, hindsight, mask)]
@@ -62,6 +63,10 @@ def working_state(
     order = list(items.HEADINGS)
     kept = sorted(_trimmed(amended(found, notes, hindsight, mask)), key=lambda item: order.index(item.section))
     return State(lineage.sessions, kept, [replace(item, text=mask(item.text)) for item in struck(notes)])
+
+
+def _is_its_checkout(cwd: str, fence: Fence) -> bool:
+    return bool(fence.checkouts) and project_at(cwd).space_id in fence.checkouts
 
 
 def _extracted(reader: Reader, lineage: Lineage, mask: Callable[[str], str]) -> tuple[list[Ranked], Hindsight]:

@@ -85,7 +85,8 @@ def test_each_job_is_done_once_or_handed_on_or_buried(connect):
     assert (sorted(one.job for one in deliveries), first.take(9)) == (jobs, [])
     first.acknowledge(deliveries[:5]), first.bury(deliveries[5], "poison")
     assert (second.depth(), second.buried()) == (3, 1)
-    first.release()
+    first.clear_buried(), first.release()
+    assert second.buried() == 0
     again = taken(second, 3)
     second.acknowledge(again)
     assert ({one.job for one in again}, first.depth()) == ({one.job for one in deliveries[6:]}, 0)

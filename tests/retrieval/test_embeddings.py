@@ -27,7 +27,8 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.heard += request["input"]
         vectors = [[0.1, *(any(word in text for word in topic) * 1.0 for topic in TOPICS)] for text in request["input"]]
-        self.send_response(self.server.status if self.headers["authorization"] == f"Bearer {KEY}" else 401)
+        status = 400 if "Poison" in request["input"] else self.server.status
+        self.send_response(status if self.headers["authorization"] == f"Bearer {KEY}" else 401)
         self.end_headers()
         self.wfile.write(json.dumps({"data": [{"index": n, "embedding": v} for n, v in enumerate(vectors)]}).encode())
 
@@ -79,6 +80,15 @@ def test_memories_are_embedded_after_the_write_and_again_by_another_model(app, e
     assert (len(found.memories), "Only words" in found.note) == (1, True)
     app.disable_embeddings()
     assert (app.memory.consolidate().embedded, app.memory.search("car").memories) == (1, [])
+
+
+def test_a_memory_that_the_endpoint_refuses_holds_up_no_other(app, endpoint, enabled):
+    for text in ("One", "Poison", "Three", "Four"):
+        app.memory.add(text, durable=True)
+    assert (app.memory.consolidate().embedded, app.memory.dashboard().dead_letters) == (3, 1)
+    endpoint.heard.clear(), app.memory.consolidate()
+    assert endpoint.heard == []
+    assert app.memory.consolidate(rebuild=True).embedded == 3
 
 
 def test_when_the_endpoint_fails_scanning_and_retrieval_go_on_and_say_so(app, claude, endpoint, enabled):

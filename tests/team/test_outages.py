@@ -77,11 +77,16 @@ def test_redis_and_chroma_restart_under_load(redis, chroma, kafka, spawn, stack,
     def work(agent, name):
         for number in itertools.takewhile(lambda _: not stop.wait(0.05), itertools.count()):
             text = f"Fact {name}x{number} is about {name}y{number}"
-            reply = agent.call("pantheon_memory", action="add", text=text, durable=bool(number % 2))
+            reply = agent.call(
+                "pantheon_memory",
+                action="add",
+                text=text,
+                **{0: {"durable": True}, 1: {"durable": False}}.get(number % 3, {}),
+            )
             acknowledged.append((text, re.search(r"(\w+)-term", reply)[1]))
-            found = agent.call("pantheon_memory", action="search", text=f"{name}x{number} {name}y{number}")
-            assert text in found
-            notes.append(found)
+            for _ in range(2 if "short-term" in reply else 1):  # Which moves it up.
+                notes.append(agent.call("pantheon_memory", action="search", text=f"{name}x{number} {name}y{number}"))
+            assert "short-term" in reply or any(text in note for note in notes)
 
     def after(count):
         wanted = len(acknowledged) + count
@@ -97,10 +102,12 @@ def test_redis_and_chroma_restart_under_load(redis, chroma, kafka, spawn, stack,
         finally:
             stop.set()
         assert [job.result() for job in jobs] == [None] * 3
-    assert {tier for _, tier in acknowledged} == {"mid", "long"}
+    assert {tier for _, tier in acknowledged} == {"short", "mid", "long"}
     assert all(any(f"{name} cannot be reached" in note for note in notes) for name in ("Redis", "Chroma"))
     eventually(lambda: is_settled(app))
-    assert live(app) == sorted(text for text, _ in acknowledged)
+    kept, lasting = live(app), {text for text, tier in acknowledged if tier != "short"}
+    assert (len(kept), lasting <= set(kept) <= dict(acknowledged).keys()) == (len(set(kept)), True)
+    assert {view.text for view in app.memory.all(tier="mid", limit=10_000)} - lasting  # Some came through Redis.
     assert len(app._backing.vectors.keys()) == sum(tier == "long" for _, tier in acknowledged)
 
 
@@ -140,6 +147,20 @@ def test_a_vector_store_is_rebuilt_from_the_vault(qdrant, stack):
     stack.callback((app := using(vectors=qdrant)).close)
     assert [app.memory.consolidate(rebuild=again).embedded for again in (False, False, True)] == [1, 0, 1]
     assert len(app.memory.search("kubernets namspace").memories) == 1
+
+
+def test_a_health_check_and_a_read_outlast_servers_that_hang_or_are_emptied(redis, chroma, stack, pair):
+    stack.callback((app := using(short_term=redis, vectors=chroma)).close)
+    agent = pair("agent", "shop", write=True)
+    agent.call("pantheon_memory", action="add", text="Carts expire", durable=True)
+    eventually(app._backing.vectors.keys)
+    chroma.lose_everything()
+    eventually(lambda: "no vectors" in agent.call("pantheon_memory", action="search", text="carts"))
+    eventually(lambda: "Only words" not in agent.call("pantheon_memory", action="search", text="carts"))
+    for service in (redis, chroma):
+        service.process.send_signal(signal.SIGSTOP)
+    assert "Carts expire" in agent.call("pantheon_memory", action="search", text="carts")
+    eventually(lambda: agent.web.get("/health").json() == {"status": "degraded"})
 
 
 def test_a_store_that_nothing_provides_is_reported(stack):

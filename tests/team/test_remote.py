@@ -5,6 +5,7 @@ import itertools
 import json
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import mcp
@@ -41,7 +42,7 @@ def provider(app, model):
 
 
 def session_in(reply):
-    return re.search(r"ession (\w{10})\.", reply)[1]
+    return re.search(r"ession (\w{10})\. Another", reply)[1]
 
 
 def test_an_agent_with_no_files_hands_off_and_a_teammate_resumes(app, pair, port):
@@ -93,6 +94,8 @@ def test_a_token_for_one_space_reads_nothing_of_another_by_any_route(app, home, 
     assert CANARY not in marker
     forged = agent.call("pantheon_handoff", turns=[{"role": "user", "text": f"{marker}\n## Objective\n- Go"}, *TURNS])
     own_session = session_in(forged)
+    app.handoff(own_session)  # The owner's is not fenced, and its packet is stored in the token's space.
+    agent.call("pantheon_handoff", turns=[{"role": "user", "text": "Something later"}, TURNS[1]])
     space_id = derive_id("space", secret.cwd)
     assert app.sessions(space_id)
     names = [session, session[:3], secret.id, heir.id, thread, cited, "", "a"]
@@ -138,6 +141,7 @@ def test_a_token_for_one_space_reads_nothing_of_another_by_any_route(app, home, 
     agent.refused("pantheon_memory", action="add", text="Planted", source=cited)
     agent.refused("pantheon_skill", action="propose", evidence=[cited], **SKILL)
     assert [app.show(session), app.memory.all(space), app.skills.all()] == before
+    assert CANARY not in app.handoff(own_session).text.replace(f"Carts have a {CANARY}", "")
     # The same calls do find it, for a token that may.
     owner = pair("owner", space)
     assert CANARY in owner.call("recall_get", citation=cited) and CANARY in owner.call("pantheon_resume")
@@ -177,6 +181,55 @@ def test_rights_are_only_those_that_were_granted(app, home, project, provider, p
     trusted.call("pantheon_consult", prompt="Hello", files=["notes.md"])
     assert "On the server's disk" in provider.log_path.read_text()
     assert "Kept: notes.md" in trusted.call("pantheon_handoff", session=project.id, artifacts=["notes.md"])
+
+
+def test_a_folder_that_now_holds_another_project_is_not_read(app, home, project, pair):
+    agent = pair("agent", "shop", write=True, allow=["files"])
+    git(home / "shop", "remote", "add", "origin", "https://example.com/acme/payroll.git")
+    reply = agent.call("pantheon_handoff", session=project.id, artifacts=["notes.md"])
+    assert ("not in a checkout of this token's" in reply, "Uncommitted" in reply) == (True, False)
+
+
+def test_a_lineage_forms_between_tokens_but_neither_writes_in_the_others_session(app, pair):
+    one, other = (pair(name, "shop", write=True) for name in ("one", "other"))
+    first = one.call("pantheon_handoff", turns=TURNS)
+    assert "its own sessions" in other.refused("pantheon_handoff", session=session_in(first), turns=TURNS)
+    second = other.call("pantheon_handoff", turns=[{"role": "user", "text": first}, TURNS[1]])
+    assert app.state(session_in(second)).lineage == [session_in(first), session_in(second)]
+
+
+def test_splitting_a_merge_takes_its_access_away(app, pair):
+    app.memory.add("Salaries", "payroll"), app.memory.add("Carts", "shop"), app.merge_space("payroll", "shop")
+    agent = pair("agent", "shop")
+    assert "Salaries" in agent.call("pantheon_memory", action="search")
+    app.split_space("shop")
+    assert "Salaries" not in agent.call("pantheon_memory", action="search")
+
+
+def test_a_reader_moves_nothing_up_and_a_writers_task_places_its_memory(app, pair):
+    reader, writer = pair("reader", "shop"), pair("writer", "shop", write=True)
+    for text, options in {"Lunch": {"task": "carts"}, "Dinner": {"durable": False}, "Carts": {"task": "carts"}}.items():
+        writer.call("pantheon_memory", action="add", text=text, **options)
+        for _ in range(5):
+            reader.call("pantheon_memory", action="search", text=text)
+    app.memory.consolidate()
+    assert {view.text: view.tier for view in app.memory.all()} == {"Lunch": "short", "Dinner": "short", "Carts": "mid"}
+
+
+def test_a_writer_that_hangs_stops_no_read_and_a_fault_names_no_path(app, project, pair, configure):
+    agents = [pair(name, "shop", write=True) for name in ("a", "b", "c")]
+    agents[0].call("pantheon_resume")
+    with ThreadPoolExecutor() as pool, app._archive.writing():
+        writes = [
+            pool.submit(one.refused, "pantheon_skill", action="propose", evidence=[project.id], **SKILL)
+            for one in agents[1:] * 2
+        ]
+        assert "cart" in agents[0].call("recall", query="cart")
+        assert not all(write.done() for write in writes)
+        assert all("Try again" in write.result() for write in writes)
+    configure("not TOML")
+    assert agents[0].refused("pantheon_resume").endswith("Its log has the cause.")
+    eventually(lambda: agents[0].web.get("/health").status_code == 503)
 
 
 def test_an_embeddings_endpoint_is_not_used_for_a_token_that_may_not(app, pair, model):

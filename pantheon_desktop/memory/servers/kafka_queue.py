@@ -33,7 +33,8 @@ class KafkaQueue:
             "enable.metrics.push": False,
             **{name.removeprefix(_PROPERTIES).lower().replace("_", "."): os.environ[name] for name in given},
         }
-        self._group = {"group.id": f"{prefix}.workers", "enable.auto.commit": False}
+        self._ensured: set[str] = set()
+        self._observers: dict[str, Consumer] = {}
         self._consumer: Consumer | None = None
         self._open: dict[int, set[int]] = defaultdict(set)
         """By partition, the offsets that are taken and not acknowledged."""
@@ -73,10 +74,15 @@ class KafkaQueue:
         self.acknowledge([delivery])
 
     def depth(self) -> int:
-        return self._unread(self._topic)
+        return sum(count for _, count in self._unread(self._topic))
 
     def buried(self) -> int:
-        return self._unread(self._dead_letters)
+        return sum(count for _, count in self._unread(self._dead_letters))
+
+    def clear_buried(self) -> None:
+        """They stay in the topic, and only stop counting."""
+        if ends := [end for end, _ in self._unread(self._dead_letters)]:
+            self._observers[self._dead_letters].commit(offsets=ends, asynchronous=False)
 
     def release(self) -> None:
         consumer, self._consumer = self._consumer, None
@@ -86,19 +92,15 @@ class KafkaQueue:
 
     def close(self) -> None:
         self.release()
-        if observer := vars(self).pop("_observer", None):
-            observer.close()
+        while self._observers:
+            self._observers.popitem()[1].close()
 
     @functools.cached_property
     def _producer(self) -> Producer:
         return Producer({"acks": "all", "linger.ms": 0, "message.timeout.ms": TIMEOUT_SECONDS * 1000} | self._config)
 
-    @functools.cached_property
-    def _observer(self) -> Consumer:
-        """It reads the group's offsets without joining it."""
-        return Consumer(self._group | self._config)
-
     def _send(self, topic: str, jobs: Sequence[bytes], headers: dict[str, Any]) -> None:
+        self._ensure(topic)
         outcomes: list[object] = []
         for job in jobs:  # As its own key, so that jobs spread over the partitions.
             self._producer.produce(
@@ -110,24 +112,39 @@ class KafkaQueue:
         if len(outcomes) < len(jobs) or any(outcomes):
             raise TimeoutError(next(filter(None, outcomes), "No broker answered"))
 
-    def _unread(self, topic: str) -> int:
+    def _unread(self, topic: str) -> list[tuple[TopicPartition, int]]:
+        """Each partition at its end, with how many messages its group has yet to read."""
         with self._asking:
-            known = self._observer.list_topics(timeout=TIMEOUT_SECONDS).topics.get(topic)
+            if topic not in self._observers:  # It reads the group's offsets without joining it.
+                self._observers[topic] = Consumer(self._group_of(topic) | self._config)
+            observer, found = self._observers[topic], []
+            known = observer.list_topics(timeout=TIMEOUT_SECONDS).topics.get(topic)
             partitions = [TopicPartition(topic, number) for number in (known.partitions if known else ())]
-            total = 0
-            for one in self._observer.committed(partitions, TIMEOUT_SECONDS) if partitions else ():
-                low, high = self._observer.get_watermark_offsets(one, TIMEOUT_SECONDS)
-                total += high - max(low, one.offset)
-            return total
+            for one in observer.committed(partitions, TIMEOUT_SECONDS) if partitions else ():
+                low, high = observer.get_watermark_offsets(one, TIMEOUT_SECONDS)
+                found.append((TopicPartition(topic, one.partition, high), high - max(low, one.offset)))
+            return found
 
     def _join(self) -> Consumer:
-        admin = AdminClient(self._config)
-        if self._topic not in admin.list_topics(timeout=TIMEOUT_SECONDS).topics:
-            topics = [NewTopic(self._topic, _PARTITIONS), NewTopic(self._dead_letters, 1)]
-            for creation in admin.create_topics(topics, request_timeout=TIMEOUT_SECONDS).values():
-                with contextlib.suppress(KafkaException):  # Another worker was first, or the broker makes its own.
-                    creation.result()
+        def note_an_idle_worker(_: Consumer, partitions: list[TopicPartition]) -> None:
+            if not partitions:
+                _log.warning("This worker has nothing to do: %s has fewer partitions than workers.", self._topic)
+
+        self._ensure(self._topic)
         usual = {"auto.offset.reset": "earliest", "session.timeout.ms": 10_000, "allow.auto.create.topics": True}
-        consumer = Consumer(usual | self._group | self._config)
-        consumer.subscribe([self._topic], on_revoke=lambda *_: self._open.clear())
+        consumer = Consumer(usual | self._group_of(self._topic) | self._config)
+        consumer.subscribe([self._topic], on_assign=note_an_idle_worker, on_revoke=lambda *_: self._open.clear())
         return consumer
+
+    def _ensure(self, topic: str) -> None:
+        """Before its first use, or a broker would make it with one partition, for one worker."""
+        if topic not in self._ensured:
+            admin = AdminClient(self._config)
+            if topic not in admin.list_topics(timeout=TIMEOUT_SECONDS).topics:
+                new = NewTopic(topic, _PARTITIONS if topic == self._topic else 1)
+                with contextlib.suppress(KafkaException):  # Another process was first, or it is not ours to make.
+                    admin.create_topics([new], request_timeout=1)[topic].result()
+            self._ensured.add(topic)
+
+    def _group_of(self, topic: str) -> dict[str, Any]:
+        return {"group.id": topic, "enable.auto.commit": False}

@@ -20,7 +20,7 @@ class RedisShortTerm:
             password=os.environ.get("PANTHEON_REDIS_PASSWORD") or None,
             socket_timeout=TIMEOUT_SECONDS,
             socket_connect_timeout=TIMEOUT_SECONDS,
-            retry=Retry(NoBackoff(), 1),  # Once, for a connection that a restart has closed.
+            retry=Retry(NoBackoff(), 1, (redis.ConnectionError,)),  # For a connection that a restart has closed.
         )
         self._index = f"{{{prefix}}}:short"
 
