@@ -42,7 +42,7 @@ def provider(app, model):
 
 
 def session_in(reply):
-    return re.search(r"ession (\w{10})\. Another", reply)[1]
+    return re.findall(r"ession (\w{10})\. Another", reply)[-1]
 
 
 def test_an_agent_with_no_files_hands_off_and_a_teammate_resumes(app, pair, port):
