@@ -110,11 +110,17 @@ class Pantheon:
 
     def scan(self, progress: Progress = no_progress) -> ScanReport:
         """Archive, index and commit all that is new."""
-        scanner = Scanner(self._archive, self.settings())
+        settings = self.settings()
+        scanner = Scanner(self._archive, settings)
         with self._archive.writing(check=True, progress=progress):
             pass
         sources = scanner.discover()
-        scanner.read(scanner.changed(sources, retry=True), progress)
+        if changed := scanner.changed(sources, retry=True):
+            from pantheon_desktop.capture.crew import read_in_shares
+            from pantheon_desktop.capture.head_start import HeadStart
+
+            with contextlib.closing(HeadStart(self._archive, lambda: self._originals.keep(changed, settings))) as ahead:
+                read_in_shares(scanner, changed, settings, self.locations, ahead.following(progress))
         turns = scanner.report.turns
         self._archive.seal_and_commit(f"Archive {counted(turns, 'turn')}" if turns else "Archive new turns")
         forgetting.clear_residue(self._archive, self.locations)

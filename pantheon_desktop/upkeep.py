@@ -13,7 +13,8 @@ from typing import Literal
 
 from pantheon_desktop.archive import Archive
 from pantheon_desktop.capture.discovery import discover
-from pantheon_desktop.capture.transfer import FORGOTTEN_PROJECT, NEW_FORMAT
+from pantheon_desktop.capture.reading import NEW_FORMAT
+from pantheon_desktop.capture.transfer import FORGOTTEN_PROJECT
 from pantheon_desktop.clients import BROKEN_PLUGINS, CLIENTS
 from pantheon_desktop.clients.content import BINARY_ATTACHMENT
 from pantheon_desktop.errors import PantheonError

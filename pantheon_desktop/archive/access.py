@@ -55,6 +55,8 @@ class Reader:
         self.db = connection
         self.catalog = Catalog(connection)
         self.turns = TurnStore(connection, vault)
+        self.loader = Loader(connection, vault)
+        """For its questions about tombstones."""
         self.fence: Fence | None = None
 
 
@@ -131,6 +133,7 @@ class Archive:
         """Index the files that have come or gone, and carry out any tombstones among them."""
         writer.loader.reconcile(progress)
         Withdrawal(writer, self.vault).settle()
+        writer.loader.words.flush()
 
     def scrub_index(self) -> bool:
         """A deleted turn's words stay in the file until this. Returns whether they are surely gone."""
@@ -141,6 +144,7 @@ class Archive:
 
     def reader_in(self, writer: Writer) -> Reader:
         """A view that includes what the writer has written so far."""
+        writer.loader.words.flush()
         return Reader(writer.db, self.vault)
 
     def seal_and_commit(self, message: str, *, idle_seconds: float = 0) -> int:
@@ -148,8 +152,13 @@ class Archive:
         with self.writing() as writer:
             still_open = writer.seal(idle_seconds)
         with self.history() as history, self.reading() as reader:
-            history.commit(message, Loader(reader.db, self.vault).covers)
+            history.commit(message, reader.loader.covers)
         return still_open
+
+    def stage(self) -> None:
+        """Have git take in the chunks that are sealed, so that the next commit has less to do."""
+        with self.history() as history:
+            history.stage(lambda path: False)
 
     @contextlib.contextmanager
     def history(self) -> Iterator[History]:

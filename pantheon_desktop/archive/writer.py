@@ -3,11 +3,13 @@
 import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import apsw
 
 from pantheon_desktop import records
+from pantheon_desktop.index.groundwork import NO_GROUNDWORK, Groundwork
 from pantheon_desktop.index.loader import Loader, Placed
 from pantheon_desktop.records import Fact, Knowledge, Naming, Note, Overview, Packet, Placement, Session, Space, Turn
 from pantheon_desktop.vault.store import (
@@ -24,6 +26,7 @@ from pantheon_desktop.vault.store import (
 )
 
 _IS_JOURNAL = f"path GLOB '{JOURNAL}/*'"
+_FILES_AT_ONCE = 8
 
 
 class Writer:
@@ -73,13 +76,15 @@ class Writer:
         if not self.db.execute("SELECT 1 FROM files WHERE path = ?", (path,)).get:
             self.loader.add_file(path, len(line))
 
-    def append(self, header: Session, new: Sequence[Turn | Fact | Packet | Note]) -> None:
+    def append(
+        self, header: Session, new: Sequence[Turn | Fact | Packet | Note], groundwork: Groundwork = NO_GROUNDWORK
+    ) -> None:
         """Add records, already masked, to the session's journal."""
         self.check(header.space)
         if new and not self.loader.is_forgotten(header):
             self._mend_torn_journals(session_stream(header.id))
             self.loader.add_header(header)
-            self.loader.add(header.id, list(self._write(header, new)))
+            self.loader.add(header.id, list(self._write(header, new)), groundwork)
 
     def add_packet(self, header: Session, packet: Packet) -> bool:
         """Returns whether it is new."""
@@ -106,15 +111,17 @@ class Writer:
     def seal(self, idle_seconds: float = 0) -> int:
         """Turn into chunks the journals that have not grown for so long. Returns how many are left."""
         self._mend_torn_journals()
-        left = 0
-        for (path,) in list(self.db.execute(f"SELECT path FROM files WHERE {_IS_JOURNAL}")):
-            if idle_seconds and time.time() - (self._vault.root / path).stat().st_mtime < idle_seconds:
-                left += 1
-            else:
-                self._seal(path)
-        return left
+        journals = [path for (path,) in self.db.execute(f"SELECT path FROM files WHERE {_IS_JOURNAL}")]
+        idle = [
+            path
+            for path in journals
+            if not idle_seconds or time.time() - (self._vault.root / path).stat().st_mtime >= idle_seconds
+        ]
+        self._seal(idle)
+        return len(journals) - len(idle)
 
     def before_commit(self) -> None:
+        self.loader.words.flush()
         for journal in self._unsynced:
             if self._vault.size(journal) is not None:  # Unless a tombstone has taken it since.
                 self._vault.sync(journal)
@@ -141,7 +148,7 @@ class Writer:
             line = records.encode(record)
             if journal and size + len(line) > CHUNK_BYTES:
                 self._append(journal, waiting, size)
-                self._seal(journal)
+                self._seal([journal])
                 journal = ""
             if not journal:
                 journal, waiting = self._vault.new_journal(header.id), [records.encode(header)]
@@ -156,8 +163,13 @@ class Writer:
         self.db.execute("UPDATE files SET size = ? WHERE path = ?", (size, journal))
         self._unsynced.add(journal)
 
-    def _seal(self, journal: str) -> None:
-        chunk = self._vault.seal(journal)
+    def _seal(self, journals: list[str]) -> None:
+        with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:  # Most of the time is spent waiting for the disk.
+            sealed = list((threads.map if journals[1:] else map)(self._vault.seal, journals))
+        for journal, chunk in zip(journals, sealed, strict=True):
+            self._point_at(chunk, journal)
+
+    def _point_at(self, chunk: str, journal: str) -> None:
         # After a crash the same chunk can be there already. Its lines are the journal's, at the same offsets.
         if twin := self.db.execute("DELETE FROM files WHERE path = ? RETURNING row", (chunk,)).get:
             for table in ("turns", "packets"):

@@ -52,12 +52,14 @@ def _is_in_a_document(before: str) -> bool:
 
 def _calls_pantheon(call: Turn) -> bool:
     """By MCP, in a shell, or in a script that calls nothing else."""
+    if "pantheon" not in f"{call.tool} {call.subject} {call.text}":
+        return False
     scripted = not call.action and "pantheon" in call.text and _SCRIPTED_CALL.findall(call.text)
     return all(map(_OWN_TOOL.fullmatch, scripted or [call.tool])) or bool(_OWN_COMMAND.fullmatch(call.subject))
 
 
 def mask(turn: Turn, masker: Masker) -> None:
-    turn.text = masker.mask(_COLOUR.sub("", turn.text).replace("\0", "\ufffd"))
+    turn.text = masker.mask((_COLOUR.sub("", turn.text) if "\x1b" in turn.text else turn.text).replace("\0", "\ufffd"))
     if turn.kind == "tool_call":
         turn.tool = clip(masker.mask(turn.tool), _SUBJECT_BYTES)
         # Masked whole and then shortened, as half a secret would not be recognised.

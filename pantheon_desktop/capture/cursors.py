@@ -46,6 +46,9 @@ class Cursors:
         """What the source looked like when it was last read to its end, if it has been."""
         return self._db.execute("SELECT stamp FROM sources WHERE key = ?", (key,)).get or ""
 
+    def stamps(self) -> dict[str, str]:
+        return dict(self._db.execute("SELECT key, stamp FROM sources"))
+
     def stored(self, key: str) -> tuple[int, bytes | None]:
         """The source's row, or 0, and its cursor as stored."""
         return self._db.execute("SELECT row, cursor FROM sources WHERE key = ?", (key,)).get or (0, None)
@@ -75,29 +78,44 @@ class Cursors:
 class Links:
     """The turn that each record of a source led to, for later records that name it as their parent."""
 
-    def __init__(self, connection: apsw.Connection, source: int, sessions: tuple[str, ...]) -> None:
+    def __init__(self, connection: apsw.Connection, source: int, sessions: tuple[str, ...], key: str = "") -> None:
+        """`source` is 0 while one is read from the top, when the links that its `key` had no longer count."""
+        self._key = key
         self._db = connection
         self._source = source
         self._sessions = sessions
+        self._new: dict[str, tuple[int, int, str | None]] = {}
 
     def add(self, link: str, digest: str, turn: str | None) -> None:
-        values = (self._source, _number(link), digest and _number(digest) >> 32, turn)
-        self._db.execute("INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?)", values)
+        """It is stored by `save`."""
+        self._new[link] = _number(link), _shortened(digest), turn
+
+    def save(self, db: apsw.Connection, source: int) -> None:
+        db.executemany(f"INSERT OR REPLACE INTO links VALUES ({source:d}, ?, ?, ?)", sorted(self._new.values()))
 
     def has(self, link: str, digest: str) -> bool:
         """Whether this source has already had this very record."""
+        if link in self._new:
+            return self._new[link][1] == _shortened(digest)
         sql = "SELECT 1 FROM links WHERE source = ? AND link = ? AND digest = ?"
-        return bool(self._db.execute(sql, (self._source, _number(link), _number(digest) >> 32)).get)
+        return bool(self._source and self._db.execute(sql, (self._source, _number(link), _shortened(digest))).get)
 
     def find(self, link: str) -> tuple[str | None] | None:
         """Looks in this source, then in the other sources of its session and of the one that it was forked from."""
+        if link in self._new:
+            return (self._new[link][2],)
         return self._db.execute(
             "SELECT turn FROM links WHERE link = ?1 "
-            "AND source IN (SELECT row FROM sources WHERE row = ?2 OR session IN (SELECT value FROM json_each(?3))) "
+            "AND source IN (SELECT row FROM sources WHERE row = ?2 "
+            "               OR (session IN (SELECT value FROM json_each(?3)) AND key != ?4)) "
             "ORDER BY source = ?2 DESC, source DESC LIMIT 1",
-            (_number(link), self._source, msgspec.json.encode(self._sessions).decode()),
+            (_number(link), self._source, msgspec.json.encode(self._sessions).decode(), self._key),
         ).fetchone()
 
 
-def _number(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
+def _shortened(digest: str) -> int:
+    return int(digest[:7], 16) if digest else 0
+
+
+def _number(link: str) -> int:
+    return int.from_bytes(hashlib.sha256(link.encode()).digest()[:8], signed=True)

@@ -50,6 +50,15 @@ def source_at(client: Client, path: Path) -> Source | None:
     return Source(client, Path(real), size, modified, status.st_ino)
 
 
+def predecessors(source: Source) -> list[Source]:
+    """The sources that hold its earlier history, and so are read before it."""
+    try:
+        paths = source.client.predecessors(source.path)
+    except Exception:  # noqa: BLE001 - reading the source meets the same fault, and reports it.
+        return []
+    return list(filter(None, (source_at(source.client, path) for path in paths)))
+
+
 def discover(
     clients: Iterable[Client], unreadable: Callable[[Path, OSError], None], projects: Iterable[str] = ()
 ) -> list[Source]:

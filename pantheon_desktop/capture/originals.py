@@ -31,6 +31,7 @@ COPIES_NOTICE = (
 )
 _FINGERPRINT_BYTES = 2**16
 _LABEL_HEAD, _SKIPPABLE_FRAME = struct.Struct("<II"), 0x184D2A50
+_BLOCKS = {"read_size": 2**21, "write_size": 2**20}
 _BEST_SHRINKAGE = 16  # What would not fit even so is not compressed, only to be thrown away.
 
 
@@ -152,7 +153,7 @@ class Originals:
             with open(self._folder / name, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 file.truncate(stored)
                 stored += 0 if is_append else file.write(_label(copy))
-                _, written = zstandard.ZstdCompressor(write_checksum=True).copy_stream(original, file)
+                _, written = zstandard.ZstdCompressor(write_checksum=True).copy_stream(original, file, **_BLOCKS)
             size = original.tell()
             copy.fingerprint = _fingerprint(original, size)
         copy.file, copy.stored, copy.size, copy.modified = name, stored + written, size, status.st_mtime_ns
@@ -238,7 +239,8 @@ def _excluded(reader: Reader, settings: Settings) -> set[str]:
 def _owners(reader: Reader, sources: Sequence[Source]) -> tuple[dict[str, str], set[str]]:
     """By source, its one archived session; and the sources of which part is in an excluded project."""
     keys = {source.key for source in sources}
-    sql = "SELECT key, session, cursor FROM sources WHERE cursor NOT NULL AND session IN (SELECT id FROM sessions)"
+    read_whole = "stamp != '' AND cursor NOT NULL"
+    sql = f"SELECT key, session, cursor FROM sources WHERE {read_whole} AND session IN (SELECT id FROM sessions)"
     rows = [row for row in reader.db.execute(sql) if row[0] in keys]
     return {key: session for key, session, _ in rows}, {key for key, _, cursor in rows if b'"left_out_by"' in cursor}
 

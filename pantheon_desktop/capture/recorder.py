@@ -65,6 +65,11 @@ class Recorder:
             elif not ((known := self._known(last.id)) and known.flags & Flag.REDACTED):
                 self._write(msgspec.structs.replace(last, seq=seq, rev=last.rev + 1))
 
+    def leave_out_copies(self, db: apsw.Connection) -> None:
+        """Last, and under the writer's lock, as whichever session gets there first holds the text."""
+        for turn in self._in_other_sessions(db, [one for one in self.records if isinstance(one, Turn) and not one.rev]):
+            turn.copy, turn.text = True, ""
+
     def _follow(self, entry: Entry) -> None:
         """Go back to the entry's parent, if that is a rewind. A link that dangles leaves the source's order."""
         if entry.follows is None or entry.follows == self._at.link != START:
@@ -112,7 +117,7 @@ class Recorder:
         moved = turn.parent in self.added and turn.parent != known.parent
         if not moved:
             turn.parent = known.parent
-        orphaned = known.flags & Flag.COPY and not self._is_in_another_session(turn)
+        orphaned = known.flags & Flag.COPY and not self._in_other_sessions(self._db, [turn])
         if orphaned or ((moved or turn.kind != known.kind or was_cut != turn.cut) and was_cut >= turn.cut):
             turn.rev += 1
             self._write(turn)
@@ -121,19 +126,17 @@ class Recorder:
         cleaning.mask(turn, self._masker)
         if not turn.rev:
             self.added[turn.id] = _Known(turn.seq, turn.rev, turn.parent, turn.kind, 0)
-            if self._is_in_another_session(turn):
-                turn.copy, turn.text = True, ""
         self.records.append(turn)
 
-    def _is_in_another_session(self, turn: Turn) -> bool:
+    def _in_other_sessions(self, db: apsw.Connection, turns: list[Turn]) -> list[Turn]:
         """Forks start with copies of their source's records. Only within a space, as spaces can be in other vaults."""
-        return bool(
-            self._db.execute(
-                "SELECT 1 FROM turns t CROSS JOIN sessions s ON s.row = t.session "
-                "WHERE t.id = ? AND s.space = ? AND NOT t.flags & ? LIMIT 1",
-                (turn.id, self.header.space, Flag.COPY.value | (0 if turn.cut else Flag.CUT.value)),
-            ).get
+        rows = db.execute(
+            f"SELECT t.id, min(t.flags & {Flag.CUT}) FROM json_each(?) j CROSS JOIN turns t ON t.id = j.value "
+            f"CROSS JOIN sessions s ON s.row = t.session WHERE s.space = ? AND NOT t.flags & {Flag.COPY} GROUP BY 1",
+            (msgspec.json.encode([turn.id for turn in turns]).decode(), self.header.space),
         )
+        is_cut_there = dict(rows)
+        return [turn for turn in turns if turn.id in is_cut_there and (turn.cut or not is_cut_there[turn.id])]
 
     def _add_facts(self, entry: Entry) -> None:
         for name, value in entry.facts.items():
@@ -146,7 +149,8 @@ class Recorder:
             sql = "SELECT seq FROM facts WHERE session = ? AND name = ? AND id = ?"
             latest = "SELECT value FROM facts WHERE session = ? AND name = ? ORDER BY seq DESC LIMIT 1"
             is_restated = not entry.key and self._db.execute(latest, (self._session, name)).get == value
-            if (stored := self._db.execute(sql, (self._session, name, fact_id)).get) is not None:
+            stored = self._db.execute(sql, (self._session, name, fact_id)).get if self._session else None
+            if stored is not None:
                 self._at.clock = max(self._at.clock, stored)  # As it was after the first reading.
             elif not is_restated:
                 value = clip(self._masker.mask(value), _FACT_BYTES) if isinstance(value, str) else value
@@ -161,5 +165,5 @@ class Recorder:
         if turn_id in self.added:
             return self.added[turn_id]
         sql = "SELECT seq, rev, parent, kind, flags FROM turns WHERE id = ? AND session = ?"
-        found = self._db.execute(sql, (turn_id, self._session)).get
+        found = self._session and self._db.execute(sql, (turn_id, self._session)).get
         return _Known._make(found) if found else None

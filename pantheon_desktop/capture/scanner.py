@@ -1,31 +1,53 @@
 """Reads every source that has changed."""
 
-import contextlib
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+import itertools
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from pantheon_desktop.archive import Archive, Progress, Writer, no_progress
 from pantheon_desktop.capture.cursors import Cursors
-from pantheon_desktop.capture.discovery import Source, discover, source_at
+from pantheon_desktop.capture.discovery import Source, discover, predecessors
+from pantheon_desktop.capture.reading import SourceError, reading_errors
 from pantheon_desktop.capture.report import ScanReport, Skip
 from pantheon_desktop.capture.transfer import (
     UNREADABLE,
     WORTH_RETRYING,
     Destination,
-    SourceError,
     Transfer,
     after_a_failure,
     bytes_read,
-    reading_errors,
     stamp_of,
 )
 from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.clients.protocol import Client, Part
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.settings import Settings
+
+BATCH_BYTES = 8 * 2**20
+"""Of sources, in one writer's turn. It bounds memory, and how long other writers wait."""
+_LEAST_BYTES = 2**17  # What a source counts as, which bounds how many are open.
+
+
+class _File:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.position = 0
+        self.skipped = Counter[str]()
+        self.failure: SourceError | None = None
+        self.unlisted: SourceError | None = None
+        """Why the rest of its parts could not be listed."""
+
+
+class _Step(NamedTuple):
+    file: _File
+    transfer: Transfer | None
+    """None for the file's end."""
+
+    def position(self) -> int:
+        return min(self.file.source.size, self.file.position + (self.transfer.position() if self.transfer else 0))
 
 
 class Scanner:
@@ -40,7 +62,8 @@ class Scanner:
         self._archive = archive
         self._settings = settings
         self._masker = Masker(settings.mask)
-        self._sessions: set[str] = set()
+        self.grown: set[str] = set()
+        """The sessions that have gained turns."""
 
     def discover(self, *clients: Client) -> list[Source]:
         def unreadable(folder: Path, error: OSError) -> None:
@@ -85,51 +108,93 @@ class Scanner:
             cursors = Cursors(reader.db)
             return sum(source.size - bytes_read(cursors.stamp(source.key), source) for source in sources)
 
-    def read(self, sources: list[Source], progress: Progress = no_progress, wait: float = -1) -> None:
-        """Archive what is new in sources that have changed."""
-        ordered = sources if self._destination else list(self._histories_first(sources))
-        total, done = sum(source.size for source in ordered), 0
-        for source in ordered:
-            self._read_file(source, partial(_advance, progress, done, total), wait)
-            done += source.size
-            progress(done, total)
-
-    def _read_file(self, file: Source, advanced: Callable[[int], None], wait: float) -> None:
-        failure, skipped, done = None, Counter[str](), 0
+    def read(
+        self, sources: list[Source], progress: Progress = no_progress, wait: float = -1, *, seal: bool = False
+    ) -> None:
+        """Archive what is new in sources that have changed. With `seal`, it goes into chunks at once."""
+        files = [_File(source) for source in (sources if self._destination else self._histories_first(sources))]
+        total, done = sum(file.source.size for file in files), 0
+        steps, queue = self._steps(files), deque[_Step]()
         try:
-            for source, part in self._changed_parts(file):
-                transfer = Transfer(source, part, self._settings, self._masker, self._destination)
-                with contextlib.closing(transfer):
-                    more = True
-                    while more:
-                        with self._archive.writing(wait=wait) as writer:
-                            more = transfer.step(writer)
-                            if not more:
-                                self._finish(writer, source, transfer.skipped)
-                        advanced(min(file.size, done + transfer.position()))
-                    done += transfer.position()
-                skipped += transfer.skipped
-                failure = failure or transfer.failure
-                self._tally(transfer)
-        except SourceError as error:
-            failure = error
+            while files and self._prepare(queue, steps):
+                with self._archive.writing(wait=wait) as writer:
+                    done += sum(source.size for source in self._write(writer, queue))
+                    if seal:
+                        writer.seal()
+                progress(done + (queue[0].position() if queue else 0), total)
+        finally:
+            for transfer in filter(None, (step.transfer for step in queue)):
+                transfer.close()
+
+    def take_over(self, report: ScanReport, grown: set[str]) -> None:
+        """Add what another process did."""
+        self.grown |= grown
+        own = self.report
+        own.read, own.excluded, own.turns = (
+            own.read + report.read,
+            own.excluded + report.excluded,
+            own.turns + report.turns,
+        )
+        own.sessions = len(self.grown)
+        own.skipped += report.skipped
+
+    def _steps(self, files: list[_File]) -> Iterator[_Step]:
+        for file in files:
+            try:
+                for source, part in self._changed_parts(file.source):
+                    yield _Step(file, Transfer(source, part, self._settings, self._masker, self._destination))
+            except SourceError as error:
+                file.unlisted = error
+            yield _Step(file, None)
+
+    def _prepare(self, queue: deque[_Step], steps: Iterator[_Step]) -> bool:
+        """Enough for one writer's turn. Returns whether there is anything to write."""
+        room = BATCH_BYTES
+        with self._archive.reading() as reader:
+            for at in itertools.count():
+                queue.extend(itertools.islice(steps, at == len(queue)))
+                if at == len(queue) or ((transfer := queue[at].transfer) and room <= 0):
+                    break
+                if transfer:
+                    room -= max(transfer.prepare(reader, room), _LEAST_BYTES)
+                    if transfer.has_more:
+                        break
+        return bool(queue)
+
+    def _write(self, writer: Writer, queue: deque[_Step]) -> Iterator[Source]:
+        """Up to the first transfer that has more. Yields the files that are finished."""
+        reader = self._archive.reader_in(writer)
+        while queue:
+            file, transfer = queue[0]
+            if not transfer:
+                self._finish_file(writer, file)
+                yield file.source
+            elif not transfer.is_prepared or transfer.step(writer, reader):
+                return
+            else:
+                self._finish(writer, transfer.source, transfer.skipped)
+                self._tally(file, transfer)
+                transfer.close()
+            queue.popleft()
+
+    def _finish_file(self, writer: Writer, file: _File) -> None:
+        source = file.source
+        if error := file.unlisted:
             unreadable = Counter([] if isinstance(error.__cause__, BlockingIOError) else [f"{UNREADABLE}{error}"])
-            skipped += unreadable
-            with self._archive.writing(wait=wait) as writer:
-                self._finish(writer, file, unreadable)
-        if file.client.holds_many(file.path) and not self._destination:
-            with self._archive.writing(wait=wait) as writer:
-                cursors, stamp = Cursors(writer.db), after_a_failure(stamp_of(file, self._settings), failure)
-                cursors.save(cursors.restart(file.key), None, stamp, None)
+            file.skipped += unreadable
+            self._finish(writer, source, unreadable)
+        if source.client.holds_many(source.path) and not self._destination:
+            cursors, stamp = Cursors(writer.db), stamp_of(source, self._settings)
+            cursors.save(cursors.restart(source.key), None, after_a_failure(stamp, error or file.failure), None)
         self.report.read += 1
-        for reason, count in skipped.items():
-            self._skip(file.path, reason, count)
+        for reason, count in file.skipped.items():
+            self._skip(source.path, reason, count)
 
     def _changed_parts(self, file: Source) -> Iterator[tuple[Source, Part]]:
         stamps = {}
         if file.client.holds_many(file.path) and not self._destination:
             with self._archive.reading() as reader:
-                stamps = dict(reader.db.execute("SELECT key, stamp FROM sources"))
+                stamps = Cursors(reader.db).stamps()
         with reading_errors(file):
             for part in file.client.parts(file.path):
                 # An import has a key of its own, so that it never moves the bookmark of a file that is watched.
@@ -152,11 +217,7 @@ class Scanner:
             yield from visit(source)
 
     def _unread_predecessors(self, source: Source) -> list[Source]:
-        try:
-            paths = source.client.predecessors(source.path)
-        except Exception:  # noqa: BLE001 - reading the source meets the same fault, and reports it.
-            return []
-        return self.changed(filter(None, (source_at(source.client, path) for path in paths))) if paths else []
+        return self.changed(earlier) if (earlier := predecessors(source)) else []
 
     def _finish(self, writer: Writer, source: Source, skipped: Counter[str]) -> None:
         if self._destination:  # The user hears of what was skipped, and may bring the file again.
@@ -175,17 +236,16 @@ class Scanner:
     def _name_of(self, path: Path) -> str:
         return self._masker.mask(str(path).encode(errors="replace").decode())
 
-    def _tally(self, transfer: Transfer) -> None:
-        self._sessions |= {session for session, turns in transfer.added.items() if turns}
+    def _tally(self, file: _File, transfer: Transfer) -> None:
+        file.skipped += transfer.skipped
+        file.failure = file.failure or transfer.failure
+        file.position += transfer.position()
+        self.grown |= {session for session, turns in transfer.added.items() if turns}
         report = self.report
         self.seen += filter(None, [transfer.session])
         report.excluded += transfer.excluded
         report.turns += transfer.added.total()
-        report.sessions = len(self._sessions)
+        report.sessions = len(self.grown)
 
     def _skip(self, path: Path, reason: str, count: int = 1) -> None:
         self.report.skipped.append(Skip(self._name_of(path), self._masker.mask(reason), count))
-
-
-def _advance(progress: Progress, before: int, total: int, position: int) -> None:
-    progress(before + position, total)

@@ -118,6 +118,7 @@ class Supplied:
                     time=now,
                 )
             )
+        recorder.leave_out_copies(db)
         for record in recorder.records:
             if self.fence and isinstance(record, Turn):
                 self._cut_loose(record, self.fence)

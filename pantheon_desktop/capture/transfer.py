@@ -1,36 +1,31 @@
 """Carries what is new in one source into the archive, a batch at a time."""
 
-import contextlib
 from collections import Counter
-from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
+import apsw
 import msgspec
 
-from pantheon_desktop.archive import Writer
+from pantheon_desktop.archive import Reader, Writer
 from pantheon_desktop.capture.cursors import Cursor, Cursors, Links, Position
 from pantheon_desktop.capture.discovery import Source
 from pantheon_desktop.capture.projects import is_excluded, project_at
+from pantheon_desktop.capture.reading import NEW_FORMAT, Pass, SourceError
 from pantheon_desktop.capture.recorder import Recorder
-from pantheon_desktop.clients.documents import FormatError
-from pantheon_desktop.clients.protocol import Entry, Identity, Part, Reading
+from pantheon_desktop.clients.protocol import Entry, Identity, Part
 from pantheon_desktop.ids import derive_id
+from pantheon_desktop.index.groundwork import Groundwork, lay_groundwork
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Session, Space
 from pantheon_desktop.settings import Settings
 
-# A batch bounds memory, and how long other writers wait.
-BATCH_BYTES = 4 * 2**20
 WORTH_RETRYING = "/retry"
 """Ends the stamp of a source that failed for a reason outside the file, such as its permissions."""
 FORGOTTEN_PROJECT = "a new session of a project that was forgotten"
-NEW_FORMAT = "may have a new format"
 UNREADABLE = "the rest of this file, which cannot be read: "
 _SIZEABLE_BYTES = 8 * 2**10
-
-
-class SourceError(Exception):
-    """The source could not be read any further. Unlike a failure to write, this costs only the one file."""
 
 
 def stamp_of(source: Source, settings: Settings) -> str:
@@ -58,7 +53,26 @@ class Destination(NamedTuple):
     place: Space | None
 
 
+@dataclass
+class _Batch:
+    """Records that are ready to be written."""
+
+    basis: object = None
+    """What it took from the index. If that is no longer so under the lock, the batch is made again."""
+    size: int = 0
+    place: Space | None = None
+    links: Links | None = None
+    recorders: dict[str, Recorder] = field(default_factory=dict)
+    """By subagent, with the source's own session under the empty name. Likewise the groundwork."""
+    groundwork: dict[str, Groundwork] = field(default_factory=dict)
+    skipped: Counter[str] = field(default_factory=Counter)
+    awaited: list[Path] = field(default_factory=list)
+    failure: SourceError | None = None
+
+
 class Transfer:
+    """Nearly all of the work is in `prepare`, which needs no lock."""
+
     def __init__(
         self, source: Source, part: Part, settings: Settings, masker: Masker, destination: Destination | None = None
     ) -> None:
@@ -70,94 +84,92 @@ class Transfer:
         """New turns, by session."""
         self.skipped: Counter[str] = Counter()
         self.excluded = False
+        self.failure: SourceError | None = None
         self._settings = settings
         self._masker = masker
-        self._reading: Reading | None = None
-        self._entries: Iterator[Entry] = iter(())
+        self._pass: Pass | None = None
+        self._batch: _Batch | None = None
+        self._room = 0
         self._cursor = Cursor()
         self._stored: tuple[int, bytes | None] = 0, None
         self._is_excluded: dict[str, bool] = {}
-        self._rewritten = False
-        self._failure: SourceError | None = None
-
-    def step(self, writer: Writer) -> bool:
-        """Archive one batch, and return whether there is more."""
-        cursors = Cursors(writer.db)
-        try:
-            if not self._reading or cursors.stored(self.source.key) != self._stored:  # Or another process read on.
-                self._open(cursors)
-            assert self._reading
-            identity = self._reading.identity
-            more = identity is not None and bool(identity.native_id) and self._batch(writer, self._reading, identity)
-        except SourceError as error:
-            self._fail(error)
-            self._save(cursors, self._stored[0] or cursors.restart(self.source.key), finished=True)
-            return False
-        is_known_empty = identity is not None and not identity.native_id
-        explained = more or self.excluded or self._failure or self._cursor.understood or is_known_empty
-        size = self._reading.position() if self.source.part else self.source.size
-        if not explained and size >= _SIZEABLE_BYTES:
-            self.skipped[f"a file with no turns that Pantheon knows: {self.source.client.label} {NEW_FORMAT}"] += 1
-        self._save(cursors, self._stored[0], finished=not more)
-        return more
-
-    def position(self) -> int:
-        return min(self._reading.position(), self.source.size) if self._reading else 0
 
     @property
-    def failure(self) -> SourceError | None:
-        return self._failure
+    def is_prepared(self) -> bool:
+        return self._batch is not None
+
+    @property
+    def has_more(self) -> bool:
+        return bool(self._pass and self._pass.has_more and not self.excluded)
+
+    def prepare(self, reader: Reader, room: int) -> int:
+        """Make the next batch, of about `room` bytes of the source, and return its size."""
+        if self._batch:
+            return self._batch.size
+        stored = Cursors(reader.db).stored(self.source.key)
+        if stored != self._stored:  # Another process has read on.
+            self.close()
+        batch, self._room, self._stored = _Batch(), room, stored
+        try:
+            self._pass = self._pass or Pass(self.source, self._part, self._settings, stored[1])
+        except SourceError as error:
+            batch.failure, self._cursor = error, Cursor()
+        else:
+            self._cursor, identity = self._pass.cursor, self._pass.identity
+            if identity and identity.native_id:
+                self._fill(batch, reader, self._pass, identity)
+        batch.basis = self._basis(reader.db, batch)
+        self._batch = batch
+        return batch.size
+
+    def step(self, writer: Writer, reader: Reader) -> bool:
+        """Archive the batch, and return whether there is more. `reader` is the writer's own view."""
+        if self._batch and self._batch.basis != self._basis(writer.db, self._batch):
+            self.close()
+        self.prepare(reader, self._room)
+        assert self._batch
+        batch, self._batch, cursors, row = self._batch, None, Cursors(writer.db), self._stored[0]
+        if not row or (self._pass and self._pass.starts_anew):
+            row = cursors.restart(self.source.key)
+        self._write(batch, writer, row)
+        self.failure = batch.failure
+        if self.failure and not isinstance(self.failure.__cause__, BlockingIOError):
+            self.skipped[f"{UNREADABLE}{self.failure}"] += 1
+        elif not self.failure and self._is_inexplicably_empty():
+            self.skipped[f"a file with no turns that Pantheon knows: {self.source.client.label} {NEW_FORMAT}"] += 1
+        self._save(cursors, row)
+        return self.has_more
+
+    def position(self) -> int:
+        return min(self._pass.position(), self.source.size) if self._pass else 0
 
     def close(self) -> None:
-        if self._reading:
-            self._reading.close()
+        if self._pass:
+            self._pass.close()
+        self._pass = self._batch = None
 
-    def _open(self, cursors: Cursors) -> None:
-        self.close()
-        source = self.source
-        row, stored = self._stored = cursors.stored(source.key)
-        cursor = msgspec.json.decode(stored, type=Cursor) if stored else Cursor()
-        # A file that was touched or replaced without growing may have been edited anywhere.
-        edited = cursor.inode != source.inode or (cursor.size == source.size and cursor.modified != source.modified)
-        same_exclusions = cursor.left_out_by in ("", derive_id(*self._settings.exclude))
-        same_reader = cursor.revision == source.client.revision and same_exclusions
-        with reading_errors(source):
-            self._reading = self._part.read(cursor.bookmark if same_reader and not edited else None)
-        self._entries = self._reading.entries()
-        if not self._reading.resumed:
-            self._rewritten = bool(cursor.bookmark) and same_reader
-            row, cursor = cursors.restart(source.key), Cursor(revision=source.client.revision, inode=source.inode)
-        self._cursor, self._stored = cursor, (row, stored)
-
-    def _batch(self, writer: Writer, reading: Reading, identity: Identity) -> bool:
-        header, place = self._header(writer, identity)
+    def _fill(self, batch: _Batch, reader: Reader, reading: Pass, identity: Identity) -> None:
+        header, batch.place = self._header(batch, reader, identity)
         if self.excluded:
-            return False
-        links = Links(writer.db, self._stored[0], (header.id, header.forked_from or header.id))
-        recorders: dict[str, Recorder] = {}
-        limit = reading.position() + BATCH_BYTES
-        more = False
-        for entry in self._next_entries():
-            if entry.subagent not in recorders:
+            return
+        sessions, start = (header.id, header.forked_from or header.id), reading.position()
+        links = batch.links = Links(reader.db, 0 if reading.starts_anew else self._stored[0], sessions, self.source.key)
+        for entry in reading.entries(self._room):
+            if entry.subagent not in batch.recorders:
                 position = self._cursor.positions.setdefault(entry.subagent, Position())
                 own = _subagent_header(header, entry.subagent) if entry.subagent else header
-                recorders[entry.subagent] = Recorder(writer.db, own, position, links, self._masker)
+                batch.recorders[entry.subagent] = Recorder(reader.db, own, position, links, self._masker)
             self._cursor.understood = self._cursor.understood or any(turn.kind != "other" for turn in entry.turns)
-            self._record(entry, recorders[entry.subagent], Cursors(writer.db))
-            if more := reading.position() >= limit:
-                break
-        for recorder in recorders.values():
-            if self._rewritten and not more:
+            self._record(entry, batch)
+        for name, recorder in batch.recorders.items():
+            if reading.is_of_a_rewrite and not reading.has_more:
                 recorder.end_rewrite()
-            if recorder.records and not writer.loader.is_forgotten(recorder.header):
-                if place:
-                    writer.add_place(place)
-                writer.append(recorder.header, recorder.records)
-                self.added[recorder.header.id] += len(recorder.added)
+            batch.groundwork[name] = lay_groundwork(reader.db, recorder.header.id, recorder.records)
         self._cursor.bookmark = reading.bookmark()
-        return more
+        batch.size, batch.failure = reading.position() - start, reading.failure
 
-    def _record(self, entry: Entry, recorder: Recorder, cursors: Cursors) -> None:
+    def _record(self, entry: Entry, batch: _Batch) -> None:
+        recorder = batch.recorders[entry.subagent]
         if entry.cwd and (exclude := self._settings.exclude):  # A session can move into an excluded project.
             if entry.cwd not in self._is_excluded:
                 self._is_excluded[entry.cwd] = is_excluded(exclude, entry.cwd, project_at(entry.cwd))
@@ -169,30 +181,48 @@ class Transfer:
             recorder.add(entry)
         except (TypeError, ValueError, AttributeError, RecursionError):  # The adapter passed on a misshapen field.
             entry.skipped.append("a record with an unexpected shape")
-        self.skipped.update(entry.skipped)
-        for path in entry.awaited:
-            cursors.await_file(self.source.key, self._masker.mask(str(path).encode(errors="replace").decode()))
+        for reason in entry.skipped:
+            batch.skipped[reason] += 1
+        batch.awaited += entry.awaited
 
-    def _next_entries(self) -> Iterator[Entry]:
-        """Ends early if the source does, so that what came before a fault is still archived."""
-        try:
-            with reading_errors(self.source):
-                for entry in self._entries:  # noqa: UP028 - `yield from` would close them with this batch.
-                    yield entry
-        except SourceError as error:
-            self._fail(error)
+    def _basis(self, db: apsw.Connection, batch: _Batch) -> object:
+        headers = [recorder.header for recorder in batch.recorders.values()]
+        sessions = [self.session, *(name for header in headers for name in (header.id, header.forked_from))]
+        named = "IN (SELECT value FROM json_each(:sessions))"
+        return db.execute(
+            f"SELECT row, cursor FROM sources WHERE key = :key OR session {named} UNION ALL "
+            f"SELECT row, touched FROM sessions WHERE id {named} UNION ALL SELECT count(*), NULL FROM withdrawn",
+            {"key": self.source.key, "sessions": msgspec.json.encode(sessions).decode()},
+        ).fetchall()
 
-    def _fail(self, error: SourceError) -> None:
-        if not isinstance(error.__cause__, BlockingIOError):
-            self.skipped[f"{UNREADABLE}{error}"] += 1
-        self._failure = error
+    def _write(self, batch: _Batch, writer: Writer, row: int) -> None:
+        if batch.links:
+            batch.links.save(writer.db, row)
+        for path in batch.awaited:
+            name = self._masker.mask(str(path).encode(errors="replace").decode())
+            Cursors(writer.db).await_file(self.source.key, name)
+        for name, recorder in batch.recorders.items():
+            if recorder.records and not writer.loader.is_forgotten(recorder.header):
+                if batch.place:
+                    writer.add_place(batch.place)
+                recorder.leave_out_copies(writer.db)
+                writer.append(recorder.header, recorder.records, batch.groundwork[name])
+                self.added[recorder.header.id] += len(recorder.added)
+        self.skipped += batch.skipped
 
-    def _header(self, writer: Writer, identity: Identity) -> tuple[Session, Space | None]:
+    def _is_inexplicably_empty(self) -> bool:
+        if not self._pass or self.has_more or self.excluded or self._cursor.understood:
+            return False
+        is_known_empty = self._pass.identity is not None and not self._pass.identity.native_id
+        size = self._pass.position() if self.source.part else self.source.size
+        return not is_known_empty and size >= _SIZEABLE_BYTES
+
+    def _header(self, batch: _Batch, reader: Reader, identity: Identity) -> tuple[Session, Space | None]:
         """The session's record, and for a new session its space's. A session stays in the space where it began."""
         client, mask = self.source.client.name, self._masker.mask
         session_id = session_id_of(client, identity.native_id, identity.parent)
         self.session = session_id
-        stored = writer.db.execute("SELECT header FROM sessions WHERE id = ?", (session_id,)).get
+        stored = reader.db.execute("SELECT header FROM sessions WHERE id = ?", (session_id,)).get
         if stored and not self._settings.exclude:
             return msgspec.json.decode(stored, type=Session), None
         project = project_at(identity.cwd, identity.remote)
@@ -206,22 +236,24 @@ class Transfer:
             forked_from=identity.forked_from and session_id_of(client, identity.forked_from),
         )
         # By its folder too, as a project's id changes when it gains a remote.
-        is_of_a_forgotten_project = writer.loader.is_withdrawn(project.space_id, derive_id("space", project.folder))
-        is_forgotten = writer.loader.is_forgotten(header) or (is_of_a_forgotten_project and not stored)
-        if is_forgotten and not writer.loader.is_withdrawn(header.id, header.parent or ""):
-            self.skipped[FORGOTTEN_PROJECT] = 1
+        is_of_a_forgotten_project = reader.loader.is_withdrawn(project.space_id, derive_id("space", project.folder))
+        is_forgotten = reader.loader.is_forgotten(header) or (is_of_a_forgotten_project and not stored)
+        if is_forgotten and not reader.loader.is_withdrawn(header.id, header.parent or ""):
+            batch.skipped[FORGOTTEN_PROJECT] = 1
         self.excluded = is_forgotten or is_excluded(self._settings.exclude, identity.cwd, project)
         if stored:
             return msgspec.json.decode(stored, type=Session), None
         return header, self._destination.place if self._destination else project.place(mask)
 
-    def _save(self, cursors: Cursors, row: int, *, finished: bool) -> None:
+    def _save(self, cursors: Cursors, row: int) -> None:
         self._cursor.size, self._cursor.modified = self.source.size, self.source.modified
-        identity = self._reading and self._reading.identity
+        identity = self._pass and self._pass.identity
         session_id = session_id_of(self.source.client.name, identity.native_id, identity.parent) if identity else None
         self._stored = row, msgspec.json.encode(self._cursor)
-        stamp = stamp_of(self.source, self._settings) if finished else ""
-        cursors.save(row, session_id, after_a_failure(stamp, self._failure), self._stored[1])
+        stamp = "" if self.has_more else stamp_of(self.source, self._settings)
+        cursors.save(row, session_id, after_a_failure(stamp, self.failure), self._stored[1])
+        if self._pass:
+            self._pass.starts_anew = False
 
 
 def after_a_failure(stamp: str, failure: SourceError | None) -> str:
@@ -233,14 +265,3 @@ def after_a_failure(stamp: str, failure: SourceError | None) -> str:
 def _subagent_header(parent: Session, native_id: str) -> Session:
     session_id = session_id_of(parent.client, native_id, parent.native_id)
     return msgspec.structs.replace(parent, id=session_id, native_id=native_id, parent=parent.id, forked_from=None)
-
-
-@contextlib.contextmanager
-def reading_errors(source: Source) -> Iterator[None]:
-    """Whatever goes wrong in an adapter, a bug included, must not cost the scan."""
-    try:
-        yield
-    except (FormatError, LookupError, TypeError, AttributeError) as error:
-        raise SourceError(f"{source.client.label} {NEW_FORMAT} ({type(error).__name__}: {error})") from error
-    except Exception as error:
-        raise SourceError(getattr(error, "strerror", None) or f"{type(error).__name__}: {error}") from error

@@ -1,19 +1,26 @@
 """The `pantheon` command."""
 
+import gc
 import os
 import sys
 
 
 def main() -> None:
-    match sys.argv[1:]:
-        case ["--home", home, "hook", client, event]:
-            os.environ["PANTHEON_HOME"] = home
+    """What other programs start and wait for is told apart here, so that it loads little: not even click."""
+    gc.set_threshold(20_000)  # Imports and scans make many objects and few cycles. Python's 700 costs them a twentieth.
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["--home"] and arguments[2:] and arguments[1]:
+        os.environ["PANTHEON_HOME"], *arguments = arguments[1:]
+    match arguments:
         case ["hook", client, event]:
-            pass
+            from pantheon_desktop.server.hook import run_hook
+
+            run_hook(client, event)
+        case ["scan-share"]:
+            from pantheon_desktop.capture.crew import work_a_share
+
+            work_a_share()
         case _:
             from pantheon_desktop.cli.entry import run
 
-            return run()
-    from pantheon_desktop.server.hook import run_hook  # A client is waiting, so not even click is loaded.
-
-    return run_hook(client, event)
+            run()

@@ -1,7 +1,6 @@
 """Turns the JSON that clients have in common into plain text."""
 
 import contextlib
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -30,15 +29,18 @@ def count(*values: object) -> int:
 
 def moment(value: object) -> datetime | None:
     """A time from ISO 8601 text or from milliseconds, in UTC. None if it is absurd."""
-    with contextlib.suppress(ValueError, OverflowError, OSError, TypeError):
-        time = (
-            datetime.fromtimestamp(value / 1000, UTC)
-            if isinstance(value, int | float)
-            else datetime.fromisoformat(string(value))
-        )
-        if 2000 <= time.year < 2200:
-            return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    return None
+    try:
+        if isinstance(value, str):
+            time = datetime.fromisoformat(value)
+        elif isinstance(value, int | float):
+            time = datetime.fromtimestamp(value / 1000, UTC)
+        else:
+            return None
+    except (ValueError, OverflowError, OSError):
+        return None
+    if not 2000 <= time.year < 2200:
+        return None
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def blocks_of(content: Any) -> list[Json]:
@@ -110,14 +112,21 @@ def unknown_record(record: Json) -> Turn:
     return Turn(kind="other", text=as_text(record))
 
 
-@contextlib.contextmanager
-def keeping_the_misshapen(record: Json, entry: Entry) -> Iterator[None]:
+class keeping_the_misshapen:  # noqa: N801 - used as a function. A generator would cost too much for each record.
     """A field that does not have its usual shape costs the record its meaning, and nothing more."""
-    try:
-        yield
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
-        entry.turns, entry.asides = [unknown_record(record)], []
-        entry.skipped.append("the meaning of a record with an unexpected shape (its text is kept)")
+
+    def __init__(self, record: Json, entry: Entry) -> None:
+        self._record, self._entry = record, entry
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if not (error and isinstance(error, AttributeError | LookupError | TypeError | ValueError | RecursionError)):
+            return False
+        self._entry.turns, self._entry.asides = [unknown_record(self._record)], []
+        self._entry.skipped.append("the meaning of a record with an unexpected shape (its text is kept)")
+        return True
 
 
 def objects(value: object) -> list[Json]:

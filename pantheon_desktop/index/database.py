@@ -5,7 +5,7 @@ from pathlib import Path
 
 import apsw
 
-VERSION = 7
+VERSION = 8
 """Raised with any change to the schema or to what is indexed. An index of another version is rebuilt."""
 
 
@@ -66,6 +66,7 @@ CREATE TABLE health(session INT, seq INT, turn TEXT, findings BLOB, PRIMARY KEY(
 CREATE TABLE tracers(session INT, seq INT, turn TEXT, turns INT, state BLOB);
 CREATE INDEX tracers_by_session ON tracers(session, seq);
 CREATE VIRTUAL TABLE words USING fts5(text, content='', contentless_delete=1, tokenize='unicode61 remove_diacritics 0');
+INSERT INTO words(words, rank) VALUES ('hashsize', {16 * 2**20}), ('automerge', 8);
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, row);
 CREATE TABLE memory_versions(space TEXT, id TEXT, time INT, version TEXT, line BLOB);
 CREATE INDEX memory_versions_by_id ON memory_versions(id, space);

@@ -1,6 +1,6 @@
 """Keeps each session's findings for every point of it, from new turns alone."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import apsw
@@ -28,7 +28,30 @@ def decode(findings: bytes | None) -> list[Finding]:
     return _decoder.decode(findings) if findings else []
 
 
-def update(db: apsw.Connection, turns: TurnStore, session: int, since: int, fresh: Mapping[str, Turn]) -> None:
+class Trace(NamedTuple):
+    """What a tracer made of some turns."""
+
+    start: bytes | None
+    turns: list[str]
+    findings: dict[str, list[Finding]]
+    corrections: list[str]
+    end: bytes
+
+
+def foresee(db: apsw.Connection, session_id: str, new: Iterable[Turn]) -> Trace:
+    """What `update` will need if these turns simply follow the session's last."""
+    sql = "SELECT state FROM tracers WHERE session = (SELECT row FROM sessions WHERE id = ?) ORDER BY seq DESC LIMIT 1"
+    return _trace(db.execute(sql, (session_id,)).get, new)
+
+
+def update(
+    db: apsw.Connection,
+    turns: TurnStore,
+    session: int,
+    since: int,
+    fresh: Mapping[str, Turn],
+    foreseen: Trace | None = None,
+) -> None:
     """Carry on from the last saved tracer before `since`, which after a rewind is an earlier one.
 
     `fresh` has the turns that need not be read back from the vault.
@@ -43,23 +66,35 @@ def update(db: apsw.Connection, turns: TurnStore, session: int, since: int, fres
     is_a_landing = count - (checkpoints[1][2] if checkpoints[1:] else 0) >= _TURNS_BETWEEN_CHECKPOINTS
     db.execute(f"DELETE FROM tracers WHERE session = ? AND (seq, turn) {'>' if is_a_landing else '>='} (?, ?)", after)
     db.execute("DELETE FROM health WHERE session = ? AND (seq, turn) > (?, ?)", after)
+    live = f"session = ? AND (seq, id) > (?, ?) AND NOT abandoned AND NOT {ARTIFACT}"
+    rows: list[Any] = db.execute(f"SELECT seq, id, row FROM turns WHERE {live} ORDER BY seq, id", after).fetchall()
+    whole = {turn.id: turn for turn in fresh.values() if not turn.copy}
+    if foreseen and foreseen[:2] == (saved, [row[1] for row in rows]) and whole.keys() >= set(foreseen.turns):
+        trace = foreseen
+    else:
+        trace = _trace(saved, (whole.get(name) or turns.beginning(turns.at_rows([row])[0]) for _, name, row in rows))
     latest = decode(
         db.execute("SELECT findings FROM health WHERE session = ? ORDER BY seq DESC LIMIT 1", (session,)).get
     )
-    tracer = Tracer(saved)
-    live = f"session = ? AND (seq, id) > (?, ?) AND NOT abandoned AND NOT {ARTIFACT}"
-    for seq, turn_id, row in list(db.execute(f"SELECT seq, id, row FROM turns WHERE {live} ORDER BY seq, id", after)):
-        turn = fresh.get(turn_id)
-        findings = tracer.feed(turn if turn and not turn.copy else turns.beginning(turns.at_rows([row])[0]))
-        count += 1
-        if findings is not None and tracer.is_a_correction(turn_id):
-            db.execute("UPDATE turns SET corrects = 1 WHERE row = ?", (row,))
-        if findings is not None and findings != latest:
+    for seq, turn_id, _ in rows:
+        if (findings := trace.findings.get(turn_id, latest)) != latest:
             latest = findings
             db.execute(
                 "INSERT INTO health VALUES (?, ?, ?, ?)", (session, seq, turn_id, msgspec.msgpack.encode(latest))
             )
-    db.execute("INSERT INTO tracers VALUES (?, ?, ?, ?, ?)", (session, seq, turn_id, count, tracer.save()))
+    corrections = [(name, session) for name in trace.corrections]
+    db.executemany("UPDATE turns SET corrects = 1 WHERE id = ? AND session = ?", corrections)
+    db.execute("INSERT INTO tracers VALUES (?, ?, ?, ?, ?)", (session, seq, turn_id, count + len(rows), trace.end))
+
+
+def _trace(start: bytes | None, turns: Iterable[Turn]) -> Trace:
+    tracer, trace = Tracer(start), Trace(start, [], {}, [], b"")
+    for turn in turns:
+        trace.turns.append(turn.id)
+        if (findings := tracer.feed(turn)) is not None:
+            trace.findings[turn.id] = findings
+            trace.corrections.extend([turn.id] * tracer.is_a_correction(turn.id))
+    return trace._replace(end=tracer.save())
 
 
 def timeline(db: apsw.Connection, session_id: str, until: str | None = None) -> list[Point]:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from itertools import compress
 from typing import NamedTuple
 
 import apsw
@@ -13,10 +14,11 @@ from pantheon_desktop.ids import ID_PATTERN
 from pantheon_desktop.index import health, spaces
 from pantheon_desktop.index.branches import ancestry
 from pantheon_desktop.index.database import ARTIFACT, Flag
+from pantheon_desktop.index.groundwork import NO_GROUNDWORK, Groundwork
 from pantheon_desktop.index.memories import Memories
 from pantheon_desktop.index.summary import summarise
 from pantheon_desktop.index.turns import NO_ORIGINAL, TurnStore
-from pantheon_desktop.index.words import identifier_parts, indexable
+from pantheon_desktop.index.words import Words, words_of
 from pantheon_desktop.records import (
     Fact,
     Knowledge,
@@ -49,6 +51,10 @@ _FACT_TYPES = {"tokens": int, "window": int} | dict.fromkeys(
 )
 _ID = re.compile(rf"\b{ID_PATTERN}\b")
 _FLAG_VALUES = tuple(flag.value for flag in Flag)
+_INSERT_TURN = (
+    "INSERT OR IGNORE INTO turns(session, id, seq, rev, parent, kind, time, flags, call, exchange, "
+    "file, offset, length) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+)
 
 
 class Placed(NamedTuple):
@@ -66,6 +72,7 @@ class Loader:
         self._vault = vault
         self._turns = TurnStore(connection, vault)
         self._unsettled: set[str] = set()
+        self.words = Words(connection)
 
     def reconcile(self, progress: Callable[[int, int], None] = lambda *_: None) -> None:
         """Make the index match the files in the vault, whatever happened to either."""
@@ -180,7 +187,7 @@ class Loader:
         )
         return int(self._db.execute("SELECT row FROM sessions WHERE id = ?", (header.id,)).get)
 
-    def add(self, session_id: str, placed: Iterable[Placed]) -> None:
+    def add(self, session_id: str, placed: Iterable[Placed], groundwork: Groundwork = NO_GROUNDWORK) -> None:
         """Index more of a session's records, after its header."""
         session, head, clock = self._db.execute("SELECT row, head, clock FROM sessions WHERE id = ?", (session_id,)).get
         latest = "SELECT exchange FROM turns WHERE session = ? ORDER BY seq DESC LIMIT 1"
@@ -191,7 +198,7 @@ class Loader:
         for record, line, file, offset in placed:
             if isinstance(record, Turn):
                 exchange += record.kind == "prompt"
-                is_new = self._add_turn(session, session_id, record, line, (exchange, file, offset))
+                is_new = self._add_turn(session, session_id, record, line, (exchange, file, offset), groundwork)
                 added += is_new
                 if not record.artifact:
                     changed.append(record.seq)
@@ -224,32 +231,29 @@ class Loader:
         )
         summarise(self._db, self._turns, session)
         if changed:
-            health.update(self._db, self._turns, session, min(changed), fresh)
+            health.update(self._db, self._turns, session, min(changed), fresh, groundwork.trace)
 
-    def _add_turn(self, session: int, session_id: str, turn: Turn, line: bytes, at: tuple[int, int, int]) -> bool:
+    def _add_turn(
+        self, session: int, session_id: str, turn: Turn, line: bytes, at: tuple[int, int, int], groundwork: Groundwork
+    ) -> bool:
         marks = (
             *(turn.failed, turn.cut, turn.compaction, turn.echo, turn.pasted, turn.copy),
             *(turn.parts, turn.artifact, turn.redacted),
         )
-        flags = sum(value for value, mark in zip(_FLAG_VALUES, marks, strict=True) if mark)
+        flags = sum(compress(_FLAG_VALUES, marks))
         values = (session, turn.id, turn.seq, turn.rev, turn.parent, turn.kind, _milliseconds(turn.time), flags)
         place = (turn.call or None, *at, len(line))
-        columns = "session, id, seq, rev, parent, kind, time, flags, call, exchange, file, offset, length"
-        insert = f"INSERT OR IGNORE INTO turns({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        self._db.execute(insert, (*values, *place))
+        self._db.execute(_INSERT_TURN, (*values, *place))
         is_new = bool(self._db.changes())
         if not is_new:
             [held] = self._turns.pointers("t.id = ? AND t.session = ?", turn.id, session)
             if _rank(turn, line) <= _rank(self._turns.stored(held), self._turns.line(held)):
                 return False
             self._delete_turns("id = ? AND session = ?", turn.id, session)
-            self._db.execute(insert, (*values, *place))
+            self._db.execute(_INSERT_TURN, (*values, *place))
         if not (turn.echo or turn.copy):
             text = turn.text + self._vault.read_parts(session_id, turn.parts) if turn.parts else turn.text
-            self._db.execute(
-                "INSERT INTO words(rowid, text) VALUES (last_insert_rowid(), ?)",
-                (indexable(text) + identifier_parts(text),),
-            )
+            self.words.add(self._db.last_insert_rowid(), groundwork.words.get(text) or words_of(text))
         if turn.action == "edit" and is_new:
             edits = [(session, turn.call, path, turn.seq) for path in turn.files]
             self._db.executemany("INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)", edits)
@@ -267,6 +271,7 @@ class Loader:
         return head
 
     def _delete_turns(self, where: str, *values: str | int | None) -> None:
+        self.words.flush()
         self._db.execute(f"DELETE FROM words WHERE rowid IN (SELECT row FROM turns WHERE {where})", values)
         self._db.execute(f"DELETE FROM turns WHERE {where}", values)
 

@@ -69,7 +69,7 @@ def may_give_up(sentence: str) -> bool:
 
 def stance_of(sentence: str) -> Stance:
     patterns = (_DROPPING, _EXCHANGING, _TAKING_OUT) if may_give_up(sentence) else ()
-    givings_up = [m for p in patterns for m in p.finditer(sentence) if not NEGATED.search(sentence, 0, m.start())]
+    givings_up = [m for p in patterns for m in p.finditer(sentence) if not NEGATED.search(sentence[: m.start()])]
     forbiddings = list(_FORBIDDING.finditer(sentence))
     # In each pattern, the one group that takes part is the thing meant.
     forbidden, dropped = ([match[match.lastindex or 0] for match in found] for found in (forbiddings, givings_up))

@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from pantheon_desktop.language.patterns import Wording
+
 DOCUMENT_TAGS = ("file", "document", "attachment")
 """Clients put an attached file's text inside one of these."""
 
@@ -23,9 +25,9 @@ VERBS = (
 )
 
 
-def _pattern(*alternatives: str) -> re.Pattern[str]:
+def _pattern(*alternatives: str) -> Wording:
     """People type an apostrophe straight, curly or not at all."""
-    return re.compile("|".join(alternatives).replace("'", "['’]?"), re.IGNORECASE)
+    return Wording("|".join(alternatives).replace("'", "['’]?"))
 
 
 _ORDER = _pattern(rf"{_OPENING}(?:(?:{VERBS})\b(?! (?:you|we|i)\b|:)|never\b|always\b|do not\b|don't\b)")
@@ -127,6 +129,7 @@ _ASSENT = _pattern(
     r"(?:sounds|looks) (?:good|great|right|fine)|let's do (?:it|that)|proceed|please do|correct|perfect|exactly)\b"
 )
 _QUESTION_WORD = _pattern(rf"{_OPENING}(?:what|why|how|where|when|who|which|is|are|does|did|do (?:i|we|you)|will)\b")
+_POLITE_ORDER = _pattern(r"\b(?:(?:can|could|would) (?:you|we)|how about|what if|please)\b")
 _ZEN = _pattern(
     r"\W*(?:please\W+)?(?:(enable|disable) |turn )?context[ -]zen\b\W*(on|off|status|hand-?off\b.{0,60})?\W*"
 )
@@ -142,7 +145,7 @@ def is_order(sentence: str) -> bool:
 def is_question(sentence: str) -> bool:
     """One that wants an answer. "Can you fix it?" wants a deed."""
     asks = sentence.rstrip("\"')").endswith(("?", "？")) or bool(_QUESTION_WORD.match(sentence))
-    return asks and not re.search(r"(?i)\b(?:(?:can|could|would) (?:you|we)|how about|what if|please)\b", sentence)
+    return asks and not _POLITE_ORDER.search(sentence)
 
 
 def is_request(sentence: str) -> bool:
@@ -175,7 +178,7 @@ def refuses(opening: str, reverses: bool) -> bool:
 def takes_back(sentence: str) -> bool:
     """It withdraws what came just before, without having to name it."""
     match = _TAKING_BACK.search(sentence)
-    return bool(match and not is_question(sentence) and not NEGATED.search(sentence, 0, match.start()))
+    return bool(match and not is_question(sentence) and not NEGATED.search(sentence[: match.start()]))
 
 
 def retracts(sentence: str) -> bool:

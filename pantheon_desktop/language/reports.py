@@ -1,10 +1,10 @@
 """The wording by which an agent's sentence shows what it is: a result, a decision, a loose end or a next step."""
 
-import re
+from pantheon_desktop.language.patterns import Wording
 
 
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source.replace("'", "['’]"), re.IGNORECASE)
+def _pattern(source: str) -> Wording:
+    return Wording(source.replace("'", "['’]"))
 
 
 NARRATION = _pattern(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pantheon_desktop.ids import ID_PATTERN
 from pantheon_desktop.language import cues, reports
+from pantheon_desktop.language.patterns import Wording
 from pantheon_desktop.language.prose import Sentence, plain, sentences
 from pantheon_desktop.language.terms import Terms, shared, terms
 from pantheon_desktop.state import items
@@ -28,10 +29,10 @@ _PLACES: dict[str, tuple[str, Act, float]] = {
     items.HISTORY: ("earlier", "remark", 2),
 }
 _SUMMARY_HEADINGS = {
-    items.OBJECTIVE: re.compile(r"(?i)\b(?:goal|intent|objective)"),
+    items.OBJECTIVE: Wording(r"\b(?:goal|intent|objective)"),
     items.CONSTRAINTS: reports.RULES_HEADING,
-    items.DECISIONS: re.compile(r"(?i)\bdecisions"),
-    items.OPEN: re.compile(r"(?i)\b(?:pending|next steps?|blocked|in progress)"),
+    items.DECISIONS: Wording(r"\bdecisions"),
+    items.OPEN: Wording(r"\b(?:pending|next steps?|blocked|in progress)"),
 }
 _SECTIONS = {heading: section for section, heading in items.HEADINGS.items()}
 _MOST_ENTRIES = 300

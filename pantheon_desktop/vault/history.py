@@ -18,8 +18,8 @@ class History:
         self._vault = vault
         self._git = Git(vault.root)
 
-    def commit(self, message: str, is_withdrawn: Callable[[str], bool]) -> None:
-        """Commit what is new or withdrawn. Any other change is damage, so history keeps the good copy."""
+    def stage(self, is_withdrawn: Callable[[str], bool]) -> None:
+        """What is new or withdrawn. Any other change is damage, so history keeps the good copy."""
         git = self._git
         git.ensure()
         git.clear_stale_locks("index", "HEAD", BRANCH)
@@ -28,6 +28,10 @@ class History:
         gone = [entry[2:] for entry in listed if entry.startswith("R") and is_withdrawn(entry[2:])]
         if new or gone:
             git.run("update-index", "--add", "--remove", "-z", "--stdin", stdin="\0".join(new + gone))
+
+    def commit(self, message: str, is_withdrawn: Callable[[str], bool]) -> None:
+        git = self._git
+        self.stage(is_withdrawn)
         tree = git.run("write-tree")
         head, _, head_tree = git.run("for-each-ref", "--format=%(objectname) %(tree)", BRANCH).partition(" ")
         if tree != head_tree:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import append
 
 from pantheon_desktop import Pantheon
-from pantheon_desktop.capture import transfer
+from pantheon_desktop.capture import scanner
 from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
 
 RECORDINGS = sorted((Path(__file__).parents[1] / "recordings").iterdir())
@@ -102,5 +102,5 @@ def test_neither_the_batch_size_nor_reading_again_changes_the_archive(app, home,
     whole = archive_of(app)
     app.reindex()
     assert archive_of(app) == whole
-    monkeypatch.setattr(transfer, "BATCH_BYTES", 2000)
+    monkeypatch.setattr(scanner, "BATCH_BYTES", 2000)
     assert archive_of(Pantheon(tmp_path / "small batches")) == whole
