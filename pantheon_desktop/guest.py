@@ -7,7 +7,7 @@ from pantheon_desktop.archive.fence import FencedArchive
 from pantheon_desktop.capture.callers import Caller
 from pantheon_desktop.capture.report import ScanReport
 from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.pairing import Grant
 from pantheon_desktop.settings import Embeddings, Settings
 from pantheon_desktop.views import Handoff

@@ -31,8 +31,8 @@ def outlasting_a_damaged_index(cls: type[_T]) -> type[_T]:
 
         return call
 
-    for name, method in inspect.getmembers(cls, inspect.isfunction):
-        if not name.startswith("_"):
+    for name, method in list(vars(cls).items()):
+        if inspect.isfunction(method) and not name.startswith("_"):
             setattr(cls, name, retrying(method))
     return cls
 

@@ -12,7 +12,6 @@ from pantheon_desktop import records
 from pantheon_desktop.archive.writer import Writer
 from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.turns import TurnStore
-from pantheon_desktop.masking import union
 from pantheon_desktop.records import Memory, MemoryNote, Session, Tombstone, Turn
 from pantheon_desktop.vault.store import OF_A_SPACE, Vault, chunks, is_journal, part_path, stream_of, subject_of
 
@@ -194,6 +193,8 @@ def _masked_as_both(one: Any, other: Any, *, is_text: bool = False) -> Any:
         return {name: _masked_as_both(one[name], other.get(name), is_text=name in TEXT_FIELDS) for name in one}
     if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
         return [_masked_as_both(*pair, is_text=is_text) for pair in zip(one, other, strict=True)]
+    from pantheon_desktop.masking import union  # Every writer loads this module, and few need the rules.
+
     return union(one, other) if is_text and isinstance(one, str) and isinstance(other, str) and one != other else one
 
 

@@ -13,7 +13,7 @@ from pantheon_desktop.records import Turn
 
 _MARKS = "*`"
 _UNMARKED = str.maketrans("", "", _MARKS)
-_ELSEWHERE = (Flag.LONG | Flag.COPY).value
+_ELSEWHERE = Flag.LONG | Flag.COPY
 
 
 class Match(NamedTuple):

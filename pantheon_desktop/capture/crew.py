@@ -15,6 +15,7 @@ from pantheon_desktop.archive import Archive, Progress
 from pantheon_desktop.capture.discovery import Source, predecessors, source_at
 from pantheon_desktop.capture.report import ScanReport
 from pantheon_desktop.capture.scanner import Scanner
+from pantheon_desktop.capture.survey import Survey
 from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.processes import NO_CONSOLE
@@ -38,14 +39,22 @@ class _News(msgspec.Struct):
 
 
 def read_in_shares(
-    scanner: Scanner, sources: list[Source], settings: Settings, locations: Locations, progress: Progress
+    archive: Archive,
+    survey: Survey,
+    sources: list[Source],
+    settings: Settings,
+    locations: Locations,
+    progress: Progress,
 ) -> None:
-    """As `scanner.read`, with this process taking one of the shares."""
+    """As `Scanner.read`, with this process taking one of the shares. What was done is added to the survey's report."""
+    scanner = Scanner(archive, settings)
     count = min(_MOST_PROCESSES, _cores(), scanner.unread_bytes(sources) // BYTES_WORTH_A_PROCESS)
     own, *others = _shares(sources, count) if count > 1 else [sources]
     total, own_bytes = sum(source.size for source in sources), sum(source.size for source in own)
     with contextlib.ExitStack() as stack:
-        hands = [stack.enter_context(contextlib.closing(_Hand(share, settings, locations))) for share in others]
+        hands: list[_Hand] = []
+        with contextlib.suppress(OSError):
+            hands.extend(stack.enter_context(contextlib.closing(_Hand(share, settings, locations))) for share in others)
 
         def advanced(done: int) -> None:
             progress(min(total, done + sum(hand.news.done for hand in hands)), total)
@@ -54,9 +63,12 @@ def read_in_shares(
         for hand in hands:
             while not hand.wait(0.1):
                 advanced(own_bytes)
-            scanner.take_over(hand.news.report, hand.news.sessions)
+            survey.take_over(hand.news.report, hand.news.sessions)
     # What a process left, for whatever reason, is read here. A fault that stopped it then comes to light.
-    scanner.read(scanner.changed(source for hand in hands if not hand.succeeded for source in hand.share))
+    finished = [hand.share for hand in hands if hand.succeeded]
+    left = [source for share in others if share not in finished for source in share]
+    scanner.read(scanner.changed(left, retry=True))
+    survey.take_over(scanner.report, scanner.grown)
 
 
 def work_a_share() -> None:

@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from pantheon_desktop.clients.protocol import Client
@@ -28,26 +29,26 @@ class Source:
     version: str = ""
     """That session's, which then says whether it has changed."""
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Stands for the path in the index, where nothing is stored unmasked."""
         return derive_id(self.client.name, str(self.path)) + derive_id(str(self.path), *filter(None, [self.part]))
 
 
-def source_at(client: Client, path: Path) -> Source | None:
-    """None unless it is an ordinary file: opening a pipe would hang."""
+def source_at(client: Client, path: Path, real: Path | None = None) -> Source | None:
+    """None unless it is an ordinary file: opening a pipe would hang. `real` is the path without links, if known."""
     try:
         status = path.stat()
     except (OSError, ValueError):
         return None
     if not stat.S_ISREG(status.st_mode):
         return None
-    real, size, modified = os.path.realpath(path), status.st_size, status.st_mtime_ns
+    real, size, modified = real or Path(os.path.realpath(path)), status.st_size, status.st_mtime_ns
     if client.holds_many(path):
         with contextlib.suppress(OSError):  # A database's newest rows are in its log. Reading leaves an empty one.
-            if (log := Path(real + WRITE_AHEAD_LOG).stat()).st_size:
+            if (log := Path(f"{real}{WRITE_AHEAD_LOG}").stat()).st_size:
                 size, modified = size + log.st_size, max(modified, log.st_mtime_ns)
-    return Source(client, Path(real), size, modified, status.st_ino)
+    return Source(client, real, size, modified, status.st_ino)
 
 
 def predecessors(source: Source) -> list[Source]:
@@ -66,12 +67,12 @@ def discover(
     sources: dict[str, Source] = {}
     for client in clients:
         visited: set[str] = set()
-        paths = [path for root in client.roots() for path in _files(client, root, visited, unreadable, _MAX_DEPTH)]
-        paths += [folder / name for name in client.project_files for folder in _project_folders(projects)]
-        for path in paths:
-            if client.is_source(path) and (source := source_at(client, path)):
+        paths = [both for root in client.roots() for both in _files(client, root, visited, unreadable, _MAX_DEPTH)]
+        paths += [(folder / name, None) for name in client.project_files for folder in _project_folders(projects)]
+        for path, real in paths:
+            if client.is_source(path) and (source := source_at(client, path, real)):
                 sources.setdefault(source.key, source)
-    return sorted(sources.values(), key=lambda source: (-source.modified, source.path))
+    return sorted(sources.values(), key=lambda source: (-source.modified, str(source.path)))
 
 
 def _project_folders(known: Iterable[str]) -> Iterator[Path]:
@@ -84,7 +85,8 @@ def _project_folders(known: Iterable[str]) -> Iterator[Path]:
 
 def _files(
     client: Client, folder: Path, visited: set[str], unreadable: Callable[[Path, OSError], None], depth: int
-) -> Iterator[Path]:
+) -> Iterator[tuple[Path, Path | None]]:
+    """Each with its real path, unless it is a link. Resolving every file's would take most of the time."""
     real = os.path.realpath(folder)
     if real in visited or not depth:
         return
@@ -96,9 +98,12 @@ def _files(
     except OSError as error:
         unreadable(folder, error)
         return
+    resolved = None if real == str(folder) else Path(real)
     for entry in entries:
-        if os.path.isdir(entry):  # noqa: PTH112 - false, where `DirEntry.is_dir` raises, for a link that loops.
-            if client.enters(folder / entry.name):
-                yield from _files(client, folder / entry.name, visited, unreadable, depth - 1)
-        else:
-            yield folder / entry.name
+        path = folder / entry.name
+        if entry.is_file(follow_symlinks=False):
+            yield path, resolved / entry.name if resolved else path
+        elif not os.path.isdir(entry):  # noqa: PTH112 - false, where `DirEntry.is_dir` raises, for a link that loops.
+            yield path, None
+        elif client.enters(path):
+            yield from _files(client, path, visited, unreadable, depth - 1)

@@ -2,28 +2,22 @@
 
 import itertools
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from pantheon_desktop.archive import Archive, Progress, Writer, no_progress
 from pantheon_desktop.capture.cursors import Cursors
-from pantheon_desktop.capture.discovery import Source, discover, predecessors
+from pantheon_desktop.capture.discovery import Source, predecessors
 from pantheon_desktop.capture.reading import SourceError, reading_errors
-from pantheon_desktop.capture.report import ScanReport, Skip
+from pantheon_desktop.capture.survey import Survey, stamp_of
 from pantheon_desktop.capture.transfer import (
     UNREADABLE,
-    WORTH_RETRYING,
     Destination,
     Transfer,
     after_a_failure,
-    bytes_read,
-    stamp_of,
 )
-from pantheon_desktop.clients import CLIENTS
-from pantheon_desktop.clients.protocol import Client, Part
-from pantheon_desktop.masking import Masker
+from pantheon_desktop.clients.protocol import Part
 from pantheon_desktop.settings import Settings
 
 BATCH_BYTES = 8 * 2**20
@@ -50,63 +44,15 @@ class _Step(NamedTuple):
         return min(self.file.source.size, self.file.position + (self.transfer.position() if self.transfer else 0))
 
 
-class Scanner:
+class Scanner(Survey):
     """One pass over some or all sources."""
 
     def __init__(self, archive: Archive, settings: Settings, destination: Destination | None = None) -> None:
         """With a `destination`, it imports."""
-        self.report = ScanReport()
+        super().__init__(archive, settings)
         self.seen: list[str] = []
         """The sessions of the sources that it has read."""
         self._destination = destination
-        self._archive = archive
-        self._settings = settings
-        self._masker = Masker(settings.mask)
-        self.grown: set[str] = set()
-        """The sessions that have gained turns."""
-
-    def discover(self, *clients: Client) -> list[Source]:
-        def unreadable(folder: Path, error: OSError) -> None:
-            self._skip(folder, f"this folder, which cannot be read: {error.strerror}")
-
-        with self._archive.reading() as reader:
-            completed = Cursors(reader.db).completed()
-            projects = [folder for (folder,) in reader.db.execute("SELECT DISTINCT folder FROM places")]
-        sources = discover(clients or CLIENTS.values(), unreadable, projects)
-        self.report.sources = len(sources)
-        if completed:
-            with self._archive.writing() as writer:
-                for key in completed:
-                    Cursors(writer.db).restart(key)
-        return sources
-
-    def sources_of(self, session: str) -> list[Source]:
-        """One session's sources, or all of them if no session of that name is archived yet."""
-        with self._archive.reading() as reader:
-            found = reader.catalog.find(session)
-            if len(found) != 1:
-                return self.discover()
-            header = found[0].header
-            keys = Cursors(reader.db).keys_of(header.id)
-        # A client may have moved on to a new file, which then has the session's id in its path.
-        return [
-            source
-            for source in (self.discover(CLIENTS[header.client]) if header.client in CLIENTS else ())
-            if source.key in keys or header.native_id in str(source.path) or source.client.holds_many(source.path)
-        ]
-
-    def changed(self, sources: Iterable[Source], *, retry: bool = False) -> list[Source]:
-        """A source that failed is left alone until it changes, or until a `retry`."""
-        with self._archive.reading() as reader:
-            stamps = Cursors(reader.db).stamp
-            ignored = "" if retry else WORTH_RETRYING
-            return [s for s in sources if stamps(s.key).removesuffix(ignored) != stamp_of(s, self._settings)]
-
-    def unread_bytes(self, sources: Iterable[Source]) -> int:
-        """An estimate of the work."""
-        with self._archive.reading() as reader:
-            cursors = Cursors(reader.db)
-            return sum(source.size - bytes_read(cursors.stamp(source.key), source) for source in sources)
 
     def read(
         self, sources: list[Source], progress: Progress = no_progress, wait: float = -1, *, seal: bool = False
@@ -125,18 +71,6 @@ class Scanner:
         finally:
             for transfer in filter(None, (step.transfer for step in queue)):
                 transfer.close()
-
-    def take_over(self, report: ScanReport, grown: set[str]) -> None:
-        """Add what another process did."""
-        self.grown |= grown
-        own = self.report
-        own.read, own.excluded, own.turns = (
-            own.read + report.read,
-            own.excluded + report.excluded,
-            own.turns + report.turns,
-        )
-        own.sessions = len(self.grown)
-        own.skipped += report.skipped
 
     def _steps(self, files: list[_File]) -> Iterator[_Step]:
         for file in files:
@@ -233,9 +167,6 @@ class Scanner:
                 (name, self._masker.mask(reason), count),
             )
 
-    def _name_of(self, path: Path) -> str:
-        return self._masker.mask(str(path).encode(errors="replace").decode())
-
     def _tally(self, file: _File, transfer: Transfer) -> None:
         file.skipped += transfer.skipped
         file.failure = file.failure or transfer.failure
@@ -246,6 +177,3 @@ class Scanner:
         report.excluded += transfer.excluded
         report.turns += transfer.added.total()
         report.sessions = len(self.grown)
-
-    def _skip(self, path: Path, reason: str, count: int = 1) -> None:
-        self.report.skipped.append(Skip(self._name_of(path), self._masker.mask(reason), count))

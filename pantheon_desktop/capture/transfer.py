@@ -14,6 +14,7 @@ from pantheon_desktop.capture.discovery import Source
 from pantheon_desktop.capture.projects import is_excluded, project_at
 from pantheon_desktop.capture.reading import NEW_FORMAT, Pass, SourceError
 from pantheon_desktop.capture.recorder import Recorder
+from pantheon_desktop.capture.survey import WORTH_RETRYING, stamp_of
 from pantheon_desktop.clients.protocol import Entry, Identity, Part
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.groundwork import Groundwork, lay_groundwork
@@ -21,23 +22,9 @@ from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Session, Space
 from pantheon_desktop.settings import Settings
 
-WORTH_RETRYING = "/retry"
-"""Ends the stamp of a source that failed for a reason outside the file, such as its permissions."""
 FORGOTTEN_PROJECT = "a new session of a project that was forgotten"
 UNREADABLE = "the rest of this file, which cannot be read: "
 _SIZEABLE_BYTES = 8 * 2**10
-
-
-def stamp_of(source: Source, settings: Settings) -> str:
-    """Changes whenever the source may have something new to give."""
-    state = f"0/{derive_id(source.version)}" if source.part else f"{source.size}/{source.modified}/{source.inode}"
-    return f"{state}/{source.client.revision}/{derive_id(*settings.exclude)}"
-
-
-def bytes_read(stamp: str, source: Source) -> int:
-    """How much of the source need not be read again, if it has only grown since the stamp."""
-    size = int(stamp.partition("/")[0] or 0)
-    return size if size < source.size else 0
 
 
 def session_id_of(client: str, native_id: str, parent: str | None = None) -> str:

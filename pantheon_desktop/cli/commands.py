@@ -15,7 +15,15 @@ from pantheon_desktop.cli import (
     team_commands,
     vault_commands,
 )
-from pantheon_desktop.cli.options import copies_notice, everywhere_option, json_option, open_app, scope_of, space_option
+from pantheon_desktop.cli.options import (
+    copies_notice,
+    everywhere_option,
+    json_option,
+    open_app,
+    open_keeper,
+    scope_of,
+    space_option,
+)
 from pantheon_desktop.cli.progress import progress_line
 from pantheon_desktop.errors import PantheonError
 
@@ -64,7 +72,7 @@ def demo(command: tuple[str, ...]) -> int:
 @click.option("--progress-lines", is_flag=True, hidden=True, help="Report progress to a program, not a terminal.")
 def scan(as_json: bool, progress_lines: bool) -> None:
     """Archive, index and commit all that is new."""
-    app = open_app()
+    app = open_keeper()
     notice = copies_notice(app)
     with progress_line("Archiving", as_lines=progress_lines) as progress:
         report = app.scan(progress)

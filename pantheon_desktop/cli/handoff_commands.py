@@ -11,7 +11,7 @@ from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.text import one_line
 
 if TYPE_CHECKING:
-    from pantheon_desktop.facade import Pantheon
+    from pantheon_desktop.facade.whole import Pantheon
     from pantheon_desktop.records import Action
 
 _session_argument = click.argument("session", metavar="[SESSION[#TURN]]", required=False)

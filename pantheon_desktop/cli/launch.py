@@ -12,7 +12,7 @@ from pantheon_desktop.cli.options import copies_notice
 from pantheon_desktop.desktop.display import why_no_tray
 from pantheon_desktop.desktop.instance import Instance
 from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.log import start_logging
 from pantheon_desktop.server.http import HttpServer

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from pantheon_desktop.facade import Pantheon
+    from pantheon_desktop.facade.keeping import Keeping
+    from pantheon_desktop.facade.whole import Pantheon
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 space_option = click.option("--space", metavar="NAME", help="Look in this space. The default is this folder's, if any.")
@@ -15,12 +16,19 @@ everywhere_option = click.option("--everywhere", is_flag=True, help="Look in all
 
 
 def open_app() -> "Pantheon":
-    from pantheon_desktop.facade import Pantheon  # Late, so that `--help` and the relay start at once.
+    from pantheon_desktop.facade.whole import Pantheon  # Late, so that `--help` and the relay start at once.
 
     return click.get_current_context().with_resource(contextlib.closing(Pantheon()))
 
 
-def copies_notice(app: "Pantheon") -> list[str]:
+def open_keeper() -> "Keeping":
+    """For a command that only archives, and so need not load the rest."""
+    from pantheon_desktop.facade.keeping import Keeping
+
+    return click.get_current_context().with_resource(contextlib.closing(Keeping()))
+
+
+def copies_notice(app: "Keeping") -> list[str]:
     """What to say before the first copy is made."""
     from pantheon_desktop.capture.originals import COPIES_NOTICE
 

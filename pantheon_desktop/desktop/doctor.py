@@ -1,7 +1,7 @@
 """Every problem that the user can put right. The window and `pantheon doctor` show this same list."""
 
 from pantheon_desktop.desktop import clipboard
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.upkeep import Problem
 
 

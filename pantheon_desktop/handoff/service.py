@@ -18,7 +18,7 @@ from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Account, Overview, Packet, Session, Turn
 from pantheon_desktop.settings import MIN_BUDGET, Settings
-from pantheon_desktop.state.extraction import State, packet_of, working_state
+from pantheon_desktop.state.extraction import Extraction, State, packet_of, working_state
 from pantheon_desktop.state.monitoring import is_monitored
 from pantheon_desktop.text import BYTES_PER_TOKEN
 
@@ -44,9 +44,16 @@ class Drafter:
         self.target, self.profile = resolve(target, profiles)
         self.budget = budget or self.profile.budget or max(MIN_BUDGET, int(settings.budget * self.target.size))
 
-    def draft(self, reader: Reader, row: SessionRow, last: str | None = None, account: Account | None = None) -> Draft:
+    def draft(
+        self,
+        reader: Reader,
+        row: SessionRow,
+        last: str | None = None,
+        account: Account | None = None,
+        extraction: Extraction | None = None,
+    ) -> Draft:
         header, mask = row.header, Masker(self._settings.mask).mask
-        state = working_state(reader, row, mask, last, account)
+        state = working_state(reader, row, mask, last, account, extraction)
         packet = packet_of(state, row, last)
         when = f"{row.updated:%Y-%m-%d %H:%M} UTC" if row.updated else "at an unknown time"
         origin = Origin(

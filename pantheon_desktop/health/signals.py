@@ -1,12 +1,16 @@
 """The signals and their thresholds. No study has validated any of these; `docs/health.md` lists them."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from pantheon_desktop.health.traces import Event, Traces
 from pantheon_desktop.text import BYTES_PER_TOKEN, counted, short_number
+
+if TYPE_CHECKING:
+    from pantheon_desktop.health.traces import Event, Traces
 
 Strength = Literal["mild", "strong", "severe"]
 Signal = Literal[

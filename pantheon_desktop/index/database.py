@@ -9,8 +9,11 @@ VERSION = 8
 """Raised with any change to the schema or to what is indexed. An index of another version is rebuilt."""
 
 
-class Flag(enum.IntFlag):
-    """`turns.flags`. Each is the field of the same name on `records.Turn`, except LONG, which means it has parts."""
+class Flag(enum.IntEnum):
+    """`turns.flags`. Each is the field of the same name on `records.Turn`, except LONG, which means it has parts.
+
+    Not an `IntFlag`, whose operators are thirty times as slow.
+    """
 
     FAILED = 1
     CUT = 2
@@ -28,6 +31,7 @@ LANDMARK = f"(kind = 'prompt' OR flags & {Flag.COMPACTION | Flag.PASTED})"
 SPOKEN = "(kind = 'prompt' OR kind = 'reply')"
 """Likewise for what people and agents said to each other."""
 ARTIFACT = f"flags & {Flag.ARTIFACT}"
+LONG = f"flags & {Flag.LONG}"
 
 _SCHEMA = f"""
 -- From the vault.
@@ -57,6 +61,7 @@ CREATE UNIQUE INDEX turns_by_id ON turns(id, session);
 CREATE INDEX turns_in_order ON turns(session, seq);
 CREATE INDEX landmarks ON turns(session, seq) WHERE {LANDMARK};
 CREATE INDEX artifacts ON turns(session, seq) WHERE {ARTIFACT};
+CREATE INDEX long_turns ON turns(session) WHERE {LONG};
 CREATE INDEX spoken ON turns(session, seq) WHERE {SPOKEN};
 CREATE TABLE facts(session INT, name TEXT, id TEXT, seq INT, value, PRIMARY KEY(session, name, id)) WITHOUT ROWID;
 CREATE TABLE edits(session INT, call TEXT, path TEXT, seq INT, PRIMARY KEY(session, call, path)) WITHOUT ROWID;

@@ -7,7 +7,6 @@ import apsw
 import msgspec
 
 from pantheon_desktop.health.signals import Finding
-from pantheon_desktop.health.tracer import Tracer
 from pantheon_desktop.index.database import ARTIFACT, Flag
 from pantheon_desktop.index.turns import TurnStore
 from pantheon_desktop.records import Turn
@@ -88,6 +87,8 @@ def update(
 
 
 def _trace(start: bytes | None, turns: Iterable[Turn]) -> Trace:
+    from pantheon_desktop.health.tracer import Tracer  # Its patterns are slow to load, and a reader needs none.
+
     tracer, trace = Tracer(start), Trace(start, [], {}, [], b"")
     for turn in turns:
         trace.turns.append(turn.id)

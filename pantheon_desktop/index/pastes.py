@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from pantheon_desktop.index.database import LANDMARK, Flag
 from pantheon_desktop.index.turns import Pointer, TurnStore
-from pantheon_desktop.language.prompts import read_prompt
 from pantheon_desktop.marker import marker_of
 
 _GREETINGS = 2
@@ -42,4 +41,6 @@ def opening_paste(turns: TurnStore, history: Iterable[Pointer]) -> Paste | None:
 
 
 def is_small_talk(prompt: str) -> bool:
+    from pantheon_desktop.language.prompts import read_prompt  # Its patterns are slow to load.
+
     return len(prompt) <= 100 and read_prompt(prompt).says_little

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
 import apsw
@@ -10,7 +10,7 @@ import msgspec
 import re2
 
 from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.index.database import Flag
+from pantheon_desktop.index.database import LONG, Flag
 from pantheon_desktop.index.turns import IN_SPACE, POINTER_COLUMNS, POINTER_TABLES, Pointer, TurnStore
 from pantheon_desktop.index.words import candidates_query
 from pantheon_desktop.records import Kind
@@ -74,8 +74,12 @@ def candidates(
         conditions.append("t.row IN (SELECT rowid FROM words(:query))")
         values["query"] = query
     elif pattern and pattern.literal:
-        conditions.append(f"(t.file IN (SELECT value FROM json_each(:files)) OR t.flags & {Flag.LONG})")
-        values["files"] = str(_files_holding(db, turns, pattern.literal, scope.space))
+        files = _files_holding(db, turns, pattern.literal, scope.space)
+        values |= {"files": str([*files]), "sessions": str([*files.values()])}
+        conditions.append(
+            "t.row IN (SELECT row FROM turns WHERE session IN (SELECT value FROM json_each(:sessions)) "
+            f"AND file IN (SELECT value FROM json_each(:files)) UNION ALL SELECT row FROM turns WHERE {LONG})"
+        )
     if scope.kinds:
         conditions.append("t.kind IN (SELECT value FROM json_each(:kinds))")
         values["kinds"] = msgspec.json.encode(scope.kinds).decode()
@@ -90,21 +94,25 @@ def candidates(
             yield pointer
 
 
-def _holds(content: bytes, wanted: str) -> bool:
-    lowered = content.lower() if wanted.isascii() else content.decode(errors="replace").lower().encode()
-    return msgspec.json.encode(wanted)[1:-1] in lowered
+def _finder(wanted: str) -> Callable[[bytes], object]:
+    spelt = msgspec.json.encode(wanted)[1:-1]
+    if not wanted.isascii():
+        return lambda content: spelt in content.decode(errors="replace").lower().encode()
+    options = re2.Options()  # Twice as quick as making each file lower case.
+    options.literal, options.case_sensitive, options.encoding = True, False, re2.Options.Encoding.LATIN1
+    return re2.compile(spelt, options).search  # type: ignore[no-any-return]
 
 
-def _files_holding(db: apsw.Connection, turns: TurnStore, wanted: str, space: str | None) -> list[int]:
-    """The index knows whole words, so part of one is looked for in the files themselves."""
+def _files_holding(db: apsw.Connection, turns: TurnStore, wanted: str, space: str | None) -> dict[int, int]:
+    """The session of each. The index knows whole words, so part of one is looked for in the files themselves."""
     files = db.execute(
-        "SELECT f.row, f.path FROM sessions s "
+        "SELECT f.row, f.path, s.row FROM sessions s "
         f"JOIN files f ON f.stream = 'sessions/' || substr(s.id, 1, 2) || '/' || s.id WHERE {IN_SPACE}",
         {"space": space},
     )
-    holding = []
-    for row, path in files:
+    holds, holding = _finder(wanted), {}
+    for row, path, session in files:
         with contextlib.suppress(FileNotFoundError):
-            if _holds(turns.content(path), wanted):
-                holding.append(row)
+            if holds(turns.content(path)):
+                holding[row] = session
     return holding

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pantheon_desktop.masking.engine import combined
 
-_LOOK_AROUND = re.compile(r"\(\?<?[!=](?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")
+_LOOK_AROUND = re.compile(r"\(\?<?[!=](?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")  # With up to two levels inside.
 _COUNT = re.compile(r"\{\d+,\d*\}")
 
 

@@ -1,5 +1,7 @@
 """A graph of the best passages, over which relevance spreads."""
 
+from itertools import chain
+
 import numpy as np
 
 from pantheon_desktop.retrieval.neighbours import NEXT_BUT_ONE, Link
@@ -19,12 +21,17 @@ def lexical_similarity(passages: list[Passage]) -> Floats:
         [columns.setdefault(word, len(columns)) for word in set(WORD.findall(passage.text.lower())) - STOP_WORDS]
         for passage in passages
     ]
-    matrix = np.zeros((len(passages), len(columns)))
-    for row, found in enumerate(words):
-        matrix[row, found] = 1
-    matrix *= np.log(1 + len(passages) / matrix.sum(axis=0))
-    matrix /= np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-9)
-    return matrix @ matrix.T
+    row = np.repeat(np.arange(len(words)), list(map(len, words)))
+    column = np.fromiter(chain.from_iterable(words), int)
+    squares = np.log(1 + len(passages) / np.bincount(column)) ** 2
+    # Sparse, a passage at a time. A matrix product would wake a pool of threads, which then spin.
+    products = np.empty((len(words), len(words)))
+    for at, own in enumerate(words):
+        weights = np.zeros(len(columns))
+        weights[own] = squares[own]
+        products[at] = np.bincount(row, weights[column], len(words))
+    lengths = np.maximum(np.sqrt(products.diagonal()), 1e-9)
+    return products / lengths / lengths[:, None]
 
 
 def sequential_edges(passages: list[Passage], links: list[Link]) -> Floats:

@@ -1,10 +1,14 @@
 """The turns that belong with a turn: a question and its answer, a call and its result."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import apsw
+
 from pantheon_desktop.index.database import SPOKEN, Flag
-from pantheon_desktop.index.turns import Pointer, TurnStore
+from pantheon_desktop.index.turns import POINTER_COLUMNS, POINTER_TABLES, Pointer
+from pantheon_desktop.records import Kind
 
 
 class Tie(NamedTuple):
@@ -31,35 +35,36 @@ _CALL_REACH = 12  # Parallel calls come between a call and its result.
 _EXCHANGE_REACH = 80
 
 
-def links_of(turns: TurnStore, turn: Pointer) -> Iterator[Link]:
-    if turn.kind in ("prompt", "reply"):
-        yield from map(Link, _nearby(turns, turn, "<", SPOKEN, 2), (turn, turn), (NEXT, NEXT_BUT_ONE))
-        yield from map(Link, (turn, turn), _nearby(turns, turn, ">", SPOKEN, 2), (NEXT, NEXT_BUT_ONE))
-    if turn.kind == "prompt":  # An agent talks as it works, and its answer is the last thing that it says.
-        replies = _nearby(turns, turn, ">", SPOKEN, _EXCHANGE_REACH, ("exchange", turn.exchange))
-        yield from (Link(turn, reply, ANSWER) for reply in replies[-1:] if len(replies) > 1)
-    elif turn.kind == "tool_call":
-        results = _nearby(turns, turn, ">", "1", _CALL_REACH, ("call", turn.call))
-        yield from (Link(turn, result, RESULT) for result in results)
-    elif turn.kind == "tool_result":
-        calls = _nearby(turns, turn, "<", "1", _CALL_REACH, ("call", turn.call))
-        yield from (Link(call, turn, RESULT) for call in calls if call.kind == "tool_call")
+def links_of(db: apsw.Connection, turns: list[Pointer]) -> Iterator[Link]:
+    def of_kind(*kinds: Kind) -> list[Pointer]:
+        return [turn for turn in turns if turn.kind in kinds]
+
+    before, after = (_nearby(db, of_kind("prompt", "reply"), side, SPOKEN, 2) for side in "<>")
+    replies = _nearby(db, of_kind("prompt"), ">", SPOKEN, _EXCHANGE_REACH, sharing="exchange")
+    results = _nearby(db, of_kind("tool_call"), ">", "1", _CALL_REACH, sharing="call")
+    calls = _nearby(db, of_kind("tool_result"), "<", "1", _CALL_REACH, sharing="call")
+    for turn in turns:
+        yield from map(Link, before[turn.row], (turn, turn), (NEXT, NEXT_BUT_ONE))
+        yield from map(Link, (turn, turn), after[turn.row], (NEXT, NEXT_BUT_ONE))
+        if len(replies[turn.row]) > 1:  # An agent talks as it works, and its answer is the last thing that it says.
+            yield Link(turn, replies[turn.row][-1], ANSWER)
+        yield from (Link(turn, result, RESULT) for result in results[turn.row])
+        yield from (Link(call, turn, RESULT) for call in calls[turn.row] if call.kind == "tool_call")
 
 
 def _nearby(
-    turns: TurnStore,
-    turn: Pointer,
-    side: str,
-    among: str,
-    reach: int,
-    sharing: tuple[str, str | int | None] | None = None,
-) -> list[Pointer]:
-    """Of the next so many turns on one side, nearest first, those on its branch that share a column's value with it."""
+    db: apsw.Connection, turns: list[Pointer], side: str, among: str, reach: int, sharing: str = "abandoned"
+) -> dict[int, list[Pointer]]:
+    """By row: of the next so many turns on one side, nearest first, those on its branch that share a column with it."""
     order = "seq DESC" if side == "<" else "seq"
-    rows = "SELECT row FROM turns WHERE session = (SELECT row FROM sessions WHERE id = ?)"
-    rows += f" AND seq {side} ? AND {among} ORDER BY {order} LIMIT {reach}"
-    column, value = sharing or ("abandoned", turn.abandoned)
-    wanted = f"t.abandoned = ? AND t.{column} = ? AND NOT t.flags & {Flag.ECHO}"
-    return turns.pointers(
-        f"t.row IN ({rows}) AND {wanted} ORDER BY t.{order}", turn.session, turn.seq, turn.abandoned, value
+    rows = f"SELECT row FROM turns WHERE session = o.session AND seq {side} o.seq AND {among}"
+    sql = (
+        f"SELECT o.row, {POINTER_COLUMNS} FROM json_each(?) j CROSS JOIN turns o ON o.row = j.value "
+        f"CROSS JOIN {POINTER_TABLES} WHERE t.row IN ({rows} ORDER BY {order} LIMIT {reach}) "
+        f"AND +t.abandoned = o.abandoned AND +t.{sharing} = o.{sharing} AND NOT t.flags & {Flag.ECHO} "
+        f"ORDER BY t.{order}"
     )
+    found = defaultdict(list)
+    for row, *columns in db.execute(sql, (str([turn.row for turn in turns]),)):
+        found[row].append(Pointer._make(columns))
+    return found

@@ -17,6 +17,7 @@ from pantheon_desktop.text import ELLIPSIS, printable, size
 _LENGTH_COST = 0.1
 _FLOOR = 0.15  # Below this share of the best score, a passage is not worth its tokens even if there is room.
 _REDUNDANCY = 0.7
+_SHORTEST_LINE = 30
 SPEAKERS = {"prompt": "user", "reply": "agent", "tool_call": "call", "tool_result": "output"}
 
 
@@ -41,9 +42,10 @@ def pack(
     onset = np.array([0.9 if passage.turn.kind in ("prompt", "reply") else 0.4 for passage in passages])
     chosen: list[Passage] = []
     headings: set[str] = set()
-    while (adjusted := worth * (1 - _REDUNDANCY * repeated)).max() > 0:
-        best = int(adjusted.argmax())
+    while (adjusted := worth * (1 - _REDUNDANCY * repeated))[best := int(adjusted.argmax())] > 0:
         passage, worth[best] = passages[best], 0
+        if room < _SHORTEST_LINE:
+            break
         heading = _heading(passage.turn, describe)
         cost = size(_line(_span([passage], 0))) + (0 if heading in headings else size(heading))
         if cost <= room:
@@ -103,7 +105,7 @@ def _line(span: Span) -> str:
 
 def _heading(turn: Pointer, describe: Callable[[str], str]) -> str:
     time = _time(turn)
-    return f"\n## {f'{time:%Y-%m-%d}' if time else 'Undated'}{describe(turn.session)}"
+    return f"\n## {time.date() if time else 'Undated'}{describe(turn.session)}"
 
 
 def _time(turn: Pointer) -> datetime | None:

@@ -34,11 +34,12 @@ def borrowed_counts(passages: list[Passage], links: list[Link]) -> Floats:
     own = np.array([passage.counts for passage in passages]) > 0
     in_turn = np.zeros((len(row_of), own.shape[1]))
     np.maximum.at(in_turn, turn_of, own)
+    ends = [link for link in links if link.earlier.row in row_of and link.later.row in row_of]
+    earlier, later = [row_of[link.earlier.row] for link in ends], [row_of[link.later.row] for link in ends]
+    ties = np.array([link.tie for link in ends]).reshape(-1, 2)
     borrowed = np.zeros_like(in_turn)
-    for earlier, later, tie in links:
-        if earlier.row in row_of and later.row in row_of:
-            borrowed[row_of[later.row]] += tie.forward * in_turn[row_of[earlier.row]]
-            borrowed[row_of[earlier.row]] += tie.backward * in_turn[row_of[later.row]]
+    np.add.at(borrowed, later, ties[:, :1] * in_turn[earlier])
+    np.add.at(borrowed, earlier, ties[:, 1:] * in_turn[later])
     return borrowed[turn_of] + _SAME_TURN * in_turn[turn_of] * ~own
 
 
@@ -58,7 +59,12 @@ def exact(passages: list[Passage], idf: Floats, literals: list[str]) -> Floats:
 
 def verbatim(passages: list[Passage], phrases: set[str]) -> Floats:
     """1 for a passage that has the whole question in it."""
-    return np.array([any(phrase in " ".join(p.text.lower().split()) for phrase in phrases) for p in passages], float)
+    keys = {phrase: max(phrase.split(" "), key=len) for phrase in phrases}
+
+    def quotes(text: str) -> bool:
+        return any(key in text and phrase in " ".join(text.split()) for phrase, key in keys.items())
+
+    return np.array([quotes(passage.text.lower()) for passage in passages], float)
 
 
 def with_meaning(scores: Floats, passages: list[Passage], nearness: Vectors, embedded: ArrayLike) -> Floats:
@@ -76,7 +82,7 @@ def speaker_weights(passages: list[Passage], question: Question) -> Floats:
     def weight(passage: Passage) -> float:
         turn = passage.turn
         not_the_user = _NOT_THE_USER if question.about_the_user and turn.kind != "prompt" else 1
-        failure = _FAILURE if question.about_a_failure and turn.flags & Flag.FAILED.value else 1
+        failure = _FAILURE if question.about_a_failure and turn.flags & Flag.FAILED else 1
         return _KINDS.get(turn.kind, _OTHER_KINDS) * not_the_user * failure
 
     return np.array(list(map(weight, passages))) * _named_speaker(passages, question)

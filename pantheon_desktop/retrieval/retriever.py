@@ -14,7 +14,7 @@ from pantheon_desktop.retrieval.meaning import Meaning
 from pantheon_desktop.retrieval.neighbours import Link, links_of
 from pantheon_desktop.retrieval.packing import Span, pack
 from pantheon_desktop.retrieval.passages import Matcher, Passage
-from pantheon_desktop.retrieval.postings import Floats, Place, Postings, read_postings, turns_with_phrase
+from pantheon_desktop.retrieval.postings import Floats, Integers, Postings, read_postings, session_of, turns_with_phrase
 from pantheon_desktop.retrieval.question import Question, parse
 from pantheon_desktop.retrieval.terms import Term, Vocabulary
 from pantheon_desktop.settings import Stages
@@ -80,7 +80,9 @@ class Retriever:
     def _seeds(self, question: Question, postings: Postings, phrases: set[str]) -> list[Pointer]:
         """The turns worth reading. Speech has places of its own, since there is so much more output."""
         scores = postings.scores / postings.scores.max(initial=1e-9)
-        scores += self._topic(postings, postings.places) + self._setting(question, postings.places, postings.times)
+        scores += self._topic(postings, postings.places) + self._setting(
+            question, postings, postings.places, postings.times
+        )
         order = np.argsort(-scores, kind="stable")
         spoken = postings.spoken[order]
         rows = postings.rows[np.concatenate([order[spoken][:_SPOKEN_SEEDS], order[~spoken][:_OTHER_SEEDS]])]
@@ -92,9 +94,7 @@ class Retriever:
         return list(dict.fromkeys(seeds))
 
     def _links(self, seeds: list[Pointer]) -> list[Link]:
-        found = (
-            [link for seed in seeds for link in links_of(self._reader.turns, seed)] if self._stages.neighbours else []
-        )
+        found = links_of(self._reader.db, seeds) if self._stages.neighbours else ()
         strongest_last = sorted(found, key=lambda link: link.tie)
         return list({(link.earlier.row, link.later.row): link for link in strongest_last}.values())
 
@@ -112,7 +112,7 @@ class Retriever:
         ]
 
     def _scores(self, question: Question, postings: Postings, passages: list[Passage], links: list[Link]) -> Floats:
-        counts = np.array([passage.counts for passage in passages])
+        counts = np.array([passage.counts for passage in passages], float)
         if self._stages.neighbours:
             counts += ranking.borrowed_counts(passages, links)
         scores = ranking.lexical(passages, counts, postings.idf)
@@ -120,7 +120,7 @@ class Retriever:
             scores += ranking.exact(passages, postings.idf, question.literals)
         scores /= scores.max(initial=1e-9)
 
-        places = [passage.place for passage in passages]
+        places = postings.numbered(passage.place for passage in passages)
         if self._meaning:  # Vectors know a topic better than its words do.
             vectors = self._meaning.vectors(passages)
             scores = ranking.with_meaning(scores, passages, self._meaning.nearness(vectors), vectors.any(axis=1))
@@ -128,25 +128,28 @@ class Retriever:
             scores += self._topic(postings, places)
         if self._stages.sessions:  # An error shares few words with the question, but the talk around it does.
             is_output = np.array([passage.turn.kind == "tool_result" for passage in passages])
-            scores += _BEST_EXCHANGES_OUTPUT * is_output * _of(postings.exchange_scores, places) ** 3
-        scores += self._setting(question, places, np.array([passage.turn.time or 0 for passage in passages], float))
+            scores += _BEST_EXCHANGES_OUTPUT * is_output * postings.exchange_scores.of(places) ** 3
+        scores += self._setting(
+            question, postings, places, np.array([passage.turn.time or 0 for passage in passages], float)
+        )
         if self._stages.speakers:
             scores *= ranking.speaker_weights(passages, question)
         return scores * ranking.priors(passages)
 
-    def _topic(self, postings: Postings, places: list[Place]) -> Floats:
+    def _topic(self, postings: Postings, places: Integers) -> Floats:
         """What a turn gains from the relevance of its session and of its exchange."""
         if not self._stages.sessions:
             return np.zeros(len(places))
-        sessions = np.array([postings.session_scores.get(session, 0) for session, _ in places])
-        return _SESSION * sessions + _EXCHANGE * _of(postings.exchange_scores, places)
+        sessions = postings.session_scores.of(session_of(places))
+        return _SESSION * sessions + _EXCHANGE * postings.exchange_scores.of(places)
 
-    def _setting(self, question: Question, places: list[Place], times: Floats) -> Floats:
+    def _setting(self, question: Question, postings: Postings, places: Integers, times: Floats) -> Floats:
         """What it gains from being in the project and the period that the question names."""
         gain = _DATE * question.period.closeness(times) if question.period else np.zeros(len(places))
         words = set(re.findall(r"\w(?:[\w.-]*\w)?", question.text.lower())) if self._stages.sessions else set()
-        named = {session for session, name in self._space_names.items() if name.lower().rpartition("/")[2] in words}
-        return gain + _NAMED_SPACE * np.array([session in named for session, _ in places])
+        spaces = {name for name in set(self._space_names.values()) if name.lower().rpartition("/")[2] in words}
+        named = [postings.session_rows[session] for session, name in self._space_names.items() if name in spaces]
+        return gain + _NAMED_SPACE * np.isin(session_of(places), named)
 
     def _confidence(self, best_first: list[Passage], idf: Floats, now: datetime) -> Confidence:
         """A question about something that never came up has a rare word that none of the best passages has."""
@@ -174,7 +177,3 @@ def _phrases(question: Question, terms: list[Term]) -> set[str]:
     """The question as typed and, if it is nothing but its terms, with its typos repaired."""
     only_terms = len(terms) == len(question.phrase.split())
     return set(filter(None, [question.phrase, " ".join(term.word for term in terms) if only_terms else ""]))
-
-
-def _of(scores: dict[Place, float], places: list[Place]) -> Floats:
-    return np.array([scores.get(place, 0) for place in places], float)

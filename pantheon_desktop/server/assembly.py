@@ -6,7 +6,7 @@ from functools import partial
 
 from mcp.types import ToolAnnotations
 
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.server.calls import Calls, local_calls, remote_calls
 from pantheon_desktop.server.knowledge_tools import KnowledgeTools
 from pantheon_desktop.server.sdk import Server, SharedServer

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from pantheon_desktop.capture.callers import Caller
 from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.guest import Guest
 from pantheon_desktop.server.address import CWD_HEADER
 from pantheon_desktop.server.freshness import Freshness

@@ -5,7 +5,7 @@ import threading
 import time
 
 from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 
 _CHEAP_SECONDS = 0.1
 _PATIENCE_SECONDS = 10

@@ -15,7 +15,7 @@ from pantheon_desktop.locations import Locations
 from pantheon_desktop.server.address import HOOK_PATH, Address, running
 
 if TYPE_CHECKING:
-    from pantheon_desktop.facade import Pantheon
+    from pantheon_desktop.facade.whole import Pantheon
 
 MAX_PAYLOAD_BYTES = 2**24
 _SECONDS, _SECONDS_AROUND_A_COMPACTION = 3, 25
@@ -52,7 +52,7 @@ def _run(client: str, event: str) -> None:
         with contextlib.suppress(OSError):
             reply = _relayed(address, request)
     if reply is None:
-        from pantheon_desktop.facade import Pantheon
+        from pantheon_desktop.facade.whole import Pantheon
 
         reply = answer(Pantheon(), request)
     sys.stdout.buffer.write(reply)

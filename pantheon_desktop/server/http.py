@@ -18,7 +18,7 @@ from pantheon_desktop.server.hook import answer
 if TYPE_CHECKING:
     import uvicorn
 
-    from pantheon_desktop.facade import Pantheon
+    from pantheon_desktop.facade.whole import Pantheon
 
 _log = logging.getLogger(__name__)
 

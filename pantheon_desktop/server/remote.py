@@ -12,7 +12,7 @@ from pantheon_desktop.server.address import PATH
 from pantheon_desktop.settings import Team, host_and_port
 
 if TYPE_CHECKING:
-    from pantheon_desktop.facade import Pantheon
+    from pantheon_desktop.facade.whole import Pantheon
 
 _MOST_CONNECTIONS = 1000
 _LOOK_SECONDS = 0.5

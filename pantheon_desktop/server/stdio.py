@@ -15,7 +15,7 @@ def serve_stdio() -> None:
     if _answers(running(folder)):
         Relay(folder, _stand_in).run()
         return
-    from pantheon_desktop.facade import Pantheon
+    from pantheon_desktop.facade.whole import Pantheon
     from pantheon_desktop.server.assembly import build_server
 
     with contextlib.closing(Pantheon()) as app:
@@ -32,7 +32,7 @@ def _answers(address: Address | None) -> bool:
 
 @functools.cache
 def _stand_in() -> Address:
-    from pantheon_desktop.facade import Pantheon
+    from pantheon_desktop.facade.whole import Pantheon
     from pantheon_desktop.server.http import HttpServer
 
     return HttpServer(Pantheon()).address

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from pantheon_desktop.desktop.delivery import deliver
 from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.facade import NOT_STORED
+from pantheon_desktop.facade.handing_off import NOT_STORED
 from pantheon_desktop.records import Kind
 from pantheon_desktop.server import replies
 from pantheon_desktop.server.calls import Calls, Space

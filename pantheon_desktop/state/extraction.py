@@ -37,6 +37,14 @@ class State(NamedTuple):
     struck: list[Item]
 
 
+class Extraction(NamedTuple):
+    """The part of a working state that comes from turns, and takes nearly all of its time."""
+
+    lineage: Lineage
+    items: list[Ranked]
+    hindsight: Hindsight
+
+
 def packet_of(state: State, session: SessionRow, last: str | None) -> Packet:
     turn, stored = last or session.head, tuple(map(items.for_storing, state.items))
     # Handing off twice with nothing new gives the same packet.
@@ -45,15 +53,19 @@ def packet_of(state: State, session: SessionRow, last: str | None) -> Packet:
 
 
 def working_state(
-    reader: Reader, session: SessionRow, mask: Callable[[str], str], last: str | None, account: Account | None = None
+    reader: Reader,
+    session: SessionRow,
+    mask: Callable[[str], str],
+    last: str | None,
+    account: Account | None = None,
+    extraction: Extraction | None = None,
 ) -> State:
     """`last` is an earlier turn at which to take the state. `account` is one that is not stored yet."""
-    lineage = lineage_of(reader, session.header.id, last)
+    lineage, extracted, hindsight = extraction or extract(reader, session.header.id, mask, last)
     notes = [note for session_id in lineage.sessions for note in reader.catalog.notes(session_id)]
     notes += [account] if account else []
     is_live = not last and (not reader.fence or _is_its_checkout(session.header.cwd, reader.fence))
     live = list(live_items(session.header.cwd, mask)) if is_live else []
-    extracted, hindsight = _extracted(reader, lineage, mask)
     found = [*extracted, *live, *account_items(notes, hindsight, mask)]
     recorded = mask(session.branch or "")
     # Some clients record only the branch that a session began on. A commit names the one that it is on.
@@ -69,7 +81,8 @@ def _is_its_checkout(cwd: str, fence: Fence) -> bool:
     return bool(fence.checkouts) and project_at(cwd).space_id in fence.checkouts
 
 
-def _extracted(reader: Reader, lineage: Lineage, mask: Callable[[str], str]) -> tuple[list[Ranked], Hindsight]:
+def extract(reader: Reader, session_id: str, mask: Callable[[str], str], last: str | None = None) -> Extraction:
+    lineage = lineage_of(reader, session_id, last)
     paste = lineage.inherited
     threads = ThreadReader(reader.turns, mask)
     thread = threads.thread([turn for turn in lineage.turns if not (paste and turn == paste.pointer)])
@@ -90,7 +103,7 @@ def _extracted(reader: Reader, lineage: Lineage, mask: Callable[[str], str]) -> 
         *trail.items(),
         *trail.last_step(),
     ]
-    return found, Hindsight(lineage.turns, said)
+    return Extraction(lineage, found, Hindsight(lineage.turns, said))
 
 
 def _trimmed(found: list[Ranked]) -> list[Ranked]:

@@ -3,6 +3,7 @@
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import chain
 
 from pantheon_desktop.language import conflicts, cues, reports
 from pantheon_desktop.language.terms import likeness, names, shared
@@ -67,16 +68,21 @@ class _Standing:
 
     def related_to(self, later: Statement) -> list[Statement]:
         tables = (self._by_term, self._orders_by_term)
-        found = Counter(s for term in later.terms for table in tables for s in table[term][-_MOST_PER_TERM:])
+        found = Counter(chain(*(table[term][-_MOST_PER_TERM:] for term in later.terms for table in tables)))
         # A word or two in common is chance, unless it is the very thing that one of them is against, or is for.
-        stance = later.stance if later.directs or later.drops else None
+        directs = later.directs
+        stance = later.stance if directs or later.drops else None
         crux = stance.dropped | stance.forbidden | stance.purpose if stance else frozenset()
         least = min(len(later.terms), max(2, len(later.terms) // 4))
         return [
             old
             for old, common in found.items()
             if not old.outdated
-            and (common >= min(least, len(old.terms)) or crux & old.terms or (old.constrains and later.directs))
+            and (
+                common >= least
+                or common >= len(old.terms)
+                or (stance and ((directs and old.constrains) or not crux.isdisjoint(old.terms)))
+            )
         ]
 
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QSocketNotifier
 from PySide6.QtWidgets import QApplication
 
 from pantheon_desktop.desktop.instance import Instance
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.tray import Tray
 

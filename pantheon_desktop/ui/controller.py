@@ -1,5 +1,6 @@
 """Connects the interface to the facade. Everything slow happens on other threads, and comes back as a signal."""
 
+import contextlib
 import logging
 import queue
 import time
@@ -15,7 +16,7 @@ from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.desktop.delivery import deliver
 from pantheon_desktop.desktop.terminal import open_terminal
 from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.text import counted
 from pantheon_desktop.ui.alerts import Alerts, alert_for
 from pantheon_desktop.views import SessionView
@@ -67,6 +68,7 @@ class Controller(QObject):
         self._app = app
         self.snapshot = Snapshot(loading=True)
         self._alerts = Alerts()
+        self._expected: str | None = None
         self._clients, self._look_for_clients_at = frozenset[str](), 0.0
         self._watcher = app.watch(self._refresh)
         self._worker = ThreadPoolExecutor(1, "interface")
@@ -111,6 +113,17 @@ class Controller(QObject):
             self.noticed.emit(Notice("Forgotten", "The session is forgotten.", good=True, of_window=True))
 
         self._worker.submit(self._attempt, "Could not forget the session", work)
+
+    def expect_handoff(self, session_id: str | None) -> None:
+        """Unless the pointer has moved on by the time that the worker is free."""
+        self._expected = session_id
+
+        def work() -> None:
+            with contextlib.suppress(PantheonError, OSError):  # The handoff itself meets the same problem.
+                if self._expected == session_id:
+                    self._app.expect_handoff(session_id)
+
+        self._worker.submit(work)
 
     def hand_off(self, reference: str, target: str | None = None, budget: int | None = None) -> None:
         def work() -> None:

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QCoreApplication, Signal
+from PySide6.QtCore import QCoreApplication, QTimer, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
@@ -29,6 +29,9 @@ class Menu(QMenu):
         self._controller = controller
         self._snapshot = Snapshot(loading=True)
         self.aboutToShow.connect(self._fill)  # Ages are as of now.
+        self.aboutToShow.connect(self._expect_a_handoff)
+        # Later, as a click comes after the menu has hidden.
+        self.aboutToHide.connect(lambda: QTimer.singleShot(0, self, partial(controller.expect_handoff, None)))
         self._fill()
 
     def show_snapshot(self, snapshot: Snapshot) -> None:
@@ -37,6 +40,10 @@ class Menu(QMenu):
         # some trays draw the menu themselves and never say when.
         if not self.isVisible():
             self._fill()
+
+    def _expect_a_handoff(self) -> None:
+        if session := self._snapshot.current:
+            self._controller.expect_handoff(session.id)
 
     def _fill(self) -> None:
         for submenu in (action.menu() for action in self.actions()):
@@ -81,6 +88,7 @@ class Menu(QMenu):
         summary = f"{one_line(session.title, 34)} · {labels.whereabouts(session)} · {session.context_summary}"
         submenu = self.addMenu(gauge_of(session), labels.for_menu(summary))
         submenu.menuAction().setIconVisibleInMenu(True)  # macOS hides menus' icons unless asked.
+        submenu.aboutToShow.connect(partial(self._controller.expect_handoff, session.id))
         _add(submenu, "Hand off", partial(self._controller.hand_off, session.id))
         fill_continue_menu(submenu.addMenu("Continue in"), self._controller, session.id, session.client)
         submenu.addSeparator()

@@ -5,10 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import git, section
 
-from pantheon_desktop import PantheonError
+from pantheon_desktop import Pantheon, PantheonError
 from pantheon_desktop.demo.stories import write_samples
 from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript
 from pantheon_desktop.marker import split_handoffs
+from pantheon_desktop.state import extraction, readiness
 
 CITATION = r"\[([a-z2-7]{10}#[a-z2-7]{10})\]"
 
@@ -121,7 +122,8 @@ def test_the_default_is_the_session_that_a_person_last_typed_in(app, claude, hom
 
 
 def test_it_still_hands_off_when_the_vault_is_busy(app, claude, monkeypatch):
-    monkeypatch.setattr("pantheon_desktop.facade._WAIT_SECONDS", 0)
+    for module in ("keeping", "handing_off"):
+        monkeypatch.setattr(f"pantheon_desktop.facade.{module}.WAIT_SECONDS", 0)
     claude.prompt("Archived in time")
     app.scan()
     claude.prompt("Too late")
@@ -137,3 +139,21 @@ def test_it_still_hands_off_when_the_vault_is_busy(app, claude, monkeypatch):
 def test_what_cannot_be_handed_off_says_why(app, arguments, message):
     with pytest.raises(PantheonError, match=message):
         app.handoff(**arguments)
+
+
+@pytest.mark.parametrize("change", ["none", "turn", "mask", "other session"])
+def test_a_handoff_that_was_expected_is_the_one_that_would_be_made(app, claude, codex, configure, monkeypatch, change):
+    monkeypatch.setattr(readiness, "_WORTHWHILE_TURNS", range(100))
+    claude.prompt("Build the sesame importer.")
+    codex.prompt("Write the exporter.")
+    app.scan()
+    app.expect_handoff(codex.id if change == "other session" else claude.id)
+    if change == "turn":
+        claude.prompt("Never touch the schema.")
+    elif change == "mask":
+        configure('[capture]\nmask = ["sesame"]')
+    with monkeypatch.context() as patch:
+        if change == "none":
+            patch.delattr(extraction, "extract")
+        text = app.handoff(claude.id).text
+    assert text == Pantheon().handoff(claude.id).text

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFileDialog, QLineEdit, QListWidgetItem, QWidget
 
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.settings import DEFAULT_VAULT, LOCAL
 from pantheon_desktop.sync.address import parse
 from pantheon_desktop.sync.forge import PublicError

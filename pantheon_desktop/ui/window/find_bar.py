@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from pantheon_desktop.browsing.matches import Match
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.theme import Theme

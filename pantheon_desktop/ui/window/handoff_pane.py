@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QStackedWidget
 
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.handoff.targets import TARGETS
 from pantheon_desktop.records import Action
 from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET

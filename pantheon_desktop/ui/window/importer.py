@@ -9,7 +9,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from pantheon_desktop.capture.importing import Imported
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.views import SpaceView

@@ -7,7 +7,7 @@ from PySide6.QtGui import QCloseEvent, QKeyEvent
 from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QMainWindow, QMenu, QProgressBar, QStackedWidget
 
 from pantheon_desktop.capture.importing import Imported
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.text import counted
 from pantheon_desktop.ui import labels
 from pantheon_desktop.ui.alerts import CLICK

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit
 
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.settings import PROVIDER_PRESETS, ModelProvider, Settings
 from pantheon_desktop.text import short_number
 from pantheon_desktop.ui.window import parts

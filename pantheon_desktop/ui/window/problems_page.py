@@ -5,7 +5,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFrame
 
 from pantheon_desktop.desktop.doctor import all_problems
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.text import counted
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.lanes import Lane

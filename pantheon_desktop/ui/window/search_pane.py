@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStackedWidget, QStyledItemDelegate, QStyleOptionV
 from pantheon_desktop.browsing import finding
 from pantheon_desktop.browsing.finding import Result
 from pantheon_desktop.browsing.timeline import Timeline
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.ui.window import lists, parts, times
 from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.theme import Theme, font

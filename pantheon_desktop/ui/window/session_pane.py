@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QDialog, QFrame, QMenu, QStackedWidget, QToolButto
 
 from pantheon_desktop.browsing.chart import Chart
 from pantheon_desktop.browsing.transcript import Outline
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.ids import citation
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.cards import whole_text

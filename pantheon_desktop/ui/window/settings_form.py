@@ -9,7 +9,7 @@ from PySide6.QtGui import QFocusEvent
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QPlainTextEdit, QWidget
 
 from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.settings import Settings, SettingsError, Value
 from pantheon_desktop.ui.controller import Controller, Notice
 from pantheon_desktop.ui.window import parts

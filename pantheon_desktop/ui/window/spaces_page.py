@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.settings import DEFAULT_VAULT, LOCAL, Settings
 from pantheon_desktop.text import counted, one_line
 from pantheon_desktop.ui.window import parts

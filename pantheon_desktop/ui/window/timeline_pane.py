@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractItemView, QComboBox, QStackedWidget
 from pantheon_desktop.browsing.arrangement import Arrangement, Filter, arrange
 from pantheon_desktop.browsing.timeline import Brief, Timeline
 from pantheon_desktop.clients import label_of
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.ui.window import lists, parts
 from pantheon_desktop.ui.window.activity import ActivityStrip
 from pantheon_desktop.ui.window.lanes import Lane

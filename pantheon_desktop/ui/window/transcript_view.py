@@ -7,7 +7,7 @@ from PySide6.QtGui import QDesktopServices, QKeyEvent, QMouseEvent, QResizeEvent
 
 from pantheon_desktop.browsing.matches import Match
 from pantheon_desktop.browsing.transcript import Outline
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.ui.labels import without_markup
 from pantheon_desktop.ui.window import lists
 from pantheon_desktop.ui.window.cards import WHOLE, Card, card_of

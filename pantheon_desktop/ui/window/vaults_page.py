@@ -6,7 +6,7 @@ from typing import Literal
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame
 
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.settings import DEFAULT_VAULT, LOCAL
 from pantheon_desktop.text import counted, one_line
 from pantheon_desktop.ui import labels

@@ -5,7 +5,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget
 
 from pantheon_desktop.browsing.timeline import Brief
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.ui.controller import Controller, Snapshot
 from pantheon_desktop.ui.window.handoff_pane import HandoffPane
 from pantheon_desktop.ui.window.lanes import Lane

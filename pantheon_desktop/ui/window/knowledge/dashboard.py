@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame
 
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.text import counted
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.knowledge.browsing import heading

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QListWidgetItem, QPlainTextEdit
 
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.text import one_line
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.find_bar import LONGEST_QUERY, TYPING_MS

@@ -5,7 +5,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget
 
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.knowledge.browsing import BrowsingPage
 from pantheon_desktop.ui.window.knowledge.dashboard import DashboardPage

@@ -3,7 +3,7 @@
 from functools import partial
 
 from pantheon_desktop.clients import CLIENTS
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.skills import SkillView
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.knowledge.browsing import BrowsingPage, heading

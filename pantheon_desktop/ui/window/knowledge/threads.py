@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit
 
-from pantheon_desktop.facade import Pantheon
+from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.text import clip, counted
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.knowledge.browsing import BrowsingPage, heading

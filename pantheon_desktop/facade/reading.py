@@ -1,0 +1,195 @@
+"""The facade's answers about sessions, their health and their spaces."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pantheon_desktop import assessment, lookup, naming
+from pantheon_desktop.archive import Reader, repair
+from pantheon_desktop.browsing.browser import Browser
+from pantheon_desktop.capture.projects import project_at
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.facade.keeping import WAIT_SECONDS, Keeping
+from pantheon_desktop.ids import derive_id
+from pantheon_desktop.index.catalog import SessionRow
+from pantheon_desktop.index.search import MAX_QUERY_CHARACTERS, Pattern, Scope
+from pantheon_desktop.masking import Masker
+from pantheon_desktop.records import Kind, Monitoring, Naming, Note
+from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET
+from pantheon_desktop.state.monitoring import is_monitored
+from pantheon_desktop.views import (
+    HealthReport,
+    Hits,
+    SessionView,
+    SpaceView,
+    Transcript,
+    session_view,
+    turn_view,
+)
+
+if TYPE_CHECKING:
+    from pantheon_desktop.retrieval.retriever import Evidence
+
+
+@repair.outlasting_a_damaged_index
+class Reading(Keeping):
+    # Sessions
+
+    @functools.cached_property
+    def browser(self) -> Browser:
+        return Browser(self._archive, self.settings)
+
+    def sessions(self, space: str | None = None, *, subagents: bool = False) -> list[SessionView]:
+        """Newest first."""
+        with self._archive.reading() as reader:
+            return self._views(reader, reader.catalog.sessions(space_id(reader, space), subagents=subagents))
+
+    def recent_sessions(self, space: str | None = None, *, limit: int | None = None) -> list[SessionView]:
+        """Starting with the session that a person last typed in. Background runs come last, and subagents never."""
+        limit = limit or self.settings().sessions
+        with self._archive.reading() as reader:
+            return self._views(reader, reader.catalog.typed_in(space_id(reader, space), limit))
+
+    def show(self, reference: str, *, around: int = 2) -> Transcript:
+        """A whole session, or for `SESSION#TURN` that turn with `around` more on each side."""
+        name, cites_a_turn, turn_id = reference.strip().strip("[]").partition("#")
+        with self._archive.reading() as reader:
+            session = reader.catalog.session(name)
+            pointers = reader.turns.of_session(session.header.id)
+            focus = None
+            if cites_a_turn:
+                at = lookup.position_of(turn_id, pointers, session.header.id)
+                focus, pointers = pointers[at].id, pointers[max(0, at - around) : at + around + 1]
+            turns = [turn_view(*pair) for pair in reader.turns.read(pointers)]
+            return Transcript(session=self._views(reader, [session])[0], turns=turns, focus=focus)
+
+    def export(self, session: str) -> Iterator[str]:
+        """A whole session as Markdown, a piece at a time."""
+        return self.browser.markdown(session)
+
+    def search(
+        self,
+        text: str | None,
+        space: str | None = None,
+        *,
+        regex: bool = False,
+        kinds: Sequence[Kind] = (),
+        session: str | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+        seconds: float | None = None,
+    ) -> Hits:
+        """The turns that contain `text` exactly, in either case, newest first. With None, simply the latest turns.
+
+        It stops at `limit` hits or after `seconds`, and the result's cursor carries on from there.
+        """
+        pattern = None if text is None else Pattern(text, regex=regex)
+        with self._archive.reading() as reader:
+            session_id = reader.catalog.session(session).header.id if session else None
+            scope = lookup.carrying_on(Scope(space_id(reader, space), session_id, kinds), cursor)
+            return lookup.search(reader, pattern, scope, limit, seconds)
+
+    def retrieve(self, question: str, space: str | None = None, *, budget: int | None = None) -> "Evidence":
+        """The passages that best answer a question, within a budget."""
+        if not question.strip() or len(question) > MAX_QUERY_CHARACTERS:
+            raise PantheonError(f"Ask a question, of at most {MAX_QUERY_CHARACTERS:,} characters.")
+        settings, budget = self.settings(), checked_budget(2000 if budget is None else budget)
+        with self._archive.reading() as reader:
+            return self._host._retrieval.answer(reader, question, space_id(reader, space), budget, settings)
+
+    def restorable(self) -> list[SessionView]:
+        """The sessions that their client has deleted, and that `restore` can put back."""
+        deleted = self._originals.deleted()
+        return [session for session in self.sessions() if session.id in deleted]
+
+    def restore(self, session: str) -> list[Path]:
+        """Put a session's missing files back where its client keeps them, and return those. None is overwritten."""
+        with self._archive.reading() as reader:
+            return self._originals.restore(lookup.needed_to_resume(reader, reader.catalog.session(session)))
+
+    # Health
+
+    def health(self, session: str | None = None, *, space: str | None = None, timeline: bool = False) -> HealthReport:
+        """A session's state and the reasons for it, or for `SESSION#TURN` what they were at that turn."""
+        self._try_to_catch_up(session)
+        with self._archive.reading() as reader:
+            row, at = chosen_session(reader, session, space)
+            return assessment.report(reader, self._views(reader, [row])[0], self.settings(), at, timeline=timeline)
+
+    def set_monitoring(self, session: str, enabled: bool) -> None:
+        """Turn notifications on or off for a session, and for those that its handoffs go on to start."""
+        self._try_to_catch_up(session)
+        time = datetime.now(UTC)
+        with self._archive.reading() as reader:
+            row = reader.catalog.session(session)
+        self._note(row, Monitoring(id=derive_id("monitoring", str(time)), time=time, enabled=enabled))
+
+    def monitored(self, sessions: Iterable[str]) -> set[str]:
+        """Those of these session ids whose notifications are on."""
+        with self._archive.reading() as reader:
+            return {
+                name for name in sessions if is_monitored(reader, name, by_default=self.settings().health.monitoring)
+            }
+
+    # Spaces
+
+    def spaces(self) -> list[SpaceView]:
+        with self._archive.reading() as reader:
+            return naming.listed(reader, self._archive.machine)
+
+    def space_at(self, folder: str | os.PathLike[str]) -> str | None:
+        """The name of the space that a folder belongs to, if any of its sessions are archived."""
+        project = project_at(str(Path(folder).absolute()))
+        with self._archive.reading() as reader:
+            return reader.catalog.space_at(project.space_id, project.folder)
+
+    def rename_space(self, space: str, name: str) -> None:
+        """An empty name goes back to the folder's."""
+        name = Masker(self.settings().mask).mask(name)
+        self._name_spaces(lambda reader: naming.renaming(reader, space, name))
+
+    def merge_space(self, space: str, into: str) -> None:
+        """Its sessions, also later ones, are then found in the other. No file moves."""
+        self._name_spaces(lambda reader: naming.merging(reader, space, into, self._archive.machine))
+
+    def split_space(self, space: str) -> None:
+        """Undo the merges into it."""
+        self._name_spaces(lambda reader: naming.splitting(reader, space))
+
+    def _name_spaces(self, decide: Callable[[Reader], list[Naming]]) -> None:
+        with self._archive.reading() as reader:
+            records = decide(reader)
+        with self._archive.writing(wait=WAIT_SECONDS) as writer:
+            for record in records:
+                writer.add_naming(record)
+
+    def _note(self, session: SessionRow, note: Note) -> None:
+        """It is durable at once, and committed with whatever is next."""
+        with self._archive.writing(wait=WAIT_SECONDS) as writer:
+            writer.append(session.header, [note])
+
+    def _views(self, reader: Reader, rows: Iterable[SessionRow]) -> list[SessionView]:
+        settings = self.settings()
+        return [session_view(row, settings, reader.catalog.files_edited(row.header.id)) for row in rows]
+
+
+def space_id(reader: Reader, name: str | None) -> str | None:
+    return None if name is None else reader.catalog.space_named(name)
+
+
+def checked_budget(budget: int) -> int:
+    if not MIN_BUDGET <= budget <= MAX_BUDGET:
+        raise PantheonError(f"A budget is from {MIN_BUDGET} to {MAX_BUDGET:,} tokens.")
+    return budget
+
+
+def chosen_session(reader: Reader, reference: str | None, space: str | None) -> tuple[SessionRow, str | None]:
+    """The session and turn that are named, or else the session that a person last typed in."""
+    if reference:
+        return lookup.session_and_turn(reader, reference)
+    if rows := reader.catalog.typed_in(space_id(reader, space), 1):
+        return rows[0], None
+    raise PantheonError("There is no session yet. Start one in a coding agent, then try again.")

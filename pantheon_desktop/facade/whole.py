@@ -1,0 +1,91 @@
+"""The facade, with the parts that users manage: clients, vaults, pairing and forgetting."""
+
+import contextlib
+import functools
+from typing import TYPE_CHECKING
+
+from pantheon_desktop import autostart, forgetting, upkeep
+from pantheon_desktop.archive import Progress, no_progress, repair
+from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.facade.handing_off import HandingOff
+from pantheon_desktop.settings import Team
+from pantheon_desktop.sync.ledger import Ledger
+from pantheon_desktop.text import counted
+
+if TYPE_CHECKING:
+    from pantheon_desktop.connections.service import Connections
+    from pantheon_desktop.pairing import Tokens
+    from pantheon_desktop.vaults import Vaults
+
+
+@repair.outlasting_a_damaged_index
+class Pantheon(HandingOff):
+    """One user's archive. Safe to use from several threads and processes at once.
+
+    Methods raise `PantheonError` for what the user can put right, and `OSError` where the disk fails. A `space` is a
+    space's name, and None means all of them.
+    """
+
+    @functools.cached_property
+    def clients(self) -> "Connections":
+        """Connects and disconnects them."""
+        from pantheon_desktop.connections.service import Connections
+
+        return Connections(self.locations)
+
+    @functools.cached_property
+    def vaults(self) -> "Vaults":
+        """Connects and syncs remotes, and says which space goes where."""
+        from pantheon_desktop.vaults import Vaults
+
+        return Vaults(self._archive, self._settings, self.locations)
+
+    @functools.cached_property
+    def tokens(self) -> "Tokens":
+        """Pairs other devices and agents."""
+        from pantheon_desktop.pairing import Tokens
+
+        return Tokens(self._archive, self.locations)
+
+    def forget(self, session: str | None = None, *, space: str | None = None) -> forgetting.Forgotten:
+        """Remove a session or a space for good, here and wherever its vault is synced. Git history still holds it."""
+        if session and "#" in session:
+            raise PantheonError("A session is forgotten whole. To remove some of its text, redact that.")
+        self._try_to_catch_up(session)
+        result = forgetting.forget(self._archive, session, space)
+        self._after_withdrawing(f"Forget {counted(len(result.sessions), 'session')}")
+        return result
+
+    def redact(self, secret: str | None = None, progress: Progress = no_progress) -> forgetting.Redacted:
+        """Mask a text in all that is archived, or with None whatever the settings mask. Git history still holds it."""
+        mask = forgetting.masker_for(secret, self.settings().mask)
+        self._try_to_catch_up(None)
+        result = forgetting.redact(self._archive, mask, progress)
+        self._after_withdrawing(f"Redact {counted(result.records, 'record')}")
+        return result
+
+    def autostart(self) -> bool:
+        """Whether the tray starts at login."""
+        return autostart.is_on()
+
+    def set_autostart(self, on: bool) -> None:
+        autostart.switch(on, self.locations)
+
+    def problems(self) -> list[upkeep.Problem]:
+        """What is wrong on this machine, each with what to do."""
+        found = upkeep.problems(self._archive, self.locations, self.settings, self.clients.problems())
+        with contextlib.suppress(PantheonError):  # That is among those already.
+            if self.settings().team != Team() or self.locations.memory.exists():
+                board = self.memory.dashboard()
+                found += upkeep.of_memory(board.servers, board.dead_letters)
+        return sorted(found, key=upkeep.worst_first)
+
+    def disk_use(self) -> dict[str, int]:
+        """In bytes."""
+        return upkeep.disk_use(self.locations)
+
+    def _after_withdrawing(self, message: str) -> None:
+        self._archive.seal_and_commit(message)
+        self.locations.residue.touch()  # Even if the vault had none of it, short-term memory may.
+        forgetting.clear_residue(self._archive, self.locations)
+        Ledger(self.locations).ask_for_a_sync()
