@@ -20,14 +20,17 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtCore import QEventLoop, QPoint, QTimer
 from PySide6.QtWidgets import QApplication
 
 from pantheon_desktop import Pantheon
+from pantheon_desktop.cli import collect_garbage_seldom
 from pantheon_desktop.ui.controller import Controller, Notice
 from pantheon_desktop.ui.tray import Tray
 
-ROUNDS = 15
+ROUNDS = 9
+MENU_SECONDS = 0.7
+"""From opening the menu to clicking in it."""
 SPEED, STEP_SECONDS, AGENTS = 20, 4, 3
 
 
@@ -73,12 +76,13 @@ class Live:
             return [max(self._type(agent) for _ in range(ROUNDS))]
 
     def clicks(self) -> list[float]:
+        """Each after a new turn: the process's first, then the medians from the menu and with no warning."""
         times = []
         with self._in_the_longest_session() as agent:
-            for _ in range(ROUNDS):
+            for number in range(1 + 2 * ROUNDS):
                 self._type(agent)
-                times.append(self._click())
-        return [times[0], statistics.median(times[1:])]
+                times.append(self._click(from_the_menu=not number % 2))
+        return [times[0], statistics.median(times[2::2]), statistics.median(times[1::2])]
 
     def hour(self) -> list[float]:
         """Three agents take a step every four seconds. Each five minutes has a question and a handoff."""
@@ -95,7 +99,7 @@ class Live:
             _pause(STEP_SECONDS / SPEED)
             if step % (300 // STEP_SECONDS) == 0:
                 self.app.retrieve(self.text.prose(1))
-                self._click()
+                self._click(from_the_menu=True)
             if step % (steps // 3) == 0:
                 _pause(2)
                 memory.append(psutil.Process().memory_info().rss)
@@ -137,8 +141,11 @@ class Live:
         assert self.app.search(words).hits
         return (time.perf_counter() - start) * 1000
 
-    def _click(self) -> float:
-        _pause(1)  # A hand takes longer than this to reach the menu.
+    def _click(self, *, from_the_menu: bool) -> float:
+        if from_the_menu:
+            self.tray.menu.popup(QPoint())
+            _pause(MENU_SECONDS)
+            self.tray.menu.hide()
         self.notices.clear()
         start = time.perf_counter()
         self.tray.menu.defaultAction().trigger()
@@ -161,5 +168,6 @@ def _until(holds: Callable[[], bool]) -> None:
 
 
 if __name__ == "__main__":
+    collect_garbage_seldom()
     application = QApplication([])
     print(json.dumps(getattr(Live(sys.argv[2]), sys.argv[1])()))

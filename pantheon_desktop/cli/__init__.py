@@ -5,9 +5,14 @@ import os
 import sys
 
 
+def collect_garbage_seldom() -> None:
+    """Imports, scans and handoffs make many objects and few cycles. Python's own pace costs them a twentieth."""
+    gc.set_threshold(20_000)
+
+
 def main() -> None:
     """What other programs start and wait for is told apart here, so that it loads little: not even click."""
-    gc.set_threshold(20_000)  # Imports and scans make many objects and few cycles. Python's 700 costs them a twentieth.
+    collect_garbage_seldom()
     arguments = sys.argv[1:]
     if arguments[:1] == ["--home"] and arguments[2:] and arguments[1]:
         os.environ["PANTHEON_HOME"], *arguments = arguments[1:]

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from itertools import chain
 
 Terms = frozenset[str]
 
@@ -21,7 +22,7 @@ _EMPTY_WORDS = frozenset(
     well were what whatever when where whether which while who why will wish with without won wonder work would
     wouldn wow yeah yep yes yet yo you your""".split()
 )
-_TOKEN = re.compile(r"[^\W_]+(?:[_./:-]+[^\W_]+)*")
+_TOKEN = re.compile(r"[^\W_]++(?:[_./:-]++[^\W_]++)*+")
 _PART = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
 _NAME = re.compile(r"\w[_./:-]+\w|[a-z][A-Z]|\d")
 _ENDING = re.compile(r"(?:(?<![su])s|(?<=[^aeiou])ies)$")
@@ -30,7 +31,7 @@ _TENSE = re.compile(r"(?<=\w{3})(?:ed|ing|e|(?<![aeiou])y)$")
 
 def terms(text: str) -> Terms:
     """Stems in lower case. A name in code counts whole, and by its parts."""
-    return frozenset(term for token in _TOKEN.findall(text) for term in _terms_of(token))
+    return frozenset(chain.from_iterable(map(_terms_of, _TOKEN.findall(text))))
 
 
 def whole_terms(text: str) -> Terms:
