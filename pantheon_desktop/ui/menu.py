@@ -15,6 +15,7 @@ from pantheon_desktop.ui import labels
 from pantheon_desktop.ui.continuing import fill_continue_menu
 from pantheon_desktop.ui.controller import Controller, Snapshot
 from pantheon_desktop.ui.gauge import gauge_of
+from pantheon_desktop.ui.submenus import add_submenu
 from pantheon_desktop.views import SessionView
 
 _WINDOW_SIZES = (128_000, 200_000, 272_000, 400_000, 1_000_000)
@@ -28,6 +29,7 @@ class Menu(QMenu):
         super().__init__()
         self._controller = controller
         self._snapshot = Snapshot(loading=True)
+        self._submenus: list[QMenu] = []
         self.aboutToShow.connect(self._fill)  # Ages are as of now.
         self.aboutToShow.connect(self._expect_a_handoff)
         # Later, as a click comes after the menu has hidden.
@@ -46,9 +48,8 @@ class Menu(QMenu):
             self._controller.expect_handoff(session.id)
 
     def _fill(self) -> None:
-        for submenu in (action.menu() for action in self.actions()):
-            if submenu:
-                submenu.deleteLater()
+        while self._submenus:
+            self._submenus.pop().deleteLater()
         self.clear()
         snapshot, status = self._snapshot, self._snapshot.status
         if session := snapshot.current:
@@ -86,15 +87,17 @@ class Menu(QMenu):
 
     def _add_session(self, session: SessionView) -> None:
         summary = f"{one_line(session.title, 34)} · {labels.whereabouts(session)} · {session.context_summary}"
-        submenu = self.addMenu(gauge_of(session), labels.for_menu(summary))
+        submenu = add_submenu(self, labels.for_menu(summary))
+        submenu.setIcon(gauge_of(session))
+        self._submenus.append(submenu)
         submenu.menuAction().setIconVisibleInMenu(True)  # macOS hides menus' icons unless asked.
         submenu.aboutToShow.connect(partial(self._controller.expect_handoff, session.id))
         _add(submenu, "Hand off", partial(self._controller.hand_off, session.id))
-        fill_continue_menu(submenu.addMenu("Continue in"), self._controller, session.id, session.client)
+        fill_continue_menu(add_submenu(submenu, "Continue in"), self._controller, session.id, session.client)
         submenu.addSeparator()
         for target in (one for one in TARGETS if one.name in self._snapshot.clients or one.name not in CLIENTS):
             _add(submenu, f"Hand off for {target.label}", partial(self._controller.hand_off, session.id, target.name))
-        profiles = submenu.addMenu("Hand off with a profile")
+        profiles = add_submenu(submenu, "Hand off with a profile")
         for name in self._snapshot.profiles:
             _add(profiles, name, partial(self._controller.hand_off, session.id, name))
         submenu.addSeparator()
@@ -116,7 +119,7 @@ class Menu(QMenu):
 
     def _add_window_sizes(self, menu: QMenu, session: SessionView) -> None:
         name = session.model or session.client
-        choices = menu.addMenu(labels.for_menu(f"Window size of {one_line(name, 40)}"))
+        choices = add_submenu(menu, labels.for_menu(f"Window size of {one_line(name, 40)}"))
         chosen = session.context_window if session.context_window_source == "setting" else None
         for size in (None, *sorted({*_WINDOW_SIZES, session.context_window})):
             text = f"{short_number(size)} tokens" if size else "Let Pantheon guess"

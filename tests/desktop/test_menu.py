@@ -1,5 +1,6 @@
 """The tray's menu."""
 
+import gc
 import os
 import sys
 from datetime import UTC, datetime
@@ -106,3 +107,17 @@ def test_the_gauges_states_differ_in_shape_and_not_only_in_colour(qtbot):
 
     signs = ["healthy", "watch", "handoff", "unknown", "paused", "problem"]
     assert len({shape(share, sign) for share in (0.2, 0.5, 0.9) for sign in signs}) == 18
+
+
+def test_filling_the_menu_again_leaves_nothing_behind(tray):
+    from PySide6.QtCore import QCoreApplication, QEvent
+    from PySide6.QtGui import QAction
+
+    def actions_after(times):
+        for _ in range(times):
+            tray.menu.aboutToShow.emit()
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.collect()
+        return sum(type(one) is QAction for one in gc.get_objects())
+
+    assert actions_after(1) >= actions_after(5)

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 
 from pantheon_desktop.ui.continuing import fill_continue_menu
 from pantheon_desktop.ui.controller import Controller
+from pantheon_desktop.ui.submenus import add_submenu
 from pantheon_desktop.ui.window import parts
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ class Commands:
         space, bar = window.workspace, window.menuBar()
         reader = space.reader
 
-        menu = bar.addMenu("&File")
+        menu = add_submenu(bar, "&File")
         cite = _add(menu, "&Open a Citation…", "Ctrl+O", self._ask_for_a_citation)
         _add(menu, "&Import…", "Ctrl+I", window.importer.choose_files)
         _add(menu, "Import a Copied Con&versation…", "Ctrl+Shift+V", window.importer.paste)
@@ -38,7 +39,7 @@ class Commands:
         _add(menu, "&Close the Window", "Ctrl+W", window.close)
         _add(menu, "&Quit Pantheon", "Ctrl+Q", QCoreApplication.quit)
 
-        menu = bar.addMenu("&Session")
+        menu = add_submenu(bar, "&Session")
         self.preview = _add(
             menu, "&Preview the Handoff", "Ctrl+J", lambda: space.show_handoff(self.preview.isChecked())
         )
@@ -47,7 +48,7 @@ class Commands:
         from_here = _add(
             menu, "Hand Off from This &Turn", "Ctrl+Shift+J", lambda: space.show_handoff(True, reader.citation)
         )
-        self.continue_in = menu.addMenu("C&ontinue in")
+        self.continue_in = add_submenu(menu, "C&ontinue in")
         self.continue_in.aboutToShow.connect(lambda: self._list_clients(controller))
         self.monitoring = _add(menu, "&Notify Me When It Needs a Handoff", "", window.switch_monitoring)
         self.monitoring.setCheckable(True)
@@ -59,7 +60,7 @@ class Commands:
         restore = _add(menu, "&Restore Its Deleted Files", "", lambda: controller.restore(reader.session or ""))
         forget = _add(menu, "&Forget…", "", window.forget)
 
-        menu = bar.addMenu("&View")
+        menu = add_submenu(bar, "&View")
         self.tools = _add(menu, "&Tool Calls and Notices", "Ctrl+T", lambda: None)
         self.chart = _add(menu, "Context &Chart", "Ctrl+Shift+T", lambda: None)
         for switch in (self.tools, self.chart):
@@ -72,7 +73,7 @@ class Commands:
         reader.tools_needed.connect(self._lend_tools)
         reader.find_bar.closed.connect(self._take_tools_back)
 
-        menu = bar.addMenu("&Go")
+        menu = add_submenu(bar, "&Go")
         _add(menu, "&Search Everything", "Ctrl+K", window.focus_search)
         find = _add(menu, "&Find in This Session", "Ctrl+F", reader.find_bar.open)
         steps = [
