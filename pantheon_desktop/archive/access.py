@@ -133,7 +133,7 @@ class Archive:
         """Index the files that have come or gone, and carry out any tombstones among them."""
         writer.loader.reconcile(progress)
         Withdrawal(writer, self.vault).settle()
-        writer.loader.words.flush()
+        writer.loader.sessions.words.flush()
 
     def scrub_index(self) -> bool:
         """A deleted turn's words stay in the file until this. Returns whether they are surely gone."""
@@ -144,7 +144,7 @@ class Archive:
 
     def reader_in(self, writer: Writer) -> Reader:
         """A view that includes what the writer has written so far."""
-        writer.loader.words.flush()
+        writer.loader.sessions.words.flush()
         return Reader(writer.db, self.vault)
 
     def seal_and_commit(self, message: str, *, idle_seconds: float = 0) -> int:

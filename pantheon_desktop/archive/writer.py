@@ -10,7 +10,8 @@ import apsw
 
 from pantheon_desktop import records
 from pantheon_desktop.index.groundwork import NO_GROUNDWORK, Groundwork
-from pantheon_desktop.index.loader import Loader, Placed
+from pantheon_desktop.index.loader import Loader
+from pantheon_desktop.index.sessions import Placed
 from pantheon_desktop.records import Fact, Knowledge, Naming, Note, Overview, Packet, Placement, Session, Space, Turn
 from pantheon_desktop.vault.store import (
     CHUNK_BYTES,
@@ -83,8 +84,8 @@ class Writer:
         self.check(header.space)
         if new and not self.loader.is_forgotten(header):
             self._mend_torn_journals(session_stream(header.id))
-            self.loader.add_header(header)
-            self.loader.add(header.id, list(self._write(header, new)), groundwork)
+            self.loader.sessions.add_header(header)
+            self.loader.sessions.add(header.id, list(self._write(header, new)), groundwork)
 
     def add_packet(self, header: Session, packet: Packet) -> bool:
         """Returns whether it is new."""
@@ -121,7 +122,7 @@ class Writer:
         return len(journals) - len(idle)
 
     def before_commit(self) -> None:
-        self.loader.words.flush()
+        self.loader.sessions.words.flush()
         for journal in self._unsynced:
             if self._vault.size(journal) is not None:  # Unless a tombstone has taken it since.
                 self._vault.sync(journal)

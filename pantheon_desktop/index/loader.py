@@ -1,38 +1,28 @@
-"""Puts the vault's records into the index. Runs inside a writer's transaction."""
+"""Keeps the index in step with the vault's files, and their tombstones. Runs inside a writer's transaction."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from datetime import datetime
-from itertools import compress
-from typing import NamedTuple
+from collections.abc import Callable
 
 import apsw
 
-from pantheon_desktop import records
 from pantheon_desktop.ids import ID_PATTERN
 from pantheon_desktop.index import health, spaces
-from pantheon_desktop.index.branches import ancestry
-from pantheon_desktop.index.database import ARTIFACT, Flag
-from pantheon_desktop.index.groundwork import NO_GROUNDWORK, Groundwork
+from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.memories import Memories
+from pantheon_desktop.index.sessions import Placed, SessionLoader
 from pantheon_desktop.index.summary import summarise
 from pantheon_desktop.index.turns import NO_ORIGINAL, TurnStore
-from pantheon_desktop.index.words import Words, words_of
 from pantheon_desktop.records import (
-    Fact,
     Knowledge,
     Memory,
     Naming,
-    Note,
     Overview,
-    Packet,
     Placement,
     Record,
     Session,
     Space,
     Tombstone,
-    Turn,
 )
 from pantheon_desktop.vault.store import (
     KNOWLEDGE,
@@ -46,24 +36,7 @@ from pantheon_desktop.vault.store import (
     subject_of,
 )
 
-_FACT_TYPES = {"tokens": int, "window": int} | dict.fromkeys(
-    ("name", "title", "model", "branch", "mode", "capture"), str
-)
 _ID = re.compile(rf"\b{ID_PATTERN}\b")
-_FLAG_VALUES = tuple(flag.value for flag in Flag)
-_INSERT_TURN = (
-    "INSERT OR IGNORE INTO turns(session, id, seq, rev, parent, kind, time, flags, call, exchange, "
-    "file, offset, length) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-)
-
-
-class Placed(NamedTuple):
-    """A record, and where its line is."""
-
-    record: Record
-    line: bytes
-    file: int
-    offset: int
 
 
 class Loader:
@@ -72,7 +45,7 @@ class Loader:
         self._vault = vault
         self._turns = TurnStore(connection, vault)
         self._unsettled: set[str] = set()
-        self.words = Words(connection)
+        self.sessions = SessionLoader(connection, vault)
 
     def reconcile(self, progress: Callable[[int, int], None] = lambda *_: None) -> None:
         """Make the index match the files in the vault, whatever happened to either."""
@@ -177,104 +150,6 @@ class Loader:
         resolved = spaces.resolve(places, namings).items()
         self._db.executemany("INSERT INTO spaces VALUES (?, ?, ?)", [(space, *found) for space, found in resolved])
 
-    def add_header(self, header: Session) -> int:
-        """Machines may describe a session differently. Each keeps the description that sorts first."""
-        self._db.execute(
-            "INSERT INTO sessions(id, header, client, native_id, space, parent) VALUES (?, ?, ?, ?, ?, ?) "
-            "ON CONFLICT DO UPDATE SET (header, space, parent) = (excluded.header, excluded.space, excluded.parent) "
-            "WHERE excluded.header < header",
-            (header.id, records.encode(header), header.client, header.native_id, header.space, header.parent),
-        )
-        return int(self._db.execute("SELECT row FROM sessions WHERE id = ?", (header.id,)).get)
-
-    def add(self, session_id: str, placed: Iterable[Placed], groundwork: Groundwork = NO_GROUNDWORK) -> None:
-        """Index more of a session's records, after its header."""
-        session, head, clock = self._db.execute("SELECT row, head, clock FROM sessions WHERE id = ?", (session_id,)).get
-        latest = "SELECT exchange FROM turns WHERE session = ? ORDER BY seq DESC LIMIT 1"
-        exchange, added = self._db.execute(latest, (session,)).get or 0, 0
-        straight = True  # Each new turn follows the last one, so none is rewound.
-        fresh: dict[str, Turn] = {}
-        changed: list[int] = []
-        for record, line, file, offset in placed:
-            if isinstance(record, Turn):
-                exchange += record.kind == "prompt"
-                is_new = self._add_turn(session, session_id, record, line, (exchange, file, offset), groundwork)
-                added += is_new
-                if not record.artifact:
-                    changed.append(record.seq)
-                    if is_new:
-                        fresh[record.id] = record
-                    else:  # Which version won is for the index to say.
-                        fresh.pop(record.id, None)
-                    straight = straight and is_new and record.seq > clock and (not head or record.parent == head)
-                    head, clock = record.id, max(clock, record.seq)
-            elif isinstance(record, Fact) and type(record.value) is _FACT_TYPES.get(record.name):
-                self._db.execute(
-                    "INSERT INTO facts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET seq = min(seq, excluded.seq)",
-                    (session, record.name, record.id, record.seq, record.value),
-                )
-                clock = max(clock, record.seq)
-            elif isinstance(record, Packet):
-                values = (record.id, session, _milliseconds(record.time), file, offset, len(line))
-                self._db.execute(  # Two machines can make the same packet, at different times.
-                    "INSERT INTO packets VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
-                    "ON CONFLICT DO UPDATE SET (time, file, offset, length) = (?3, ?4, ?5, ?6) WHERE ?3 > time",
-                    values,
-                )
-            elif isinstance(record, Note):
-                note = (session, record.id, _milliseconds(record.time), line)
-                self._db.execute("INSERT OR IGNORE INTO notes VALUES (?, ?, ?, ?)", note)
-        if not straight:
-            head = self._choose_branch(session)
-        self._db.execute(
-            "UPDATE sessions SET head = ?, clock = ?, turns = turns + ? WHERE row = ?", (head, clock, added, session)
-        )
-        summarise(self._db, self._turns, session)
-        if changed:
-            health.update(self._db, self._turns, session, min(changed), fresh, groundwork.trace)
-
-    def _add_turn(
-        self, session: int, session_id: str, turn: Turn, line: bytes, at: tuple[int, int, int], groundwork: Groundwork
-    ) -> bool:
-        marks = (
-            *(turn.failed, turn.cut, turn.compaction, turn.echo, turn.pasted, turn.copy),
-            *(turn.parts, turn.artifact, turn.redacted),
-        )
-        flags = sum(compress(_FLAG_VALUES, marks))
-        values = (session, turn.id, turn.seq, turn.rev, turn.parent, turn.kind, _milliseconds(turn.time), flags)
-        place = (turn.call or None, *at, len(line))
-        self._db.execute(_INSERT_TURN, (*values, *place))
-        is_new = bool(self._db.changes())
-        if not is_new:
-            [held] = self._turns.pointers("t.id = ? AND t.session = ?", turn.id, session)
-            if _rank(turn, line) <= _rank(self._turns.stored(held), self._turns.line(held)):
-                return False
-            self._delete_turns("id = ? AND session = ?", turn.id, session)
-            self._db.execute(_INSERT_TURN, (*values, *place))
-        if not (turn.echo or turn.copy):
-            text = turn.text + self._vault.read_parts(session_id, turn.parts) if turn.parts else turn.text
-            self.words.add(self._db.last_insert_rowid(), groundwork.words.get(text) or words_of(text))
-        if turn.action == "edit" and is_new:
-            edits = [(session, turn.call, path, turn.seq) for path in turn.files]
-            self._db.executemany("INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)", edits)
-        elif turn.failed:
-            self._db.execute("DELETE FROM edits WHERE session = ? AND call = ?", (session, turn.call))
-        return is_new
-
-    def _choose_branch(self, session: int) -> str:
-        sql = f"SELECT id, parent, abandoned, row FROM turns WHERE session = ? AND NOT {ARTIFACT} ORDER BY seq, id"
-        rows = list(self._db.execute(sql, (session,)))
-        head = str(rows[-1][0])
-        live = set(ancestry([row[:2] for row in rows], head))
-        changes = [(not abandoned, row) for turn_id, _, abandoned, row in rows if abandoned == (turn_id in live)]
-        self._db.executemany("UPDATE turns SET abandoned = ? WHERE row = ?", changes)
-        return head
-
-    def _delete_turns(self, where: str, *values: str | int | None) -> None:
-        self.words.flush()
-        self._db.execute(f"DELETE FROM words WHERE rowid IN (SELECT row FROM turns WHERE {where})", values)
-        self._db.execute(f"DELETE FROM turns WHERE {where}", values)
-
     def _withdraw(self, tombstones: set[str], paths: dict[str, list[str]]) -> set[str]:
         """Load these streams, and return the others that what is new in them bears on."""
         before = {name for (name,) in self._db.execute("SELECT name FROM withdrawn")}
@@ -300,13 +175,8 @@ class Loader:
             self._db.execute(f"DELETE FROM {table} WHERE space = ?", (subject,))
         if stream.startswith(KNOWLEDGE):
             Memories(self._db).clear(kind, subject)
-        if kind == "sessions" and (
-            session := self._db.execute("SELECT row FROM sessions WHERE id = ?", (subject,)).get
-        ):
-            self._delete_turns("session = ?", session)
-            for table in ("facts", "edits", "packets", "notes", "health", "tracers"):
-                self._db.execute(f"DELETE FROM {table} WHERE session = ?", (session,))
-            self._db.execute("DELETE FROM sessions WHERE row = ?", (session,))
+        if kind == "sessions":
+            self.sessions.clear(subject)
 
     def _read(self, stream: str, paths: list[str]) -> None:
         for path in paths:
@@ -340,15 +210,6 @@ class Loader:
                 if self.is_forgotten(record):
                     self._unsettled.add(stream)
                 else:
-                    self.add_header(record)
-                    self.add(record.id, placed)
+                    self.sessions.add_header(record)
+                    self.sessions.add(record.id, placed)
                 return
-
-
-def _rank(turn: Turn, line: bytes) -> tuple[int, int, bool, bool, bytes]:
-    """Among versions of one turn the highest is shown. It does not depend on which arrived first."""
-    return turn.redacted, turn.rev, not turn.copy, not turn.cut, line
-
-
-def _milliseconds(time: datetime | None) -> int | None:
-    return round(time.timestamp() * 1000) if time else None

@@ -36,10 +36,10 @@ def borrowed_counts(passages: list[Passage], links: list[Link]) -> Floats:
     np.maximum.at(in_turn, turn_of, own)
     ends = [link for link in links if link.earlier.row in row_of and link.later.row in row_of]
     earlier, later = [row_of[link.earlier.row] for link in ends], [row_of[link.later.row] for link in ends]
-    ties = np.array([link.tie for link in ends]).reshape(-1, 2)
+    forward, backward = np.array([link.tie.forward for link in ends]), np.array([link.tie.backward for link in ends])
     borrowed = np.zeros_like(in_turn)
-    np.add.at(borrowed, later, ties[:, :1] * in_turn[earlier])
-    np.add.at(borrowed, earlier, ties[:, 1:] * in_turn[later])
+    np.add.at(borrowed, later, forward[:, None] * in_turn[earlier])
+    np.add.at(borrowed, earlier, backward[:, None] * in_turn[later])
     return borrowed[turn_of] + _SAME_TURN * in_turn[turn_of] * ~own
 
 
