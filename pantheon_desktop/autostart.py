@@ -1,6 +1,7 @@
 """Starts the tray at login, by each system's own means and for this user only."""
 
 import contextlib
+import html
 import plistlib
 import re
 import subprocess
@@ -9,8 +10,8 @@ from pathlib import Path
 
 import platformdirs
 
+from pantheon_desktop import footprints, launcher
 from pantheon_desktop.durable import write_whole
-from pantheon_desktop.launcher import command
 from pantheon_desktop.locations import Locations
 
 _LABEL = "app.pantheon.desktop"
@@ -20,17 +21,36 @@ _APPROVED_KEY = r"Software\Microsoft\Windows\CurrentVersion\Explorer\StartupAppr
 _SWITCHED_OFF = re.compile(rb"^(?:Hidden\s*=\s*true|X-GNOME-Autostart-enabled\s*=\s*false)", re.MULTILINE)
 
 
+def switch(on: bool, locations: Locations) -> None:
+    if on:
+        launcher.require_a_lasting_place()
+        footprints.leave(locations)
+        _write(launcher.lasting_command(locations, windowless=True))
+    else:
+        _remove()
+
+
+def withdraw(locations: Locations) -> bool:
+    """Remove the entry if it starts this installation, even one that is switched off. Returns whether it did."""
+    if is_ours := any(map(_starts, launcher.own_programs(locations))):
+        _remove()
+    return is_ours
+
+
 def desktop_entry(words: list[str]) -> bytes:
-    # The specification quotes an argument, then escapes the whole as a string, and has % start a field code.
-    quoted = ('"' + re.sub(r'(["`$\\])', r"\\\1", word) + '"' for word in words)
-    line = " ".join(quoted).replace("\\", "\\\\").replace("\n", "\\n").replace("%", "%%")
     lines = [
         "[Desktop Entry]",
         "Type=Application",
         "Name=Pantheon",
         "Comment=Archives your sessions with coding agents",
     ]
-    return "\n".join([*lines, f"Exec={line}", "Terminal=false", ""]).encode()
+    return "\n".join([*lines, f"Exec={_exec_line(words)}", "Icon=pantheon-desktop", "Terminal=false", ""]).encode()
+
+
+def _exec_line(words: list[str]) -> str:
+    # The specification quotes an argument, then escapes the whole as a string, and has % start a field code.
+    quoted = ('"' + re.sub(r'(["`$\\])', r"\\\1", word) + '"' for word in words)
+    return " ".join(quoted).replace("\\", "\\\\").replace("\n", "\\n").replace("%", "%%")
 
 
 def launch_agent(words: list[str]) -> bytes:
@@ -40,8 +60,7 @@ def launch_agent(words: list[str]) -> bytes:
             "ProgramArguments": words,
             "RunAtLoad": True,
             "LimitLoadToSessionType": "Aqua",
-            # launchd's own leaves out Homebrew, where gh and rclone usually are.
-            "EnvironmentVariables": {"PATH": "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"},
+            "EnvironmentVariables": {"PATH": ":".join([*launcher.HOMEBREW, "/usr/bin:/bin:/usr/sbin:/sbin"])},
         }
     )
 
@@ -53,15 +72,18 @@ if sys.platform == "win32":
         approval = _read(_APPROVED_KEY)
         return bool(_read(_RUN_KEY)) and not (isinstance(approval, bytes) and approval[:1] and approval[0] % 2)
 
-    def switch(on: bool, locations: Locations) -> None:
+    def _write(words: list[str]) -> None:
+        _remove()
+        with winreg.CreateKey(winreg.HKEY_CURRENT_USER, _RUN_KEY) as key:
+            winreg.SetValueEx(key, _RUN_VALUE, 0, winreg.REG_SZ, subprocess.list2cmdline(words))
+
+    def _remove() -> None:
         for path in (_RUN_KEY, _APPROVED_KEY):
             with contextlib.suppress(FileNotFoundError), winreg.CreateKey(winreg.HKEY_CURRENT_USER, path) as key:
                 winreg.DeleteValue(key, _RUN_VALUE)
-        if on:
-            with winreg.CreateKey(winreg.HKEY_CURRENT_USER, _RUN_KEY) as key:
-                winreg.SetValueEx(
-                    key, _RUN_VALUE, 0, winreg.REG_SZ, subprocess.list2cmdline(command(locations, windowless=True))
-                )
+
+    def _starts(program: str) -> bool:
+        return f"{_read(_RUN_KEY)} ".lower().startswith(f"{subprocess.list2cmdline([program])} ".lower())
 
     def _read(path: str) -> object:
         with contextlib.suppress(FileNotFoundError), winreg.OpenKey(winreg.HKEY_CURRENT_USER, path) as key:
@@ -73,14 +95,17 @@ else:
     def is_on() -> bool:
         return _file().exists() and not _SWITCHED_OFF.search(_file().read_bytes())
 
-    def switch(on: bool, locations: Locations) -> None:
-        if on:
-            write_whole(
-                _file(),
-                (launch_agent if sys.platform == "darwin" else desktop_entry)(command(locations, windowless=True)),
-            )
-        else:
-            _file().unlink(missing_ok=True)
+    def _write(words: list[str]) -> None:
+        write_whole(_file(), (launch_agent if sys.platform == "darwin" else desktop_entry)(words))
+
+    def _remove() -> None:
+        _file().unlink(missing_ok=True)
+
+    def _starts(program: str) -> bool:
+        entry = _file().read_bytes() if _file().exists() else b""
+        if sys.platform == "darwin":
+            return f"<string>{html.escape(program, quote=False)}</string>".encode() in entry
+        return f"\nExec={_exec_line([program])}".encode() in entry
 
     def _file() -> Path:
         if sys.platform == "darwin":

@@ -101,6 +101,16 @@ class Locations:
         return self.data / "window.ini"
 
     @property
+    def portable(self) -> Path:
+        """A link to the portable copy of Pantheon that was used last."""
+        return self.data / "app"
+
+    @property
+    def footprints(self) -> Path:
+        """Where uninstalling has to look."""
+        return self.data / "footprints"
+
+    @property
     def log(self) -> Path:
         return self.data / "pantheon.log"
 

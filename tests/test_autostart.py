@@ -7,7 +7,7 @@ import sys
 import pytest
 from support import eventually, needs, run
 
-from pantheon_desktop import autostart
+from pantheon_desktop import autostart, launcher
 from pantheon_desktop.locations import Locations
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="on Windows this would change the real registry")
@@ -32,7 +32,7 @@ def test_it_is_switched_on_and_off(home):
 def test_a_desktop_starts_the_entry_with_the_same_home_whatever_its_name(tmp_path):
     needs(shutil.which("gio") and shutil.which("desktop-file-validate"), "gio and desktop-file-validate")
     folder, entry = tmp_path / AWKWARD, tmp_path / "pantheon.desktop"
-    entry.write_bytes(autostart.desktop_entry([*autostart.command(Locations.find(folder)), "scan"]))
+    entry.write_bytes(autostart.desktop_entry([*launcher.command(Locations.find(folder)), "scan"]))
     subprocess.run(["desktop-file-validate", entry], check=True)
     subprocess.run(["gio", "launch", entry], check=True, capture_output=True)
     assert eventually((folder / "vault" / "vault.json").exists)

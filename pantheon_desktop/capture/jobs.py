@@ -1,13 +1,12 @@
 """Runs a long command in a process of its own, which gives its memory back when it exits."""
 
-import os
 import re
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Callable
 
+from pantheon_desktop import launcher
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.processes import NO_CONSOLE
@@ -19,13 +18,11 @@ class Job:
         self.finished = False
         self._last_lines: list[str] = []
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `result` or `cancel`.
-        home = {"PANTHEON_HOME": str(locations.home)} if locations.home else {}
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "pantheon_desktop", *command, "--json", "--progress-lines"],
+            [*launcher.command(locations), *command, "--json", "--progress-lines"],
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=subprocess.PIPE,
-            env=os.environ | home,
             encoding="utf-8",
             creationflags=NO_CONSOLE,
         )

@@ -1,4 +1,4 @@
-"""The commands for vaults, sync, forgetting and starting at login."""
+"""The commands for vaults, sync and forgetting."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -171,19 +171,6 @@ def redact(secret: str | None, patterns: bool, as_json: bool) -> None:
     output.emit(result, as_json, lambda _: lines if result.records else ["Nothing archived needs masking."])
 
 
-@click.command()
-@click.argument("state", type=click.Choice(["on", "off", "status"]), default="status")
-@json_option
-def autostart(state: str, as_json: bool) -> None:
-    """Start Pantheon at login, or say whether it does."""
-    app = open_app()
-    if state != "status":
-        app.set_autostart(state == "on")
-    is_on = app.autostart()
-    text = "Pantheon starts at login." if is_on else "Pantheon does not start at login. `autostart on` changes that."
-    output.emit({"enabled": is_on}, as_json, lambda _: [text])
-
-
 def _leaving(name: str, spaces: list[str]) -> Iterator[str]:
     if spaces:
         yield f"{counted(len(spaces), 'space')} will leave this machine:"
@@ -219,4 +206,4 @@ def _reports(reports: "list[SyncReport]") -> Iterator[str]:
         yield from (f"  {printable(notice)}" for notice in report.notices)
 
 
-COMMANDS = [vault, sync, forget, redact, autostart]
+COMMANDS = [vault, sync, forget, redact]

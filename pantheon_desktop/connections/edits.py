@@ -47,6 +47,17 @@ class ClientFile:
             return isinstance(found, dict) and all(found.get(name) == value for name, value in change.value.items())
         return found == change.value if exactly else _runs_pantheon(found)
 
+    def commands_of(self, change: Change) -> str:
+        """The text that says what Pantheon's entry runs, whichever installation wrote it."""
+        if not self.has(change):
+            return ""
+        if isinstance(change, OwnFile):
+            return self._text
+        found = at(self._parsed(self._text), *change.keys)
+        if isinstance(change, HookEntry):
+            return "\n".join(str(handler["command"]) for _, _, handler in _handlers(found, change))
+        return json.dumps(at(found, "command"))
+
     def changed(self, add: Sequence[Change], drop: Sequence[Change]) -> bytes | None:
         """None if there should be no file."""
         add = [change for change in add if not self.has(change, exactly=True)]

@@ -12,11 +12,12 @@ from typing import Literal
 import filelock
 import msgspec
 
-from pantheon_desktop import launcher
+from pantheon_desktop import footprints, launcher
 from pantheon_desktop.clients import CLIENTS, client_named
 from pantheon_desktop.clients.protocol import Client
-from pantheon_desktop.clients.setup import Change, Setup
+from pantheon_desktop.clients.setup import Change, HookEntry, OwnFile, Setting, Setup
 from pantheon_desktop.connections.edits import ClientFile
+from pantheon_desktop.connections.ownership import file_names_any, names_any
 from pantheon_desktop.connections.probe import why_it_fails
 from pantheon_desktop.durable import write_whole
 from pantheon_desktop.errors import PantheonError
@@ -74,6 +75,8 @@ class Connections:
             raise PantheonError(f"Pantheon cannot replace the compaction of {client.label}.")
         if continuation is None:
             continuation = any(ClientFile(change.path).has(change) for change in setup.continuation)
+        launcher.require_a_lasting_place()
+        footprints.leave(self._locations)
         add, drop = (setup.continuation, ()) if continuation else ((), setup.continuation)
         return self._change(client, [*setup.changes, *add], drop, setup.advice)
 
@@ -81,16 +84,33 @@ class Connections:
         setup = self._setup(client := client_named(name))
         return self._change(client, (), [*setup.changes, *setup.continuation], "")
 
+    def withdraw(self, name: str) -> Changed:
+        """Disconnect it from this installation only. What another one wrote stays."""
+        setup = self._setup(client := client_named(name))
+        programs, changes = launcher.own_programs(self._locations), [*setup.changes, *setup.continuation]
+        # Only these are parsed, so that a broken file which has nothing of ours is no failure.
+        paths = {path for path in {change.path for change in changes} if file_names_any(path, programs)}
+        files = {path: ClientFile(path) for path in paths}
+        ours = [c for c in changes if c.path in files and names_any(files[c.path].commands_of(c), programs)]
+        if not ours:
+            return Changed(client=client.name, files=[], backups=[], advice="")
+        # Slash commands name no program. They go with the server whose tools they call.
+        neutral = [c for c in changes if isinstance(c, OwnFile) and not names_any(c.text, programs)]
+        servers = [c for c in changes if isinstance(c, Setting) and not isinstance(c, HookEntry) and c not in ours]
+        is_served = any(ClientFile(server.path).has(server) for server in servers)
+        return self._change(client, (), ours if is_served else [*ours, *neutral], "")
+
     def problems(self) -> Iterator[tuple[str, str]]:
         """For each client whose connection does not work, its label and what to do. It runs the MCP server once."""
+        command = tuple(launcher.lasting_command(self._locations))
         for view in self.all():
-            if view.state == "connected" and (reason := why_it_fails(tuple(launcher.command(self._locations)))):
+            if view.state == "connected" and (reason := why_it_fails(command)):
                 yield view.label, reason
             elif view.state == "broken" and view.problem:
                 yield view.label, view.problem
 
     def _setup(self, client: Client) -> Setup:
-        return client.setup(launcher.command(self._locations))
+        return client.setup(launcher.lasting_command(self._locations))
 
     def _view(self, client: Client) -> ClientView:
         setup, continuation, problem, is_there = self._setup(client), False, None, False

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from pantheon_desktop import launcher
 from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.demo.stories import write_samples
 
@@ -20,7 +21,7 @@ def run_demo(arguments: Sequence[str]) -> int:
         environment = {name: value for name, value in os.environ.items() if name not in moved}
         environment.setdefault("XAUTHORITY", str(Path.home() / ".Xauthority"))  # The display is still the user's.
         environment |= {"HOME": folder, "USERPROFILE": folder, "PANTHEON_HOME": str(home / "pantheon")}
-        command = [sys.executable, "-P", "-m", "pantheon_desktop"]
+        command = launcher.command()
         if not arguments:
             print("Showing sample sessions. Your own are not read, and nothing is kept.", file=sys.stderr)
         elif arguments[0] != "scan":

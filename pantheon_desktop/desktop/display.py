@@ -8,9 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from pantheon_desktop import launcher
 from pantheon_desktop.processes import NO_CONSOLE
 
-_PROBE = "from PySide6.QtWidgets import QApplication; QApplication([])"
+_PROBE = "pantheon_desktop.ui.startup"
 _PROBE_SECONDS = 30
 
 
@@ -21,7 +22,7 @@ def why_no_tray() -> str | None:
         return "There is no display."
     try:
         probe = subprocess.run(
-            [sys.executable, "-P", "-c", _PROBE],
+            launcher.module_command(_PROBE),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
@@ -49,7 +50,10 @@ def _missing_libraries() -> list[str]:
     if not (package and package.origin and shutil.which("ldd")):
         return []
     plugin = Path(package.origin).parent / "Qt" / "plugins" / "platforms" / "libqxcb.so"
-    listing = subprocess.run(["ldd", plugin], capture_output=True, encoding="utf-8", errors="replace")
+    bundled = {"LD_LIBRARY_PATH": str(Path(package.origin).parents[1])} if launcher.is_frozen() else {}
+    listing = subprocess.run(
+        ["ldd", plugin], capture_output=True, encoding="utf-8", errors="replace", env=os.environ | bundled
+    )
     absent_or_broken = re.findall(r"(\S+) => not found|shared libraries: (\S+):", listing.stdout + listing.stderr)
     return sorted({Path(absent or broken).name for absent, broken in absent_or_broken})
 

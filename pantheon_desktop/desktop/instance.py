@@ -1,7 +1,11 @@
-"""Keeps to one running app, and lets a second launch reach it."""
+"""Keeps to one running app, and lets a second launch or an installer reach it."""
 
+import atexit
 import contextlib
+import os
 import secrets
+import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -10,9 +14,12 @@ from pathlib import Path
 
 import filelock
 
+from pantheon_desktop import launcher
 from pantheon_desktop.durable import write_whole
+from pantheon_desktop.errors import PantheonError
 
-_KNOCK_SECONDS = 5
+_KNOCK_SECONDS, _QUIT_SECONDS = 5, 60
+_KNOCK, _QUIT, _RESTART = b"knock", b"quit", b"restart"
 
 
 class Instance:
@@ -30,16 +37,48 @@ class Instance:
             return False
         key = secrets.token_hex()
         listener = connection.Listener(authkey=key.encode())
-        write_whole(self._address, f"{key}\n{listener.address}".encode())
+        write_whole(self._address, os.fsencode(f"{key}\n{listener.address}\n{launcher.program()}"))
         threading.Thread(target=self._answer, args=(listener,), name="instance", daemon=True).start()
         return True
 
     def knock(self) -> str:
+        return self._ask(_KNOCK)
+
+    def is_of_this_installation(self) -> bool:
+        """Whether the app that is running, or ran last, is."""
+        return self._address.exists() and self._published()[2:] == [str(launcher.program())]
+
+    def ask_to_quit(self) -> bool:
+        """Blocks until it has committed and gone. Returns whether it was running."""
+        if self._is_free_within(0):
+            return False
+        self._ask(_QUIT)
+        if not self._is_free_within(_QUIT_SECONDS):
+            raise PantheonError(f"Pantheon did not quit within {_QUIT_SECONDS} seconds.\nEnd its process instead.")
+        return True
+
+    def ask_to_restart(self) -> None:
+        """It does so itself, as only it has its desktop's environment."""
+        if not self._is_free_within(0):
+            self._ask(_RESTART)
+
+    def _is_free_within(self, seconds: float) -> bool:
+        if not self._address.exists():  # It has never run here, and taking the lock would create its folder.
+            return True
+        with contextlib.suppress(filelock.Timeout), self._lock.acquire(timeout=seconds):
+            return True
+        return False
+
+    def _published(self) -> list[str]:
+        return os.fsdecode(self._address.read_bytes()).split("\n", 2)
+
+    def _ask(self, request: bytes) -> str:
         deadline = time.monotonic() + _KNOCK_SECONDS
         while time.monotonic() < deadline:  # It may have been launched only a moment before.
             with contextlib.suppress(OSError, EOFError, AuthenticationError):
-                key, _, address = self._address.read_text(encoding="utf-8").partition("\n")
+                key, address, *_ = self._published()
                 with connection.Client(address, authkey=key.encode()) as line:
+                    line.send_bytes(request)
                     return line.recv_bytes().decode()
             time.sleep(0.1)
         return "It does not answer."
@@ -47,4 +86,10 @@ class Instance:
     def _answer(self, listener: connection.Listener) -> None:
         while True:
             with contextlib.suppress(OSError, EOFError, AuthenticationError), listener.accept() as line:
-                line.send_bytes(self.on_knock().encode())
+                request = line.recv_bytes()
+                line.send_bytes(self.on_knock().encode() if request == _KNOCK else b"")
+                if request == _RESTART:
+                    arguments = (sys.argv if launcher.is_frozen() else sys.orig_argv)[1:]
+                    atexit.register(os.execv, sys.executable, [sys.executable, *arguments])
+                if request in (_QUIT, _RESTART):
+                    signal.raise_signal(signal.SIGTERM)  # With a tray or without, that ends it in good order.

@@ -9,6 +9,7 @@ import numpy as np
 
 from pantheon_desktop.embeddings.provider import Vectors, unit_rows
 from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.launcher import is_frozen
 
 _FILES = ("tokenizer.json", "onnx/model.onnx")
 _MAX_TOKENS = 256
@@ -16,10 +17,12 @@ _MAX_TOKENS = 256
 
 def require_libraries() -> None:
     if not all(map(importlib.util.find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
-        raise PantheonError(
-            "Local embeddings need Pantheon's `embeddings` extra.\n"
-            "In its clone, run `python3 scripts/run.py embeddings on`, or install `.[embeddings]`."
+        remedy = (
+            "The packaged app leaves it out. Use a model server with `--url`, or install Pantheon from its source."
+            if is_frozen()
+            else "In its clone, run `python3 scripts/run.py embeddings on`, or install `.[embeddings]`."
         )
+        raise PantheonError(f"Local embeddings need Pantheon's `embeddings` extra.\n{remedy}")
 
 
 def folder_of(model: str, models: Path) -> Path:

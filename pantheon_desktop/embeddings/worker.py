@@ -13,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 
+from pantheon_desktop import launcher
 from pantheon_desktop.embeddings.local import LocalModel
 from pantheon_desktop.embeddings.provider import Vectors, unit_rows
 from pantheon_desktop.errors import PantheonError
@@ -25,7 +26,7 @@ class ModelProcess:
     """A provider that starts the process whenever it is not running."""
 
     def __init__(self, folder: Path) -> None:
-        self._command = [sys.executable, "-P", "-m", __name__, str(folder)]
+        self._command = [*launcher.module_command(__name__), str(folder)]
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
 

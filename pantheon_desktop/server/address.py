@@ -37,12 +37,22 @@ def running(folder: Path) -> Address | None:
     address = remembered(folder)
     if not address or not address.pid:
         return None
-    try:
-        if sys.platform != "win32":  # Where signal 0 is Ctrl+C.
-            os.kill(address.pid, 0)
-    except OSError:
-        return None
-    return address
+    with contextlib.suppress(OSError):
+        return address if _is_alive(address.pid) else None
+    return None
+
+
+def _is_alive(pid: int) -> bool:
+    if sys.platform == "win32":  # Where signal 0 is Ctrl+C.
+        import _winapi
+
+        process = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid)
+        try:
+            return _winapi.WaitForSingleObject(process, 0) == _winapi.WAIT_TIMEOUT
+        finally:
+            _winapi.CloseHandle(process)
+    os.kill(pid, 0)
+    return True
 
 
 def publish(folder: Path, address: Address) -> None:

@@ -4,16 +4,16 @@ import signal
 import socket
 
 from PySide6.QtCore import QSocketNotifier
-from PySide6.QtWidgets import QApplication
 
 from pantheon_desktop.desktop.instance import Instance
 from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.ui.controller import Controller
+from pantheon_desktop.ui.startup import start_qt
 from pantheon_desktop.ui.tray import Tray
 
 
 def run(app: Pantheon, instance: Instance) -> None:
-    application = QApplication(["Pantheon"])
+    application = start_qt()
     application.setQuitOnLastWindowClosed(False)
     controller = Controller(app)
     tray = Tray(app, controller)

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QStackedWidget, QWidget
+from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit, QStackedWidget, QWidget
 
+from pantheon_desktop.desktop.uninstalling import uninstall_from_the_app
 from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Settings
 from pantheon_desktop.text import short_size
@@ -168,7 +169,24 @@ class SettingsPages(parts.Pane):
                 (0, 65_535, 1),
             ),
             parts.row(parts.button("Open the folder of your handoff profiles", self._opener("profiles")), 1),
+            self._uninstaller(),
         )
+
+    def _uninstaller(self) -> QWidget:
+        """Deleting an app runs nothing on macOS, and nor does deleting a portable copy."""
+        mistake = mistake_label()
+
+        def uninstall() -> None:
+            self._form.save(mistake, lambda: uninstall_from_the_app(self._app.locations), QApplication.quit)
+
+        def ask() -> None:
+            consequence = (
+                "Pantheon disconnects its clients, removes its login entry and quits. "
+                "You can then delete the app. Your vault and settings stay."
+            )
+            parts.confirm(self, "Prepare to uninstall Pantheon?", consequence, "Disconnect and quit", uninstall)
+
+        return parts.column(parts.row(parts.button("Prepare to uninstall…", ask), 1), mistake, gap=2)
 
     def _health(self) -> QWidget:
         form = self._form
