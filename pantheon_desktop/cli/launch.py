@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import click
 
+from pantheon_desktop import footprints
 from pantheon_desktop.capture.report import Status
 from pantheon_desktop.cli.options import copies_notice
 from pantheon_desktop.desktop.display import why_no_tray
@@ -23,6 +24,7 @@ from pantheon_desktop.vault.git import require_git
 def launch(*, tray: bool) -> None:
     require_git()
     app, locations = Pantheon(), Locations.find()
+    footprints.leave(locations)
     instance = Instance(locations.run)
     if not instance.claim():
         click.echo(f"Pantheon is already running. {instance.knock()}")
