@@ -1,0 +1,5 @@
+"""The script that PyInstaller freezes."""
+
+from pantheon_desktop.cli.frozen import main
+
+main()
