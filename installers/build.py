@@ -9,7 +9,7 @@ from pathlib import Path
 import package_linux
 import package_macos
 import package_windows
-from project import BUILD, DIST, ROOT, run
+from project import BUILD, BUILD_PYTHON, DIST, ROOT, run
 
 
 def main() -> None:
@@ -24,20 +24,10 @@ def main() -> None:
 def freeze(extras: str) -> None:
     # Made anew, as PyInstaller takes in whatever it finds installed.
     venv.create(BUILD / "venv", clear=True, with_pip=True, symlinks=sys.platform != "win32")
-    python = BUILD / "venv" / Path("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     wanted = f".[{','.join(filter(None, ['installers', extras]))}]"
-    run(python, "-m", "pip", "install", "--quiet", "--no-compile", "-c", "constraints.txt", wanted)
-    run(
-        python,
-        "-m",
-        "PyInstaller",
-        "--noconfirm",
-        "--clean",
-        "--log-level=WARN",
-        "--distpath",
-        DIST,
-        "pyinstaller.spec",
-    )
+    run(BUILD_PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "-c", "constraints.txt", wanted)
+    options = ["--noconfirm", "--clean", "--log-level=WARN", f"--distpath={DIST}"]
+    run(BUILD_PYTHON, "-m", "PyInstaller", *options, "pyinstaller.spec")
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ ROOT = Path(__file__).resolve().parents[1]
 INSTALLERS, BUILD, DIST = ROOT / "installers", ROOT / "build", ROOT / "dist"
 FROZEN = DIST / "pantheon"
 ICONS = BUILD / "icons"
+BUILD_PYTHON = BUILD / "venv" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 
 _PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 NAME: str = _PROJECT["name"]

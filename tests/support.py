@@ -9,6 +9,11 @@ import time
 import pytest
 
 PANTHEON = [sys.executable, "-m", "pantheon_desktop"]
+MAY_CHANGE_THE_SYSTEM = bool(os.environ.get("PANTHEON_TEST_SYSTEM"))
+"""Set on a throw-away machine, whose registry, keyring, clipboard and packages the tests may change."""
+uses_the_registry = pytest.mark.skipif(
+    sys.platform == "win32" and not MAY_CHANGE_THE_SYSTEM, reason="it would change the real registry"
+)
 
 try:
     HAS_QT = bool(importlib.import_module("PySide6.QtWidgets"))
@@ -79,3 +84,7 @@ def talk(session, *messages):
     """Prompts and replies in turn."""
     for number, message in enumerate(messages):
         (session.reply if number % 2 else session.prompt)(message)
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

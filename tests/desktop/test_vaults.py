@@ -1,7 +1,7 @@
 """Vaults, forgetting and starting at login, in the window and the tray."""
 
 import pytest
-from support import git
+from support import git, uses_the_registry
 from test_pages import go_to
 
 from pantheon_desktop import Pantheon
@@ -78,8 +78,24 @@ def test_a_space_is_kept_local_or_forgotten(user, app, deed):
         user.until(lambda: app.spaces()[0].name == "handbook")
 
 
+@uses_the_registry
 def test_starting_at_login_is_a_switch(open_window, app):
     user = open_window()
     go_to(user, "General")
     user.click("Start Pantheon at login")
     user.until(app.autostart)
+
+
+@uses_the_registry
+def test_the_window_prepares_for_uninstalling(open_window, app, home, monkeypatch):
+    from PySide6.QtWidgets import QApplication
+
+    quits = []
+    monkeypatch.setattr(QApplication, "quit", lambda: quits.append(True))  # The other tests still need Qt.
+    app.clients.connect("cursor")
+    user = open_window()
+    go_to(user, "General")
+    user.click("Prepare to uninstall…")
+    user.click("Disconnect and quit")
+    user.until(lambda: quits)
+    assert not (home / ".cursor/mcp.json").exists()
