@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pantheon_desktop.cli import output
+from pantheon_desktop.cli.asking import has_terminal
 from pantheon_desktop.cli.options import json_option, open_app, scope_of, space_option
 from pantheon_desktop.cli.progress import progress_line
 from pantheon_desktop.errors import PantheonError
@@ -108,7 +109,7 @@ def continue_(
     if session is None:
         app.catch_up()
     start = app.continuation(session, client, space=None if session else scope_of(app, space, False), folder=folder)
-    if sys.stdin.isatty() and not window:
+    if has_terminal() and not window:
         return terminal.run_here(start, locations)
     terminal.open_terminal(start, locations)
     click.echo(printable(f"Opened {start.arguments[0]} in {start.folder}"))
