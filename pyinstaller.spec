@@ -4,6 +4,7 @@
 import importlib.metadata
 import re
 import sys
+import sysconfig
 from pathlib import Path
 
 from PyInstaller.utils.hooks import copy_metadata
@@ -23,10 +24,13 @@ OWN_MODULES = [
     re.sub(r"\.__init__$", "", ".".join(path.relative_to(ROOT).with_suffix("").parts))
     for path in (ROOT / "pantheon_desktop").rglob("*.py")
 ]
+# Several Windows wheels bring the same C++ runtime. Each looks in its own folder, and PyInstaller would keep one copy.
+WHEELS_DLLS = [(str(file), file.parent.name) for file in Path(sysconfig.get_path("platlib")).glob("*.libs/*.dll")]
 
 analysis = Analysis(
     [str(ROOT / "installers" / "entry.py")],
     pathex=[str(ROOT)],
+    binaries=WHEELS_DLLS,
     hiddenimports=[*OWN_MODULES, "anthropic", "openai"],
     # The metadata has the version, keyring's back ends and the libraries' licences.
     datas=[(str(ROOT / "resources"), "pantheon_desktop/resources"), *copy_metadata("pantheon-desktop", recursive=True)],

@@ -6,6 +6,7 @@ import click
 import msgspec
 
 from pantheon_desktop.cli import output
+from pantheon_desktop.cli.asking import has_terminal
 from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, scope_of, space_option
 from pantheon_desktop.cli.progress import progress_line
 from pantheon_desktop.errors import PantheonError
@@ -80,7 +81,7 @@ def on(context: click.Context, model: str | None, url: str, with_key: bool) -> N
         raise click.UsageError("--key is for an endpoint. Give its --url.")
     key = None
     if with_key:
-        key = click.prompt("Key", hide_input=True) if sys.stdin.isatty() else sys.stdin.readline().strip()
+        key = click.prompt("Key", hide_input=True) if has_terminal() else sys.stdin.readline().strip()
     open_app().enable_embeddings(model, url=url, key=key)
     click.echo("Embeddings are on.")
     context.invoke(update)
