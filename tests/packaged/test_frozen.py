@@ -4,6 +4,7 @@ import json
 import os
 import plistlib
 import shutil
+import socket
 import subprocess
 import sys
 import tarfile
@@ -35,12 +36,24 @@ def test_the_main_jobs(frozen, claude, tmp_path):
     assert "outbox table" in frozen("--home", tmp_path / "other", "search", "outbox")
 
 
+def test_a_scan_long_enough_to_be_shared_among_processes(frozen, claude, codex):
+    for session in (claude, codex):
+        talk(session, *(f"Turn {number} " + "and so on " * 13_000 for number in range(110)))
+    assert json.loads(frozen("scan", "--json"))["turns"] == 220
+
+
 def test_the_demo(frozen):
     assert "Retry failed webhooks" in frozen("demo", "sessions")
 
 
 @pytest.mark.parametrize(("kind", "path"), [("openai", "/v1"), ("anthropic", "")])
 def test_each_models_library(frozen, model, kind, path):
+    if kind == "anthropic" and sys.platform == "win32":
+        with socket.socket() as probe:
+            try:
+                probe.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 60)
+            except OSError:
+                pytest.skip("Wine lacks a socket option that this library sets")
     url = f"http://127.0.0.1:{model.server_port}{path}"
     frozen("providers", "add", "mock", "--model", "m", "--kind", kind, "--url", url)
     assert json.loads(frozen("consult", "Hello?", "--json"))["text"]
@@ -114,12 +127,14 @@ def test_the_portable_archive_can_be_moved_and_hands_off_from_the_tray(
     for command in (["connect", "claude-code"], ["add-to-path"]):
         frozen(*command, program=tmp_path / "old/pantheon/pantheon")
     new = (tmp_path / "old/pantheon").rename(tmp_path / "a new place")
-    claude.prompt("Prüfe die Größe 注文")
+    claude.prompt("Make orders survive a restart")
     app.paths()["layout"][0].touch()
     screen = desktop()
     tray = stack.enter_context(subprocess.Popen([new / "pantheon-tray"], env=screen.environment))
     stack.callback(tray.kill)
-    eventually(lambda: app.search("注文").hits and (app.locations.vault / ".git/refs/heads/main").exists())
+    eventually(lambda: (app.locations.vault / ".git/refs/heads/main").exists() and app.search("survive").hits)
+    claude.prompt("Prüfe die Größe 注文")  # By the time this is in, the menu has the session.
+    eventually(lambda: app.search("注文").hits)
     screen.click_tray("Down", "Return")
     assert "Prüfe die Größe 注文" in eventually(screen.clipboard)
     assert Path(server_command(home)[0]).resolve() == new / "pantheon"

@@ -7,6 +7,7 @@ tests both. It needs wine, nsis, binutils, micromamba, uv and the packages of `t
 import argparse
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -71,6 +72,7 @@ def main():
 
 
 def make_stand_ins(python, system):
+    shutil.copy(python / "ucrtbase.dll", system)  # numpy needs more of it than Wine's own has.
     core = (python / "Lib/site-packages/PySide6/Qt6Core.dll").read_bytes()
     converters = sorted({name.decode() for name in re.findall(rb"\b(?:ucnv|UCNV)_\w+", core)})
     exports = [f"{name} = ntdll.DbgBreakPoint" for name in converters], ["ProcessPrng = advapi32.SystemFunction036"]
