@@ -30,7 +30,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("folder", type=lambda name: Path(name).resolve())
     parser.add_argument("--build", action="store_true")
-    options, tests = parser.parse_known_args()
+    options, for_pytest = parser.parse_known_args()
     folder = options.folder
     python, prefix, dist = folder / "python", folder / "prefix", folder / "dist"
 
@@ -67,7 +67,8 @@ def main():
                 sys.exit(f"A stand-in got into the build: {shipped[0]}")
             icon = ROOT / "build/icons/pantheon.ico"
             package_windows.installer(dist / "pantheon", dist / f"{NAME}-{VERSION}-setup.exe", icon)
-        chosen = tests or [*SOURCE_TESTS, *["tests/packaged"] * options.build]
+        usual = [*SOURCE_TESTS, *["tests/packaged"] * options.build]
+        chosen = for_pytest if any(word.startswith("tests") for word in for_pytest) else [*usual, *for_pytest]
         wine(python / "python.exe", "-m", "pytest", "-q", "-p", "no:cacheprovider", *chosen)
 
 
