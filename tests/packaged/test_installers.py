@@ -21,7 +21,7 @@ TRIAL_USER = "pantheon-trial"
 
 
 @pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")
-def test_the_windows_installer(dist, frozen, app, claude, home, tmp_path, configure, stack):
+def test_the_windows_installer(dist, frozen, app, claude, home, tmp_path, configure, monkeypatch, stack):
     import winreg
 
     def value(path, name):
@@ -31,6 +31,7 @@ def test_the_windows_installer(dist, frozen, app, claude, home, tmp_path, config
 
     current, folder = r"Software\Microsoft\Windows\CurrentVersion", tmp_path / "My Programs" / "Pantheon"
     setup = f'"{next(dist.glob("*-setup.exe"))}" /S'
+    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")  # Qt's own for Windows calls a function that Wine 8 lacks.
     configure("[mcp]\nport = 0\n")
     talk(claude, *TALK)
     subprocess.run(f"{setup} /D={folder}", check=True)
