@@ -137,7 +137,7 @@ def test_doctor_finds_a_moved_installation_and_connect_repairs_it(app, home):
 
 
 def test_doctor_runs_the_server_and_sees_hooks_that_are_switched_off(app, home, monkeypatch):
-    monkeypatch.setattr("pantheon_desktop.launcher.command", lambda _: [sys.executable, "-m", "pantheon_gone"])
+    monkeypatch.setattr("pantheon_desktop.launcher.lasting_command", lambda _: [sys.executable, "-m", "pantheon_gone"])
     write(home / ".claude/settings.json", '{"disableAllHooks": true}')
     app.clients.connect("claude-code"), app.clients.connect("cursor")
     advice = {problem.title.split()[3]: problem.advice for problem in app.problems() if "connection" in problem.title}
