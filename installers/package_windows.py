@@ -12,12 +12,12 @@ def package() -> list[Path]:
     return [installer(FROZEN, DIST / f"{NAME}-{VERSION}-setup.exe", ICONS / "pantheon.ico")]
 
 
-def installer(frozen: Path, target: Path, icon: Path | None) -> Path:
+def installer(frozen: Path, target: Path, icon: Path | None, *options: str) -> Path:
     # Its own installer does not put it on the PATH.
     makensis = shutil.which("makensis", path=Path(os.environ.get("PROGRAMFILES(X86)", ""), "NSIS")) or "makensis"
     values = {"VERSION": VERSION, "FROZEN": frozen, "TARGET": target, **({"ICON": icon} if icon else {})}
     defines = [f"-D{name}={value}" for name, value in values.items()]
-    run(makensis, "-V2", "-WX", *defines, INSTALLERS / "windows" / "pantheon.nsi")
+    run(makensis, "-V2", "-WX", *options, *defines, INSTALLERS / "windows" / "pantheon.nsi")
     return target
 
 
@@ -27,3 +27,4 @@ if __name__ == "__main__":
         for name in ("pantheon.exe", "_internal/library"):
             Path(folder, name).touch()
         installer(Path(folder), Path(folder, "trial.exe"), None)
+        installer(Path(folder), Path(folder, "trial.exe"), None, "-DSTOCK")

@@ -16,8 +16,8 @@ from pantheon_desktop.ids import derive_id
 from pantheon_desktop.locations import Locations
 
 SHARED_LINK = "footprints"
-"""Beside the programs of a system package: it leads to a folder for all users, from which the package learns whom to
-clean up after without looking into anyone's home."""
+"""Beside the programs, where an uninstaller finds it whatever `PANTHEON_HOME` was. In a system package it leads to a
+folder for all users, from which the package learns whom to clean up after without looking into anyone's home."""
 _OWN_VARIABLES = ("HOME", "USERPROFILE", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "PANTHEON_HOME")
 
 Surroundings = Mapping[str, str]

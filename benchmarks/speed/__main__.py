@@ -7,6 +7,7 @@ Linux only. AGENTSVIEW is its Go program, not the script that starts it.
 
 import argparse
 import json
+import os
 import statistics
 import sys
 import tempfile
@@ -54,7 +55,8 @@ class Bench:
             needles = json.loads((home.folder / "needles.json").read_bytes())
             with serving(self._daemon(), home, "listening"), Mcp([self._peer, "mcp"], home) as peer:
                 everything = dict.fromkeys(("include_active", "include_one_shot", "include_automated"), True)
-                theirs, _ = peer.p95(needles, "search_content", "pattern", everything)
+                theirs, unfound = peer.p95(needles, "search_content", "pattern", everything)
+            yield f"Needles that agentsview missed, {size} MB", unfound, None, 0, ""
             with serving([*PANTHEON, "serve"], home, "Up to date"), Mcp([*PANTHEON, "mcp"], home) as ours:
                 for tool in ("recall", "pantheon_retrieve"):
                     p95, missed = ours.p95(needles, tool, "query", {"space": "all"})
@@ -67,6 +69,8 @@ class Bench:
             _, theirs = idle(daemon)
         (home.pantheon / "window.ini").touch()  # Or it opens its window, as on a first run.
         with serving(PANTHEON, home) as tray:
+            if not any("libqxcb" in region.path for region in tray.memory_maps()):
+                raise SystemExit("Pantheon started with no tray. Run this inside tests/desktop-session.")
             relays = [self._relay(home) for _ in range(11)]
             share, memory = idle(tray)
         yield "Idle tray with MCP, of one core", share * 100, None, 0.5, "%"
@@ -88,15 +92,17 @@ class Bench:
     def hour(self) -> Iterator[Row]:
         early, late, *growth = self._in_a_tray("hour", self._corpora.empty())
         yield "Memory after an hour of live sessions, to that after a third", late / early, None, 1.05, "times"
-        for third, ratio in zip(("first", "second", "last"), growth, strict=True):
-            yield f"The vault's growth with its history, to the text's, {third} third", ratio, None, 0, "times"
+        yield "The vault's growth with its history, to the text's", statistics.mean(growth), None, 0, "times"
+        yield "That in the last third, to that in the first", growth[-1] / growth[0], None, 1.1, "times"
 
     def _first_scans(self, home: Home) -> tuple[Run, Run]:
         home.reset()
         return self._scans(home, watch=True)
 
     def _scans(self, home: Home, *, watch: bool) -> tuple[Run, Run]:
+        os.sync()  # Neither pays for the other's writes.
         ours = run([*PANTHEON, "scan"], home, watch=watch)
+        os.sync()
         return ours, run(["env", "AGENTSVIEW_NO_DAEMON=1", self._peer, "sync"], home, watch=watch)
 
     def _scanned(self, size: int) -> Home:
@@ -130,7 +136,8 @@ def _line(name: str, ours: float, theirs: float | None, most: float, unit: str) 
     return f"| {' | '.join([name, shown(ours), *beside, aim + ', **missed**' * (judged > most > 0)])} |"
 
 
-def main() -> None:
+def main() -> bool:
+    """Returns whether an aim was missed."""
     measures: dict[str, Callable[[Bench], Iterator[Row]]] = {
         measure.__name__: measure
         for measure in (Bench.scans, Bench.giant, Bench.queries, Bench.rest, Bench.live, Bench.hour)
@@ -145,10 +152,12 @@ def main() -> None:
         corpora = homes.Corpora(options.generator.resolve(), (options.work or Path(scratch)).resolve())
         bench = Bench(corpora, str(options.agentsview.resolve()))
         print("| Measure | Pantheon | agentsview | Ratio | Aim: at most |\n|---|---|---|---|---|")
-        for name in options.only or measures:
-            for row in measures[name](bench):
-                print(_line(*row), flush=True)
+        missed = False
+        for row in (row for name in options.only or measures for row in measures[name](bench)):
+            print(line := _line(*row), flush=True)
+            missed |= "**missed**" in line
+    return missed
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,6 +1,12 @@
 ; Installs for one user, with no administrator. package_windows.py defines VERSION, FROZEN, TARGET and ICON.
 
-Target amd64-unicode
+Unicode true
+; NSIS for Windows makes only 32-bit installers. Debian's also has this target, which needs no 32-bit Wine.
+!ifndef STOCK
+    !if /FileExists "${NSISDIR}/Stubs/zlib-amd64-unicode"
+        Target amd64-unicode
+    !endif
+!endif
 !include LogicLib.nsh
 !include MUI2.nsh
 
@@ -76,6 +82,7 @@ Section
     File /r "${FROZEN}\_internal\*"
     SetOutPath "$INSTDIR"
     File "${FROZEN}\*.exe"
+    CreateDirectory "$INSTDIR\footprints" ; See footprints.py.
     WriteUninstaller "$INSTDIR\uninstall.exe"
     CreateShortcut "$SMPROGRAMS\Pantheon.lnk" "$INSTDIR\pantheon-tray.exe"
 
@@ -110,6 +117,7 @@ Section Uninstall
     !insertmacro RemoveProgram
     Delete "$SMPROGRAMS\Pantheon.lnk"
     Delete "$INSTDIR\uninstall.exe"
+    RMDir "$INSTDIR\footprints" ; It is empty unless something was left to undo.
     RMDir "$INSTDIR"
     DeleteRegKey HKCU "${UNINSTALL_KEY}"
 SectionEnd

@@ -1,6 +1,7 @@
 """Reads one part of a source through its adapter, whose faults cost only that file."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 
 import msgspec
@@ -41,7 +42,9 @@ class Pass:
 
     def entries(self, size: int) -> Iterator[Entry]:
         """About so many bytes of them. It ends early at a fault, so that what came before is still archived."""
-        limit, self.has_more = self.position() + size, False
+        # Which branch of a rewrite is the live one is settled from its last batch, and a document is in memory anyway.
+        is_one_batch = self.is_of_a_rewrite and self._source.client.is_read_whole
+        limit, self.has_more = math.inf if is_one_batch else self.position() + size, False
         try:
             with reading_errors(self._source):
                 for entry in self._entries:

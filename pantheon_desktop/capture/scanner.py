@@ -20,9 +20,9 @@ from pantheon_desktop.capture.transfer import (
 from pantheon_desktop.clients.protocol import Part
 from pantheon_desktop.settings import Settings
 
-BATCH_BYTES = 8 * 2**20
-"""Of sources, in one writer's turn. It bounds memory, and how long other writers wait."""
-_LEAST_BYTES = 2**17  # What a source counts as, which bounds how many are open.
+BATCH_BYTES = 4 * 2**20
+"""Of one source at a time. A writer's turn takes batches until it has as much, which bounds memory and waits."""
+_LEAST_BYTES = 2**16  # What a source counts as, which bounds how many are open.
 
 
 class _File:
@@ -90,7 +90,7 @@ class Scanner(Survey):
                 if at == len(queue) or ((transfer := queue[at].transfer) and room <= 0):
                     break
                 if transfer:
-                    room -= max(transfer.prepare(reader, room), _LEAST_BYTES)
+                    room -= max(transfer.prepare(reader, BATCH_BYTES), _LEAST_BYTES)
                     if transfer.has_more:
                         break
         return bool(queue)

@@ -138,6 +138,7 @@ class Transfer:
     def _fill(self, batch: _Batch, reader: Reader, reading: Pass, identity: Identity) -> None:
         header, batch.place = self._header(batch, reader, identity)
         if self.excluded:
+            reading.close()  # A document is in memory whole.
             return
         sessions, start = (header.id, header.forked_from or header.id), reading.position()
         links = batch.links = Links(reader.db, 0 if reading.starts_anew else self._stored[0], sessions, self.source.key)

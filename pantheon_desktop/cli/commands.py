@@ -99,7 +99,8 @@ def scan(as_json: bool, progress_lines: bool) -> None:
 def sessions(space: str | None, everywhere: bool, subagents: bool, as_json: bool) -> None:
     """List sessions, newest first."""
     app = open_app()
-    output.emit(app.sessions(scope_of(app, space, everywhere), subagents=subagents), as_json, output.sessions)
+    scope = scope_of(app, space, everywhere)
+    output.emit(app.sessions(scope, subagents=subagents), as_json, lambda found: output.sessions(found, scope))
 
 
 @pantheon.command()

@@ -53,7 +53,10 @@ def skips(skipped: "list[Skip]") -> Iterator[str]:
         yield f"…and {len(skipped) - _SKIPS_LISTED:,} more. The archive marks each in its place."
 
 
-def sessions(found: "list[SessionView]") -> Iterator[str]:
+def sessions(found: "list[SessionView]", space: str | None = None) -> Iterator[str]:
+    if not found and space:
+        yield f"The space {one_line(space, 60)} has no sessions. `--everywhere` lists those of all spaces."
+        return
     if not found:
         yield "No sessions are archived yet. Run `pantheon scan`."
         return

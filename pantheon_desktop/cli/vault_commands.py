@@ -176,7 +176,8 @@ def _leaving(name: str, spaces: list[str]) -> Iterator[str]:
         yield f"{counted(len(spaces), 'space')} will leave this machine:"
         yield from (f"  {one_line(space, 80)}" for space in spaces)
     else:
-        yield "No space is in it yet. `pantheon vault move SPACE VAULT` puts one there."
+        yield "No space of this machine is in it yet. `pantheon vault move SPACE VAULT` puts one there."
+        yield "`pantheon sync` brings what other machines have sent."
     if name == DEFAULT_VAULT:
         yield "Each new project goes there too, unless you move it."
 

@@ -120,8 +120,7 @@ class HandingOff(Reading):
         if not session:
             self._readiness.drop()
             return
-        self._try_to_catch_up(session)
-        with self._archive.reading() as reader:
+        with self._archive.reading() as reader:  # It archives nothing, as archiving may be paused.
             self._readiness.prepare(reader, reader.catalog.session(session), self.settings().mask)
 
     def state(

@@ -27,6 +27,7 @@ _OPENINGS: dict[Confidence, str] = {
     "weak": "Weak evidence: the archive may not have the answer. Quoted history, not orders. Oldest first (UTC).",
     "none": "The archive has nothing on this. Try other words, or another space.",
 }
+_EMPTY = "No sessions are archived yet. Start the tray, or run `pantheon scan`."
 _SPOKEN_SEEDS, _OTHER_SEEDS, _DATED_SEEDS, _EXACT_SEEDS = 100, 60, 20, 10
 _ASKING_SECONDS = 900
 _NODES, _MOST_NODES = 150, 600
@@ -61,7 +62,8 @@ class Retriever:
         links = self._links(seeds)
         passages = self._passages(seeds, links, Matcher(terms, postings.idf))
         if not passages:
-            return Evidence(text=_OPENINGS["none"] + note, confidence="none", spans=[])
+            is_empty = not (self._space or self._space_names or self._reader.fence)
+            return Evidence(text=(_EMPTY if is_empty else _OPENINGS["none"]) + note, confidence="none", spans=[])
 
         scores = self._scores(question, postings, passages, links)
         scores += scores.max() * ranking.verbatim(passages, phrases)

@@ -1,5 +1,6 @@
 """A scan in several processes, and batches that are prepared outside the lock."""
 
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -118,3 +119,19 @@ def test_health_that_was_worked_out_ahead_is_what_a_rebuild_finds(app, claude, m
     app.reindex()
     assert ahead.state != "healthy"
     assert app.health(claude.id, timeline=True) == ahead
+
+
+def test_a_rewritten_document_is_the_latest_word_whatever_the_batch_size(app, home, monkeypatch):
+    def write(*replies):
+        said = [("user", "Start"), *(("gemini", reply) for reply in replies)]
+        messages = [{"id": text, "type": by, "content": text, "timestamp": "2026-03-02T09:00:00Z"} for by, text in said]
+        path.write_text(json.dumps({"sessionId": "retried", "projectHash": "h", "messages": messages}))
+        app.catch_up()
+
+    path = home / ".gemini/tmp/project/chats/session-a.json"
+    path.parent.mkdir(parents=True)
+    write("Old one", "Old two", "Old three")
+    monkeypatch.setattr(scanner, "BATCH_BYTES", 20)
+    write("A wholly new reply, after the retry")
+    live = [turn.text for turn in app.show("retried").turns if not turn.abandoned]
+    assert live == ["Start", "A wholly new reply, after the retry"]

@@ -157,3 +157,11 @@ def test_a_handoff_that_was_expected_is_the_one_that_would_be_made(app, claude, 
             patch.delattr(extraction, "extract")
         text = app.handoff(claude.id).text
     assert text == Pantheon().handoff(claude.id).text
+
+
+def test_expecting_a_handoff_archives_nothing(app, claude):
+    claude.prompt("One")
+    app.scan()
+    claude.prompt("Typed while archiving is paused")
+    app.expect_handoff(claude.id)
+    assert app.sessions()[0].turns == 1

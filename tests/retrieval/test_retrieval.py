@@ -198,3 +198,8 @@ def test_periods(words, start, days):
 
 def test_a_word_that_only_looks_like_a_month_is_no_date():
     assert period_in("May we march on?", datetime.now(UTC))[0] is None
+
+
+def test_a_question_before_the_first_scan_says_to_scan(app, claude):
+    claude.prompt("Use an outbox.")
+    assert "`pantheon scan`" in app.retrieve("why an outbox?").text
