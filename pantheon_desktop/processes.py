@@ -1,4 +1,4 @@
-"""What child processes need on each system."""
+"""What processes need on each system."""
 
 import contextlib
 import os
@@ -42,3 +42,12 @@ def run(
                     with contextlib.suppress(ProcessLookupError):
                         os.killpg(process.pid, signal.SIGTERM)
     return subprocess.CompletedProcess(command, process.returncode, output, errors)
+
+
+def release_memory() -> None:
+    """glibc keeps what each thread has freed, so an idle tray would stay as large as its largest job."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with contextlib.suppress(AttributeError):  # Another C library.
+            ctypes.pythonapi.malloc_trim(0)

@@ -23,6 +23,7 @@ from pantheon_desktop.capture.syncing import Syncing
 from pantheon_desktop.clients.protocol import Client
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.locations import Locations
+from pantheon_desktop.processes import release_memory
 from pantheon_desktop.settings import Settings, SettingsFile
 
 _log = logging.getLogger(__name__)
@@ -118,6 +119,8 @@ class Watcher:
                 self._report(worked=worked)
                 if self._wake.wait(self.pace.tick):
                     self._stopping.wait(self.pace.gather)
+                else:
+                    release_memory()
         self._cancel_jobs()
         self._syncing.cancel()
         self._consolidating.cancel()

@@ -59,7 +59,7 @@ CREATE TABLE turns(
 );
 CREATE UNIQUE INDEX turns_by_id ON turns(id, session);
 CREATE INDEX turns_in_order ON turns(session, seq);
-CREATE INDEX landmarks ON turns(session, seq) WHERE {LANDMARK};
+CREATE INDEX landmarks ON turns(session, seq, kind, flags, abandoned) WHERE {LANDMARK};
 CREATE INDEX artifacts ON turns(session, seq) WHERE {ARTIFACT};
 CREATE INDEX long_turns ON turns(session) WHERE {LONG};
 CREATE INDEX spoken ON turns(session, seq) WHERE {SPOKEN};

@@ -1,9 +1,12 @@
 """Finds turns by their text, newest first."""
 
 import contextlib
+import os
 import re
 from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import apsw
 import msgspec
@@ -19,6 +22,7 @@ from pantheon_desktop.text import ELLIPSIS
 MAX_QUERY_CHARACTERS = 2000
 _CONTEXT_CHARACTERS = 120
 _LONGEST_MATCH = 400
+_THREADS = min(4, os.cpu_count() or 1)
 
 
 class Pattern:
@@ -110,9 +114,15 @@ def _files_holding(db: apsw.Connection, turns: TurnStore, wanted: str, space: st
         f"JOIN files f ON f.stream = 'sessions/' || substr(s.id, 1, 2) || '/' || s.id WHERE {IN_SPACE}",
         {"space": space},
     )
-    holds, holding = _finder(wanted), {}
-    for row, path, session in files:
-        with contextlib.suppress(FileNotFoundError):
-            if holds(turns.content(path)):
-                holding[row] = session
-    return holding
+    holds, rows = _finder(wanted), files.fetchall()
+
+    def among(start: int) -> dict[Any, Any]:
+        holding = {}
+        for row, path, session in rows[start::_THREADS]:
+            with contextlib.suppress(FileNotFoundError):
+                if holds(turns.content(str(path))):
+                    holding[row] = session
+        return holding
+
+    with ThreadPoolExecutor(_THREADS) as threads:  # Neither reading nor RE2 holds the GIL.
+        return {row: session for found in threads.map(among, range(_THREADS)) for row, session in found.items()}
