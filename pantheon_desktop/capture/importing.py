@@ -50,7 +50,7 @@ def destination(reader: Reader, name: str | None, masker: Masker) -> Destination
     if reader.catalog.spaces_named(name):
         return Destination(reader.catalog.space_named(name), None)
     project = Project(name=name, folder=name.lower(), remote="", repository=False, missing=False)
-    while reader.catalog.is_withdrawn(project.space_id):
+    while reader.loader.is_withdrawn(project.space_id):
         project = replace(project, folder=f"{project.folder}+")  # A forgotten space's name can be used again.
     return Destination(project.space_id, project.place(masker.mask))
 

@@ -105,7 +105,7 @@ class Models:
                 thread, place = self._live(reader, continuation_id), None
             else:
                 thread, place = self._new(reader, from_session, folder, space, masker)
-            if reader.catalog.is_withdrawn(thread.header.space):
+            if reader.loader.is_withdrawn(thread.header.space):
                 raise PantheonError("The user has had this project forgotten, so nothing was sent.")
             if files and (continuation_id or from_session) and not _is_in(reader, folder, thread.header.space):
                 raise PantheonError("That thread is another project's, and files stay in their own. Nothing was sent.")

@@ -63,9 +63,6 @@ class Catalog:
         """Newest first."""
         return self._select("s.client = ?1 AND (?2 IS NULL OR p.canonical = ?2) ORDER BY s.updated DESC", client, space)
 
-    def is_withdrawn(self, name: str) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM withdrawn WHERE name = ?", (name,)).get)
-
     def members(self, space_id: str) -> list[str]:
         """The recorded ids of the space that this one is part of."""
         rows = self._db.execute("SELECT id FROM spaces WHERE canonical = ?", (self.canonical(space_id),))
