@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from enum import StrEnum
 from typing import Any, Literal
 
 import msgspec
@@ -60,6 +61,46 @@ class Session(_Record, tag="session", kw_only=True):
     forked_from: str | None = None
 
 
+class DetailType(StrEnum):
+    """What a detail says about its turn. `docs/vault-format.md` gives the fields of each."""
+
+    PLAN = "plan"
+    APPROVAL = "approval"
+    TODO_LIST = "todo_list"
+    STEP = "step"
+    QUESTION = "question"
+    OPTION = "option"
+    ANSWER = "answer"
+    REFUSAL = "refusal"
+    RECAP = "recap"
+    PULL_REQUEST = "pull_request"
+    USER_COMMAND = "user_command"
+    MID_TURN = "mid_turn"
+    INTERRUPTION = "interruption"
+    LIMIT = "limit"
+    ERROR = "error"
+
+
+class StepStatus(StrEnum):
+    """How far a step of a to-do list has got."""
+
+    PENDING = "pending"
+    ACTIVE = "active"
+    DONE = "done"
+    DROPPED = "dropped"
+
+
+class Detail(_Record, kw_only=True):
+    """One fact that an adapter read from a client's own fields, such as a step of a plan or an answer."""
+
+    type: str
+    """A `DetailType`. It is stored as a plain string, so that a type which a later release adds is ignored."""
+    key: str = ""
+    """Which step or question it is about."""
+    text: str = ""
+    status: str = ""
+
+
 class Turn(_Record, tag="turn", kw_only=True):
     """One thing said or done."""
 
@@ -97,6 +138,16 @@ class Turn(_Record, tag="turn", kw_only=True):
     """The files that hold the rest of a long text."""
     redacted: int = 0
     """How many times more of it has been masked since it was archived."""
+    details: tuple[Detail, ...] = ()
+
+    def detail(self, detail_type: DetailType) -> Detail | None:
+        """Return the turn's first detail of a type, if it has one."""
+        return next((detail for detail in self.details if detail.type == detail_type), None)
+
+    @property
+    def starts_a_plan(self) -> bool:
+        """Whether the turn hands the agent a plan that the user approved. It then stands in for a prompt."""
+        return self.kind == "injected" and bool(self.detail(DetailType.PLAN) and self.detail(DetailType.APPROVAL))
 
 
 class Fact(_Record, tag="fact", kw_only=True):

@@ -31,6 +31,7 @@ TEXT_FIELDS = {
     "triggers",
     "body",
     "links",
+    "key",
 }
 """Every other field is an id, a time or a word of the format."""
 _NAMES_IN_A_TOMBSTONE = 5000

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from pantheon_desktop.clients.protocol import Entry
+from pantheon_desktop.clients.wrappers import unwrap
 from pantheon_desktop.language.cues import DOCUMENT_TAGS
 from pantheon_desktop.marker import DELIVERED, split_handoffs
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.records import Turn
-from pantheon_desktop.text import clip
+from pantheon_desktop.records import Detail, Turn
+from pantheon_desktop.text import clip, size
 
 # Clients put the server's name before a tool's, each in its own way.
 _OWN_TOOL = re.compile(
@@ -24,6 +25,9 @@ _DOCUMENT_TAG = re.compile(rf"<(/?)(?:{'|'.join(DOCUMENT_TAGS)})(?: [^<>]*)?>")
 _OWN_CALLS_KEPT = 32
 _SUBJECT_BYTES = 300
 _MAX_FILES = 500
+_MAX_DETAILS = 300
+_KEY_BYTES = 60
+_DETAILS_BYTES = 48_000  # For all of a turn's details, so that its line always fits in a chunk.
 
 
 def pieces(entry: Entry, own_calls: list[str]) -> Iterator[tuple[str, Turn]]:
@@ -41,8 +45,23 @@ def pieces(entry: Entry, own_calls: list[str]) -> Iterator[tuple[str, Turn]]:
             by_hook = turn.kind == "injected" and before.rstrip().endswith(DELIVERED)
             pasted = by_hook or (turn.kind == "prompt" and not _is_in_a_document(before))
             yield f"{number}.{at}", Turn(kind="injected", text=handoff, echo=True, pasted=pasted)
-        if words.strip() or turn.call or turn.compaction:
-            yield str(number), replace(turn, text=words) if handoffs else turn
+        if handoffs:
+            turn = replace(turn, text=words)
+        if turn.kind == "prompt":
+            yield from _unwrapped(str(number), turn)
+        elif words.strip() or turn.call or turn.compaction or turn.details:
+            yield str(number), turn
+
+
+def _unwrapped(label: str, prompt: Turn) -> Iterator[tuple[str, Turn]]:
+    """Yield a launcher's or an editor's blocks as turns of their own, and then the words that the person typed."""
+    words, blocks = unwrap(prompt.text)
+    if words.strip():
+        for number, block in enumerate(blocks):
+            yield f"{label} wrapper {number}", Turn(kind="injected", text=block)
+        yield label, replace(prompt, text=words)
+    elif blocks:
+        yield label, replace(prompt, kind="injected")
 
 
 def _is_in_a_document(before: str) -> bool:
@@ -59,9 +78,25 @@ def _calls_pantheon(call: Turn) -> bool:
 
 
 def mask(turn: Turn, masker: Masker) -> None:
-    turn.text = masker.mask((_COLOUR.sub("", turn.text) if "\x1b" in turn.text else turn.text).replace("\0", "\ufffd"))
+    turn.text = _masked(turn.text, masker)
+    if turn.details:
+        turn.details = tuple(_masked_details(turn.details, masker))
     if turn.kind == "tool_call":
         turn.tool = clip(masker.mask(turn.tool), _SUBJECT_BYTES)
         # Masked whole and then shortened, as half a secret would not be recognised.
         turn.subject = clip(masker.mask(turn.subject.replace("\0", "\ufffd")), _SUBJECT_BYTES)
         turn.files = tuple(clip(masker.mask(path), _SUBJECT_BYTES * 2) for path in turn.files[:_MAX_FILES])
+
+
+def _masked(text: str, masker: Masker) -> str:
+    if "\x1b" in text:
+        text = _COLOUR.sub("", text)
+    return masker.mask(text.replace("\0", "\ufffd"))
+
+
+def _masked_details(details: tuple[Detail, ...], masker: Masker) -> Iterator[Detail]:
+    room = _DETAILS_BYTES
+    for detail in details[:_MAX_DETAILS]:
+        text = clip(_masked(detail.text, masker), max(room, 0))
+        room -= size(text)
+        yield replace(detail, key=clip(_masked(detail.key, masker), _KEY_BYTES), text=text)

@@ -18,6 +18,8 @@ class Position(msgspec.Struct, omit_defaults=True):
     passed: int = 0
     """The highest `seq` met so far. An archived turn at or below it is a repeat; one above it is being read again."""
     prompt_seq: int = 0
+    placed: int = 0
+    """The `seq` of `last`, if this source has just added or moved that turn. An archived one must come after it."""
     facts: dict[str, str] = {}
     """A digest of each fact's latest value."""
     own_calls: list[str] = []

@@ -1,22 +1,27 @@
 """Gives a source's entries their ids and their place in a session, and leaves out what is already archived."""
 
 import hashlib
+from datetime import datetime
 from typing import NamedTuple
 
 import apsw
 import msgspec
+from msgspec.structs import replace
 
+from pantheon_desktop.archive import Reader
 from pantheon_desktop.capture import cleaning
 from pantheon_desktop.capture.cursors import Links, Position
 from pantheon_desktop.clients.protocol import START, Entry
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.database import Flag
+from pantheon_desktop.index.turns import TurnStore
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.records import Fact, Session, Turn
+from pantheon_desktop.records import DetailType, Fact, Session, Turn
 from pantheon_desktop.text import clip
 
 _canonical = msgspec.json.Encoder(order="sorted")
 _FACT_BYTES = 500
+_MASK = "[masked:"
 
 
 class _Known(NamedTuple):
@@ -30,25 +35,30 @@ class _Known(NamedTuple):
 class Recorder:
     """Collects one batch of new records for one session."""
 
-    def __init__(self, db: apsw.Connection, header: Session, position: Position, links: Links, masker: Masker) -> None:
+    def __init__(self, reader: Reader, header: Session, position: Position, links: Links, masker: Masker) -> None:
         self.header = header
         self.records: list[Turn | Fact] = []
         self.added: dict[str, _Known] = {}
-        self._db = db
+        self._db = reader.db
+        self._turns: TurnStore = reader.turns
         self._at = position
         self._links = links
         self._masker = masker
-        found = db.execute("SELECT row, clock FROM sessions WHERE id = ?", (header.id,)).get
+        found = reader.db.execute("SELECT row, clock FROM sessions WHERE id = ?", (header.id,)).get
         self._session: int = found[0] if found else 0
         self._session_clock: int = found[1] if found else 0
         self._last_turn: Turn | None = None
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: Entry, *, was_missed: bool = False) -> None:
+        """Record the turns and facts of one entry, and of any that it shows to have come before it."""
+        for earlier in entry.earlier:
+            self.add(earlier, was_missed=True)
         digest = hashlib.sha256(_canonical.encode(entry.content)).hexdigest() if entry.turns else ""
         if not (digest and entry.link and self._links.has(entry.link, digest)):
             self._follow(entry)
-            pieces = cleaning.pieces(entry, self._at.own_calls)
-            repeats = [self._add_turn(label, turn, entry, digest) for label, turn in pieces]
+            turns = self._turns_of(entry, digest)
+            was_missed = was_missed or any(known for _, known in turns)
+            repeats = [self._add_turn(turn, known, was_missed=was_missed) for turn, known in turns]
             if not any(repeats):
                 self._add_facts(entry)
         if entry.link:
@@ -63,7 +73,7 @@ class Recorder:
             if last.id in self.added:
                 last.seq = seq
             elif not ((known := self._known(last.id)) and known.flags & Flag.REDACTED):
-                self._write(msgspec.structs.replace(last, seq=seq, rev=last.rev + 1))
+                self._write(replace(last, seq=seq, rev=last.rev + 1))
 
     def leave_out_copies(self, db: apsw.Connection) -> None:
         """Last, and under the writer's lock, as whichever session gets there first holds the text."""
@@ -84,43 +94,85 @@ class Recorder:
         if entry.rewinds or undoes_a_prompt or starts_anew or self._at.last is None:
             if self._at.last is None:  # A new file that carries on an old one comes after all of it.
                 self._at.clock = max(self._at.clock, self._session_clock)
-            self._at.last = target
+            self._at.last, self._at.placed = target, 0
 
-    def _add_turn(self, label: str, turn: Turn, entry: Entry, digest: str) -> bool:
-        """Returns whether the turn is a repeat of one earlier in the source."""
+    def _turns_of(self, entry: Entry, digest: str) -> list[tuple[Turn, _Known | None]]:
+        """Give an entry's turns their ids and times, and pair each with what the index knows of it."""
+        turns = []
+        for label, turn in cleaning.pieces(entry, self._at.own_calls):
+            turn.id, turn.time = derive_id("turn", entry.key, label, digest), entry.time
+            turn.call = turn.call and derive_id("call", turn.call)
+            turns.append((turn, self._known(turn.id)))
+        archived = [turn for turn, known in turns if known and turn.id not in self.added]
+        if not archived or all(known for _, known in turns):
+            return turns
+        # A better adapter has split more off an archived record. Some clients' times are only when it was read.
+        first_reading = self._stored(archived[0].id)
+        for turn, _ in turns:
+            turn.time = first_reading.time
+        was_redacted = any(known and known.flags & Flag.REDACTED for _, known in turns)
+        is_a_repeat = first_reading.seq <= self._at.passed
+        return [(turn, known) for turn, known in turns if known or not (was_redacted or is_a_repeat)]
+
+    def _add_turn(self, turn: Turn, known: _Known | None, *, was_missed: bool) -> bool:
+        """Record a turn, or its new version. Returns whether it is a repeat of one earlier in the source."""
         at = self._at
-        turn.id = derive_id("turn", entry.key, label, digest)
-        turn.time, turn.parent = entry.time, at.last
-        turn.call = turn.call and derive_id("call", turn.call)
-        known = self._known(turn.id)
+        turn.parent = at.last
+        is_mid_turn = bool(turn.details and turn.detail(DetailType.MID_TURN))
         if not known:
-            turn.seq = self._tick(entry)
+            turn.seq = at.placed = self._tick(turn.time)
             self._write(turn)
-            if turn.seq > self._session_clock:
+            # A turn that an earlier adapter missed may stand before archived ones, which are then no repeats.
+            if turn.seq > self._session_clock and not was_missed:
                 at.passed = turn.seq
         elif known.seq <= at.passed or turn.id in self.added:
             return True
         else:
-            at.passed = at.clock = known.seq
             self._revise(turn, known)
+            at.passed, at.clock = known.seq, turn.seq
+            at.placed = turn.seq if turn.seq != known.seq else 0
         at.last, self._last_turn = turn.id, turn
-        if turn.kind == "prompt" or turn.pasted:
+        # A record that follows an earlier one does not undo what was typed while the agent worked.
+        if (turn.kind == "prompt" or turn.pasted) and not is_mid_turn:
             at.prompt_seq = turn.seq
         return False
 
     def _revise(self, turn: Turn, known: _Known) -> None:
-        """Reading a turn again changes nothing, unless it is now whole, better understood or follows a new turn."""
-        turn.seq, turn.rev = known.seq, known.rev
-        if known.flags & Flag.REDACTED:  # The source still has the secret.
-            return
-        was_cut = bool(known.flags & Flag.CUT)
-        moved = turn.parent in self.added and turn.parent != known.parent
-        if not moved:
+        """Write an archived turn again if it is now whole, better understood, or follows a new turn."""
+        placed = self._at.placed
+        follows_a_new_turn = bool(placed or turn.parent in self.added)
+        turn.seq, turn.rev = max(known.seq, placed + 1), known.rev
+        if not follows_a_new_turn:
             turn.parent = known.parent
-        orphaned = known.flags & Flag.COPY and not self._in_other_sessions(self._db, [turn])
-        if orphaned or ((moved or turn.kind != known.kind or was_cut != turn.cut) and was_cut >= turn.cut):
+        has_moved = (turn.parent, turn.seq) != (known.parent, known.seq)
+        is_orphan = known.flags & Flag.COPY and not self._in_other_sessions(self._db, [turn])
+        has_lost_text = turn.cut and not known.flags & Flag.CUT and not is_orphan
+        if known.flags & Flag.REDACTED or has_lost_text:  # The archive's text stays: the source's may hold a secret.
+            if has_moved:
+                moved = replace(self._stored(turn.id), seq=turn.seq, parent=turn.parent, rev=known.rev + 1)
+                self.records.append(moved)
+        elif is_orphan or has_moved or self._is_read_differently(turn, known):
             turn.rev += 1
+            turn.time = self._stored(turn.id).time
             self._write(turn)
+
+    def _is_read_differently(self, turn: Turn, known: _Known) -> bool:
+        """Say whether the adapter now makes something else of an archived turn."""
+        if turn.kind != known.kind or turn.cut != bool(known.flags & Flag.CUT):
+            return True
+        if not (turn.details or turn.kind == "prompt"):
+            return False
+        stored, fresh = self._stored(turn.id), replace(turn)
+        cleaning.mask(fresh, self._masker)
+        has_other_details = [detail.type for detail in fresh.details] != [detail.type for detail in stored.details]
+        # A pattern that the user has since removed must not bring a secret back.
+        hides_as_much = fresh.text.count(_MASK) >= stored.text.count(_MASK)
+        is_unwrapped = turn.kind == "prompt" and len(fresh.text) < len(stored.text)
+        return hides_as_much and (has_other_details or is_unwrapped)
+
+    def _stored(self, turn_id: str) -> Turn:
+        [pointer] = self._turns.pointers("t.id = ? AND t.session = ?", turn_id, self._session)
+        return self._turns.stored(pointer)
 
     def _write(self, turn: Turn) -> None:
         cleaning.mask(turn, self._masker)
@@ -154,11 +206,11 @@ class Recorder:
                 self._at.clock = max(self._at.clock, stored)  # As it was after the first reading.
             elif not is_restated:
                 value = clip(self._masker.mask(value), _FACT_BYTES) if isinstance(value, str) else value
-                self.records.append(Fact(id=fact_id, seq=self._tick(entry), name=name, value=value))
+                self.records.append(Fact(id=fact_id, seq=self._tick(entry.time), name=name, value=value))
 
-    def _tick(self, entry: Entry) -> int:
+    def _tick(self, time: datetime | None) -> int:
         """A clock that follows the source's times, and still moves forward where they are missing or go back."""
-        self._at.clock = max(self._at.clock + 1, round(entry.time.timestamp() * 1000) if entry.time else 0)
+        self._at.clock = max(self._at.clock + 1, round(time.timestamp() * 1000) if time else 0)
         return self._at.clock
 
     def _known(self, turn_id: str) -> _Known | None:

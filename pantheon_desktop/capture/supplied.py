@@ -105,7 +105,7 @@ class Supplied:
         position = Position(
             last=head, clock=db.execute("SELECT clock FROM sessions WHERE id = ?", (header.id,)).get or 0
         )
-        recorder = Recorder(db, header, position, Links(db, 0, ()), self.masker)
+        recorder = Recorder(self.reader, header, position, Links(db, 0, ()), self.masker)
         if after_gap:
             gap = Turn(kind="other", text=_GAP, gap=True)
             recorder.add(Entry(key=f"{header.id}/{head}", turns=[gap], time=now, facts={"capture": "partial"}))

@@ -146,7 +146,7 @@ class Transfer:
             if entry.subagent not in batch.recorders:
                 position = self._cursor.positions.setdefault(entry.subagent, Position())
                 own = _subagent_header(header, entry.subagent) if entry.subagent else header
-                batch.recorders[entry.subagent] = Recorder(reader.db, own, position, links, self._masker)
+                batch.recorders[entry.subagent] = Recorder(reader, own, position, links, self._masker)
             self._cursor.understood = self._cursor.understood or any(turn.kind != "other" for turn in entry.turns)
             self._record(entry, batch)
         for name, recorder in batch.recorders.items():

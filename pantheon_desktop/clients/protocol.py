@@ -38,7 +38,11 @@ class Entry:
     turns: list[Turn] = field(default_factory=list)
     """Their positions are part of their ids too. Text that an adapter splits off one of them goes in `asides`."""
     asides: list[str] = field(default_factory=list)
-    """Context that the client put around what a person typed."""
+    """Context that the client put around what a person typed. Their positions are part of their ids."""
+    earlier: list["Entry"] = field(default_factory=list)
+    """Entries that go just before this one, and that only this record shows to have happened."""
+    offset: int = 0
+    """Where the record starts in its file, for a client that appends to one."""
     time: datetime | None = None
     cwd: str = ""
     """Where the session is working from here on, if the record says."""

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from pantheon_desktop.clients import details
 from pantheon_desktop.clients.content import as_text, fields_text, string, text_of
 from pantheon_desktop.clients.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry
@@ -22,7 +23,7 @@ _REPLACEMENTS = (
 
 def tool_call(name: str, action: str, call: str, arguments: Any) -> Turn:
     """A call's text starts with what it acts on, and holds every argument."""
-    turn = Turn(kind="tool_call", tool=name, action=action, call=call)
+    turn = Turn(kind="tool_call", tool=name, action=action, call=call, details=details.of_call(action, arguments))
     if not isinstance(arguments, dict):
         turn.text = as_text(arguments or "")
     elif action == "shell":

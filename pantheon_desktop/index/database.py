@@ -5,12 +5,14 @@ from pathlib import Path
 
 import apsw
 
-VERSION = 8
+VERSION = 9
 """Raised with any change to the schema or to what is indexed. An index of another version is rebuilt."""
 
 
 class Flag(enum.IntEnum):
     """`turns.flags`. Each is the field of the same name on `records.Turn`, except LONG, which means it has parts.
+
+    DETAILED means that it has details, and PLAN that it `starts_a_plan`.
 
     Not an `IntFlag`, whose operators are thirty times as slow.
     """
@@ -24,9 +26,11 @@ class Flag(enum.IntEnum):
     LONG = 64
     ARTIFACT = 128
     REDACTED = 256
+    DETAILED = 512
+    PLAN = 1024
 
 
-LANDMARK = f"(kind = 'prompt' OR flags & {Flag.COMPACTION | Flag.PASTED})"
+LANDMARK = f"(kind = 'prompt' OR flags & {Flag.COMPACTION | Flag.PASTED | Flag.PLAN})"
 """The few turns that a session's summary needs. Queries repeat this exact condition to use its partial index."""
 SPOKEN = "(kind = 'prompt' OR kind = 'reply')"
 """Likewise for what people and agents said to each other."""

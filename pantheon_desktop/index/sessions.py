@@ -121,7 +121,7 @@ class SessionLoader:
     ) -> bool:
         marks = (
             *(turn.failed, turn.cut, turn.compaction, turn.echo, turn.pasted, turn.copy),
-            *(turn.parts, turn.artifact, turn.redacted),
+            *(turn.parts, turn.artifact, turn.redacted, turn.details, turn.details and turn.starts_a_plan),
         )
         flags = sum(compress(_FLAG_VALUES, marks))
         values = (session, turn.id, turn.seq, turn.rev, turn.parent, turn.kind, _milliseconds(turn.time), flags)
