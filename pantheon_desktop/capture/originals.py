@@ -20,9 +20,11 @@ import zstandard
 from pantheon_desktop.archive import Archive, Reader
 from pantheon_desktop.capture.discovery import Source
 from pantheon_desktop.capture.projects import is_excluded, project_at
+from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.durable import sync_file, write_whole
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.locations import Locations
+from pantheon_desktop.records import Session
 from pantheon_desktop.settings import Settings
 
 COPIES_NOTICE = (
@@ -46,6 +48,8 @@ class Copy(msgspec.Struct):
     file: str = ""
     stored: int = 0
     """The bytes of `file` that count. A crash can leave more."""
+    revision: int = 1
+    """An adapter's revision that is known to have read the file, or this copy of it."""
 
 
 class Originals:
@@ -97,11 +101,46 @@ class Originals:
                     "The app and `pantheon scan` copy session files, not databases, within `copies.megabytes`. "
                     "Hand it off instead."
                 )
-            return [Path(copy.path) for copy in wanted if not os.path.lexists(copy.path) and self._put_back(copy)]
+            missing = [copy for copy in wanted if not os.path.lexists(copy.path)]
+            return [Path(copy.path) for copy in missing if self._write_out(copy, Path(copy.path))]
+
+    def outdated(self) -> list[Session]:
+        """Return the sessions whose file is gone, and whose copy a better adapter has not read yet."""
+        transcripts = [copy for copy in self._read().values() if copy.is_transcript]
+        newest = max(client.revision for client in CLIENTS.values())
+        gone = [copy for copy in transcripts if copy.revision < newest and not Path(copy.path).exists()]
+        sessions: dict[str, Session] = {}
+        with self._archive.reading() as reader:
+            for copy in gone:
+                for row in reader.catalog.find(copy.session):
+                    client = CLIENTS.get(row.header.client)
+                    if client and copy.revision < client.revision:
+                        sessions[copy.session] = row.header
+        return list(sessions.values())
+
+    def unpack(self, session: str, folder: Path) -> list[Path]:
+        """Unpack a session's files below a folder, laid out as they were, and return its transcripts in order."""
+        transcripts = []
+        with self._listed() as copies:
+            for copy in [copy for copy in copies.values() if copy.session == session]:
+                target = folder.joinpath(*Path(copy.path).parts[1:])
+                with contextlib.suppress(PantheonError):  # A damaged copy has nothing to add.
+                    self._write_out(copy, target)
+                    os.utime(target, ns=(copy.modified, copy.modified))  # Some clients' turns have only this time.
+                    if copy.is_transcript:
+                        transcripts.append(target)
+        return sorted(transcripts)
+
+    def note_reread(self, session: str, revision: int) -> None:
+        """Remember that this revision of its adapter has read a session's copies."""
+        with self._listed() as copies:
+            for copy in copies.values():
+                if copy.session == session:
+                    copy.revision = revision
 
     def _with_side_files(self, source: Source, session: str, known: dict[str, Copy]) -> Iterator[Copy]:
         """Those that have changed."""
-        copy = known.get(str(source.path)) or Copy(str(source.path), session, is_transcript=True)
+        copy = known.get(str(source.path)) or Copy(str(source.path), session, True, revision=source.client.revision)
         if (copy.modified, copy.size) == (source.modified, source.size):
             return
         name = source.path.name.removesuffix(".zst")  # A file that was moved or compressed is not a deleted one.
@@ -167,9 +206,8 @@ class Originals:
         packed = (self._folder / copy.file).read_bytes()[: copy.stored]
         return zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
 
-    def _put_back(self, copy: Copy) -> bool:
-        """With today's date, or the client would sweep it away again."""
-        target = Path(copy.path)
+    def _write_out(self, copy: Copy, target: Path) -> bool:
+        """Write a copy's file with today's date, or the client would sweep it away again. False if it is there."""
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         unfinished = target.with_name(f".{secrets.token_hex(4)}.tmp")
         try:

@@ -191,7 +191,8 @@ class Recorder:
         return [turn for turn in turns if turn.id in is_cut_there and (turn.cut or not is_cut_there[turn.id])]
 
     def _add_facts(self, entry: Entry) -> None:
-        for name, value in entry.facts.items():
+        folder = entry.cwd if self._at.last else ""  # A folder alone makes no session.
+        for name, value in (entry.facts | {"cwd": folder}).items():
             # Every call's size is kept, even if it is unchanged. Other facts are kept when they change.
             digest = derive_id(str(value), entry.key if name == "tokens" else "")
             if not value or self._at.facts.get(name) == digest:

@@ -191,7 +191,9 @@ class Watcher:
         paths = list(self._changed)
         touched = [source_at(self._changed.pop(path), path) for path in paths]
         sources = scanner.changed(scanner.discover() if rescan else filter(None, touched), retry=not self._checked)
-        if scanner.unread_bytes(sources) <= self.pace.backlog_bytes:
+        # After an upgrade, the copies of deleted files may have more to give. That is a long scan's work.
+        has_copies_to_read = not self._checked and bool(Originals(self._archive, self._locations).outdated())
+        if scanner.unread_bytes(sources) <= self.pace.backlog_bytes and not has_copies_to_read:
             if not self._checked:
                 with self._archive.writing(check=True):
                     pass

@@ -85,12 +85,14 @@ class _Reading:
     def entries(self) -> Iterator[Entry]:
         if not self._parser:
             return
+        start = self._records.offset
         for record in self._records:
+            offset, start = start, self._records.offset
             if isinstance(record, Skipped):
                 yield self._gap(record)
                 continue
             entry = self._parser.entry_for(record)
-            entry.time = moment(record.get("timestamp"))
+            entry.time, entry.offset = moment(record.get("timestamp")), offset
             with keeping_the_misshapen(record, entry):
                 self._parser.interpret(record, entry)
             self._last_key = entry.key or self._last_key

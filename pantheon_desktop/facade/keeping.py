@@ -63,6 +63,12 @@ class Keeping:
 
             with contextlib.closing(HeadStart(self._archive, lambda: self._originals.keep(changed, settings))) as ahead:
                 read_in_shares(self._archive, survey, changed, settings, self.locations, ahead.following(progress))
+        if outdated := self._originals.outdated():
+            from pantheon_desktop.capture.rereading import reread_copies
+
+            reread = reread_copies(self._archive, self.locations, settings, outdated)
+            survey.report.turns += reread.turns
+            survey.report.sessions += reread.sessions
         turns = survey.report.turns
         self._archive.seal_and_commit(f"Archive {counted(turns, 'turn')}" if turns else "Archive new turns")
         if self.locations.residue.exists():

@@ -76,7 +76,7 @@ def test_a_better_adapter_reads_old_files_again_and_keeps_their_citations(app, c
     claude.user("<novel-notice>Not a person</novel-notice>")
     app.scan()
     before = [turn.citation for turn in app.show(claude.id).turns]
-    monkeypatch.setattr("pantheon_desktop.clients.claude_code._NOTICES", ("<novel-notice>",))
+    monkeypatch.setattr("pantheon_desktop.clients.claude_code.messages._NOTICES", ("<novel-notice>",))
     monkeypatch.setattr(CLIENTS["claude-code"], "revision", 99)
     assert texts(app, claude, "prompt") == ["One"]
     assert [turn.citation for turn in app.show(claude.id).turns] == before
@@ -129,11 +129,11 @@ def test_a_better_adapter_changes_no_id_even_on_a_machine_that_never_had_the_old
     app.scan()
     before = [turn.citation for turn in app.show(claude.id).turns]
 
-    def interpret(parser, record, entry, usual=claude_code._Parser.interpret):
+    def interpret(parser, record, entry, usual=claude_code.parser.RowParser.interpret):
         usual(parser, record | {"type": "user"} if record["type"] == "spoken" else record, entry)
 
-    monkeypatch.setattr(claude_code, "_WRAPPER", re.compile("<novel>.*</novel>"))
-    monkeypatch.setattr(claude_code._Parser, "interpret", interpret)
+    monkeypatch.setattr(claude_code.messages, "_WRAPPER", re.compile("<novel>.*</novel>"))
+    monkeypatch.setattr(claude_code.parser.RowParser, "interpret", interpret)
     monkeypatch.setattr(CLIENTS["claude-code"], "revision", 99)
     for machine in (app, Pantheon(tmp_path / "new machine")):
         assert len(texts(machine, claude, "prompt")) == 2
