@@ -11,6 +11,8 @@ Kind = Literal["prompt", "reply", "thinking", "tool_call", "tool_result", "summa
 Action = Literal["pin", "edit", "strike", "restore"]
 Tier = Literal["short", "mid", "long"]
 Fate = Literal["merged", "superseded", "compressed", "pruned", "promoted", "used"]
+LONGEST_TITLE = 100
+"""In characters, for a title that the user gives."""
 SKILL_NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(?:-[a-z0-9]+)*")
 
 
@@ -189,6 +191,8 @@ class Packet(_Record, tag="packet", kw_only=True):
     turn: str
     time: datetime
     items: tuple[Item, ...]
+    preview: bool = False
+    """It was only printed. A paste of it still joins the lineage, but the session does not count as handed off."""
 
 
 class Amendment(_Record, tag="amendment", kw_only=True):
@@ -222,7 +226,23 @@ class Monitoring(_Record, tag="monitoring", kw_only=True):
     enabled: bool
 
 
-Note = Amendment | Account | Monitoring
+class Renaming(_Record, tag="renaming", kw_only=True):
+    """The user's title for a session. The latest holds, and an empty one undoes it."""
+
+    id: str
+    time: datetime
+    text: str = ""
+
+
+class Detachment(_Record, tag="detachment", kw_only=True):
+    """Says whether a session is parted from the handoff that it began with. The latest holds."""
+
+    id: str
+    time: datetime
+    detached: bool
+
+
+Note = Amendment | Account | Monitoring | Renaming | Detachment
 
 
 class Tombstone(_Record, tag="tombstone", kw_only=True):

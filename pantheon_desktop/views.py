@@ -29,9 +29,14 @@ class SessionView:
     native_id: str
     space: str
     cwd: str
+    folder: str
+    """Where it last worked. `cwd` is where it began."""
     title: str
     parent: str | None
     forked_from: str | None
+    continues: str | None
+    """The session whose handoff it began with, unless it is detached."""
+    detached: bool
     branch: str | None
     model: str | None
     started: datetime | None
@@ -65,6 +70,13 @@ class SessionView:
             return "just compacted" if self.context_stale else "not known"
         guess = " (guess)" if self.context_window_source == "guess" else ""
         return f"{self.context_share:.0%} of {short_number(self.context_window)}{guess}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CurrentSession:
+    session: SessionView
+    notice: str | None
+    """It says so when the session is another checkout's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -236,9 +248,12 @@ def session_view(row: SessionRow, settings: Settings, files_edited: list[str]) -
         native_id=header.native_id,
         space=row.space,
         cwd=header.cwd,
+        folder=row.folder,
         title=row.title or "Untitled",
         parent=header.parent,
         forked_from=None if header.parent else header.forked_from,
+        continues=row.continues,
+        detached=bool(row.detached),
         branch=row.branch,
         model=row.model,
         started=row.started,

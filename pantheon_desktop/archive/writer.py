@@ -88,9 +88,11 @@ class Writer:
             self.loader.sessions.add(header.id, list(self._write(header, new)), groundwork)
 
     def add_packet(self, header: Session, packet: Packet) -> bool:
-        """Returns whether it is new."""
-        is_new = not self.db.execute("SELECT 1 FROM packets WHERE id = ?", (packet.id,)).get
-        self.append(header, [packet] * is_new)
+        """Store a packet, and return whether it is new. One that was only printed is stored again when handed off."""
+        was_handed_off = self.db.execute("SELECT handed_off FROM packets WHERE id = ?", (packet.id,)).get
+        is_new = was_handed_off is None or not (was_handed_off or packet.preview)
+        if is_new:
+            self.append(header, [packet])
         return is_new
 
     def split_text(self, session_id: str, text: str) -> tuple[str, tuple[str, ...]]:

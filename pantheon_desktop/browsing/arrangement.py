@@ -110,7 +110,7 @@ def _roots(sessions: Mapping[str, Brief]) -> dict[str, str]:
 
 
 def _telling_titles(briefs: Iterable[Brief]) -> dict[str, str]:
-    """For sessions of one space whose titles look alike, one that shows where they differ."""
+    """Shorten the shared start of titles that look alike in one space, so that a narrow row shows where they differ."""
     groups: dict[tuple[str, str], list[Brief]] = defaultdict(list)
     for brief in briefs:
         groups[brief.space, brief.title[:_ALIKE].lower()].append(brief)
@@ -122,6 +122,4 @@ def _telling_titles(briefs: Iterable[Brief]) -> dict[str, str]:
             start = one_line(brief.title, 20)
             if times[brief.title] == 1 and common > len(start):
                 titles[brief.id] = f"{start.removesuffix(ELLIPSIS)}{ELLIPSIS}{brief.title[common:]}"
-            elif brief.latest and brief.latest != brief.title:
-                titles[brief.id] = f"{start} → {brief.latest}"
     return titles

@@ -1,7 +1,6 @@
 """All sessions in brief, kept up to date from the ones that changed."""
 
 import functools
-import re
 from dataclasses import dataclass, field
 
 import msgspec
@@ -10,22 +9,16 @@ from pantheon_desktop.archive import Reader
 from pantheon_desktop.context import expected_window, widened, with_load
 from pantheon_desktop.health.verdict import Health, state_of
 from pantheon_desktop.index import health
+from pantheon_desktop.index.titles import LineageTitles
 from pantheon_desktop.settings import Settings
 
 _SQL = """
-SELECT s.id, s.client, s.space, coalesce(s.title, 'Untitled'), coalesce(s.latest, ''), s.parent,
-       coalesce(s.continues, CAST(s.header AS TEXT) ->> 'forked_from'), coalesce(s.updated, 0), s.turns,
+SELECT s.id, s.client, s.space, coalesce(s.title, 'Untitled'), coalesce(s.branch, ''), s.parent,
+       coalesce(nullif(s.continues, ''), CAST(s.header AS TEXT) ->> 'forked_from'), coalesce(s.updated, 0), s.turns,
        s.background, iif(s.compacted_since, NULL, s.tokens), s.model, s.peak, s.window,
        (SELECT findings FROM health WHERE session = s.row ORDER BY seq DESC LIMIT 1)
 FROM sessions s WHERE s.touched > ?
 """
-
-
-_PREAMBLE = re.compile(
-    r"(?i)^(?:/[\w:-]+ +(?=.{20}))?(?:(?:ok(?:ay)?|alright|so|hey|hi|now|and|please|(?:can|could|would) you|help me"
-    r"|i(?:'d like| want| need)(?: you)? to)[,.!]? +)*"
-)
-_FOLDERS = re.compile(r"(?<!\S)[@'\"]?[\w.~-]*(?:/[\w.-]+)+/(?=[\w-]+\.\w)")
 
 
 class Brief(msgspec.Struct, frozen=True, gc=False):
@@ -33,8 +26,7 @@ class Brief(msgspec.Struct, frozen=True, gc=False):
     client: str
     space: str
     title: str
-    latest: str
-    """The start of its last prompt."""
+    branch: str
     parent: str | None
     continues: str | None
     """The session whose handoff it began with, or that it was forked from."""
@@ -54,14 +46,6 @@ class Timeline:
     """All else that the briefs depend on."""
 
 
-@functools.lru_cache(maxsize=1000)
-def headline(title: str) -> str:
-    """A prompt as a title: without "ok, can you", and with files by their names, so that what differs comes early."""
-    short = _FOLDERS.sub("", _PREAMBLE.sub("", title, count=1)) if title else ""
-    first = short.partition(" ")[0]
-    return (short[0].upper() + short[1:] if first.isalpha() and first.islower() else short) or title
-
-
 def refreshed(reader: Reader, settings: Settings, before: Timeline) -> Timeline:
     """`before` itself, if nothing has changed."""
     names = dict(reader.db.execute("SELECT id, name FROM spaces"))
@@ -74,7 +58,7 @@ def refreshed(reader: Reader, settings: Settings, before: Timeline) -> Timeline:
     expected = functools.cache(functools.partial(expected_window, overrides=settings.context_windows))
     sessions = dict(before.sessions)
     for row in reader.db.execute(_SQL, (before.touched,)):
-        session, client, space, title, last, parent, continues, updated, turns, background, tokens = row[:11]
+        session, client, space, title, branch, parent, continues, updated, turns, background, tokens = row[:11]
         model, peak, recorded, findings = row[11:]
         window = widened(expected(client, model or ""), recorded, peak)
         state = state_of(with_load(health.decode(findings), tokens, "", window, settings.health))
@@ -83,8 +67,8 @@ def refreshed(reader: Reader, settings: Settings, before: Timeline) -> Timeline:
                 session,
                 client,
                 names.get(space, "unknown"),
-                headline(title),
-                headline(last),
+                title,
+                branch,
                 parent,
                 None if parent else continues,
             ),
@@ -92,4 +76,14 @@ def refreshed(reader: Reader, settings: Settings, before: Timeline) -> Timeline:
         )
     if len(sessions) > count:  # One was forgotten, and another came.
         return refreshed(reader, settings, Timeline())
+    _give_lineages_titles(reader, sessions)
     return Timeline(sessions, latest, basis)
+
+
+def _give_lineages_titles(reader: Reader, sessions: dict[str, Brief]) -> None:
+    """Bring every continued session's title up to date, as it changes with an earlier session's."""
+    titles = LineageTitles(reader.db)
+    for brief in [brief for brief in sessions.values() if brief.continues]:
+        title = titles.of(brief.id).text
+        if title and title != brief.title:
+            sessions[brief.id] = msgspec.structs.replace(brief, title=title)

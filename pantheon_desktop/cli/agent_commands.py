@@ -7,7 +7,7 @@ import msgspec
 
 from pantheon_desktop.cli import output
 from pantheon_desktop.cli.asking import has_terminal
-from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, scope_of, space_option
+from pantheon_desktop.cli.options import checkout_for, everywhere_option, json_option, open_app, scope_of, space_option
 from pantheon_desktop.cli.progress import progress_line
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.locations import Locations
@@ -25,7 +25,8 @@ def resume(space: str | None, named: str | None, everywhere: bool, page: int, as
     app = open_app()
     with progress_line("Archiving") as progress:
         app.catch_up(progress=progress)
-    result = app.resume(scope_of(app, space or named, everywhere), page=page)
+    scope = scope_of(app, space or named, everywhere)
+    result = app.resume(scope, page=page, checkout=checkout_for(app, scope))
     output.emit(result, as_json, lambda _: [result.text, *[f"\nThere is more on --page {page + 1}."] * result.more])
 
 

@@ -10,7 +10,7 @@ import click
 
 from pantheon_desktop.cli import output
 from pantheon_desktop.cli.asking import has_terminal
-from pantheon_desktop.cli.options import json_option, open_app, scope_of, space_option
+from pantheon_desktop.cli.options import json_option, open_app, session_to_take, space_option
 from pantheon_desktop.cli.progress import progress_line
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.locations import Locations
@@ -93,7 +93,7 @@ def continue_(
     space: str | None,
     ticket: str | None,
 ) -> int:
-    """Carry on from SESSION, or from the one that you last typed in, in a client in the project's folder."""
+    """Carry on from SESSION, or from this checkout's latest, in a client in the session's folder."""
     from pantheon_desktop.desktop import terminal
 
     locations = Locations.find()
@@ -106,9 +106,7 @@ def continue_(
     if bool(client) == resume:
         raise click.UsageError("Give --in CLIENT or --resume.")
     app = open_app()
-    if session is None:
-        app.catch_up()
-    start = app.continuation(session, client, space=None if session else scope_of(app, space, False), folder=folder)
+    start = app.continuation(session_to_take(app, session, space, everywhere=False), client, folder=folder)
     if has_terminal() and not window:
         return terminal.run_here(start, locations)
     terminal.open_terminal(start, locations)

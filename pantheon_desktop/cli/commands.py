@@ -12,6 +12,7 @@ from pantheon_desktop.cli import (
     memory_commands,
     model_commands,
     output,
+    session_commands,
     skill_commands,
     team_commands,
     vault_commands,
@@ -32,6 +33,7 @@ from pantheon_desktop.errors import PantheonError
 @click.group(
     commands=[
         *handoff_commands.COMMANDS,
+        *session_commands.COMMANDS,
         *agent_commands.COMMANDS,
         *vault_commands.COMMANDS,
         *client_commands.COMMANDS,

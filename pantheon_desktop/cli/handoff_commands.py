@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING
 import click
 
 from pantheon_desktop.cli import output
-from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, scope_of, space_option
-from pantheon_desktop.cli.progress import progress_line
+from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, session_to_take, space_option
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.text import one_line
 
 if TYPE_CHECKING:
-    from pantheon_desktop.facade.whole import Pantheon
     from pantheon_desktop.records import Action
 
 _session_argument = click.argument("session", metavar="[SESSION[#TURN]]", required=False)
@@ -24,21 +22,13 @@ _budget_option = click.option(
 _DONE = {"pin": "Pinned", "edit": "Edited", "strike": "Struck", "restore": "Restored"}
 
 
-def _space_to_look_in(app: "Pantheon", session: str | None, space: str | None, everywhere: bool) -> str | None:
-    if session is not None:
-        return None
-    with progress_line("Archiving") as progress:
-        app.catch_up(progress=progress)  # The folder's first session may be the one that is not archived yet.
-    return scope_of(app, space, everywhere)
-
-
 @click.command()
 @_session_argument
 @space_option
 @everywhere_option
 @_target_option
 @_budget_option
-@click.option("--print", "to_output", is_flag=True, help="Write it to standard output instead of the clipboard.")
+@click.option("--print", "to_output", is_flag=True, help="Only write it to standard output. Nothing is delivered.")
 @click.option("--refine", is_flag=True, help="Send it to a model that you have set up, to be reworded.")
 @click.option("--model", metavar="NAME", help="With --refine. The default is the first that you set up.")
 @click.option("--no-delivery", is_flag=True, help="Do not give it to a connected client's next session.")
@@ -55,11 +45,15 @@ def handoff(
     no_delivery: bool,
     as_json: bool,
 ) -> None:
-    """Copy a handoff of SESSION, or of the session that you last typed in."""
+    """Copy a handoff of SESSION, or of the session that you last typed in, in this checkout."""
     app = open_app()
-    space = _space_to_look_in(app, session, space, everywhere)
     result = app.handoff(
-        session, space=space, target=target, budget=budget, deliver=not no_delivery, refine=refine and (model or True)
+        session_to_take(app, session, space, everywhere),
+        target=target,
+        budget=budget,
+        deliver=not no_delivery,
+        preview=to_output,
+        refine=refine and (model or True),
     )
     if result.warning:
         click.echo(result.warning, err=True)
@@ -88,11 +82,12 @@ def health(
 ) -> None:
     """Say whether a session's context has gone bad, and why."""
     app = open_app()
-    report = app.health(session, space=_space_to_look_in(app, session, space, everywhere), timeline=timeline)
+    reference = session_to_take(app, session, space, everywhere)
+    report = app.health(reference, timeline=timeline)
     if monitoring:
         app.set_monitoring(report.session.id, monitoring == "on")
         app.commit()
-        report = app.health(session or report.session.id, timeline=timeline)
+        report = app.health(reference, timeline=timeline)
     output.emit(report, as_json, output.health)
 
 
@@ -128,11 +123,11 @@ def state(
     A change lasts through every later handoff of the lineage.
     """
     app = open_app()
-    found = app.state(session, space=_space_to_look_in(app, session, space, everywhere), target=target, budget=budget)
+    reference = session_to_take(app, session, space, everywhere)
+    found = app.state(reference, target=target, budget=budget)
     plain: dict[Action, tuple[str, ...]] = {"restore": restore, "pin": pin, "strike": strike}
     changes = [(item, action, "") for action, items in plain.items() for item in items]
     changes += [(item, "edit", text) for item, text in edit]
-    reference = session or found.session.id
     for item, action, text in changes:
         amended = app.amend(reference, item, action, text)
         click.echo(f"{_DONE[action]} “{one_line(amended.text, 70)}”.", err=as_json)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pantheon_desktop.cli.progress import progress_line
+
 if TYPE_CHECKING:
     from pantheon_desktop.facade.keeping import Keeping
     from pantheon_desktop.facade.whole import Pantheon
@@ -34,6 +36,25 @@ def copies_notice(app: "Keeping") -> list[str]:
 
     is_first = app.settings().copies.enabled and not app.locations.originals.exists()
     return [f"{COPIES_NOTICE} For none, set `enabled = false` under [copies] in {app.locations.settings}"] * is_first
+
+
+def checkout_for(app: "Pantheon", scope: str | None) -> Path | None:
+    """Return the current folder if it is in the space that a command looks in, as its checkout then comes first."""
+    here = app.space_at(Path.cwd())
+    return Path.cwd() if here and scope and here.lower() == scope.strip().lower() else None
+
+
+def session_to_take(app: "Pantheon", session: str | None, space: str | None, everywhere: bool) -> str:
+    """Return the session that was named, or else this checkout's. If it takes another checkout's, it says so."""
+    if session:
+        return session
+    with progress_line("Archiving") as progress:
+        app.catch_up(progress=progress)  # The folder's first session may be the one that is not archived yet.
+    scope = scope_of(app, space, everywhere)
+    current = app.current_session(scope, checkout=checkout_for(app, scope))
+    if current.notice:
+        click.echo(current.notice, err=True)
+    return current.session.id
 
 
 def scope_of(app: "Pantheon", space: str | None, everywhere: bool) -> str | None:

@@ -60,8 +60,10 @@ def sessions(found: "list[SessionView]", space: str | None = None) -> Iterator[s
     if not found:
         yield "No sessions are archived yet. Run `pantheon scan`."
         return
-    rows = [("SESSION", "UPDATED", "SPACE", "CLIENT", "CONTEXT", "HEALTH")]
-    rows += [(s.id, local_time(s.updated), one_line(s.space, 24), s.client, s.context_summary, s.health) for s in found]
+    rows = [("SESSION", "UPDATED", "SPACE", "BRANCH", "CLIENT", "CONTEXT", "HEALTH")]
+    for session in found:
+        where = (one_line(session.space, 24), one_line(session.branch or "", 26), session.client)
+        rows.append((session.id, local_time(session.updated), *where, session.context_summary, session.health))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     room = max(30, shutil.get_terminal_size((160, 0)).columns - sum(widths) - 2 * len(widths))
     titles = ["TITLE", *(one_line(f"↳ {s.title}" if s.parent else s.title, room) for s in found)]
@@ -75,6 +77,8 @@ def transcript(shown: "Transcript") -> Iterator[str]:
     yield printable(f"{session.id} · {session.client} · {session.space} · {counted(session.turns, 'turn')}")
     if session.forked_from:
         yield f"Forked from {session.forked_from}"
+    if session.continues:
+        yield printable(f"Continues {session.continues}")
     for turn in shown.turns:
         marks = {"rewound": turn.abandoned, "failed": turn.failed, "cut short by the client": turn.cut}
         notes = [turn.kind, turn.tool, local_time(turn.time), *(mark for mark, applies in marks.items() if applies)]

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pantheon_desktop.archive import Reader
+from pantheon_desktop.capture.projects import checkout_of
+from pantheon_desktop.checkouts import checkout_of_session
 from pantheon_desktop.clients import CLIENTS, client_named, label_of
 from pantheon_desktop.clients.protocol import Client
 from pantheon_desktop.errors import PantheonError
@@ -43,8 +45,14 @@ def resuming(row: SessionRow, folder: Path) -> Start:
     return Start(client.name, folder, [client.program, *arguments])
 
 
-def folder_of(reader: Reader, row: SessionRow) -> Path:
-    """Where it ran; else where its project is on this machine; else, for a chat, the home folder."""
+def folder_of(reader: Reader, row: SessionRow, *, resuming: bool) -> Path:
+    """Return where it ran; else where its project is on this machine; else, for a chat, the home folder.
+
+    A handoff follows a session that moved into another checkout. A client looks for its own session where it began.
+    """
+    checkout = checkout_of_session(row)
+    if checkout and not resuming and checkout != checkout_of(row.header.cwd):
+        return checkout
     same_space = "SELECT id FROM spaces WHERE canonical = ?"
     sql = f"SELECT folder FROM places WHERE space IN ({same_space}) ORDER BY length(folder)"
     known = [folder for (folder,) in reader.db.execute(sql, (reader.catalog.canonical(row.header.space),))]

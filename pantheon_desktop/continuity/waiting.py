@@ -1,11 +1,13 @@
-"""The handoffs that wait for a client's next session: at most one for each client and space."""
+"""The handoffs that wait for a client's next session: at most one for each client and checkout."""
 
 import contextlib
 import secrets
 import time
+from pathlib import Path
 
 import msgspec
 
+from pantheon_desktop.checkouts import is_linked_worktree
 from pantheon_desktop.durable import write_whole
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.locations import Locations
@@ -29,19 +31,30 @@ class WaitingRoom:
     def is_empty(self, client: str) -> bool:
         return not any(self._folder.glob(f"{client}-*.json"))
 
-    def leave(self, client: str, space: str, handoff: Waiting) -> None:
+    def leave(self, client: str, space: str, checkout: Path | None, handoff: Waiting) -> None:
+        """Keep a handoff for its checkout. If that is not on this machine, it waits for the space's main checkout."""
         with contextlib.suppress(OSError):  # The user has it on the clipboard too.
             for file in self._folder.glob("*"):
                 if file.stat().st_mtime < time.time() - WAITS_SECONDS:
                     file.unlink()
-            write_whole(self._folder / f"{client}-{derive_id(space)}.json", msgspec.json.encode(handoff))
+            write_whole(self._file(client, space, checkout), msgspec.json.encode(handoff))
 
-    def take(self, client: str, space: str, *, unless_from: str) -> Waiting | None:
-        """Once, even if two sessions start at the same moment."""
-        file = self._folder / f"{client}-{derive_id(space)}.json"
-        with contextlib.suppress(OSError, ValueError):
-            handoff = msgspec.json.decode(file.read_bytes(), type=Waiting)
-            if handoff.session != unless_from:
-                file.rename(file.with_suffix(f".{secrets.token_hex(4)}")).unlink()
-                return handoff if 0 <= time.time() - handoff.time <= WAITS_SECONDS else None
-        return None
+    def take(self, client: str, space: str, checkout: Path | None, *, unless_from: str) -> Waiting | None:
+        """Return the handoff that waits for a new session in this checkout, which then waits no longer."""
+        handoff = _take(self._file(client, space, checkout), unless_from)
+        if not handoff and checkout and not is_linked_worktree(checkout):
+            return _take(self._file(client, space, None), unless_from)
+        return handoff
+
+    def _file(self, client: str, space: str, checkout: Path | None) -> Path:
+        return self._folder / f"{client}-{derive_id(space, str(checkout or ''))}.json"
+
+
+def _take(file: Path, unless_from: str) -> Waiting | None:
+    with contextlib.suppress(OSError, ValueError):
+        handoff = msgspec.json.decode(file.read_bytes(), type=Waiting)
+        if handoff.session != unless_from:
+            # Of two sessions that start at the same moment, only one can rename it.
+            file.rename(file.with_suffix(f".{secrets.token_hex(4)}")).unlink()
+            return handoff if 0 <= time.time() - handoff.time <= WAITS_SECONDS else None
+    return None

@@ -2,16 +2,20 @@
 
 import contextlib
 import functools
+import os
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from pantheon_desktop import lookup
 from pantheon_desktop.archive import BusyError, repair
 from pantheon_desktop.capture.artifacts import read_artifacts
 from pantheon_desktop.capture.callers import RECENT_SECONDS, Caller, calling_session
 from pantheon_desktop.capture.scanner import Scanner
+from pantheon_desktop.checkouts import checkout_of_session
 from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.continuity import starting
 from pantheon_desktop.continuity.hooks import Drafts, HookHandler
@@ -65,6 +69,7 @@ class HandingOff(Reading):
         within: str = "",
         commit: bool = True,
         deliver: bool = True,
+        preview: bool = False,
         refine: bool | str = False,
     ) -> Handoff:
         """Catch up on a session, store its packet and return its handoff.
@@ -73,7 +78,8 @@ class HandingOff(Reading):
         turn. `account` is an agent's own working state, by section. `artifacts` are files of its project to keep with
         it, provided that the folder `within`, if given, is in that project too. With `commit=False` all of that is
         durable but waits for the next commit, which keeps git off the path to the clipboard. With `deliver`, a
-        connected client's next session in the space is given it, if that starts within ten minutes. `refine` has a
+        connected client's next session in the same checkout is given it, if that starts within ten minutes. A `preview`
+        is never delivered and does not change what `resume` leads with, but can still be pasted. `refine` has a
         model reword it: the one that it names, or else the first that is set up.
         """
         masker = Masker(self.settings().mask)
@@ -87,6 +93,7 @@ class HandingOff(Reading):
             [view] = self._views(reader, [row])
         if all(item.role == "branch" for item in draft.packet.items):
             raise PantheonError(f"Nothing has been said in session {view.id} yet, so there is nothing to hand off.")
+        draft = draft._replace(packet=replace(draft.packet, preview=preview))
         kept, refused = read_artifacts(artifacts, view.cwd, within or view.cwd, masker, self._archive.fence)
         try:
             store(self._archive, row.header, draft, kept, masker, WAIT_SECONDS)
@@ -101,9 +108,9 @@ class HandingOff(Reading):
             draft = draft._replace(text=text)
             warnings += filter(None, [warning])
         client = drafter.target.name if drafter.target in TARGETS else view.client
-        if deliver and client in CLIENTS and CLIENTS[client].hooks:
+        if deliver and not preview and client in CLIENTS and CLIENTS[client].hooks:
             waiting = Waiting(view.id, draft.packet.turn, draft.packet.id, target, draft.text, time.time())
-            WaitingRoom(self.locations).leave(client, view.space, waiting)
+            WaitingRoom(self.locations).leave(client, view.space, checkout_of_session(row), waiting)
         return Handoff(
             text=draft.text,
             tokens=tokens(draft.text),
@@ -159,11 +166,22 @@ class HandingOff(Reading):
         self._note(row, note)
         return item_view(note.item)
 
-    def resume(self, space: str | None = None, *, page: int = 1, target: str | None = None) -> Resume:
-        """A space's map for a new agent: where the work stands, and what else there is. Later pages list more."""
+    def resume(
+        self,
+        space: str | None = None,
+        *,
+        page: int = 1,
+        target: str | None = None,
+        checkout: str | os.PathLike[str] | None = None,
+    ) -> Resume:
+        """Return a space's map for a new agent: where the work stands, and what else there is. Later pages list more.
+
+        `checkout` is any folder of a checkout. The map leads with that checkout's work, or says that it has none.
+        """
         masker = Masker(self.settings().mask)
         with self._archive.reading() as reader:
-            overview = SpaceMap(reader, space_id(reader, space))
+            folder = None if checkout is None else str(Path(checkout).absolute())
+            overview = SpaceMap(reader, space_id(reader, space), folder)
             known = [as_section(durable_memories(reader, space_id(reader, space), _RESUME_MEMORY_BYTES))] * (page == 1)
             known += [self.skills.as_section(space)] * (page == 1)
             if not overview.sessions:
@@ -227,7 +245,7 @@ class HandingOff(Reading):
         self._try_to_catch_up(session)
         with self._archive.reading() as reader:
             row, last = chosen_session(reader, session, space)
-            where = Path(folder).absolute() if folder else starting.folder_of(reader, row)
+            where = Path(folder).absolute() if folder else starting.folder_of(reader, row, resuming=not chosen)
         if chosen:
             reference = f"{row.header.id}#{last}" if last else row.header.id
             return starting.with_a_handoff(

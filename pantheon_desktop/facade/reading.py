@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pantheon_desktop import assessment, lookup, naming
+from pantheon_desktop import assessment, lookup, naming, session_notes
 from pantheon_desktop.archive import Reader, repair
 from pantheon_desktop.browsing.browser import Browser
 from pantheon_desktop.capture.projects import project_at
+from pantheon_desktop.checkouts import from_elsewhere, sessions_in_checkout
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.facade.keeping import WAIT_SECONDS, Keeping
 from pantheon_desktop.ids import derive_id
@@ -21,6 +22,7 @@ from pantheon_desktop.records import Kind, Monitoring, Naming, Note
 from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET
 from pantheon_desktop.state.monitoring import is_monitored
 from pantheon_desktop.views import (
+    CurrentSession,
     HealthReport,
     Hits,
     SessionView,
@@ -52,6 +54,32 @@ class Reading(Keeping):
         limit = limit or self.settings().sessions
         with self._archive.reading() as reader:
             return self._views(reader, reader.catalog.typed_in(space_id(reader, space), limit))
+
+    def current_session(
+        self, space: str | None = None, *, checkout: str | os.PathLike[str] | None = None
+    ) -> CurrentSession:
+        """Return the session that a person last typed in.
+
+        `checkout` is any folder of a checkout. Its sessions come first, and a notice says so if it has none.
+        """
+        with self._archive.reading() as reader:
+            scope = space_id(reader, space)
+            own = []
+            if checkout is not None:
+                here = sessions_in_checkout(reader, scope, str(Path(checkout).absolute()))
+                own = reader.catalog.typed_in(scope, 1, among=here)
+            row = own[0] if own else chosen_session(reader, None, space)[0]
+            notice = from_elsewhere(row) if checkout is not None and not own else None
+            return CurrentSession(session=self._views(reader, [row])[0], notice=notice)
+
+    def rename(self, session: str, title: str) -> SessionView:
+        """Give a session a title, which those that continue it share. An empty one goes back to what it had."""
+        mask = Masker(self.settings().mask).mask
+        return self._change(session, lambda reader, name: session_notes.renaming(reader, name, title, mask))
+
+    def detach(self, session: str, *, undo: bool = False) -> SessionView:
+        """Part a session from the handoff that it began with, so that nothing of it draws on the earlier sessions."""
+        return self._change(session, lambda reader, name: session_notes.detachment(reader, name, detached=not undo))
 
     def show(self, reference: str, *, around: int = 2) -> Transcript:
         """A whole session, or for `SESSION#TURN` that turn with `around` more on each side."""
@@ -165,6 +193,18 @@ class Reading(Keeping):
         with self._archive.writing(wait=WAIT_SECONDS) as writer:
             for record in records:
                 writer.add_naming(record)
+
+    def _change(self, session: str, make_note: Callable[[Reader, str], Note]) -> SessionView:
+        """Store a note about a whole session, and return the session as it then is."""
+        if "#" in session:
+            raise PantheonError("Name a whole session, without a turn.")
+        self._try_to_catch_up(session)
+        with self._archive.reading() as reader:
+            row = reader.catalog.session(session)
+            note = make_note(reader, row.header.id)
+        self._note(row, note)
+        with self._archive.reading() as reader:
+            return self._views(reader, [reader.catalog.session(row.header.id)])[0]
 
     def _note(self, session: SessionRow, note: Note) -> None:
         """It is durable at once, and committed with whatever is next."""

@@ -1,9 +1,9 @@
 """A space's handoff: the map that a new agent starts from. Every list is bounded, however large the space."""
 
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterator, Sequence
 
 from pantheon_desktop.archive import Reader
+from pantheon_desktop.checkouts import from_elsewhere, sessions_in_checkout
 from pantheon_desktop.ids import citation
 from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.index.database import ARTIFACT, SPOKEN, Flag
@@ -17,24 +17,20 @@ _PACKETS = 5
 
 
 class SpaceMap:
-    def __init__(self, reader: Reader, space: str | None) -> None:
+    def __init__(self, reader: Reader, space: str | None, folder: str | None = None) -> None:
+        """`folder` is where the new agent works, if that is known."""
         self._reader = reader
         self._space = space
+        self._in_checkout = None if folder is None else sessions_in_checkout(reader, space, folder)
         self.sessions = reader.catalog.sessions(space, subagents=False)
         self._packets = reader.turns.packets(space, _PACKETS + 1)
         self._artifacts = self._latest_artifacts()
 
     def current(self) -> SessionRow | None:
-        """The session to carry on from: the one last handed off, unless a person has typed in another since.
-
-        A session that has done nothing yet, or nothing but resume, is passed over.
-        """
-        typed = [row for row in self._reader.catalog.typed_in(self._space, 10) if self._has_work(row)]
-        if self._packets:
-            session_id, packet = self._packets[0]
-            if not (typed and typed[0].typed and typed[0].typed > packet.time):
-                return self._reader.catalog.session(session_id)
-        return next(iter(typed or self._reader.catalog.typed_in(self._space, 1)), None)
+        """Return the session to carry on from, which is one of this checkout's if any of them has done something."""
+        if self._in_checkout and (own := self._last_at_work(self._in_checkout)):
+            return own
+        return self._last_at_work(None) or self._last_typed_in(self._in_checkout) or self._last_typed_in(None)
 
     def has_page(self, page: int) -> bool:
         return (page - 1) * PAGE < max(len(self.sessions), len(self._artifacts))
@@ -50,8 +46,29 @@ class SpaceMap:
             "Artifacts": (f"- `{one_line(name, 100)}` [{cited}]" for name, cited in self._artifacts[shown]),
         }
         lists = ((heading, "\n".join(lines)) for heading, lines in sections.items())
-        parts = [self._totals(), handoff.strip(), *(f"## {heading}\n{lines}" for heading, lines in lists if lines)]
+        parts = [self._totals(), self._notice(current), handoff.strip()]
+        parts += [f"## {heading}\n{lines}" for heading, lines in lists if lines]
         return "\n\n".join(filter(None, parts))
+
+    def _last_at_work(self, among: Sequence[str] | None) -> SessionRow | None:
+        """Return the session that was last handed off, unless a person has typed in another since.
+
+        A session that has done nothing yet, or nothing but resume, is passed over.
+        """
+        typed = next(filter(self._has_work, self._reader.catalog.typed_in(self._space, 10, among)), None)
+        if packets := self._reader.turns.packets(self._space, 1, among):
+            session_id, packet = packets[0]
+            if not (typed and typed.typed and typed.typed > packet.time):
+                return self._reader.catalog.session(session_id)
+        return typed
+
+    def _last_typed_in(self, among: Sequence[str] | None) -> SessionRow | None:
+        return next(iter(self._reader.catalog.typed_in(self._space, 1, among)), None)
+
+    def _notice(self, current: str | None) -> str:
+        if current is None or self._in_checkout is None or current in self._in_checkout:
+            return ""
+        return from_elsewhere(self._reader.catalog.session(current))
 
     def _totals(self) -> str:
         name = one_line(self.sessions[0].space, 60) if self._space and self.sessions else "All spaces"
@@ -88,18 +105,25 @@ class SpaceMap:
 
     def _earlier_packets(self, current: str | None) -> Iterator[str]:
         for session_id, packet in [found for found in self._packets if found[0] != current][:_PACKETS]:
-            yield f"- {_day(packet.time)}: {_gist(packet)} [{citation(session_id, packet.turn)}]"
+            yield f"- {packet.time:%Y-%m-%d}: {_gist(packet)} [{citation(session_id, packet.turn)}]"
 
     def _session(self, row: SessionRow) -> str:
         kilobytes = short_number(max(1000, self._reader.catalog.size(row.header.id)))
         facts = [
             row.header.id,
-            _day(row.updated),
+            f"{row.updated:%Y-%m-%d %H:%M}" if row.updated else "undated",
             one_line(row.header.client, 20),
             counted(row.turns, "turn"),
             f"{kilobytes}B",
         ]
-        facts += ["partial"] * bool(row.partial) + [one_line(row.space, 24)] * (not self._space)
+        if row.partial:
+            facts.append("partial")
+        if not self._space:
+            facts.append(one_line(row.space, 24))
+        if row.branch:
+            facts.append(one_line(row.branch, 40))
+        if row.titled_after:  # A stored map is withdrawn with each session that it names, and so with this title.
+            facts.append(f"follows {row.titled_after}")
         return f'- {" · ".join(facts)} · "{one_line(row.title or "Untitled", 60)}"'
 
     def _latest_artifacts(self) -> list[tuple[str, str]]:
@@ -115,7 +139,3 @@ class SpaceMap:
 def _gist(packet: Packet) -> str:
     texts = {item.role: item.text for item in reversed(packet.items)}
     return ", then ".join(f'"{one_line(texts[role], 100)}"' for role in ("objective", "outcome") if role in texts)
-
-
-def _day(time: datetime | None) -> str:
-    return f"{time:%Y-%m-%d}" if time else "undated"

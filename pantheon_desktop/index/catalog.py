@@ -1,6 +1,7 @@
 """Looks up sessions and spaces."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,12 +11,17 @@ import msgspec
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.health.signals import Finding
 from pantheon_desktop.index import health
+from pantheon_desktop.index.titles import LineageTitles
+from pantheon_desktop.index.turns import IN_SPACE, as_json
 from pantheon_desktop.records import Note, Session, decode
 from pantheon_desktop.vault.store import session_stream
 
+_FIRST_FOLDER = "CAST(s.header AS TEXT) ->> 'cwd'"
+_LAST_FOLDER = f"coalesce(s.folder, {_FIRST_FOLDER})"
 _COLUMNS = (
     "s.header, coalesce(p.name, 'unknown'), coalesce(s.head, ''), s.title, s.branch, s.model, s.turns, "
     "s.compactions, s.tokens, s.peak, s.window, s.compacted_since, s.background, s.partial, "
+    f"{_LAST_FOLDER}, nullif(s.continues, ''), s.detached, "
     "(SELECT findings FROM health WHERE session = s.row ORDER BY seq DESC LIMIT 1), "
     "s.started, s.updated, s.typed"
 )
@@ -39,10 +45,17 @@ class SessionRow:
     compacted_since: bool
     background: bool
     partial: bool
+    folder: str
+    """Where it last worked. `header.cwd` is where it began."""
+    continues: str | None
+    """The session whose handoff it began with, unless it is detached."""
+    detached: bool
     findings: list[Finding]
     started: datetime | None
     updated: datetime | None
     typed: datetime | None
+    titled_after: str | None = None
+    """The earlier session of its lineage whose title it has."""
 
 
 class Catalog:
@@ -54,10 +67,16 @@ class Catalog:
         where = "(?1 IS NULL OR p.canonical = ?1) AND (?2 OR s.parent IS NULL)"
         return self._select(f"{where} ORDER BY s.updated DESC, s.id", space, subagents)
 
-    def typed_in(self, space: str | None, limit: int) -> list[SessionRow]:
+    def typed_in(self, space: str | None, limit: int, among: Sequence[str] | None = None) -> list[SessionRow]:
         """Main sessions, starting with the one that a person last typed in. Background runs come after the rest."""
         where = "(?1 IS NULL OR p.canonical = ?1) AND s.parent IS NULL AND s.typed NOT NULL"
-        return self._select(f"{where} ORDER BY {_TYPED_LAST} LIMIT ?2", space, limit)
+        where += " AND (?3 IS NULL OR s.id IN (SELECT value FROM json_each(?3)))"
+        return self._select(f"{where} ORDER BY {_TYPED_LAST} LIMIT ?2", space, limit, as_json(among))
+
+    def folders(self, space: str | None) -> list[tuple[str, str, str]]:
+        """Return each main session's id, the folder that it began in, and the one that it last worked in."""
+        sql = f"SELECT s.id, {_FIRST_FOLDER}, {_LAST_FOLDER} FROM sessions s WHERE {IN_SPACE} AND s.parent IS NULL"
+        return list(self._db.execute(sql, {"space": space}))
 
     def of_client(self, client: str, space: str | None) -> list[SessionRow]:
         """Newest first."""
@@ -143,7 +162,14 @@ class Catalog:
 
     def _select(self, clauses: str, *values: str | int | None) -> list[SessionRow]:
         sql = f"SELECT {_COLUMNS} FROM sessions s LEFT JOIN spaces p ON p.id = s.space WHERE {clauses}"
-        return [_session_row(*row) for row in self._db.execute(sql, values)]
+        rows = [_session_row(*row) for row in self._db.execute(sql, values)]
+        titles = LineageTitles(self._db)
+        return [_with_lineages_title(row, titles) if row.continues else row for row in rows]
+
+
+def _with_lineages_title(row: SessionRow, titles: LineageTitles) -> SessionRow:
+    title = titles.of(row.header.id)
+    return row if title.session == row.header.id else replace(row, title=title.text, titled_after=title.session)
 
 
 def _session_row(header: bytes, *columns: Any) -> SessionRow:

@@ -52,11 +52,12 @@ CREATE TABLE spaces(id TEXT PRIMARY KEY, canonical TEXT, name TEXT) WITHOUT ROWI
 CREATE TABLE sessions(
     row INTEGER PRIMARY KEY, id TEXT UNIQUE, header BLOB, client TEXT, native_id TEXT, space TEXT, parent TEXT,
     head TEXT, clock INT DEFAULT 0, turns INT DEFAULT 0, started INT, updated INT, typed INT, background INT,
-    partial INT, touched INT DEFAULT 0, continues TEXT, latest TEXT,
+    partial INT, touched INT DEFAULT 0, continues TEXT, pasted_packet TEXT, detached INT, folder TEXT, named INT,
     title TEXT, branch TEXT, model TEXT, compactions INT, tokens INT, peak INT, window INT, compacted_since INT
 );
 CREATE INDEX sessions_by_change ON sessions(touched);
 CREATE INDEX sessions_by_parent ON sessions(parent) WHERE parent NOT NULL;
+CREATE INDEX sessions_by_pasted_packet ON sessions(pasted_packet) WHERE pasted_packet NOT NULL;
 CREATE TABLE turns(
     row INTEGER PRIMARY KEY, session INT, id TEXT, seq INT, rev INT, parent TEXT, kind TEXT, time INT, flags INT,
     call TEXT, exchange INT, abandoned INT DEFAULT 0, corrects INT, file INT, offset INT, length INT
@@ -69,8 +70,10 @@ CREATE INDEX long_turns ON turns(session) WHERE {LONG};
 CREATE INDEX spoken ON turns(session, seq) WHERE {SPOKEN};
 CREATE TABLE facts(session INT, name TEXT, id TEXT, seq INT, value, PRIMARY KEY(session, name, id)) WITHOUT ROWID;
 CREATE TABLE edits(session INT, call TEXT, path TEXT, seq INT, PRIMARY KEY(session, call, path)) WITHOUT ROWID;
-CREATE TABLE packets(id TEXT PRIMARY KEY, session INT, time INT, file INT, offset INT, length INT) WITHOUT ROWID;
-CREATE TABLE notes(session INT, id TEXT, time INT, line BLOB, PRIMARY KEY(session, id)) WITHOUT ROWID;
+CREATE TABLE packets(
+    id TEXT PRIMARY KEY, session INT, handed_off INT, time INT, file INT, offset INT, length INT
+) WITHOUT ROWID;
+CREATE TABLE notes(session INT, id TEXT, type TEXT, time INT, line BLOB, PRIMARY KEY(session, id)) WITHOUT ROWID;
 CREATE TABLE health(session INT, seq INT, turn TEXT, findings BLOB, PRIMARY KEY(session, seq, turn)) WITHOUT ROWID;
 CREATE TABLE tracers(session INT, seq INT, turn TEXT, turns INT, state BLOB);
 CREATE INDEX tracers_by_session ON tracers(session, seq);

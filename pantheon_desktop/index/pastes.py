@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pantheon_desktop.index.database import LANDMARK, Flag
 from pantheon_desktop.index.turns import Pointer, TurnStore
 from pantheon_desktop.marker import marker_of
+from pantheon_desktop.records import Detachment
 
 _GREETINGS = 2
 
@@ -15,32 +16,50 @@ class Paste(NamedTuple):
     pointer: Pointer
     text: str
     enabled: bool
+    packet: str
     session: str
     last: str | None
     """The turn at which that session was handed off, if its packet is stored."""
 
 
 def paste_that_began(turns: TurnStore, session_id: str) -> Paste | None:
-    """Without reading the rest of the session."""
+    """Return the handoff that a session continues, without reading the rest of the session."""
     rows = f"SELECT row FROM turns WHERE session = (SELECT row FROM sessions WHERE id = ?) AND {LANDMARK}"
     first = f"t.row IN ({rows} AND NOT abandoned ORDER BY seq LIMIT {_GREETINGS + 1}) ORDER BY t.seq"
-    return opening_paste(turns, turns.pointers(first, session_id))
+    return opening_paste(turns, session_id, turns.pointers(first, session_id))
 
 
-def opening_paste(turns: TurnStore, history: Iterable[Pointer]) -> Paste | None:
-    """Only what a person pasted first, or after a greeting, counts. Anywhere else a marker is only text."""
-    typed = (turn for turn in history if turn.kind == "prompt" or turn.flags & Flag.PASTED)
+def opening_paste(turns: TurnStore, session_id: str, history: Iterable[Pointer]) -> Paste | None:
+    """Return the handoff that a session's history continues, unless the user has detached the session from it."""
+    paste = first_paste(turns, history)
+    # In a fork's history, the paste can be a turn of the session that it was forked from.
+    if paste and (is_detached(turns, session_id) or is_detached(turns, paste.pointer.session)):
+        return None
+    return paste
+
+
+def first_paste(turns: TurnStore, history: Iterable[Pointer]) -> Paste | None:
+    """Return the handoff that a person pasted first, or after a greeting. Anywhere else a marker is only text."""
+    typed = (turn for turn in history if turn.kind == "prompt" or turn.flags & (Flag.PASTED | Flag.PLAN))
     for pointer, turn in turns.read(islice(typed, _GREETINGS + 1)):
         if marker := marker_of(turn.text):
+            if not marker.continuation:
+                return None
             stored = turns.packet(marker.packet)
             session, last = (stored[0], stored[1].turn) if stored else (marker.session, None)
-            return Paste(pointer, turn.text, marker.enabled, session, last) if marker.continuation else None
-        if not is_small_talk(turn.text):
+            return Paste(pointer, turn.text, marker.enabled, marker.packet, session, last)
+        if turn.starts_a_plan or not _is_small_talk(turn.text):
             break
     return None
 
 
-def is_small_talk(prompt: str) -> bool:
+def is_detached(turns: TurnStore, session_id: str) -> bool:
+    """Say whether the user has parted a session from the handoff that it began with."""
+    note = turns.latest_note(session_id, Detachment)
+    return bool(note and note.detached)
+
+
+def _is_small_talk(prompt: str) -> bool:
     from pantheon_desktop.language.prompts import read_prompt  # Its patterns are slow to load.
 
     return len(prompt) <= 100 and read_prompt(prompt).says_little

@@ -28,7 +28,7 @@ from pantheon_desktop.vault.store import (
 )
 
 _FACT_TYPES = {"tokens": int, "window": int} | dict.fromkeys(
-    ("name", "title", "model", "branch", "mode", "capture"), str
+    ("name", "title", "model", "branch", "mode", "capture", "cwd"), str
 )
 _FLAG_VALUES = tuple(flag.value for flag in Flag)
 _INSERT_TURN = (
@@ -91,15 +91,10 @@ class SessionLoader:
                 )
                 clock = max(clock, record.seq)
             elif isinstance(record, Packet):
-                values = (record.id, session, _milliseconds(record.time), file, offset, len(line))
-                self._db.execute(  # Two machines can make the same packet, at different times.
-                    "INSERT INTO packets VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
-                    "ON CONFLICT DO UPDATE SET (time, file, offset, length) = (?3, ?4, ?5, ?6) WHERE ?3 > time",
-                    values,
-                )
+                self._add_packet(session, record, (file, offset, len(line)))
             elif isinstance(record, Note):
-                note = (session, record.id, _milliseconds(record.time), line)
-                self._db.execute("INSERT OR IGNORE INTO notes VALUES (?, ?, ?, ?)", note)
+                note = (session, record.id, type(record).__name__, _milliseconds(record.time), line)
+                self._db.execute("INSERT OR IGNORE INTO notes VALUES (?, ?, ?, ?, ?)", note)
         if not straight:
             head = self._choose_branch(session)
         self._db.execute(
@@ -115,6 +110,19 @@ class SessionLoader:
             for table in ("facts", "edits", "packets", "notes", "health", "tracers"):
                 self._db.execute(f"DELETE FROM {table} WHERE session = ?", (session,))
             self._db.execute("DELETE FROM sessions WHERE row = ?", (session,))
+
+    def _add_packet(self, session: int, packet: Packet, place: tuple[int, int, int]) -> None:
+        """Index a packet. One can be stored twice: by two machines, or when it is printed and later handed off."""
+        self._db.execute(
+            "INSERT INTO packets VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
+            "ON CONFLICT DO UPDATE SET (handed_off, time, file, offset, length) = (?3, ?4, ?5, ?6, ?7) "
+            "WHERE (?3, ?4) > (handed_off, time)",
+            (packet.id, session, not packet.preview, _milliseconds(packet.time), *place),
+        )
+        # A paste that lost its front matter names only its packet, and may have been indexed before it.
+        unjoined = "SELECT row FROM sessions WHERE pasted_packet = ? AND continues = ''"
+        for (later,) in list(self._db.execute(unjoined, (packet.id,))):
+            summarise(self._db, self._turns, later)
 
     def _add_turn(
         self, session: int, session_id: str, turn: Turn, line: bytes, at: tuple[int, int, int], groundwork: Groundwork

@@ -1,10 +1,11 @@
 """Reads turns: the index says where they are, and the vault what they say."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import apsw
+import msgspec
 
 from pantheon_desktop import records
 from pantheon_desktop.errors import PantheonError
@@ -43,6 +44,12 @@ POINTER_COLUMNS = (
 POINTER_TABLES = "turns t CROSS JOIN sessions s ON s.row = t.session CROSS JOIN files f ON f.row = t.file"
 IN_SPACE = "(:space IS NULL OR s.space IN (SELECT id FROM spaces WHERE canonical = :space))"
 """A condition on the session `s`. The space is the query's first parameter, and None means all of them."""
+_Note = TypeVar("_Note", bound=records.Note)
+
+
+def as_json(sessions: Sequence[str] | None) -> str | None:
+    """Return sessions' ids as a parameter that `json_each` can read, or None for no such limit."""
+    return None if sessions is None else msgspec.json.encode(sessions).decode()
 
 
 class TurnStore:
@@ -96,13 +103,16 @@ class TurnStore:
         copies = f"t.id = ? AND (s.id = ? OR t.flags & {Flag.COPY}) ORDER BY s.started, s.id LIMIT 1"
         return self.pointers(copies, turn.id, turn.session)[0]
 
-    def packets(self, space: str | None, limit: int) -> list[tuple[str, records.Packet]]:
-        """The latest packet of each session, newest first."""
+    def packets(
+        self, space: str | None, limit: int, among: Sequence[str] | None = None
+    ) -> list[tuple[str, records.Packet]]:
+        """Return the packet that each session was last handed off with, newest first. `among` limits the sessions."""
         rows = self._db.execute(
             "SELECT s.id, f.path, p.offset, p.length, max(p.time) FROM packets p "
-            f"JOIN sessions s ON s.row = p.session JOIN files f ON f.row = p.file WHERE {IN_SPACE} "
+            f"JOIN sessions s ON s.row = p.session JOIN files f ON f.row = p.file WHERE {IN_SPACE} AND p.handed_off "
+            "AND (:among IS NULL OR s.id IN (SELECT value FROM json_each(:among))) "
             "GROUP BY s.row ORDER BY 5 DESC, s.clock DESC, s.id LIMIT :limit",
-            {"space": space, "limit": limit},
+            {"space": space, "limit": limit, "among": as_json(among)},
         )
         found = ((session, records.decode(self._bytes(*place))) for session, *place, _ in rows)
         return [(session, packet) for session, packet in found if isinstance(packet, records.Packet)]
@@ -116,6 +126,15 @@ class TurnStore:
         ).get
         record = records.decode(self._bytes(*found[1:])) if found else None
         return (found[0], record) if isinstance(record, records.Packet) else None
+
+    def latest_note(self, session_id: str, note_type: type[_Note]) -> _Note | None:
+        """Return the session's latest note of a type, if it has one."""
+        line = self._db.execute(
+            "SELECT line FROM notes WHERE session = (SELECT row FROM sessions WHERE id = ?) AND type = ? "
+            "ORDER BY time DESC, id DESC LIMIT 1",
+            (session_id, note_type.__name__),
+        ).get
+        return msgspec.json.decode(line, type=note_type) if line else None
 
     def files_with_orphans(self) -> list[str]:
         original = f"SELECT 1 FROM turns o WHERE o.id = t.id AND NOT o.flags & {Flag.COPY}"

@@ -65,6 +65,8 @@ class Tools:
         caller = call.caller
         if copy and not call.has_a_desktop:
             raise PantheonError("This Pantheon is on another machine, so it cannot copy. Call again without `copy`.")
+        # An agent that only reads another session's handoff must not leave it waiting for the next session.
+        is_to_be_delivered = copy or bool(turns) or not session
         session = session or call.app.calling_session(caller, "pantheon_handoff")
         if turns:
             said = [(_ROLES[turn.role][0], turn.text) for turn in turns]
@@ -73,7 +75,13 @@ class Tools:
         if not session:
             return _ASK_FOR_TURNS
         make = partial(
-            call.app.handoff, session, target=target, account=account, artifacts=artifacts or (), within=caller.cwd
+            call.app.handoff,
+            session,
+            target=target,
+            account=account,
+            artifacts=artifacts or (),
+            within=caller.cwd,
+            deliver=is_to_be_delivered,
         )
         handoff = make(budget=budget and min(budget, _MAX_BUDGET))
         if handoff.tokens > _MAX_BUDGET:  # The settings or a profile allow more than one reply can hold.
@@ -124,7 +132,8 @@ class Tools:
         call = self._call_of(ctx)
 
         def read(scope: str | None) -> str:
-            found = call.app.resume(scope, page=page, target="mcp")
+            is_own_space = bool(scope and call.caller.cwd) and scope == call.app.space_at(call.caller.cwd)
+            found = call.app.resume(scope, page=page, target="mcp", checkout=call.caller.cwd if is_own_space else None)
             return found.text + (f"\n\nThere is more: call again with page={page + 1}." if found.more else "")
 
         return call.reading(space, read)

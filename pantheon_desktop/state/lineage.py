@@ -25,7 +25,7 @@ def lineage_of(reader: Reader, session_id: str, last: str | None = None) -> Line
     while True:
         lineage.turns[:0] = history
         lineage.sessions[:0] = dict.fromkeys([*(turn.session for turn in history), session_id])
-        paste = opening_paste(reader.turns, history)
+        paste = opening_paste(reader.turns, session_id, history)
         if not paste or paste.session in lineage.sessions:
             return lineage
         session_id = paste.session

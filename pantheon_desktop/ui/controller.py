@@ -114,6 +114,24 @@ class Controller(QObject):
 
         self._worker.submit(self._attempt, "Could not forget the session", work)
 
+    def rename(self, session_id: str, title: str) -> None:
+        def work() -> None:
+            self._app.rename(session_id, title)
+            self._refresh(self.snapshot.status)
+            self._watcher.commit_soon()
+
+        self._worker.submit(self._attempt, "Could not rename the session", work)
+
+    def detach(self, session_id: str, *, undo: bool) -> None:
+        def work() -> None:
+            self._app.detach(session_id, undo=undo)
+            self._refresh(self.snapshot.status)
+            self._watcher.commit_soon()
+            text = "The session is in its lineage again." if undo else "The session now stands alone."
+            self.noticed.emit(Notice("Lineage changed", text, good=True, of_window=True))
+
+        self._worker.submit(self._attempt, "Could not change the session's lineage", work)
+
     def expect_handoff(self, session_id: str | None) -> None:
         """Unless the pointer has moved on by the time that the worker is free."""
         self._expected = session_id

@@ -26,7 +26,23 @@ def quoted_title(session: SessionView, limit: int = 48) -> str:
 
 
 def whereabouts(session: SessionView) -> str:
-    return f"{one_line(session.space, 24)} · {label_of(session.client)}"
+    parts = [one_line(session.space, 24), one_line(session.branch or "", 24), label_of(session.client)]
+    return " · ".join(filter(None, parts))
+
+
+def menu_rows(sessions: list[SessionView]) -> list[str]:
+    """Return a line for each session. Those that would look the same also say when they were last active."""
+    names = [f"{one_line(session.title, 34)} · {whereabouts(session)}" for session in sessions]
+    rows = []
+    for session, name in zip(sessions, names, strict=True):
+        parts = [name]
+        if names.count(name) > 1 and session.updated:
+            parts.append(f"{session.updated.astimezone():%d %b %H:%M}")
+        if session.context_share is not None:  # The submenu says of what.
+            about = "~" if session.context_window_source == "guess" else ""
+            parts.append(f"{about}{session.context_share:.0%}")
+        rows.append(" · ".join(parts))
+    return rows
 
 
 def context(session: SessionView) -> str:

@@ -62,8 +62,8 @@ class Menu(QMenu):
             for line in labels.reasons(session)[:2]:
                 _add(self, line)
             self.addSeparator()
-        for session in snapshot.sessions:
-            self._add_session(session)
+        for session, summary in zip(snapshot.sessions, labels.menu_rows(snapshot.sessions), strict=True):
+            self._add_session(session, summary)
         self.addSeparator()
         for line in filter(None, [labels.status(snapshot), *textwrap.wrap(status.problem or "", 70)]):
             _add(self, line)
@@ -85,8 +85,7 @@ class Menu(QMenu):
         _add(self, "Settings…", partial(self.window_wanted.emit, "settings"))
         _add(self, "Quit Pantheon", QCoreApplication.quit)
 
-    def _add_session(self, session: SessionView) -> None:
-        summary = f"{one_line(session.title, 34)} · {labels.whereabouts(session)} · {session.context_summary}"
+    def _add_session(self, session: SessionView, summary: str) -> None:
         submenu = add_submenu(self, labels.for_menu(summary))
         submenu.setIcon(gauge_of(session))
         self._submenus.append(submenu)

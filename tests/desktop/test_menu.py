@@ -29,10 +29,22 @@ def test_the_menu_starts_with_the_session_last_typed_in(tray):
     enabled = [action.text() for action in tray.menu.actions() if action.isEnabled() and action.text()]
     assert enabled[:3] == [
         "Hand off “Retry failed webhooks”",
-        "Retry failed webhooks · billing · Claude Code · 68% of 200k (guess)",
-        "Speed up the invoice export · billing · Codex · 24% of 258k",
+        "Retry failed webhooks · billing · webhook-retries · Claude Code · ~68%",
+        "Speed up the invoice export · billing · main · Codex · 24%",
     ]
     assert enabled[-4:] == ["Open Pantheon", "Pause archiving", "Settings…", "Quit Pantheon"]
+
+
+def test_sessions_that_would_look_the_same_say_when_they_were_active(start_tray, app, home):
+    for hour in (9, 10):
+        PiTranscript(home, name=str(hour), start=datetime(2026, 3, 2, hour, tzinfo=UTC)).prompt("Run the tests")
+    app.paths()["layout"][0].touch()
+    tray = start_tray()
+
+    def rows():
+        return {action.text() for action in tray.menu.actions() if action.text().startswith("Run the tests")}
+
+    tray.until(lambda: len(rows()) == 2)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere this would use the real clipboard")
@@ -48,7 +60,7 @@ def test_a_handoff_that_cannot_be_copied_is_saved_and_named(tray, app):
 
 def test_a_guessed_window_can_be_overridden(tray):
     before = tray.icon.icon().cacheKey()
-    entry(entry(entry(tray.menu, "Claude Code · 68% of 200k (guess)").menu(), "Window size").menu(), "1M").trigger()
+    entry(entry(entry(tray.menu, "Claude Code · ~68%").menu(), "Window size").menu(), "1M").trigger()
     tray.until(lambda: "14% of 1M ·" in tray.icon.toolTip())
     assert tray.icon.icon().cacheKey() != before
 

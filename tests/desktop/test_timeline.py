@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from support import talk
 
 from pantheon_desktop.demo.stories import write_samples
-from pantheon_desktop.demo.transcripts import PiTranscript
+from pantheon_desktop.demo.transcripts import ClaudeTranscript, PiTranscript
 
 
 def titles(user):
@@ -16,6 +16,7 @@ def test_sessions_of_all_clients_are_listed_by_day_and_open_on_a_click(user):
     rows = user.rows("Timeline")
     assert rows[0] in ("Today", "Yesterday")
     assert rows[1].startswith("Retry failed webhooks, billing, Claude Code, ")
+    assert "on the branch webhook-retries" in rows[1]
     assert len(titles(user)) == 12
     user.read("Speed up the invoice export")
     user.arrives_at("1.8 seconds")
@@ -24,7 +25,7 @@ def test_sessions_of_all_clients_are_listed_by_day_and_open_on_a_click(user):
 def test_filters_combine_and_can_be_cleared(user):
     user.choose("Filter by space", "storefront")
     user.choose("Filter by client", "Codex")
-    user.until(lambda: titles(user) == ["Fix the flaky checkout test", "Write to both carts"])
+    user.until(lambda: titles(user) == ["Fix the flaky checkout test", "Plan the new cart"])
     user.choose("Filter by health", "Time to hand off")
     user.until(lambda: titles(user) == ["Fix the flaky checkout test"])
     user.choose("Filter by space", "handbook")
@@ -37,7 +38,7 @@ def test_a_lineage_is_one_chain(user):
     chained = [row for row in user.timeline.arrangement.rows if row.joins_above or row.joins_below]
     assert [(row.title, row.joins_above, row.joins_below) for row in chained] == [
         ("Read from the new cart", False, True),
-        ("Write to both carts", True, True),
+        ("Plan the new cart", True, True),
         ("Plan the new cart", True, False),
     ]
 
@@ -55,10 +56,32 @@ def test_sessions_that_begin_alike_are_told_apart(open_window, home):
     for name in ("login page", "billing report"):
         talk(PiTranscript(home, name=name), f"ok, can you look at the failing tests of the {name}", "Done.")
     for name in ("lexer", "printer"):
-        talk(PiTranscript(home, name=name), "Carry on with the plan in the notes", "Ok.", f"Now the {name}", "Done.")
+        session = ClaudeTranscript(home, name=name)
+        session.branch = name
+        talk(session, "Carry on with the plan in the notes", "Done.")
     user = open_window()
     user.until(lambda: len(titles(user)) == 4)
-    assert len({title[:34] for title in titles(user)}) == 4
+    rows = [row for row in user.timeline.arrangement.rows if row.session]
+    assert len({(row.title[:34], row.session.branch) for row in rows}) == 4
+
+
+def test_a_session_is_renamed_in_the_window_and_the_tray(user):
+    user.press("Ctrl+R")
+    user.answer("Webhooks, second try")
+    user.until(lambda: user.reader.header.title.text() == "Webhooks, second try")
+    assert user.row("Timeline", "Webhooks, second try") == 1
+    user.until(lambda: user.tray.menu.actions()[0].text() == "Hand off “Webhooks, second try”")
+
+
+def test_a_session_is_detached_and_joined_again(user):
+    detach = user.window.commands.detach
+    assert not detach.isEnabled()
+    user.read("Plan the new cart")
+    for label, title in (("&Detach", "Write to both carts"), ("Re&join", "Plan the new cart")):
+        user.window.commands.enable(has_session=True)
+        assert detach.text().startswith(label)
+        detach.trigger()
+        user.until(lambda title=title: user.reader.header.title.text() == title)
 
 
 def test_a_live_session_updates_in_place(user, home):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 class Commands:
     def __init__(self, window: "Window", controller: Controller, context_menu: QMenu) -> None:
         self._window = window
+        self._controller = controller
+        self._has_session = False
         space, bar = window.workspace, window.menuBar()
         reader = space.reader
 
@@ -57,6 +60,10 @@ class Commands:
         copy_citation = _add(menu, "Copy the C&itation", "Ctrl+Shift+C", reader.copy_citation)
         whole = _add(menu, "Open the &Whole Turn", "Ctrl+Return", reader.view_whole)
         menu.addSeparator()
+        rename = _add(menu, "Rena&me…", "Ctrl+R", self._ask_for_a_title)
+        self.detach = _add(menu, "&Detach from Its Lineage", "", self._switch_lineage)
+        for holder in (menu, context_menu):
+            holder.aboutToShow.connect(self._describe_lineage)
         restore = _add(menu, "&Restore Its Deleted Files", "", lambda: controller.restore(reader.session or ""))
         forget = _add(menu, "&Forget…", "", window.forget)
 
@@ -88,15 +95,18 @@ class Commands:
         _add(menu, "&Transcript", "Ctrl+2", self._at_work(reader.setFocus))
         _add(menu, "Memor&y, Skills and Threads", "Ctrl+3", lambda: window.show_page("memory"))
 
-        for group in ([copy, copy_citation, whole, from_here], [self.tools, self.chart], [cite, export]):
+        of_a_turn = [copy, copy_citation, whole, from_here]
+        for group in (of_a_turn, [self.tools, self.chart], [rename, self.detach], [cite, export]):
             context_menu.addActions(group)
             context_menu.addSeparator()
         self._of_a_session = [export, hand_off, from_here, self.monitoring, copy, copy_citation, whole, find, *steps]
-        self._of_a_session += [self.continue_in.menuAction(), restore, forget]
+        self._of_a_session += [self.continue_in.menuAction(), rename, restore, forget]
 
     def enable(self, *, has_session: bool) -> None:
         for action in self._of_a_session:
             action.setEnabled(has_session)
+        self._has_session = has_session
+        self._describe_lineage()
 
     @property
     def wants_tools(self) -> bool:
@@ -107,6 +117,25 @@ class Commands:
         space = self._window.workspace
         if brief := space.timeline.brief(space.reader.session or ""):
             fill_continue_menu(self.continue_in, controller, brief.id, brief.client)
+
+    def _ask_for_a_title(self) -> None:
+        if outline := self._window.workspace.reader.outline:
+            session = outline.session
+            question = "The session's title. Leave it empty to go back to the one that it had:"
+            rename = partial(self._controller.rename, session.id)
+            parts.ask(self._window, "Rename the session", question, "Rename", rename, session.title)
+
+    def _describe_lineage(self) -> None:
+        """Offer to detach a session that continues another, and to undo that for one that is detached."""
+        outline = self._window.workspace.reader.outline
+        is_detached = bool(outline and outline.session.detached)
+        is_joined = bool(outline and outline.session.continues)
+        self.detach.setText("Re&join Its Lineage" if is_detached else "&Detach from Its Lineage")
+        self.detach.setEnabled(self._has_session and (is_detached or is_joined))
+
+    def _switch_lineage(self) -> None:
+        if outline := self._window.workspace.reader.outline:
+            self._controller.detach(outline.session.id, undo=outline.session.detached)
 
     def _lend_tools(self) -> None:
         self._are_tools_lent = True

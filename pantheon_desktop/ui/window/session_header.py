@@ -7,7 +7,6 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
-from pantheon_desktop.browsing.timeline import headline
 from pantheon_desktop.clients import label_of
 from pantheon_desktop.text import counted, short_number
 from pantheon_desktop.ui.labels import for_menu
@@ -58,14 +57,15 @@ class SessionHeader(QFrame):
         self._reasons.setSpacing(0)
         self.details = parts.column(self.chart, self.reasons, gap=4)
         self._parent = _Link("A subagent. Open the session that started it", self._open_parent)
-        names = parts.column(self.title, self.facts, self._parent, gap=2)
+        self._earlier = _Link("It began with a handoff. Open the session that it continues", self._open_earlier)
+        names = parts.column(self.title, self.facts, self._parent, self._earlier, gap=2)
         top = parts.stretch(parts.row(names, *tools, gap=2), names)
         health = parts.stretch(parts.row(self.state, self.load), self.load)
         parts.fill(self, parts.column(top, health, self.details, margins=(20, 12, 14, 10), gap=6, name="header"))
 
     def show_session(self, session: SessionView) -> None:
         before, self._session = self._session, session
-        self.title.setText(headline(session.title))
+        self.title.setText(session.title)
         facts = [
             session.space,
             label_of(session.client),
@@ -76,6 +76,7 @@ class SessionHeader(QFrame):
         facts += [counted(session.turns, "turn"), "only the turns that the agent supplied" * session.partial]
         self.facts.setText(" · ".join(filter(None, facts)))
         self._parent.setVisible(bool(session.parent))
+        self._earlier.setVisible(bool(session.continues))
         self.state.setText(parts.STATES[session.health])
         parts.set_tone(self.state, session.health)
         used = f"{short_number(session.context_tokens or 0)} tokens, " * (session.context_share is not None)
@@ -114,6 +115,10 @@ class SessionHeader(QFrame):
     def _open_parent(self) -> None:
         if self._session and self._session.parent:
             self.session_wanted.emit(self._session.parent)
+
+    def _open_earlier(self) -> None:
+        if self._session and self._session.continues:
+            self.session_wanted.emit(self._session.continues)
 
     def _show_all(self) -> None:
         self._shows_all = True

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 from pantheon_desktop.browsing.arrangement import Row, day_of
 from pantheon_desktop.browsing.timeline import Brief
 from pantheon_desktop.clients import label_of
-from pantheon_desktop.text import counted
+from pantheon_desktop.text import counted, one_line
 from pantheon_desktop.ui.window.lists import Index, draw_selection
 from pantheon_desktop.ui.window.parts import STATES, draw_line, line_height
 from pantheon_desktop.ui.window.theme import Theme, font
@@ -26,6 +26,8 @@ def describe(row: Row) -> str:
     if not (brief := row.session):
         return day_name(row.day)
     notes = [row.title, brief.space, label_of(brief.client), STATES[brief.health], short_time(_time_of(brief))]
+    if brief.branch:
+        notes.append(f"on the branch {brief.branch}")
     notes += ["subagent"] * bool(row.depth) + ["continues an earlier session"] * bool(brief.continues)
     notes += [f"{counted(row.subagents, 'subagent')}, {'shown' if row.is_open else 'hidden'}"] * bool(row.subagents)
     return ", ".join(filter(None, notes))
@@ -90,6 +92,6 @@ class TimelineDelegate(QStyledItemDelegate):
             state = "Watch" if brief.health == "watch" else "Hand off"
             taken = draw_line(painter, below, state, small, getattr(colours, brief.health), right=True)
             below.adjust(0, 0, -taken - 10, 0)
-        facts = ["Subagent"] if row.depth else [brief.space, label_of(brief.client)]
+        facts = ["Subagent"] if row.depth else [brief.space, one_line(brief.branch, 24), label_of(brief.client)]
         facts += ["background"] if brief.background else [counted(brief.turns, "turn")]
-        draw_line(painter, below, " · ".join(facts), small, colours.muted)
+        draw_line(painter, below, " · ".join(filter(None, facts)), small, colours.muted)
