@@ -26,6 +26,7 @@ _STATUSES = {
     "cancelled": StepStatus.DROPPED,
     "deleted": StepStatus.DROPPED,
 }
+_LIST_FIELDS = ("todos", "todoList", "plan")
 _STEP_TEXT_FIELDS = ("content", "step", "title", "description")
 # Providers write their errors in English, whatever language the user works in.
 _LIMIT = re.compile(
@@ -50,7 +51,8 @@ def todo_list(entries: Any, *, replaces: bool = True) -> Details:
     steps = []
     for number, entry in enumerate(objects(parsed(entries))):
         text = next(filter(None, (string(entry.get(field)) for field in _STEP_TEXT_FIELDS)), "")
-        steps.append(step(str(entry.get("id") or number), text, string(entry.get("status"))))
+        status = string(entry.get("status")) or ("pending" if replaces else "")
+        steps.append(step(str(entry.get("id") or number), text, status))
     if replaces:
         return (Detail(type=DetailType.TODO_LIST), *steps)
     return tuple(steps)
@@ -68,13 +70,23 @@ def questions(entries: Any) -> Details:
     for number, entry in enumerate(objects(parsed(entries))):
         options = parsed(entry.get("options") or entry.get("choices"))
         offered = map(_option_text, options) if isinstance(options, list) else ()
-        found += question(str(entry.get("id") or number), string(entry.get("question")), offered)
+        text = string(entry.get("question") or entry.get("prompt"))
+        found += question(str(entry.get("id") or number), text, offered)
     return tuple(found)
 
 
 def answer(key: str, text: str) -> Detail:
     """Describe the user's answer to the question with this key, which is in the same turn or in its call."""
     return Detail(type=DetailType.ANSWER, key=key, text=text)
+
+
+def answered_questions(entries: Any) -> Details:
+    """Describe answers that a client gives as objects, each with its `question` and its `answer`."""
+    found: list[Detail] = []
+    for number, entry in enumerate(objects(entries)):
+        found += question(str(number), string(entry.get("question")))
+        found.append(answer(str(number), string(entry.get("answer"))))
+    return tuple(found)
 
 
 def refusal(reason: str = "") -> Detail:
@@ -108,7 +120,7 @@ def of_call(action: str, arguments: Any) -> Details:
     if not isinstance(arguments, dict):
         return ()
     if action == "plan":
-        entries = parsed(arguments.get("todos", arguments.get("plan")))
+        entries = next((parsed(arguments[field]) for field in _LIST_FIELDS if field in arguments), None)
         return todo_list(entries, replaces=not arguments.get("merge")) if isinstance(entries, list) else ()
     if action == "ask":
         return questions([arguments] if "question" in arguments else arguments.get("questions"))

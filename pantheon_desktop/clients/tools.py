@@ -13,7 +13,7 @@ from pantheon_desktop.records import Kind, Turn
 
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE)
 _PATH_FIELDS = ("file_path", "path", "notebook_path", "filePath", "absolute_path", "target_file", "targetFile")
-_REPLACEMENTS = (
+REPLACEMENTS = (
     ("old_string", "new_string"),
     ("oldText", "newText"),
     ("old_str", "new_str"),
@@ -41,6 +41,12 @@ def tool_call(name: str, action: str, call: str, arguments: Any) -> Turn:
         turn.action, turn.subject = "edit", ", ".join(turn.files)
     turn.text = turn.text or name
     return turn
+
+
+def user_command(command: str, output: str, *, failed: bool, cut: bool = False) -> Turn:
+    """Describe a shell command that the user ran in the client, with its output."""
+    ran = details.user_command(command)
+    return Turn(kind="other", text=f"! {command}\n{output}", failed=failed, cut=cut, details=(ran,))
 
 
 def block_turn(block: Json, said: Kind, actions: Mapping[str, str], entry: Entry) -> Turn:
@@ -77,7 +83,7 @@ def _change(arguments: Json) -> str:
     edits = arguments.get("edits")
     if isinstance(edits, list) and all(isinstance(edit, dict) for edit in edits):
         return _lines(*map(_change, edits), fields_text(arguments, "edits"))
-    for old, new in _REPLACEMENTS:
+    for old, new in REPLACEMENTS:
         if new in arguments:
             diff = _prefixed("-", arguments.get(old)), _prefixed("+", arguments[new])
             return _lines(fields_text(arguments, old, new), "@@", *diff)
