@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from pantheon_desktop.clients.content import as_text, blocks_of, string, text_of
+from pantheon_desktop.clients import details
+from pantheon_desktop.clients.codex.scripts import todo_list_in
+from pantheon_desktop.clients.content import as_text, at, blocks_of, string, text_of
 from pantheon_desktop.clients.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.clients.tools import tool_call
@@ -21,7 +23,14 @@ _ACTIONS = {
     "spawn_agent": "agent",
 }
 _EXIT_STATUS = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)$", re.MULTILINE)
-_REFUSALS = ("apply_patch verification failed", "Script failed", "exec_command failed", "failed to parse function")
+_FAILURES = ("apply_patch verification failed", "Script failed", "exec_command failed", "failed to parse function")
+# Whole phrases only: "rejected by user approval settings" is a policy's doing.
+_REFUSED = re.compile(
+    r"(?:Script failed\n.*Script error:\n)?"
+    r'(?:(?:exec command|patch) rejected by user|exec_command failed .*Rejected\(\\?"rejected by user\\?"\)\W*)\s*',
+    re.DOTALL,
+)
+_ABORTED = re.compile(r"(?:Wall time: [\d.]+ seconds\n)?aborted by user")
 _CUT_OUTPUT = re.compile(r"…\d+ (?:tokens|chars) truncated…|\.\.\. command output truncated|\[\.\.\. omitted \d+ of")
 _CALLS_KEPT = 64
 
@@ -61,7 +70,10 @@ class Calls(msgspec.Struct, omit_defaults=True):
             name = f"{payload['namespace']}__{name}"
         call = string(payload.get("call_id"))
         arguments = (kind == "function_call" and _json_object(given)) or given
-        entry.turns.append(tool_call(name, action, call, arguments))
+        turn = tool_call(name, action, call, arguments)
+        if name == "exec":
+            turn.details = todo_list_in(string(given))
+        entry.turns.append(turn)
         self._note(call, "called")
 
     def _output(self, payload: Json, entry: Entry) -> None:
@@ -79,8 +91,10 @@ class Calls(msgspec.Struct, omit_defaults=True):
             text = text_of(output, entry)
             header = text[: max(0, text.find("\nOutput:"))]
             status = _EXIT_STATUS.search(header)
-            failed = status[1] != "0" if status else text.startswith(_REFUSALS)
-        entry.turns.append(_result(call, text, failed))
+            failed = status[1] != "0" if status else text.startswith(_FAILURES)
+        result = _result(call, text, failed)
+        result.details += _answers(wrapped.get("answers"))
+        entry.turns.append(result)
         self._note(call, "running" if "Process running with session ID" in header else "finished")
 
     def _repeats_a_result(self, block: Json) -> bool:
@@ -134,7 +148,25 @@ class Calls(msgspec.Struct, omit_defaults=True):
 
 def _result(call: str, text: str, failed: bool) -> Turn:
     cut = ("truncated" in text or "omitted" in text) and bool(_CUT_OUTPUT.search(text))
-    return Turn(kind="tool_result", text=text, call=call, failed=failed, cut=cut)
+    result = Turn(kind="tool_result", text=text, call=call, failed=failed, cut=cut)
+    if "rejected by user" in text and _REFUSED.fullmatch(text):
+        result.failed, result.details = True, (details.refusal(),)
+    elif _ABORTED.match(text):
+        result.failed = True
+    return result
+
+
+def _answers(by_question: Any) -> details.Details:
+    """Read what the user chose in a dialog, and any note that they typed beside it."""
+    if not isinstance(by_question, dict):
+        return ()
+    found = []
+    for key, given in by_question.items():
+        choices = at(given, "answers")
+        if choices and isinstance(choices, list):
+            words = "\n".join(string(choice).removeprefix("user_note: ") for choice in choices)
+            found.append(details.answer(key, words))
+    return tuple(found)
 
 
 def _json_object(text: Any) -> Json | None:

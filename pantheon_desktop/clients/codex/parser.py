@@ -5,15 +5,28 @@ comes first, and which is there at all, differs by version. So both are read, an
 """
 
 import re
+from typing import Any, Literal
 
 import msgspec
 
+from pantheon_desktop.clients import details
+from pantheon_desktop.clients.codex import messages
 from pantheon_desktop.clients.codex.calls import Calls
-from pantheon_desktop.clients.content import blocks_of, content_of, count, object_in, string, text_of, unknown_record
+from pantheon_desktop.clients.content import (
+    as_text,
+    at,
+    blocks_of,
+    content_of,
+    count,
+    object_in,
+    string,
+    text_of,
+    unknown_record,
+)
 from pantheon_desktop.clients.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry, Identity
 from pantheon_desktop.ids import derive_id
-from pantheon_desktop.records import Kind, Turn
+from pantheon_desktop.records import DetailType, Kind, Turn
 
 # State, and events that only repeat a response item.
 _SILENT = {
@@ -30,7 +43,6 @@ _INJECTED = re.compile(
     r"|<(?:[a-z]+(?:[_ ][a-z]+)+|skill|INSTRUCTIONS)[ >])"
 )
 _IMAGE_WRAPPER = re.compile(r"</?image(?: name=.*)?>")
-_EDITOR_REQUEST = "## My request for Codex:"
 _UNPAIRED_KEPT = 8
 _REPLAY_SECONDS = 1
 
@@ -47,6 +59,12 @@ class _State(msgspec.Struct, omit_defaults=True):
     """When a fork began writing its parent's history again, until that is over."""
     prompts: list[str] = []
     """The link just before each prompt, which is where an in-file rollback returns to."""
+    task: Literal["over", "started", "under way"] = "over"
+    """A prompt that comes once the agent has said or done something in a task was typed in mid-turn."""
+    has_proposed_a_plan: bool = False
+    """Whether it has done so since the user's last message."""
+    goal: str = ""
+    """A digest of the thread's goal, which is written again whenever its progress changes."""
     last_link: str = ""
     records: int = 0
     calls: Calls = msgspec.field(default_factory=Calls)
@@ -58,6 +76,23 @@ def _unwrap(record: Json) -> tuple[str, Json]:
     if payload.get("type") == "item_completed":
         payload = object_in(payload, "item")
     return string(payload.get("type") or record.get("type") or record.get("record_type")) or "session_meta", payload
+
+
+def _ending(event: Json) -> list[Turn]:
+    """Describe how a task ended, unless it simply finished."""
+    if error := event.get("error"):
+        return [_failure(error)]
+    if reason := event.get("reason"):
+        by_the_user = (details.INTERRUPTION,) if reason == "interrupted" else ()
+        return [Turn(kind="other", text=f"Stopped: {as_text(reason)}", details=by_the_user)]
+    return []
+
+
+def _failure(error: Any) -> Turn:
+    """Describe an error that ended a task."""
+    message = string(at(error, "message")) or as_text(error)
+    code = as_text(at(error, "codex_error_info") or "")
+    return Turn(kind="other", text=f"Stopped: {message}", details=(details.failure(message, code),))
 
 
 class RolloutParser:
@@ -91,8 +126,8 @@ class RolloutParser:
         known = kind in _SILENT or self._conversation(kind, record, payload, entry)
         if not (known or state.calls.read(kind, payload, entry) or self._bookkeeping(kind, payload, entry)):
             entry.turns.append(unknown_record(record))
-        if any(turn.kind == "prompt" for turn in entry.turns):
-            state.prompts = [*state.prompts[-199:], state.last_link]
+        if state.task == "started" and any(turn.kind in ("reply", "tool_call") for turn in entry.turns):
+            state.task = "under way"
         if self._title:
             entry.facts["title"], self._title = self._title, ""
         state.last_link = entry.link
@@ -109,6 +144,10 @@ class RolloutParser:
             self._once("reply", "event", content, entry)
         elif kind == "agent_message":  # From another agent.
             entry.turns.append(Turn(kind="injected", text=text_of(content, entry)))
+        elif kind == "thread_goal_updated":
+            entry.turns.append(self._goal(payload))
+        elif kind == "Plan":  # The reply that follows holds it too, and has the detail.
+            entry.turns.append(Turn(kind="other", text=payload["text"]))
         elif kind == "reasoning":
             thoughts = [*blocks_of(payload.get("summary")), *blocks_of(payload.get("content"))]
             entry.turns.append(Turn(kind="thinking", text=text_of(thoughts, entry)))
@@ -133,9 +172,7 @@ class RolloutParser:
         if by_person and payload.get("role") == "user":
             self._once("prompt", "item", blocks, entry)
         else:
-            text = text_of(blocks, entry)
-            is_notice = text.startswith(("<user_shell_command>", "<turn_aborted>"))
-            entry.turns.append(Turn(kind="other" if is_notice else "injected", text=text))
+            entry.turns.append(messages.from_the_client(text_of(blocks, entry)))
 
     def _once(self, kind: Kind, channel: str, content: object, entry: Entry) -> None:
         words = "".join(string(block.get("text")) for block in blocks_of(content))
@@ -146,18 +183,46 @@ class RolloutParser:
             return
         self._state.unpaired = [*self._state.unpaired[1 - _UNPAIRED_KEPT :], f"{channel}/{digest}"]
         text = text_of(content, entry)
-        if kind == "prompt" and self._identity.parent:
-            kind = "injected"  # A parent agent's orders.
-        elif kind == "prompt" and text.lstrip().startswith("# ") and _EDITOR_REQUEST in text:
-            context, _, text = (part.strip() for part in text.rpartition(_EDITOR_REQUEST))
-            entry.asides.append(context)
-        entry.turns.append(Turn(kind=kind, text=text))
+        if kind == "reply":
+            entry.turns.append(self._reply(text))
+        elif self._identity.parent:
+            entry.turns.append(Turn(kind="injected", text=text))  # A parent agent's orders.
+        else:
+            entry.turns.append(self._user_message(text, entry))
+
+    def _reply(self, text: str) -> Turn:
+        reply = messages.from_the_model(text)
+        if reply.detail(DetailType.PLAN):
+            self._state.has_proposed_a_plan = True
+        return reply
+
+    def _user_message(self, text: str, entry: Entry) -> Turn:
+        state = self._state
+        turn = messages.from_the_user(text, entry, follows_a_plan=state.has_proposed_a_plan)
+        if turn.kind == "prompt" and state.task == "under way":
+            turn.details += (details.MID_TURN,)
+        state.has_proposed_a_plan = False
+        state.prompts = [*state.prompts[-199:], state.last_link]  # A rollback counts canned messages too.
+        return turn
+
+    def _goal(self, update: Json) -> Turn:
+        """Read a change to the thread's goal. The objective that the user gives `/goal` is written nowhere else."""
+        goal = update["goal"]
+        objective = string(goal["objective"])
+        digest = derive_id(objective, str(goal.get("createdAt")))
+        is_new = digest != self._state.goal
+        self._state.goal = digest
+        is_by_an_agent = update.get("turnId") or self._identity.parent  # Its own tool sets one within a turn.
+        if is_new and not is_by_an_agent:
+            return Turn(kind="prompt", text=objective)
+        return Turn(kind="other", text=f"Goal ({string(goal.get('status'))}): {objective}")
 
     def _bookkeeping(self, kind: str, payload: Json, entry: Entry) -> bool:
         state = self._state
         if kind == "session_meta" and "id" in payload:
             self._header(payload, entry)
         elif kind == "task_started":
+            state.task = "started"
             if task := string(payload.get("turn_id")):
                 state.scope, state.numbers = task, {}
             entry.facts["window"] = count(payload.get("model_context_window"))
@@ -170,13 +235,14 @@ class RolloutParser:
         elif kind == "thread_rolled_back":
             undone = min(count(payload.get("num_turns")), len(state.prompts))
             if undone:
-                entry.follows = state.prompts[-undone]
+                entry.follows, entry.rewinds = state.prompts[-undone], True
                 del state.prompts[-undone:]
             entry.turns.append(Turn(kind="other", text="Conversation rewound"))
         elif kind in ("task_complete", "turn_aborted"):
-            content = payload.get("error") or payload.get("reason")
-            if content:
-                entry.turns.append(Turn(kind="other", text=f"Stopped: {text_of(content, entry)}"))
+            state.task = "over"
+            entry.turns += _ending(payload)
+        elif kind == "error":
+            entry.turns.append(_failure(payload))
         else:
             return False
         return True

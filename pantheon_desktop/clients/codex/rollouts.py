@@ -22,6 +22,7 @@ _CWD = re.compile(r'<cwd>([^<\n]*)</cwd>|Current working directory: ([^\n"]*)')
 class Codex(AppendingClient):
     name = "codex"
     label = "Codex"
+    revision = 2
     folder_variables: tuple[str, ...] = ("CODEX_HOME",)
     forks_need_their_source = True
     program = "codex"
