@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from pantheon_desktop.clients import gemini
-from pantheon_desktop.clients.appended import AppendingClient, Stateless
+import msgspec
+
+from pantheon_desktop.clients import details
+from pantheon_desktop.clients.appended import AppendingClient
 from pantheon_desktop.clients.content import at, content_of, count, object_in, objects, string, unknown_record
 from pantheon_desktop.clients.folders import folder_from, stem_of
+from pantheon_desktop.clients.gemini import parts as gemini
 from pantheon_desktop.clients.hooks import Hooks
 from pantheon_desktop.clients.jsonl import Json
 from pantheon_desktop.clients.protocol import Client, Entry, Identity
@@ -15,11 +18,15 @@ from pantheon_desktop.clients.tools import tool_call
 from pantheon_desktop.records import Turn
 
 _SILENT = {"ui_telemetry", "attribution_snapshot", "file_history_snapshot"}
+_NEW_GOAL = ("create", "replace", "edit")
+# A hook can block a command, and its body is then never written. A message that comes later is the user's own.
+_BODY_SECONDS = 30
 
 
 class Qwen(AppendingClient):
     name = "qwen"
     label = "Qwen Code"
+    revision = 2
     folder_variables = ("QWEN_HOME", "QWEN_RUNTIME_DIR")
     mcp_names = ("qwen-cli-mcp-client",)
     program = "qwen"
@@ -47,7 +54,7 @@ class Qwen(AppendingClient):
         return Identity(session, cwd, forked_from=string(at(row, "forkedFrom", "sessionId")) or None)
 
     def parser(self, path: Path, identity: Identity, saved: bytes) -> "_Parser":
-        return _Parser(identity)
+        return _Parser(identity, msgspec.json.decode(saved, type=_State))
 
     def predecessors(self, path: Path) -> list[Path]:
         """So that the text which a fork shares is stored with its source."""
@@ -82,9 +89,18 @@ def _folder() -> Path:
     return folder_from("QWEN_HOME", Path.home() / ".qwen")
 
 
-class _Parser(Stateless):
-    def __init__(self, identity: Identity) -> None:
+class _State(msgspec.Struct, omit_defaults=True):
+    body_due_by: float = 0
+    """Until when a message is the body of the custom command that was just recorded."""
+
+
+class _Parser:
+    def __init__(self, identity: Identity, state: _State) -> None:
         self._identity = identity
+        self._state = state
+
+    def save(self) -> bytes:
+        return msgspec.json.encode(self._state)
 
     def entry_for(self, record: Json) -> Entry:
         uuid = string(record.get("uuid"))
@@ -96,8 +112,7 @@ class _Parser(Stateless):
         kind, subtype, parts = record.get("type"), record.get("subtype"), objects(at(record, "message", "parts"))
         if kind == "user":
             text = "\n".join(gemini.text_of_part(one, entry) for one in parts)
-            is_human = record.get("provenance", "real_user") == "real_user" and not self._identity.parent
-            entry.turns.append(gemini.typed(text, entry) if is_human else Turn(kind="injected", text=text))
+            entry.turns.append(self._user(record, text, entry))
         elif kind == "assistant":
             entry.turns += [_said(one, entry, cut="usageMetadata" not in record) for one in parts]
             if tokens := count(at(record, "usageMetadata", "promptTokenCount")):
@@ -111,14 +126,36 @@ class _Parser(Stateless):
         elif subtype == "custom_title":
             entry.facts["name"] = string(at(record, "systemPayload", "customTitle"))
         elif subtype not in _SILENT:
-            entry.turns.append(
-                unknown_record(
-                    {name: record[name] for name in ("type", "subtype", "systemPayload", "message") if name in record}
-                    or record
-                )
-            )
+            entry.turns.append(self._system(record, entry))
         if kind not in ("assistant", "tool_result"):
             entry.follows = self._link(string(record.get("parentUuid"))) or None
+
+    def _user(self, row: Json, text: str, entry: Entry) -> Turn:
+        if row.get("provenance", "real_user") != "real_user" or self._identity.parent:
+            return Turn(kind="injected", text=text)
+        turn = gemini.typed(text, entry)
+        if row.get("subtype") == "mid_turn_user_message":
+            turn.text = string(at(row, "systemPayload", "displayText")) or turn.text
+            turn.details = (details.MID_TURN,)
+        elif entry.time and entry.time.timestamp() <= self._state.body_due_by:
+            turn.kind = "injected"
+        self._state.body_due_by = 0
+        return turn
+
+    def _system(self, row: Json, entry: Entry) -> Turn:
+        """Read a custom command, a goal or a recap, and keep any other row as it is."""
+        subtype, payload = row.get("subtype"), row.get("systemPayload")
+        if subtype == "slash_command" and at(payload, "sentToModel"):
+            self._state.body_due_by = entry.time.timestamp() + _BODY_SECONDS if entry.time else 0
+            return Turn(kind="prompt", text=string(at(payload, "rawCommand")))
+        objective = string(at(payload, "snapshot", "goal", "objective"))
+        if subtype == "goal_state" and objective and at(payload, "cause") in _NEW_GOAL:
+            return Turn(kind="prompt", text=objective)
+        for item in objects(at(payload, "outputHistoryItems")):
+            if item.get("type") == "away_recap" and (text := string(item.get("text"))):
+                return Turn(kind="other", text=text, details=(details.recap(text),))
+        telling: Json = {name: row[name] for name in ("type", "subtype", "systemPayload", "message") if name in row}
+        return unknown_record(telling or row)
 
     def _link(self, uuid: str) -> str:
         return uuid and f"{self._identity.native_id}/{uuid}"
@@ -129,15 +166,20 @@ def _said(one: Json, entry: Entry, *, cut: bool) -> Turn:
         name, arguments = string(call.get("name")), call.get("args")
         if name == "tool_call" and string(at(arguments, "name")):  # How it reaches a tool that it had to search for.
             name, arguments = arguments["name"], arguments.get("arguments")
-        return tool_call(name, gemini.ACTIONS.get(name, ""), string(call.get("id")), arguments)
+        turn = tool_call(name, gemini.ACTIONS.get(name, ""), string(call.get("id")), arguments)
+        if name == "exit_plan_mode" and (plan := string(at(arguments, "plan"))):
+            turn.details = (details.plan(plan),)
+        return turn
     return Turn(kind="thinking" if one.get("thought") else "reply", text=gemini.text_of_part(one, entry), cut=cut)
 
 
 def _result(response: Json, row: Json) -> Turn:
     turn = gemini.result_of(response)
     turn.failed = turn.failed or at(row, "toolCallResult", "status") == "error"
+    shown = at(row, "toolCallResult", "resultDisplay")
+    if at(shown, "type") == "ask_user_question_answers":
+        turn.details = details.answered_questions(shown.get("answers"))
     if turn.text.startswith("Tool output was too large"):
-        shown = at(row, "toolCallResult", "resultDisplay")
         whole = string(at(shown, "output") or shown)
         turn.cut = len(whole) <= len(turn.text) or "[CONTENT TRUNCATED]" in whole
         turn.text = max(whole, turn.text, key=len)
