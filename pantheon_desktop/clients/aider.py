@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from pantheon_desktop.clients import details
 from pantheon_desktop.clients.documents import Document, content_of_file, part
 from pantheon_desktop.clients.protocol import Client, Entry, Identity, Part
 from pantheon_desktop.clients.tools import tool_call
@@ -16,6 +17,8 @@ from pantheon_desktop.records import Kind, Turn
 
 _START = re.compile(r"^# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)$", re.MULTILINE)
 _OWN_COMMAND = re.compile(r"!|/(?!(?:ask|code|architect|context)\s+\S)[a-z-]+(?:\s|$)|<blank>$")
+_SHELL_COMMAND = re.compile(r"(?:!|/run |/test |/(?=git ))\s*(\S.*)", re.DOTALL)
+_MODEL_ERROR = re.compile(r"(?:\w+Error: )?litellm\.\w+Error: ")
 _TOKENS = re.compile(r"^Tokens: ([\d.,]+)(k?) sent", re.MULTILINE)
 _MODEL = re.compile(r"^(?:Main model|Models?): (\S+)", re.MULTILINE)
 _APPLIED = re.compile(r"^Applied edit to (.+)$", re.MULTILINE)
@@ -24,6 +27,7 @@ _APPLIED = re.compile(r"^Applied edit to (.+)$", re.MULTILINE)
 class Aider(Client):
     name = "aider"
     label = "Aider"
+    revision = 2
     folder_variables = ("AIDER_CHAT_HISTORY_FILE",)
     has_tools = False
     project_files = (".aider.chat.history.md",)
@@ -63,6 +67,7 @@ def _read(identity: Identity, started: str, text: str) -> Document:
     for number, (kind, words) in enumerate(_blocks(text)):
         entry = Entry(key=f"{identity.native_id}/{number}", content=words, time=time)
         entry.turns = [Turn(kind="other" if kind == "prompt" and _OWN_COMMAND.match(words) else kind, text=words)]
+        entry.turns[0].details = _details_of(kind, words)
         if kind == "other":
             edits = enumerate(_APPLIED.findall(words))
             entry.turns += [tool_call("edit", "edit", f"{entry.key}/{at}", {"path": path}) for at, path in edits]
@@ -72,6 +77,16 @@ def _read(identity: Identity, started: str, text: str) -> Document:
                 entry.facts["tokens"] = round(float(sent[1].replace(",", "")) * (1000 if sent[2] else 1))
         entries.append(entry)
     return Document(identity, entries)
+
+
+def _details_of(kind: Kind, words: str) -> details.Details:
+    if kind == "prompt" and (command := _SHELL_COMMAND.match(words)):
+        return (details.user_command(command[1]),)
+    if kind == "other" and _MODEL_ERROR.match(words):
+        return (details.failure(words),)
+    if kind == "other" and words.startswith("^C"):
+        return (details.INTERRUPTION,)
+    return ()
 
 
 def _blocks(text: str) -> Iterator[tuple[Kind, str]]:

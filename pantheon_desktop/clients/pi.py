@@ -6,6 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 import msgspec
 
+from pantheon_desktop.clients import details
 from pantheon_desktop.clients.appended import AppendingClient
 from pantheon_desktop.clients.content import (
     as_text,
@@ -24,7 +25,7 @@ from pantheon_desktop.clients.hooks import Hooks
 from pantheon_desktop.clients.jsonl import Json
 from pantheon_desktop.clients.protocol import START, CallerClue, Client, Entry, Identity
 from pantheon_desktop.clients.setup import Launcher, Setup, commands, mcp_entry, script
-from pantheon_desktop.clients.tools import tool_call
+from pantheon_desktop.clients.tools import tool_call, user_command
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.records import Turn
 
@@ -37,6 +38,7 @@ _SKILL = re.compile(r'<skill name="([^"\n]+)".*?</skill>', re.DOTALL)
 class Pi(AppendingClient):
     name = "pi"
     label = "Pi"
+    revision = 2
     folder_variables: tuple[str, ...] = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
     program = "pi"
     hooks = Hooks(
@@ -166,7 +168,8 @@ class _Parser:
             entry.turns.append(_result(message, entry))
         elif role == "bashExecution":
             output, cut = _whole_output(string(message.get("output")), message, entry)
-            entry.turns.append(Turn(kind="other", text=f"! {string(message.get('command'))}\n{output}", cut=cut))
+            failed = bool(message.get("exitCode") or message.get("cancelled"))
+            entry.turns.append(user_command(string(message.get("command")), output, failed=failed, cut=cut))
         elif role == "system":
             text = text_of(message.get("content"), entry) or fields_text(message.get("sections") or {})
             entry.turns.append(Turn(kind="injected", text=text))
@@ -191,7 +194,9 @@ class _Parser:
                     Turn(kind="reply" if kind == "text" else "other", text=text_of(block, entry), cut=stopped)
                 )
         if stopped:
-            entry.turns.append(Turn(kind="other", text=string(message.get("errorMessage"))))
+            reason = string(message.get("errorMessage"))
+            stop = details.INTERRUPTION if message["stopReason"] == "aborted" else details.failure(reason)
+            entry.turns.append(Turn(kind="other", text=reason, details=(stop,)))
         elif tokens := count(*map((message.get("usage") or {}).get, ("input", "cacheRead", "cacheWrite"))):
             entry.facts |= {"model": string(message.get("model")), "tokens": tokens}
 
@@ -205,19 +210,19 @@ def _typed(text: str, entry: Entry) -> Turn:
 
 
 def _result(message: Json, entry: Entry) -> Turn:
-    details = message.get("details")
+    about = message.get("details")
     shown = text_of(message.get("content"), entry)
-    text, cut = _whole_output(shown, details if isinstance(details, dict) else {}, entry)
+    text, cut = _whole_output(shown, about if isinstance(about, dict) else {}, entry)
     failed = bool(message.get("isError"))
     if failed and text is not shown:
         text += "\n" + shown.rpartition("\n")[2]  # The exit status is not in the file.
     return Turn(kind="tool_result", text=text, call=string(message.get("toolCallId")), failed=failed, cut=cut)
 
 
-def _whole_output(shown: str, details: Json, entry: Entry) -> tuple[str, bool]:
+def _whole_output(shown: str, about: Json, entry: Entry) -> tuple[str, bool]:
     """The output, and whether it is cut. A transcript may name any path, so only files named as Pi's own are read."""
-    path = Path(string(details.get("fullOutputPath")))
+    path = Path(string(about.get("fullOutputPath")))
     whole = side_file(path, entry) if _OUTPUT_FILE.fullmatch(path.name) else None
     if whole is not None:
         return whole, False
-    return shown, any(details.get(field) for field in ("fullOutputPath", "truncated", "truncation"))
+    return shown, any(about.get(field) for field in ("fullOutputPath", "truncated", "truncation"))

@@ -1,12 +1,14 @@
 """VS Code's Copilot Chat: one document a session, or a log of patches that builds it."""
 
 import contextlib
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from pantheon_desktop.clients import details
 from pantheon_desktop.clients.content import (
     as_text,
     at,
@@ -38,12 +40,14 @@ _BOOKKEEPING = {
     *("undoStop", "codeblockUri", "prepareToolInvocation", "progressTaskSerialized", "progressTask"),
     *("progressMessage", "mcpServersStarting"),
 }
-_PENDING, _NEEDS_INPUT = 0, 4
+_PENDING, _CANCELLED, _NEEDS_INPUT = 0, 2, 4
+_PLAN_APPROVAL = "Start implementation"  # What the button under the Plan agent's reply sends.
 
 
 class VsCode(Client):
     name = "vscode"
     label = "VS Code Copilot Chat"
+    revision = 2
     folder_variables = APP_VARIABLES
 
     def roots(self) -> list[Path]:
@@ -86,7 +90,18 @@ def _read(path: Path) -> Document | None:
     name = string(session.get("sessionId")) or (path.stem if path.parent.name in _FOLDERS else requests[0]["requestId"])
     last.facts["name"] = string(session.get("customTitle"))
     entries = [entry for request in requests for entry in _entries(request, is_last=request is requests[-1])]
+    _mark_approved_plans(entries)
     return Document(Identity(name, workspace_folder(path.parent.parent)), [*entries, last])
+
+
+def _mark_approved_plans(entries: list[Entry]) -> None:
+    """Mark each approval, and the reply before it. Nothing else tells a plan from any other reply."""
+    for response, request in itertools.pairwise(entries):
+        replies = [turn for turn in response.turns if turn.kind == "reply" and turn.text]
+        for turn in request.turns:
+            if replies and turn.kind == "prompt" and turn.text == _PLAN_APPROVAL:
+                turn.kind, turn.details = "injected", (details.APPROVAL,)
+                replies[-1].details = (details.plan(replies[-1].text),)
 
 
 def _replayed(path: Path, damage: Entry) -> Any:
@@ -132,7 +147,7 @@ def _entries(request: Json, *, is_last: bool) -> Iterator[Entry]:
         calls = sum(len(objects(one.get("toolCalls"))) for one in rounds)
         is_complete = calls and calls >= sum(piece.get("kind") == "toolInvocationSerialized" for piece in shown)
         entry.turns = list(_as_sent(rounds, about, shown) if is_complete else _as_shown(shown))
-        entry.turns.append(Turn(kind="other", text=string(at(request, "result", "errorDetails", "message"))))
+        entry.turns.append(_stop(request))
         if summary := string(at(about, "summary", "text")):
             entry.turns.append(Turn(kind="summary", text=summary, compaction=True))
         model = string(at(about, "resolvedModel") or request.get("modelId")).removeprefix("copilot/")
@@ -140,15 +155,40 @@ def _entries(request: Json, *, is_last: bool) -> Iterator[Entry]:
     yield entry
 
 
+def _stop(request: Json) -> Turn:
+    """Describe the error or the interrupt that ended a response. The turn is empty if there was none."""
+    error = at(request, "result", "errorDetails")
+    turn = Turn(kind="other", text=string(at(error, "message")))
+    if request.get("isCanceled") or at(request, "modelState", "value") == _CANCELLED:
+        turn.text, turn.details = turn.text or "Canceled", (details.INTERRUPTION,)
+    elif turn.text:
+        is_a_limit = at(error, "isRateLimited") or at(error, "isQuotaExceeded")
+        turn.details = (details.failure(turn.text, "rate limit" if is_a_limit else ""),)
+    return turn
+
+
 def _as_sent(rounds: list[Json], about: Json, shown: list[Json]) -> Iterator[Turn]:
     yield from (turn for turn in _as_shown(shown) if turn.kind == "thinking")
+    # Only the display has exit codes, and it does not share the calls' ids.
+    runs = [piece["toolSpecificData"] for piece in shown if at(piece, "toolSpecificData", "commandLine", "original")]
     for one in rounds:
         yield Turn(kind="reply", text=string(one.get("response")).strip())
         for call in objects(one.get("toolCalls")):
             name, call_id = string(call.get("name")), string(call.get("id"))
-            yield tool_call(name, _ACTIONS.get(name, ""), call_id, parsed(call.get("arguments")))
+            turn = tool_call(name, _ACTIONS.get(name, ""), call_id, parsed(call.get("arguments")))
+            failed = turn.action == "shell" and _take_exit_code(runs, turn.subject) != 0
+            yield turn
             if result := at(about, "toolCallResults", call_id):
-                yield Turn(kind="tool_result", text="".join(_texts_in(result)), call=call_id)
+                yield Turn(kind="tool_result", text="".join(_texts_in(result)), call=call_id, failed=failed)
+
+
+def _take_exit_code(runs: list[Json], command: str) -> object:
+    """Remove the first run of a command from the list, and return its exit code, or 0 if that is unknown."""
+    for run in runs:
+        if run["commandLine"]["original"] == command:
+            runs.remove(run)
+            return at(run, "terminalCommandState", "exitCode") or 0
+    return 0
 
 
 def _texts_in(node: Any) -> Iterator[str]:

@@ -15,6 +15,7 @@ _TASK = "ui_messages.json"
 
 class _Extension(Client):
     extension: str
+    revision = 2
 
     def roots(self) -> list[Path]:
         return [folder / "tasks" for folder in self._folders()]

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from pantheon_desktop.clients import details
 from pantheon_desktop.clients.content import (
     as_text,
     at,
@@ -36,6 +37,7 @@ def read(path: Path) -> Document:
     )
     identity = Identity(document["sessionId"], string(at(manifest, "cwd")), parent)
     entries = [_entry(message, by_agent=bool(parent)) for message in objects(document["messages"])]
+    _add_answers([turn for entry in entries for turn in entry.turns])
     if not parent:
         # The messages stay whole, and this file has only the latest compaction.
         compaction = optional_json(folder / f"{folder.name}.compaction.json")
@@ -47,6 +49,14 @@ def read(path: Path) -> Document:
         title, branch = at(manifest, "metadata", "title"), at(manifest, "metadata", "git", "branch")
         entries.append(Entry(facts={"title": string(title), "branch": string(branch)}))
     return Document(identity, entries)
+
+
+def _add_answers(turns: list[Turn]) -> None:
+    """Mark the result of each question as its answer: it holds nothing else."""
+    questions = {turn.call for turn in turns if turn.action == "ask"}
+    for turn in turns:
+        if turn.kind == "tool_result" and turn.call in questions and not turn.failed:
+            turn.details = (details.answer("0", turn.text),)
 
 
 def _entry(message: Json, *, by_agent: bool) -> Entry:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from pantheon_desktop.clients import details
 from pantheon_desktop.clients.content import (
     at,
     binary,
@@ -23,9 +24,14 @@ from pantheon_desktop.clients.protocol import Entry, Identity
 from pantheon_desktop.clients.tools import actions, tool_call
 from pantheon_desktop.records import Kind, Turn
 
-_ACTIONS = actions(read="readFile", edit="editedExistingFile newFileCreated appliedDiff insertContent searchAndReplace")
+_ACTIONS = actions(
+    read="readFile",
+    edit="editedExistingFile newFileCreated appliedDiff insertContent searchAndReplace",
+    plan="updateTodoList",
+)
 _SILENT = {"api_req_finished", "checkpoint_created", "checkpoint_saved", "resume_task", "resume_completed_task"}
 _COMPACTIONS = ("condense_context", "sliding_window_truncation", "compaction")
+_CHECKLIST_ITEM = re.compile(r"^\s*- \[([ xX])\] (.+)$", re.MULTILINE)
 _RESULT = re.compile(r"\[[^\n]*\] Result:")
 
 
@@ -52,16 +58,14 @@ def read(path: Path) -> Document | None:
 
 def _entries(message: Json, is_first: bool, identity: Identity) -> Iterator[Entry]:
     subtype, text = string(message.get(string(message.get("type")))), string(message.get("text"))
-    key, time, details = f"{identity.native_id}/{message.get('ts')}/{subtype}", moment(message.get("ts")), parsed(text)
+    key, time, fields = f"{identity.native_id}/{message.get('ts')}/{subtype}", moment(message.get("ts")), parsed(text)
     if subtype == "api_req_started":  # Its text gains the token counts later.
-        request = (
-            string(at(details, "request")).partition("<environment_details>")[0].removesuffix("Loading...").strip()
-        )
+        request = string(at(fields, "request")).partition("<environment_details>")[0].removesuffix("Loading...").strip()
         if _RESULT.match(request):
             yield Entry(key=f"{key}/request", turns=[Turn(kind="tool_result", text=request)], time=time)
-        tokens, cached = count(at(details, "tokensIn")), count(at(details, "cacheReads"), at(details, "cacheWrites"))
+        tokens, cached = count(at(fields, "tokensIn")), count(at(fields, "cacheReads"), at(fields, "cacheWrites"))
         # Roo, which names the protocol, has the cache in `tokensIn` already.
-        yield Entry(key=key, facts={"tokens": tokens + (0 if at(details, "apiProtocol") else cached)}, time=time)
+        yield Entry(key=key, facts={"tokens": tokens + (0 if at(fields, "apiProtocol") else cached)}, time=time)
         return
     entry = Entry(key=key, content=text, time=time)
     with keeping_the_misshapen(message, entry):
@@ -76,20 +80,28 @@ def _entries(message: Json, is_first: bool, identity: Identity) -> Iterator[Entr
 
 def _turn(message: Json, subtype: str, key: str) -> Turn:
     text = string(message.get("text"))
-    details = parsed(text)
+    fields = parsed(text)
     match subtype:
-        case "text" | "completion_result" | "followup" | "plan_mode_respond":
-            return Turn(kind="reply", text=string(at(details, "question") or at(details, "response")) or text)
+        case "text" | "completion_result" | "plan_mode_respond":
+            return Turn(kind="reply", text=string(at(fields, "response")) or text)
+        case "followup":  # The answer is the user's next message.
+            question = string(at(fields, "question")) or text
+            options = at(fields, "options") or [one.get("answer") for one in objects(at(fields, "suggest"))]
+            return Turn(kind="reply", text=question, details=details.question("0", question, map(string, options)))
+        case "task_progress":
+            return Turn(kind="other", text=text, details=_checklist(text))
+        case "api_req_failed":
+            return Turn(kind="other", text=text, details=(details.failure(string(at(fields, "message")) or text),))
         case "reasoning":
             return Turn(kind="thinking", text=text)
         case "command":
             command = text.partition("\nOutput:")[0].removesuffix("REQ_APP")
             return tool_call("execute_command", "shell", key, {"command": command})
         case "tool":
-            return tool_call(details["tool"], _ACTIONS.get(details["tool"], ""), key, details)
+            return tool_call(fields["tool"], _ACTIONS.get(fields["tool"], ""), key, fields)
         case "use_mcp_server":
             return tool_call(
-                f"{details['serverName']}__{details.get('toolName')}", "", key, parsed(details.get("arguments"))
+                f"{fields['serverName']}__{fields.get('toolName')}", "", key, parsed(fields.get("arguments"))
             )
         case "command_output" | "mcp_server_response":
             return Turn(kind="tool_result", text=text)
@@ -98,6 +110,13 @@ def _turn(message: Json, subtype: str, key: str) -> Turn:
             return Turn(kind="summary", text=summary, compaction=True)
         case _:
             return Turn(kind="other", text=text)
+
+
+def _checklist(text: str) -> details.Details:
+    """Read Cline's to-do list, which it keeps as Markdown."""
+    items = _CHECKLIST_ITEM.findall(text)
+    steps = [{"content": words, "status": "pending" if mark == " " else "done"} for mark, words in items]
+    return details.todo_list(steps) if steps else ()
 
 
 def _results_sent(history: Path) -> Iterator[Entry]:

@@ -16,6 +16,7 @@ _EDITOR, _CLI, _TRANSCRIPTS = "state.vscdb", "store.db", "agent-transcripts"
 class Cursor(Client):
     name = "cursor"
     label = "Cursor"
+    revision = 2
     folder_variables = APP_VARIABLES
     program = "cursor-agent"
 

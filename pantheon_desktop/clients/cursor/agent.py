@@ -8,20 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pantheon_desktop.clients.content import at, blocks_of, keeping_the_misshapen, parsed, string
+from pantheon_desktop.clients.cursor.turns import ACTIONS, add_plan, from_the_user
 from pantheon_desktop.clients.documents import Document, content_of_file, database, records_in
 from pantheon_desktop.clients.folders import stem_of
 from pantheon_desktop.clients.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry, Identity
-from pantheon_desktop.clients.tools import actions, block_turn
-from pantheon_desktop.records import Turn
+from pantheon_desktop.clients.tools import block_turn
 
-ACTIONS = actions(
-    shell="Shell run_terminal_cmd run_terminal_command_v2",
-    read="Read ReadFile read_file read_file_v2",
-    edit="Write StrReplace ApplyPatch edit_file edit_file_v2 search_replace write apply_patch",
-    plan="TodoWrite todo_write",
-    agent="Task",
-)
 _TYPED = re.compile(r"<user_query>\s*(.*?)\s*</user_query>", re.DOTALL)
 _SPEAKER = re.compile(r"^(user|assistant):[ \t]*$\n?", re.MULTILINE)
 _SUB_BLOCK = re.compile(r"^\[(Thinking|Tool call|Tool result)\] ?(.*(?:\n[ \t].*|\n(?=\n[ \t]))*)", re.MULTILINE)
@@ -68,13 +61,12 @@ def _entries(identity: Identity, messages: list[Json], path: Path) -> Iterator[E
     for number, message in enumerate(messages):
         entry = Entry(key=f"{identity.native_id}/{number}", content=message.get("content"), time=time)
         with keeping_the_misshapen(message, entry):
-            for block in blocks_of(message["content"]):
-                turn = block_turn(
-                    _as_anthropic(block), "reply" if message["role"] == "assistant" else "injected", ACTIONS, entry
-                )
+            for block in map(_as_anthropic, blocks_of(message["content"])):
+                turn = block_turn(block, "reply" if message["role"] == "assistant" else "injected", ACTIONS, entry)
+                add_plan(turn, block.get("input"))
                 if turn.kind == "injected" and not identity.parent and (typed := _TYPED.search(turn.text)):
                     entry.asides += filter(None, [_TYPED.sub("", turn.text).strip()])
-                    turn = Turn(kind="prompt", text=typed[1])
+                    turn = from_the_user(typed[1])
                 entry.turns.append(turn)
         yield entry
 

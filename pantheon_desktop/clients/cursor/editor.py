@@ -11,8 +11,9 @@ from urllib.parse import unquote, urlsplit
 
 import apsw
 
+from pantheon_desktop.clients import details
 from pantheon_desktop.clients.content import as_text, at, count, keeping_the_misshapen, moment, objects, parsed, string
-from pantheon_desktop.clients.cursor.agent import ACTIONS
+from pantheon_desktop.clients.cursor.turns import ACTIONS, add_plan, from_the_user
 from pantheon_desktop.clients.documents import Document, FormatError, database, part
 from pantheon_desktop.clients.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry, Identity, Part
@@ -73,7 +74,7 @@ def _read(path: Path, chat: str, folders: Callable[[], dict[str, str]]) -> Docum
 def _entries(bubble: Json, start: datetime | None) -> Iterator[Entry]:
     key, time = string(bubble.get("bubbleId")), moment(bubble.get("createdAt")) or start
     text, thought = string(bubble.get("text") or bubble.get("rawText")), string(at(bubble, "thinking", "text"))
-    said = Turn(kind="prompt" if bubble.get("type") == _USER else "reply", text=text)
+    said = from_the_user(text) if bubble.get("type") == _USER else Turn(kind="reply", text=text)
     facts: dict[str, str | int] = {"model": string(at(bubble, "modelInfo", "modelName"))}
     yield Entry(
         key=key, content=[thought, text], turns=[Turn(kind="thinking", text=thought), said], time=time, facts=facts
@@ -85,8 +86,14 @@ def _entries(bubble: Json, start: datetime | None) -> Iterator[Entry]:
             arguments, result = parsed(tool.get("rawArgs") or tool.get("params")), parsed(tool.get("result"))
             output = as_text(at(result, "output") or at(result, "contents") or result or tool.get("error") or "")
             failed = tool.get("status") == "error" or bool(at(result, "exitCodeV2") or at(result, "exitCode"))
-            outcome = Turn(kind="tool_result", text=output, call=key, failed=failed)
-            entry.turns = [tool_call(name, ACTIONS.get(name, ""), key, arguments), *[outcome] * bool(output or failed)]
+            call = tool_call(name, ACTIONS.get(name, ""), key, arguments)
+            add_plan(call, arguments)
+            entry.turns = [call]
+            if tool.get("userDecision") == "rejected":
+                refused = (details.refusal(),)
+                entry.turns.append(Turn(kind="tool_result", text=output, call=key, failed=True, details=refused))
+            elif output or failed:
+                entry.turns.append(Turn(kind="tool_result", text=output, call=key, failed=failed))
         yield entry
 
 
