@@ -38,7 +38,7 @@ _OPENING = re.compile(
 # Each line of a handoff is blank, front matter, one of its headings, a quotation, or an item that quotes or cites.
 _OWN_LINE = (
     r"""\r?(?=\n)|(?:  |>|&gt;|---|# Context Zen|## (?:Objective|Current|Decisions|Constraints|Rejected|Active|Open"""
-    r"""|Immediate|Important)|- (?:[A-Z][^:\n]{0,100}: )?(?:["`\[]|&quot;))[^\n]*"""
+    r"""|Immediate|Important)|- (?:[A-Z][^:\n]{0,130}: ){0,3}(?:["`\[]|&quot;)|- [A-Z][^\n]*\. \[\w+#)[^\n]*"""
 )
 _OWN_LINES = re.compile(rf"[^\n]*(?:\n(?:{_OWN_LINE}))*")
 

@@ -78,6 +78,7 @@ class DetailType(StrEnum):
     PULL_REQUEST = "pull_request"
     USER_COMMAND = "user_command"
     MID_TURN = "mid_turn"
+    RUNNING = "running"
     INTERRUPTION = "interruption"
     LIMIT = "limit"
     ERROR = "error"

@@ -5,6 +5,8 @@ import unicodedata
 
 BYTES_PER_TOKEN = 4
 ELLIPSIS = "…"
+CUT_MARK = "[…]"
+"""Stands where whole sentences or list items are left out of a quotation."""
 # Terminal escape sequences, other control characters, and the marks that reverse the direction of what follows.
 _CONTROLS = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

@@ -76,10 +76,6 @@ def section(text, heading):
     return next((part.partition("\n")[2] for part in text.split("\n## ")[1:] if part.startswith(heading)), "")
 
 
-def in_force(text):
-    return text.replace(section(text, "Rejected") or "\0", "")
-
-
 def talk(session, *messages):
     """Prompts and replies in turn."""
     for number, message in enumerate(messages):

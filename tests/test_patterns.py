@@ -10,12 +10,10 @@ from hypothesis import strategies as st
 
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.words import CAMEL_PART, UNSPACED_RUN, indexable, words_of
-from pantheon_desktop.language import cues, reports
+from pantheon_desktop.language import cues
 from pantheon_desktop.language.patterns import Wording
 
-WORDINGS = {
-    name: value for module in (cues, reports) for name, value in vars(module).items() if isinstance(value, Wording)
-}
+WORDINGS = {name: value for name, value in vars(cues).items() if isinstance(value, Wording)}
 
 
 @pytest.mark.parametrize("name", WORDINGS)

@@ -84,10 +84,9 @@ class Bench:
             run([*PANTHEON, "scan"], home)
             [worst] = self._in_a_tray("turns", home)
             yield f"A new turn until shown and found, {name} session, worst", worst, None, 1000, "ms"
-        first, later, sudden = self._in_a_tray("clicks", self._scanned(SMALL))
+        first, later = self._in_a_tray("clicks", self._scanned(SMALL))
         yield "Click to clipboard, 25 MB session, median", later, None, 300, "ms"
         yield "The tray's very first click", first, None, 300, "ms"
-        yield "A click with no menu before it, as on a notification", sudden, None, 300, "ms"
 
     def hour(self) -> Iterator[Row]:
         early, late, *growth = self._in_a_tray("hour", self._corpora.empty())

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from PySide6.QtCore import QEventLoop, QPoint, QTimer
+from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from pantheon_desktop import Pantheon
@@ -29,8 +29,6 @@ from pantheon_desktop.ui.controller import Controller, Notice
 from pantheon_desktop.ui.tray import Tray
 
 ROUNDS = 9
-MENU_SECONDS = 0.7
-"""From opening the menu to clicking in it."""
 SPEED, STEP_SECONDS, AGENTS = 20, 4, 3
 
 
@@ -76,13 +74,13 @@ class Live:
             return [max(self._type(agent) for _ in range(ROUNDS))]
 
     def clicks(self) -> list[float]:
-        """Each after a new turn: the process's first, then the medians from the menu and with no warning."""
+        """Time clicks with no warning, each after a new turn: the process's first, and the median of the rest."""
         times = []
         with self._in_the_longest_session() as agent:
-            for number in range(1 + 2 * ROUNDS):
+            for _ in range(1 + 2 * ROUNDS):
                 self._type(agent)
-                times.append(self._click(from_the_menu=not number % 2))
-        return [times[0], statistics.median(times[2::2]), statistics.median(times[1::2])]
+                times.append(self._click())
+        return [times[0], statistics.median(times[1:])]
 
     def hour(self) -> list[float]:
         """Three agents take a step every four seconds. Each five minutes has a question and a handoff."""
@@ -99,7 +97,7 @@ class Live:
             _pause(STEP_SECONDS / SPEED)
             if step % (300 // STEP_SECONDS) == 0:
                 self.app.retrieve(self.text.prose(1))
-                self._click(from_the_menu=True)
+                self._click()
             if step % (steps // 3) == 0:
                 _pause(2)
                 memory.append(psutil.Process().memory_info().rss)
@@ -141,11 +139,7 @@ class Live:
         assert self.app.search(words).hits
         return (time.perf_counter() - start) * 1000
 
-    def _click(self, *, from_the_menu: bool) -> float:
-        if from_the_menu:
-            self.tray.menu.popup(QPoint())
-            _pause(MENU_SECONDS)
-            self.tray.menu.hide()
+    def _click(self) -> float:
         self.notices.clear()
         start = time.perf_counter()
         self.tray.menu.defaultAction().trigger()

@@ -158,7 +158,8 @@ class Recorder:
 
     def _is_read_differently(self, turn: Turn, known: _Known) -> bool:
         """Say whether the adapter now makes something else of an archived turn."""
-        if turn.kind != known.kind or turn.cut != bool(known.flags & Flag.CUT):
+        was = known.kind, bool(known.flags & Flag.CUT), bool(known.flags & Flag.FAILED)
+        if (turn.kind, turn.cut, turn.failed) != was:
             return True
         if not (turn.details or turn.kind == "prompt"):
             return False

@@ -28,6 +28,7 @@ _DONE = {"pin": "Pinned", "edit": "Edited", "strike": "Struck", "restore": "Rest
 @everywhere_option
 @_target_option
 @_budget_option
+@click.option("--next", "next_step", metavar="TEXT", default="", help="Say what the next agent should do first.")
 @click.option("--print", "to_output", is_flag=True, help="Only write it to standard output. Nothing is delivered.")
 @click.option("--refine", is_flag=True, help="Send it to a model that you have set up, to be reworded.")
 @click.option("--model", metavar="NAME", help="With --refine. The default is the first that you set up.")
@@ -39,6 +40,7 @@ def handoff(
     everywhere: bool,
     target: str | None,
     budget: int | None,
+    next_step: str,
     to_output: bool,
     refine: bool,
     model: str | None,
@@ -51,6 +53,7 @@ def handoff(
         session_to_take(app, session, space, everywhere),
         target=target,
         budget=budget,
+        next_step=next_step,
         deliver=not no_delivery,
         preview=to_output,
         refine=refine and (model or True),
@@ -100,8 +103,15 @@ def health(
 @click.option(
     "--edit", metavar="ITEM TEXT", type=(str, str), multiple=True, help="Put your words in its place, and pin it."
 )
+@click.option(
+    "--add",
+    metavar="SECTION TEXT",
+    type=(str, str),
+    multiple=True,
+    help="Add your own item to a section, such as constraints, decisions, rejected or open.",
+)
 @click.option("--strike", metavar="ITEM", multiple=True, help="Leave it out of every handoff.")
-@click.option("--restore", metavar="ITEM", multiple=True, help="Undo a pin, an edit or a strike.")
+@click.option("--restore", metavar="ITEM", multiple=True, help="Undo a pin, an edit, a strike or an addition.")
 @_target_option
 @_budget_option
 @json_option
@@ -112,13 +122,14 @@ def state(
     everything: bool,
     pin: tuple[str, ...],
     edit: tuple[tuple[str, str], ...],
+    add: tuple[tuple[str, str], ...],
     strike: tuple[str, ...],
     restore: tuple[str, ...],
     target: str | None,
     budget: int | None,
     as_json: bool,
 ) -> None:
-    """List what a handoff would say, item by item, or change an item.
+    """List what a handoff would say, item by item, or change or add an item.
 
     A change lasts through every later handoff of the lineage.
     """
@@ -131,7 +142,10 @@ def state(
     for item, action, text in changes:
         amended = app.amend(reference, item, action, text)
         click.echo(f"{_DONE[action]} “{one_line(amended.text, 70)}”.", err=as_json)
-    if changes:
+    for section, text in add:
+        added = app.add_item(reference, section.strip().lower(), text)
+        click.echo(f"Added “{one_line(added.text, 70)}” as {added.id}.", err=as_json)
+    if changes or add:
         app.commit()
         output.emit(app.state(reference, target=target, budget=budget), as_json, lambda _: ())
     else:

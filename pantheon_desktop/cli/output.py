@@ -127,7 +127,7 @@ def working_state(state: "WorkingState", *, everything: bool) -> Iterator[str]:
         yield "\n" + click.style(name, bold=True)
         yield from (line for item in group for line in _item(item))
     if left_out := len(state.items) - len(listed):
-        yield f"\nThe handoff has no room for {counted(left_out, 'more item')}. --all lists them."
+        yield f"\nThe handoff leaves out {counted(left_out, 'more item')}. --all lists them."
 
 
 def _item(item: "ItemView") -> Iterator[str]:
@@ -135,7 +135,7 @@ def _item(item: "ItemView") -> Iterator[str]:
         f"{part}: " for part in ("Pinned" * item.pinned, "Unconfirmed" * item.unconfirmed, item.label) if part
     )
     cited = click.style(f"  {item.citation}", dim=True) if item.citation else ""
-    yield f"  {click.style(item.id, fg='cyan')}  {one_line(label + item.text, 1200)}{cited}"
+    yield f"  {click.style(item.id, fg='cyan')}  {one_line(label + item.text, 400).removesuffix(':')}{cited}"
     yield from (f"{'':11}{one_line(f'{quote.label}: {quote.text}', 400)}" for quote in item.beside)
 
 

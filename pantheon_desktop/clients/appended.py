@@ -54,13 +54,6 @@ class AppendingClient(Client):
             yield from (record for record in Records(file, 0, self.is_record) if isinstance(record, dict))
 
 
-class Stateless:
-    """For a parser that can take each record by itself."""
-
-    def save(self) -> bytes:
-        return b"{}"
-
-
 class _Bookmark(msgspec.Struct):
     offset: int = 0
     fingerprint: str = ""

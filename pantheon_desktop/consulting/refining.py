@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pantheon_desktop.consulting.providers import Message, Model
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import ID_PATTERN
-from pantheon_desktop.state.items import CONSTRAINTS, HEADINGS, REJECTED
+from pantheon_desktop.state.items import CONSTRAINTS, HEADINGS, HISTORY, OBJECTIVE, REJECTED
 from pantheon_desktop.text import counted, one_line, size
 
 _ORDERS = (
@@ -16,8 +16,10 @@ _ORDERS = (
     "no facts. Answer with the sections alone."
 )
 _CITATION = re.compile(rf"{ID_PATTERN}#{ID_PATTERN}|(?<=\[)[^\]\s]*#[^\]\s]*(?=\])")
-_KEPT_AS_THEY_ARE = (HEADINGS[CONSTRAINTS], HEADINGS[REJECTED])
-_UNCITED = re.compile(r"^- (?:Branch now|Uncommitted now|Memory).*", re.MULTILINE)
+_KEPT_AS_THEY_ARE = [HEADINGS[section] for section in (OBJECTIVE, CONSTRAINTS, REJECTED, HISTORY)]
+"""These hold the user's own words."""
+_USERS_OWN = re.compile(r"^- (?:Pinned: |The user says)", re.MULTILINE)
+_UNCITED = re.compile(r"^- (?:Branch now|Last commit now|Uncommitted now|Memory).*", re.MULTILINE)
 
 
 def refine(handoff: str, model: Model, budget_bytes: int, mask: Callable[[str], str]) -> tuple[str, str]:
@@ -30,9 +32,8 @@ def refine(handoff: str, model: Model, budget_bytes: int, mask: Callable[[str], 
     in_force = "\n".join(text for heading, text in original.items() if heading != HEADINGS[REJECTED])
     sections, kept, dropped = [], 0, 0
     for heading, text in original.items():
-        points = (
-            [] if heading in _KEPT_AS_THEY_ARE else re.findall(r"^[-*] (.+)", answer.get(heading, ""), re.MULTILINE)
-        )
+        is_kept = heading in _KEPT_AS_THEY_ARE or _USERS_OWN.search(text)
+        points = [] if is_kept else re.findall(r"^[-*] (.+)", answer.get(heading, ""), re.MULTILINE)
         sound = [f"- {one_line(point, 1000)}" for point in points if _is_borne_out(point, in_force)]
         kept, dropped = kept + len(sound), dropped + len(points) - len(sound)
         sections.append(f"## {heading}\n" + ("\n".join([*sound, *_UNCITED.findall(text)]) if sound else text))

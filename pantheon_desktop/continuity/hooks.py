@@ -16,9 +16,9 @@ from pantheon_desktop.capture.discovery import source_at
 from pantheon_desktop.capture.projects import checkout_of, project_at
 from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.capture.transfer import session_id_of
-from pantheon_desktop.clients.hooks import HookCall
+from pantheon_desktop.clients.hooks import HookCall, Hooks
 from pantheon_desktop.clients.protocol import Client
-from pantheon_desktop.continuity.waiting import Waiting, WaitingRoom
+from pantheon_desktop.continuity.waiting import WaitingRoom
 from pantheon_desktop.durable import write_whole
 from pantheon_desktop.handoff.service import Draft, Drafter, store
 from pantheon_desktop.handoff.targets import CONTINUATION
@@ -29,14 +29,19 @@ from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Fact
 from pantheon_desktop.settings import MIN_BUDGET, Settings
 from pantheon_desktop.state.monitoring import is_monitored
-from pantheon_desktop.text import BYTES_PER_TOKEN, one_line, size
+from pantheon_desktop.text import BYTES_PER_TOKEN, one_line
 from pantheon_desktop.views import session_view
 
 _ROOM_FOR_WORDS = 600  # Bytes, for what goes around a handoff.
 _BRIEF_WAIT, _LONG_WAIT = 0.1, 10
 _LONGEST_COMPACTION = 600
 _QUICK_DOCUMENT_BYTES = 400_000
-_COMPACTED = "Your context was compacted. Pantheon's record of this session says that the following still holds."
+_COMPACTED = "Your context was compacted. Pantheon's record of this session follows."
+
+
+def budget_of(hooks: Hooks) -> int:
+    """Return the most tokens of a handoff that a client's hooks pass on whole."""
+    return (hooks.limit - _ROOM_FOR_WORDS) // BYTES_PER_TOKEN
 
 
 class Answer(NamedTuple):
@@ -86,7 +91,6 @@ class HookHandler:
         self._archive, self._locations, self._settings = archive, locations, settings
         self._client, self._hooks, self._call = client, hooks, call
         self._session = session_id_of(client.name, call.native_id)
-        self._budget = (hooks.limit - _ROOM_FOR_WORDS) // BYTES_PER_TOKEN
 
     def answer(self, *, may_archive: bool) -> Answer | None:
         moment = self._call.moment
@@ -152,16 +156,8 @@ class HookHandler:
             sources = reader.catalog.find(waiting.session) if waiting else []
         if not (waiting and sources) or waiting.packet in self._call.prompt:  # Or the user has pasted it.
             return None
-        text = (
-            waiting.text if size(waiting.text) <= self._budget * BYTES_PER_TOKEN else self._shorter(sources[0], waiting)
-        )
         title = one_line(sources[0].title or "Untitled", 60)
-        return Answer(f"{marker.DELIVERED}\n{text}", f"Pantheon gave this session your handoff of “{title}”.")
-
-    def _shorter(self, source: SessionRow, waiting: Waiting) -> str:
-        drafter = Drafter(self._settings, self._locations.profiles, waiting.target, self._budget)
-        with self._archive.reading() as reader:
-            return drafter.draft(reader, source, waiting.turn).text
+        return Answer(f"{marker.DELIVERED}\n{waiting.text}", f"Pantheon gave this session your handoff of “{title}”.")
 
     def _brief(self, row: SessionRow, *, is_kept: bool) -> Answer:
         text = ((self._drafts and self._drafts.take(row)) or self._draft(row)).text
@@ -176,7 +172,7 @@ class HookHandler:
         return Answer(f"{marker.DELIVERED}\n{draft.text}", "Pantheon carried the work on into this fresh session.")
 
     def _draft(self, row: SessionRow) -> Draft:
-        budget = max(MIN_BUDGET, min(self._budget, self._settings.budget))
+        budget = max(MIN_BUDGET, min(budget_of(self._hooks), self._settings.budget))
         with self._archive.reading() as reader:
             return Drafter(self._settings, self._locations.profiles, CONTINUATION.name, budget).draft(reader, row)
 

@@ -17,10 +17,9 @@ WAITS_SECONDS = 600
 
 class Waiting(msgspec.Struct):
     session: str
-    turn: str
     packet: str
-    target: str | None
     text: str
+    """It already fits what the client's hooks pass on."""
     time: float
 
 

@@ -18,7 +18,7 @@ from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.checkouts import checkout_of_session
 from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.continuity import starting
-from pantheon_desktop.continuity.hooks import Drafts, HookHandler
+from pantheon_desktop.continuity.hooks import Drafts, HookHandler, budget_of
 from pantheon_desktop.continuity.waiting import Waiting, WaitingRoom
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.facade.keeping import WAIT_SECONDS
@@ -29,12 +29,12 @@ from pantheon_desktop.handoff.remembered import as_section, durable_memories
 from pantheon_desktop.handoff.service import Drafter, store
 from pantheon_desktop.handoff.targets import TARGETS
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.records import Action
+from pantheon_desktop.records import Action, Amendment, Note
 from pantheon_desktop.skills import Skills
 from pantheon_desktop.state.accounts import checked_account
-from pantheon_desktop.state.amendments import amendment, item_named
+from pantheon_desktop.state.amendments import addition, amendment, item_named
 from pantheon_desktop.state.extraction import working_state
-from pantheon_desktop.state.readiness import Readiness
+from pantheon_desktop.state.items import NEXT
 from pantheon_desktop.sync.ledger import Ledger
 from pantheon_desktop.text import tokens
 from pantheon_desktop.views import (
@@ -64,6 +64,7 @@ class HandingOff(Reading):
         space: str | None = None,
         target: str | None = None,
         budget: int | None = None,
+        next_step: str = "",
         account: Mapping[str, Sequence[str]] | None = None,
         artifacts: Sequence[str] = (),
         within: str = "",
@@ -75,12 +76,12 @@ class HandingOff(Reading):
         """Catch up on a session, store its packet and return its handoff.
 
         Without `session`, it is the one in `space` that a person last typed in. `SESSION#TURN` hands off as of that
-        turn. `account` is an agent's own working state, by section. `artifacts` are files of its project to keep with
-        it, provided that the folder `within`, if given, is in that project too. With `commit=False` all of that is
-        durable but waits for the next commit, which keeps git off the path to the clipboard. With `deliver`, a
-        connected client's next session in the same checkout is given it, if that starts within ten minutes. A `preview`
-        is never delivered and does not change what `resume` leads with, but can still be pasted. `refine` has a
-        model reword it: the one that it names, or else the first that is set up.
+        turn. `next_step` is what the user says comes next. `account` is an agent's own working state, by section.
+        `artifacts` are files of its project to keep with it, provided that the folder `within`, if given, is in that
+        project too. With `commit=False` all of that is durable but waits for the next commit, which keeps git off the
+        path to the clipboard. With `deliver`, a connected client's next session in the same checkout is given it, if
+        that starts within ten minutes. A `preview` is never delivered and does not change what `resume` leads with,
+        but can still be pasted. `refine` has a model reword it: the one that it names, or else the first set up.
         """
         masker = Masker(self.settings().mask)
         drafter = self._drafter(target, budget)
@@ -88,8 +89,8 @@ class HandingOff(Reading):
         with self._archive.reading() as reader:
             row, last = chosen_session(reader, session, space)
             checked, problems = checked_account(reader, row, account, masker.mask) if account else (None, [])
-            ready = None if last else self._readiness.take(reader, row.header.id, self.settings().mask)
-            draft = drafter.draft(reader, row, last, checked, ready)
+            notes: list[Note] = [*filter(None, [checked]), *_next_step(next_step, last or row.head, masker)]
+            draft = drafter.draft(reader, row, last, notes)
             [view] = self._views(reader, [row])
         if all(item.role == "branch" for item in draft.packet.items):
             raise PantheonError(f"Nothing has been said in session {view.id} yet, so there is nothing to hand off.")
@@ -108,8 +109,8 @@ class HandingOff(Reading):
             draft = draft._replace(text=text)
             warnings += filter(None, [warning])
         client = drafter.target.name if drafter.target in TARGETS else view.client
-        if deliver and not preview and client in CLIENTS and CLIENTS[client].hooks:
-            waiting = Waiting(view.id, draft.packet.turn, draft.packet.id, target, draft.text, time.time())
+        if deliver and not preview and client in CLIENTS and (hooks := CLIENTS[client].hooks):
+            waiting = Waiting(view.id, draft.packet.id, drafter.within(draft, budget_of(hooks)), time.time())
             WaitingRoom(self.locations).leave(client, view.space, checkout_of_session(row), waiting)
         return Handoff(
             text=draft.text,
@@ -122,14 +123,6 @@ class HandingOff(Reading):
             artifacts=[turn.artifact for turn in kept],
         )
 
-    def expect_handoff(self, session: str | None) -> None:
-        """Do most of the work of a handoff now, as one is likely to be asked for. None lets go of that."""
-        if not session:
-            self._readiness.drop()
-            return
-        with self._archive.reading() as reader:  # It archives nothing, as archiving may be paused.
-            self._readiness.prepare(reader, reader.catalog.session(session), self.settings().mask)
-
     def state(
         self,
         session: str | None = None,
@@ -137,19 +130,20 @@ class HandingOff(Reading):
         space: str | None = None,
         target: str | None = None,
         budget: int | None = None,
+        next_step: str = "",
     ) -> WorkingState:
         """Every item of the working state, and which of them a handoff would have room for. It stores nothing."""
         drafter = self._drafter(target, budget)
         self._try_to_catch_up(session)
         with self._archive.reading() as reader:
             row, last = chosen_session(reader, session, space)
-            draft = drafter.draft(reader, row, last)
+            notes = _next_step(next_step, last or row.head, Masker(self.settings().mask))
+            draft = drafter.draft(reader, row, last, notes)
             [view] = self._views(reader, [row])
-        wanted = (item for item in draft.state.items if item.role != "prompt" or item.id in draft.shown)
         return WorkingState(
             session=view,
             lineage=draft.state.sessions,
-            items=[item_view(item, shown=item.id in draft.shown) for item in wanted],
+            items=[item_view(item, shown=item.id in draft.shown) for item in draft.state.items],
             struck=[item_view(item) for item in draft.state.struck],
             text=draft.text,
             tokens=tokens(draft.text),
@@ -163,6 +157,14 @@ class HandingOff(Reading):
             row, last = lookup.session_and_turn(reader, session)
             _, items, struck = working_state(reader, row, mask, last)
         note = amendment(action, item_named(item, [*items, *struck]), last or row.head, text, mask)
+        self._note(row, note)
+        return item_view(note.item)
+
+    def add_item(self, session: str, section: str, text: str) -> ItemView:
+        """Add an item in the user's own words to a section. It is pinned, and lasts along the lineage."""
+        with self._archive.reading() as reader:
+            row, last = lookup.session_and_turn(reader, session)
+        note = addition(section, text, last or row.head, Masker(self.settings().mask).mask)
         self._note(row, note)
         return item_view(note.item)
 
@@ -282,11 +284,12 @@ class HandingOff(Reading):
     def _drafts(self) -> Drafts:
         return Drafts()
 
-    @functools.cached_property
-    def _readiness(self) -> Readiness:
-        return Readiness()
-
     def _drafter(self, target: str | None, budget: int | None) -> Drafter:
         return Drafter(
             self.settings(), self.locations.profiles, target, None if budget is None else checked_budget(budget)
         )
+
+
+def _next_step(text: str, turn: str, masker: Masker) -> list[Amendment]:
+    """Make the note of what the user says comes next, if they have said anything."""
+    return [addition(NEXT, text, turn, masker.mask)] if text.strip() else []

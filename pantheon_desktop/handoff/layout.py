@@ -1,75 +1,66 @@
-"""How items look. Sentences from one turn share a bullet, and no quoted text can start a line of its own."""
+"""How items look. No quoted text can start a line of its own, so none can pass for the handoff's own words."""
 
 from collections.abc import Sequence
 
+from pantheon_desktop.records import Quote
 from pantheon_desktop.state import items
 from pantheon_desktop.state.items import Ranked
 from pantheon_desktop.text import counted, one_line
 
-_AS_CODE = {"branch", "file", "source", "command", "failure"}
-_INTRODUCTIONS = {
-    items.CONSTRAINTS: "The user's words unless labelled, oldest first.",
-    items.REJECTED: "Do not go back to these.",
-}
-_COUNTED = {"rule": "rule", "file": "edited file", "prompt": "earlier prompt"}
-_ANY_LENGTH = 4000
-
-Bullet = tuple[str, str, str, str]
+_ORDER = "Oldest first. Later entries override earlier ones."
+_HISTORY = f"What came before the request above. {_ORDER} One-off orders are past, but unchanged rules still hold."
+_PINS = "What the user said later overrides a pinned item."
+_COUNTED = {"file": "edited file", "earlier": "earlier request"}
+_LABEL_BYTES = 130
+_BESIDE_BYTES = 300
 
 
-def bullet_of(item: Ranked) -> Bullet:
-    """Items with the same key are shown together."""
-    stands_alone = item.beside or item.role in (*_AS_CODE, "prompt") or not item.citation
-    return item.section, _label(item), item.citation, item.id if stands_alone else ""
-
-
-def heading(section: str, left_out: Sequence[Ranked]) -> str:
+def heading(section: str, own: Sequence[Ranked], left_out: Sequence[Ranked], *, is_terse: bool) -> str:
+    """Write a section's heading, with how to read the section and what it leaves out."""
+    notes = []
+    if section == items.HISTORY:
+        notes.append(_ORDER if is_terse else _HISTORY)
+    elif section in items.VOUCHING_SECTIONS and any(item.pinned for item in own):
+        notes.append(_PINS)
     roles = [item.role for item in left_out]
-    counts = [counted(roles.count(role), noun) for role, noun in _COUNTED.items() if role in roles]
-    notes = [_INTRODUCTIONS.get(section), f"Left out for room: {', '.join(counts)}." if counts else None]
-    introduction = " ".join(filter(None, notes))
-    return f"## {items.HEADINGS[section]}" + (f"\n> {introduction}" if introduction else "")
+    if counts := [counted(roles.count(role), noun) for role, noun in _COUNTED.items() if role in roles]:
+        notes.append(f"Left out: {', '.join(counts)}.")
+    introduction = f"\n> {' '.join(notes)}" if notes else ""
+    return f"## {items.HEADINGS[section]}{introduction}"
 
 
-def bullet(group: Sequence[Ranked]) -> str:
-    first = group[0]
-    label, cited = _label(first), f" [{first.citation}]" if first.citation else ""
-    runs = _runs(group)
-    if first.role in _AS_CODE:
-        lines = [f"- {label}`{runs[0].replace('`', '')}`{cited}"]
-    elif len(runs) == 1:
-        lines = [f'- {label}"{runs[0]}"{cited}']
+def bullet(item: Ranked, text: str) -> str:
+    """Write an item with this much of its text, starting on a new line. An outcome goes under its request."""
+    is_an_outcome = item.section == items.HISTORY and item.speaker == "agent" and item.needs
+    # A question goes before its answer.
+    questions = [quote for quote in item.beside if quote.label == items.ASKED]
+    start = "  " if is_an_outcome or questions else "- "
+    label = _label(item)
+    cited = f" [{item.citation}]" if item.citation else ""
+    if not text:
+        lines = [f"{start}{label.removesuffix(': ')}.{cited}"]
+    elif item.role in items.CODE_ROLES and not item.speaker:
+        lines = [f"{start}{label}`{' '.join(text.replace('`', '').split())}`{cited}"]
+    elif "\n" not in text:
+        lines = [f'{start}{label}"{text}"{cited}']
     else:
-        lines = [f"- {label.rstrip()}{cited}".replace("-  ", "- "), *(f"  > {run}" for run in runs)]
-    for quote in first.beside:
-        cited = f" [{quote.citation}]" if quote.citation != first.citation else ""
-        lines.append(f'  {one_line(quote.label, 60)}: "{one_line(quote.text, _ANY_LENGTH)}"{cited}')
-    return "".join(f"\n{line}" for line in lines)
+        lines = [f"{start}{label.rstrip()}{cited}", *(f"  > {line}" for line in text.split("\n"))]
+    before = [f"- {_quoted(quote, item)}" for quote in questions]
+    after = [f"  {_quoted(quote, item)}" for quote in item.beside if quote not in questions]
+    return "".join(f"\n{line}" for line in (*before, *lines, *after))
 
 
-def answers(group: Sequence[Ranked], before: Sequence[Ranked]) -> bool:
-    """Whether a bullet is the agent's response to the one above it, and so goes under that."""
-    first, above = group[0], before[0]
-    is_a_reply = (above.speaker, first.speaker) == ("user", "agent") and first.role != "account"
-    return is_a_reply and first.place[0] == above.place[0] and first.section in (items.DECISIONS, items.HISTORY)
+def _quoted(quote: Quote, beside: Ranked) -> str:
+    cited = f" [{quote.citation}]" if quote.citation != beside.citation else ""
+    return f'{one_line(quote.label, _LABEL_BYTES)}: "{one_line(quote.text, _BESIDE_BYTES)}"{cited}'
 
 
 def _label(item: Ranked) -> str:
-    parts = ["Pinned" * item.pinned, "Unconfirmed" * item.unconfirmed, one_line(item.label, 80)]
-    return "".join(f"{part}: " for part in parts if part)
-
-
-def _runs(group: Sequence[Ranked]) -> list[str]:
-    """Sentences that stood side by side stay so."""
-    runs: list[str] = []
-    before: Ranked | None = None
-    for item in group:
-        text = one_line(item.text, _ANY_LENGTH)
-        if item.under and not (before and item.under in (before.under, before.text)):
-            runs.append(one_line(item.under, _ANY_LENGTH))
-        if before and item.place[1:] == (before.place[1], before.place[2] + 1) and not before.text.endswith(".."):
-            runs[-1] += text if before.text.endswith(("。", "！", "？")) else f" {text}"
-        else:
-            runs.append(text)
-        before = item
-    return runs
+    parts = []
+    if item.pinned:
+        parts.append("Pinned")
+    if item.unconfirmed:
+        parts.append("Unconfirmed")
+    if item.label:
+        parts.append(one_line(item.label, _LABEL_BYTES))
+    return "".join(f"{part}: " for part in parts)

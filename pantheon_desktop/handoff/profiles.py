@@ -65,11 +65,15 @@ def read_profile(path: Path) -> Profile:
         raise PantheonError(f"{path}: {error}.\nBetween the +++ lines, write `name = number`.") from None
     except ValueError as error:
         raise PantheonError(f"{path}: {error}.") from None
-    if "constraints" not in map(str.lower, PLACEHOLDER.findall(template)):  # Leaving the rules out takes `rule = 0`.
+    emphasis = options.get("emphasis", {})
+    named = {name.lower() for name in PLACEHOLDER.findall(template)}
+    # The user's rules are in these two sections. Leaving them out takes `rule = 0`.
+    if "constraints" not in named:
         template += "\n{{constraints}}"
-    return Profile(
-        path.name.partition(".")[0].lower(), path, template, options.get("budget"), options.get("emphasis", {})
-    )
+    if "history" not in named and emphasis.get("rule") != 0:
+        template += "\n{{history}}"
+        emphasis = {"result": 0, "finding": 0} | emphasis
+    return Profile(path.name.partition(".")[0].lower(), path, template, options.get("budget"), emphasis)
 
 
 def _check_template(template: str) -> None:

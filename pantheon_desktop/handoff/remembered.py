@@ -3,11 +3,12 @@
 from pantheon_desktop.archive import Reader
 from pantheon_desktop.ids import USER_SPACE
 from pantheon_desktop.index.memories import Held, Memories
-from pantheon_desktop.state.items import HISTORY, PREFERENCE, Ranked
+from pantheon_desktop.state.items import CONSTRAINTS, Ranked, claims
 from pantheon_desktop.text import one_line, size
 
 _MOST, _LONGEST = 100, 400
-_AROUND_EACH = 50
+_AROUND_EACH = 60
+_WEIGHT = 48
 
 
 def durable_memories(reader: Reader, space: str | None, room: int) -> list[Held]:
@@ -29,12 +30,12 @@ def as_items(memories: list[Held], shown: list[Ranked]) -> list[Ranked]:
     return [
         Ranked(
             id=held.memory.id,
-            section=HISTORY,
+            section=CONSTRAINTS,
             role="memory",
-            label=f"Memory {held.memory.id}",
+            label=f"Memory {held.memory.id}, by {one_line(held.memory.author, 20)}",
             text=_text(held),
             citation=held.memory.source,
-            weight=PREFERENCE,
+            claims=claims((_LONGEST, _WEIGHT)),
         )
         for held in memories
         if held.memory.text not in known

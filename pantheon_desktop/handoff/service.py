@@ -1,5 +1,6 @@
 """Makes and stores handoffs, of a session and of its space."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -13,14 +14,16 @@ from pantheon_desktop.handoff.overview import SpaceMap
 from pantheon_desktop.handoff.remembered import as_items, durable_memories
 from pantheon_desktop.handoff.render import Origin, render
 from pantheon_desktop.handoff.targets import resolve
+from pantheon_desktop.ids import citation
 from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.records import Account, Overview, Packet, Session, Turn
+from pantheon_desktop.records import Note, Overview, Packet, Session, Turn
 from pantheon_desktop.settings import MIN_BUDGET, Settings
-from pantheon_desktop.state.extraction import Extraction, State, packet_of, working_state
+from pantheon_desktop.state.extraction import State, packet_of, working_state
+from pantheon_desktop.state.items import Ranked
 from pantheon_desktop.state.monitoring import is_monitored
-from pantheon_desktop.text import BYTES_PER_TOKEN
+from pantheon_desktop.text import BYTES_PER_TOKEN, tokens
 
 _FOR_MEMORIES = 1 / 6
 
@@ -28,7 +31,11 @@ _FOR_MEMORIES = 1 / 6
 class Draft(NamedTuple):
     state: State
     packet: Packet
-    account: Account | None
+    notes: Sequence[Note]
+    """Those that it was made with, and that are not stored yet."""
+    origin: Origin
+    items: list[Ranked]
+    """The state's, and the durable memories."""
     text: str
     shown: list[str]
     """The ids of the items that it has room for."""
@@ -49,15 +56,21 @@ class Drafter:
         reader: Reader,
         row: SessionRow,
         last: str | None = None,
-        account: Account | None = None,
-        extraction: Extraction | None = None,
+        notes: Sequence[Note] = (),
     ) -> Draft:
         header, mask = row.header, Masker(self._settings.mask).mask
-        state = working_state(reader, row, mask, last, account, extraction)
+        state = working_state(reader, row, mask, last, notes)
         packet = packet_of(state, row, last)
         when = f"{row.updated:%Y-%m-%d %H:%M} UTC" if row.updated else "at an unknown time"
         origin = Origin(
-            *(packet.id, header.id, label_of(header.client), mask(row.space), mask(header.cwd)),
+            *(
+                packet.id,
+                header.id,
+                citation(header.id, last) if last else header.id,
+                label_of(header.client),
+                mask(row.space),
+                mask(header.cwd),
+            ),
             when="as of an earlier turn" if last else when,
             partial=row.partial,
             monitored=is_monitored(reader, header.id, by_default=self._settings.health.monitoring),
@@ -65,19 +78,25 @@ class Drafter:
         room = int(self.budget * BYTES_PER_TOKEN * _FOR_MEMORIES) * self._memories
         remembered = as_items(durable_memories(reader, header.space, room), state.items)
         items = [*state.items, *(replace(item, text=mask(item.text)) for item in remembered)]
-        return Draft(state, packet, account, *render(items, origin, self.target, self.profile, self.budget))
+        text, shown = render(items, origin, self.target, self.profile, self.budget)
+        return Draft(state, packet, notes, origin, items, text, shown)
+
+    def within(self, draft: Draft, budget: int) -> str:
+        """Return a draft's text, made again from the same state if it takes more than a budget."""
+        if tokens(draft.text) <= budget:
+            return draft.text
+        return render(draft.items, draft.origin, self.target, self.profile, budget)[0]
 
 
 def store(archive: Archive, header: Session, draft: Draft, artifacts: list[Turn], masker: Masker, wait: float) -> None:
-    """Keep the artifacts, the packet and the agent's account and, if they are new, the space's handoff."""
-    packet, account = draft.packet, draft.account
+    """Keep the artifacts, the packet and its notes and, if they are new, the space's handoff."""
     with archive.writing(wait=wait) as writer:
         reader = archive.reader_in(writer)
         kept = keep_artifacts(writer, reader, header, artifacts)
-        if account and all(note.id != account.id for note in reader.catalog.notes(header.id)):
-            writer.append(header, [account])
+        stored = {note.id for note in reader.catalog.notes(header.id)}
+        writer.append(header, [note for note in draft.notes if note.id not in stored])
         space = reader.catalog.canonical(header.space)
         is_in_one_vault = len(Placements(writer.db, archive.machine).vaults_of(space)) == 1  # It quotes all of it.
-        if (writer.add_packet(header, packet) or kept) and is_in_one_vault:
+        if (writer.add_packet(header, draft.packet) or kept) and is_in_one_vault:
             text = masker.mask(SpaceMap(reader, space).text())
             writer.add_overview(Overview(space=header.space, time=datetime.now(UTC).replace(microsecond=0), text=text))

@@ -26,9 +26,14 @@ class Target:
     """As a multiple of the budget in the settings."""
     caution: str = "Do not start editing until the user asks."
 
+    @property
+    def has_tools(self) -> bool:
+        """Whether its agent can look things up by itself."""
+        return self.how_to_look_up != _ASK_THE_USER
+
 
 GENERAL = Target("general", "Any agent", "general", f"If you have the tools: {_CALL_OR_RUN}")
-POINTER = Target("pointer", "A pointer", "pointer", _RECALL, size=0.35)
+POINTER = Target("pointer", "A pointer", "pointer", _RECALL, size=7 / 60)
 CONTINUATION = Target(
     "continuation",
     "The same agent",

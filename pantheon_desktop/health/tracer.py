@@ -12,7 +12,7 @@ from pantheon_desktop.health.traces import Instruction, Stretch, Traces
 from pantheon_desktop.language import conflicts, cues, shell
 from pantheon_desktop.language.prompts import Prompt, read_prompt
 from pantheon_desktop.language.terms import likeness, terms, whole_terms
-from pantheon_desktop.records import Turn
+from pantheon_desktop.records import DetailType, StepStatus, Turn
 
 _T = TypeVar("_T")
 _LONGEST_TURN = 40_000  # Clients cut what they give the model at about this many characters.
@@ -168,7 +168,7 @@ class Tracer:
                 name = posixpath.basename(path.replace("\\", "/"))
                 _remember(traces.edited, path, turn.id, 200)
                 traces.reads = {key: turns for key, turns in traces.reads.items() if name not in key}
-        elif turn.action == "plan" and '"completed"' in text and not re.search('"(?:pending|in_progress)"', text):
+        elif turn.detail(DetailType.TODO_LIST) and _is_all_done(turn):
             traces.finished_at, happened = turn.id, True
         return happened
 
@@ -233,6 +233,11 @@ class Tracer:
         if len(turns) == 3:
             _keep(traces.repeats, traces.event(*turns, weight=2))
         return len(turns) == 3
+
+
+def _is_all_done(to_do_list: Turn) -> bool:
+    statuses = {detail.status for detail in to_do_list.details if detail.type == DetailType.STEP}
+    return StepStatus.DONE in statuses and statuses <= {StepStatus.DONE, StepStatus.DROPPED}
 
 
 def _is_file(path: str, named: str) -> bool:

@@ -98,6 +98,18 @@ class TurnStore:
         earlier = (holder for holder in holders if holder.session not in visited)
         return next((holder for holder in earlier if holder.id != first.id or holder.parent), None)
 
+    def branch_at(self, turn: Pointer) -> tuple[str, int] | None:
+        """Return the branch that the client had last recorded by a turn, and the `seq` at which it did."""
+        session = "(SELECT row FROM sessions WHERE id = :session)"
+        # A fact comes just after the turn that it was recorded with.
+        next_turn = f"(SELECT min(seq) FROM turns WHERE session = {session} AND seq > :seq)"
+        found: tuple[str, int] | None = self._db.execute(
+            f"SELECT value, seq FROM facts WHERE session = {session} AND name = 'branch' "
+            f"AND seq < coalesce({next_turn}, seq + 1) ORDER BY seq DESC LIMIT 1",
+            {"session": turn.session, "seq": turn.seq},
+        ).get
+        return found
+
     def first_holder(self, turn: Pointer) -> Pointer:
         """A turn that forks share is cited in the oldest of them, whichever one stores its text."""
         copies = f"t.id = ? AND (s.id = ? OR t.flags & {Flag.COPY}) ORDER BY s.started, s.id LIMIT 1"

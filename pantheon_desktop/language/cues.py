@@ -68,7 +68,6 @@ _PREFERENCE = _pattern(
 )
 _INTERJECTION = r"^\W*(?:(?:oh|ok(?:ay)?|hm+|ugh|well|ah)\W+)?"
 _NO = rf"{_INTERJECTION}(?:no+|nope|nah|wrong|not quite|not like)\b(?! (?:problem|need|idea|rush|new|more|\w+s)\b)\W+\w"
-_REFUSAL = _pattern(_NO)
 _PROTEST = _pattern(
     _NO,
     rf"{_INTERJECTION}(?:but |(?:wait|stop|hold on)\b(?! (?:for|until|the|all|it)\b)|i mean\b)",
@@ -103,7 +102,6 @@ _REPLACING = _pattern(
     r"\b(?:i|we) no longer\b|\b(?:i|we) (?:do not|don't)\b.*\bany ?more\b",
     rf"^\W*(?:no+|nope|nah)\W+(?:just|let's|we want|i want|we need|we should|{VERBS})\b",
 )
-_RETRACTING = _pattern(r"\b(?:scratch|forget|ignore|disregard) (?:that|what i|my)\b|\bnever ?mind\b")
 _YES_OR_NO = _pattern(
     r"(?:^|[.!?:\n] *)\W*(?:anything|any|want|need|do|does|did|is|are|should|shall|would|can|could|will|have)\b"
     r"(?!.*\b(?:proceed|go ahead|(?:look|sound)s? (?:good|right|ok)|agree|makes? sense)\b)[^\n]{0,300}\?[\s*)]*$"
@@ -111,7 +109,6 @@ _YES_OR_NO = _pattern(
 NEGATED = _pattern(r"\b(?:never|not|(?:do|does|did|should|must|ca|wo|would)n't)(?: \w+){0,2} $")
 """At the end of what comes before a verb."""
 _INSTEAD = _pattern(r"\b(?:instead(?!,)|rather than)\b")
-_HEDGE = _pattern(r"\b(?:maybe|perhaps|might|i wonder|not sure|i guess|possibly|what if)\b")
 _QUOTED = re.compile(r'`[^`]*`|"[^"]{12,}"|“[^”]{12,}”')
 _CHOOSING = _pattern(
     r"\b(?:let's|go(?:ing)? with|went with|stick (?:to|with)|decided|settled on|we(?:'ll| will| want| are going| use)|"
@@ -119,14 +116,6 @@ _CHOOSING = _pattern(
     rf"{_CLAUSE}(?:use|call it|name it|move|put|store|switch|replace|drop|remove|delete|pick|make it|set)\b",
     r"\b(?:can|could) we (?:just |also |maybe )?(?:use|have|call|move|put|store|switch|replace|drop|remove|change)\b",
     r"\bshould (?:also )?(?:be|use|go|live|say|print|return|have)\b",
-)
-_SETTLING = re.compile(r"\b(use|go with|stick (?:to|with)|switch to|pick|try|call|name|put|store|move|make it)\b")
-_DEFERRING = _pattern(
-    r"\b(?:later|some ?day|eventually|another time|not (?:now|yet)|to-?do|follow[- ]up|come back to)\b"
-)
-_ASSENT = _pattern(
-    r"^\W*(?:yes|yeah|yep|yup|y|sure|ok(?:ay)?|agreed?|approved?|lgtm|go (?:ahead|on|for it)|do (?:it|that|both)|"
-    r"(?:sounds|looks) (?:good|great|right|fine)|let's do (?:it|that)|proceed|please do|correct|perfect|exactly)\b"
 )
 _QUESTION_WORD = _pattern(rf"{_OPENING}(?:what|why|how|where|when|who|which|is|are|does|did|do (?:i|we|you)|will)\b")
 _POLITE_ORDER = _pattern(r"\b(?:(?:can|could|would) (?:you|we)|how about|what if|please)\b")
@@ -170,20 +159,10 @@ def protests(opening: str) -> bool:
     return bool(_PROTEST.match(opening))
 
 
-def refuses(opening: str, reverses: bool) -> bool:
-    """The agent's approach is turned down, and not only questioned."""
-    return reverses or bool(_REFUSAL.match(opening))
-
-
 def takes_back(sentence: str) -> bool:
     """It withdraws what came just before, without having to name it."""
     match = _TAKING_BACK.search(sentence)
     return bool(match and not is_question(sentence) and not NEGATED.search(sentence[: match.start()]))
-
-
-def retracts(sentence: str) -> bool:
-    """It withdraws the person's own words, where "revert that" withdraws the agent's deed."""
-    return bool(_RETRACTING.search(sentence))
 
 
 def asks_yes_or_no(reply: str) -> bool:
@@ -200,27 +179,8 @@ def reverses(sentence: str) -> bool:
     return takes_back(sentence) or bool(asks_for_another or _REPLACING.search(sentence))
 
 
-def hedges(sentence: str) -> bool:
-    return bool(_HEDGE.search(sentence))
-
-
 def chooses(sentence: str) -> bool:
     return not is_question(sentence) and bool(_CHOOSING.search(sentence))
-
-
-def verb_of(sentence: str) -> set[str]:
-    """How it chooses, so that "go with A" and "use B" can be seen to settle the same matter."""
-    return {
-        "use" if re.match("go|stick|switch|pick|try", verb) else verb for verb in _SETTLING.findall(sentence.lower())
-    }
-
-
-def defers(sentence: str) -> bool:
-    return not is_question(sentence) and bool(_DEFERRING.search(sentence))
-
-
-def assents(sentence: str) -> bool:
-    return bool(_ASSENT.match(sentence))
 
 
 def zen_command(prompt: str) -> str | None:

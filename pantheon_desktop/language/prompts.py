@@ -21,8 +21,6 @@ class Prompt:
     """It opens by contradicting the agent."""
     objects: bool
     reverses: bool
-    assents: bool
-    declines: bool
 
     @property
     def corrects(self) -> bool:
@@ -55,6 +53,4 @@ def read_prompt(text: str, *, was_asked: bool = False) -> Prompt:
         protests=not no and cues.protests(opening),
         objects=any(map(cues.objects, ends)),
         reverses=any(map(cues.reverses, ends)),
-        assents=cues.assents(opening) and (len(opening) < 30 or opening.lower().startswith("y")),
-        declines=bool(no),
     )

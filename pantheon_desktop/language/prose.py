@@ -42,13 +42,7 @@ _LINK_TARGET = re.compile(r"(?<=\])\([^()\s]{12,}\)")
 
 class Sentence(NamedTuple):
     text: str
-    line: int
-    under: str = ""
-    """The heading or lead-in that it stands under."""
-    listed: bool = False
     pasted: bool = False
-    stressed: bool = False
-    """Several of its words were in bold."""
 
 
 @dataclass(slots=True, eq=False)
@@ -59,11 +53,6 @@ class _Line:
     pasted: bool = False
 
 
-def sentences(reply: str) -> list[Sentence]:
-    """An agent's prose, without its code blocks and tables."""
-    return list(_sentences(_lines(reply)))
-
-
 def typed_sentences(prompt: str) -> list[Sentence]:
     """A person's prose. What they quote from elsewhere is marked as pasted, and logs and code are left out."""
     lines = _lines(prompt)
@@ -72,7 +61,7 @@ def typed_sentences(prompt: str) -> list[Sentence]:
     return [sentence._replace(text=clause) for sentence in _sentences(lines) for clause in _clauses(sentence.text)]
 
 
-def plain(text: str) -> str:
+def _plain(text: str) -> str:
     """Without the Markdown that costs room and says nothing."""
     return _LINK_TARGET.sub(f"({ELLIPSIS})", text.replace("**", "")).strip()
 
@@ -184,18 +173,9 @@ def _paragraphs(lines: list[_Line]) -> list[list[int]]:
 
 
 def _sentences(lines: list[_Line]) -> Iterator[Sentence]:
-    heading = lead_in = ""
-    for number, line in enumerate(lines):
-        if line.kind == "heading":
-            heading, lead_in = plain(line.text), ""
-        elif line.kind == "prose":
-            under = (lead_in if line.listed else "") or heading
-            parts = _split(plain(line.text))
-            bold = [words for words in line.text.split("**")[1::2] if words.count(" ") >= 2 and words[-1] != ":"]
-            for part in parts:
-                yield Sentence(part, number, under, line.listed, line.pasted, any(words in part for words in bold))
-            if parts and not line.listed:
-                lead_in = parts[-1] if parts[-1].endswith(":") else ""
+    for line in lines:
+        if line.kind == "prose":
+            yield from (Sentence(part, line.pasted) for part in _split(_plain(line.text)))
 
 
 def _clauses(sentence: str) -> list[str]:

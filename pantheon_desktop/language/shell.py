@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 
 _CHECK = re.compile(
-    r"(?:\w+=\S+ )*(?:(?:uv|poetry|pipenv|bundle|npx|pnpm|bunx|time) (?:run |exec )?)?(?:python[\d.]* -m )?"
-    r"(?:pytest|unittest|tox|nox|mypy|pyright|ruff|eslint|tsc|jest|vitest|rspec|phpunit|ctest|golangci-lint|make"
+    r"(?:\w+=\S+ |timeout \S+ |rtk |env |(?:mise|direnv|nix) .*?(?:--|-c|\.) )*"
+    r"(?:(?:uv|poetry|pipenv|bundle|npx|pnpm|bunx|time) (?:run |exec )?)?(?:python[\d.]* -m )?"
+    r"(?P<program>pytest|unittest|tox|nox|mypy|pyright|ruff|eslint|tsc|jest|vitest|rspec|phpunit|ctest|golangci-lint|make"
     r"|(?:npm|yarn|pnpm|bun|deno|go|cargo|dotnet|mvn|\S*gradlew?|mise|just|swift|mix|bazel) (?:run )?"
     r"(?:test|check|lint|build|vet|clippy|typecheck|verify|ci)\S*)(?: |$)"
 )
@@ -18,7 +19,9 @@ _LOOK_UP = re.compile(
 )
 _READ = re.compile(r"(?:cat|head|nl|sed -n|Get-Content) ")
 _TIDYING = re.compile(r"^git |\b(?:rm|mv|remove|uninstall|stop|kill)\b")
-_COMMIT = re.compile(r"git (?:-C \S+ )?commit\b")
+_GIT = re.compile(r"(?:\w+=\S+ |rtk |command )*git (?:-[Cc] \S+ |--no-pager )*(.+)")
+_HERE_DOCUMENT = re.compile(r"""<<-? ?['"]?(\w+)['"]?[^\n]*\n.*?^\s*\1\b""", re.DOTALL | re.MULTILINE)
+_FOLDER = re.compile(r"(?:(?:^|&& |; )cd|\bgit -C) (\S+)", re.MULTILINE)
 _DELIVERY = re.compile(r"git (?:-C \S+ )?(?:commit|push|merge)\b|gh (?:pr (?:create|merge)|release create)\b")
 _REMOVAL = re.compile(r"(?:git )?(rm|mv) (.+)")
 
@@ -50,8 +53,22 @@ def tidies(step: str) -> bool:
     return bool(_LOOK_UP.match(step) or _TIDYING.search(step))
 
 
-def commits(command: str) -> bool:
-    return any(map(_COMMIT.match, steps(command)))
+def program_of(check: str) -> str:
+    """Name what a check runs, whatever it is run with and on: `pytest`, `go test`, `npm lint`."""
+    found = _CHECK.match(check)
+    return found["program"].replace(" run ", " ") if found else check
+
+
+def git_steps(command: str) -> list[str]:
+    """Return its git commands, each from its subcommand on. The text of a here-document is no command."""
+    outside = _HERE_DOCUMENT.sub("", command)
+    return [found[1] for step in steps(outside) if (found := _GIT.fullmatch(step))]
+
+
+def folder_of(command: str) -> str:
+    """Return the folder that it changes to, or tells git to work in, or else nothing."""
+    found = _FOLDER.search(command)
+    return found[1].strip("'\"") if found else ""
 
 
 def delivers(command: str) -> bool:
@@ -61,7 +78,8 @@ def delivers(command: str) -> bool:
 
 def covers(passed: str, failed: str) -> bool:
     """Whether a step that passed includes one that failed: the same, or the same with fewer things picked out."""
-    wider, narrower = ([word for word in step.split() if not word.startswith("-")] for step in (passed, failed))
+    bare = (step[found.start("program") :] if (found := _CHECK.match(step)) else step for step in (passed, failed))
+    wider, narrower = ([word for word in step.split() if not word.startswith("-")] for step in bare)
     if not wider or wider[0] != "".join(narrower[:1]) or (len(wider) < len(narrower) and not _CHECK.match(passed)):
         return False
     if wider == ["make"] != narrower:

@@ -39,11 +39,6 @@ def whole_terms(text: str) -> Terms:
     return frozenset(found[0] for token in _TOKEN.findall(text) if (found := _terms_of(token)))
 
 
-def names(text: str) -> Terms:
-    """Paths, identifiers, versions and numbers."""
-    return frozenset(token.lower() for token in _TOKEN.findall(text) if len(token) > 1 and _NAME.search(token))
-
-
 def shared(some: Terms, others: Terms) -> float:
     """The share of the smaller set that is in the other too."""
     return len(some & others) / min(len(some), len(others)) if some and others else 0

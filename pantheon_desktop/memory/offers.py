@@ -1,14 +1,19 @@
 """The decisions and rules that have outlasted a handoff, which are likely to be worth remembering."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from pantheon_desktop.archive import Reader
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.turns import IN_SPACE
+from pantheon_desktop.language import cues
+from pantheon_desktop.language.prompts import read_prompt
+from pantheon_desktop.records import Item
 from pantheon_desktop.state.extraction import working_state
+from pantheon_desktop.text import one_line
 
 _LINEAGES = 5
+_LONGEST = 600
 
 
 @dataclass(frozen=True)
@@ -29,9 +34,22 @@ def offers(reader: Reader, space: str | None, mask: Callable[[str], str]) -> lis
         row = reader.catalog.session(session)
         for item in working_state(reader, row, mask, row.head).items:
             has_lasted = item.citation and not item.citation.startswith(session)
-            stands_alone = not (item.unconfirmed or item.needs or item.beside)
-            if item.role in ("rule", "decision") and has_lasted and stands_alone:
-                name = derive_id("offer", item.citation, item.text)
+            for kind, text in _worth_offering(item) if has_lasted else ():
+                name = derive_id("offer", item.citation, text)
                 if not reader.db.execute("SELECT 1 FROM memories WHERE id = ?", (name,)).get:
-                    found[name] = Offer(name, item.text, item.role, item.citation, row.space)
+                    found[name] = Offer(name, text, kind, item.citation, row.space)
     return list(found.values())
+
+
+def _worth_offering(item: Item) -> Iterator[tuple[str, str]]:
+    """Yield the user's answer in a dialog, or their sentences that read as rules or choices. They judge each offer."""
+    if item.speaker != "user":
+        return
+    if item.role == "decision":
+        yield "decision", one_line(" ".join([*(asked.text for asked in item.beside), item.text]), _LONGEST)
+        return
+    for sentence in read_prompt(item.text).own:
+        if cues.rule_in(sentence) == "firm":
+            yield "rule", sentence
+        elif cues.chooses(sentence):
+            yield "decision", sentence

@@ -13,6 +13,7 @@ from pantheon_desktop.durable import write_whole
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.locations import resource
 from pantheon_desktop.settings.checks import CHECKS, GROUPS, NAMED, WINDOWS, MistakeError, check_window
+from pantheon_desktop.settings.upgrades import upgraded
 from pantheon_desktop.settings.values import (
     LOCAL,
     SHORT_NAME,
@@ -85,7 +86,7 @@ class SettingsFile:
         if self.path.stat().st_size > MAX_FILE_BYTES:
             raise PantheonError(f"{self.path} is over 1 MB, too large for a settings file. Move it away to start anew.")
         try:
-            return self.path.read_text(encoding="utf-8-sig")
+            return upgraded(self.path.read_text(encoding="utf-8-sig"))
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise self._error(line, "this is not UTF-8 text. Use Save As, and choose the encoding UTF-8") from None

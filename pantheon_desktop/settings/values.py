@@ -131,7 +131,7 @@ PROVIDER_PRESETS = {
 class Settings:
     exclude: list[str] = field(default_factory=list)
     mask: list[str] = field(default_factory=list)
-    budget: int = 2000
+    budget: int = 6000
     sessions: int = 8
     context_windows: dict[str, int] = field(default_factory=dict)
     port: int = 0

@@ -12,14 +12,25 @@ from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.turns import Pointer
 from pantheon_desktop.language.terms import shared, terms
 from pantheon_desktop.records import Account, Note
-from pantheon_desktop.state.hindsight import Hindsight
-from pantheon_desktop.state.items import HEADINGS, NEXT, STATE, Ranked, for_storing, item, ranked
+from pantheon_desktop.state.items import (
+    HEADINGS,
+    HISTORY,
+    NEXT,
+    STATE,
+    VOUCHING_SECTIONS,
+    Ranked,
+    claims,
+    for_storing,
+    item,
+    ranked,
+)
+from pantheon_desktop.state.thread import Thread
 from pantheon_desktop.text import one_line
 
 MOST_ITEMS = 40
 MOST_BYTES = 500
 _CITATION = re.compile(r"\[?\b(\w{4,40})#(\w{4,40})\b\]?(?=(?:\s*\[\w+#\w+\])*\W*$)")
-_WEIGHT = 14
+_WEIGHT = 37
 _LABEL = "The agent's own account"
 
 
@@ -29,15 +40,15 @@ def checked_account(
     """The account, and what was wrong with its citations. A citation that fails is dropped, and its claim doubted."""
     if unknown := state.keys() - HEADINGS.keys():
         raise PantheonError(f"{one_line(min(unknown), 40)!r} is not a section. Use: {', '.join(HEADINGS)}.")
-    if any(isinstance(claims, str) for claims in state.values()):
+    if any(isinstance(sentences, str) for sentences in state.values()):
         raise PantheonError("Give each section as a list of sentences.")
-    claims = [(name, claim) for name in HEADINGS for claim in state.get(name, ()) if claim.strip()]
-    if len(claims) > MOST_ITEMS or any(len(claim.encode()) > MOST_BYTES for _, claim in claims):
+    stated = [(name, claim) for name in HEADINGS for claim in state.get(name, ()) if claim.strip()]
+    if len(stated) > MOST_ITEMS or any(len(claim.encode()) > MOST_BYTES for _, claim in stated):
         raise PantheonError(
             f"An account has at most {MOST_ITEMS} items, of at most {MOST_BYTES} bytes each. Shorten it."
         )
     items, problems = [], []
-    for name, claim in claims:
+    for name, claim in stated:
         text = one_line(mask(_CITATION.sub("", claim)), MOST_BYTES).removesuffix(" .")
         source, note = None, "uncited"
         for session_id, turn_id in _CITATION.findall(claim):
@@ -47,7 +58,7 @@ def checked_account(
                 note = "its citation failed the check"
                 problems.append(f"The citation {session_id}#{turn_id} {problem}.")
         label = _LABEL if source else f"{_LABEL} ({note})"
-        claimed = item(name, "account", label, text, source, _WEIGHT, speaker="agent", unconfirmed=not source)
+        claimed = item(name, "account", label, text, source, (), speaker="agent", unconfirmed=not source)
         items.append(for_storing(claimed))
     account_id = derive_id("account", session.header.id, session.head, repr(items))
     return Account(id=account_id, time=datetime.now(UTC), turn=session.head, items=tuple(items)), problems
@@ -64,21 +75,25 @@ def _check(reader: Reader, session_id: str, turn_id: str, claim: str) -> tuple[P
     return found[0], ""
 
 
-def account_items(notes: list[Note], hindsight: Hindsight, mask: Callable[[str], str]) -> Iterator[Ranked]:
-    """Those of the latest account on this line of work. They count for less once the user has said more."""
-    accounts = [note for note in notes if isinstance(note, Account) and note.turn in hindsight.position]
+def account_items(notes: list[Note], thread: Thread) -> Iterator[Ranked]:
+    """Yield the claims of the latest account on this line of work.
+
+    Once the user has said more, a claim takes its place in the history. So does one with no citation, if its heading
+    would vouch for it.
+    """
+    accounts = [
+        (place, note) for note in notes if isinstance(note, Account) and (place := thread.place(note.turn)) is not None
+    ]
     if not accounts:
         return
-    account = max(accounts, key=lambda account: (hindsight.position[account.turn], account.time))
-    since = len({statement.exchange for statement in hindsight.typed_after(account.turn)})
-    for number, claim in enumerate(account.items):
-        is_past = since > 1 and claim.section in (STATE, NEXT)
-        if claim.section in HEADINGS and not is_past and not hindsight.overruling(claim, account.turn):
-            yield ranked(
-                claim,
-                _WEIGHT * max(0.3, 0.85**since),
-                text=mask(claim.text),
-                label=claim.label.replace("own", "earlier") if since else claim.label,
-                unconfirmed=claim.unconfirmed or since > 0,
-                place=(0, number, 2 * number),
-            )
+    place, account = max(accounts, key=lambda placed: (placed[0], placed[1].time))
+    said_since = thread.requests_since(thread.turns[place])
+    wanted = claims((MOST_BYTES, _WEIGHT * max(0.2, 0.8**said_since)))
+    for claim in account.items:
+        is_outdated = said_since > 1 and claim.section in (STATE, NEXT)
+        if claim.section not in HEADINGS or is_outdated:
+            continue
+        shown = ranked(claim, wanted, text=thread.mask(claim.text), place=place)
+        if said_since or (claim.unconfirmed and claim.section in VOUCHING_SECTIONS):
+            shown.section, shown.label = HISTORY, f"{claim.label}, under {HEADINGS[claim.section]}"
+        yield shown

@@ -1,5 +1,6 @@
-"""Applies the user's pins, edits and strikes."""
+"""The user's own changes to a working state: pins, edits, strikes, added items, and what they say comes next."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import get_args
@@ -10,17 +11,25 @@ from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.language.terms import terms
 from pantheon_desktop.records import Action, Amendment, Item, Note, Quote
-from pantheon_desktop.state.hindsight import Hindsight
-from pantheon_desktop.state.items import HEADINGS, PINNED, REJECTED, Ranked, for_storing, quote, ranked
-from pantheon_desktop.text import ELLIPSIS, one_line, size
+from pantheon_desktop.state import items
+from pantheon_desktop.state.items import HEADINGS, PINNED, WHOLE, Ranked, claims, for_storing, ranked
+from pantheon_desktop.state.thread import Thread
+from pantheon_desktop.text import CUT_MARK, ELLIPSIS, clip, printable, size
 
-MOST_BYTES = 1000
+MOST_BYTES = 16_000
 EDITED = "The user's edit"
+ADDED = "Added by the user"
+_NEXT_STEP = "The user says"
 _MOMENTARY = ("failure", "command", "branch")
 """Pinning one of these does not keep it once it has stopped being true."""
+_ADDED_ROLES = {items.DECISIONS: "decision", items.CONSTRAINTS: "rule", items.REJECTED: "rejected", items.NEXT: "next"}
+_PINNED_CLAIMS = claims((300, PINNED), (2000, PINNED / 15), (WHOLE, PINNED / 25))
+_SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?= )|[。！？]|$)", re.MULTILINE)
+_LONGEST_SENTENCE = 1500
 
 
 def amendment(action: Action, item: Item, turn: str, text: str, mask: Callable[[str], str]) -> Amendment:
+    """Check and make the record of a change to an item. `turn` is the session's latest."""
     if action not in get_args(Action):
         raise PantheonError(f"An item can be given one of these: {', '.join(get_args(Action))}.")
     if action == "edit" and not 0 < size(text.strip()) <= MOST_BYTES:
@@ -28,19 +37,42 @@ def amendment(action: Action, item: Item, turn: str, text: str, mask: Callable[[
     if action != "edit" and text:
         raise PantheonError("Only an edit takes a text.")
     time = datetime.now(UTC)
-    wording = one_line(mask(text), 2 * MOST_BYTES)
     return Amendment(
         id=derive_id("amendment", item.id, str(time)),
         time=time,
         turn=turn,
         action=action,
-        item=for_storing(item),
-        text=wording,
+        item=replace(for_storing(item), text=clip(item.text, MOST_BYTES), beside=_short(item)),
+        text=printable(mask(text)).strip(),
     )
 
 
-def item_named(name: str, items: Sequence[Item]) -> Item:
-    found = {item.id: item for item in reversed(items) if name.strip() and item.id.startswith(name.strip().lower())}
+def addition(section: str, text: str, turn: str, mask: Callable[[str], str]) -> Amendment:
+    """Make the record of an item in the user's own words. It is stored as an edit of an item that quotes no turn.
+
+    A next step replaces any other that was given at the same turn, and lasts only until work goes on.
+    """
+    if section not in HEADINGS:
+        raise PantheonError(f"{section[:40]!r} is not a section. Use one of these: {', '.join(HEADINGS)}.")
+    if not 0 < size(text.strip()) <= MOST_BYTES:
+        raise PantheonError(f"Give the text, in at most {MOST_BYTES:,} bytes.")
+    words = printable(mask(text)).strip()
+    is_next = section == items.NEXT
+    added = Item(
+        id=items.item_id(turn, section if is_next else f"{section} {words}"),
+        section=section,
+        role=_ADDED_ROLES.get(section, "open"),
+        speaker="user",
+        label=_NEXT_STEP if is_next else ADDED,
+        text=words,
+    )
+    return amendment("edit", added, turn, words, mask)
+
+
+def item_named(name: str, candidates: Sequence[Item]) -> Item:
+    """Find an item by its id, or by the start of it."""
+    wanted = name.strip().lower()
+    found = {item.id: item for item in reversed(candidates) if wanted and item.id.startswith(wanted)}
     if len(found) != 1:
         problem = "More than one item starts with" if found else "No item is called"
         raise PantheonError(f"{problem} {name[:40]!r}. `pantheon state` lists the items with their ids.")
@@ -48,11 +80,34 @@ def item_named(name: str, items: Sequence[Item]) -> Item:
 
 
 def struck(notes: Iterable[Note]) -> list[Item]:
-    return [note.item for note in standing(notes) if note.action == "strike"]
+    """Return the items that are struck."""
+    return [note.item for note in _standing(notes) if note.action == "strike"]
 
 
-def standing(notes: Iterable[Note]) -> list[Amendment]:
-    """The latest amendment of each item. Pinning an edited item keeps the edit."""
+def next_steps(notes: Iterable[Note]) -> dict[str, str]:
+    """Return what the user said should come next, by the turn at which they said it."""
+    return {note.turn: note.text for note in _standing(notes) if note.action == "edit" and _is_a_next_step(note)}
+
+
+def amended(found: list[Ranked], notes: Iterable[Note], thread: Thread) -> list[Ranked]:
+    """Apply the user's changes to the items of a state."""
+    for note in _standing(notes):
+        if _is_a_next_step(note):
+            found = _with_the_next_step(found, note, thread)
+            continue
+        same = [item for item in found if _is_the_same(item, note.item)]
+        at = min(map(found.index, same), default=len(found))
+        before, after = found[:at], [item for item in found[at:] if item not in same]
+        if note.action != "pin":
+            before, after = _without(before, note), _without(after, note)
+        is_gone = not same and note.action == "pin" and note.item.role in _MOMENTARY
+        kept = [] if note.action == "strike" or is_gone else [_as_amended(note, same, thread)]
+        found = [*before, *kept, *after]
+    return found
+
+
+def _standing(notes: Iterable[Note]) -> list[Amendment]:
+    """Return the latest amendment of each item. Pinning an edited item keeps the edit."""
     latest: dict[str, Amendment] = {}
     for note in sorted((note for note in notes if isinstance(note, Amendment)), key=lambda note: note.time):
         before = latest.get(note.item.id)
@@ -61,47 +116,82 @@ def standing(notes: Iterable[Note]) -> list[Amendment]:
     return [note for note in latest.values() if note.action != "restore" and note.item.section in HEADINGS]
 
 
-def amended(
-    items: list[Ranked], notes: Iterable[Note], hindsight: Hindsight, mask: Callable[[str], str]
-) -> list[Ranked]:
-    for note in standing(notes):
-        same = [item for item in items if _quotes(item, note.item)]
-        at = min(map(items.index, same), default=len(items))
-        items = [item for item in items if item not in same]
-        if note.action != "pin":
-            items = _without_echoes(items, note.item)
-        if note.action != "strike" and (same or note.action == "edit" or note.item.role not in _MOMENTARY):
-            items.insert(at, _as_amended(note, same, hindsight, mask))
-    return items
+def _is_a_next_step(note: Amendment) -> bool:
+    return note.item.section == items.NEXT and note.item.label == _NEXT_STEP
 
 
-def _as_amended(note: Amendment, same: list[Ranked], hindsight: Hindsight, mask: Callable[[str], str]) -> Ranked:
-    """A pin keeps an item from being cut. It does not outrank what the user has said since."""
-    place = same[0].place if same else (0, 0, 0)
-    kept = ranked(note.item, PINNED, text=mask(note.item.text), unconfirmed=False, pinned=True, place=place)
-    kept.beside = tuple(replace(beside, text=mask(beside.text)) for beside in kept.beside)
+def _with_the_next_step(found: list[Ranked], note: Amendment, thread: Thread) -> list[Ranked]:
+    """Put the user's next step in the place of the one that was worked out, unless the user has spoken since."""
+    place = thread.place(note.turn)
+    if note.action != "edit" or place is None or thread.has_moved_on_from(place):
+        return found
+    step = ranked(note.item, _PINNED_CLAIMS, text=thread.mask(note.text), code="kept")
+    return [*(item for item in found if item.section != items.NEXT or item.pinned or item.role == "account"), step]
+
+
+def _as_amended(note: Amendment, same: list[Ranked], thread: Thread) -> Ranked:
+    """Return the item as it stands now, pinned. One that the state no longer has is taken from the note."""
+    if same:
+        kept = replace(same[-1], claims=_PINNED_CLAIMS, needs="", unconfirmed=False, pinned=True)
+    else:
+        place = thread.place(note.item.citation.partition("#")[2] or note.turn) or 0
+        beside = tuple(replace(quote, text=thread.mask(quote.text)) for quote in note.item.beside)
+        text = thread.mask(note.item.text)
+        kept = ranked(note.item, _PINNED_CLAIMS, text=text, beside=beside, unconfirmed=False, pinned=True, place=place)
     if note.action == "edit":
-        kept = replace(kept, text=mask(note.text), speaker="user", label=EDITED, beside=())
-    if later := hindsight.overruling(kept, note.turn):
-        return replace(
-            kept, section=REJECTED, role="rejected", beside=(quote("Replaced by", later.text, later.source),)
-        )
+        label = ADDED if note.item.label == ADDED else EDITED
+        return replace(kept, text=thread.mask(note.text), speaker="user", label=label, beside=(), code="kept")
+    if kept.section == items.HISTORY and kept.speaker == "user":  # By pinning it, they say that it still holds.
+        return replace(kept, section=items.DECISIONS if kept.role == "decision" else items.CONSTRAINTS)
     return kept
 
 
-def _without_echoes(items: list[Ranked], gone: Item) -> list[Ranked]:
-    """The words may not come back beside another item, nor as the agent's acknowledgement of them."""
-    subject = terms(gone.text)
-    return [
-        replace(item, beside=tuple(beside for beside in item.beside if not _quotes(beside, gone)))
-        for item in items
-        if item.pinned or item.speaker != "agent" or len(subject) < 2 or not subject <= terms(item.text)
-    ]
+def _is_the_same(candidate: Item, target: Item) -> bool:
+    """Say whether two items quote the same words of the same turn, in whichever fork."""
+    if candidate.id == target.id:
+        return True
+    return _turn_of(candidate) == _turn_of(target) != "" and target.text != "" and candidate.text == target.text
 
 
-def _quotes(candidate: Item | Quote, target: Item) -> bool:
-    """The same words of the same turn, however much of them each shows, and in whichever fork."""
-    if candidate.citation.partition("#")[2] != target.citation.partition("#")[2]:
-        return False
-    one, other = sorted((text.removesuffix(ELLIPSIS) for text in (candidate.text, target.text)), key=len)
-    return one == other or (len(one) > 20 and other.startswith(one))
+def _without(found: list[Ranked], note: Amendment) -> list[Ranked]:
+    """Take an item's words out of the others: out of any that quotes the same turn, and out of the agent's echoes."""
+    gone = note.item
+    withdrawn = [sentence for sentence in _SENTENCE.findall(gone.text) if sentence.strip() not in note.text]
+    subjects = [subject for subject in map(terms, withdrawn) if len(subject) > 1 and gone.speaker == "user"]
+
+    def unless_an_echo(sentence: re.Match[str]) -> str:
+        said = terms(sentence[0])
+        return CUT_MARK if any(subject <= said for subject in subjects) else sentence[0]
+
+    kept = []
+    for item in found:
+        text = item.text
+        if item.pinned or not text or not gone.text:
+            pass
+        elif _turn_of(item) == _turn_of(gone) != "":
+            text = "" if text in gone.text else _cut_out(gone.text, text)
+        elif item.speaker == "agent" and subjects:
+            text = _SENTENCE.sub(unless_an_echo, text)
+        if text.replace(CUT_MARK, "").strip() or not item.text:
+            beside = tuple(quote for quote in item.beside if quote.text != gone.text)
+            kept.append(replace(item, text=text, beside=beside))
+    return kept
+
+
+def _cut_out(words: str, text: str) -> str:
+    """Replace a sentence with a mark. It may have been stored on one line, without bold, links or its end."""
+    if size(words) > _LONGEST_SENTENCE:
+        return text.replace(words, CUT_MARK)
+    characters = [re.escape(character) for character in words.removesuffix(ELLIPSIS) if not character.isspace()]
+    pattern = r"[\s*]*".join(characters).replace(ELLIPSIS, r"[^()\s]*")
+    if words.endswith(ELLIPSIS):
+        pattern += r"[^\n]*?(?:[.!?](?=\s)|$)"
+    return re.sub(pattern, CUT_MARK, text, flags=re.MULTILINE)
+
+
+def _short(item: Item) -> tuple[Quote, ...]:
+    return tuple(replace(quote, text=clip(quote.text, _LONGEST_SENTENCE)) for quote in item.beside)
+
+
+def _turn_of(item: Item) -> str:
+    return item.citation.partition("#")[2]

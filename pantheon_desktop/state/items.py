@@ -1,13 +1,12 @@
 """The sections of a working state, the roles of its items, and their claims to room."""
 
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import asdict
 
 from pantheon_desktop.ids import citation, derive_id
 from pantheon_desktop.index.turns import Pointer
 from pantheon_desktop.records import Item, Quote
-from pantheon_desktop.text import one_line
 
 HEADINGS = {
     "objective": "Objective",
@@ -20,65 +19,97 @@ HEADINGS = {
     "next": "Immediate Next Step",
     "history": "Important Historical Context",
 }
-"""Context Zen's, in its order, by section."""
+"""Context Zen's headings, in its order, by section."""
 OBJECTIVE, STATE, DECISIONS, CONSTRAINTS, REJECTED, ARTIFACTS, OPEN, NEXT, HISTORY = HEADINGS
+VOUCHING_SECTIONS = (DECISIONS, CONSTRAINTS, REJECTED)
+"""These headings say that something holds, so only what is certain may stand under them."""
 
 ROLES = (
     *("objective", "request", "outcome", "branch", "command", "failure", "decision", "result", "rule", "rejected"),
     *("file", "source", "open", "next", "finding", "earlier", "account", "prompt", "memory"),
 )
+"""The kinds of item, by the names that profiles use. `docs/handoffs.md` says what each is."""
+CODE_ROLES = ("branch", "file", "source", "command", "failure")
+"""The text of these is a name or a command, and not speech."""
 
-# An ordinary item weighs up to about 15. A profile's emphasis reorders those, and never these.
-PREFERENCE = 30
-ESSENTIAL = 60
-"""The task, where it stopped and what comes next, in one line each."""
-RULE = 100
+ASKED = "Asked"
+"""The label of the question that stands beside an answer."""
+
 PINNED = 1000
+ESSENTIAL = 50
+"""From this weight up, a profile's emphasis changes nothing, unless it is 0."""
+WORTH_SHOWING = 1
+"""Below this weight, a claim gets no room in a handoff of the usual size, even if there is some to spare."""
+WHOLE = 48_000
+"""The most bytes that any item is shown with."""
 
 _ID_LENGTH = 7
+
+Cut = Literal["start", "ends", "end", "outline"]
+"""What is kept of a text that does not fit: its start, both ends, mostly its end, or its headings and list items."""
+Code = Literal["kept", "folded", "dropped"]
+"""What becomes of code and logs in a text: kept if all of it fits, folded to their first line, or left out."""
+
+
+class Claim(NamedTuple):
+    """A wish to show so many bytes of an item. A handoff grants claims by weight, until it is full."""
+
+    size: int
+    weight: float
 
 
 class Ranked(Item, kw_only=True):
     """An item with what it takes to lay it out. None of that is stored."""
 
-    weight: float
-    """Its claim to room in a handoff."""
-    place: tuple[int, int, int] = (0, 0, 0)
-    """The number of its exchange, and of its line and its sentence in the turn that it quotes."""
-    under: str = ""
-    """The heading or lead-in that it stood under."""
+    claims: tuple[Claim, ...]
+    """From the smallest to the largest."""
+    cut: Cut = "ends"
+    code: Code = "folded"
+    place: int = 0
+    """The position of its turn in the lineage, which orders the history."""
     needs: str = ""
-    """The id of an item that has to be shown with it."""
+    """The id of an item without which it makes no sense."""
 
 
-def ranked(stored: Item, weight: float, **changes: Any) -> Ranked:
-    return Ranked(**asdict(stored) | changes, weight=weight)
+def claims(*steps: tuple[int, float]) -> tuple[Claim, ...]:
+    """Make claims from pairs of a size in bytes and a weight."""
+    return tuple(Claim(*step) for step in steps)
+
+
+def ranked(stored: Item, wanted: tuple[Claim, ...], **changes: Any) -> Ranked:
+    """Give a stored item its claims."""
+    return Ranked(**asdict(for_storing(stored)) | changes, claims=wanted)
 
 
 def for_storing(shown: Item) -> Item:
+    """Return an item without what only its layout needs."""
     return Item(**{name: getattr(shown, name) for name in Item.__struct_fields__})
 
 
-def item(section: str, role: str, label: str, text: str, source: Pointer | None, weight: float, **more: Any) -> Ranked:
+def item(
+    section: str, role: str, label: str, text: str, source: Pointer | None, wanted: tuple[Claim, ...], **more: Any
+) -> Ranked:
+    """Make an item. Its id lasts for as long as it quotes the same words of the same turn, in whichever section."""
     return Ranked(
-        id=item_id(role, text, source),
+        id=item_id(source.id if source else role, text or label),
         section=section,
         role=role,
         label=label,
         text=text,
         citation=cite(source) if source else "",
-        weight=round(weight, 3),
+        claims=wanted,
         **more,
     )
 
 
-def item_id(role: str, text: str, source: Pointer | None) -> str:
-    """It stays the same for as long as the same words of the same turn are quoted."""
-    return derive_id("item", source.id if source else role, text, "index" * (role == "prompt"))[:_ID_LENGTH]
+def item_id(turn: str, words: str) -> str:
+    """Derive the short id by which the user names an item."""
+    return derive_id("item", turn, words, "")[:_ID_LENGTH]
 
 
-def quote(label: str, text: str, source: Pointer, limit: int = 200) -> Quote:
-    return Quote(label=label, text=one_line(text, limit), citation=cite(source))
+def quote(label: str, text: str, source: Pointer) -> Quote:
+    """Make a quotation that stands beside an item."""
+    return Quote(label=label, text=text, citation=cite(source))
 
 
 def cite(source: Pointer) -> str:

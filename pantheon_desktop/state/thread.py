@@ -1,43 +1,58 @@
-"""Groups a lineage's turns into exchanges: a prompt, and what the agent did and said about it."""
+"""Groups a lineage's turns into exchanges: something that the user said, and what the agent did and said about it."""
 
-from collections.abc import Callable
+import bisect
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import takewhile
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from pantheon_desktop.clients import dialogs
 from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.turns import Pointer, TurnStore
-from pantheon_desktop.language import cues, shell
-from pantheon_desktop.language.prompts import Prompt, read_prompt
-from pantheon_desktop.language.terms import terms
-from pantheon_desktop.records import Turn
+from pantheon_desktop.language import shell
+from pantheon_desktop.language.cues import zen_command
+from pantheon_desktop.records import Detail, DetailType, Turn
+from pantheon_desktop.text import size
 
-# A shorter message between two tool calls only says what the agent is about to do.
-_REPORT_BYTES = 500
-_REPORTS_KEPT = 8
+_STOPS = (DetailType.LIMIT, DetailType.ERROR, DetailType.INTERRUPTION, DetailType.REFUSAL)
+_LONGEST_REQUEST_TO_HAND_OFF = 80
+_LONGEST_NOD = 8
+_OUTPUT_HEADER = re.compile(r"(?:[^\n]*\n){1,8}?Output:(?:\n|\Z)")
+
+How = Literal["prompt", "mid_turn", "refusal", "handoff"]
+"""How the user said something: as a prompt, while the agent worked, in refusing a call, or in handing off."""
 
 
 class Message(NamedTuple):
+    """A turn and its masked text."""
+
     pointer: Pointer
     text: str
 
 
-class Answer(NamedTuple):
-    """Given through a client's own dialog."""
+class Noted(NamedTuple):
+    """A turn and its masked details."""
 
-    question: Message
-    answer: Message
+    pointer: Pointer
+    details: tuple[Detail, ...]
+
+    def of_type(self, detail_type: DetailType) -> list[Detail]:
+        return [detail for detail in self.details if detail.type == detail_type]
 
 
 @dataclass
 class Call:
+    """A tool call, or a shell command that the user ran, with where its result is."""
+
     pointer: Pointer
     turn: Turn
-    """Without its text: a long session's edits would otherwise all be in memory."""
+    """Only a shell command keeps its text: a long session's edits would otherwise all be in memory."""
     result: Pointer | None = None
     refused: bool = False
+    is_running: bool = False
+    """Its result only says that it goes on in the background."""
+    by_user: bool = False
 
     @property
     def failed(self) -> bool:
@@ -47,126 +62,205 @@ class Call:
     def edits(self) -> bool:
         return self.turn.action == "edit" and not self.failed and not self.turn.cut
 
+    @property
+    def ran(self) -> bool:
+        """Whether it is a shell command that was run, and has a result."""
+        return self.turn.action == "shell" and self.result is not None and not self.refused
 
-@dataclass
+
+@dataclass(eq=False)
 class Exchange:
-    asked: Message | None
-    """None where work began with no prompt, as a subagent's does."""
-    prompt: Prompt
+    """One thing that the user said, and all that followed up to the next."""
+
+    request: Message | None
+    """None where work began without one, as it does from an approved plan or a pasted handoff."""
+    how: How = "prompt"
+    turns: list[Pointer] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
-    answers: list[Answer] = field(default_factory=list)
-    plan: Message | None = None
-    """One that the user approved."""
-    replies: list[Message] = field(default_factory=list)
-    """The last one, after any earlier ones that are long enough to report something."""
-    finished: bool = False
+    noted: list[Noted] = field(default_factory=list)
+    stop: tuple[Pointer, Detail] | None = None
+    """The limit, error, interruption or refusal after which the agent did nothing more."""
+    is_finished: bool = False
     """The agent had the last word."""
-    handed_off: bool = False
-    """It was the last of its session, so nobody has had the chance to answer what it left open."""
-    only_about_pantheon: bool = False
-
-    @cached_property
-    def files(self) -> frozenset[str]:
-        """Those that it edited."""
-        return frozenset(path for call in self.calls if call.edits for path in call.turn.files)
+    is_routine: bool = False
+    """The request adds nothing: it is a nod such as "ok" or "/commit", or it is said again later."""
 
     @property
-    def ends_in_a_pass(self) -> bool:
-        """The last test, linter or build that it ran passed. A pipe hides that."""
-        ran = [call for call in self.calls if call.result and call.turn.action == "shell"]
-        last = next((call for call in reversed(ran) if shell.checks(call.turn.subject)), None)
-        return bool(last and not last.failed and "|" not in last.turn.subject)
+    def replies(self) -> list[Pointer]:
+        return [turn for turn in self.turns if turn.kind == "reply"]
 
     @property
-    def edited(self) -> bool:
-        return bool(self.files)
+    def commits(self) -> bool:
+        """Whether it made a commit, which usually ends a task."""
+        ran = (
+            call.turn.subject for call in self.calls if call.ran and not call.failed and "commit" in call.turn.subject
+        )
+        return any(step.startswith("commit") for command in ran for step in shell.git_steps(command))
+
+    @property
+    def has_activity(self) -> bool:
+        return bool(self.calls or self.replies)
 
 
-@dataclass
 class Thread:
-    exchanges: list[Exchange]
-    summary: Message | None
-    """The client's own, if the transcript lacks the prompts that it sums up."""
+    """A lineage as exchanges. It reads a turn's text only when asked, since most of a long session is never shown."""
 
+    def __init__(
+        self,
+        store: TurnStore,
+        turns: list[Pointer],
+        folders: list[str],
+        mask: Callable[[str], str],
+        next_steps: Mapping[str, str],
+    ) -> None:
+        """Paths are shown from the first of `folders` that holds them.
 
-class ThreadReader:
-    def __init__(self, turns: TurnStore, mask: Callable[[str], str]) -> None:
-        self._turns = turns
+        `next_steps` has what the user said should come next when they handed off, by the turn handed off at.
+        """
+        self._folders = [mask(folder).replace("\\", "/").rstrip("/") + "/" for folder in folders if folder]
+        self._paths: dict[str, str] = {}
+        self._store = store
         self.mask = mask  # The user may have added patterns since these turns were archived.
+        self.turns = turns
+        self._places = {turn.id: place for place, turn in enumerate(turns)}
+        grouped = [exchange for exchange in self._grouped(next_steps) if not _is_empty(exchange)]
+        asides = [exchange for exchange in grouped if self._is_about_pantheon(exchange)]
+        if len(asides) == len(grouped):
+            asides = []
+        self.exchanges = [exchange for exchange in grouped if exchange not in asides]
+        self.asides = [exchange.request for exchange in asides if exchange.request]
+        """Requests to hand off. They are not the work, but may say something about it."""
+        self._mark_routine()
+        self._requests = [said.request.pointer for said in self.exchanges if said.request and not said.is_routine]
+        self._request_places = [self._places[request.id] for request in self._requests]
 
     def text(self, pointer: Pointer) -> str:
-        return self.mask(self._turns.whole(pointer).text).strip()
+        return self.mask(self._store.whole(pointer).text).strip()
 
-    def thread(self, history: list[Pointer]) -> Thread:
-        groups: list[tuple[Message | None, list[Pointer]]] = [(None, [])]
-        for pointer in history:
-            if pointer.kind == "prompt":
-                groups.append((Message(pointer, self.text(pointer)), []))
-            elif pointer.flags & Flag.PASTED:  # What is said in reply to it is not about the prompt before.
-                groups.append((None, []))
-            else:
-                groups[-1][1].append(pointer)
-                if pointer.flags & Flag.FAILED and (reason := dialogs.refusal(self._turns.stored(pointer).text)):
-                    groups.append((Message(pointer, self.mask(reason)), []))
-        exchanges: list[Exchange] = []
-        for asked, turns in groups:
-            if exchanges and not asked:
-                exchanges[-1].handed_off = True
-            exchange = self._exchange(asked, turns, exchanges[-1] if exchanges else None)
-            if not _is_aside(exchange, exchanges[-1] if exchanges else None):
-                exchanges.append(exchange)
-        if not exchanges:
-            exchanges = [self._exchange(*group, None) for group in groups[1:] if group[0]][-1:]
-        before_any_prompt = takewhile(lambda turn: turn.kind != "prompt", history)
-        summaries = [turn for turn in before_any_prompt if turn.kind == "summary" and not turn.flags & Flag.CUT]
-        return Thread(exchanges, Message(summaries[-1], self.text(summaries[-1])) if summaries else None)
+    def output(self, call: Call) -> str:
+        """Return what a call printed, without the header that some clients put before an `Output:` line."""
+        text = self.text(call.result) if call.result else ""
+        header = _OUTPUT_HEADER.match(text)
+        return text[header.end() :].strip() if header else text
+
+    def relative(self, path: str) -> str:
+        """Spell a path from the project's folder, and mask it."""
+        if path not in self._paths:
+            masked = self.mask(path).replace("\\", "/")
+            inside = next((folder for folder in self._folders if masked.lower().startswith(folder.lower())), "")
+            self._paths[path] = posixpath.normpath(masked[len(inside) :] or ".")
+        return self._paths[path]
+
+    def place(self, turn_id: str) -> int | None:
+        """Return a turn's position in the lineage, if it is part of it."""
+        return self._places.get(turn_id)
+
+    def requests_since(self, turn: Pointer) -> int:
+        """Count the times that the user has said something of substance since a turn."""
+        if turn.id in self._places:
+            return len(self._requests) - bisect.bisect(self._request_places, self._places[turn.id])
+        return sum(request.seq > turn.seq for request in self._requests)  # A subagent's turn has only its time.
+
+    def has_moved_on_from(self, place: int) -> bool:
+        """Say whether the user has said anything at all after a place."""
+        return any(said.request and self._places[said.request.pointer.id] > place for said in self.exchanges)
 
     def calls(self, turns: list[Pointer]) -> list[Call]:
+        """Pair the tool calls among these turns with their results. Pantheon's own are left out."""
         calls: dict[str, Call] = {}
         for pointer in turns:
             if pointer.kind == "tool_call" and not pointer.flags & Flag.ECHO:
-                turn = self._turns.stored(pointer)
-                turn.text, turn.subject, turn.files = "", self.mask(turn.subject), tuple(map(self.mask, turn.files))
+                turn = self._store.stored(pointer)
+                if turn.action != "shell":
+                    turn.text = ""
                 calls[turn.call or turn.id] = Call(pointer, turn)
             elif pointer.kind == "tool_result" and (call := calls.get(pointer.call or "")):
                 call.result = pointer
-                call.refused = call.failed and dialogs.refusal(self._turns.stored(pointer).text) is not None
+                call.refused = bool(self._detail(pointer, DetailType.REFUSAL))
+                call.is_running = bool(self._detail(pointer, DetailType.RUNNING))
+            elif pointer.kind == "other" and (command := self._detail(pointer, DetailType.USER_COMMAND)):
+                if command.text:
+                    shell = Turn(kind="tool_call", action="shell", subject=command.text, text=command.text)
+                    calls[pointer.id] = Call(pointer, shell, pointer, by_user=True)
+                elif calls and (last := next(reversed(calls.values()))).by_user:  # Its output is a turn of its own.
+                    last.result = pointer
         return list(calls.values())
 
-    def _exchange(self, asked: Message | None, turns: list[Pointer], before: Exchange | None) -> Exchange:
-        was_asked = bool(before and before.replies and cues.asks_yes_or_no(before.replies[-1].text))
-        exchange = Exchange(asked, read_prompt(asked.text if asked else "", was_asked=was_asked), self.calls(turns))
-        acts = [turn for turn in turns if turn.kind in ("reply", "tool_call")]
-        exchange.only_about_pantheon = not exchange.calls and any(
-            turn.kind == "tool_call" and _manages_the_session(self._turns.stored(turn)) for turn in acts
-        )
-        replies = [turn for turn in acts if turn.kind == "reply"]
-        reports = [turn for turn in replies[:-1] if turn.length > _REPORT_BYTES][-_REPORTS_KEPT:]
-        exchange.replies = [Message(turn, self.text(turn)) for turn in (*reports, *replies[-1:])]
-        exchange.finished = bool(acts) and acts[-1].kind == "reply"
-        for call in exchange.calls:
-            if call.result and call.turn.action == "ask":
-                pairs = dialogs.answers(self.text(call.pointer), self.text(call.result))
-                exchange.answers += [Answer(Message(call.result, q), Message(call.result, a)) for q, a in pairs]
-            elif call.result and "plan" in call.turn.tool.lower() and dialogs.approves_plan(self.text(call.result)):
-                exchange.plan = Message(call.pointer, self.text(call.pointer).removeprefix("plan: "))
-        return exchange
+    def _detail(self, pointer: Pointer, detail_type: DetailType) -> Detail | None:
+        return self._store.stored(pointer).detail(detail_type) if pointer.flags & Flag.DETAILED else None
+
+    def _grouped(self, next_steps: Mapping[str, str]) -> list[Exchange]:
+        exchanges = [Exchange(None)]
+        last_before_a_paste = None
+        for pointer in self.turns:
+            if pointer.kind == "prompt":
+                how: How = "mid_turn" if self._detail(pointer, DetailType.MID_TURN) else "prompt"
+                exchanges.append(Exchange(Message(pointer, self.text(pointer)), how))
+            elif pointer.flags & Flag.PASTED:
+                said = next_steps.get(last_before_a_paste or "")
+                exchanges.append(Exchange(Message(pointer, self.mask(said)) if said else None, "handoff"))
+            elif pointer.flags & Flag.PLAN:
+                exchanges.append(Exchange(None, turns=[pointer]))
+            else:
+                exchanges[-1].turns.append(pointer)
+                if (refusal := self._detail(pointer, DetailType.REFUSAL)) and refusal.text:
+                    exchanges.append(Exchange(Message(pointer, self.mask(refusal.text)), "refusal"))
+            if pointer.id in next_steps:
+                last_before_a_paste = pointer.id
+            elif pointer.kind in ("reply", "tool_call") or pointer.flags & Flag.PASTED:
+                last_before_a_paste = None
+        for exchange, following in zip(exchanges, [*exchanges[1:], None], strict=True):
+            self._fill(exchange, is_cut_short=bool(following and following.how == "mid_turn"))
+        return exchanges
+
+    def _fill(self, exchange: Exchange, *, is_cut_short: bool) -> None:
+        exchange.calls = self.calls(exchange.turns)
+        last_act = None
+        for pointer in exchange.turns:
+            if pointer.kind in ("reply", "tool_call") and not pointer.flags & Flag.ECHO:
+                last_act, exchange.stop = pointer, None
+            if pointer.flags & Flag.DETAILED and not pointer.flags & Flag.ECHO:
+                noted = Noted(pointer, tuple(map(self._masked, self._store.stored(pointer).details)))
+                exchange.noted.append(noted)
+                if stop := next((detail for detail in noted.details if detail.type in _STOPS), None):
+                    exchange.stop = pointer, stop
+        has_last_word = bool(last_act and last_act.kind == "reply" and not last_act.flags & Flag.CUT)
+        exchange.is_finished = has_last_word and not (exchange.stop or is_cut_short)
+
+    def _masked(self, detail: Detail) -> Detail:
+        return Detail(type=detail.type, key=detail.key, text=self.mask(detail.text), status=detail.status)
+
+    def _is_about_pantheon(self, exchange: Exchange) -> bool:
+        """Say whether all that came of a short request was a handoff or a health check."""
+        if exchange.calls or not exchange.request:
+            return False
+        own_calls = [turn for turn in exchange.turns if turn.kind == "tool_call" and turn.flags & Flag.ECHO]
+        is_short = size(exchange.request.text) <= _LONGEST_REQUEST_TO_HAND_OFF
+        return is_short and any(_manages_the_session(self._store.stored(turn)) for turn in own_calls)
+
+    def _mark_routine(self) -> None:
+        """Tell routine requests by their shape and by repetition, which works in any language."""
+        times_said: Counter[str] = Counter()
+        said_next = ""
+        for exchange in reversed(self.exchanges):
+            if exchange.request:
+                words = exchange.request.text.casefold().strip(" .!。")
+                is_one_word = words.isascii() and len(words.split()) == 1
+                is_a_nod = is_one_word and (len(words) <= _LONGEST_NOD or words.startswith("/"))
+                is_said_again = times_said[words] > 0 or (not exchange.is_finished and said_next.startswith(words))
+                exchange.is_routine = is_a_nod or is_said_again
+                times_said[words] += 1
+                said_next = words
+
+
+def _is_empty(exchange: Exchange) -> bool:
+    """Say whether an exchange has no more than a Context Zen command, or the agent's reading of a handoff."""
+    if exchange.calls:
+        return False
+    if exchange.request:
+        return bool(zen_command(exchange.request.text))
+    return not exchange.noted and (exchange.how == "handoff" or not exchange.replies)
 
 
 def _manages_the_session(call: Turn) -> bool:
     return any(word in f"{call.tool} {call.subject or call.text}" for word in ("handoff", "health"))
-
-
-def _is_aside(exchange: Exchange, before: Exchange | None) -> bool:
-    """A greeting, a thank-you or a request to hand off does not move the work on."""
-    prompt = exchange.prompt
-    if exchange.asked and cues.zen_command(exchange.asked.text):
-        return True
-    if exchange.only_about_pantheon and len(prompt.terms) <= 5 and not prompt.constrains:
-        return True
-    was_asked = bool(before and before.replies and "?" in before.replies[-1].text[-400:])
-    if exchange.asked and (not prompt.says_little or prompt.reverses or prompt.corrects or prompt.constrains):
-        return False
-    if exchange.asked and was_asked and (prompt.assents or len(exchange.asked.text) < 8):
-        return False
-    return not exchange.calls and len(terms(" ".join(reply.text[:1000] for reply in exchange.replies))) < 12

@@ -1,6 +1,5 @@
 """Connects the interface to the facade. Everything slow happens on other threads, and comes back as a signal."""
 
-import contextlib
 import logging
 import queue
 import time
@@ -68,7 +67,6 @@ class Controller(QObject):
         self._app = app
         self.snapshot = Snapshot(loading=True)
         self._alerts = Alerts()
-        self._expected: str | None = None
         self._clients, self._look_for_clients_at = frozenset[str](), 0.0
         self._watcher = app.watch(self._refresh)
         self._worker = ThreadPoolExecutor(1, "interface")
@@ -132,20 +130,11 @@ class Controller(QObject):
 
         self._worker.submit(self._attempt, "Could not change the session's lineage", work)
 
-    def expect_handoff(self, session_id: str | None) -> None:
-        """Unless the pointer has moved on by the time that the worker is free."""
-        self._expected = session_id
-
+    def hand_off(
+        self, reference: str, target: str | None = None, budget: int | None = None, next_step: str = ""
+    ) -> None:
         def work() -> None:
-            with contextlib.suppress(PantheonError, OSError):  # The handoff itself meets the same problem.
-                if self._expected == session_id:
-                    self._app.expect_handoff(session_id)
-
-        self._worker.submit(work)
-
-    def hand_off(self, reference: str, target: str | None = None, budget: int | None = None) -> None:
-        def work() -> None:
-            handoff = self._app.handoff(reference, target=target, budget=budget, commit=False)
+            handoff = self._app.handoff(reference, target=target, budget=budget, next_step=next_step, commit=False)
             delivery = deliver(handoff, self.paths["handoffs"], self._copy_through_qt)
             title = "Handoff copied" if delivery.copied else "Handoff saved to a file"
             self.noticed.emit(

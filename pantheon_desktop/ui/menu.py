@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QCoreApplication, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
@@ -31,9 +31,6 @@ class Menu(QMenu):
         self._snapshot = Snapshot(loading=True)
         self._submenus: list[QMenu] = []
         self.aboutToShow.connect(self._fill)  # Ages are as of now.
-        self.aboutToShow.connect(self._expect_a_handoff)
-        # Later, as a click comes after the menu has hidden.
-        self.aboutToHide.connect(lambda: QTimer.singleShot(0, self, partial(controller.expect_handoff, None)))
         self._fill()
 
     def show_snapshot(self, snapshot: Snapshot) -> None:
@@ -42,10 +39,6 @@ class Menu(QMenu):
         # some trays draw the menu themselves and never say when.
         if not self.isVisible():
             self._fill()
-
-    def _expect_a_handoff(self) -> None:
-        if session := self._snapshot.current:
-            self._controller.expect_handoff(session.id)
 
     def _fill(self) -> None:
         while self._submenus:
@@ -90,7 +83,6 @@ class Menu(QMenu):
         submenu.setIcon(gauge_of(session))
         self._submenus.append(submenu)
         submenu.menuAction().setIconVisibleInMenu(True)  # macOS hides menus' icons unless asked.
-        submenu.aboutToShow.connect(partial(self._controller.expect_handoff, session.id))
         _add(submenu, "Hand off", partial(self._controller.hand_off, session.id))
         fill_continue_menu(add_submenu(submenu, "Continue in"), self._controller, session.id, session.client)
         submenu.addSeparator()

@@ -140,7 +140,7 @@ def test_a_redacted_turn_stays_redacted_when_a_message_is_added_before_it(app, c
         earlier_release.setattr(CLIENTS["claude-code"], "revision", 1)
         earlier_release.setattr(Queue, "untraced", lambda *_: [])
         app.scan()
-        configure("mask = ['kestrel-\\d+']")
+        configure("[capture]\nmask = ['kestrel-\\d+']")
         app.redact()
     configure("")
     assert texts(app, claude, "prompt") == ["Start.", "Work on a branch."]

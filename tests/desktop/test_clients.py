@@ -37,7 +37,7 @@ def test_a_copied_conversation_goes_to_the_inbox(user, app):
 def test_continue_in_is_in_the_tray_and_the_window(user, home, monkeypatch):
     opened = []
     monkeypatch.setattr("pantheon_desktop.ui.controller.open_terminal", lambda start, _: opened.append(start.arguments))
-    monkeypatch.setattr("pantheon_desktop.continuity.starting.folder_of", lambda *_: home)
+    monkeypatch.setattr("pantheon_desktop.continuity.starting.folder_of", lambda *_, **__: home)
     in_the_window = user.window.commands.continue_in
     in_the_window.aboutToShow.emit()
     session = next(action.menu() for action in user.tray.menu.actions() if action.menu())

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from support import in_force
+from support import section
 
 ITEMS = "The handoff's items"
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere this would use the real clipboard")
@@ -39,22 +39,35 @@ def test_items_can_be_edited_struck_pinned_and_restored(user):
     user.press("Ctrl+J")
     user.click_row(ITEMS, "Keep the payload as it is")
     user.press("F2")
-    user.answer("Keep the payload and its signature")
-    user.row(ITEMS, "and its signature")
+    user.answer("Keep the payload.\nKeep its signature too.")
+    user.row(ITEMS, "its signature too")
     user.click_row(ITEMS, "Don't add a new service")
     user.press("Delete")
     user.row(ITEMS, "Struck")
-    user.click_row(ITEMS, "Never deliver the same event twice")
-    user.press("P")
-    user.until(lambda: sum(item.pinned for item in user.handoff.state.items) == 2)
-    text = in_force(copied(user))
-    assert "Keep the payload and its signature" in text
-    assert "Keep the payload as it is" not in text
-    assert "a new service" not in text
+    text = copied(user)
+    assert "> Keep the payload.\n  > Keep its signature too." in text
+    assert ("Keep the payload as it is" in text, "a new service" in text) == (False, False)
     user.click_row(ITEMS, "Don't add a new service")
     user.click("Restore")
     user.until(lambda: not user.handoff.state.struck)
-    assert "a new service" in copied(user)
+    user.click_row(ITEMS, "Don't add a new service")
+    user.press("P")
+    user.until(lambda: sum(item.pinned for item in user.handoff.state.items) == 2)
+    assert "a new service" in section(copied(user), "Constraints")
+
+
+def test_the_user_can_add_an_item_and_say_what_comes_next(user):
+    user.press("Ctrl+J")
+    user.row(ITEMS, "Never deliver")
+    user.handoff.add.menu().actions()[0].trigger()
+    user.answer("Tabs only.")
+    user.row(ITEMS, "Tabs only.")
+    user.find("What comes next").setFocus()
+    user.type("Write the runbook")
+    user.row(ITEMS, "Write the runbook")
+    text = copied(user)
+    assert "Tabs only." in section(text, "Constraints")
+    assert section(text, "Immediate").startswith('- The user says: "Write the runbook"')
 
 
 def test_a_handoff_from_an_earlier_turn_knows_nothing_later(user):
@@ -78,7 +91,7 @@ def test_one_click_hands_off_the_open_session(user):
 
 def test_a_budget_that_is_still_being_typed_counts(user):
     user.press("Ctrl+J")
-    user.sees("of 2,000 tokens")
+    user.sees("of 6,000 tokens")
     user.find("Budget in tokens").setFocus()
     user.press("Ctrl+A")
     user.type("350")
@@ -91,7 +104,7 @@ def test_the_usual_keys_mean_the_usual_on_an_item(user):
     user.press("Ctrl+J")
     user.click_row(ITEMS, "Never deliver the same event twice")
     user.press("Ctrl+P", "Ctrl+C", "Delete")
-    assert user.clipboard.startswith("Never deliver the same event twice")
+    assert user.clipboard.startswith("Payment webhooks are lost")
     user.row(ITEMS, "Struck")
     user.press("Ctrl+Z")
     user.until(lambda: not user.handoff.state.struck)

@@ -3,7 +3,16 @@
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QAccessible, QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QDialog, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QDialog,
+    QLabel,
+    QLineEdit,
+    QPlainTextEdit,
+    QWidget,
+)
 
 
 class User:
@@ -54,6 +63,8 @@ class User:
         [dialog] = self.until(lambda: [found for found in self.window.findChildren(QDialog) if found.isVisible()])
         if choices := dialog.findChild(QComboBox):
             choices.setCurrentText(text or choices.currentText())
+        elif box := dialog.findChild(QPlainTextEdit):
+            box.setPlainText(text)
         elif text is not None:
             dialog.findChild(QLineEdit).setText(text)
         dialog.accept()

@@ -5,7 +5,7 @@ import itertools
 import shutil
 
 import pytest
-from support import in_force, section, talk
+from support import section, talk
 
 from pantheon_desktop import Pantheon, PantheonError
 from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
@@ -46,28 +46,28 @@ def test_the_state_survives_handoffs_that_had_no_room_for_it(app, first, follow)
         session.reply("I have read it.")
         talk(session, f"Add endpoint_{number}.", f"Added endpoint_{number}.")
     text = app.handoff(session.id).text
-    assert "Build the order service." in section(text, "Objective")
-    assert text.count(RULE) == 1
-    assert "Use SQLite" in section(text, "Decisions")
-    assert "`store.py`" in text
+    assert "Add endpoint_5." in section(text, "Objective")
+    assert (text.count(RULE), text.count("Use SQLite")) == (1, 1)
     state = app.state(session.id)
     assert len(state.lineage) == 7
-    assert next(item.citation for item in state.items if item.text == RULE).startswith(state.lineage[0])
+    assert next(item.citation for item in state.items if RULE in item.text).startswith(state.lineage[0])
 
 
-def test_open_work_stays_open_until_something_is_done(app, first, follow):
-    first.reply("The refunds table is not yet migrated. Shall I migrate it?")
-    second = follow(first, app.handoff().text)
-    for number in range(6):
-        talk(second, f"What does flag_{number} mean?", f"It turns on feature_{number}.")
-    left = section(app.handoff(second.id).text, "Open Questions")
-    assert "not yet migrated. Shall I migrate it?" in left
+def test_work_that_a_limit_stopped_is_still_in_hand_in_the_next_session(app, first, follow):
+    first.prompt("Now migrate the refunds table, without any downtime.")
+    first.assistant({"type": "text", "text": "Resets at 4pm"}, isApiErrorMessage=True, error="rate_limit")
+    second = follow(first, f"{app.handoff().text}\nCarry on.")
+    second.edit("refunds.sql", "a", "b")
+    text = app.handoff(second.id).text
+    assert 'Request in hand: "Now migrate the refunds table' in text
+    assert "usage limit" not in text
 
 
-def test_a_later_session_can_replace_what_it_inherited(app, first, follow):
+def test_what_a_later_session_says_comes_after_what_it_inherited(app, first, follow):
     second = follow(first, f"Here is where we were:\n\n{app.handoff().text}\nUse Postgres instead of SQLite.")
-    assert "Use SQLite" not in in_force(app.handoff(second.id).text)
-    assert "Use SQLite" in in_force(app.handoff(first.id).text)
+    text = app.handoff(second.id).text
+    assert ("Postgres" in section(text, "Objective"), "Use SQLite" in section(text, "Important")) == (True, True)
+    assert "Postgres" not in app.handoff(first.id).text
 
 
 def test_what_the_earlier_session_did_afterwards_is_not_inherited(app, first, follow):
@@ -172,9 +172,8 @@ def test_a_handoff_from_another_machine_is_read_for_its_state(app, first, follow
     second = follow(first, f"{text}\nUse Postgres instead of SQLite.")
     elsewhere = Pantheon(tmp_path / "elsewhere")
     inherited = elsewhere.handoff(second.id).text
-    assert f'From the pasted handoff: "{RULE}"' in section(inherited, "Constraints")
-    assert "Build the order service." in section(inherited, "Objective")
-    assert "Use SQLite" not in in_force(inherited)
+    assert "Use Postgres" in section(inherited, "Objective")
+    assert all(words in section(inherited, "Important") for words in ("From the pasted handoff", RULE, "Use SQLite"))
     assert RULE in elsewhere.handoff(follow(second, inherited).id).text
 
 
@@ -199,9 +198,9 @@ def test_pins_edits_and_strikes_last_along_the_lineage(app, first, follow, vault
     shutil.copytree(vault, tmp_path / "elsewhere" / "vault")
     for reader, target in itertools.product([app, Pantheon(tmp_path / "elsewhere")], ["coding", "pointer"]):
         text = reader.handoff(second.id, target=target, budget=400).text
-        assert "Pinned: Agent" in text
+        assert "Pinned: The agent's last reply" not in text
         assert "one file" in text
-        assert "Pinned: The user's edit: \"Never log cards or addresses." in section(text, "Constraints")
+        assert "Pinned: The user's edit: \"Never log cards or addresses." in text
         assert "a1B2" not in text
         assert RULE not in text
     assert all("SQLite" not in app.handoff(second.id, target=target).text for target in ("coding", "pointer"))
@@ -211,24 +210,19 @@ def test_pins_edits_and_strikes_last_along_the_lineage(app, first, follow, vault
     assert "SQLite" not in app.handoff(first.id).text
 
 
-def test_a_pin_does_not_outrank_what_the_user_says_later(app, first):
-    app.amend(first.id, item(app, first, "Use SQLite"), "pin")
-    first.prompt("Use Postgres instead of SQLite.")
-    assert "Use SQLite" not in in_force(app.handoff().text)
-
-
-def test_an_edit_can_be_replaced_in_a_later_session(app, first, follow):
-    app.amend(first.id, item(app, first, "Use SQLite"), "edit", "Use Valkey")
-    second = follow(first, app.handoff().text + "forget Valkey, use Memcached instead")
-    assert "Use Valkey" in section(app.handoff(second.id).text, "Rejected")
+def test_a_pinned_request_becomes_a_constraint_that_later_words_override(app, first):
+    app.amend(first.id, item(app, first, RULE), "pin")
+    rules = section(app.handoff().text, "Constraints")
+    assert rules.startswith("> What the user said later overrides a pinned item.\n- Pinned: User:")
+    assert RULE in rules
 
 
 def test_a_pinned_failure_goes_once_it_is_fixed(app, first):
     first.run("pytest", "error: broken", status=1)
     app.amend(first.id, item(app, first, "pytest"), "pin")
-    assert "Pinned: Failing" in app.handoff().text
+    assert "Pinned: Failed" in app.handoff().text
     first.run("pytest", "ok")
-    assert "Failing" not in app.handoff().text
+    assert "Failed" not in app.handoff().text
 
 
 def test_a_strike_takes_the_agents_echo_with_it(app, claude):
@@ -252,7 +246,7 @@ def test_an_edit_survives_a_pin_and_can_be_edited_or_struck(app, first):
     ("action", "text", "message"),
     [
         ("edit", " ", "new text"),
-        ("edit", "x" * 1001, "at most"),
+        ("edit", "x" * 16_001, "at most"),
         ("pin", "words", "Only an edit"),
         ("drop", "", "one of"),
     ],
@@ -275,7 +269,8 @@ def test_an_agents_account_is_kept_beside_the_extracted_state_with_its_citations
     handoff = app.handoff(account=state)
     decisions = section(handoff.text, "Decisions")
     assert f'- The agent\'s own account: "Orders go in SQLite" [{said}]' in decisions
-    assert "- Unconfirmed: The agent's own account (its citation failed the check): \"Payments" in decisions
+    assert "Payments" not in decisions
+    assert "- Unconfirmed: The agent's own account (its citation failed the check), under Decisions" in handoff.text
     assert "(uncited)" in section(handoff.text, "Open Questions")
     assert RULE in handoff.text
     assert "abcdefghij" not in handoff.text
@@ -290,8 +285,8 @@ def test_the_user_outranks_an_earlier_account(app, first):
     app.handoff(account={"decisions": ["Orders go in SQLite"], "open": ["WAL mode is untried"]})
     talk(first, "Use Postgres instead of SQLite.", "Done.")
     text = app.handoff().text
-    assert "Orders go in SQLite" not in in_force(text)
-    assert "Unconfirmed: The agent's earlier account" in section(text, "Open Questions")
+    assert (section(text, "Decisions"), section(text, "Open Questions")) == ("", "")
+    assert all(claim in section(text, "Important") for claim in ("Orders go in SQLite", "WAL mode is untried"))
 
 
 @pytest.mark.parametrize("state", [{"plans": ["x"]}, {"open": ["x"] * 41}, {"open": ["x" * 501]}, {"open": "text"}])

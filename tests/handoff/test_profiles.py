@@ -66,14 +66,15 @@ def test_a_target_picks_a_profile_and_instructions_that_it_can_follow(app, claud
 
 
 def test_emphasis_and_size_change_but_the_facts_do_not(app, work, configure):
-    configure("[handoff]\nbudget = 900")
+    configure("[handoff]\nbudget = 2400")
     coding, research, chat = (app.handoff(target=target) for target in ("codex", "research", "chatgpt"))
     assert coding.packet == research.packet == chat.packet
-    assert coding.tokens <= 900 < chat.tokens
+    assert coding.tokens <= 2400
+    assert app.state(target="chatgpt").budget == 3600
     assert research.text.count("is slow because") > coding.text.count("is slow because")
     assert research.text.count("docs.example") > coding.text.count("docs.example")
     assert research.text.count("stages/") < coding.text.count("stages/")
-    assert len({section(handoff.text, "Constraints") for handoff in (coding, research, chat)}) == 1
+    assert all("Never run it against production." in handoff.text for handoff in (coding, research, chat))
 
 
 def test_the_pointer_has_the_task_where_it_stopped_and_an_index(app, work):
@@ -88,11 +89,12 @@ def test_the_pointer_has_the_task_where_it_stopped_and_an_index(app, work):
     )
     pointer = app.handoff(target="pointer")
     assert pointer.tokens <= 700
-    assert "why the export is slow" in section(pointer.text, "Objective")
+    assert "Run it." in section(pointer.text, "Objective")
+    assert "why the export is slow" in section(pointer.text, "Important")
     assert "It takes 2 s now." in section(pointer.text, "Current State")
-    assert '- "Speed up stage_24." [' in section(pointer.text, "Important")
-    assert "earlier prompts" in section(pointer.text, "Important")
-    assert "Use a heap" not in section(pointer.text, "Important")
+    assert '- User: "Speed up stage_24." [' in section(pointer.text, "Important")
+    assert "earlier requests" in section(pointer.text, "Important")
+    assert "Agent" not in section(pointer.text, "Important")
 
 
 @pytest.mark.parametrize(
@@ -100,13 +102,17 @@ def test_the_pointer_has_the_task_where_it_stopped_and_an_index(app, work):
 )
 def test_a_users_template_sets_the_sections_their_order_and_the_size(app, work, save, content):
     save(content)
+    app.scan()
+    app.add_item(work.id, "constraints", "Tabs only.")
     handoff = app.handoff(target="Review")
     assert handoff.tokens <= 500
     assert "\nFor the größte reviewer.\n" in handoff.text
     assert [line for line in handoff.text.split("\n") if line.startswith("## ")] == [
         "## Constraints / Preferences",
         "## Objective",
+        "## Important Historical Context",  # The user's rules are there too.
     ]
+    assert "Never run it against production." in handoff.text
 
 
 def test_a_users_template_can_replace_a_profile_or_a_clients(app, claude, save):

@@ -189,7 +189,7 @@ def test_a_refined_handoff_keeps_only_what_its_citations_bear_out(app, model, se
     plain = app.handoff(claude.id).text
     cited = re.search(r"\[\w{10}#\w{10}\]", plain.partition("## Objective")[2])[0]
     points = [f"Retry webhooks {cited}", "Drop the tests [aaaaaaaaaa#bbbbbbbbbb]", f'"Use Kafka" {cited}', "Uncited"]
-    answers(model, text="## Objective\n" + "".join(f"- {point}\n" for point in points))
+    answers(model, text="## Current State\n" + "".join(f"- {point}\n" for point in points))
     refined = app.handoff(claude.id, refine="two")
     assert [point in refined.text for point in points] == [True, False, False, False]
     assert ("Never touch the billing tables" in refined.text, "3 points" in refined.warning) == (True, True)

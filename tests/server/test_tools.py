@@ -243,7 +243,7 @@ def test_resume_gives_the_earlier_work_and_not_the_session_that_asks(call, live)
     asking.run("git status", "clean")
     asking.reply("Half of it is done. Shall I go on?")
     text = call("pantheon_resume")
-    assert '"Never use pandas."' in text
+    assert "Never use pandas." in text
     assert "`recall_get` opens a citation" in text
 
 

@@ -19,6 +19,7 @@ _CANNED_REASON = "The user "
 _APPROVALS = ("User has approved your plan", "User has approved the plan", "User has approved exiting plan mode")
 _ANSWERS = ("User has answered your questions:", "Your questions have been answered:", "The user answered:")
 _ANSWER = re.compile(r'"([^\n]+?)"="(.*?)"(?=, "|\. (?:You can now|Read the)|\.?\Z| selected | user notes)', re.DOTALL)
+_IN_THE_BACKGROUND = ("Command running in background", "Async agent launched")
 _CREATED_TASK = re.compile(r"Task #(\w+) created successfully: (.*)")
 
 
@@ -41,6 +42,8 @@ def of_result(result: Turn, fields: Any) -> Details:
         return (details.plan(plan), details.APPROVAL) if plan else (details.APPROVAL,)
     if text.startswith(_ANSWERS) or (isinstance(at(fields, "answers"), dict) and at(fields, "questions")):
         return _answers(text, fields)
+    if text.startswith(_IN_THE_BACKGROUND) or at(fields, "backgroundTaskId"):
+        return (details.RUNNING,)
     if created := _CREATED_TASK.match(text):
         return (details.step(created[1], created[2], "pending"),)
     return ()

@@ -94,8 +94,11 @@ class Calls(msgspec.Struct, omit_defaults=True):
             failed = status[1] != "0" if status else text.startswith(_FAILURES)
         result = _result(call, text, failed)
         result.details += _answers(wrapped.get("answers"))
+        is_running = "Process running with session ID" in header
+        if is_running:
+            result.details += (details.RUNNING,)
         entry.turns.append(result)
-        self._note(call, "running" if "Process running with session ID" in header else "finished")
+        self._note(call, "running" if is_running else "finished")
 
     def _repeats_a_result(self, block: Json) -> bool:
         printed = _json_object(block.get("text")) or {}

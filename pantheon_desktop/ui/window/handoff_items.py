@@ -4,7 +4,7 @@ from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QKeyEvent, QKeySequence, QPainter, QResizeEvent
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
-from pantheon_desktop.state.items import HEADINGS
+from pantheon_desktop.state.items import CODE_ROLES, HEADINGS
 from pantheon_desktop.text import one_line
 from pantheon_desktop.ui.window import lists
 from pantheon_desktop.ui.window.theme import Theme, font
@@ -13,7 +13,6 @@ from pantheon_desktop.views import ItemView, WorkingState
 _STRUCK = "Struck"
 _WRAP = int(Qt.TextFlag.TextWordWrap)
 _WRAP_ANYWHERE = int(Qt.TextFlag.TextWrapAnywhere)
-_AS_CODE = ("file", "source", "command", "failure", "branch")
 _LEFT, _RIGHT, _PADDING = 16, 14, 6
 
 
@@ -60,19 +59,19 @@ class ItemList(lists.LongList):
         if isinstance(item, str):
             return [(item, font(0.9, bold=True), colours.muted, _WRAP)]
         is_struck = item.id in self.struck
-        notes = ["Pinned" * (item.pinned and not is_struck), "Cut for size" * (not item.shown and not is_struck)]
-        notes += ["Unconfirmed" * item.unconfirmed, item.label]
+        notes = ["Pinned" * (item.pinned and not is_struck), "Left out" * (not item.shown and not is_struck)]
+        notes += ["Unconfirmed" * item.unconfirmed, item.label if item.text else ""]
         caption = " · ".join(filter(None, notes))
         above = self.rows[at - 1]
         if isinstance(above, ItemView) and _kind(above) == _kind(item):
             caption = ""
-        is_code = item.role in _AS_CODE
+        is_code = item.role in CODE_ROLES and not item.speaker
         face = QFont(font(0.92, fixed=True) if is_code else font())
         face.setStrikeOut(is_struck)
         lines = [(caption, font(0.85), colours.accent if item.pinned else colours.muted, _WRAP)] * bool(caption)
         lines.append(
             (
-                one_line(item.text, 700),
+                one_line(item.text or f"{item.label}.", 400),
                 face,
                 colours.text if item.shown else colours.muted,
                 _WRAP_ANYWHERE if is_code else _WRAP,
@@ -110,7 +109,7 @@ class ItemList(lists.LongList):
 
 
 def _kind(item: ItemView) -> tuple[object, ...]:
-    """Sentences of one message are captioned once."""
+    """Return what items must share for their caption to be shown only once."""
     return item.citation, item.label, item.pinned, item.shown, item.unconfirmed
 
 

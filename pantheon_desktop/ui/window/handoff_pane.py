@@ -4,19 +4,22 @@ from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QStackedWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QLineEdit, QMenu, QStackedWidget
 
 from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.handoff.targets import TARGETS
 from pantheon_desktop.records import Action
 from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET
-from pantheon_desktop.state.amendments import EDITED
+from pantheon_desktop.state.amendments import ADDED, EDITED, MOST_BYTES
+from pantheon_desktop.state.items import CONSTRAINTS, DECISIONS, OPEN, REJECTED
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.handoff_items import ItemList
 from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.theme import Theme
 from pantheon_desktop.views import WorkingState
+
+_ADDITIONS = {CONSTRAINTS: "A rule", DECISIONS: "A decision", REJECTED: "Something rejected", OPEN: "An open question"}
 
 
 class HandoffPane(parts.Pane):
@@ -91,10 +94,26 @@ class HandoffPane(parts.Pane):
         }
         for button, tip in tips.items():
             button.setToolTip(tip)
+        self.add = parts.button("Add", lambda: None, "quiet")
+        self.add.setToolTip("Add an item in your own words")
+        self.add.setMenu(additions := QMenu(self.add))
+        for section, name in _ADDITIONS.items():
+            additions.addAction(f"{name}…", partial(self._ask_for_an_addition, section))
+        self.next_step = parts.named(QLineEdit(placeholderText="What comes next? (optional)"), "What comes next")
+        self.next_step.setMaxLength(MOST_BYTES // 4)
+        self.next_step.textEdited.connect(lambda: self._pause.start(400))
+        self.next_step.returnPressed.connect(self.copy_handoff)
         self.size_label = parts.OneLine(tone="muted")
         self.copy = parts.button("&Copy handoff", self.copy_handoff, "primary")
         end = parts.stretch(parts.row(self.size_label, self.copy, margins=(8, 0, 4, 0)), self.size_label)
-        return parts.column(parts.row(*tips, 1, gap=2), end, margins=(8, 6, 8, 10), gap=6, name="footer")
+        return parts.column(
+            parts.row(*tips, 1, self.add, gap=2),
+            parts.row(self.next_step, margins=(8, 0, 4, 0)),
+            end,
+            margins=(8, 6, 8, 10),
+            gap=6,
+            name="footer",
+        )
 
     def offer_profiles(self, names: list[str]) -> None:
         for name in names:
@@ -104,6 +123,7 @@ class HandoffPane(parts.Pane):
     def open(self, reference: str) -> None:
         if reference != self.reference:
             self.reference, self.state, self._struck = reference, None, []
+            self.next_step.clear()
             self.earlier.setVisible("#" in reference)
             self._lane.cancel()
             self.placeholder.say("", "Working out what still holds…")
@@ -121,16 +141,18 @@ class HandoffPane(parts.Pane):
 
     def copy_handoff(self) -> None:
         self.budget.interpretText()
-        self._controller.hand_off(self.reference, self.target.currentData(), self._chosen_budget)
+        self._controller.hand_off(self.reference, self.target.currentData(), self._chosen_budget, self.next_step.text())
 
     def _load(self) -> None:
         reference, target, budget = self.reference, self.target.currentData(), self._chosen_budget
-        self._lane.ask(lambda: self._app.state(reference, target=target, budget=budget), self._show)
+        ask = partial(self._app.state, reference, target=target, budget=budget, next_step=self.next_step.text())
+        self._lane.ask(ask, self._show)
 
     def _show(self, state: WorkingState | None) -> None:
         self.state = state
         has_items = bool(state and (state.struck or any(item.role != "branch" for item in state.items)))
-        self.copy.setEnabled(has_items)
+        for control in (self.copy, self.add, self.next_step):
+            control.setEnabled(has_items)
         self.everything.setEnabled(not self.as_text.isChecked())
         self.size_label.setText(f"{state.tokens:,} of {state.budget:,} tokens" if state and has_items else "")
         if state:
@@ -169,7 +191,7 @@ class HandoffPane(parts.Pane):
         self.strike.setEnabled(bool(item))
         for button in (self.pin, self.edit):
             button.setEnabled(bool(item) and not is_struck)
-        undo = "Undo the edit" if item and item.label == EDITED else "Unpin"
+        undo = {EDITED: "Undo the edit", ADDED: "Remove"}.get(item.label if item else "", "Unpin")
         self.pin.setText(undo if item and item.pinned and not is_struck else "Pin")
         self.strike.setText("Restore" if is_struck else "Strike")
 
@@ -200,12 +222,20 @@ class HandoffPane(parts.Pane):
     def _ask_for_an_edit(self) -> None:
         if item := self.items.item:
             question = "Your words take its place, in this handoff and in later ones."
-            parts.ask(self, "Edit the item", question, "Save", partial(self._amend, item.id, "edit"), item.text)
+            parts.ask_for_prose(
+                self, "Edit the item", question, "Save", partial(self._amend, item.id, "edit"), item.text
+            )
+
+    def _ask_for_an_addition(self, section: str) -> None:
+        def add(text: str) -> None:
+            self._changes.order(partial(self._app.add_item, self.reference, section, text), self._after_a_change)
+
+        question = "It stands in this handoff and in later ones, in your words."
+        parts.ask_for_prose(self, _ADDITIONS[section], question, "Add", add)
 
     def _amend(self, item: str, action: Action, text: str = "") -> None:
-        def done(_: object) -> None:
-            self._controller.commit_soon()
-            self._pause.start(0)
+        self._changes.order(partial(self._app.amend, self.reference, item, action, text), self._after_a_change)
 
-        reference = self.reference
-        self._changes.order(lambda: self._app.amend(reference, item, action, text), done)
+    def _after_a_change(self, _item: object) -> None:
+        self._controller.commit_soon()
+        self._pause.start(0)

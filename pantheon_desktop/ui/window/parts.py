@@ -92,6 +92,20 @@ def ask(
     return dialog
 
 
+def ask_for_prose(
+    parent: QWidget, title: str, question: str, deed: str, then: Callable[[str], Any], text: str = ""
+) -> None:
+    """Ask for a text of any number of lines. The event loop goes on meanwhile."""
+    dialog = ask(parent, title, question, deed, then)
+    dialog.setOption(QInputDialog.InputDialogOption.UsePlainTextEditForTextInput)
+    dialog.setTextValue(text)
+    for box in dialog.findChildren(QPlainTextEdit):
+        box.setLineWrapMode(QPlainTextEdit.LineWrapMode.WidgetWidth)
+        box.setTabChangesFocus(True)
+        box.setFocus()
+    dialog.resize(640, 360)
+
+
 def confirm(parent: QWidget, question: str, consequence: str, deed: str, then: Callable[[], Any]) -> None:
     """Enter cancels. Only the question may hold archived text, as Qt takes the rest for HTML if it looks like it."""
     box = QMessageBox(parent)

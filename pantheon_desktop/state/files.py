@@ -1,0 +1,93 @@
+"""The files that a lineage edited, followed through moves and removals, and those that it only read."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pantheon_desktop.index.turns import Pointer
+from pantheon_desktop.language import shell
+from pantheon_desktop.state.items import ARTIFACTS, Ranked, claims, item
+from pantheon_desktop.state.thread import Call, Thread
+from pantheon_desktop.text import one_line
+
+SCRATCH = re.compile(r"(?i)^(?:/private)?/(?:tmp|var/folders)(?:/|$)|/(?:Temp|\.claude/(?:plans|projects)|\.codex)/")
+"""Matches a path that is no part of a project."""
+_DELETED_BY_PATCH = re.compile(r"(?m)^\*\*\* (?:Delete File: (.+)|Update File: (.+)\n\*\*\* Move to)")
+_ADDRESS = re.compile(r"https?://[^\s\"'<>)\]]+")
+_WEB_TOOL = re.compile(r"(?i)fetch|web|brows")
+_MOST_FILES = 150
+_MOST_SOURCES = 20
+_CALLS_SEARCHED_FOR_SOURCES = 300
+
+
+@dataclass
+class _File:
+    last_edit: Pointer
+    edits: int = 1
+
+
+class Files:
+    """Follows the calls of a lineage and of its subagents, which are given in order."""
+
+    def __init__(self, thread: Thread, calls: list[Call]) -> None:
+        self._thread, self._calls = thread, calls
+        self._files: dict[str, _File] = {}
+        for call in calls:
+            self._follow(call)
+
+    def items(self, last_commit: Pointer | None) -> list[Ranked]:
+        """Return the edited files, the latest first, and then what was read."""
+        uncommitted = set(self.edited_after(last_commit)) if last_commit else set()
+        return [*self._edited(uncommitted), *self._sources()]
+
+    def edited_after(self, turn: Pointer) -> list[str]:
+        """Return the project's files whose last edit came after a turn."""
+        return [
+            path for path, file in self._files.items() if file.last_edit.seq > turn.seq and not SCRATCH.search(path)
+        ]
+
+    def _follow(self, call: Call) -> None:
+        if call.edits:
+            for path in map(self._thread.relative, call.turn.files):
+                known = self._files.pop(path, None)
+                self._files[path] = _File(call.pointer, known.edits + 1 if known else 1)
+            if "patch" in call.turn.tool.lower() or call.turn.subject != "".join(call.turn.files[:1]):
+                for paths in _DELETED_BY_PATCH.findall(self._thread.text(call.pointer)):
+                    self._move(self._thread.relative("".join(paths).strip()), "", call)
+        elif call.ran and not call.failed and ("rm " in call.turn.subject or "mv " in call.turn.subject):
+            for path, target in shell.removals(call.turn.subject):
+                self._move(self._thread.relative(path), target and self._thread.relative(target), call)
+
+    def _move(self, path: str, target: str, call: Call) -> None:
+        """Move a file or a folder, or with no target remove it. The command may have run below the project's folder."""
+        for known in [known for known in self._files if f"/{path}/" in f"/{known}/"]:
+            file = self._files.pop(known)
+            if target:
+                self._files[f"/{known}".replace(f"/{path}", f"/{target}", 1)[1:]] = _File(call.pointer, file.edits)
+
+    def _edited(self, uncommitted: set[str]) -> Iterator[Ranked]:
+        for rank, (path, file) in enumerate(list(reversed(self._files.items()))[:_MOST_FILES]):
+            said_since = self._thread.requests_since(file.last_edit)
+            weight = (0.6 + 22 * 0.65**said_since) / (1 + rank / 2)
+            if file.edits > 2:
+                weight *= 1.5
+            if SCRATCH.search(path) and not path.endswith(".md"):  # A plan or a report can be kept anywhere.
+                weight /= 10
+            label = ""
+            if path in uncommitted:
+                label, weight = "Edited since the last commit", max(weight, 8 / (1 + rank / 2))
+            yield item(ARTIFACTS, "file", label, path, file.last_edit, claims((300, weight)))
+
+    def _sources(self) -> Iterator[Ranked]:
+        read: dict[str, Pointer] = {}
+        for call in self._calls[-_CALLS_SEARCHED_FOR_SOURCES:]:
+            if call.failed:
+                continue
+            if call.turn.action == "read":
+                read |= dict.fromkeys(map(self._thread.relative, call.turn.files), call.pointer)
+            elif not call.turn.action and _WEB_TOOL.search(call.turn.tool):
+                read |= dict.fromkeys(_ADDRESS.findall(self._thread.text(call.pointer)[:2000])[:1], call.pointer)
+        unchanged = [name for name in reversed(read) if name not in self._files]
+        for rank, name in enumerate(unchanged[:_MOST_SOURCES]):
+            weight = (0.9 if self._files else 2) / (1 + rank / 8)
+            yield item(ARTIFACTS, "source", "Read", one_line(name, 200), read[name], claims((200, weight)))
