@@ -1,6 +1,6 @@
 """Pantheon beside agentsview, in one run. It prints the table in docs/speed.md, and takes about 25 minutes.
 
-usage: tests/desktop-session python benchmarks/speed MAKE_CORPUS.py AGENTSVIEW [--work FOLDER] [--only MEASURE]...
+usage: tests/desktop-session python benchmarks/speed MAKE_CORPUS.py [AGENTSVIEW] [--work FOLDER] [--only MEASURE]...
 
 Linux only. AGENTSVIEW is its Go program, not the script that starts it.
 """
@@ -84,7 +84,11 @@ class Bench:
             run([*PANTHEON, "scan"], home)
             [worst] = self._in_a_tray("turns", home)
             yield f"A new turn until shown and found, {name} session, worst", worst, None, 1000, "ms"
-        first, later = self._in_a_tray("clicks", self._scanned(SMALL))
+
+    def handoff(self) -> Iterator[Row]:
+        home = self._corpora.one_session(25)
+        run([*PANTHEON, "scan"], home)
+        first, later = self._in_a_tray("clicks", home)
         yield "Click to clipboard, 25 MB session, median", later, None, 300, "ms"
         yield "The tray's very first click", first, None, 300, "ms"
 
@@ -139,11 +143,11 @@ def main() -> bool:
     """Returns whether an aim was missed."""
     measures: dict[str, Callable[[Bench], Iterator[Row]]] = {
         measure.__name__: measure
-        for measure in (Bench.scans, Bench.giant, Bench.queries, Bench.rest, Bench.live, Bench.hour)
+        for measure in (Bench.scans, Bench.giant, Bench.queries, Bench.rest, Bench.live, Bench.handoff, Bench.hour)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("generator", type=Path)
-    parser.add_argument("agentsview", type=Path)
+    parser.add_argument("agentsview", type=Path, nargs="?", default="agentsview", help="not needed for handoff or hour")
     parser.add_argument("--work", type=Path, help="keeps the corpora between runs; it needs 8 GB")
     parser.add_argument("--only", action="append", choices=measures)
     options = parser.parse_args()

@@ -28,17 +28,17 @@ class Agent:
     def files(self):
         return {}
 
-    def say(self, prompt, *steps, rules=(), new=False):
+    def say(self, prompt, *steps, rules=(), new=False, status=0):
         """Returns the last request that offered the model tools."""
         self.model.load({"steps": steps or [{"text": "Done."}], "rules": list(rules)})
-        self.output = self.run(self.arguments(prompt, None if new else self.session))
+        self.output = self.run(self.arguments(prompt, None if new else self.session), status)
         self.session = next(iter(re.findall(self.id_pattern, self.output)), self.session)
         return self.requests()[-1]
 
-    def run(self, command):
+    def run(self, command, status=0):
         options = {"env": self.environment, "cwd": self.project, "stdin": subprocess.DEVNULL, "timeout": 120}
         result = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
-        assert result.returncode == 0, result.stdout[-1500:] + result.stderr[-1500:]
+        assert result.returncode == status, result.stdout[-1500:] + result.stderr[-1500:]
         return result.stdout
 
     def requests(self, *, with_tools=True):

@@ -66,6 +66,22 @@ def test_a_handoff_as_the_first_prompt_is_not_taken_for_an_option(app, agent, na
     assert len(app.state(client.session).lineage) == 2
 
 
+def test_a_session_that_a_rate_limit_stopped_in_claude_code_reaches_codex_with_its_whole_plan(app, agent):
+    claude, codex = agent("claude-code"), agent("codex")
+    steps = [
+        f"Move the rows of table_{number} to SQLite, and check that their count is the same." for number in range(40)
+    ]
+    plan = "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+    claude.say(f"{TASK} Plan first.", {"text": f"Here is the plan:\n\n{plan}\n\nShall I use an ORM?"})
+    claude.environment["CLAUDE_CODE_MAX_RETRIES"] = "0"
+    first_step = {"text": "Starting on table_0.", "tool": {"name": "Bash", "input": {"command": "ls"}}}
+    claude.say("no ORM. go", first_step, {"status": 429}, status=1)
+    app.handoff(claude.session, target="codex")
+    delivered = codex.say("Carry on.", new=True).partition(DELIVERED)[2].partition("[End of Pantheon")[0]
+    missing = [part for part in (*steps, "no ORM. go", RULE, "Starting on table_0.") if part not in delivered]
+    assert (missing, "Stopped by a usage limit" in delivered) == ([], True)
+
+
 def shell(command, **more):
     return {"tool": {"name": "bash", "input": {"command": command}}, **more}
 
