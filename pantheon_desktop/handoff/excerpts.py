@@ -16,6 +16,7 @@ _LONGEST_READ = 100_000
 _LONGEST_BLOCK = 240
 """A block of code or of a log over this size is folded to its first line."""
 _LONGEST_LIST_ITEM = 280
+_LEAST_TELLING_BYTES = 16
 _SHARE_OF_THE_START: dict[Cut, float] = {"start": 1, "ends": 0.6, "end": 0.3, "outline": 1}
 _ROOM_FOR_A_FIRST_SENTENCE = 2
 """Times the limit. Going over it is better than cutting in mid-sentence."""
@@ -77,11 +78,13 @@ class Excerpts:
 
     def _ends(self, limit: int) -> set[int]:
         positions = range(len(self._pieces))
-        room = limit - _MARK_BYTES
+        room, most = limit - _MARK_BYTES, limit * _ROOM_FOR_A_FIRST_SENTENCE
         share = int(room * _SHARE_OF_THE_START[self._cut])
         if self._cut != "end":  # A message seldom makes sense without its first sentence.
-            share = max(share, size(self._pieces[0].text) + 1)
-        start = self._fitting(positions, share if share <= limit * _ROOM_FOR_A_FIRST_SENTENCE else 0)
+            opening = 2 if size(self._pieces[0].text) < _LEAST_TELLING_BYTES else 1  # "Done." tells nothing.
+            sizes = [self._size_of(list(positions[:count])) for count in (1, opening)]
+            share = max(share, *(needed for needed in sizes if needed <= most), sizes[0])
+        start = self._fitting(positions, share if share <= most else 0)
         end = []
         if self._cut != "start" and self._size_of(start) < room and (start or self._cut == "end"):
             end = self._fitting(positions[len(start) :][::-1], room - self._size_of(start))

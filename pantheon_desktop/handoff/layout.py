@@ -31,7 +31,7 @@ def heading(section: str, own: Sequence[Ranked], left_out: Sequence[Ranked], *, 
 
 def bullet(item: Ranked, text: str) -> str:
     """Write an item with this much of its text, starting on a new line. An outcome goes under its request."""
-    is_an_outcome = item.section == items.HISTORY and item.speaker == "agent" and item.needs
+    is_an_outcome = item.section == items.HISTORY and item.role in ("result", "finding")
     # A question goes before its answer.
     questions = [quote for quote in item.beside if quote.label == items.ASKED]
     start = "  " if is_an_outcome or questions else "- "
@@ -48,6 +48,11 @@ def bullet(item: Ranked, text: str) -> str:
     before = [f"- {_quoted(quote, item)}" for quote in questions]
     after = [f"  {_quoted(quote, item)}" for quote in item.beside if quote not in questions]
     return "".join(f"\n{line}" for line in (*before, *lines, *after))
+
+
+def as_the_first(bullet: str) -> str:
+    """Return a bullet for the top of a section, where there is no request to put an outcome under."""
+    return f"\n- {bullet.lstrip()}" if bullet.startswith("\n  ") else bullet
 
 
 def _quoted(quote: Quote, beside: Ranked) -> str:

@@ -48,6 +48,7 @@ class Page:
             if section not in texts:
                 left_out = [item for at, item in enumerate(self._items) if at not in self._bullets]
                 texts[section] = self._heading(section, left_out)
+                bullet = layout.as_the_first(bullet)
             texts[section] += bullet
         return texts
 

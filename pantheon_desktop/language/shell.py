@@ -61,7 +61,7 @@ def program_of(check: str) -> str:
 
 def git_steps(command: str) -> list[str]:
     """Return its git commands, each from its subcommand on. The text of a here-document is no command."""
-    outside = _HERE_DOCUMENT.sub("", command)
+    outside = _HERE_DOCUMENT.sub("", command).replace("| git ", "; git ")
     return [found[1] for step in steps(outside) if (found := _GIT.fullmatch(step))]
 
 

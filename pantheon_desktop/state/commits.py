@@ -23,6 +23,7 @@ _ON_BRANCH = re.compile(
     r"(?P<branch>[^\s']+?)(?:'|\.\.\.|$)"
 )
 _PULL_REQUEST = re.compile(r"https?://\S+/(?:pull|merge_requests)/\d+")
+_PUSHED_BRANCH = re.compile(r"push(?: -\S+)* \w+ (?!HEAD)([\w./-]+)")
 _PUSH_FAILED = re.compile(r"(?m)^(?:error: failed to push|fatal:| ! \[(?:remote )?rejected)")
 _MOVES_HEAD = re.compile(r"(?:rebase|merge|pull|cherry-pick|revert)\b(?!-)|reset .*(?:--hard|--soft|HEAD[~^])")
 _CHANGES_NOTHING = re.compile(r"--abort|Already up.to.date|is up to date\.|^fatal:", re.MULTILINE)
@@ -73,7 +74,9 @@ class Commits:
     def branch_items(self) -> Iterator[Ranked]:
         """Yield the branch and the last commit, with what came after it."""
         if self.branch:
-            yield item(STATE, "branch", "Branch", self.branch.name, self.branch.pointer, claims((200, 68)))
+            is_another = self._commit and self._commit.branch not in ("", self.branch.name)
+            label = "Branch last checked out, which is not the last commit's" if is_another else "Branch"
+            yield item(STATE, "branch", label, self.branch.name, self.branch.pointer, claims((200, 68)))
         if commit := self._commit:
             text = one_line(f"{commit.hash} {commit.subject}", 140)
             yield item(STATE, "command", self._label_of(commit), text, commit.pointer, claims((140, 52)))
@@ -131,6 +134,9 @@ class Commits:
             commit.moved_by = step.split()[0]
         elif step.startswith("push") and not call.failed and not _PUSH_FAILED.search(output):
             commit.is_pushed = True
+            if (pushed := _PUSHED_BRANCH.fullmatch(step)) and not commit.branch:
+                commit.branch = pushed[1]
+                self._shown_branch = Branch(pushed[1], call.result)
         elif _LOG_OF_HEAD.fullmatch(step):
             # A quiet commit, or a rebase, shows its hash only in a later log.
             same = (line for line in _LOG_LINE.finditer(output) if line["subject"].strip() == commit.subject)
@@ -147,7 +153,9 @@ class Commits:
         elif not call.failed and "nothing to commit" not in output and "--dry-run" not in command:
             message = _MESSAGE.search(command[command.rfind(" commit ") :])
             amended = self._commit.subject if self._commit and "--amend" in command else ""
-            self._commit = _Commit(call.result, message[1].strip(" '") if message else amended or "(made quietly)")
+            self._commit = _Commit(
+                call.result, message[1].strip(" '") if message else amended or "(its hash and message were not shown)"
+            )
 
 
 def _is_elsewhere(folder: str) -> bool:

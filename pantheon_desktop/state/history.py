@@ -16,15 +16,16 @@ from pantheon_desktop.text import one_line, size
 SHORT_REQUEST_BYTES = 200
 """A request up to this size may only make sense after the message before it."""
 _SHORT_ANSWER_BYTES = 24
+_BARE_ANSWER_CHARACTERS = 20
 _SHORT_CORRECTION_BYTES = 60
 _MOST_TYPED_LINES = 40
-_PICKS_AN_OPTION = re.compile(r"[A-Za-z1-9](?:[.),]|\Z)")
+_PICKS_AN_OPTION = re.compile(r"[A-Ha-h1-9](?:[.),]|\Z)")
 _ONE_QUESTION = re.compile(r"(?:(?![.!?] )[^\n。！？]){1,160}[?？]")
 _MOST_REQUESTS = 600
 _MOST_OUTCOMES = 60
 _LEAST_REPORT_BYTES = 600
 # What is left of an exchange's freshness, which is 1 for the latest, after each kind of exchange that follows it.
-_AFTER_A_REQUEST = 0.75
+_AFTER_A_REQUEST = 0.77
 _AFTER_A_FOLLOW_UP = 0.88
 _AFTER_A_COMMIT = 0.6
 _FRESH = 0.6
@@ -45,7 +46,7 @@ def history_items(thread: Thread, past: list[Exchange], quoted_already: set[str]
             outcomes = _outcomes(thread, exchange, following, freshness) if age < _MOST_OUTCOMES else []
             outcomes = [outcome for outcome in outcomes if outcome.citation not in quoted_already]
             for outcome in outcomes:
-                outcome.needs = request.id if request else ""
+                outcome.needs = request.id if request and not exchange.is_routine else ""
             if outcomes and outcomes[-1].cut == "end" and found and _is_a_bare_answer(found[0]):
                 _tie_to_its_question(found[0], outcomes[-1], freshness)
             found[:0] = [*filter(None, [request]), *outcomes]
@@ -56,13 +57,15 @@ def history_items(thread: Thread, past: list[Exchange], quoted_already: set[str]
 
 
 def _is_a_bare_answer(request: Ranked) -> bool:
-    return request.speaker == "user" and size(request.text) <= _SHORT_ANSWER_BYTES
+    return request.speaker == "user" and len(request.text) <= _BARE_ANSWER_CHARACTERS
 
 
 def _tie_to_its_question(answer: Ranked, question: Ranked, freshness: float) -> None:
     """Show an answer such as "the second" only with the question. The two take more room, so they go earlier."""
     answer.needs = question.id
-    answer.claims = claims((100, min(answer.claims[0].weight, 3 + 22 * freshness)))
+    weight = 7 + 18 * freshness
+    is_a_choice = bool(_PICKS_AN_OPTION.match(answer.text))  # It is as short as a nod, and says more.
+    answer.claims = claims((100, weight if is_a_choice else min(answer.claims[0].weight, weight)))
 
 
 def request_label(exchange: Exchange, thread: Thread) -> str:
@@ -110,7 +113,7 @@ def _claims_of_a_request(exchange: Exchange, text: str, freshness: float, *, is_
         changed_something = exchange.commits or any(call.edits for call in exchange.calls)
         return claims((140, (12 if changed_something else 0.9) * freshness), (700, 0.9 * freshness))
     if _was_only_a_question(exchange, text) and not is_first:
-        return claims((240, 0.5 + 27 * freshness))
+        return claims((240, 0.1 + 24 * freshness))  # It goes when its answer does.
     lasting = 44 if is_first else 14 + 14 * freshness
     is_a_document = text.count("\n") > _MOST_TYPED_LINES and not is_first
     whole = 5 * freshness if is_a_document else 1.5 + 5 * freshness
@@ -154,11 +157,17 @@ def _outcomes(thread: Thread, exchange: Exchange, following: Exchange | None, fr
 
 
 def _what_was_stopped(thread: Thread, exchange: Exchange, freshness: float) -> Iterator[Ranked]:
-    """Yield the agent's last words before it was stopped, without which "no, keep that" says nothing."""
-    for reply in exchange.replies[-1:]:
-        label, wanted = "Agent, before it was stopped", claims((200, 1 + 16 * freshness))
-        text, place = thread.text(reply), thread.place(reply.id)
-        yield item(HISTORY, "result", label, text, reply, wanted, speaker="agent", cut="end", place=place)
+    """Yield the agent's last words or step before it was stopped, without which "no, keep that" says nothing."""
+    wanted = claims((200, 1 + 16 * freshness))
+    if exchange.replies:
+        last, text = exchange.replies[-1], thread.text(exchange.replies[-1])
+    elif exchange.calls:
+        last = exchange.calls[-1].pointer
+        text = f"{thread.mask(exchange.calls[-1].turn.tool)}: {one_line(thread.text(last), 180)}"
+    else:
+        return
+    label = "Agent, before it was stopped"
+    yield item(HISTORY, "result", label, text, last, wanted, speaker="agent", cut="end", place=thread.place(last.id))
 
 
 def _is_answered(reply: str, following: Exchange | None) -> bool:
@@ -167,6 +176,8 @@ def _is_answered(reply: str, following: Exchange | None) -> bool:
         return False
     answer = following.request.text
     asks = "?" in reply[-300:] or "？" in reply[-300:]
+    if len(answer) <= _BARE_ANSWER_CHARACTERS and not following.is_routine:
+        return True
     return bool(asks or _PICKS_AN_OPTION.match(answer)) and size(answer) <= SHORT_REQUEST_BYTES
 
 

@@ -54,7 +54,27 @@ class Present:
         request = self.in_hand[0].request
         if not (request and self.past and self.past[-1].is_finished) or self._notice:
             return None
-        return reports_of(self.past[-1])[-1] if size(request.text) <= SHORT_REQUEST_BYTES else None
+        reply = self.past[-1].replies[-1]
+        if size(request.text) > _LEAST_TASK_BYTES and self.past[-1].is_routine and reply.length < _LONGEST_REMARK:
+            return None
+        return reply if size(request.text) <= SHORT_REQUEST_BYTES else None
+
+    def _has_said_enough(self, since: Pointer) -> bool:
+        """Say whether the agent's messages after a turn are long enough to go on from without it."""
+        replies = (reply for exchange in self.in_hand for reply in exchange.replies)
+        return sum(reply.length for reply in replies if reply.seq > since.seq) >= _ENOUGH_TO_GO_ON_FROM
+
+    def _command_body(self, exchange: Exchange) -> Iterator[Ranked]:
+        """Yield what a command that is still being carried out told the agent. The client puts it beside the prompt."""
+        if self.is_finished or not (exchange.request and exchange.request.text.startswith("/")):
+            return
+        prompt = exchange.request.pointer
+        place = self._thread.place(prompt.id) or 0
+        before = [turn for turn in self._thread.turns[max(0, place - 1) : place] if turn.time == prompt.time]
+        for body in [turn for turn in (*exchange.turns[:1], *before) if turn.kind == "injected"][:1]:
+            if not body.flags & Flag.ECHO:
+                label, wanted = "The command's own instructions", claims((800, 13), (3000, 1.4), (WHOLE, 0.3))
+                yield item(STATE, "finding", label, self._thread.text(body), body, wanted, cut="outline")
 
     def next_step(self, *, is_waiting: bool) -> Ranked:
         """Say what comes next. `is_waiting` says that a dialog or a plan awaits the user's answer."""
@@ -113,13 +133,15 @@ class Present:
                     speaker="user",
                     code="kept" if at >= main else "folded",
                 )
+            if at == main:
+                yield from self._command_body(exchange)
             if at == 0:
                 yield from self._context(request.text)
 
     def _context(self, request: str) -> Iterator[Ranked]:
         """Yield what a short request makes no sense without."""
         if answered := self._answered():
-            if self.is_finished:
+            if self.is_finished or (size(request) > _LEAST_TASK_BYTES and self._has_said_enough(answered)):
                 wanted = claims((400, 40), (1000, 12), (2500, 2), (WHOLE, 0.4))
             else:  # It may be the plan that the user agreed to.
                 wanted = claims((600, 85), (2500, 40), (8000, 9), (WHOLE, 1))
@@ -149,7 +171,10 @@ class Present:
             if is_recent or (reply in reports and reply.length > _LONGEST_NARRATION):
                 yield self._note(reply, age, is_a_report=reply in reports)
         if last_reply:
-            text, wanted = self._thread.text(last_reply), claims((450, 90), (1600, 36), (4500, 9), (WHOLE, 1.5))
+            text, wanted = (
+                self._thread.text(last_reply),
+                claims((450, 90), (1600, 42), (3200, 24), (6000, 8), (WHOLE, 1.5)),
+            )
             yield item(STATE, "outcome", "The agent's last reply", text, last_reply, wanted, speaker="agent")
         elif self._notice and not any(
             reply.seq > self._notice.seq for reply in reports if reply.length > _LONGEST_REMARK
@@ -174,8 +199,7 @@ class Present:
         """Yield a summary that the client made during unfinished work. It knows what the tool output showed."""
         turns = (turn for exchange in self.in_hand for turn in exchange.turns)
         summaries = [turn for turn in turns if turn.kind == "summary" and not turn.flags & Flag.CUT]
-        said_since = sum(reply.length for reply in self._last.replies if summaries and reply.seq > summaries[-1].seq)
-        if summaries and not self.is_finished and said_since < _ENOUGH_TO_GO_ON_FROM:
+        if summaries and not self.is_finished and not self._has_said_enough(summaries[-1]):
             label = "The client's summary, from before the agent's latest steps"
             wanted = claims((1500, 20), (4000, 0.9), (WHOLE, 0.3))
             yield item(STATE, "finding", label, self._thread.text(summaries[-1]), summaries[-1], wanted, cut="end")

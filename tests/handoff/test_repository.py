@@ -36,6 +36,8 @@ def test_a_commit_is_unpushed_until_a_push_succeeds(app, committed):
             "",
             "recorded): `Add docs`",
         ),
+        ("echo y | git commit -q -m 'Add docs' && git push origin docs", "", "Branch: `docs`"),
+        ("git -C ../other status -sb", "## main...origin/main", "Branch: `retries`"),
         ("git reset --hard HEAD~1", "HEAD is now at 0c0ffee Start", "`0c0ffee Start`"),
         ("git reset --soft HEAD~1", "", "(git reset was run after it; no push recorded): `1a2b3c4"),
         ("git rebase main", "Successfully rebased", "(git rebase was run after it; no push recorded): `1a2b3c4"),

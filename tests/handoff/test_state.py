@@ -247,3 +247,27 @@ def test_the_file_trail_follows_renames_and_deletions(app, session):
         session.edit(path, "a", "b")
     session.run("git mv src/old.py src/new.py && rm src/scratch.py", "")
     assert sorted(item.text for item in app.state().items if item.role == "file") == ["src/kept.py", "src/new.py"]
+
+
+def test_a_command_that_is_being_carried_out_comes_with_its_instructions_which_are_not_the_users(app, claude):
+    claude.user("<command-name>/commit</command-name>\n<command-args>--auto</command-args>")
+    claude.user("Write the message in English.", isMeta=True)
+    claude.run("git status", "clean")
+    text = app.handoff().text
+    assert 'Request in hand: "/commit --auto"' in text
+    assert 'The command\'s own instructions: "Write the message in English."' in section(text, "Current State")
+    claude.reply("Committed.")
+    assert "in English" not in app.handoff().text
+
+
+def test_a_bare_correction_comes_with_what_it_corrects(app, claude):
+    talk(
+        claude,
+        "Why is the repository so slow?",
+        "It packs too often. I would set gc.auto to 0.",
+        "no don't set it",
+        "Ok.",
+    )
+    for number in range(20):
+        talk(claude, f"Add endpoint_{number} to the service.", "Added.")
+    assert in_order(section(app.handoff().text, "Important"), "set gc.auto to 0.", "no don't set it")
