@@ -1,11 +1,12 @@
 """Compares the health that Pantheon reports with labelled transcripts. It runs in a throw-away home.
 
-The labels are `{"sessions": [{"file", "native_id", "prompts": [{"tags"}], "cuts": [{"lines", "health"}]}]}`.
+The labels are `{"sessions": [{"file", "native_id", "prompts": [{"line", "tags"}], "cuts": [{"lines", "health"}]}]}`.
 """
 
 import argparse
 import json
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -38,9 +39,11 @@ def tag_counts(folder: Path, sessions: list[Labels]) -> Counter[tuple[str, bool,
     for session in (session for session in sessions if session["prompts"]):
         with throw_away_home() as home:
             app = archived(folder, session["file"], home, None)
-            prompts = [turn.text for turn in app.show(session["native_id"]).turns if turn.kind == "prompt"]
-        for number, (text, labels) in enumerate(zip(prompts, session["prompts"], strict=True)):
-            prompt = read_prompt(text)
+            prompts = [turn for turn in app.show(session["native_id"]).turns if turn.kind == "prompt"]
+        lines = (folder / session["file"]).read_bytes().split(b"\n")
+        for number, labels in enumerate(session["prompts"]):
+            time = datetime.fromisoformat(json.loads(lines[labels["line"] - 1])["timestamp"])
+            prompt = read_prompt(min(prompts, key=lambda turn: abs((turn.time or time) - time)).text)
             found = {
                 "correction": number > 0 and prompt.corrects,
                 "reversal": number > 0 and prompt.reverses,

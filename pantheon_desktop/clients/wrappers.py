@@ -2,6 +2,8 @@
 
 import re
 
+from pantheon_desktop import shortcuts
+
 # People type tags too, such as <task> and <instructions>. These names are a program's: they speak of the system,
 # the editor or a hook, or say whose context or instructions they hold.
 _PROGRAM_TAG = (
@@ -18,6 +20,8 @@ def unwrap(text: str) -> tuple[str, list[str]]:
 
     A block among the words is left there: the person pasted it, or is talking about it.
     """
+    if command := _own_command(text):
+        return command, [text]
     if "</" not in text:
         return text, []
     words = text.strip()
@@ -32,6 +36,15 @@ def unwrap(text: str) -> tuple[str, list[str]]:
     if tagged := _OWN_WORDS_TAG.match(words):
         return tagged[2].strip(), before + after
     return (words if before or after else text), before + after
+
+
+def _own_command(text: str) -> str:
+    """Return one of Pantheon's commands as it was typed. Some clients record only what it expands to."""
+    for shortcut in shortcuts.ALL:
+        if text.startswith(shortcut.orders):
+            argument = text.removeprefix(shortcut.orders).strip().removeprefix(f"{shortcut.takes}:")
+            return f"/{shortcut.name} {argument.strip()}".strip()
+    return ""
 
 
 def _leading_block(text: str) -> str:

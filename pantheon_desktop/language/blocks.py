@@ -10,7 +10,7 @@ _MACHINE_LINE = re.compile(
     r"^(?:\s{4}|\t|\s*(?:[$>│┃├└⎿●⏺❯➜✓✔✗✖×{}]|@@|//|/\*|={3}|\[[^\]]{1,40}\](?![(\w])|\[?\d{2,4}[-:/]\d\d"
     r"""|[\w./\\-]+:\d+:|\d+[:→\t]|"[\w.-]+":|at \S+ \(|File "|E {2}|PS \w:|\S+@\S+.{0,60}[$%#] |[\w.-]+=\S))"""
     r"|^\s*(?:\w*(?:Error|Exception|Warning):|(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FAIL(?:ED)?|PASS(?:ED)?|npm)\b)"
-    r"|[;{}]\s*$|\S {3,}\S|:= "
+    r"|^(?:error|fatal|warning|hint|remote|panic): |[;{}]\s*$|\S {3,}\S|:= "
 )
 _WORD = re.compile(r"""[*_("'¿¡]*[^\W\d_]+(?:['’-][^\W\d_]+)*[*_)"'.,:;!?]*""")
 _UNSPACED_SCRIPT = re.compile("[\\u0900-\\u0eff\\u1000-\\u17ff\\u3040-\\u9fff]")  # Or one whose vowels are marks.

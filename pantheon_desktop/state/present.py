@@ -20,7 +20,7 @@ _ENOUGH_TO_GO_ON_FROM = 3000
 _STEPS_SHOWN = 4
 _LONGEST_NARRATION = 300
 _LONGEST_REMARK = 800
-_CLOSING_QUESTION = re.compile(r"[^\n]*[?？][^\n?？]{0,80}\Z")
+_CLOSING_QUESTION = re.compile(r"(?:(?![.!] )[^\n。！])*[?？][^\n?？]{0,80}\Z")
 _STOPPED = {
     DetailType.LIMIT: "Stopped by a usage limit",
     DetailType.ERROR: "Stopped by an error of the model's service",
@@ -91,7 +91,9 @@ class Present:
             label = "Carry on with the request in hand from where it stopped" if has_begun else "Begin on the request"
         elif question := _CLOSING_QUESTION.search(self._thread.text(last.replies[-1])[-600:]):
             wanted = claims((400, 45))
-            return item(NEXT, "next", "The user has yet to answer", question[0].strip(), last.replies[-1], wanted)
+            return item(
+                NEXT, "next", "The agent asked, with no answer yet", question[0].strip(".! "), last.replies[-1], wanted
+            )
         else:
             label, source = "It is the user's turn. Anything still to do is in the agent's last reply", last.replies[-1]
         return item(NEXT, "next", label, "", source, claims((0, 94)))
@@ -145,7 +147,7 @@ class Present:
                 wanted = claims((400, 40), (1000, 12), (2500, 2), (WHOLE, 0.4))
             else:  # It may be the plan that the user agreed to.
                 wanted = claims((600, 85), (2500, 40), (8000, 9), (WHOLE, 1))
-            text, label = self._thread.text(answered), "It followed this from the agent"
+            text, label = self._thread.text(answered), "Just before it, the agent had said"
             yield item(OBJECTIVE, "request", label, text, answered, wanted, speaker="agent", cut="end")
         if size(request) <= _FOLLOW_UP_BYTES:
             recent = reversed(self.past[-_MOST_REQUESTS_IN_HAND:])

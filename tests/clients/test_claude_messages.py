@@ -5,7 +5,7 @@ import shutil
 import pytest
 from support import texts
 
-from pantheon_desktop import Pantheon
+from pantheon_desktop import Pantheon, shortcuts
 from pantheon_desktop.clients import CLIENTS, wrappers
 from pantheon_desktop.clients.claude_code.queue import Queue
 
@@ -155,6 +155,7 @@ def test_a_redacted_turn_stays_redacted_when_a_message_is_added_before_it(app, c
         ("Add a table.\n\n<environment_details>\nOpen tabs\n</environment_details>", "Add a table."),
         ("<user_request>\nAdd a table.\n</user_request>\n<additional_metadata>x</additional_metadata>", "Add a table."),
         (WRAPPER, None),
+        (shortcuts.RETRIEVE.text("why SQLite?"), "/pantheon-retrieve why SQLite?"),
         ("<task>Add a table.</task>\n<instructions>Be brief.</instructions>", ...),
         (f"Why does it send this?\n{WRAPPER}\nIt looks wrong.", ...),
         ("<system> is never closed </b>", ...),

@@ -24,7 +24,7 @@ def test_the_next_step_is_the_users_and_becomes_the_next_sessions_request(app, w
     app.handoff(next_step="Something else.")
     text = run("handoff", "--next", NEXT, "--print").stdout
     assert section(text, "Immediate").startswith("- The user says:\n  > Now write the migration.\n  > Leave the API")
-    assert ("Something else" in text, "yet to answer" in text) == (False, False)
+    assert ("Something else" in text, "no answer yet" in text) == (False, False)
     later = CodexTranscript(home, start=work.now)
     later.prompt(text)
     later.edit("migration.sql", "a", "b")

@@ -163,7 +163,7 @@ def test_work_that_was_cut_off_says_where_and_what_is_done(app, claude):
 
 def test_an_interruption_and_a_closing_question_leave_the_next_step_to_the_user(app, claude):
     talk(claude, "Fix the export.", "It is fixed.\n\nコミットしますか？")
-    assert 'yet to answer: "コミットしますか？"' in section(app.handoff().text, "Immediate Next Step")
+    assert 'no answer yet: "コミットしますか？"' in section(app.handoff().text, "Immediate Next Step")
     claude.prompt("Now drop the old tables.")
     claude.user("[Request interrupted by user]")
     assert "The user stopped the agent" in section(app.handoff().text, "Immediate Next Step")
