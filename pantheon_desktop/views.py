@@ -199,6 +199,8 @@ class ItemView:
     pinned: bool
     shown: bool
     """The handoff has room for it."""
+    excerpt: str | None
+    """As much of the text as the handoff shows."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -214,7 +216,7 @@ class WorkingState:
     budget: int
 
 
-def item_view(item: Item, *, shown: bool = False) -> ItemView:
+def item_view(item: Item, *, excerpt: str | None = None) -> ItemView:
     return ItemView(
         id=item.id,
         section=item.section,
@@ -226,7 +228,8 @@ def item_view(item: Item, *, shown: bool = False) -> ItemView:
         beside=[QuoteView(label=quote.label, text=quote.text, citation=quote.citation) for quote in item.beside],
         unconfirmed=item.unconfirmed,
         pinned=item.pinned,
-        shown=shown,
+        shown=excerpt is not None,
+        excerpt=excerpt,
     )
 
 

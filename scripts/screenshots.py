@@ -1,5 +1,6 @@
 """Makes the README's pictures from the demo's sessions. It needs no display, and runs in a throw-away home."""
 
+import json
 import os
 import sys
 import tempfile
@@ -73,5 +74,7 @@ if __name__ == "__main__":
             os.environ.pop(variable, None)
         os.environ |= {"HOME": home, "USERPROFILE": home, "QT_SCALE_FACTOR": "1.5"}
         write_samples(Path(home))
-        qt = QApplication(["Pantheon", "-platform", "offscreen"])
+        screen = Path(home) / "screen.json"  # The usual one is too narrow for the menu.
+        screen.write_text(json.dumps({"screens": [{"name": "wide", "width": 2400, "height": 1600}]}), encoding="utf-8")
+        qt = QApplication(["Pantheon", "-platform", f"offscreen:configfile={screen}"])
         photograph(Pantheon(Path(home) / "pantheon"))

@@ -143,7 +143,7 @@ class HandingOff(Reading):
         return WorkingState(
             session=view,
             lineage=draft.state.sessions,
-            items=[item_view(item, shown=item.id in draft.shown) for item in draft.state.items],
+            items=[item_view(item, excerpt=draft.shown.get(item.id)) for item in draft.state.items],
             struck=[item_view(item) for item in draft.state.struck],
             text=draft.text,
             tokens=tokens(draft.text),

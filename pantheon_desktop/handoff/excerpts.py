@@ -16,7 +16,7 @@ _LONGEST_READ = 100_000
 _LONGEST_BLOCK = 240
 """A block of code or of a log over this size is folded to its first line."""
 _LONGEST_LIST_ITEM = 280
-_LEAST_TELLING_BYTES = 16
+_LEAST_TELLING_BYTES = 40
 _SHARE_OF_THE_START: dict[Cut, float] = {"start": 1, "ends": 0.6, "end": 0.3, "outline": 1}
 _ROOM_FOR_A_FIRST_SENTENCE = 2
 """Times the limit. Going over it is better than cutting in mid-sentence."""
@@ -81,9 +81,7 @@ class Excerpts:
         room, most = limit - _MARK_BYTES, limit * _ROOM_FOR_A_FIRST_SENTENCE
         share = int(room * _SHARE_OF_THE_START[self._cut])
         if self._cut != "end":  # A message seldom makes sense without its first sentence.
-            opening = 2 if size(self._pieces[0].text) < _LEAST_TELLING_BYTES else 1  # "Done." tells nothing.
-            sizes = [self._size_of(list(positions[:count])) for count in (1, opening)]
-            share = max(share, *(needed for needed in sizes if needed <= most), sizes[0])
+            share = max(share, self._opening_size(most))
         start = self._fitting(positions, share if share <= most else 0)
         end = []
         if self._cut != "start" and self._size_of(start) < room and (start or self._cut == "end"):
@@ -92,6 +90,17 @@ class Excerpts:
         while start and self._pieces[start[-1]].leads_in:
             start.pop()
         return {*start, *end}
+
+    def _opening_size(self, most: int) -> int:
+        """Return the size of the first pieces that tell something. "Done." does not, and nor does a heading."""
+        needed = 0
+        for piece in self._pieces:
+            if needed and needed + size(piece.text) + 1 > most:
+                break
+            needed += size(piece.text) + 1
+            if needed >= _LEAST_TELLING_BYTES and not piece.leads_in:
+                break
+        return needed
 
     def _outline(self, limit: int) -> set[int]:
         """Take the headings, then the first of what stands under each, and so on down."""

@@ -7,7 +7,7 @@ from pantheon_desktop.state.items import CODE_ROLES, ESSENTIAL, Claim, Ranked
 from pantheon_desktop.text import size
 
 _LEAST_ROOM = 40
-_LEAST_EXCERPT = 80
+_LEAST_EXCERPT = 60
 _INDEX_LINE = 100
 
 
@@ -18,9 +18,10 @@ class Page:
         self._items = items
         self._room = room
         self._is_terse = is_terse
-        self._positions = {item.id: at for at, item in enumerate(items)}
+        self._positions: dict[str, int] = {}
         self._excerpts: dict[int, Excerpts] = {}
-        self._bullets: dict[int, str] = {}
+        self._texts: dict[int, str] = {}
+        """As much of each shown item's text as it was given room for."""
         self._sections: set[str] = set()
         self.is_short_of_room = False
         """Something that was worth showing did not fit."""
@@ -33,6 +34,7 @@ class Page:
             for claim in _emphasised(item, profile)
             if claim.weight >= least_weight
         ]
+        self._positions = {item.id: at for at, item in enumerate(self._items) if _emphasised(item, profile)}
         # Of two that weigh the same, the later is the fresher.
         for claim, at in sorted(wanted, key=lambda pair: (-pair[0].weight, pair[0].size, -pair[1])):
             if self._room < _LEAST_ROOM:
@@ -43,56 +45,63 @@ class Page:
     def sections(self) -> dict[str, str]:
         """Return the text of each section that has anything in it."""
         texts: dict[str, str] = {}
-        for at, bullet in sorted(self._bullets.items()):
-            section = self._items[at].section
+        for at, text in sorted(self._texts.items()):
+            section, bullet = self._items[at].section, layout.bullet(self._items[at], text)
             if section not in texts:
-                left_out = [item for at, item in enumerate(self._items) if at not in self._bullets]
+                left_out = [item for at, item in enumerate(self._items) if at not in self._texts]
                 texts[section] = self._heading(section, left_out)
                 bullet = layout.as_the_first(bullet)
             texts[section] += bullet
         return texts
 
-    def shown(self) -> list[str]:
-        """Return the ids of the items that it shows."""
-        return [self._items[at].id for at in self._bullets]
+    def shown(self) -> dict[str, str]:
+        """Return the text that it shows of each item, by the item's id."""
+        return {self._items[at].id: text for at, text in self._texts.items()}
 
     def _grant(self, at: int, claim: Claim) -> None:
-        bullets = self._needed_by(at) | {at: self._bullet(at, claim.size)}
-        excess = self._cost(bullets) - self._room
+        texts = self._needed_by(at) | {at: self._excerpt(at, claim.size)}
+        excess = self._cost(texts) - self._room
         if excess > 0:
             self.is_short_of_room = True
             # What matters most takes all the room that is left, and not none.
-            smaller = min(claim.size, size(bullets[at])) - excess - _LEAST_EXCERPT
-            if claim.weight < ESSENTIAL / 2 or smaller < _LEAST_EXCERPT // 2:
+            smaller = min(claim.size, size(texts[at])) - excess
+            if claim.weight < ESSENTIAL / 2 or smaller < _LEAST_EXCERPT:
                 return
-            bullets[at] = self._bullet(at, smaller)
-        cost = self._cost(bullets)
+            texts[at] = self._excerpt(at, smaller)
+            if self._cost(texts) > self._room:  # Its first sentence is longer than that.
+                texts[at] = self._excerpt(at, smaller // 2)
+        cost = self._cost(texts)
         if 0 < cost <= self._room:
             self._room -= cost
-            self._bullets |= bullets
-            self._sections |= {self._items[at].section for at in bullets}
+            self._texts |= texts
+            self._sections |= {self._items[at].section for at in texts}
 
     def _needed_by(self, at: int) -> dict[int, str]:
         """Return the least form of what an item needs, and of what that needs, unless those are shown already."""
-        bullets: dict[int, str] = {}
+        texts: dict[int, str] = {}
         needed = self._positions.get(self._items[at].needs)
-        while needed is not None and needed not in self._bullets and needed not in bullets:
-            bullets[needed] = self._bullet(needed, self._items[needed].claims[0].size)
-            is_a_request = self._items[needed].speaker == "user"  # A run of nods is not followed back for ever.
+        while needed is not None and needed not in self._texts and needed not in texts:
+            texts[needed] = self._excerpt(needed, self._items[needed].claims[0].size)
+            is_a_request = self._items[needed].speaker == "user"  # A run of answers is not followed back for ever.
             needed = None if is_a_request else self._positions.get(self._items[needed].needs)
-        return bullets
+        return texts
 
-    def _bullet(self, at: int, limit: int) -> str:
+    def _excerpt(self, at: int, limit: int) -> str:
         item = self._items[at]
         if not item.text or (item.role in CODE_ROLES and not item.speaker):
-            return layout.bullet(item, item.text)
+            return item.text
         if at not in self._excerpts:
             self._excerpts[at] = Excerpts(item.text, item.cut, item.code)
-        return layout.bullet(item, self._excerpts[at].within(limit))
+        return self._excerpts[at].within(limit)
 
-    def _cost(self, bullets: dict[int, str]) -> int:
-        cost = sum(size(bullet) - size(self._bullets.get(at, "")) for at, bullet in bullets.items())
-        for section in {self._items[at].section for at in bullets} - self._sections:
+    def _cost(self, texts: dict[int, str]) -> int:
+        """Return the bytes that it would take to show these texts in the place of what is shown of their items."""
+        cost = 0
+        for at, text in texts.items():
+            cost += size(layout.bullet(self._items[at], text))
+            if at in self._texts:
+                cost -= size(layout.bullet(self._items[at], self._texts[at]))
+        for section in {self._items[at].section for at in texts} - self._sections:
             cost += size(self._heading(section, self._items)) + len("\n\n")  # It is longest with all left out.
         return cost
 

@@ -32,8 +32,10 @@ class Origin:
     monitored: bool
 
 
-def render(items: list[Ranked], origin: Origin, target: Target, profile: Profile, budget: int) -> tuple[str, list[str]]:
-    """Return the handoff, and the ids of the items that it shows."""
+def render(
+    items: list[Ranked], origin: Origin, target: Target, profile: Profile, budget: int
+) -> tuple[str, dict[str, str]]:
+    """Return the handoff, and the text that it shows of each item, by id."""
     is_terse = budget < _TERSE_BELOW
     template = profile.template
     if is_terse:  # A profile's guidance is worth less than the user's words.

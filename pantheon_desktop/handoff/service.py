@@ -37,8 +37,8 @@ class Draft(NamedTuple):
     items: list[Ranked]
     """The state's, and the durable memories."""
     text: str
-    shown: list[str]
-    """The ids of the items that it has room for."""
+    shown: dict[str, str]
+    """As much of each item's text as it has room for, by id."""
 
 
 class Drafter:

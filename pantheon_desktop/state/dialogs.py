@@ -66,7 +66,7 @@ class Dialogs:
             if is_in_hand and not self._present.is_finished:
                 wanted = claims((1200, 75), (3500, 38), (WHOLE, 12))
             else:
-                freshness = 0.7**said_since if is_the_latest else 0.02
+                freshness = 0.7**said_since if is_the_latest else 0.005
                 wanted = claims((500, 0.7 + 27 * freshness), (1800, 7 * freshness), (5000, 1.2 * freshness))
             section = DECISIONS if is_in_hand else HISTORY
             label = "The agent's plan, which the user approved"

@@ -37,8 +37,7 @@ class Files:
 
     def items(self, last_commit: Pointer | None) -> list[Ranked]:
         """Return the edited files, the latest first, and then what was read."""
-        uncommitted = set(self.edited_after(last_commit)) if last_commit else set()
-        return [*self._edited(uncommitted), *self._sources()]
+        return [*self._edited(last_commit), *self._sources()]
 
     def edited_after(self, turn: Pointer) -> list[str]:
         """Return the project's files whose last edit came after a turn."""
@@ -65,7 +64,8 @@ class Files:
             if target:
                 self._files[f"/{known}".replace(f"/{path}", f"/{target}", 1)[1:]] = _File(call.pointer, file.edits)
 
-    def _edited(self, uncommitted: set[str]) -> Iterator[Ranked]:
+    def _edited(self, last_commit: Pointer | None) -> Iterator[Ranked]:
+        uncommitted = set(self.edited_after(last_commit)) if last_commit else set()
         for rank, (path, file) in enumerate(list(reversed(self._files.items()))[:_MOST_FILES]):
             said_since = self._thread.requests_since(file.last_edit)
             weight = (0.6 + 22 * 0.65**said_since) / (1 + rank / 2)
@@ -76,6 +76,8 @@ class Files:
             label = ""
             if path in uncommitted:
                 label, weight = "Edited since the last commit", max(weight, 8 / (1 + rank / 2))
+            elif last_commit and not SCRATCH.search(path):  # Git knows about it.
+                weight /= 2
             yield item(ARTIFACTS, "file", label, path, file.last_edit, claims((300, weight)))
 
     def _sources(self) -> Iterator[Ranked]:

@@ -11,7 +11,7 @@ from pantheon_desktop.index.turns import Pointer
 from pantheon_desktop.language.blocks import is_only_output
 from pantheon_desktop.state.items import HISTORY, WHOLE, Claim, Cut, Ranked, claims, item
 from pantheon_desktop.state.thread import Exchange, Thread
-from pantheon_desktop.text import one_line, size
+from pantheon_desktop.text import CUT_MARK, one_line, size
 
 SHORT_REQUEST_BYTES = 200
 """A request up to this size may only make sense after the message before it."""
@@ -138,6 +138,8 @@ def _outcomes(thread: Thread, exchange: Exchange, following: Exchange | None, fr
         text = thread.text(reply)
         is_answered = reply == exchange.replies[-1] and _is_answered(text, following)
         cut: Cut = "end" if is_answered else "start"
+        if is_answered and following and following.request and freshness < _FRESH:
+            text = _chosen_option(text, following.request.text) or text
         wanted = _claims_of_an_outcome(exchange, freshness, is_answered=is_answered)
         found.append(
             item(
@@ -156,9 +158,17 @@ def _outcomes(thread: Thread, exchange: Exchange, following: Exchange | None, fr
     return found
 
 
+def _chosen_option(reply: str, answer: str) -> str:
+    """Return the line of a reply that an answer such as "2" or "b." picks, if there is one."""
+    if len(answer) > _BARE_ANSWER_CHARACTERS or not _PICKS_AN_OPTION.match(answer):
+        return ""
+    options = re.findall(rf"(?im)^[ #*(-]*(?:\w+ )?{answer[0]}\**[.):].+", reply)
+    return f"{CUT_MARK} {options[-1].strip()}" if options else ""
+
+
 def _what_was_stopped(thread: Thread, exchange: Exchange, freshness: float) -> Iterator[Ranked]:
     """Yield the agent's last words or step before it was stopped, without which "no, keep that" says nothing."""
-    wanted = claims((200, 1 + 16 * freshness))
+    wanted = claims((200, 12 * freshness))
     if exchange.replies:
         last, text = exchange.replies[-1], thread.text(exchange.replies[-1])
     elif exchange.calls:

@@ -24,7 +24,7 @@ def work(claude):
         claude.prompt(f"What does stage_{number} do with the rows?")
         claude.tool("WebFetch", {"url": f"https://docs.example/stage_{number}"}, "A page.")
         claude.reply(f"It is slow because stage_{number} sorts batch_{number} in table_{number} twice.")
-        claude.prompt(f"Speed up stage_{number}.")
+        claude.prompt(f"Speed up the stage called stage_{number}.")
         claude.edit(f"stages/stage_{number}.py", "a", "b")
         claude.reply(f"Changed `sort_{number}` to use heap_{number}.")
     return claude
@@ -92,7 +92,7 @@ def test_the_pointer_has_the_task_where_it_stopped_and_an_index(app, work):
     assert "Run it." in section(pointer.text, "Objective")
     assert "why the export is slow" in section(pointer.text, "Important")
     assert "It takes 2 s now." in section(pointer.text, "Current State")
-    assert '- User: "Speed up stage_24." [' in section(pointer.text, "Important")
+    assert '- User: "Speed up the stage called stage_24." [' in section(pointer.text, "Important")
     assert "earlier requests" in section(pointer.text, "Important")
     assert "Agent" not in section(pointer.text, "Important")
 

@@ -5,12 +5,13 @@ from PySide6.QtGui import QColor, QFont, QFontMetrics, QKeyEvent, QKeySequence, 
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from pantheon_desktop.state.items import CODE_ROLES, HEADINGS
-from pantheon_desktop.text import one_line
+from pantheon_desktop.text import clip, one_line
 from pantheon_desktop.ui.window import lists
 from pantheon_desktop.ui.window.theme import Theme, font
 from pantheon_desktop.views import ItemView, WorkingState
 
 _STRUCK = "Struck"
+_MOST_SHOWN, _MOST_LEFT_OUT = 900, 300
 _WRAP = int(Qt.TextFlag.TextWordWrap)
 _WRAP_ANYWHERE = int(Qt.TextFlag.TextWrapAnywhere)
 _LEFT, _RIGHT, _PADDING = 16, 14, 6
@@ -71,7 +72,7 @@ class ItemList(lists.LongList):
         lines = [(caption, font(0.85), colours.accent if item.pinned else colours.muted, _WRAP)] * bool(caption)
         lines.append(
             (
-                one_line(item.text or f"{item.label}.", 400),
+                _text_of(item),
                 face,
                 colours.text if item.shown else colours.muted,
                 _WRAP_ANYWHERE if is_code else _WRAP,
@@ -106,6 +107,13 @@ class ItemList(lists.LongList):
 
     def _describe(self, at: int) -> str:
         return ", ".join(text for text, *_ in self.lines_of(at))
+
+
+def _text_of(item: ItemView) -> str:
+    """Return the start of what the handoff shows of an item, with its line breaks."""
+    if not item.text:
+        return f"{item.label}."
+    return clip(item.excerpt, _MOST_SHOWN) if item.excerpt else one_line(item.text, _MOST_LEFT_OUT)
 
 
 def _kind(item: ItemView) -> tuple[object, ...]:
