@@ -16,6 +16,15 @@ def checkout_of_session(session: SessionRow) -> Path | None:
     return _last_checkout(session.header.cwd, session.folder)
 
 
+def checkout_to_wait_in(reader: Reader, session: SessionRow) -> Path | None:
+    """Return where a session's handoff waits for the next session, or None if it was had on another machine.
+
+    The handoff of a deleted worktree waits for that folder, and so reaches no agent that is at other work.
+    """
+    was_read_here = reader.db.execute("SELECT 1 FROM sources WHERE session = ? LIMIT 1", (session.header.id,)).get
+    return checkout_of_session(session) or (Path(session.folder) if was_read_here and session.folder else None)
+
+
 def sessions_in_checkout(reader: Reader, space: str | None, folder: str) -> list[str]:
     """Return the ids of the space's sessions that last worked in the checkout that `folder` is in."""
     checkout = checkout_of(folder)

@@ -79,6 +79,7 @@ class DetailType(StrEnum):
     USER_COMMAND = "user_command"
     MID_TURN = "mid_turn"
     RUNNING = "running"
+    NOTICE = "notice"
     INTERRUPTION = "interruption"
     LIMIT = "limit"
     ERROR = "error"
@@ -192,6 +193,8 @@ class Packet(_Record, tag="packet", kw_only=True):
     turn: str
     time: datetime
     items: tuple[Item, ...]
+    next_step: Item | None = None
+    """What the user said should come next, whole. It is the request of a session that starts from this packet."""
     preview: bool = False
     """It was only printed. A paste of it still joins the lineage, but the session does not count as handed off."""
 

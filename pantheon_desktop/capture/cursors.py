@@ -23,6 +23,8 @@ class Position(msgspec.Struct, omit_defaults=True):
     facts: dict[str, str] = {}
     """A digest of each fact's latest value."""
     own_calls: list[str] = []
+    is_on_new_ground: bool = False
+    """The latest entry with turns was not in the archive yet."""
 
 
 class Cursor(msgspec.Struct, omit_defaults=True):

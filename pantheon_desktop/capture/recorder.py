@@ -18,10 +18,12 @@ from pantheon_desktop.index.turns import TurnStore
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import DetailType, Fact, Session, Turn
 from pantheon_desktop.text import clip
+from pantheon_desktop.vault.store import session_stream
 
 _canonical = msgspec.json.Encoder(order="sorted")
 _FACT_BYTES = 500
 _MASK = "[masked:"
+_LEFT_OUT = "an old message typed in mid-turn, which could bring back text that you redacted from its session"
 
 
 class _Known(NamedTuple):
@@ -30,6 +32,9 @@ class _Known(NamedTuple):
     parent: str | None
     kind: str
     flags: int
+
+
+_Found = tuple[Turn, _Known | None]
 
 
 class Recorder:
@@ -48,15 +53,23 @@ class Recorder:
         self._session: int = found[0] if found else 0
         self._session_clock: int = found[1] if found else 0
         self._last_turn: Turn | None = None
+        self._was_redacted = bool(found) and reader.loader.was_redacted(session_stream(header.id))
 
     def add(self, entry: Entry, *, was_missed: bool = False) -> None:
         """Record the turns and facts of one entry, and of any that it shows to have come before it."""
-        for earlier in entry.earlier:
-            self.add(earlier, was_missed=True)
         digest = hashlib.sha256(_canonical.encode(entry.content)).hexdigest() if entry.turns else ""
-        if not (digest and entry.link and self._links.has(entry.link, digest)):
+        is_a_repeat = bool(digest and entry.link and self._links.has(entry.link, digest))
+        turns = [] if is_a_repeat else self._turns_of(entry, digest)
+        if turns and not was_missed:
+            self._at.is_on_new_ground = not any(known for _, known in turns)
+        for earlier in entry.earlier:
+            if self._may_undo_a_redaction():
+                entry.skipped.append(_LEFT_OUT)
+            else:
+                self.add(earlier, was_missed=True)
+        if not is_a_repeat:
             self._follow(entry)
-            turns = self._turns_of(entry, digest)
+            turns = self._without_what_cannot_be_added(turns)
             was_missed = was_missed or any(known for _, known in turns)
             repeats = [self._add_turn(turn, known, was_missed=was_missed) for turn, known in turns]
             if not any(repeats):
@@ -80,6 +93,13 @@ class Recorder:
         for turn in self._in_other_sessions(db, [one for one in self.records if isinstance(one, Turn) and not one.rev]):
             turn.copy, turn.text = True, ""
 
+    def _may_undo_a_redaction(self) -> bool:
+        """Say whether an archived part of a redacted session is being read again.
+
+        What a better adapter finds there was not in the archive to be redacted, and the text to hide is not kept.
+        """
+        return self._was_redacted and not self._at.is_on_new_ground
+
     def _follow(self, entry: Entry) -> None:
         """Go back to the entry's parent, if that is a rewind. A link that dangles leaves the source's order."""
         if entry.follows is None or entry.follows == self._at.link != START:
@@ -96,13 +116,17 @@ class Recorder:
                 self._at.clock = max(self._at.clock, self._session_clock)
             self._at.last, self._at.placed = target, 0
 
-    def _turns_of(self, entry: Entry, digest: str) -> list[tuple[Turn, _Known | None]]:
+    def _turns_of(self, entry: Entry, digest: str) -> list[_Found]:
         """Give an entry's turns their ids and times, and pair each with what the index knows of it."""
         turns = []
         for label, turn in cleaning.pieces(entry, self._at.own_calls):
             turn.id, turn.time = derive_id("turn", entry.key, label, digest), entry.time
             turn.call = turn.call and derive_id("call", turn.call)
             turns.append((turn, self._known(turn.id)))
+        return turns
+
+    def _without_what_cannot_be_added(self, turns: list[_Found]) -> list[_Found]:
+        """Leave out new pieces of an archived record, if that was redacted or has been met earlier in the source."""
         archived = [turn for turn, known in turns if known and turn.id not in self.added]
         if not archived or all(known for _, known in turns):
             return turns
@@ -206,7 +230,7 @@ class Recorder:
             stored = self._db.execute(sql, (self._session, name, fact_id)).get if self._session else None
             if stored is not None:
                 self._at.clock = max(self._at.clock, stored)  # As it was after the first reading.
-            elif not is_restated:
+            elif not (is_restated or (isinstance(value, str) and self._may_undo_a_redaction())):
                 value = clip(self._masker.mask(value), _FACT_BYTES) if isinstance(value, str) else value
                 self.records.append(Fact(id=fact_id, seq=self._tick(entry.time), name=name, value=value))
 

@@ -108,7 +108,7 @@ def health(
     metavar="SECTION TEXT",
     type=(str, str),
     multiple=True,
-    help="Add your own item to a section, such as constraints, decisions, rejected or open.",
+    help="Add your own item to a section: constraints, decisions, rejected or open.",
 )
 @click.option("--strike", metavar="ITEM", multiple=True, help="Leave it out of every handoff.")
 @click.option("--restore", metavar="ITEM", multiple=True, help="Undo a pin, an edit, a strike or an addition.")

@@ -135,7 +135,8 @@ def _item(item: "ItemView") -> Iterator[str]:
         f"{part}: " for part in ("Pinned" * item.pinned, "Unconfirmed" * item.unconfirmed, item.label) if part
     )
     cited = click.style(f"  {item.citation}", dim=True) if item.citation else ""
-    yield f"  {click.style(item.id, fg='cyan')}  {one_line(label + (item.excerpt or item.text), 400).removesuffix(':')}{cited}"
+    words = one_line(label + (item.excerpt or item.text), 400).removesuffix(":")
+    yield f"  {click.style(item.id, fg='cyan')}  {words}{cited}"
     yield from (f"{'':11}{one_line(f'{quote.label}: {quote.text}', 400)}" for quote in item.beside)
 
 

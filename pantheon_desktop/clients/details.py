@@ -15,6 +15,7 @@ Details = tuple[Detail, ...]
 APPROVAL = Detail(type=DetailType.APPROVAL)
 INTERRUPTION = Detail(type=DetailType.INTERRUPTION)
 MID_TURN = Detail(type=DetailType.MID_TURN)
+NOTICE = Detail(type=DetailType.NOTICE)
 RUNNING = Detail(type=DetailType.RUNNING)
 
 _STATUSES = {

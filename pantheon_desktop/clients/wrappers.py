@@ -4,12 +4,13 @@ import re
 
 from pantheon_desktop import shortcuts
 
-# People type tags too, such as <task> and <instructions>. These names are a program's: they speak of the system,
-# the editor or a hook, or say whose context or instructions they hold.
+# People type tags too, such as <task>, <system_prompt> and <migration_instructions>. These names are a program's:
+# they speak of the system, the editor or a hook, or say whose context or instructions they hold.
+_PROGRAM = r"system|environment|session|workspace|editor|launcher|apps?|hook|browser|skills|plugins|developer|agent"
 _PROGRAM_TAG = (
-    r"system(?:[-_][\w-]+)?|ide[-_][\w-]+|additional[-_]data|attached[-_]files|environment[-_]details"
-    r"|[\w-]+[-_](?:hook|reminder|notification|instructions?|metadata)"
-    r"|(?:environment|session|workspace|editor|launcher|app|hook|browser)[-_](?:context|info)"
+    r"system|ide[-_][\w-]+|additional[-_]data|attached[-_]files|environment[-_]details"
+    r"|[\w-]+[-_](?:hook|reminder|notification|metadata)"
+    rf"|(?:{_PROGRAM})[-_](?:context|info|instructions?|message)"
 )
 _BLOCK = re.compile(rf"<({_PROGRAM_TAG})(?: [^<>\n]*)?>", re.IGNORECASE)
 _OWN_WORDS_TAG = re.compile(r"\A<(user[-_](?:query|request|message|prompt|input))>(.*)</\1>\Z", re.DOTALL)

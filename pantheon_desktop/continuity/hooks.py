@@ -147,7 +147,7 @@ class HookHandler:
         if room.is_empty(self._client.name) or not self._call.cwd:
             return None
         project = project_at(self._call.cwd)
-        checkout = checkout_of(self._call.cwd)
+        checkout = checkout_of(self._call.cwd) or Path(self._call.cwd)
         with self._archive.reading() as reader:
             if row and (row.header.parent or _has_begun(reader, row)):
                 return None

@@ -31,17 +31,17 @@ class WaitingRoom:
         return not any(self._folder.glob(f"{client}-*.json"))
 
     def leave(self, client: str, space: str, checkout: Path | None, handoff: Waiting) -> None:
-        """Keep a handoff for its checkout. If that is not on this machine, it waits for the space's main checkout."""
+        """Keep a handoff for its checkout. One from another machine has none, and waits for the main checkout."""
         with contextlib.suppress(OSError):  # The user has it on the clipboard too.
             for file in self._folder.glob("*"):
                 if file.stat().st_mtime < time.time() - WAITS_SECONDS:
                     file.unlink()
             write_whole(self._file(client, space, checkout), msgspec.json.encode(handoff))
 
-    def take(self, client: str, space: str, checkout: Path | None, *, unless_from: str) -> Waiting | None:
+    def take(self, client: str, space: str, checkout: Path, *, unless_from: str) -> Waiting | None:
         """Return the handoff that waits for a new session in this checkout, which then waits no longer."""
         handoff = _take(self._file(client, space, checkout), unless_from)
-        if not handoff and checkout and not is_linked_worktree(checkout):
+        if not handoff and not is_linked_worktree(checkout):
             return _take(self._file(client, space, None), unless_from)
         return handoff
 

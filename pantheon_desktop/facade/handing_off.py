@@ -15,7 +15,7 @@ from pantheon_desktop.archive import BusyError, repair
 from pantheon_desktop.capture.artifacts import read_artifacts
 from pantheon_desktop.capture.callers import RECENT_SECONDS, Caller, calling_session
 from pantheon_desktop.capture.scanner import Scanner
-from pantheon_desktop.checkouts import checkout_of_session
+from pantheon_desktop.checkouts import checkout_to_wait_in
 from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.continuity import starting
 from pantheon_desktop.continuity.hooks import Drafts, HookHandler, budget_of
@@ -29,12 +29,12 @@ from pantheon_desktop.handoff.remembered import as_section, durable_memories
 from pantheon_desktop.handoff.service import Drafter, store
 from pantheon_desktop.handoff.targets import TARGETS
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.records import Action, Amendment, Note
+from pantheon_desktop.records import Action
 from pantheon_desktop.skills import Skills
 from pantheon_desktop.state.accounts import checked_account
 from pantheon_desktop.state.amendments import addition, amendment, item_named
 from pantheon_desktop.state.extraction import working_state
-from pantheon_desktop.state.items import NEXT
+from pantheon_desktop.state.next_step import standing_next_step
 from pantheon_desktop.sync.ledger import Ledger
 from pantheon_desktop.text import tokens
 from pantheon_desktop.views import (
@@ -89,8 +89,8 @@ class HandingOff(Reading):
         with self._archive.reading() as reader:
             row, last = chosen_session(reader, session, space)
             checked, problems = checked_account(reader, row, account, masker.mask) if account else (None, [])
-            notes: list[Note] = [*filter(None, [checked]), *_next_step(next_step, last or row.head, masker)]
-            draft = drafter.draft(reader, row, last, notes)
+            draft = drafter.draft(reader, row, last, [checked] if checked else [], next_step)
+            awaited_in = checkout_to_wait_in(reader, row)
             [view] = self._views(reader, [row])
         if all(item.role == "branch" for item in draft.packet.items):
             raise PantheonError(f"Nothing has been said in session {view.id} yet, so there is nothing to hand off.")
@@ -111,7 +111,7 @@ class HandingOff(Reading):
         client = drafter.target.name if drafter.target in TARGETS else view.client
         if deliver and not preview and client in CLIENTS and (hooks := CLIENTS[client].hooks):
             waiting = Waiting(view.id, draft.packet.id, drafter.within(draft, budget_of(hooks)), time.time())
-            WaitingRoom(self.locations).leave(client, view.space, checkout_of_session(row), waiting)
+            WaitingRoom(self.locations).leave(client, view.space, awaited_in, waiting)
         return Handoff(
             text=draft.text,
             tokens=tokens(draft.text),
@@ -137,8 +137,7 @@ class HandingOff(Reading):
         self._try_to_catch_up(session)
         with self._archive.reading() as reader:
             row, last = chosen_session(reader, session, space)
-            notes = _next_step(next_step, last or row.head, Masker(self.settings().mask))
-            draft = drafter.draft(reader, row, last, notes)
+            draft = drafter.draft(reader, row, last, next_step=next_step)
             [view] = self._views(reader, [row])
         return WorkingState(
             session=view,
@@ -155,8 +154,8 @@ class HandingOff(Reading):
         mask = Masker(self.settings().mask).mask
         with self._archive.reading() as reader:
             row, last = lookup.session_and_turn(reader, session)
-            _, items, struck = working_state(reader, row, mask, last)
-        note = amendment(action, item_named(item, [*items, *struck]), last or row.head, text, mask)
+            state = working_state(reader, row, mask, last)
+        note = amendment(action, item_named(item, [*state.items, *state.struck]), last or row.head, text, mask)
         self._note(row, note)
         return item_view(note.item)
 
@@ -193,7 +192,8 @@ class HandingOff(Reading):
                 raise PantheonError(f"There is no page {page}. Start from page 1.")
             row = overview.current() if page == 1 else None
             drafter = Drafter(self.settings(), self.locations.profiles, target, _RESUME_BUDGET, memories=False)
-            handoff = "\n\n".join(filter(None, [drafter.draft(reader, row).text.strip() if row else "", *known]))
+            draft = row and drafter.draft(reader, row, next_step=standing_next_step(reader, row.header.id))
+            handoff = "\n\n".join(filter(None, [draft.text.strip() if draft else "", *known]))
             current = row.header.id if row else None
             text = masker.mask(overview.text(page, handoff, current))
             return Resume(text=text, session=current, more=overview.has_page(page + 1))
@@ -288,8 +288,3 @@ class HandingOff(Reading):
         return Drafter(
             self.settings(), self.locations.profiles, target, None if budget is None else checked_budget(budget)
         )
-
-
-def _next_step(text: str, turn: str, masker: Masker) -> list[Amendment]:
-    """Make the note of what the user says comes next, if they have said anything."""
-    return [addition(NEXT, text, turn, masker.mask)] if text.strip() else []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pantheon_desktop.language.blocks import LIST_ITEM, blocks_of, is_mostly_code
 from pantheon_desktop.state.items import Code, Cut
-from pantheon_desktop.text import CUT_MARK, clip, printable, size
+from pantheon_desktop.text import CUT_MARK, clip, counted, printable, size
 
 _RULE = re.compile(r"[\s|:=_*─━═┌┐└┘├┤┬┴┼-]*")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b\w\.)(?<!\bvs\.)(?<!\betc\.)(?<!\b\d\d\.)\s+|(?<=[。！？])")
@@ -54,6 +54,8 @@ class Excerpts:
         if self._whole and size(self._whole) <= limit:
             return self._whole
         self._pieces = self._pieces or self._split()
+        if not self._pieces:  # It has only rules and blank lines.
+            return CUT_MARK
         if sum(size(piece.text) + 1 for piece in self._pieces) <= limit + 1:
             return self._joined(set(range(len(self._pieces))))
         chosen = self._outline(limit) if self._cut == "outline" else self._ends(limit)
@@ -173,4 +175,4 @@ def _folded(block: list[str]) -> str:
     text = "\n".join(block)
     if size(text) <= _LONGEST_BLOCK:
         return f"`{text.strip()}`" if len(block) == 1 else f"```\n{text}\n```"
-    return f"`{clip(' '.join(block[0].split()), 100)}` [… {len(block):,} lines of code or output]"
+    return f"`{clip(' '.join(block[0].split()), 100)}` [… {counted(len(block), 'line')} of code or output]"

@@ -3,7 +3,8 @@
 from pantheon_desktop.handoff import layout
 from pantheon_desktop.handoff.excerpts import Excerpts
 from pantheon_desktop.handoff.profiles import Profile
-from pantheon_desktop.state.items import CODE_ROLES, ESSENTIAL, Claim, Ranked
+from pantheon_desktop.state.claims import ESSENTIAL, Claim
+from pantheon_desktop.state.items import CODE_ROLES, Ranked
 from pantheon_desktop.text import size
 
 _LEAST_ROOM = 40
@@ -65,7 +66,8 @@ class Page:
             self.is_short_of_room = True
             # What matters most takes all the room that is left, and not none.
             smaller = min(claim.size, size(texts[at])) - excess
-            if claim.weight < ESSENTIAL / 2 or smaller < _LEAST_EXCERPT:
+            matters = claim.weight >= ESSENTIAL / 2 or self._items[at].claims[0].weight >= ESSENTIAL
+            if not matters or smaller < _LEAST_EXCERPT:
                 return
             texts[at] = self._excerpt(at, smaller)
             if self._cost(texts) > self._room:  # Its first sentence is longer than that.

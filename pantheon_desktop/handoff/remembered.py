@@ -3,12 +3,12 @@
 from pantheon_desktop.archive import Reader
 from pantheon_desktop.ids import USER_SPACE
 from pantheon_desktop.index.memories import Held, Memories
-from pantheon_desktop.state.items import CONSTRAINTS, Ranked, claims
+from pantheon_desktop.state import claims
+from pantheon_desktop.state.items import CONSTRAINTS, Ranked
 from pantheon_desktop.text import one_line, size
 
 _MOST, _LONGEST = 100, 400
 _AROUND_EACH = 60
-_WEIGHT = 48
 
 
 def durable_memories(reader: Reader, space: str | None, room: int) -> list[Held]:
@@ -35,7 +35,7 @@ def as_items(memories: list[Held], shown: list[Ranked]) -> list[Ranked]:
             label=f"Memory {held.memory.id}, by {one_line(held.memory.author, 20)}",
             text=_text(held),
             citation=held.memory.source,
-            claims=claims((_LONGEST, _WEIGHT)),
+            claims=claims.MEMORY,
         )
         for held in memories
         if held.memory.text not in known

@@ -57,9 +57,10 @@ class Drafter:
         row: SessionRow,
         last: str | None = None,
         notes: Sequence[Note] = (),
+        next_step: str = "",
     ) -> Draft:
         header, mask = row.header, Masker(self._settings.mask).mask
-        state = working_state(reader, row, mask, last, notes)
+        state = working_state(reader, row, mask, last, notes, next_step)
         packet = packet_of(state, row, last)
         when = f"{row.updated:%Y-%m-%d %H:%M} UTC" if row.updated else "at an unknown time"
         origin = Origin(

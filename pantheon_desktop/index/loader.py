@@ -178,6 +178,11 @@ class Loader:
         if kind == "sessions":
             self.sessions.clear(subject)
 
+    def was_redacted(self, stream: str) -> bool:
+        """Say whether any file of a stream has been withdrawn, as a redaction does."""
+        in_the_stream = "SELECT 1 FROM withdrawn WHERE name > ?1 || '/' AND name < ?1 || '0' LIMIT 1"
+        return bool(self._db.execute(in_the_stream, (stream,)).get)
+
     def _read(self, stream: str, paths: list[str]) -> None:
         for path in paths:
             file = self.add_file(path, (self._vault.root / path).stat().st_size)
@@ -185,8 +190,7 @@ class Loader:
                 self._unsettled.add(stream)
             else:
                 self._load(stream, [Placed(record, line, file, at) for record, line, at in self._vault.records(path)])
-        was_redacted = "SELECT 1 FROM withdrawn WHERE name > ?1 || '/' AND name < ?1 || '0' LIMIT 1"
-        if stream.startswith("sessions/") and self._db.execute(was_redacted, (stream,)).get:
+        if stream.startswith("sessions/") and self.was_redacted(stream):
             self._unsettled.add(stream)
 
     def _load(self, stream: str, placed: list[Placed]) -> None:

@@ -20,6 +20,8 @@ class Paste(NamedTuple):
     session: str
     last: str | None
     """The turn at which that session was handed off, if its packet is stored."""
+    next_step: str
+    """What the user said should come next, if that is in the packet."""
 
 
 def paste_that_began(turns: TurnStore, session_id: str) -> Paste | None:
@@ -47,7 +49,8 @@ def first_paste(turns: TurnStore, history: Iterable[Pointer]) -> Paste | None:
                 return None
             stored = turns.packet(marker.packet)
             session, last = (stored[0], stored[1].turn) if stored else (marker.session, None)
-            return Paste(pointer, turn.text, marker.enabled, marker.packet, session, last)
+            next_step = stored[1].next_step.text if stored and stored[1].next_step else ""
+            return Paste(pointer, turn.text, marker.enabled, marker.packet, session, last, next_step)
         if turn.starts_a_plan or not _is_small_talk(turn.text):
             break
     return None

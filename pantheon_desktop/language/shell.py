@@ -12,6 +12,7 @@ _CHECK = re.compile(
     r"|(?:npm|yarn|pnpm|bun|deno|go|cargo|dotnet|mvn|\S*gradlew?|mise|just|swift|mix|bazel) (?:run )?"
     r"(?:test|check|lint|build|vet|clippy|typecheck|verify|ci)\S*)(?: |$)"
 )
+_RUNS_NOTHING = re.compile(r" --(?:collect-only|co|help|version|list|listTests|dry-run|no-run)(?: |$)")
 # These exit with 1 to say "no", which is an answer and not a failure.
 _LOOK_UP = re.compile(
     r"(?:git )?(?:e?grep|rg|diff|test|which|command|ls|find|cat|head|tail|sed|wc|echo|stat|show|log|status|"
@@ -36,7 +37,7 @@ def steps(command: str) -> tuple[str, ...]:
 @functools.lru_cache(maxsize=4096)
 def checks(command: str) -> tuple[str, ...]:
     """Its steps that test, lint or build."""
-    return tuple(filter(_CHECK.match, steps(command)))
+    return tuple(step for step in steps(command) if _CHECK.match(step) and not _RUNS_NOTHING.search(step))
 
 
 def only_looks(command: str) -> bool:
@@ -51,12 +52,6 @@ def only_reads(command: str) -> bool:
 def tidies(step: str) -> bool:
     """It looks for something or takes it away, which is no use of it."""
     return bool(_LOOK_UP.match(step) or _TIDYING.search(step))
-
-
-def program_of(check: str) -> str:
-    """Name what a check runs, whatever it is run with and on: `pytest`, `go test`, `npm lint`."""
-    found = _CHECK.match(check)
-    return found["program"].replace(" run ", " ") if found else check
 
 
 def git_steps(command: str) -> list[str]:

@@ -12,6 +12,7 @@ from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.turns import Pointer
 from pantheon_desktop.language.terms import shared, terms
 from pantheon_desktop.records import Account, Note
+from pantheon_desktop.state import claims
 from pantheon_desktop.state.items import (
     HEADINGS,
     HISTORY,
@@ -19,7 +20,6 @@ from pantheon_desktop.state.items import (
     STATE,
     VOUCHING_SECTIONS,
     Ranked,
-    claims,
     for_storing,
     item,
     ranked,
@@ -30,7 +30,6 @@ from pantheon_desktop.text import one_line
 MOST_ITEMS = 40
 MOST_BYTES = 500
 _CITATION = re.compile(r"\[?\b(\w{4,40})#(\w{4,40})\b\]?(?=(?:\s*\[\w+#\w+\])*\W*$)")
-_WEIGHT = 37
 _LABEL = "The agent's own account"
 
 
@@ -88,7 +87,7 @@ def account_items(notes: list[Note], thread: Thread) -> Iterator[Ranked]:
         return
     place, account = max(accounts, key=lambda placed: (placed[0], placed[1].time))
     said_since = thread.requests_since(thread.turns[place])
-    wanted = claims((MOST_BYTES, _WEIGHT * max(0.2, 0.8**said_since)))
+    wanted = claims.account(said_since)
     for claim in account.items:
         is_outdated = said_since > 1 and claim.section in (STATE, NEXT)
         if claim.section not in HEADINGS or is_outdated:

@@ -1,4 +1,4 @@
-"""The user's own changes to a working state: pins, edits, strikes, added items, and what they say comes next."""
+"""The user's own changes to a working state: pins, edits, strikes and added items."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -11,19 +11,15 @@ from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.language.terms import terms
 from pantheon_desktop.records import Action, Amendment, Item, Note, Quote
-from pantheon_desktop.state import items
-from pantheon_desktop.state.items import HEADINGS, PINNED, WHOLE, Ranked, claims, for_storing, ranked
+from pantheon_desktop.state import claims, items
+from pantheon_desktop.state.dialogs import TO_DO_LIST
+from pantheon_desktop.state.items import HEADINGS, MOST_TYPED_BYTES, Ranked, for_storing, ranked
 from pantheon_desktop.state.thread import Thread
 from pantheon_desktop.text import CUT_MARK, ELLIPSIS, clip, printable, size
 
-MOST_BYTES = 16_000
 EDITED = "The user's edit"
 ADDED = "Added by the user"
-_NEXT_STEP = "The user says"
-_MOMENTARY = ("failure", "command", "branch")
-"""Pinning one of these does not keep it once it has stopped being true."""
-_ADDED_ROLES = {items.DECISIONS: "decision", items.CONSTRAINTS: "rule", items.REJECTED: "rejected", items.NEXT: "next"}
-_PINNED_CLAIMS = claims((300, PINNED), (2000, PINNED / 15), (WHOLE, PINNED / 25))
+_ADDED_ROLES = {items.DECISIONS: "decision", items.CONSTRAINTS: "rule", items.REJECTED: "rejected", items.OPEN: "open"}
 _SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?= )|[。！？]|$)", re.MULTILINE)
 _LONGEST_SENTENCE = 1500
 
@@ -32,8 +28,10 @@ def amendment(action: Action, item: Item, turn: str, text: str, mask: Callable[[
     """Check and make the record of a change to an item. `turn` is the session's latest."""
     if action not in get_args(Action):
         raise PantheonError(f"An item can be given one of these: {', '.join(get_args(Action))}.")
-    if action == "edit" and not 0 < size(text.strip()) <= MOST_BYTES:
-        raise PantheonError(f"Give the item's new text, in at most {MOST_BYTES:,} bytes. To remove it, strike it.")
+    if action == "edit" and not 0 < size(text.strip()) <= MOST_TYPED_BYTES:
+        raise PantheonError(
+            f"Give the item's new text, in at most {MOST_TYPED_BYTES:,} bytes. To remove it, strike it."
+        )
     if action != "edit" and text:
         raise PantheonError("Only an edit takes a text.")
     time = datetime.now(UTC)
@@ -42,28 +40,25 @@ def amendment(action: Action, item: Item, turn: str, text: str, mask: Callable[[
         time=time,
         turn=turn,
         action=action,
-        item=replace(for_storing(item), text=clip(item.text, MOST_BYTES), beside=_short(item)),
+        item=replace(for_storing(item), text=clip(item.text, MOST_TYPED_BYTES), beside=_short(item)),
         text=printable(mask(text)).strip(),
     )
 
 
 def addition(section: str, text: str, turn: str, mask: Callable[[str], str]) -> Amendment:
-    """Make the record of an item in the user's own words. It is stored as an edit of an item that quotes no turn.
-
-    A next step replaces any other that was given at the same turn, and lasts only until work goes on.
-    """
-    if section not in HEADINGS:
-        raise PantheonError(f"{section[:40]!r} is not a section. Use one of these: {', '.join(HEADINGS)}.")
-    if not 0 < size(text.strip()) <= MOST_BYTES:
-        raise PantheonError(f"Give the text, in at most {MOST_BYTES:,} bytes.")
+    """Make the record of an item in the user's own words. It is stored as an edit of an item that quotes no turn."""
+    if section not in _ADDED_ROLES:
+        sections = ", ".join(_ADDED_ROLES)
+        raise PantheonError(f"{section[:40]!r} is not a section that takes added items. Use one of these: {sections}.")
+    if not 0 < size(text.strip()) <= MOST_TYPED_BYTES:
+        raise PantheonError(f"Give the text, in at most {MOST_TYPED_BYTES:,} bytes.")
     words = printable(mask(text)).strip()
-    is_next = section == items.NEXT
     added = Item(
-        id=items.item_id(turn, section if is_next else f"{section} {words}"),
+        id=items.item_id(turn, f"{section} {words}"),
         section=section,
-        role=_ADDED_ROLES.get(section, "open"),
+        role=_ADDED_ROLES[section],
         speaker="user",
-        label=_NEXT_STEP if is_next else ADDED,
+        label=ADDED,
         text=words,
     )
     return amendment("edit", added, turn, words, mask)
@@ -84,23 +79,17 @@ def struck(notes: Iterable[Note]) -> list[Item]:
     return [note.item for note in _standing(notes) if note.action == "strike"]
 
 
-def next_steps(notes: Iterable[Note]) -> dict[str, str]:
-    """Return what the user said should come next, by the turn at which they said it."""
-    return {note.turn: note.text for note in _standing(notes) if note.action == "edit" and _is_a_next_step(note)}
-
-
 def amended(found: list[Ranked], notes: Iterable[Note], thread: Thread) -> list[Ranked]:
     """Apply the user's changes to the items of a state."""
     for note in _standing(notes):
-        if _is_a_next_step(note):
-            found = _with_the_next_step(found, note, thread)
-            continue
         same = [item for item in found if _is_the_same(item, note.item)]
         at = min(map(found.index, same), default=len(found))
         before, after = found[:at], [item for item in found[at:] if item not in same]
         if note.action != "pin":
             before, after = _without(before, note), _without(after, note)
-        is_gone = not same and note.action == "pin" and note.item.role in _MOMENTARY
+        if note.action == "strike":
+            after = [item for item in after if item.explains not in {struck.id for struck in same}]
+        is_gone = not same and note.action == "pin" and _is_momentary(note.item)
         kept = [] if note.action == "strike" or is_gone else [_as_amended(note, same, thread)]
         found = [*before, *kept, *after]
     return found
@@ -116,28 +105,15 @@ def _standing(notes: Iterable[Note]) -> list[Amendment]:
     return [note for note in latest.values() if note.action != "restore" and note.item.section in HEADINGS]
 
 
-def _is_a_next_step(note: Amendment) -> bool:
-    return note.item.section == items.NEXT and note.item.label == _NEXT_STEP
-
-
-def _with_the_next_step(found: list[Ranked], note: Amendment, thread: Thread) -> list[Ranked]:
-    """Put the user's next step in the place of the one that was worked out, unless the user has spoken since."""
-    place = thread.place(note.turn)
-    if note.action != "edit" or place is None or thread.has_moved_on_from(place):
-        return found
-    step = ranked(note.item, _PINNED_CLAIMS, text=thread.mask(note.text), code="kept")
-    return [*(item for item in found if item.section != items.NEXT or item.pinned or item.role == "account"), step]
-
-
 def _as_amended(note: Amendment, same: list[Ranked], thread: Thread) -> Ranked:
     """Return the item as it stands now, pinned. One that the state no longer has is taken from the note."""
     if same:
-        kept = replace(same[-1], claims=_PINNED_CLAIMS, needs="", unconfirmed=False, pinned=True)
+        kept = replace(same[-1], claims=claims.PINNED, needs="", unconfirmed=False, pinned=True)
     else:
         place = thread.place(note.item.citation.partition("#")[2] or note.turn) or 0
         beside = tuple(replace(quote, text=thread.mask(quote.text)) for quote in note.item.beside)
         text = thread.mask(note.item.text)
-        kept = ranked(note.item, _PINNED_CLAIMS, text=text, beside=beside, unconfirmed=False, pinned=True, place=place)
+        kept = ranked(note.item, claims.PINNED, text=text, beside=beside, unconfirmed=False, pinned=True, place=place)
     if note.action == "edit":
         label = ADDED if note.item.label == ADDED else EDITED
         return replace(kept, text=thread.mask(note.text), speaker="user", label=label, beside=(), code="kept")
@@ -150,7 +126,14 @@ def _is_the_same(candidate: Item, target: Item) -> bool:
     """Say whether two items quote the same words of the same turn, in whichever fork."""
     if candidate.id == target.id:
         return True
-    return _turn_of(candidate) == _turn_of(target) != "" and target.text != "" and candidate.text == target.text
+    if not target.text or candidate.text != target.text:
+        return False
+    return _turn_of(candidate) == _turn_of(target) != "" or candidate.role == target.role == "branch"
+
+
+def _is_momentary(item: Item) -> bool:
+    """Say whether an item is of a kind that a pin does not keep once it has stopped being true."""
+    return item.role in ("failure", "command", "branch") or item.label.startswith(TO_DO_LIST)
 
 
 def _without(found: list[Ranked], note: Amendment) -> list[Ranked]:

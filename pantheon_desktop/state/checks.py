@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from pantheon_desktop.language import shell
+from pantheon_desktop.state import claims
 from pantheon_desktop.state.files import Files
-from pantheon_desktop.state.items import STATE, Ranked, claims, item, quote
+from pantheon_desktop.state.items import STATE, Ranked, item, quote
 from pantheon_desktop.state.thread import Call, Thread
 from pantheon_desktop.text import counted, one_line
 
 _ERROR_LINE = re.compile(r"(?i)error|fail|fatal|panic|exception|denied|not found|no such|cannot|unknown|invalid")
-# A pipe hides the exit status, so the output has to say.
 _FAILURE_IN_OUTPUT = re.compile(
     r"(?m)\b[1-9]\d* (?:failed|errors?)\b|^(?:--- )?FAIL(?:ED)?\b|\berror(?: TS\d+|\[E\d+\]):|\bBUILD FAILED\b"
 )
@@ -29,7 +29,7 @@ def check_items(thread: Thread, calls: list[Call], files: Files) -> Iterator[Ran
         if said_since > _REQUESTS_THAT_A_RESULT_OUTLASTS or len(found) > _MOST_FAILURES:
             break
         is_edited = bool(files.edited_after(call.pointer))
-        is_settled = (is_edited and said_since) or _was_run_again(call, run_later, is_edited=is_edited)
+        is_settled = (is_edited and said_since) or _was_run_again(call, run_later)
         is_the_latest = call is checks[-1] and said_since <= 1
         if is_the_latest or (not is_settled and _has_failed(thread, call)):
             found.append(_result(thread, call, files, said_since))
@@ -38,10 +38,8 @@ def check_items(thread: Thread, calls: list[Call], files: Files) -> Iterator[Ran
     yield from _untested(thread, calls, files)
 
 
-def _was_run_again(call: Call, run_later: set[str], *, is_edited: bool) -> bool:
-    """Say whether a later run stands in for this one. After an edit, agents often run only the part that failed."""
-    if is_edited:
-        return not set(map(shell.program_of, _checks_of(call))).isdisjoint(map(shell.program_of, run_later))
+def _was_run_again(call: Call, run_later: set[str]) -> bool:
+    """Say whether later runs took in all that this one checked."""
     return all(any(shell.covers(later, check) for later in run_later) for check in _checks_of(call))
 
 
@@ -49,8 +47,13 @@ def _checks_of(call: Call) -> tuple[str, ...]:
     return shell.checks(call.turn.subject)
 
 
+def _hides_its_status(call: Call) -> bool:
+    """Say whether a command's exit status may be that of something after its check."""
+    return "|" in call.turn.subject or ";" in call.turn.subject
+
+
 def _has_failed(thread: Thread, call: Call) -> bool:
-    if call.failed or not call.result or "|" not in call.turn.subject:
+    if call.failed or not call.result or not _hides_its_status(call):
         return call.failed
     return bool(_FAILURE_IN_OUTPUT.search(thread.text(call.result)[-4000:]))
 
@@ -63,12 +66,12 @@ def _result(thread: Thread, call: Call, files: Files, said_since: int) -> Ranked
     since = f", before edits to {counted(len(edited), 'file')}" if edited else ""
     if _has_failed(thread, call):
         beside = (quote("Output", _gist_of_error(output), call.result),)
-        wanted = claims((200, 64 * 0.4**said_since))
+        wanted = claims.failed_check(said_since)
         return item(STATE, "failure", f"Failed when last run{since}", command, call.pointer, wanted, beside=beside)
-    wanted = claims((200, 20 * 0.6**said_since))
+    wanted = claims.last_check(said_since)
     if call.is_running:
         return item(STATE, "command", f"Last check, left running{since}", command, call.pointer, wanted)
-    if "|" in call.turn.subject or ";" in call.turn.subject:  # Its exit status is another command's.
+    if _hides_its_status(call):
         ending = [line for line in output.splitlines() if line.strip()][-1:]
         beside_it = tuple(quote("Output ends", line, call.result) for line in ending)
         return item(STATE, "command", f"Last check run{since}", command, call.pointer, wanted, beside=beside_it)
@@ -84,7 +87,7 @@ def _untested(thread: Thread, calls: list[Call], files: Files) -> Iterator[Ranke
         return
     if edited := files.edited_after(last_run.pointer):
         label = f"No test or other command has run since the latest edits, to {counted(len(edited), 'file')}"
-        yield item(STATE, "command", label, "", last_edit.pointer, claims((0, 19)))
+        yield item(STATE, "command", label, "", last_edit.pointer, claims.UNTESTED_EDITS)
 
 
 def _gist_of_error(output: str) -> str:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from pantheon_desktop.index.turns import Pointer
 from pantheon_desktop.language import shell
 from pantheon_desktop.records import DetailType
+from pantheon_desktop.state import claims
 from pantheon_desktop.state.files import SCRATCH, Files
-from pantheon_desktop.state.items import STATE, Ranked, claims, item
+from pantheon_desktop.state.items import STATE, Ranked, item
 from pantheon_desktop.state.thread import Call, Thread
 from pantheon_desktop.text import counted, one_line
 
@@ -17,13 +18,21 @@ _COMMITTED = re.compile(r"(?m)^\[(?P<branch>[^\]\n]+?)(?: \([^)]+\))? (?P<hash>[
 _RESET_TO = re.compile(r"(?m)^HEAD is now at (?P<hash>[0-9a-f]{7,40}) (?P<subject>.+)")
 _LOG_LINE = re.compile(r"(?m)^(?:\* )?(?P<hash>[0-9a-f]{7,40}) (?:\((?:HEAD|origin|tag:)[^)]*\) )?(?P<subject>\S.*)")
 _LOG_OF_HEAD = re.compile(r"log(?: (?:--oneline|--decorate|--stat|--graph|-n ?\d+|-\d+|--format=\S+( %s.?)?|HEAD))+")
-_MESSAGE = re.compile(r"""(?:<<-? ?['"]?\w+['"]?[^\n]*\n\s*|(?:-[a-z]*m|--message)[ =]?["'](?!\$\())([^\n"]+)""")
+_MESSAGE = re.compile(
+    r"""<<-? ?['"]?\w+['"]?[^\n]*\n\s*([^\n]+)"""  # The first line of a here-document.
+    r"""|(?:-[a-z]*m|--message)[ =]?(?:"(?!\$\()([^\n"]+)|'([^\n']+))"""
+)
 _ON_BRANCH = re.compile(
     r"(?m)^(?:Switched to (?:a new )?branch '|Already on '|On branch |## (?=\S+\.\.\.))"
     r"(?P<branch>[^\s']+?)(?:'|\.\.\.|$)"
 )
 _PULL_REQUEST = re.compile(r"https?://\S+/(?:pull|merge_requests)/\d+")
 _PUSHED_BRANCH = re.compile(r"push(?: -\S+)* \w+ (?!HEAD)([\w./-]+)")
+_PUSHES_SOMETHING_ELSE = re.compile(r" (?:--dry-run|-n|--delete|-d|--tags|:\S+|tag|v\d[\d.]*)(?: |$)")
+_PIPED_COMMIT = re.compile(
+    r"\bcommit (?:(?!&&|;).)*?[\"'\w] (?:2>&1 )?\|\|? (?:tail|head|grep|tee|cat|true)\b", re.DOTALL
+)
+_SHOWS_A_COMMIT = re.compile(r"(?m)^ ?\d+ files? changed|^ (?:create|delete) mode |\A\s*\Z")
 _PUSH_FAILED = re.compile(r"(?m)^(?:error: failed to push|fatal:| ! \[(?:remote )?rejected)")
 _MOVES_HEAD = re.compile(r"(?:rebase|merge|pull|cherry-pick|revert)\b(?!-)|reset .*(?:--hard|--soft|HEAD[~^])")
 _CHANGES_NOTHING = re.compile(r"--abort|Already up.to.date|is up to date\.|^fatal:", re.MULTILINE)
@@ -76,20 +85,20 @@ class Commits:
         if self.branch:
             is_another = self._commit and self._commit.branch not in ("", self.branch.name)
             label = "Branch last checked out, which is not the last commit's" if is_another else "Branch"
-            yield item(STATE, "branch", label, self.branch.name, self.branch.pointer, claims((200, 68)))
+            yield item(STATE, "branch", label, self.branch.name, self.branch.pointer, claims.BRANCH)
         if commit := self._commit:
             text = one_line(f"{commit.hash} {commit.subject}", 140)
-            yield item(STATE, "command", self._label_of(commit), text, commit.pointer, claims((140, 52)))
+            yield item(STATE, "command", self._label_of(commit), text, commit.pointer, claims.LAST_COMMIT)
             if edited := self._files.edited_after(commit.pointer):
                 label = f"Later edits to {counted(len(edited), 'file')} were not committed in the session"
-                yield item(STATE, "command", label, "", commit.pointer, claims((0, 34)))
+                yield item(STATE, "command", label, "", commit.pointer, claims.UNCOMMITTED_EDITS)
 
     def pull_request_items(self) -> Iterator[Ranked]:
         """Yield the last pull request that the lineage opened, or that the client linked to it."""
         if self._pull_requests:
             address, pointer = max(self._pull_requests, key=lambda found: found[1].seq)
             label = "Last pull request" + (" (a merge was run later)" if self._merged_at > pointer.seq else "")
-            yield item(STATE, "command", label, address, pointer, claims((200, 32)))
+            yield item(STATE, "command", label, address, pointer, claims.PULL_REQUEST)
 
     def _label_of(self, commit: _Commit) -> str:
         notes = []
@@ -132,7 +141,9 @@ class Commits:
             return
         elif _MOVES_HEAD.match(step) and not _CHANGES_NOTHING.search(f"{step}\n{output}"):
             commit.moved_by = step.split()[0]
-        elif step.startswith("push") and not call.failed and not _PUSH_FAILED.search(output):
+        elif _pushes_the_branch(step) and not call.failed and not _PUSH_FAILED.search(output):
+            if commit.moved_by == "reset":  # The commit is no longer on the branch.
+                return
             commit.is_pushed = True
             if (pushed := _PUSHED_BRANCH.fullmatch(step)) and not commit.branch:
                 commit.branch = pushed[1]
@@ -150,12 +161,25 @@ class Commits:
             self._commit = _Commit(call.result, last["subject"].strip(), last["hash"], last["branch"])
             if "HEAD" not in last["branch"]:
                 self._shown_branch = Branch(last["branch"], call.result)
-        elif not call.failed and "nothing to commit" not in output and "--dry-run" not in command:
-            message = _MESSAGE.search(command[command.rfind(" commit ") :])
+            return
+        message = _MESSAGE.search(command[command.rfind(" commit ") :])
+        subject = "".join(message.groups("")).strip() if message else ""
+        if _has_committed_quietly(command, subject, output, call):
             amended = self._commit.subject if self._commit and "--amend" in command else ""
-            self._commit = _Commit(
-                call.result, message[1].strip(" '") if message else amended or "(its hash and message were not shown)"
-            )
+            self._commit = _Commit(call.result, subject or amended or "(its hash and message were not shown)")
+
+
+def _pushes_the_branch(step: str) -> bool:
+    return step.startswith("push") and not _PUSHES_SOMETHING_ELSE.search(step)
+
+
+def _has_committed_quietly(command: str, subject: str, output: str, call: Call) -> bool:
+    """Say whether a commit whose hash was not printed was made all the same."""
+    if call.failed or "nothing to commit" in output or "--dry-run" in command:
+        return False
+    # Behind a pipe, a commit that a hook refused has the status of one that was made.
+    is_shown = _SHOWS_A_COMMIT.search(output) or any(line["subject"] == subject for line in _LOG_LINE.finditer(output))
+    return bool(is_shown) or not _PIPED_COMMIT.search(command)
 
 
 def _is_elsewhere(folder: str) -> bool:

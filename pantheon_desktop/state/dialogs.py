@@ -5,13 +5,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pantheon_desktop.index.turns import Pointer
-from pantheon_desktop.records import DetailType, StepStatus
-from pantheon_desktop.state.items import ASKED, DECISIONS, HISTORY, OPEN, STATE, WHOLE, Ranked, claims, item, quote
+from pantheon_desktop.records import Detail, DetailType, StepStatus
+from pantheon_desktop.state import claims
+from pantheon_desktop.state.items import ASKED, DECISIONS, HISTORY, OPEN, STATE, Ranked, item, quote
 from pantheon_desktop.state.present import Present
 from pantheon_desktop.state.thread import Noted, Thread
 
+TO_DO_LIST = "The agent's to-do list"
 _BOXES: dict[str, str] = {StepStatus.DONE: "[x]", StepStatus.ACTIVE: "[in progress]", StepStatus.PENDING: "[ ]"}
-_REQUESTS_THAT_A_LIST_OUTLASTS = 1
+_REQUESTS_THAT_A_PLAN_OUTLASTS = 3
+"""While the agent is at work. Once it has finished, any later request puts a plan in the history."""
+_REQUESTS_THAT_A_LIST_OUTLASTS = 5
+"""While the agent is at work. Once it has finished, an open list outlasts one."""
 
 
 @dataclass
@@ -51,54 +56,58 @@ class Dialogs:
         for plan in self._plans[-1:]:
             if not plan.approval and plan.pointer.kind != "reply" and plan.pointer in last.turns:
                 label = "A plan that the user did not approve" if plan.is_refused else "A plan that awaits approval"
-                wanted = claims((1200, 70), (3500, 25), (WHOLE, 3 if plan.is_refused else 10))
+                wanted = claims.REFUSED_PLAN if plan.is_refused else claims.WAITING_PLAN
                 found.append(item(OPEN, "open", label, plan.text, plan.pointer, wanted, speaker="agent", cut="outline"))
         return found
 
     def _approved_plans(self) -> Iterator[Ranked]:
         approved = [(plan, plan.approval) for plan in self._plans if plan.approval]
-        turns_in_hand = {turn for exchange in self._present.in_hand for turn in exchange.turns}
         for plan, approval in approved:
-            place = self._thread.place(approval.id) or 0
-            said_since = self._thread.requests_since(approval)
-            is_the_latest = plan is approved[-1][0]
-            is_in_hand = is_the_latest and (approval in turns_in_hand or not said_since)
-            if is_in_hand and not self._present.is_finished:
-                wanted = claims((1200, 75), (3500, 38), (WHOLE, 12))
-            else:
-                freshness = 0.7**said_since if is_the_latest else 0.005
-                wanted = claims((500, 0.7 + 27 * freshness), (1800, 7 * freshness), (5000, 1.2 * freshness))
-            section = DECISIONS if is_in_hand else HISTORY
-            label = "The agent's plan, which the user approved"
-            yield item(
-                *(section, "decision", label, plan.text, plan.pointer, wanted),
-                speaker="agent",
-                cut="outline",
-                code="kept" if is_in_hand else "dropped",
-                place=place,
-            )
+            yield self._approved_plan(plan, approval, is_the_latest=plan is approved[-1][0])
+
+    def _approved_plan(self, plan: _Plan, approval: Pointer, *, is_the_latest: bool) -> Ranked:
+        said_since = self._thread.requests_since(approval)
+        is_recent = said_since <= _REQUESTS_THAT_A_PLAN_OUTLASTS and not self._was_committed_since(approval)
+        is_at_work = not self._present.is_finished
+        is_in_hand = is_the_latest and is_at_work and (is_recent or not said_since or self._present.has_turn(approval))
+        wanted = claims.PLAN_IN_HAND if is_in_hand else claims.earlier_plan(said_since, is_the_latest=is_the_latest)
+        section, label = HISTORY, "The agent's plan, which the user approved"
+        if is_the_latest and not said_since:
+            section = DECISIONS
+        elif is_in_hand:  # What they have said since may change it, or drop it.
+            section, label = STATE, f"{label} before their later messages"
+        shown = item(section, "decision", label, plan.text, plan.pointer, wanted, speaker="agent", cut="outline")
+        shown.code = "dropped" if section == HISTORY else "kept"
+        shown.place = self._thread.place(approval.id) or 0
+        return shown
+
+    def _was_committed_since(self, turn: Pointer) -> bool:
+        """Say whether work after a turn ended in a commit before the request in hand, as a finished task does."""
+        return any(
+            exchange.commits
+            for exchange in self._present.past
+            if exchange.calls and exchange.calls[-1].pointer.seq > turn.seq
+        )
 
     def _answers(self) -> Iterator[Ranked]:
         calls = {noted.pointer.call: noted for noted in self._noted if noted.pointer.kind == "tool_call"}
         for noted in self._noted:
-            if noted.pointer.kind == "prompt":  # It is quoted whole, as any prompt is.
-                continue
-            for answer in noted.of_type(DetailType.ANSWER):
-                place = self._thread.place(noted.pointer.id) or 0
-                said_since = self._thread.requests_since(noted.pointer)
-                asked = calls.get(noted.pointer.call, noted)
-                questions = (*noted.of_type(DetailType.QUESTION), *asked.of_type(DetailType.QUESTION))
-                question = next((one.text for one in questions if one.key == answer.key), "")
-                weight = 13 + 23 * 0.8**said_since
-                yield item(
-                    *(HISTORY if said_since else DECISIONS, "decision", "User, in a dialog"),
-                    *(answer.text if said_since > 2 else _with_its_description(answer.text, asked), noted.pointer),
-                    claims((300, weight), (1500, weight / 4)),
-                    speaker="user",
-                    cut="start",
-                    beside=(quote(ASKED, question, noted.pointer),) if question else (),
-                    place=place,
-                )
+            if noted.pointer.kind != "prompt":  # That is quoted whole, as any prompt is.
+                for answer in noted.of_type(DetailType.ANSWER):
+                    yield self._answer(answer, noted, calls.get(noted.pointer.call, noted))
+
+    def _answer(self, answer: Detail, answered: Noted, asked: Noted) -> Ranked:
+        pointer = answered.pointer
+        said_since = self._thread.requests_since(pointer)
+        section = HISTORY if said_since else DECISIONS
+        text = answer.text if said_since > 2 else _with_its_description(answer.text, asked)
+        wanted = claims.dialog_answer(said_since)
+        shown = item(section, "decision", "User, in a dialog", text, pointer, wanted, speaker="user", cut="start")
+        shown.place = self._thread.place(pointer.id) or 0
+        questions = (*answered.of_type(DetailType.QUESTION), *asked.of_type(DetailType.QUESTION))
+        if question := next((one.text for one in questions if one.key == answer.key), ""):
+            shown.beside = (quote(ASKED, question, pointer),)
+        return shown
 
     def _to_do_list(self) -> Iterator[Ranked]:
         """Yield the list if work on it may be going on. Agents leave lists behind without ticking them off."""
@@ -106,16 +115,14 @@ class Dialogs:
         if not (steps and source):
             return
         said_since = self._thread.requests_since(source)
-        is_in_hand = any(source in exchange.turns for exchange in self._present.in_hand)
         is_open = any(step.status != StepStatus.DONE for step in steps)
-        text = "\n".join(f"{_BOXES[step.status]} {' '.join(step.text.split())}" for step in steps)
-        if is_in_hand or not said_since:
-            label, weight = "The agent's to-do list", 72 if is_open else 2
-        elif is_open and said_since <= _REQUESTS_THAT_A_LIST_OUTLASTS:
-            label, weight = "The agent's to-do list, not updated since an earlier request", 8
+        if self._present.has_turn(source) or not said_since:
+            label, wanted = TO_DO_LIST, claims.OPEN_LIST if is_open else claims.FINISHED_LIST
+        elif is_open and said_since <= (1 if self._present.is_finished else _REQUESTS_THAT_A_LIST_OUTLASTS):
+            label, wanted = f"{TO_DO_LIST}, not updated since an earlier request", claims.EARLIER_LIST
         else:
             return
-        wanted = claims((900, weight), (WHOLE, weight / 3))
+        text = "\n".join(f"{_BOXES[step.status]} {' '.join(step.text.split())}" for step in steps)
         yield item(STATE, "open", label, text, source, wanted, speaker="agent", cut="end")
 
 
@@ -155,7 +162,7 @@ def _to_do_list_in(all_noted: list[Noted]) -> tuple[list[_Step], Pointer | None]
 def _question(noted: Noted, label: str, key: str) -> Ranked:
     lines = [detail.text for detail in noted.of_type(DetailType.QUESTION) if detail.key == key]
     lines += [f"- {detail.text}" for detail in noted.of_type(DetailType.OPTION) if detail.key == key]
-    wanted = claims((500, 88), (3000, 20))
+    wanted = claims.WAITING_QUESTION
     return item(OPEN, "open", label, "\n".join(lines), noted.pointer, wanted, speaker="agent", cut="start")
 
 

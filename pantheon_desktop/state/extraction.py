@@ -23,7 +23,10 @@ from pantheon_desktop.state.history import history_items
 from pantheon_desktop.state.inherited import inherited_items
 from pantheon_desktop.state.items import Ranked
 from pantheon_desktop.state.lineage import Lineage, lineage_of, subagents_turns
+from pantheon_desktop.state.next_step import derived_next_step, users_next_step
+from pantheon_desktop.state.objective import objective_items
 from pantheon_desktop.state.present import Present
+from pantheon_desktop.state.progress import progress_items
 from pantheon_desktop.state.repository import Checkout, checkout_at
 from pantheon_desktop.state.thread import Call, Message, Thread
 from pantheon_desktop.text import clip
@@ -38,16 +41,26 @@ class State(NamedTuple):
     sessions: list[str]
     items: list[Ranked]
     struck: list[Item]
+    next_step: Item | None
+    """What the user says comes next."""
 
 
 def working_state(
-    reader: Reader, session: SessionRow, mask: Callable[[str], str], last: str | None, unsaved: Sequence[Note] = ()
+    reader: Reader,
+    session: SessionRow,
+    mask: Callable[[str], str],
+    last: str | None,
+    unsaved: Sequence[Note] = (),
+    next_step: str = "",
 ) -> State:
-    """Work out a session's state, as of the turn `last` if one is given. `unsaved` notes count as stored ones do."""
+    """Work out a session's state, as of the turn `last` if one is given.
+
+    `unsaved` notes count as stored ones do. `next_step` is what the user says comes next.
+    """
     lineage = lineage_of(reader, session.header.id, last)
     notes = [*(note for session_id in lineage.sessions for note in reader.catalog.notes(session_id)), *unsaved]
     folders = [reader.catalog.session(session_id).header.cwd for session_id in reversed(lineage.sessions)]
-    thread = Thread(reader.turns, lineage.turns, folders, mask, amendments.next_steps(notes))
+    thread = Thread(reader.turns, lineage.turns, folders, mask, lineage.next_steps)
     folder = str(checkout_of_session(session) or "")
     is_live = not last and (not reader.fence or _is_its_checkout(folder, reader.fence))
     checkout = checkout_at(folder, mask) if folder and is_live else None
@@ -61,8 +74,12 @@ def working_state(
             exchange.calls or (exchange.request and not exchange.is_routine) for exchange in thread.exchanges
         )
         found[:0] = inherited_items(Message(paste.pointer, mask(paste.text)), has_moved_on=has_moved_on)
-    kept = sorted(amendments.amended(found, notes, thread), key=_position)
-    return State(lineage.sessions, kept, [replace(item, text=mask(item.text)) for item in amendments.struck(notes)])
+    kept = amendments.amended(found, notes, thread)
+    users_step = users_next_step(mask(next_step.strip())) if next_step.strip() else None
+    if users_step:
+        kept = [users_step, *(item for item in kept if item.role != "next" or item.pinned)]
+    struck = [replace(item, text=mask(item.text)) for item in amendments.struck(notes)]
+    return State(lineage.sessions, sorted(kept, key=_position), struck, users_step and items.for_storing(users_step))
 
 
 def packet_of(state: State, session: SessionRow, last: str | None) -> Packet:
@@ -72,8 +89,9 @@ def packet_of(state: State, session: SessionRow, last: str | None) -> Packet:
     stored = tuple(_shortened(item) for item in state.items if id(item) in kept)
     turn = last or session.head
     # Handing off twice with nothing new gives the same packet.
-    packet_id = derive_id("packet", session.header.id, turn, msgspec.json.encode(stored).decode())
-    return Packet(id=packet_id, turn=turn, time=datetime.now(UTC).replace(microsecond=0), items=stored)
+    packet_id = derive_id("packet", session.header.id, turn, msgspec.json.encode([stored, state.next_step]).decode())
+    time = datetime.now(UTC).replace(microsecond=0)
+    return Packet(id=packet_id, turn=turn, time=time, items=stored, next_step=state.next_step)
 
 
 def _from_speech(thread: Thread) -> list[Ranked]:
@@ -82,14 +100,15 @@ def _from_speech(thread: Thread) -> list[Ranked]:
     present = Present(thread)
     dialogs = Dialogs(thread, present)
     pending = dialogs.pending()
-    now, settled = present.items(), dialogs.items()
+    now = [*objective_items(thread, present), *progress_items(thread, present)]
+    settled = dialogs.items()
     quoted = {item.citation for item in (*now, *settled) if item.speaker == "agent"}
     return [
         *now,
-        *history_items(thread, present.past, quoted),
+        *history_items(thread, present, quoted),
         *settled,
         *pending,
-        present.next_step(is_waiting=bool(pending)),
+        derived_next_step(thread, present, is_waiting=bool(pending)),
     ]
 
 

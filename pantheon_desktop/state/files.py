@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from pantheon_desktop.index.turns import Pointer
 from pantheon_desktop.language import shell
-from pantheon_desktop.state.items import ARTIFACTS, Ranked, claims, item
+from pantheon_desktop.state import claims
+from pantheon_desktop.state.items import ARTIFACTS, Ranked, item
 from pantheon_desktop.state.thread import Call, Thread
 from pantheon_desktop.text import one_line
 
@@ -68,17 +69,14 @@ class Files:
         uncommitted = set(self.edited_after(last_commit)) if last_commit else set()
         for rank, (path, file) in enumerate(list(reversed(self._files.items()))[:_MOST_FILES]):
             said_since = self._thread.requests_since(file.last_edit)
-            weight = (0.6 + 22 * 0.65**said_since) / (1 + rank / 2)
-            if file.edits > 2:
-                weight *= 1.5
-            if SCRATCH.search(path) and not path.endswith(".md"):  # A plan or a report can be kept anywhere.
-                weight /= 10
-            label = ""
-            if path in uncommitted:
-                label, weight = "Edited since the last commit", max(weight, 8 / (1 + rank / 2))
-            elif last_commit and not SCRATCH.search(path):  # Git knows about it.
-                weight /= 2
-            yield item(ARTIFACTS, "file", label, path, file.last_edit, claims((300, weight)))
+            emphasis = 1.5 if file.edits > 2 else 1
+            if SCRATCH.search(path):
+                emphasis /= 1 if path.endswith(".md") else 10  # A plan or a report can be kept anywhere.
+            elif last_commit and path not in uncommitted:  # Git knows about it.
+                emphasis /= 2
+            wanted = claims.edited_file(rank, said_since, emphasis, is_uncommitted=path in uncommitted)
+            label = "Edited since the last commit" if path in uncommitted else ""
+            yield item(ARTIFACTS, "file", label, path, file.last_edit, wanted)
 
     def _sources(self) -> Iterator[Ranked]:
         read: dict[str, Pointer] = {}
@@ -91,5 +89,5 @@ class Files:
                 read |= dict.fromkeys(_ADDRESS.findall(self._thread.text(call.pointer)[:2000])[:1], call.pointer)
         unchanged = [name for name in reversed(read) if name not in self._files]
         for rank, name in enumerate(unchanged[:_MOST_SOURCES]):
-            weight = (0.9 if self._files else 2) / (1 + rank / 8)
-            yield item(ARTIFACTS, "source", "Read", one_line(name, 200), read[name], claims((200, weight)))
+            wanted = claims.source(rank, has_edits=bool(self._files))
+            yield item(ARTIFACTS, "source", "Read", one_line(name, 200), read[name], wanted)

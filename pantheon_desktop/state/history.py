@@ -7,65 +7,59 @@ import re
 from collections.abc import Iterator
 
 from pantheon_desktop.index.database import Flag
-from pantheon_desktop.index.turns import Pointer
-from pantheon_desktop.language.blocks import is_only_output
-from pantheon_desktop.state.items import HISTORY, WHOLE, Claim, Cut, Ranked, claims, item
-from pantheon_desktop.state.thread import Exchange, Thread
-from pantheon_desktop.text import CUT_MARK, one_line, size
+from pantheon_desktop.language.blocks import LIST_ITEM, is_only_output
+from pantheon_desktop.state import claims
+from pantheon_desktop.state.claims import Claims
+from pantheon_desktop.state.items import HISTORY, Ranked, item
+from pantheon_desktop.state.outcomes import (
+    BARE_ANSWER_CHARACTERS,
+    FRESH,
+    PICKS_AN_OPTION,
+    SHORT_REQUEST_BYTES,
+    outcome_items,
+)
+from pantheon_desktop.state.present import Present
+from pantheon_desktop.state.thread import LEAST_REPORT_BYTES, Exchange, Thread
+from pantheon_desktop.text import one_line, size
 
-SHORT_REQUEST_BYTES = 200
-"""A request up to this size may only make sense after the message before it."""
-_SHORT_ANSWER_BYTES = 24
-_BARE_ANSWER_CHARACTERS = 20
-_SHORT_CORRECTION_BYTES = 60
+_FOLLOW_UP_BYTES = 24
 _MOST_TYPED_LINES = 40
-_PICKS_AN_OPTION = re.compile(r"[A-Ha-h1-9](?:[.),]|\Z)")
 _ONE_QUESTION = re.compile(r"(?:(?![.!?] )[^\n。！？]){1,160}[?？]")
 _MOST_REQUESTS = 600
 _MOST_OUTCOMES = 60
-_LEAST_REPORT_BYTES = 600
+_EXCHANGES_THAT_A_PROPOSAL_OUTLASTS = 3
+_LEAST_STEPS_OF_A_PROPOSAL = 3
 # What is left of an exchange's freshness, which is 1 for the latest, after each kind of exchange that follows it.
 _AFTER_A_REQUEST = 0.77
 _AFTER_A_FOLLOW_UP = 0.88
 _AFTER_A_COMMIT = 0.6
-_FRESH = 0.6
-"""Above this, what an exchange pasted or printed may still matter."""
 
 
-def history_items(thread: Thread, past: list[Exchange], quoted_already: set[str]) -> list[Ranked]:
-    """Return the items for the exchanges before the one in hand, oldest first, but for replies that are cited above."""
+def history_items(thread: Thread, present: Present, quoted_already: set[str]) -> list[Ranked]:
+    """Return the items for the exchanges before those in hand, oldest first, but for replies that are cited above."""
     found: list[Ranked] = []
     freshness = 1.0
     following = None
-    first = next((exchange for exchange in past if exchange.request and not exchange.is_routine), None)
-    for age, exchange in enumerate(reversed(past)):
+    first = next((exchange for exchange in present.past if exchange.request and not exchange.is_routine), None)
+    proposal = _proposal_being_worked_on(thread, present)
+    for age, exchange in enumerate(reversed(present.past)):
         if age and exchange.commits:
             freshness *= _AFTER_A_COMMIT
         if age < _MOST_REQUESTS or exchange is first:
             request = _request(thread, exchange, freshness, is_first=exchange is first)
-            outcomes = _outcomes(thread, exchange, following, freshness) if age < _MOST_OUTCOMES else []
-            outcomes = [outcome for outcome in outcomes if outcome.citation not in quoted_already]
+            reports = outcome_items(thread, exchange, following, freshness) if age < _MOST_OUTCOMES else ()
+            outcomes = [outcome for outcome in reports if outcome.citation not in quoted_already]
             for outcome in outcomes:
                 outcome.needs = request.id if request and not exchange.is_routine else ""
             if outcomes and outcomes[-1].cut == "end" and found and _is_a_bare_answer(found[0]):
                 _tie_to_its_question(found[0], outcomes[-1], freshness)
+            if outcomes and exchange is proposal:
+                outcomes[-1].claims = claims.EARLIER_PROPOSAL
             found[:0] = [*filter(None, [request]), *outcomes]
-        is_a_follow_up = not exchange.request or size(exchange.request.text) <= _SHORT_ANSWER_BYTES
+        is_a_follow_up = not exchange.request or size(exchange.request.text) <= _FOLLOW_UP_BYTES
         freshness *= _AFTER_A_FOLLOW_UP if is_a_follow_up or not exchange.is_finished else _AFTER_A_REQUEST
         following = exchange
     return [*_opening_summary(thread), *found, *_asides(thread)]
-
-
-def _is_a_bare_answer(request: Ranked) -> bool:
-    return request.speaker == "user" and len(request.text) <= _BARE_ANSWER_CHARACTERS
-
-
-def _tie_to_its_question(answer: Ranked, question: Ranked, freshness: float) -> None:
-    """Show an answer such as "the second" only with the question. The two take more room, so they go earlier."""
-    answer.needs = question.id
-    weight = 7 + 18 * freshness
-    is_a_choice = bool(_PICKS_AN_OPTION.match(answer.text))  # It is as short as a nod, and says more.
-    answer.claims = claims((100, weight if is_a_choice else min(answer.claims[0].weight, weight)))
 
 
 def request_label(exchange: Exchange, thread: Thread) -> str:
@@ -82,18 +76,22 @@ def request_label(exchange: Exchange, thread: Thread) -> str:
     return "User"
 
 
-def reports_of(exchange: Exchange) -> list[Pointer]:
-    """Return the replies that say how an exchange came out: the last, after a much longer one if there is one.
+def _proposal_being_worked_on(thread: Thread, present: Present) -> Exchange | None:
+    """Return a recent exchange that ended in a list, if only short requests and edits have followed it.
 
-    An agent often reports, and then adds a line when a background task ends.
+    Outside a client's plan mode, that is how a plan is agreed.
     """
-    replies = exchange.replies
-    if not replies:
-        return []
-    longest = max(replies[-8:], key=lambda reply: reply.length)
-    if longest.length >= max(_LEAST_REPORT_BYTES, 2 * replies[-1].length):
-        return [longest, replies[-1]]
-    return replies[-1:]
+    if present.is_finished:
+        return None
+    following = present.in_hand[0]
+    for exchange in reversed(present.past[-_EXCHANGES_THAT_A_PROPOSAL_OUTLASTS:]):
+        if not following.request or size(following.request.text) > SHORT_REQUEST_BYTES or exchange.commits:
+            return None
+        if exchange.is_finished and following.edits and not exchange.edits:
+            steps = filter(LIST_ITEM.match, thread.text(exchange.replies[-1]).splitlines())
+            return exchange if len(list(steps)) >= _LEAST_STEPS_OF_A_PROPOSAL else None
+        following = exchange
+    return None
 
 
 def _request(thread: Thread, exchange: Exchange, freshness: float, *, is_first: bool) -> Ranked | None:
@@ -103,107 +101,42 @@ def _request(thread: Thread, exchange: Exchange, freshness: float, *, is_first: 
     wanted = _claims_of_a_request(exchange, text, freshness, is_first=is_first)
     request = item(HISTORY, "earlier", request_label(exchange, thread), text, pointer, wanted, speaker="user")
     request.place = thread.place(pointer.id) or 0
-    request.code = "folded" if freshness > _FRESH else "dropped"
+    request.code = "folded" if freshness > FRESH else "dropped"
     return request
 
 
-def _claims_of_a_request(exchange: Exchange, text: str, freshness: float, *, is_first: bool) -> tuple[Claim, ...]:
-    """Any of the user's own words may hold a rule, so they keep their claim. Only what cannot hold one fades."""
+def _claims_of_a_request(exchange: Exchange, text: str, freshness: float, *, is_first: bool) -> Claims:
     if exchange.is_routine or is_only_output(text):
-        changed_something = exchange.commits or any(call.edits for call in exchange.calls)
-        return claims((140, (12 if changed_something else 0.9) * freshness), (700, 0.9 * freshness))
+        return claims.routine_request(freshness, changed_something=exchange.commits or exchange.edits)
     if _was_only_a_question(exchange, text) and not is_first:
-        return claims((240, 0.1 + 24 * freshness))  # It goes when its answer does.
-    lasting = 44 if is_first else 14 + 14 * freshness
+        return claims.explained_question(freshness)
     is_a_document = text.count("\n") > _MOST_TYPED_LINES and not is_first
-    whole = 5 * freshness if is_a_document else 1.5 + 5 * freshness
-    return claims((240, lasting), (700, 8 + 9 * freshness), (2000, whole), (WHOLE, freshness))
+    return claims.earlier_request(freshness, is_first=is_first, is_a_document=is_a_document)
 
 
 def _was_only_a_question(exchange: Exchange, text: str) -> bool:
     """Say whether a request was one short question, which got an explanation and changed nothing."""
-    is_explained = exchange.is_finished and exchange.replies[-1].length >= _LEAST_REPORT_BYTES
-    return bool(is_explained and _ONE_QUESTION.fullmatch(text) and not any(call.edits for call in exchange.calls))
+    is_explained = exchange.is_finished and exchange.replies[-1].length >= LEAST_REPORT_BYTES
+    return bool(is_explained and _ONE_QUESTION.fullmatch(text) and not exchange.edits)
 
 
-def _outcomes(thread: Thread, exchange: Exchange, following: Exchange | None, freshness: float) -> list[Ranked]:
-    role = "result" if any(call.edits for call in exchange.calls) else "finding"
-    label = "Agent" if exchange.is_finished else "Agent, while working"
-    if exchange.stop and following and following.request and size(following.request.text) <= _SHORT_CORRECTION_BYTES:
-        return list(_what_was_stopped(thread, exchange, freshness))
-    found = []
-    for reply in reports_of(exchange):
-        if not exchange.is_finished and reply.length < _LEAST_REPORT_BYTES:
-            continue
-        text = thread.text(reply)
-        is_answered = reply == exchange.replies[-1] and _is_answered(text, following)
-        cut: Cut = "end" if is_answered else "start"
-        if is_answered and following and following.request and freshness < _FRESH:
-            text = _chosen_option(text, following.request.text) or text
-        wanted = _claims_of_an_outcome(exchange, freshness, is_answered=is_answered)
-        found.append(
-            item(
-                HISTORY,
-                role,
-                label,
-                text,
-                reply,
-                wanted,
-                speaker="agent",
-                cut=cut,
-                code="folded" if freshness > _FRESH else "dropped",
-                place=thread.place(reply.id),
-            )
-        )
-    return found
+def _is_a_bare_answer(request: Ranked) -> bool:
+    return request.speaker == "user" and len(request.text) <= BARE_ANSWER_CHARACTERS
 
 
-def _chosen_option(reply: str, answer: str) -> str:
-    """Return the line of a reply that an answer such as "2" or "b." picks, if there is one."""
-    if len(answer) > _BARE_ANSWER_CHARACTERS or not _PICKS_AN_OPTION.match(answer):
-        return ""
-    options = re.findall(rf"(?im)^[ #*(-]*(?:\w+ )?{answer[0]}\**[.):].+", reply)
-    return f"{CUT_MARK} {options[-1].strip()}" if options else ""
-
-
-def _what_was_stopped(thread: Thread, exchange: Exchange, freshness: float) -> Iterator[Ranked]:
-    """Yield the agent's last words or step before it was stopped, without which "no, keep that" says nothing."""
-    wanted = claims((200, 12 * freshness))
-    if exchange.replies:
-        last, text = exchange.replies[-1], thread.text(exchange.replies[-1])
-    elif exchange.calls:
-        last = exchange.calls[-1].pointer
-        text = f"{thread.mask(exchange.calls[-1].turn.tool)}: {one_line(thread.text(last), 180)}"
-    else:
-        return
-    label = "Agent, before it was stopped"
-    yield item(HISTORY, "result", label, text, last, wanted, speaker="agent", cut="end", place=thread.place(last.id))
-
-
-def _is_answered(reply: str, following: Exchange | None) -> bool:
-    """Say whether the user's next words are an answer to the way that a reply ends."""
-    if not (following and following.request):
-        return False
-    answer = following.request.text
-    asks = "?" in reply[-300:] or "？" in reply[-300:]
-    if len(answer) <= _BARE_ANSWER_CHARACTERS and not following.is_routine:
-        return True
-    return bool(asks or _PICKS_AN_OPTION.match(answer)) and size(answer) <= SHORT_REQUEST_BYTES
-
-
-def _claims_of_an_outcome(exchange: Exchange, freshness: float, *, is_answered: bool) -> tuple[Claim, ...]:
-    if is_answered:
-        return claims((260, 24 * freshness), (800, 6 * freshness), (2000, 1.6 * freshness))
-    if exchange.is_routine and not any(call.edits for call in exchange.calls):
-        freshness *= 0.6 if exchange.commits else 0.04
-    return claims((240, 0.1 + 24 * freshness), (650, 5 * freshness), (1800, 1.6 * freshness))
+def _tie_to_its_question(answer: Ranked, question: Ranked, freshness: float) -> None:
+    """Show an answer such as "the second" only with the question."""
+    answer.needs = question.id
+    tied = claims.bare_answer(freshness)
+    is_a_choice = bool(PICKS_AN_OPTION.match(answer.text))  # It is as short as a nod, and says more.
+    answer.claims = tied if is_a_choice or tied[0].weight < answer.claims[0].weight else answer.claims[:1]
 
 
 def _asides(thread: Thread) -> Iterator[Ranked]:
     for pointer, text in thread.asides:
-        if size(text) > _SHORT_ANSWER_BYTES:
+        if size(text) > _FOLLOW_UP_BYTES:
             label, place = "User, on handing off", thread.place(pointer.id)
-            yield item(HISTORY, "earlier", label, text, pointer, claims((240, 20)), speaker="user", place=place)
+            yield item(HISTORY, "earlier", label, text, pointer, claims.ASIDE, speaker="user", place=place)
 
 
 def _opening_summary(thread: Thread) -> Iterator[Ranked]:
@@ -212,5 +145,5 @@ def _opening_summary(thread: Thread) -> Iterator[Ranked]:
         if turn.kind in ("prompt", "reply"):
             return
         if turn.kind == "summary" and not turn.flags & Flag.CUT:
-            label, wanted = "The client's summary of what came before", claims((1200, 28), (4000, 7), (WHOLE, 1))
-            yield item(HISTORY, "earlier", label, thread.text(turn), turn, wanted, place=place)
+            label = "The client's summary of what came before"
+            yield item(HISTORY, "earlier", label, thread.text(turn), turn, claims.OPENING_SUMMARY, place=place)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from pantheon_desktop.ids import ID_PATTERN
-from pantheon_desktop.state.items import HEADINGS, HISTORY, VOUCHING_SECTIONS, WHOLE, Ranked, claims, item
+from pantheon_desktop.state import claims
+from pantheon_desktop.state.items import HEADINGS, HISTORY, VOUCHING_SECTIONS, Ranked, item
 from pantheon_desktop.state.thread import Message
 
 _CITATION = re.compile(rf" ?\[{ID_PATTERN}#{ID_PATTERN}\]")
@@ -28,8 +29,7 @@ def inherited_items(handoff: Message, *, has_moved_on: bool) -> Iterator[Ranked]
     for name in sorted(sections, key=lambda name: name != HISTORY):
         still_holds = name in VOUCHING_SECTIONS or not has_moved_on
         label = "From the pasted handoff" if still_holds else f"From the pasted handoff's {HEADINGS[name]}"
-        weight = 60 if still_holds else 24
-        wanted = claims((600, weight), (3000, weight / 4), (WHOLE, 1.5))
+        wanted = claims.pasted_section(still_holds=still_holds)
         yield item(
             name if still_holds else HISTORY, _ROLES[name], label, sections[name], handoff.pointer, wanted, place=-1
         )

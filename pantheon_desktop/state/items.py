@@ -1,12 +1,13 @@
-"""The sections of a working state, the roles of its items, and their claims to room."""
+"""The sections of a working state, and the roles of its items."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from msgspec.structs import asdict
 
 from pantheon_desktop.ids import citation, derive_id
 from pantheon_desktop.index.turns import Pointer
 from pantheon_desktop.records import Item, Quote
+from pantheon_desktop.state.claims import Claims
 
 HEADINGS = {
     "objective": "Objective",
@@ -35,13 +36,8 @@ CODE_ROLES = ("branch", "file", "source", "command", "failure")
 ASKED = "Asked"
 """The label of the question that stands beside an answer."""
 
-PINNED = 1000
-ESSENTIAL = 50
-"""From this weight up, a profile's emphasis changes nothing, unless it is 0."""
-WORTH_SHOWING = 1
-"""Below this weight, a claim gets no room in a handoff of the usual size, even if there is some to spare."""
-WHOLE = 48_000
-"""The most bytes that any item is shown with."""
+MOST_TYPED_BYTES = 16_000
+"""The limit on an edit, an added item and a next step."""
 
 _ID_LENGTH = 7
 
@@ -51,32 +47,21 @@ Code = Literal["kept", "folded", "dropped"]
 """What becomes of code and logs in a text: kept if all of it fits, folded to their first line, or left out."""
 
 
-class Claim(NamedTuple):
-    """A wish to show so many bytes of an item. A handoff grants claims by weight, until it is full."""
-
-    size: int
-    weight: float
-
-
 class Ranked(Item, kw_only=True):
     """An item with what it takes to lay it out. None of that is stored."""
 
-    claims: tuple[Claim, ...]
-    """From the smallest to the largest."""
+    claims: Claims
     cut: Cut = "ends"
     code: Code = "folded"
     place: int = 0
     """The position of its turn in the lineage, which orders the history."""
     needs: str = ""
     """The id of an item without which it makes no sense."""
+    explains: str = ""
+    """The id of an item that it is only shown for, and goes with if that is struck."""
 
 
-def claims(*steps: tuple[int, float]) -> tuple[Claim, ...]:
-    """Make claims from pairs of a size in bytes and a weight."""
-    return tuple(Claim(*step) for step in steps)
-
-
-def ranked(stored: Item, wanted: tuple[Claim, ...], **changes: Any) -> Ranked:
+def ranked(stored: Item, wanted: Claims, **changes: Any) -> Ranked:
     """Give a stored item its claims."""
     return Ranked(**asdict(for_storing(stored)) | changes, claims=wanted)
 
@@ -86,9 +71,7 @@ def for_storing(shown: Item) -> Item:
     return Item(**{name: getattr(shown, name) for name in Item.__struct_fields__})
 
 
-def item(
-    section: str, role: str, label: str, text: str, source: Pointer | None, wanted: tuple[Claim, ...], **more: Any
-) -> Ranked:
+def item(section: str, role: str, label: str, text: str, source: Pointer | None, wanted: Claims, **more: Any) -> Ranked:
     """Make an item. Its id lasts for as long as it quotes the same words of the same turn, in whichever section."""
     return Ranked(
         id=item_id(source.id if source else role, text or label),

@@ -16,6 +16,8 @@ class Lineage:
     """Each session's, up to the point at which it was handed off."""
     inherited: Paste | None = None
     """The handoff that it all began with, if that one's session is not in the archive."""
+    next_steps: dict[str, str] = field(default_factory=dict)
+    """What the user said should come next in handing off, by the id of the turn that has the paste."""
 
 
 def lineage_of(reader: Reader, session_id: str, last: str | None = None) -> Lineage:
@@ -29,6 +31,7 @@ def lineage_of(reader: Reader, session_id: str, last: str | None = None) -> Line
         if not paste or paste.session in lineage.sessions:
             return lineage
         session_id = paste.session
+        lineage.next_steps[paste.pointer.id] = paste.next_step
         if not (history := _handed_off(reader, paste)):
             lineage.inherited = paste
             return lineage

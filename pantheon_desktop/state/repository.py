@@ -10,7 +10,8 @@ from pathlib import Path
 
 from pantheon_desktop.capture.projects import branch_at, checkout_of
 from pantheon_desktop.processes import NO_CONSOLE
-from pantheon_desktop.state.items import STATE, Ranked, claims, item
+from pantheon_desktop.state import claims
+from pantheon_desktop.state.items import STATE, Ranked, item
 from pantheon_desktop.text import counted, one_line
 
 _TIMEOUT_SECONDS = 2
@@ -31,18 +32,18 @@ class Checkout:
 
     def items(self) -> Iterator[Ranked]:
         """Yield it as items, which have no turn to cite."""
-        yield item(STATE, "branch", "Branch now (from git)", self.branch or "detached HEAD", None, claims((200, 69)))
+        yield item(STATE, "branch", "Branch now (from git)", self.branch or "detached HEAD", None, claims.BRANCH)
         if self.changed is None:
             label = "Unknown: which files are uncommitted, as this failed"
-            yield item(STATE, "branch", label, "git status", None, claims((20, 10)))
+            yield item(STATE, "branch", label, "git status", None, claims.GIT_FAILURE)
             return
         if self.last_commit:
             label = f"Last commit now (from git; {self.pushed})"
-            yield item(STATE, "branch", label, self.last_commit, None, claims((140, 53)))
+            yield item(STATE, "branch", label, self.last_commit, None, claims.LAST_COMMIT)
         names = ", ".join(one_line(name, 100) for name in self.changed[:_FILES_NAMED]) or "nothing"
         if len(self.changed) > _FILES_NAMED:
             names += f", and {len(self.changed) - _FILES_NAMED:,} more"
-        yield item(STATE, "branch", "Uncommitted now (from git)", names, None, claims((1200, 51)))
+        yield item(STATE, "branch", "Uncommitted now (from git)", names, None, claims.UNCOMMITTED_FILES)
 
 
 def checkout_at(cwd: str, mask: Callable[[str], str]) -> Checkout | None:

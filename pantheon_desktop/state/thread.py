@@ -15,9 +15,10 @@ from pantheon_desktop.language.cues import zen_command
 from pantheon_desktop.records import Detail, DetailType, Turn
 from pantheon_desktop.text import size
 
+LEAST_REPORT_BYTES = 600
 _STOPS = (DetailType.LIMIT, DetailType.ERROR, DetailType.INTERRUPTION, DetailType.REFUSAL)
 _LONGEST_REQUEST_TO_HAND_OFF = 80
-_LONGEST_NOD = 8
+_LONGEST_NOD = 3
 _OUTPUT_HEADER = re.compile(r"(?:[^\n]*\n){1,8}?Output:(?:\n|\Z)")
 
 How = Literal["prompt", "mid_turn", "refusal", "handoff"]
@@ -90,6 +91,23 @@ class Exchange:
         return [turn for turn in self.turns if turn.kind == "reply"]
 
     @property
+    def reports(self) -> list[Pointer]:
+        """The replies that say how it came out: the last, after a much longer one if there is one.
+
+        An agent often reports, and then adds a line when a background task ends.
+        """
+        replies = self.replies
+        longest = max(replies[-8:], key=lambda reply: reply.length, default=None)
+        if longest and longest.length >= max(LEAST_REPORT_BYTES, 2 * replies[-1].length):
+            return [longest, replies[-1]]
+        return replies[-1:]
+
+    @property
+    def edits(self) -> bool:
+        """Whether it changed a file."""
+        return any(call.edits for call in self.calls)
+
+    @property
     def commits(self) -> bool:
         """Whether it made a commit, which usually ends a task."""
         ran = (
@@ -115,7 +133,7 @@ class Thread:
     ) -> None:
         """Paths are shown from the first of `folders` that holds them.
 
-        `next_steps` has what the user said should come next when they handed off, by the turn handed off at.
+        `next_steps` has what the user said should come next when they handed off, by the turn that has the paste.
         """
         self._folders = [mask(folder).replace("\\", "/").rstrip("/") + "/" for folder in folders if folder]
         self._paths: dict[str, str] = {}
@@ -161,10 +179,6 @@ class Thread:
             return len(self._requests) - bisect.bisect(self._request_places, self._places[turn.id])
         return sum(request.seq > turn.seq for request in self._requests)  # A subagent's turn has only its time.
 
-    def has_moved_on_from(self, place: int) -> bool:
-        """Say whether the user has said anything at all after a place."""
-        return any(said.request and self._places[said.request.pointer.id] > place for said in self.exchanges)
-
     def calls(self, turns: list[Pointer]) -> list[Call]:
         """Pair the tool calls among these turns with their results. Pantheon's own are left out."""
         calls: dict[str, Call] = {}
@@ -191,13 +205,12 @@ class Thread:
 
     def _grouped(self, next_steps: Mapping[str, str]) -> list[Exchange]:
         exchanges = [Exchange(None)]
-        last_before_a_paste = None
         for pointer in self.turns:
             if pointer.kind == "prompt":
                 how: How = "mid_turn" if self._detail(pointer, DetailType.MID_TURN) else "prompt"
                 exchanges.append(Exchange(Message(pointer, self.text(pointer)), how))
             elif pointer.flags & Flag.PASTED:
-                said = next_steps.get(last_before_a_paste or "")
+                said = next_steps.get(pointer.id)
                 exchanges.append(Exchange(Message(pointer, self.mask(said)) if said else None, "handoff"))
             elif pointer.flags & Flag.PLAN:
                 exchanges.append(Exchange(None, turns=[pointer]))
@@ -205,10 +218,6 @@ class Thread:
                 exchanges[-1].turns.append(pointer)
                 if (refusal := self._detail(pointer, DetailType.REFUSAL)) and refusal.text:
                     exchanges.append(Exchange(Message(pointer, self.mask(refusal.text)), "refusal"))
-            if pointer.id in next_steps:
-                last_before_a_paste = pointer.id
-            elif pointer.kind in ("reply", "tool_call") or pointer.flags & Flag.PASTED:
-                last_before_a_paste = None
         for exchange, following in zip(exchanges, [*exchanges[1:], None], strict=True):
             self._fill(exchange, is_cut_short=bool(following and following.how == "mid_turn"))
         return exchanges
@@ -217,7 +226,7 @@ class Thread:
         exchange.calls = self.calls(exchange.turns)
         last_act = None
         for pointer in exchange.turns:
-            if pointer.kind in ("reply", "tool_call") and not pointer.flags & Flag.ECHO:
+            if pointer.kind == "tool_call" or (pointer.kind == "reply" and not pointer.flags & Flag.ECHO):
                 last_act, exchange.stop = pointer, None
             if pointer.flags & Flag.DETAILED and not pointer.flags & Flag.ECHO:
                 noted = Noted(pointer, tuple(map(self._masked, self._store.stored(pointer).details)))
@@ -225,7 +234,9 @@ class Thread:
                 if stop := next((detail for detail in noted.details if detail.type in _STOPS), None):
                     exchange.stop = pointer, stop
         has_last_word = bool(last_act and last_act.kind == "reply" and not last_act.flags & Flag.CUT)
-        exchange.is_finished = has_last_word and not (exchange.stop or is_cut_short)
+        # An agent that is given a handoff is told to say that it has read it, and to wait.
+        has_only_read_it = bool(exchange.how == "handoff" and exchange.request and not exchange.calls)
+        exchange.is_finished = has_last_word and not (exchange.stop or is_cut_short or has_only_read_it)
 
     def _masked(self, detail: Detail) -> Detail:
         return Detail(type=detail.type, key=detail.key, text=self.mask(detail.text), status=detail.status)
@@ -240,17 +251,18 @@ class Thread:
 
     def _mark_routine(self) -> None:
         """Tell routine requests by their shape and by repetition, which works in any language."""
-        times_said: Counter[str] = Counter()
+        said = [(one, one.request.text.casefold().strip(" .!。")) for one in self.exchanges if one.request]
+        times_said = Counter(words for _, words in said)
+        said_later: set[str] = set()
         said_next = ""
-        for exchange in reversed(self.exchanges):
-            if exchange.request:
-                words = exchange.request.text.casefold().strip(" .!。")
-                is_one_word = words.isascii() and len(words.split()) == 1
-                is_a_nod = is_one_word and (len(words) <= _LONGEST_NOD or words.startswith("/"))
-                is_said_again = times_said[words] > 0 or (not exchange.is_finished and said_next.startswith(words))
-                exchange.is_routine = is_a_nod or is_said_again
-                times_said[words] += 1
-                said_next = words
+        for exchange, words in reversed(said):
+            is_one_word = words.isascii() and len(words.split()) == 1
+            # A word that is said only once, such as "revert" or "sqlite", may decide something.
+            is_a_nod = is_one_word and (len(words) <= _LONGEST_NOD or words.startswith("/") or times_said[words] > 1)
+            is_said_again = words in said_later or (not exchange.is_finished and said_next.startswith(words))
+            exchange.is_routine = is_a_nod or is_said_again
+            said_later.add(words)
+            said_next = words
 
 
 def _is_empty(exchange: Exchange) -> bool:

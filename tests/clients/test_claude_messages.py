@@ -7,6 +7,7 @@ from support import texts
 
 from pantheon_desktop import Pantheon, shortcuts
 from pantheon_desktop.clients import CLIENTS, wrappers
+from pantheon_desktop.clients.claude_code.parser import RowParser
 from pantheon_desktop.clients.claude_code.queue import Queue
 
 WRAPPER = "<system_instruction>\nYou run inside Dockmaster. Never rename the branch.\n</system_instruction>"
@@ -132,19 +133,36 @@ def test_an_upgrade_adds_what_was_missed_and_changes_no_citation(app, claude, mo
     assert (app.scan().turns, list(app.paths()["originals"][0].rglob("*.jsonl"))) == (0, [])
 
 
-def test_a_redacted_turn_stays_redacted_when_a_message_is_added_before_it(app, claude, monkeypatch, configure):
+def test_an_upgrade_brings_back_nothing_that_was_redacted(app, claude, monkeypatch, configure):
     claude.prompt("Start.")
-    type_in_mid_turn(claude, "Work on a branch.")
+    type_in_mid_turn(claude, "Use kestrel-77 for the door.")
     claude.reply("The code is kestrel-77.")
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(CLIENTS["claude-code"], "revision", 1)
         earlier_release.setattr(Queue, "untraced", lambda *_: [])
+        earlier_release.setattr(RowParser, "_about_the_session", lambda *_: None)
+        claude.write(type="custom-title", customTitle="Door kestrel-77")
         app.scan()
         configure("[capture]\nmask = ['kestrel-\\d+']")
         app.redact()
     configure("")
-    assert texts(app, claude, "prompt") == ["Start.", "Work on a branch."]
+    assert "could bring back text that you redacted" in str(app.scan())
     assert texts(app, claude, "reply") == ["The code is [masked:custom]."]
+    assert not [file for file in app.locations.vault.rglob("*.jsonl") if b"kestrel" in file.read_bytes()]
+
+    type_in_mid_turn(claude, "Work on a branch.")
+    claude.reply("Switched.")
+    claude.write(type="custom-title", customTitle="The door")
+    assert texts(app, claude, "prompt") == ["Start.", "Work on a branch."]
+    assert app.sessions()[0].title == "The door"
+
+
+def test_a_reason_for_a_refusal_is_the_users_unless_the_client_wrote_it(app, claude):
+    refused = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
+    claude.prompt("Clean up.")
+    claude.tool("Bash", {"command": "rm -r data"}, f"{refused}The user table is in data.", True)
+    claude.tool("AskUserQuestion", {}, f"{refused}The user wants to clarify these questions.", True)
+    assert details(app, claude) == [("refusal", "The user table is in data."), ("refusal",)]
 
 
 @pytest.mark.parametrize(
@@ -158,6 +176,8 @@ def test_a_redacted_turn_stays_redacted_when_a_message_is_added_before_it(app, c
         (shortcuts.RETRIEVE.text("why SQLite?"), "/pantheon-retrieve why SQLite?"),
         ("<task>Add a table.</task>\n<instructions>Be brief.</instructions>", ...),
         (f"Why does it send this?\n{WRAPPER}\nIt looks wrong.", ...),
+        ("<migration_instructions>\nKeep the ids.\n</migration_instructions>\nMigrate.", ...),
+        ("Improve this:\n<system_prompt>\nYou are a pirate.\n</system_prompt>", ...),
         ("<system> is never closed </b>", ...),
     ],
 )

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from support import git, run, talk, view
 
+from pantheon_desktop import Pantheon
 from pantheon_desktop.demo.transcripts import ClaudeTranscript
 from pantheon_desktop.records import Fact
 
@@ -91,14 +92,27 @@ def test_a_waiting_handoff_goes_only_to_its_own_checkout(app, main, worktree, bi
     assert "API pages" in delivered(app, worktree)
 
 
-def test_the_handoff_of_a_deleted_worktree_waits_in_the_main_checkout(app, main, worktree, pages):
+def test_the_handoff_of_a_deleted_worktree_reaches_no_other_checkout(app, main, worktree, pages):
     app.scan()
     git(main, "worktree", "add", "../other", "-b", "other")
     shutil.rmtree(worktree)
     app.handoff(pages.id)
     assert app.current_session("shop", checkout=main).session.title == "Add retries to billing."
     assert delivered(app, main.parent / "other") == ""
-    assert "API pages" in delivered(app, main)
+    assert delivered(app, main) == ""
+
+
+def test_a_handoff_from_another_machine_waits_in_the_main_checkout(app, main, worktree, pages, tmp_path):
+    app.scan()
+    app.commit()
+    shutil.rmtree(worktree)
+    pages.path.unlink()
+    shutil.copytree(app.locations.vault, tmp_path / "laptop" / "vault")
+    laptop = Pantheon(tmp_path / "laptop")
+    laptop.handoff(pages.id)
+    git(main, "worktree", "add", "../other", "-b", "other")
+    assert delivered(laptop, main.parent / "other") == ""
+    assert "API pages" in delivered(laptop, main)
 
 
 def test_a_session_that_moved_belongs_where_it_last_worked(app, main, worktree, billing):

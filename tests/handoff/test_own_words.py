@@ -33,10 +33,43 @@ def test_the_next_step_is_the_users_and_becomes_the_next_sessions_request(app, w
     assert "Carry on with the request in hand" in section(text, "Immediate")
 
 
-def test_a_next_step_lapses_when_the_user_goes_on_in_the_same_session(app, work):
+def test_a_next_step_belongs_to_the_handoff_that_it_was_given_for(app, work, home):
+    plain = app.handoff().text
+    with_a_step = app.handoff(next_step=NEXT).text
+    assert "migration" not in app.state().text
+    for pasted, name in ((plain, "plain"), (with_a_step, "with a step")):
+        later = CodexTranscript(home, name=name, start=work.now)
+        later.prompt(pasted)
+        later.reply("I have read it.")
+        app.scan()
+        text = app.handoff(later.id).text
+        assert ("Request in hand:" in text, "migration" in text) == (pasted == with_a_step,) * 2
+
+
+def test_resume_has_the_next_step_until_work_goes_on(app, work):
     app.handoff(next_step=NEXT)
-    talk(work, "Forget the handoff, and add an index.", "Added.")
-    assert "migration" not in app.handoff().text
+    work.user("<command-name>/exit</command-name>")
+    app.scan()
+    assert "Now write the migration." in app.resume().text
+    work.run("make migration", "Written")
+    app.scan()
+    assert "Now write the migration." not in app.resume().text
+
+
+def test_a_struck_request_takes_its_context_with_it(app, work):
+    work.prompt("Yes, on host alpha-7.")
+    [request] = [item for item in app.state().items if item.label == "Request in hand"]
+    app.amend(work.id, request.id, "strike")
+    assert "Just before it" not in app.handoff().text
+
+
+def test_a_pinned_to_do_list_does_not_outlast_its_update(app, work):
+    work.tool("TodoWrite", {"todos": [{"content": "Deploy", "status": "pending"}]}, "ok")
+    [to_do] = [item for item in app.state().items if item.text == "[ ] Deploy"]
+    app.amend(work.id, to_do.id, "pin")
+    work.tool("TodoWrite", {"todos": [{"content": "Deploy", "status": "completed"}]}, "ok")
+    text = app.handoff().text
+    assert ("[ ] Deploy" in text, "[x] Deploy" in text) == (False, True)
 
 
 def test_an_added_item_is_masked_lasts_and_can_be_taken_back(app, work):
@@ -50,7 +83,7 @@ def test_an_added_item_is_masked_lasts_and_can_be_taken_back(app, work):
 
 @pytest.mark.parametrize(
     ("where", "text", "message"),
-    [("rules", "x", "not a section"), ("open", " ", "Give the"), ("open", "x" * 16_001, "at most")],
+    [("next", "x", "not a section"), ("open", " ", "Give the"), ("open", "x" * 16_001, "at most")],
 )
 def test_a_bad_addition_says_why(app, work, where, text, message):
     app.scan()

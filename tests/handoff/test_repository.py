@@ -44,6 +44,12 @@ def test_a_commit_is_unpushed_until_a_push_succeeds(app, committed):
         ("git rebase main && git log --oneline -3", "5555555 Add retries\n4444444 Other", "recorded): `5555555 Add"),
         ("git switch main", "Switched to branch 'main'", "(on retries; no push recorded): `1a2b3c4"),
         ("cd /tmp/try && git commit -m Test", "[master (root-commit) 7777777] Test", "`1a2b3c4 Add retries`"),
+        ("git commit -am 'Add docs' 2>&1 | tail -2", "ruff....Failed\n- hook id: ruff", "`1a2b3c4 Add retries`"),
+        ("git commit -am 'Add docs' 2>&1 | tail -1", " 2 files changed, 3 insertions(+)", "`Add docs`"),
+        ("git push --dry-run origin retries", "To origin", "(no push recorded)"),
+        ("git push origin --delete old", " - [deleted] old", "(no push recorded)"),
+        ("git push origin v1.2.0", " * [new tag] v1.2.0 -> v1.2.0", "(no push recorded)"),
+        ("git reset --soft HEAD~1 && git push", "Everything up-to-date", "no push recorded)"),
         ("git commit -m Again | tail -1", "nothing to commit, working tree clean", "`1a2b3c4 Add retries`"),
     ],
 )

@@ -44,7 +44,7 @@ def test_a_limit_that_the_agent_got_past_is_not_where_it_stopped(app, claude):
     text = app.handoff().text
     assert 'Last request: "Add retries to billing."' in text
     assert "limit" not in text
-    assert "It is the user's turn" in section(text, "Immediate Next Step")
+    assert "The record ends with the agent's last reply" in section(text, "Immediate Next Step")
 
 
 def test_finished_work_is_history_and_no_wording_makes_a_rule_or_a_decision(app, session):

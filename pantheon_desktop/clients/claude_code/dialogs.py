@@ -15,7 +15,7 @@ _REFUSALS = (
 )
 _INTERRUPTIONS = ("[Request interrupted by user", "Interrupted by user")
 _REASON = re.compile(r"the user said:\n(.+?)(?:\n\nNote: The user's next message|\Z)", re.DOTALL)
-_CANNED_REASON = "The user "
+_CANNED_REASON = "The user wants to clarify these questions"
 _APPROVALS = ("User has approved your plan", "User has approved the plan", "User has approved exiting plan mode")
 _ANSWERS = ("User has answered your questions:", "Your questions have been answered:", "The user answered:")
 _ANSWER = re.compile(r'"([^\n]+?)"="(.*?)"(?=, "|\. (?:You can now|Read the)|\.?\Z| selected | user notes)', re.DOTALL)

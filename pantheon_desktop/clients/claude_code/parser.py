@@ -7,7 +7,7 @@ import msgspec
 
 from pantheon_desktop.clients import details
 from pantheon_desktop.clients.claude_code import dialogs
-from pantheon_desktop.clients.claude_code.messages import is_from_a_person, plan_turns, typed_turn
+from pantheon_desktop.clients.claude_code.messages import injected_turn, is_from_a_person, plan_turns, typed_turn
 from pantheon_desktop.clients.claude_code.queue import Queue
 from pantheon_desktop.clients.content import (
     as_text,
@@ -178,7 +178,7 @@ class RowParser:
             state.after_boundary, state.queue.has_compacted = False, True
             return
         if by_agent or not is_from_a_person(row) or (is_beside_a_result and text == _TOOL_LOADED):
-            entry.turns.append(Turn(kind="injected", text=text))
+            entry.turns.append(injected_turn(text))
         elif plan := plan_turns(row, text):
             entry.turns += plan
         else:
@@ -215,7 +215,7 @@ class RowParser:
                 turn = typed_turn(text, entry)
                 turn.details += (details.MID_TURN,)
             else:
-                turn = Turn(kind="injected", text=text)
+                turn = injected_turn(text)
             entry.turns.append(turn)
             self._state.queue.cross_off(text)
         elif kind not in _SILENT_ATTACHMENTS and attachment.get("itemCount") != 0:

@@ -10,8 +10,8 @@ from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.handoff.targets import TARGETS
 from pantheon_desktop.records import Action
 from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET
-from pantheon_desktop.state.amendments import ADDED, EDITED, MOST_BYTES
-from pantheon_desktop.state.items import CONSTRAINTS, DECISIONS, OPEN, REJECTED
+from pantheon_desktop.state.amendments import ADDED, EDITED
+from pantheon_desktop.state.items import CONSTRAINTS, DECISIONS, MOST_TYPED_BYTES, OPEN, REJECTED
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.handoff_items import ItemList
@@ -100,7 +100,7 @@ class HandoffPane(parts.Pane):
         for section, name in _ADDITIONS.items():
             additions.addAction(f"{name}…", partial(self._ask_for_an_addition, section))
         self.next_step = parts.named(QLineEdit(placeholderText="What comes next? (optional)"), "What comes next")
-        self.next_step.setMaxLength(MOST_BYTES // 4)
+        self.next_step.setMaxLength(MOST_TYPED_BYTES // 4)
         self.next_step.textEdited.connect(lambda: self._pause.start(400))
         self.next_step.returnPressed.connect(self.copy_handoff)
         self.size_label = parts.OneLine(tone="muted")
