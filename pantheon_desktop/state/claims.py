@@ -168,8 +168,8 @@ def routine_request(freshness: float, *, changed_something: bool) -> Claims:
 
 
 def explained_question(freshness: float) -> Claims:
-    """A question that changed nothing. It goes when its answer does."""
-    return outcome(freshness)[:1]
+    """A question that changed nothing. Once its answer has faded, it gets only room that is to spare."""
+    return _of((240, WORTH_SHOWING + 24 * freshness))
 
 
 def bare_answer(freshness: float) -> Claims:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pantheon_desktop.index.database import Flag
+from pantheon_desktop.index.turns import Pointer
 from pantheon_desktop.records import DetailType
 from pantheon_desktop.state import claims
 from pantheon_desktop.state.items import STATE, Ranked, item, quote
@@ -15,7 +16,6 @@ _STEPS_SHOWN = 4
 _OUTPUTS_SHOWN = 3
 _LONGEST_NARRATION = 300
 _LONGEST_REMARK = 800
-_WHILE_WORKING = "Agent, while working"
 _STOPPED = {
     DetailType.LIMIT: "Stopped by a usage limit",
     DetailType.ERROR: "Stopped by an error of the model's service",
@@ -46,7 +46,7 @@ def _final_words(thread: Thread, present: Present) -> Iterator[Ranked]:
     for reply in earlier:
         if reply in reports and reply.length > _LONGEST_NARRATION:
             wanted = claims.REPORT_BEFORE_THE_LAST_REPLY
-            yield item(STATE, "outcome", _WHILE_WORKING, thread.text(reply), reply, wanted, speaker="agent")
+            yield item(STATE, "outcome", _label_of(reply, present), thread.text(reply), reply, wanted, speaker="agent")
     yield item(STATE, "outcome", "The agent's last reply", thread.text(last), last, claims.LAST_REPLY, speaker="agent")
 
 
@@ -63,7 +63,12 @@ def _working_notes(thread: Thread, present: Present) -> Iterator[Ranked]:
             wanted = claims.narration(age)
         else:
             wanted = claims.working_note(age, is_a_report=reply in reports)
-        yield item(STATE, "outcome", _WHILE_WORKING, text, reply, wanted, speaker="agent")
+        yield item(STATE, "outcome", _label_of(reply, present), text, reply, wanted, speaker="agent")
+
+
+def _label_of(note: Pointer, present: Present) -> str:
+    """Say if the user has spoken since a note, as they may have turned down what it proposes."""
+    return "Agent, while working" if note in present.last.turns else "Agent, before the user's last message"
 
 
 def _notice(thread: Thread, present: Present) -> Iterator[Ranked]:

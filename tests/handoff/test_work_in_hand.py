@@ -28,6 +28,21 @@ def test_a_last_message_of_one_word_is_shown_and_directs_the_next_step(app, clau
     assert "Act on the user's last message" in section(text, "Immediate")
 
 
+def test_a_note_says_if_the_user_has_spoken_since(app, claude):
+    talk(claude, TASK, "I will delete the old script.")
+    claude.run("rm old.sh", "Blocked by a hook", 1)
+    claude.prompt("Keep that script.")
+    claude.edit("gateway.py", "a", "b")
+    assert "Agent, before the user's last message: \"I will delete" in app.handoff().text
+
+
+def test_an_old_question_is_kept_where_there_is_room(app, claude):
+    talk(claude, TASK, "Done.", "Why is there a lock file after every commit?", "Two commands ran at once. " * 30)
+    for number in range(25):
+        talk(claude, f"Now rename the helper number {number} in the gateway.", "Renamed.")
+    assert "Why is there a lock file" in app.handoff().text
+
+
 def test_an_answer_of_one_word_outlasts_later_tasks(app, claude):
     talk(claude, TASK, "Which store do you want for the ledger?", "sqlite", "Fine.")
     for number in range(12):
