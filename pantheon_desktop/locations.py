@@ -72,6 +72,11 @@ class Locations:
         return self.data / "originals"
 
     @property
+    def kept_out(self) -> Path:
+        """Which projects the excluded sessions were in."""
+        return self.data / "kept-out"
+
+    @property
     def memory(self) -> Path:
         """Short-term memory, the consolidation queue and memories' vectors."""
         return self.data / "memory.sqlite"

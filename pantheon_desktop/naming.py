@@ -60,8 +60,6 @@ def merging(reader: Reader, space: str, into: str, machine: str) -> list[Naming]
 def splitting(reader: Reader, space: str) -> list[Naming]:
     whole = reader.db.execute("SELECT name FROM spaces WHERE id = ?", (reader.catalog.space_named(space),)).get
     parts = [part for part, name in _merged(reader) if name == whole]
-    if not parts:
-        raise PantheonError(f"No space has been merged into {space!r}.")
     return [Naming(space=part, time=datetime.now(UTC), name=_own_name(reader, part)) for part in parts]
 
 

@@ -29,6 +29,14 @@ class Space(_Record, tag="space", kw_only=True):
     remote: str = ""
     repository: bool = False
     missing: bool = False
+    birth: str = ""
+    """Tells the repository from others that have been at the same path."""
+    left: str = ""
+    """The space of a starter that this checkout was cloned from, and has since left."""
+    worktree: bool = False
+    """It stands for a launcher's deleted worktrees, whose path gives only the project's name."""
+    since: int = 0
+    """When the user let a forgotten project be archived again, in milliseconds."""
 
 
 class Naming(_Record, tag="naming", kw_only=True):
@@ -49,6 +57,8 @@ class Placement(_Record, tag="placement", kw_only=True):
     machine: str
     arrived: bool = False
     """It came from that vault, and nobody chose. On other machines this only holds the space back."""
+    unknown: bool = False
+    """Its project could not be established. That holds it back on every machine, until the user chooses."""
 
 
 class Session(_Record, tag="session", kw_only=True):
@@ -61,6 +71,8 @@ class Session(_Record, tag="session", kw_only=True):
     cwd: str
     parent: str | None = None
     forked_from: str | None = None
+    moves: int = 0
+    """How often it has been moved to another space. The header with the most holds."""
 
 
 class DetailType(StrEnum):

@@ -56,6 +56,15 @@ def git(folder, *arguments):
     return subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout.strip()
 
 
+def repository(folder, remote=None):
+    folder.mkdir(parents=True)
+    git(folder, "init")
+    git(folder, "commit", "--allow-empty", "-m", "Start")
+    if remote:
+        git(folder, "remote", "add", "origin", remote)
+    return folder
+
+
 def eventually(condition, seconds=30):
     """Wait for something that another thread or process does. The limit only keeps a failure from hanging."""
     deadline = time.monotonic() + seconds

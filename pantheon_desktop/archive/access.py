@@ -51,7 +51,9 @@ class Fence(NamedTuple):
 class Reader:
     """One consistent view of the archive."""
 
-    def __init__(self, connection: apsw.Connection, vault: Vault) -> None:
+    def __init__(self, connection: apsw.Connection, archive: "Archive") -> None:
+        vault = archive.vault
+        self.archive = archive
         self.db = connection
         self.catalog = Catalog(connection)
         self.turns = TurnStore(connection, vault)
@@ -62,7 +64,7 @@ class Reader:
 
 class Archive:
     def __init__(self, locations: Locations) -> None:
-        self._locations = locations
+        self._locations = self.locations = locations
         self.vault = Vault(locations.vault)
         self._unfinished = locations.run / "writing"
         self.fence: Fence | None = None
@@ -75,7 +77,7 @@ class Archive:
             try:
                 with self._connection() as db, db:
                     if is_built := database.is_built(db):
-                        yield Reader(db, self.vault)
+                        yield Reader(db, self)
                         return
             except DamagedIndexError:
                 if is_built:  # The caller met it, and has to start again.
@@ -83,7 +85,7 @@ class Archive:
         with self.writing():
             pass
         with self._connection() as db, db:
-            yield Reader(db, self.vault)
+            yield Reader(db, self)
 
     @contextlib.contextmanager
     def writing(
@@ -145,7 +147,7 @@ class Archive:
     def reader_in(self, writer: Writer) -> Reader:
         """A view that includes what the writer has written so far."""
         writer.loader.sessions.words.flush()
-        return Reader(writer.db, self.vault)
+        return Reader(writer.db, self)
 
     def seal_and_commit(self, message: str, *, idle_seconds: float = 0) -> int:
         """Returns how many journals stay open, as they grew within `idle_seconds`."""

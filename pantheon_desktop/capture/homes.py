@@ -1,11 +1,12 @@
 """Which space a memory or a skill goes to."""
 
 from pantheon_desktop.archive import Reader
+from pantheon_desktop.capture.gate import Gate
+from pantheon_desktop.capture.identity import place_of, project_of, space_at
 from pantheon_desktop.capture.importing import destination
-from pantheon_desktop.capture.projects import is_excluded, project_at
 from pantheon_desktop.capture.transfer import Destination
-from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import USER_SPACE
+from pantheon_desktop.index.catalog import NO_SPACE
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.settings import Settings
 
@@ -14,10 +15,11 @@ def home_of(
     reader: Reader, settings: Settings, space: str | None, folder: str, *, is_the_users: bool = False
 ) -> Destination:
     """A folder that is no repository and has no sessions, such as a chat app's, is not a project."""
-    masker, project = Masker(settings.mask), project_at(folder)
-    if folder and is_excluded(settings.exclude, folder, project):
-        raise PantheonError("The user has excluded this project from Pantheon, so nothing was stored.")
-    space = space or (reader.catalog.space_at(project.space_id, project.folder) if folder else None)
+    masker, project = Masker(settings.mask), project_of(reader, folder)
+    Gate(reader, settings.exclude).refuse_if_kept_out(folder, "nothing was stored")
+    space = space if space and space != NO_SPACE else space_at(reader, folder)
     if is_the_users or not (space or (folder and project.repository)):
         return Destination(USER_SPACE, None)
-    return destination(reader, space, masker) if space else Destination(project.space_id, project.place(masker.mask))
+    if space:
+        return destination(reader, space, masker)
+    return Destination(project.space_id, place_of(reader, project, masker.mask))

@@ -19,7 +19,7 @@ import zstandard
 
 from pantheon_desktop.archive import Archive, Reader
 from pantheon_desktop.capture.discovery import Source
-from pantheon_desktop.capture.projects import is_excluded, project_at
+from pantheon_desktop.capture.outgoing import Outgoing
 from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.durable import sync_file, write_whole
 from pantheon_desktop.errors import PantheonError
@@ -267,11 +267,7 @@ def _forgotten(reader: Reader) -> set[str]:
 
 
 def _excluded(reader: Reader, settings: Settings) -> set[str]:
-    rows = (
-        list(reader.db.execute("SELECT id, CAST(header AS TEXT) ->> 'cwd' FROM sessions")) if settings.exclude else []
-    )
-    folders = {cwd for cwd in {cwd for _, cwd in rows} if is_excluded(settings.exclude, cwd, project_at(cwd))}
-    return {session for session, cwd in rows if cwd in folders}
+    return Outgoing(reader, settings.exclude).excluded
 
 
 def _owners(reader: Reader, sources: Sequence[Source]) -> tuple[dict[str, str], set[str]]:

@@ -2,16 +2,16 @@
 
 import configparser
 import contextlib
-import fnmatch
 import os
 import posixpath
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
+from pantheon_desktop import folders
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.records import Space
 from pantheon_desktop.vault.git import require_git
@@ -24,8 +24,6 @@ _SPELLINGS = [
     (re.compile(r"^/([a-zA-Z]:)"), r"\1"),
 ]
 _WINDOWS_PATH = re.compile(r"[a-zA-Z]:|//")
-# The worktrees that clients make inside a project, which they also delete.
-_INNER_WORKTREE = re.compile(r"/(?:\.[\w-]+/worktrees|\.worktrees)/.*")
 _REMOTE = re.compile(
     r"(?:[a-z+]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d*)?/|(?:[^/]*@)?(?P<scp>[^/:\\]{2,}):)(?P<path>[^?#]+)"
 )
@@ -33,37 +31,62 @@ _REMOTE = re.compile(
 
 @dataclass(frozen=True)
 class Project:
+    """What a folder says of its project. The fields are those of `records.Space`."""
+
     name: str
     folder: str
     remote: str
     repository: bool
     missing: bool
+    birth: str = ""
+    worktree: bool = False
+    life: int = 0
+    """How often it has been forgotten. A forgotten id can never be used again."""
 
     @property
     def space_id(self) -> str:
-        return derive_id("space", self.remote or self.folder)
+        return derive_id("space", self.remote or self.folder, *["again"] * self.life)
 
     def place(self, mask: Callable[[str], str]) -> Space:
-        name, folder, remote = mask(self.name), mask(self.folder), mask(self.remote)
         return Space(
-            id=self.space_id, name=name, folder=folder, remote=remote, repository=self.repository, missing=self.missing
+            id=self.space_id,
+            name=mask(self.name),
+            folder=mask(self.folder),
+            remote=mask(self.remote),
+            repository=self.repository,
+            missing=self.missing,
+            birth=self.birth,
+            worktree=self.worktree,
         )
 
 
 def project_at(cwd: str, recorded_remote: str = "") -> Project:
     """Look now, while the folder exists: a worktree is usually deleted long before its sessions are."""
-    folder, remote, repository, missing = _respell(cwd), "", False, True
+    folder, missing = respell(cwd), True
     with contextlib.suppress(OSError, ValueError, RuntimeError):
         if local := _local_path(cwd):
-            missing = not local.is_dir()
-            folder = _respell(str(local))
-            if found := _repository(local):
-                root, git_folder = found
-                folder, remote, repository = _respell(str(root)), _remote_of(git_folder), True
-    if not repository:
-        folder = _INNER_WORKTREE.sub("", folder)
-    name = posixpath.basename(folder).removesuffix(".git") or folder or "unknown"
-    return Project(name, _fold(folder), remote or plain_remote(recorded_remote), repository, missing and not repository)
+            folder, missing = respell(str(local)), not local.is_dir()
+            if (found := _repository(local)) and not folders.is_home(root := respell(str(found[0]))):
+                remotes, recorded = _remotes_of(found[1]), plain_remote(recorded_remote)
+                if not (remotes and recorded) or recorded in remotes:
+                    remote = remotes[0] if remotes else recorded
+                    return Project(_name_of(root), _fold(root), remote, True, False, _birth_of(found[1]))
+                # Its remote has changed since the client recorded it, or another repository has taken the path.
+                return Project(_name_of(root), _fold(root), recorded, True, False)
+    around = folders.project_around(folder)
+    of_a_launcher = "" if around else folders.launchers_folder(folder)
+    folder, remote = around or of_a_launcher or folder, plain_remote(recorded_remote)
+    is_a_worktree = bool(of_a_launcher)
+    return Project(_name_of(folder), _fold(folder), remote, False, missing or is_a_worktree, worktree=is_a_worktree)
+
+
+def linked_worktrees(repository: str) -> list[str]:
+    """Return the folders of a repository's worktrees. Git lists a deleted one until it is pruned."""
+    found = []
+    with contextlib.suppress(OSError, ValueError):
+        for pointer in Path(repository, ".git", "worktrees").glob("*/gitdir"):
+            found.append(respell(str((pointer.parent / pointer.read_text(encoding="utf-8").strip()).resolve().parent)))
+    return found
 
 
 def branch_at(cwd: str) -> str:
@@ -86,17 +109,9 @@ def checkout_of(cwd: str) -> Path | None:
     return checkout[0] if checkout else local
 
 
-def is_excluded(patterns: Sequence[str], cwd: str, project: Project) -> bool:
-    """Whether a pattern names the project, its remote, or a folder that it is in. Case never matters."""
-    names = {project.name, project.remote, project.folder, _respell(cwd), _respell(str(_local_path(cwd) or ""))}
-    for pattern in patterns:
-        expanded = os.path.expandvars(os.path.expanduser(pattern.strip().replace("\\", "/")))  # noqa: PTH111
-        spellings = {_respell(expanded), _respell(str(_local_path(expanded) or "")), plain_remote(pattern)}
-        for spelling in filter(None, spellings):
-            glob = spelling.lower().replace("[", "[[]").rstrip("/")
-            if any(fnmatch.fnmatchcase(f"{name.lower()}/", f"{glob}/*") for name in names if name):
-                return True
-    return False
+def local_spelling(path: str) -> str:
+    """Return a path of this machine without its links, or else nothing."""
+    return respell(str(_local_path(path) or ""))
 
 
 def plain_remote(url: str) -> str:
@@ -109,7 +124,7 @@ def _without_scheme(path: str) -> str:
     return unquote(re.sub(r"^file://(?:localhost)?", "", path)) if path.startswith("file://") else path
 
 
-def _respell(path: str) -> str:
+def respell(path: str) -> str:
     """One spelling for a path from any system, whichever this one is."""
     path = unicodedata.normalize("NFC", _without_scheme(path)).replace("\\", "/")
     for spelling, replacement in _SPELLINGS:
@@ -123,7 +138,7 @@ def _fold(folder: str) -> str:
 
 def _local_path(cwd: str) -> Path | None:
     """The real path on this machine, if `cwd` is spelled as one."""
-    for spelling in (_without_scheme(cwd), _respell(cwd)):
+    for spelling in (_without_scheme(cwd), respell(cwd)):
         if "\0" not in spelling and Path(spelling).is_absolute():
             return Path(os.path.realpath(spelling))
     return None
@@ -151,7 +166,19 @@ def _repository(start: Path) -> tuple[Path, Path] | None:
     return checkout
 
 
-def _remote_of(git_folder: Path) -> str:
+def _name_of(folder: str) -> str:
+    return posixpath.basename(folder).removesuffix(".git") or folder or "unknown"
+
+
+def _birth_of(git_folder: Path) -> str:
+    """Git writes this file when it makes a repository, and nothing changes it afterwards."""
+    with contextlib.suppress(OSError):
+        return derive_id("birth", str((git_folder / "description").stat().st_mtime_ns))
+    return ""
+
+
+def _remotes_of(git_folder: Path) -> list[str]:
+    """Return a repository's remotes, starting with `origin`."""
     require_git()  # Without git, the import below fails with advice meant for programmers.
     from git import GitConfigParser  # Slow to import, and only needed for a new session.
 
@@ -159,5 +186,5 @@ def _remote_of(git_folder: Path) -> str:
         config = GitConfigParser(git_folder / "config", read_only=True, merge_includes=False)
         remotes = [name for name in config.sections() if name.startswith("remote ")]
         remotes.sort(key=lambda name: name != 'remote "origin"')
-        return next(filter(None, (plain_remote(config.get(name, "url", fallback="")) for name in remotes)), "")
-    return ""
+        return list(filter(None, (plain_remote(config.get(name, "url", fallback="")) for name in remotes)))
+    return []

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pantheon_desktop.archive import Archive, Progress, Writer, no_progress
 from pantheon_desktop.capture.cursors import Cursors
 from pantheon_desktop.capture.discovery import Source, predecessors
+from pantheon_desktop.capture.moving import follow_departures
 from pantheon_desktop.capture.reading import SourceError, reading_errors
 from pantheon_desktop.capture.survey import Survey, stamp_of
 from pantheon_desktop.capture.transfer import (
@@ -71,6 +72,8 @@ class Scanner(Survey):
         finally:
             for transfer in filter(None, (step.transfer for step in queue)):
                 transfer.close()
+        if self.grown:
+            follow_departures(self._archive)
 
     def _steps(self, files: list[_File]) -> Iterator[_Step]:
         for file in files:

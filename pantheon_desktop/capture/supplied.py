@@ -10,9 +10,11 @@ from pantheon_desktop.archive import Fence, Reader, Writer
 from pantheon_desktop.capture import cleaning
 from pantheon_desktop.capture.callers import Caller
 from pantheon_desktop.capture.cursors import Links, Position
+from pantheon_desktop.capture.gate import Gate
+from pantheon_desktop.capture.identity import place_of, project_of
 from pantheon_desktop.capture.importing import destination
 from pantheon_desktop.capture.overlap import Overlap, Said, overlap
-from pantheon_desktop.capture.projects import Project, is_excluded, project_at
+from pantheon_desktop.capture.projects import Project
 from pantheon_desktop.capture.recorder import Recorder
 from pantheon_desktop.capture.transfer import session_id_of
 from pantheon_desktop.clients.protocol import Entry
@@ -44,9 +46,8 @@ class Supplied:
         turns = [(kind, text) for kind, text in turns if text.strip()]
         if not turns or not (session or any(kind in ("prompt", "reply") for kind, _ in turns)):
             raise PantheonError("Send the conversation's turns with their text, the user's and your own among them.")
-        project = project_at(caller.cwd)
-        if caller.cwd and is_excluded(self.exclude, caller.cwd, project):
-            raise PantheonError("The user has excluded this project from Pantheon, so nothing was archived.")
+        project = project_of(self.reader, caller.cwd)
+        Gate(self.reader, self.exclude).refuse_if_kept_out(caller.cwd, "nothing was archived")
         known = caller.recognised()
         client = known[0] if known else re.sub(r"[^a-z0-9]+", "-", caller.program.lower())[:40].strip("-") or "agent"
         client = caller.program if self.fence else client
@@ -70,7 +71,7 @@ class Supplied:
         if name or project.folder in ("", "/"):
             space, place = destination(self.reader, name, self.masker)
         else:
-            space, place = project.space_id, project.place(self.masker.mask)
+            space, place = project.space_id, place_of(self.reader, project, self.masker.mask)
         if place:
             self.writer.add_place(place)
         return space

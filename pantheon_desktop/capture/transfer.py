@@ -11,7 +11,8 @@ import msgspec
 from pantheon_desktop.archive import Reader, Writer
 from pantheon_desktop.capture.cursors import Cursor, Cursors, Links, Position
 from pantheon_desktop.capture.discovery import Source
-from pantheon_desktop.capture.projects import is_excluded, project_at
+from pantheon_desktop.capture.gate import Gate
+from pantheon_desktop.capture.identity import place_of, project_of
 from pantheon_desktop.capture.reading import NEW_FORMAT, Pass, SourceError
 from pantheon_desktop.capture.recorder import Recorder
 from pantheon_desktop.capture.survey import WORTH_RETRYING, stamp_of
@@ -22,7 +23,7 @@ from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Session, Space
 from pantheon_desktop.settings import Settings
 
-FORGOTTEN_PROJECT = "a new session of a project that was forgotten"
+FORGOTTEN_PROJECT = "a new session of a project that was forgotten, which `pantheon spaces --allow` lets in again"
 UNREADABLE = "the rest of this file, which cannot be read: "
 _SIZEABLE_BYTES = 8 * 2**10
 
@@ -118,7 +119,7 @@ class Transfer:
         batch, self._batch, cursors, row = self._batch, None, Cursors(writer.db), self._stored[0]
         if not row or (self._pass and self._pass.starts_anew):
             row = cursors.restart(self.source.key)
-        self._write(batch, writer, row)
+        self._write(batch, writer, reader, row)
         self.failure = batch.failure
         if self.failure and not isinstance(self.failure.__cause__, BlockingIOError):
             self.skipped[f"{UNREADABLE}{self.failure}"] += 1
@@ -148,7 +149,7 @@ class Transfer:
                 own = _subagent_header(header, entry.subagent) if entry.subagent else header
                 batch.recorders[entry.subagent] = Recorder(reader, own, position, links, self._masker)
             self._cursor.understood = self._cursor.understood or any(turn.kind != "other" for turn in entry.turns)
-            self._record(entry, batch)
+            self._record(entry, batch, reader)
         for name, recorder in batch.recorders.items():
             if reading.is_of_a_rewrite and not reading.has_more:
                 recorder.end_rewrite()
@@ -156,11 +157,11 @@ class Transfer:
         self._cursor.bookmark = reading.bookmark()
         batch.size, batch.failure = reading.position() - start, reading.failure
 
-    def _record(self, entry: Entry, batch: _Batch) -> None:
+    def _record(self, entry: Entry, batch: _Batch, reader: Reader) -> None:
         recorder = batch.recorders[entry.subagent]
         if entry.cwd and (exclude := self._settings.exclude):  # A session can move into an excluded project.
             if entry.cwd not in self._is_excluded:
-                self._is_excluded[entry.cwd] = is_excluded(exclude, entry.cwd, project_at(entry.cwd))
+                self._is_excluded[entry.cwd] = Gate(reader, exclude).excludes_visit(self.session or "", entry.cwd)
             self._cursor.in_excluded_folder = self._is_excluded[entry.cwd]
         if self._cursor.in_excluded_folder:
             self._cursor.left_out_by = derive_id(*self._settings.exclude)
@@ -183,7 +184,7 @@ class Transfer:
             {"key": self.source.key, "sessions": msgspec.json.encode(sessions).decode()},
         ).fetchall()
 
-    def _write(self, batch: _Batch, writer: Writer, row: int) -> None:
+    def _write(self, batch: _Batch, writer: Writer, reader: Reader, row: int) -> None:
         if batch.links:
             batch.links.save(writer.db, row)
         for path in batch.awaited:
@@ -193,6 +194,7 @@ class Transfer:
             if recorder.records and not writer.loader.is_forgotten(recorder.header):
                 if batch.place:
                     writer.add_place(batch.place)
+                    Gate(reader, self._settings.exclude).hold_if_unknown(writer, batch.place)
                 recorder.leave_out_copies(writer.db)
                 writer.append(recorder.header, recorder.records, batch.groundwork[name])
                 self.added[recorder.header.id] += len(recorder.added)
@@ -206,32 +208,42 @@ class Transfer:
         return not is_known_empty and size >= _SIZEABLE_BYTES
 
     def _header(self, batch: _Batch, reader: Reader, identity: Identity) -> tuple[Session, Space | None]:
-        """The session's record, and for a new session its space's. A session stays in the space where it began."""
-        client, mask = self.source.client.name, self._masker.mask
-        session_id = session_id_of(client, identity.native_id, identity.parent)
-        self.session = session_id
-        stored = reader.db.execute("SELECT header FROM sessions WHERE id = ?", (session_id,)).get
+        """Return the session's record, and for a new session its space's. A session stays in the space it began in."""
+        client = self.source.client.name
+        self.session = session_id_of(client, identity.native_id, identity.parent)
+        stored = _stored_header(reader, self.session)
         if stored and not self._settings.exclude:
-            return msgspec.json.decode(stored, type=Session), None
-        project = project_at(identity.cwd, identity.remote)
-        header = Session(
-            id=session_id,
+            return stored, None
+        project = project_of(reader, identity.cwd, identity.remote)
+        parent = identity.parent and session_id_of(client, identity.parent)
+        if stored:
+            space, place = stored.space, None
+        elif self._destination:
+            space, place = self._destination
+        elif parents := _stored_header(reader, parent):  # A subagent may work in a temporary folder.
+            space, place = parents.space, None
+        else:
+            space, place = project.space_id, place_of(reader, project, self._masker.mask)
+        header = stored or Session(
+            id=self.session,
             client=client,
             native_id=identity.native_id,
-            space=self._destination.space if self._destination else project.space_id,
-            cwd=mask(identity.cwd),
-            parent=identity.parent and session_id_of(client, identity.parent),
+            space=space,
+            cwd=self._masker.mask(identity.cwd),
+            parent=parent,
             forked_from=identity.forked_from and session_id_of(client, identity.forked_from),
         )
-        # By its folder too, as a project's id changes when it gains a remote.
-        is_of_a_forgotten_project = reader.loader.is_withdrawn(project.space_id, derive_id("space", project.folder))
-        is_forgotten = reader.loader.is_forgotten(header) or (is_of_a_forgotten_project and not stored)
-        if is_forgotten and not reader.loader.is_withdrawn(header.id, header.parent or ""):
+        gate = Gate(reader, self._settings.exclude)
+        if reader.loader.is_withdrawn(header.id, header.parent or ""):
+            self.excluded = True
+            if not header.parent:
+                gate.kept_out.note_use_of_the_forgotten(header.space, self.source.modified // 10**6)
+        elif not stored and gate.is_of_a_forgotten_project(header, project, self.source.modified / 1e9):
+            self.excluded = True
             batch.skipped[FORGOTTEN_PROJECT] = 1
-        self.excluded = is_forgotten or is_excluded(self._settings.exclude, identity.cwd, project)
-        if stored:
-            return msgspec.json.decode(stored, type=Session), None
-        return header, self._destination.place if self._destination else project.place(mask)
+        else:
+            self.excluded = gate.excludes_session(header, identity.cwd, project)
+        return header, place
 
     def _save(self, cursors: Cursors, row: int) -> None:
         self._cursor.size, self._cursor.modified = self.source.size, self.source.modified
@@ -248,6 +260,11 @@ def after_a_failure(stamp: str, failure: SourceError | None) -> str:
     """A database that was busy is simply read again, and is not worth a word."""
     cause = failure and failure.__cause__
     return "" if isinstance(cause, BlockingIOError) else stamp + WORTH_RETRYING * isinstance(cause, OSError)
+
+
+def _stored_header(reader: Reader, session_id: str | None) -> Session | None:
+    stored = reader.db.execute("SELECT header FROM sessions WHERE id = ?", (session_id,)).get
+    return msgspec.json.decode(stored, type=Session) if stored else None
 
 
 def _subagent_header(parent: Session, native_id: str) -> Session:

@@ -141,10 +141,19 @@ def search(text: str, space: str | None, everywhere: bool, regex: bool, limit: i
 @pantheon.command()
 @click.option("--rename", metavar="SPACE NAME", type=(str, str), help="An empty name goes back to the folder's.")
 @click.option("--merge", metavar="SPACE INTO", type=(str, str), help="Make its sessions part of another space.")
-@click.option("--split", metavar="SPACE", help="Undo the merges into it.")
+@click.option("--split", metavar="SPACE", help="Undo the merges into it, also those that were made by mistake.")
+@click.option("--move", metavar="SESSION SPACE", type=(str, str), help="Put a session in another space, or a new one.")
+@click.option("--allow", metavar="FOLDER", help="Archive a forgotten project again, from now on.")
 @json_option
-def spaces(rename: tuple[str, str] | None, merge: tuple[str, str] | None, split: str | None, as_json: bool) -> None:
-    """List the spaces, or rename or merge one."""
+def spaces(
+    rename: tuple[str, str] | None,
+    merge: tuple[str, str] | None,
+    split: str | None,
+    move: tuple[str, str] | None,
+    allow: str | None,
+    as_json: bool,
+) -> None:
+    """List the spaces, or change which sessions make up one."""
     app = open_app()
     if rename:
         app.rename_space(*rename)
@@ -152,7 +161,11 @@ def spaces(rename: tuple[str, str] | None, merge: tuple[str, str] | None, split:
         app.merge_space(*merge)
     if split:
         app.split_space(split)
-    if rename or merge or split:
+    if move:
+        app.move_session(*move)
+    if allow:
+        app.allow(allow)
+    if rename or merge or split or move or allow:
         app.commit()
     output.emit(app.spaces(), as_json, output.spaces)
 

@@ -60,4 +60,8 @@ def session_to_take(app: "Pantheon", session: str | None, space: str | None, eve
 def scope_of(app: "Pantheon", space: str | None, everywhere: bool) -> str | None:
     if space is not None and everywhere:
         raise click.UsageError("Give a space or --everywhere, not both.")
-    return space if space is not None or everywhere else app.space_at(Path.cwd())
+    if space is not None or everywhere:
+        return space
+    if reason := app.why_nothing_is_at(Path.cwd()):
+        click.echo(f"{reason} --everywhere looks in the others.", err=True)
+    return app.scope_at(Path.cwd())

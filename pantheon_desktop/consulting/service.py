@@ -6,8 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from pantheon_desktop import credentials
 from pantheon_desktop.archive import Archive, Reader
 from pantheon_desktop.capture.artifacts import read_artifacts
+from pantheon_desktop.capture.gate import Gate
+from pantheon_desktop.capture.identity import place_of, places_of, project_of, space_at
 from pantheon_desktop.capture.importing import destination
-from pantheon_desktop.capture.projects import is_excluded, project_at
+from pantheon_desktop.capture.outgoing import Outgoing
 from pantheon_desktop.clients import THREADS
 from pantheon_desktop.consulting import history, providers, threads
 from pantheon_desktop.consulting.refining import refine
@@ -18,7 +20,7 @@ from pantheon_desktop.ids import citation
 from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.records import Space, Turn
+from pantheon_desktop.records import Session, Space, Turn
 from pantheon_desktop.settings import PROVIDER_PRESETS, SHORT_NAME, ModelProvider, Settings, SettingsFile
 from pantheon_desktop.text import BYTES_PER_TOKEN
 
@@ -99,19 +101,20 @@ class Models:
             raise PantheonError("Either continue a thread or start one from a session.")
         settings = self._settings.load()
         masker = Masker(settings.mask)
-        _refuse_if_excluded(settings, folder)
         with self._archive.reading() as reader:
+            Gate(reader, settings.exclude).refuse_if_kept_out(folder, "nothing was sent")
             if continuation_id:
                 thread, place = self._live(reader, continuation_id), None
             else:
                 thread, place = self._new(reader, from_session, folder, space, masker)
+            seed = reader.catalog.session(from_session).header.id if from_session else ""
             if reader.loader.is_withdrawn(thread.header.space):
                 raise PantheonError("The user has had this project forgotten, so nothing was sent.")
             if files and (continuation_id or from_session) and not _is_in(reader, folder, thread.header.space):
                 raise PantheonError("That thread is another project's, and files stay in their own. Nothing was sent.")
-        _refuse_if_excluded(settings, thread.header.cwd)
         self._archive.check_writing(thread.header.space)  # Before the key is spent.
         chosen = providers.choose(settings, model or _last_model(thread, settings.providers))
+        self._pass_the_gate(settings, chosen.provider.url, [folder, thread.header.cwd], [thread.header.space, seed])
         copies, refused = read_artifacts(files, folder, folder, masker, self._archive.fence)
         if refused:  # An answer about a file that it never saw would mislead.
             raise PantheonError(" ".join([*refused, "Nothing was sent."]).replace("was not kept", "cannot be sent"))
@@ -140,16 +143,24 @@ class Models:
             notes=[f"Left out for room: {', '.join(request.left_out)}."] * bool(request.left_out),
         )
 
-    def refine(self, handoff: str, folder: str, model: str | None, budget: int) -> tuple[str, str]:
+    def refine(self, handoff: str, session: Session, model: str | None, budget: int) -> tuple[str, str]:
         """The handoff as a model rewords it, or if that fails as it was; and a warning."""
         settings = self._settings.load()
         try:
-            _refuse_if_excluded(settings, folder)
-            return refine(
-                handoff, providers.choose(settings, model), budget * BYTES_PER_TOKEN, Masker(settings.mask).mask
-            )
+            chosen = providers.choose(settings, model)
+            self._pass_the_gate(settings, chosen.provider.url, [session.cwd], [session.space, session.id])
+            return refine(handoff, chosen, budget * BYTES_PER_TOKEN, Masker(settings.mask).mask)
         except PantheonError as error:
             return handoff, f"It was not refined. {error}"
+
+    def _pass_the_gate(self, settings: Settings, url: str, folders: list[str], subjects: list[str]) -> None:
+        """Raise PantheonError unless the projects in these folders, and these spaces and sessions, may go there."""
+        with self._archive.reading() as reader:
+            gate = Gate(reader, settings.exclude)
+            for folder in filter(None, folders):
+                gate.refuse_if_kept_out(folder, "nothing was sent")
+                subjects = [*subjects, *(place.id for place in places_of(reader, project_of(reader, folder)))]
+            Outgoing(reader, settings.exclude).refuse_if_kept_from(url, *subjects)
 
     def _live(self, reader: Reader, name: str) -> Thread:
         rows = [row for row in reader.catalog.find(name) if row.header.client == THREADS]
@@ -167,11 +178,11 @@ class Models:
         if seed:  # In that session's space, and so in its vault.
             row = reader.catalog.session(seed)
             return Thread(threads.new_header(row.header.space, row.header.cwd), self._background(reader, row)), None
-        project = project_at(folder)
+        project = project_of(reader, folder)
         home, place = (
             destination(reader, space, masker)
             if space or not folder
-            else (project.space_id, project.place(masker.mask))
+            else (project.space_id, place_of(reader, project, masker.mask))
         )
         return Thread(threads.new_header(home, masker.mask(folder))), place
 
@@ -186,14 +197,8 @@ class Models:
         return drafter.draft(reader, row).text
 
 
-def _refuse_if_excluded(settings: Settings, folder: str) -> None:
-    if folder and is_excluded(settings.exclude, folder, project_at(folder)):
-        raise PantheonError("The user has excluded this project from Pantheon, so nothing was sent.")
-
-
 def _is_in(reader: Reader, folder: str, space: str) -> bool:
-    project = project_at(folder)
-    name = reader.catalog.space_at(project.space_id, project.folder)
+    name = space_at(reader, folder)
     return bool(name) and reader.catalog.canonical(space) in reader.catalog.spaces_named(name or "")
 
 

@@ -13,7 +13,7 @@ import msgspec
 from pantheon_desktop import marker
 from pantheon_desktop.archive import Archive, BusyError, Reader
 from pantheon_desktop.capture.discovery import source_at
-from pantheon_desktop.capture.projects import checkout_of, project_at
+from pantheon_desktop.capture.projects import checkout_of
 from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.capture.transfer import session_id_of
 from pantheon_desktop.clients.hooks import HookCall, Hooks
@@ -27,6 +27,7 @@ from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Fact
+from pantheon_desktop.scope import scope_at
 from pantheon_desktop.settings import MIN_BUDGET, Settings
 from pantheon_desktop.state.monitoring import is_monitored
 from pantheon_desktop.text import BYTES_PER_TOKEN, one_line
@@ -146,12 +147,11 @@ class HookHandler:
         room = WaitingRoom(self._locations)
         if room.is_empty(self._client.name) or not self._call.cwd:
             return None
-        project = project_at(self._call.cwd)
         checkout = checkout_of(self._call.cwd) or Path(self._call.cwd)
         with self._archive.reading() as reader:
             if row and (row.header.parent or _has_begun(reader, row)):
                 return None
-            space = reader.catalog.space_at(project.space_id, project.folder)
+            space = scope_at(reader, self._settings, self._call.cwd)
             waiting = space and room.take(self._client.name, space, checkout, unless_from=self._session)
             sources = reader.catalog.find(waiting.session) if waiting else []
         if not (waiting and sources) or waiting.packet in self._call.prompt:  # Or the user has pasted it.

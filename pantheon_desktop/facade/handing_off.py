@@ -105,7 +105,9 @@ class HandingOff(Reading):
         except (PantheonError, OSError) as error:
             warnings.append(f"{NOT_STORED}: {error}")
         if refine:
-            text, warning = self.models.refine(draft.text, view.cwd, None if refine is True else refine, drafter.budget)
+            text, warning = self.models.refine(
+                draft.text, row.header, None if refine is True else refine, drafter.budget
+            )
             draft = draft._replace(text=text)
             warnings += filter(None, [warning])
         client = drafter.target.name if drafter.target in TARGETS else view.client

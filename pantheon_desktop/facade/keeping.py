@@ -159,8 +159,8 @@ class Keeping:
 
     def embed(self, progress: Progress = no_progress) -> int:
         """If embeddings are on, embed the spoken turns that have none yet. Returns how many."""
-        chosen = self.settings().embeddings
-        return self._retrieval.embed_new(chosen, progress) if chosen.enabled else 0
+        settings = self.settings()
+        return self._retrieval.embed_new(settings, progress) if settings.embeddings.enabled else 0
 
     # Settings and upkeep
 

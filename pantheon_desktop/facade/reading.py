@@ -7,18 +7,20 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pantheon_desktop import assessment, lookup, naming, session_notes
+from pantheon_desktop import assessment, lookup, naming, regrouping, session_notes
 from pantheon_desktop.archive import Reader, repair
 from pantheon_desktop.browsing.browser import Browser
-from pantheon_desktop.capture.projects import project_at
+from pantheon_desktop.capture import identity
+from pantheon_desktop.capture.gate import Gate
 from pantheon_desktop.checkouts import from_elsewhere, sessions_in_checkout
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.facade.keeping import WAIT_SECONDS, Keeping
 from pantheon_desktop.ids import derive_id
-from pantheon_desktop.index.catalog import SessionRow
+from pantheon_desktop.index.catalog import NO_SPACE, SessionRow
 from pantheon_desktop.index.search import MAX_QUERY_CHARACTERS, Pattern, Scope
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Kind, Monitoring, Naming, Note
+from pantheon_desktop.scope import forgotten_notice, scope_at
 from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET
 from pantheon_desktop.state.monitoring import is_monitored
 from pantheon_desktop.views import (
@@ -69,7 +71,8 @@ class Reading(Keeping):
                 here = sessions_in_checkout(reader, scope, str(Path(checkout).absolute()))
                 own = reader.catalog.typed_in(scope, 1, among=here)
             row = own[0] if own else chosen_session(reader, None, space)[0]
-            notice = from_elsewhere(row) if checkout is not None and not own else None
+            elsewhere = from_elsewhere(row) if checkout is not None and not own else None
+            notice = forgotten_notice(reader, row) or elsewhere
             return CurrentSession(session=self._views(reader, [row])[0], notice=notice)
 
     def rename(self, session: str, title: str) -> SessionView:
@@ -170,9 +173,24 @@ class Reading(Keeping):
 
     def space_at(self, folder: str | os.PathLike[str]) -> str | None:
         """The name of the space that a folder belongs to, if any of its sessions are archived."""
-        project = project_at(str(Path(folder).absolute()))
         with self._archive.reading() as reader:
-            return reader.catalog.space_at(project.space_id, project.folder)
+            return identity.space_at(reader, str(Path(folder).absolute()))
+
+    def scope_at(self, folder: str | os.PathLike[str]) -> str | None:
+        """Return the `space` to give other calls for work in a folder, or None if the folder is no project.
+
+        For a project that is new, excluded or forgotten, it is the name of an empty space.
+        """
+        with self._archive.reading() as reader:
+            return scope_at(reader, self.settings(), str(Path(folder).absolute()))
+
+    def why_nothing_is_at(self, folder: str | os.PathLike[str]) -> str | None:
+        """Say why a project's scope is empty, or return None if it is not."""
+        if self.scope_at(folder) != NO_SPACE:
+            return None
+        with self._archive.reading() as reader:
+            reason = Gate(reader, self.settings().exclude).keeps_out(str(Path(folder).absolute()))
+        return f"{reason or 'No session of this project is archived yet'}."
 
     def rename_space(self, space: str, name: str) -> None:
         """An empty name goes back to the folder's."""
@@ -184,8 +202,16 @@ class Reading(Keeping):
         self._name_spaces(lambda reader: naming.merging(reader, space, into, self._archive.machine))
 
     def split_space(self, space: str) -> None:
-        """Undo the merges into it."""
-        self._name_spaces(lambda reader: naming.splitting(reader, space))
+        """Undo the merges into it, and take out the projects that were joined to it by mistake."""
+        regrouping.split(self._archive, space, Masker(self.settings().mask))
+
+    def move_session(self, session: str, space: str) -> list[str]:
+        """Put a session in a space, which is made if need be. Returns it with the subagents and forks that went too."""
+        return regrouping.move(self._archive, session, space, Masker(self.settings().mask))
+
+    def allow(self, folder: str | os.PathLike[str]) -> None:
+        """Archive the sessions that begin in a forgotten project from now on."""
+        regrouping.allow(self._archive, str(Path(folder).expanduser().absolute()), Masker(self.settings().mask))
 
     def _name_spaces(self, decide: Callable[[Reader], list[Naming]]) -> None:
         with self._archive.reading() as reader:
@@ -232,4 +258,8 @@ def chosen_session(reader: Reader, reference: str | None, space: str | None) -> 
         return lookup.session_and_turn(reader, reference)
     if rows := reader.catalog.typed_in(space_id(reader, space), 1):
         return rows[0], None
+    if space == NO_SPACE:
+        raise PantheonError(
+            "Nothing of this project is archived.\nFor another's session, give --space or --everywhere."
+        )
     raise PantheonError("There is no session yet. Start one in a coding agent, then try again.")

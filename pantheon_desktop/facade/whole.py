@@ -9,6 +9,7 @@ from pantheon_desktop.archive import Progress, no_progress, repair
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.facade.handing_off import HandingOff
 from pantheon_desktop.settings import Team
+from pantheon_desktop.space_problems import space_problems
 from pantheon_desktop.sync.ledger import Ledger
 from pantheon_desktop.text import counted
 
@@ -78,6 +79,8 @@ class Pantheon(HandingOff):
             if self.settings().team != Team() or self.locations.memory.exists():
                 board = self.memory.dashboard()
                 found += upkeep.of_memory(board.servers, board.dead_letters)
+        with contextlib.suppress(PantheonError, OSError), self._archive.reading() as reader:
+            found += space_problems(reader, self.settings())
         return sorted(found, key=upkeep.worst_first)
 
     def disk_use(self) -> dict[str, int]:

@@ -16,6 +16,8 @@ from pantheon_desktop.index.turns import IN_SPACE, as_json
 from pantheon_desktop.records import Note, Session, decode
 from pantheon_desktop.vault.store import session_stream
 
+NO_SPACE = "this\u00a0project"
+"""The name and the id of a space that is always empty, for a project of which nothing is archived."""
 _FIRST_FOLDER = "CAST(s.header AS TEXT) ->> 'cwd'"
 _LAST_FOLDER = f"coalesce(s.folder, {_FIRST_FOLDER})"
 _COLUMNS = (
@@ -130,6 +132,8 @@ class Catalog:
         return found or sorted({space for space, called in folders if called.lower() == wanted})
 
     def space_named(self, name: str) -> str:
+        if name == NO_SPACE:
+            return NO_SPACE
         known = dict(self._db.execute("SELECT DISTINCT canonical, name FROM spaces ORDER BY name"))
         found = self.spaces_named(name)
         if len(found) > 1:
@@ -151,14 +155,10 @@ class Catalog:
     def canonical(self, space_id: str) -> str:
         return self._db.execute("SELECT canonical FROM spaces WHERE id = ?", (space_id,)).get or space_id
 
-    def space_at(self, space_id: str, folder: str) -> str | None:
-        """The name of the space that a project belongs to, if any of its sessions are archived."""
-        found = self._db.execute(
-            "SELECT spaces.name FROM places JOIN spaces ON id = space WHERE space = ?1 OR folder = ?2 "
-            "ORDER BY space = ?1 DESC LIMIT 1",
-            (space_id, folder),
-        ).get
-        return str(found) if found else None
+    def name_of(self, space_id: str) -> str | None:
+        """Return the name of the space that a recorded id is part of."""
+        name: str | None = self._db.execute("SELECT name FROM spaces WHERE id = ?", (space_id,)).get
+        return name
 
     def _select(self, clauses: str, *values: str | int | None) -> list[SessionRow]:
         sql = f"SELECT {_COLUMNS} FROM sessions s LEFT JOIN spaces p ON p.id = s.space WHERE {clauses}"

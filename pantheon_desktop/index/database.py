@@ -5,7 +5,7 @@ from pathlib import Path
 
 import apsw
 
-VERSION = 9
+VERSION = 10
 """Raised with any change to the schema or to what is indexed. An index of another version is rebuilt."""
 
 
@@ -44,15 +44,18 @@ CREATE INDEX files_by_stream ON files(stream);
 CREATE TABLE withdrawn(name TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE places(
     space TEXT, folder TEXT, remote TEXT, name TEXT, repository INT, missing INT,
-    PRIMARY KEY(space, folder, name, repository, missing)
+    birth TEXT, left TEXT, worktree INT, since INT,
+    PRIMARY KEY(space, folder, name, repository, missing, birth, left, worktree, since)
 ) WITHOUT ROWID;
+CREATE INDEX places_by_folder ON places(folder);
 CREATE TABLE namings(space TEXT, time INT, name TEXT, part_of TEXT, PRIMARY KEY(space, time, name, part_of));
-CREATE TABLE placements(space TEXT, time INT, vault TEXT, machine TEXT, arrived INT);
+CREATE TABLE placements(space TEXT, time INT, vault TEXT, machine TEXT, arrived INT, unknown INT);
 CREATE TABLE spaces(id TEXT PRIMARY KEY, canonical TEXT, name TEXT) WITHOUT ROWID;
 CREATE TABLE sessions(
     row INTEGER PRIMARY KEY, id TEXT UNIQUE, header BLOB, client TEXT, native_id TEXT, space TEXT, parent TEXT,
     head TEXT, clock INT DEFAULT 0, turns INT DEFAULT 0, started INT, updated INT, typed INT, background INT,
     partial INT, touched INT DEFAULT 0, continues TEXT, pasted_packet TEXT, detached INT, folder TEXT, named INT,
+    moves INT DEFAULT 0,
     title TEXT, branch TEXT, model TEXT, compactions INT, tokens INT, peak INT, window INT, compacted_since INT
 );
 CREATE INDEX sessions_by_change ON sessions(touched);

@@ -123,8 +123,8 @@ class Loader:
 
     def add_place(self, place: Space) -> bool:
         """Returns whether it is new."""
-        values = (place.id, place.folder, place.remote, place.name, place.repository, place.missing)
-        self._db.execute("INSERT OR IGNORE INTO places VALUES (?, ?, ?, ?, ?, ?)", values)
+        values = [getattr(place, column) for column in spaces.COLUMNS]
+        self._db.execute(f"INSERT OR IGNORE INTO places VALUES ({', '.join('?' * len(values))})", values)
         return bool(self._db.changes())
 
     def add_naming(self, naming: Naming) -> None:
@@ -133,7 +133,7 @@ class Loader:
 
     def add_placement(self, placed: Placement) -> None:
         values = (placed.space, round(placed.time.timestamp() * 1e6), placed.vault, placed.machine, placed.arrived)
-        self._db.execute("INSERT INTO placements VALUES (?, ?, ?, ?, ?)", values)
+        self._db.execute("INSERT INTO placements VALUES (?, ?, ?, ?, ?, ?)", (*values, placed.unknown))
 
     def add_knowledge(self, stream: str, found: list[Knowledge]) -> None:
         if self._db.execute("SELECT 1 FROM withdrawn LIMIT 1").get and any(map(self.quotes_the_forgotten, found)):
@@ -141,10 +141,7 @@ class Loader:
         Memories(self._db).add(record for record in found if knowledge_stream(record) == stream)
 
     def resolve_spaces(self) -> None:
-        places = [
-            Space(id=space, folder=folder, remote=remote, name=name, repository=repository, missing=missing)
-            for space, folder, remote, name, repository, missing in self._db.execute("SELECT * FROM places")
-        ]
+        places = spaces.places_in(self._db)
         self._db.execute("DELETE FROM spaces")
         namings = list(self._db.execute("SELECT space, name, part_of FROM namings ORDER BY time, name, part_of"))
         resolved = spaces.resolve(places, namings).items()

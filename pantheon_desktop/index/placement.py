@@ -15,6 +15,8 @@ class Placements:
         self._vaults: dict[str, str] = {}
         self.held: dict[str, str] = {}
         """Why a space waits for the user to say where it belongs."""
+        self.unknown: set[str] = set()
+        """Those of them whose project could not be established."""
         self.followed: set[str] = set()
         """The spaces that are out of the default vault only by another machine's choice."""
         self._groups: dict[str, list[str]] = defaultdict(list)
@@ -22,12 +24,15 @@ class Placements:
             self._groups[canonical].append(space)
         self._follow_the_records(db, machine)
         self._extend_to_new_folders()
+        self._hold_the_unknown(db)
         self._extend_to_subfolders(db)
 
     def _follow_the_records(self, db: apsw.Connection, machine: str) -> None:
         own: dict[str, str] = {}
         seen_elsewhere: dict[str, str] = {}
-        sql = "SELECT space, vault, machine, arrived FROM placements ORDER BY NOT arrived, time, vault"
+        sql = (
+            "SELECT space, vault, machine, arrived FROM placements WHERE NOT unknown ORDER BY NOT arrived, time, vault"
+        )
         for space, vault, author, arrived in db.execute(sql):
             (seen_elsewhere if arrived and author != machine else self._vaults)[space] = vault
             if author == machine:
@@ -49,8 +54,14 @@ class Placements:
                     else:
                         self.held[space] = f"it has a new folder, and the rest of it is in {min(elsewhere - {LOCAL})}"
 
+    def _hold_the_unknown(self, db: apsw.Connection) -> None:
+        for (space,) in db.execute("SELECT DISTINCT space FROM placements WHERE unknown"):
+            if space not in self._vaults:
+                self.unknown.add(space)
+                self.held[space] = "its folder was gone, so it could be a project that you exclude or keep apart"
+
     def _extend_to_subfolders(self, db: apsw.Connection) -> None:
-        """Outside a repository, each folder is a space of its own."""
+        """Outside a repository, each folder is a space of its own. So is a checkout that has changed its remote."""
         if not self._vaults:
             return
         places = list(db.execute("SELECT space, folder, repository OR remote != '' FROM places"))
@@ -59,12 +70,23 @@ class Placements:
             above = (str(parent) for parent in PurePosixPath(folder).parents if len(parent.parts) > 1)
             if not (is_a_project or space in self._vaults or kept.isdisjoint(above)):
                 self.held.setdefault(space, "it lies inside a space that is not in the default vault")
+            elif folder in kept and space not in self._vaults:
+                self.held.setdefault(space, "its folder was that of a space that is not in the default vault")
 
     def vault_of(self, space: str) -> str:
         return LOCAL if space in self.held else self._vaults.get(space, DEFAULT_VAULT)
 
     def is_placed(self, space: str) -> bool:
         return space in self._vaults
+
+    def is_settled(self, space: str) -> bool:
+        """Say whether a space has a vault, or is held back already."""
+        return space in self._vaults or space in self.held
+
+    @property
+    def restricts_any(self) -> bool:
+        """Whether any space is kept out of the default vault."""
+        return any(vault != DEFAULT_VAULT for vault in self._vaults.values())
 
     def members(self, canonical: str) -> list[str]:
         """The recorded ids that make up one space."""

@@ -54,12 +54,14 @@ class SessionLoader:
         self.words = Words(connection)
 
     def add_header(self, header: Session) -> int:
-        """Machines may describe a session differently. Each keeps the description that sorts first."""
+        """Machines may describe a session differently. Each keeps the latest move, or else what sorts first."""
+        columns = (header.client, header.native_id, header.space, header.parent, header.moves)
         self._db.execute(
-            "INSERT INTO sessions(id, header, client, native_id, space, parent) VALUES (?, ?, ?, ?, ?, ?) "
-            "ON CONFLICT DO UPDATE SET (header, space, parent) = (excluded.header, excluded.space, excluded.parent) "
-            "WHERE excluded.header < header",
-            (header.id, records.encode(header), header.client, header.native_id, header.space, header.parent),
+            "INSERT INTO sessions(id, header, client, native_id, space, parent, moves) VALUES (?, ?, ?, ?, ?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET (header, space, parent, moves) = "
+            "(excluded.header, excluded.space, excluded.parent, excluded.moves) "
+            "WHERE (moves, excluded.header) < (excluded.moves, header)",
+            (header.id, records.encode(header), *columns),
         )
         return int(self._db.execute("SELECT row FROM sessions WHERE id = ?", (header.id,)).get)
 

@@ -6,6 +6,7 @@ from datetime import datetime
 import filelock
 
 from pantheon_desktop.archive import Archive, Progress, Reader
+from pantheon_desktop.capture.outgoing import Outgoing
 from pantheon_desktop.credentials import store_secret
 from pantheon_desktop.embeddings import local
 from pantheon_desktop.embeddings.endpoint import KEY_VARIABLE, Endpoint, key_name
@@ -32,6 +33,9 @@ class Retrieval:
         note = ""
         if settings.embeddings.enabled and settings.retrieval.vectors:
             try:
+                if space:  # The question is about that space, and may quote it.
+                    members = reader.catalog.members(space)
+                    Outgoing(reader, settings.exclude).refuse_if_kept_from(settings.embeddings.url, *members)
                 with self._store(settings.embeddings) as store:
                     if (centre := store.centre()) is not None:
                         [vector] = self.for_questions(settings.embeddings).embed([Masker(settings.mask).mask(question)])
@@ -51,11 +55,13 @@ class Retrieval:
             store_secret(key_name(chosen.url), key, KEY_VARIABLE)
         self._in_this_process(chosen).embed(["A test."])
 
-    def embed_new(self, chosen: Embeddings, progress: Progress) -> int:
+    def embed_new(self, settings: Settings, progress: Progress) -> int:
         """Returns how many turns. It can take long, but holds up no writer, and what is done stays done."""
+        chosen = settings.embeddings
         with filelock.FileLock(self._locations.run / "embed.lock"), self._store(chosen) as store:
             with self._archive.reading() as reader:
-                turns = meaning.unembedded(reader, store)
+                kept = Outgoing(reader, settings.exclude).kept_from(chosen.url)
+                turns = [turn for turn in meaning.unembedded(reader, store) if turn.session not in kept]
                 if turns:
                     meaning.embed(reader, store, self._in_this_process(chosen), turns, progress)
             return len(turns)

@@ -15,6 +15,8 @@ from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.guest import Guest
 from pantheon_desktop.server.address import CWD_HEADER
 from pantheon_desktop.server.freshness import Freshness
+from pantheon_desktop.server.roots import folder_among
+from pantheon_desktop.server.sdk import ROOTS
 from pantheon_desktop.text import one_line
 
 _STILL_ARCHIVING = "Pantheon is still archiving the user's history, so this may be incomplete.\n"
@@ -41,8 +43,11 @@ class Call:
         note = "" if not self._freshness or self._freshness.catch_up() else _STILL_ARCHIVING
         if space:
             return note + read(None if means_all(space) else space)
-        scope = self.app.space_at(self.caller.cwd) if self.caller.cwd else None
-        return note + ("" if scope else _NO_PROJECT) + read(scope)
+        if not (self.caller.cwd and (scope := self.app.scope_at(self.caller.cwd))):
+            return note + _NO_PROJECT + read(None)
+        if reason := self.app.why_nothing_is_at(self.caller.cwd):
+            note += f"{reason} Other projects are left out. Name a space only if the user asks for it.\n"
+        return note + read(scope)
 
     def space_to_write(self, space: str | None) -> str | None:
         """None leaves it to the caller's folder."""
@@ -96,7 +101,7 @@ def local_calls(app: Pantheon, *, watched: bool, cwd: str) -> Calls:
     def call_of(ctx: Context) -> Call:
         params = ctx.session.client_params
         relayed = os.fsdecode(unquote_to_bytes((ctx.headers or {}).get(CWD_HEADER, "")))
-        folder = (relayed or cwd).encode(errors="replace").decode()
+        folder = (relayed or folder_among(ROOTS.get(), cwd)).encode(errors="replace").decode()
         caller = Caller(params.client_info.name if params else "", folder, dict(ctx.request_context.meta or {}))
         return Call(app, caller, freshness)
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from pantheon_desktop.server import roots
 from pantheon_desktop.server.address import CWD_HEADER, PATH, Address, running
 
 Message = dict[str, Any]
@@ -22,6 +23,7 @@ _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _CALL_SECONDS = 300
 _FAREWELL_SECONDS = 2
 _INITIALIZED = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+_ROOTS_REQUEST = {"jsonrpc": "2.0", "id": "pantheon-roots", "method": "roots/list"}
 
 
 class _GoneError(Exception):
@@ -33,7 +35,10 @@ class Relay:
         """`stand_in` starts a server in this process, for when the app has quit."""
         self._folder = folder
         self._stand_in = stand_in
-        self._cwd = quote(os.fsencode(Path.cwd()))
+        self._cwd = str(Path.cwd())
+        self._has_roots = threading.Event()
+        """Clear while the client has yet to answer which folders it works in."""
+        self._has_roots.set()
         self._handshake: Message | None = None
         self._sessions: dict[Address, dict[str, str]] = {}
         self._connecting, self._writing = threading.Lock(), threading.Lock()
@@ -49,12 +54,16 @@ class Relay:
                 continue
             if not isinstance(message, dict):
                 self._fail(None, -32600, "Send one JSON-RPC object a line.")
+            elif message.get("id") == _ROOTS_REQUEST["id"]:
+                self._take_roots(message)
             elif message.get("method") == "subscriptions/listen":  # It lasts as long as the client does.
                 _in_a_thread(self._listen, message)
             elif message.get("method") == "tools/call":  # It may be slow, and a ping must not wait for it.
                 calls = [*filter(threading.Thread.is_alive, calls), _in_a_thread(self._pass_on, message)]
             else:
                 self._pass_on(message)
+                if message.get("method") in (_INITIALIZED["method"], "notifications/roots/list_changed"):
+                    self._ask_for_roots()
         for call in calls:
             call.join(_FAREWELL_SECONDS)
         for address, headers in self._sessions.items():
@@ -62,7 +71,20 @@ class Relay:
                 if address == running(self._folder):
                     self._request(address, "DELETE", None, headers, _FAREWELL_SECONDS)
 
+    def _ask_for_roots(self) -> None:
+        with contextlib.suppress(LookupError, TypeError):
+            if self._handshake and "roots" in self._handshake["params"]["capabilities"]:
+                self._has_roots.clear()
+                self._write(_ROOTS_REQUEST)
+
+    def _take_roots(self, answer: Message) -> None:
+        with contextlib.suppress(LookupError, TypeError, ValueError, AttributeError):  # The client may have refused.
+            self._cwd = roots.folder_among([root["uri"] for root in answer["result"]["roots"]], str(Path.cwd()))
+        self._has_roots.set()
+
     def _pass_on(self, message: Message) -> None:
+        if message.get("method") == "tools/call":
+            self._has_roots.wait(roots.WAIT_SECONDS)
         reply = self._deliver(message)
         if "id" in message and "method" in message:
             if isinstance(reply, dict) and "jsonrpc" in reply:
@@ -120,7 +142,7 @@ class Relay:
             "authorization": f"Bearer {address.token}",
             "content-type": "application/json",
             "accept": "application/json, text/event-stream",
-            CWD_HEADER: self._cwd,
+            CWD_HEADER: quote(os.fsencode(self._cwd)),
         }
         try:
             with contextlib.closing(http.client.HTTPConnection("127.0.0.1", address.port, timeout=wait)) as connection:

@@ -1,22 +1,28 @@
 """The SDK's server, with leaner tool definitions and errors that say what to send."""
 
+import contextlib
 import functools
 import inspect
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 import anyio
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import Tool, ToolAnnotations
+from mcp.shared.exceptions import MCPError
+from mcp.types import ListRootsRequest, ListRootsResult, Tool, ToolAnnotations
 from pydantic import ValidationError
 
 from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.server import roots
 from pantheon_desktop.text import clip
 
+ROOTS: ContextVar[Sequence[str]] = ContextVar("roots", default=())
+"""Those of the client whose call is being answered."""
 _AT_ONCE, _OF_ONE_TOKEN = {"read": 3, "write": 2, "consult": 16}, 2
 _log = logging.getLogger(__name__)
 
@@ -47,6 +53,7 @@ class Server(MCPServer[None]):
         # The SDK ignores an argument that it does not know, and a misspelt filter would then widen a search unseen.
         if unknown := arguments.keys() - schemas[name]["properties"].keys():
             raise ToolError(f"Unknown argument {clip(min(unknown), 40)}. {_usage(schemas[name])}")
+        ROOTS.set(await _roots_of(context))
         try:
             return await super().call_tool(name, arguments, context)
         except ToolError as error:
@@ -79,6 +86,16 @@ class SharedServer(Server):
                     raise
                 _log.error("A remote call failed: %s", error)
                 raise ToolError("The server has a fault of its own. Its log has the cause.") from None
+
+
+async def _roots_of(context: Any) -> Sequence[str]:
+    """Ask a client on standard input for its roots. Over HTTP a reply is one message, so the relay asks instead."""
+    capabilities = context and not context.headers and context.client_capabilities
+    if capabilities and capabilities.roots:
+        with anyio.move_on_after(roots.WAIT_SECONDS), contextlib.suppress(MCPError, ValidationError):
+            listed = await context.session.send_request(ListRootsRequest(), ListRootsResult)
+            return [str(root.uri) for root in listed.roots]
+    return ()
 
 
 def _usage(schema: dict[str, Any]) -> str:

@@ -2,7 +2,7 @@ import shutil
 import sys
 
 import pytest
-from support import git, stored, texts, view
+from support import git, repository, stored, texts, view
 
 from pantheon_desktop import PantheonError
 from pantheon_desktop.capture.projects import plain_remote
@@ -15,15 +15,6 @@ def spaces_of(app, home, *folders):
         sessions.append((ClaudeTranscript, CodexTranscript, PiTranscript)[number % 3](home, str(folder), str(number)))
         sessions[-1].prompt("Hello")
     return [view(app, session).space for session in sessions]
-
-
-def repository(folder, remote=None):
-    folder.mkdir(parents=True)
-    git(folder, "init")
-    git(folder, "commit", "--allow-empty", "-m", "Start")
-    if remote:
-        git(folder, "remote", "add", "origin", remote)
-    return folder
 
 
 def test_one_folder_under_many_spellings(app, home):
@@ -126,8 +117,8 @@ def test_excluding_a_project_stops_a_session_that_is_under_way(app, session, con
 
 @pytest.mark.parametrize(
     ("folder", "later", "spaces"),
-    [("shop", "org/shop", 1), ("shop", "team/store", 1), ("workspace", "team/unrelated", 2)],
-    ids=["moved", "renamed", "another project at the same path"],
+    [("shop", "org/shop", 1), ("shop", "team/store", 1), ("workspace", "team/store", 1)],
+    ids=["moved", "renamed", "renamed in a folder of another name"],
 )
 def test_a_remote_that_changes(app, home, folder, later, spaces):
     checkout = repository(home / folder, "git@example.com:team/shop.git")
