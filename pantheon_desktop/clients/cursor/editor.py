@@ -3,9 +3,10 @@
 import contextlib
 import functools
 import itertools
+import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -34,7 +35,7 @@ _USER = 1
 def chats(path: Path) -> Iterator[Part]:
     with database(path) as db:
         versions = list(db.execute(_VERSIONS))
-    folders = functools.cache(lambda: _folders(path.parent.parent / "workspaceStorage"))
+    folders = functools.cache(lambda: _folders(path))
     for chat, version in versions:
         yield part(functools.partial(_read, path, chat, folders), chat, version)
 
@@ -58,12 +59,7 @@ def _read(path: Path, chat: str, folders: Callable[[], dict[str, str]]) -> Docum
     bubbles = list(itertools.takewhile(lambda bubble: bubble.get("bubbleId") not in generating, bubbles))
     if not bubbles:
         return None
-    named = (
-        at(bubble, "workspaceProjectDir") or next(iter(bubble.get("workspaceUris") or ()), "") for bubble in bubbles
-    )
-    cwd = folders().get(chat) or unquote(
-        urlsplit(uri).path if "://" in (uri := next(filter(None, map(string, named)), "")) else uri
-    )
+    cwd = _workspace_of(about, path) or folders().get(chat) or _folder_named_in(bubbles)
     start = moment(at(about, "createdAt"))
     entries = [entry for bubble in bubbles for entry in _entries(bubble, start)]
     facts: dict[str, str | int] = {"title": string(at(about, "name"))}
@@ -97,15 +93,55 @@ def _entries(bubble: Json, start: datetime | None) -> Iterator[Entry]:
         yield entry
 
 
-def _folders(storage: Path) -> dict[str, str]:
-    """By chat. Each project's own database lists its chats."""
+def _folders(path: Path) -> dict[str, str]:
+    """Return each chat's folder. Cursor 3 lists all chats in this database. Before, each project listed its own."""
     folders: dict[str, str] = {}
-    for store in storage.glob("*/state.vscdb"):
-        with contextlib.suppress(FormatError, OSError, apsw.Error), database(store) as db:
-            listed = _value(db.execute("SELECT value FROM ItemTable WHERE key = 'composer.composerData'").get)
+    for store in _workspaces(path).glob("*/state.vscdb"):
+        with contextlib.suppress(FormatError, OSError):
             folder = workspace_folder(store.parent)
-            folders |= {string(chat.get("composerId")): folder for chat in objects(at(listed, "allComposers"))}
+            folders |= {string(chat.get("composerId")): folder for chat in _listed(store, "composer.composerData")}
+    for chat in _listed(path, "composer.composerHeaders"):
+        if folder := _workspace_of(chat, path):
+            folders[string(chat.get("composerId"))] = folder
     return folders
+
+
+def _listed(store: Path, key: str) -> list[Json]:
+    with contextlib.suppress(FormatError, OSError, apsw.Error), database(store) as db:
+        return objects(at(_value(db.execute("SELECT value FROM ItemTable WHERE key = ?", (key,)).get), "allComposers"))
+    return []
+
+
+def _workspaces(path: Path) -> Path:
+    return path.parent.parent / "workspaceStorage"
+
+
+def _workspace_of(chat: Json | None, path: Path) -> str:
+    """Return the folder that a chat's `workspaceIdentifier` stands for: by its address, or else by its id."""
+    workspace = at(chat, "workspaceIdentifier")
+    if folder := _path_in(at(workspace, "uri")):
+        return folder
+    if file := _path_in(at(workspace, "configPath")):  # A workspace of several folders.
+        return str(PurePosixPath(file).parent)
+    name = string(at(workspace, "id"))
+    if re.fullmatch(r"[\w-]+", name):
+        with contextlib.suppress(FormatError, OSError):
+            return workspace_folder(_workspaces(path) / name)
+    return ""
+
+
+def _folder_named_in(bubbles: list[Json]) -> str:
+    named = (
+        at(bubble, "workspaceProjectDir") or next(iter(bubble.get("workspaceUris") or ()), "") for bubble in bubbles
+    )
+    return next(filter(None, map(_path_in, named)), "")
+
+
+def _path_in(uri: Any) -> str:
+    """Return the path of an address, which the editor stores as text or in parts."""
+    text = string(uri) or string(at(uri, "external"))
+    path = string(at(uri, "path")) or unquote(urlsplit(text).path if "://" in text else text)
+    return re.sub("^/(?=[a-zA-Z]:)", "", path) or string(at(uri, "fsPath"))
 
 
 def _value(stored: str | bytes | None) -> Any:
