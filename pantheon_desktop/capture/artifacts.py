@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pantheon_desktop.archive import Fence, Reader, Writer
 from pantheon_desktop.capture import cleaning
+from pantheon_desktop.capture.ignored import is_ignored
 from pantheon_desktop.capture.projects import checkout_of, project_at
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import derive_id
@@ -56,13 +57,16 @@ def _read(name: str, cwd: str, within: str, masker: Masker, fence: Fence | None)
     if checkout_of(within) != root:
         raise PantheonError("the session is another project's")
     try:
-        path = (Path(cwd) / name).resolve()
+        named = Path(cwd) / name
+        path = named.resolve()
         if not path.is_relative_to(root) or ".git" in (part.lower() for part in path.relative_to(root).parts):
             raise PantheonError("it is outside the project")
         if fence and project_at(str(path.parent)).space_id not in fence.checkouts:  # A path can change hands.
             raise PantheonError("it is not in a checkout of this token's spaces")
         if not path.is_file():
             raise PantheonError("there is no such file")
+        if any(is_ignored(step, root) for step in (path, *_links_on_the_way(named, root))):
+            raise PantheonError("git ignores it")
         if path.stat().st_size > MAX_BYTES:
             raise PantheonError(f"it is over the limit of {MAX_BYTES >> 10} KB")
         text = path.read_text(encoding="utf-8-sig")
@@ -79,3 +83,9 @@ def _read(name: str, cwd: str, within: str, masker: Masker, fence: Fence | None)
     )
     cleaning.mask(turn, masker)
     return turn
+
+
+def _links_on_the_way(named: Path, root: Path) -> list[Path]:
+    """Return the project's links that a path goes through, each where it really lies."""
+    links = (step.parent.resolve() / step.name for step in (named, *named.parents) if step.is_symlink())
+    return [link for link in links if link.is_relative_to(root)]
