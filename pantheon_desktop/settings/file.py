@@ -1,5 +1,6 @@
 """The settings file: one commented TOML document, with errors that name the line and the fix."""
 
+import contextlib
 import difflib
 import os
 import re
@@ -23,6 +24,7 @@ from pantheon_desktop.settings.values import (
 )
 
 MAX_FILE_BYTES = 1_000_000
+_MEANWHILE = "Nothing is archived or synced until it is back."
 
 
 class SettingsError(PantheonError):
@@ -45,25 +47,33 @@ def _team_variables() -> dict[str, Any]:
 
 
 class SettingsFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, note: Path | None = None) -> None:
+        """`note` is the file that records what the settings hold back, so that their loss is noticed."""
         self.path = path
+        self._note = note
         self._loaded: tuple[str, Settings] | None = None
 
     def load(self) -> Settings:
         """Read the file, which is created with its comments on first use.
 
         Raises:
-            PantheonError: it has a mistake. Carrying on with defaults could archive a project that it excludes.
+            PantheonError: it has a mistake, cannot be read, or was lost while it held something back. Carrying on
+                with defaults could archive a project that it excludes.
         """
         text = self._read()
         if not self._loaded or self._loaded[0] != text:
-            self._loaded = text, self._parse(text)
+            settings = self._parse(text)
+            if not tomllib.loads(text):
+                self._refuse_a_loss("is empty")
+            self._note_restrictions(settings)
+            self._loaded = text, settings
         return self._loaded[1]
 
     def save(self, section: str, values: Mapping[str, Value]) -> None:
         """Set values, or with None clear them, keeping the user's comments and layout."""
         text, _ = self.with_values(section, values)
         write_whole(self.path.resolve(), text.encode())  # Resolved, so that a link into a dotfiles folder stays one.
+        self.load()
 
     def with_values(self, section: str, values: Mapping[str, Value]) -> tuple[str, Settings]:
         """The text and the settings that saving would give."""
@@ -81,15 +91,42 @@ class SettingsFile:
         return text, self._parse(text)
 
     def _read(self) -> str:
-        if not self.path.exists():
-            write_whole(self.path, resource("settings.toml").read_bytes())
-        if self.path.stat().st_size > MAX_FILE_BYTES:
-            raise PantheonError(f"{self.path} is over 1 MB, too large for a settings file. Move it away to start anew.")
         try:
+            if not self.path.exists():
+                self._create()
+            if self.path.stat().st_size > MAX_FILE_BYTES:
+                raise PantheonError(f"{self.path} is over 1 MB, too large for a settings file. Shorten it.")
             return upgraded(self.path.read_text(encoding="utf-8-sig"))
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise self._error(line, "this is not UTF-8 text. Use Save As, and choose the encoding UTF-8") from None
+        except OSError as error:
+            raise PantheonError(f"{self.path} cannot be read: {error.strerror}.\n{_MEANWHILE}") from None
+
+    def _create(self) -> None:
+        """Write the defaults, unless they would stand in for a file that is only away."""
+        if self.path.is_symlink():
+            raise PantheonError(f"{self.path} is a link to {self.path.readlink()}, which is missing.\n{_MEANWHILE}")
+        self._refuse_a_loss("is missing")
+        write_whole(self.path, resource("settings.toml").read_bytes())
+
+    def _refuse_a_loss(self, what_happened: str) -> None:
+        if noted := self._noted_restrictions():
+            raise PantheonError(
+                f"{self.path} {what_happened}, but it {noted}. {_MEANWHILE}\n"
+                "To go on with the defaults instead, put the one line [capture] in it."
+            )
+
+    def _noted_restrictions(self) -> str:
+        if not self._note or not self._note.exists():
+            return ""
+        return self._note.read_text(encoding="utf-8", errors="replace")
+
+    def _note_restrictions(self, settings: Settings) -> None:
+        restrictions = _restrictions_in(settings)
+        with contextlib.suppress(OSError):  # Reading must work on a full or read-only disk.
+            if self._note and restrictions != self._noted_restrictions():
+                write_whole(self._note, restrictions.encode())
 
     def _parse(self, text: str) -> Settings:
         try:
@@ -151,6 +188,16 @@ class SettingsFile:
 
     def _error(self, line: int, advice: str) -> PantheonError:
         return SettingsError(self.path, line, advice)
+
+
+def _restrictions_in(settings: Settings) -> str:
+    """Say what the settings hold back that the defaults would not. The patterns may be secret, and are left out."""
+    kinds = {
+        "excluded projects": bool(settings.exclude),
+        "masked patterns of your own": bool(settings.mask),
+        "turned copies off": not settings.copies.enabled,
+    }
+    return " and ".join(kind for kind, is_set in kinds.items() if is_set)
 
 
 def _unknown(name: str, known: list[str]) -> str:
