@@ -120,7 +120,7 @@ def _clear_memory(archive: Archive, locations: Locations) -> bool:
     from pantheon_desktop.memory.consolidation import drop_stale_vectors
 
     failures = 0
-    team = SettingsFile(locations.settings).load().team
+    team = SettingsFile(locations.settings, locations.settings_note).load().team
     with contextlib.closing(Backing(locations, team, lambda: archive.machine)) as stores:
         for clear in (lambda: drop_stale_vectors(archive, stores.vectors), stores.short.clear):
             try:

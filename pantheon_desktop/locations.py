@@ -30,6 +30,11 @@ class Locations:
         return self.config / "settings.toml"
 
     @property
+    def settings_note(self) -> Path:
+        """What kinds of thing the settings held back when they were last read."""
+        return self.data / "settings-note"
+
+    @property
     def profiles(self) -> Path:
         """The user's own handoff templates."""
         return self.config / "profiles"

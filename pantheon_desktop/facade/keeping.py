@@ -34,7 +34,7 @@ class Keeping:
         """`home` holds all of Pantheon's own state, as `$PANTHEON_HOME` does."""
         self.locations = Locations.find(home)
         self.locations.create()
-        self._settings = SettingsFile(self.locations.settings)
+        self._settings = SettingsFile(self.locations.settings, self.locations.settings_note)
         self._archive = Archive(self.locations)
         self._originals = Originals(self._archive, self.locations)
         self._watcher: Watcher | None = None

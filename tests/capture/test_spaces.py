@@ -112,7 +112,7 @@ def test_an_excluded_project_is_not_archived_until_it_is_let_in(app, home, confi
     configure(f"[capture]\nexclude = ['{pattern}']")
     assert (app.scan().excluded, [session.title for session in app.sessions()]) == (1, ["Public"])
     assert b"Confidential" not in stored(app)
-    configure("")
+    configure("[capture]")
     assert app.scan().turns == 1
 
 
@@ -144,5 +144,5 @@ def test_a_session_is_not_archived_while_it_is_in_an_excluded_project(app, home,
         session.prompt(f"In {session.cwd}")
     configure("[capture]\nexclude = ['/w/acme']")
     assert texts(app, session, "prompt") == ["In /w", "In /w/other"]
-    configure("")
+    configure("[capture]")
     assert texts(app, session, "prompt") == ["In /w", "In /w/acme", "In /w/other"]

@@ -145,7 +145,7 @@ def test_an_upgrade_brings_back_nothing_that_was_redacted(app, claude, monkeypat
         app.scan()
         configure("[capture]\nmask = ['kestrel-\\d+']")
         app.redact()
-    configure("")
+    configure("[capture]")
     assert "could bring back text that you redacted" in str(app.scan())
     assert texts(app, claude, "reply") == ["The code is [masked:custom]."]
     assert not [file for file in app.locations.vault.rglob("*.jsonl") if b"kestrel" in file.read_bytes()]
