@@ -146,7 +146,13 @@ NAMED: dict[str, tuple[Callable[..., object], tuple[str, ...], dict[str, Callabl
     "vaults": (
         Connection,
         ("remote",),
-        {"remote": _remote, "login": _one_of("token", "git", "gh"), "user": _text, "public": _switch},
+        {
+            "remote": _remote,
+            "login": _one_of("token", "git", "gh"),
+            "user": _text,
+            "public": _switch,
+            "private": _switch,
+        },
     ),
     "providers": (
         ModelProvider,

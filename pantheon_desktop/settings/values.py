@@ -57,6 +57,8 @@ class Connection:
     user: str = ""
     public: bool = False
     """The user insisted on it, although anyone can read it."""
+    private: bool = False
+    """The user says that it is private, which counts where Pantheon cannot tell."""
 
 
 @dataclass(frozen=True)
