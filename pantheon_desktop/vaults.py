@@ -2,9 +2,8 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 from pantheon_desktop import credentials, forgetting, naming
 from pantheon_desktop.archive import Archive, DamagedIndexError, Progress, no_progress
@@ -21,6 +20,7 @@ from pantheon_desktop.sync.failures import NotFoundError
 from pantheon_desktop.sync.ledger import Ledger, SyncReport
 from pantheon_desktop.sync.login import Login, LoginError
 from pantheon_desktop.sync.remote import REFS, UnreachableError
+from pantheon_desktop.sync.synced_folders import refuse_overlap
 from pantheon_desktop.vault.git import Git
 
 
@@ -76,13 +76,15 @@ class Vaults:
         user: str = "",
         create: bool = False,
         public: bool = False,
+        private: bool = False,
         spaces: Sequence[str] = (),
         keep_local: Sequence[str] = (),
     ) -> VaultView:
         """Check a git URL, a folder or `rclone:REMOTE:PATH`, and save it. Nothing is sent until the next sync.
 
         With no token it tries git's own login, then gh's. `create` makes a private repository on GitHub, and `public`
-        accepts one that anyone can read. `spaces` are moved into it and `keep_local` out of it, before any sync.
+        accepts one that anyone can read. `private` is the user's word for one whose privacy cannot be checked.
+        `spaces` are moved into it and `keep_local` out of it, before any sync.
         """
         address = parse(remote)
         self.leaving(remote, name, spaces, keep_local)  # A mistake fails before anything is created.
@@ -91,20 +93,27 @@ class Vaults:
             raise PantheonError("A token is for an https address. This one needs none.")
         self._archive.seal_and_commit("Archive new turns")
         with self._archive.lock("sync"):
-            accepted = self._first_accepted(name, address, user or address.user, given, create=create, public=public)
+            previous = self._settings.load().vaults.get(name)
+            was_confirmed = bool(previous and previous.private and previous.remote == address.text)
+            wanted = Connection(
+                address.text, user=user or address.user, public=public, private=private or was_confirmed
+            )
+            accepted = self._first_accepted(name, address, wanted, given, create=create)
             if accepted.source == "token" and address.is_http:
                 credentials.store_secret(login.key_name(address), accepted.token, login.variable_for(name))
             self._place(spaces, name)
             self._place(keep_local, LOCAL)
             source = accepted.source if accepted.source in ("git", "gh") else "token"
-            connection = Connection(address.text, source if address.is_http else "git", accepted.user, public)
-            previous = self._settings.load().vaults.get(name)
-            unusual = {key: value for key, value in asdict(connection).items() if value != getattr(Connection(""), key)}
-            self._settings.save("vaults", {name: unusual})
+            self._save(name, replace(wanted, login=source if address.is_http else "git"))
             self._ledger.clear(name)
         if previous and previous.login == "token" and (previous.remote, "token") != (address.text, source):
             credentials.delete_secret(login.key_name(parse(previous.remote)))
         return next(vault for vault in self.all() if vault.name == name)
+
+    def confirm_private(self, name: str = DEFAULT_VAULT) -> None:
+        """Record the user's word that a vault's repository is private. One that proves public is still refused."""
+        self._save(name, replace(self._connections([name])[name], private=True))
+        self._ledger.ask_for_a_sync()
 
     def disconnect(self, name: str = DEFAULT_VAULT) -> None:
         """Its spaces stay on this machine, and the remote keeps what it has. Its token leaves the keyring."""
@@ -166,19 +175,24 @@ class Vaults:
         return report
 
     def _exchange(self, name: str, connection: Connection) -> Exchange:
-        saved = login.saved_login(name, connection, parse(connection.remote))
+        address = parse(connection.remote)
+        refuse_overlap(address, self._locations)  # Either folder may have moved since it was connected.
+        saved = login.saved_login(name, connection, address)
         return Exchange(self._archive, self._ledger, name, connection, saved)
 
-    def _first_accepted(
-        self, name: str, address: Address, user: str, token: str, *, create: bool, public: bool
-    ) -> Login:
+    def _save(self, name: str, connection: Connection) -> None:
+        unusual = {key: value for key, value in asdict(connection).items() if value != getattr(Connection(""), key)}
+        self._settings.save("vaults", {name: unusual})
+
+    def _first_accepted(self, name: str, address: Address, wanted: Connection, token: str, *, create: bool) -> Login:
+        user = wanted.user
         failures: list[PantheonError] = []
         for candidate in login.candidates(name, address, user, token, Git(self._archive.vault.root), for_api=create):
             try:
                 if create:
                     forge.create_private(address, candidate.token)
                 plain = Login(address, user=user) if candidate.source == "git" else candidate
-                Exchange(self._archive, self._ledger, name, Connection(address.text, public=public), plain).check()
+                Exchange(self._archive, self._ledger, name, wanted, plain).check()
             except (LoginError, NotFoundError) as error:
                 failures.append(error)
             else:
@@ -191,8 +205,7 @@ class Vaults:
         for other, connection in self._settings.load().vaults.items():
             if other != name and parse(connection.remote).is_same_place(address):
                 raise PantheonError(f"That is the vault {other} already. Each vault needs a place of its own.")
-        if address.kind == "folder" and Path(address.path).resolve().is_relative_to(self._archive.vault.root.resolve()):
-            raise PantheonError("That is this machine's own vault. Give a folder that your other machines see.")
+        refuse_overlap(address, self._locations)
 
     def _connections(self, names: Sequence[str]) -> dict[str, Connection]:
         """The default one first, as it says where the others' spaces belong."""

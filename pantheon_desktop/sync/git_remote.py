@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.settings import DEFAULT_VAULT, Connection
 from pantheon_desktop.sync import forge
 from pantheon_desktop.sync.failures import explain
 from pantheon_desktop.sync.login import Login
@@ -22,18 +23,19 @@ _MAIN, _SCRATCH = "refs/heads/main", "refs/heads/pantheon-purge"
 
 
 class GitRemote:
-    def __init__(self, git: Git, vault: str, login: Login, *, may_be_public: bool) -> None:
+    def __init__(self, git: Git, vault: str, login: Login, connection: Connection) -> None:
         self._git = git
         self._login = login
         self._url = login.address.text
         self._ref = f"{REFS}/{vault}/tip"
-        self._may_be_public = may_be_public
+        self._vault = vault
+        self._connection = connection
         self._branch = self._tip = ""
         self._files: Tree = {}
 
     def check(self) -> None:
         self._find_tip()
-        self._refuse_if_public()
+        self._require_privacy("connect with --private")
         self.fetch()
 
     def fetch(self) -> Offer:
@@ -49,7 +51,8 @@ class GitRemote:
         return Offer(dict(self._files))
 
     def send(self, files: Tree, unwanted: set[str]) -> int:
-        self._refuse_if_public()
+        name = "" if self._vault == DEFAULT_VAULT else f" {self._vault}"
+        self._require_privacy(f"run `pantheon vault confirm-private{name}`")
         self._branch = self._branch or self._unborn_branch()
         *first, last = batches(self._git, files, PUSH_BYTES)
         for batch in first:
@@ -57,6 +60,9 @@ class GitRemote:
         # Only with the last, which has the tombstones and comes after all that replaces these.
         self._advance({path: blob for path, blob in self._files.items() if path not in unwanted} | last)
         return len(unwanted)
+
+    def tidy(self, unwanted: set[str]) -> None:
+        """The host packs its own repository."""
 
     def purge(self, is_unwanted: Callable[[str], bool]) -> None:
         self._git.delete_refs(self._git.refs(self._ref.rpartition("/")[0]).keys() - {self._ref})  # Of a former remote.
@@ -103,11 +109,15 @@ class GitRemote:
         plain = ("--quiet", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
         self._online("push", *plain, *options, "--", self._url, refspec)
 
-    def _refuse_if_public(self) -> None:
-        if not self._may_be_public and forge.is_public(self._login):
-            raise forge.PublicError(
-                f"{self._url} is public: anyone could read your sessions.\n"
-                "Make it private, or connect with --public if that is what you want."
+    def _require_privacy(self, how_to_confirm: str) -> None:
+        """Raise unless the repository is private, or the user has answered for it."""
+        if self._connection.public:
+            return
+        doubt = forge.doubt_about_privacy(self._login)
+        if doubt and not self._connection.private:
+            raise forge.UnknownPrivacyError(
+                f"Nothing is sent to {self._url}, as Pantheon cannot tell whether it is private: {doubt}.\n"
+                f"If only the right people can read it, {how_to_confirm}."
             )
 
     def _online(self, *arguments: str, timeout: float = _TRANSFER_SECONDS) -> str:

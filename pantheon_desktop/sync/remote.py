@@ -36,6 +36,9 @@ class Remote(Protocol):
     def send(self, files: Tree, unwanted: set[str]) -> int:
         """Add files to what was fetched, in their order. Returns how many unwanted ones it could take away."""
 
+    def tidy(self, unwanted: set[str]) -> None:
+        """After all is sent, keep it cheap to read. The unwanted files need not be carried along."""
+
     def purge(self, is_unwanted: Callable[[str], bool]) -> None:
         """Rewrite what was fetched, so that its past holds no such file either."""
 

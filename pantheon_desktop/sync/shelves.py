@@ -2,6 +2,8 @@
 
 import contextlib
 import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -27,12 +29,12 @@ class Shelf(Protocol):
     def list(self) -> dict[str, int]:
         """The size of each bundle."""
 
-    def get(self, path: str, into: Path) -> bool:
-        """False if it cannot be had just now."""
+    def read(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        """Each path with its content, leaving out those that cannot be had just now."""
 
     def put(self, file: Path, path: str) -> None: ...
 
-    def remove(self, path: str) -> None: ...
+    def remove(self, paths: Sequence[str]) -> None: ...
 
 
 class Folder:
@@ -60,14 +62,13 @@ class Folder:
                     sizes[file.relative_to(self._root).as_posix()] = file.stat().st_size
         return sizes
 
-    def get(self, path: str, into: Path) -> bool:
-        try:
-            source = (self._root / path).open("rb")
-        except OSError:  # Such as a placeholder for a file that is still in the cloud.
-            return False
-        with source, into.open("wb") as copy:
-            shutil.copyfileobj(source, copy)
-        return True
+    def read(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        for path in paths:
+            try:
+                content = (self._root / path).read_bytes()
+            except OSError:  # Such as a placeholder for a file that is still in the cloud.
+                continue
+            yield path, content
 
     def put(self, file: Path, path: str) -> None:
         target = self._root / path
@@ -81,8 +82,9 @@ class Folder:
         finally:
             unfinished.unlink(missing_ok=True)
 
-    def remove(self, path: str) -> None:
-        (self._root / path).unlink(missing_ok=True)
+    def remove(self, paths: Sequence[str]) -> None:
+        for path in paths:
+            (self._root / path).unlink(missing_ok=True)
 
 
 class _Listed(msgspec.Struct, rename="pascal"):
@@ -102,25 +104,30 @@ class Rclone:
         listed = self._run("lsjson", *options, "--include=*.bundle*", self._root)
         return {entry.path: entry.size for entry in msgspec.json.decode(listed or b"[]", type=list[_Listed])}
 
-    def get(self, path: str, into: Path) -> bool:
-        self._run("copyto", self._at(path), str(into))
-        return into.is_file()
+    def read(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        with tempfile.TemporaryDirectory() as folder:
+            self._run_on(paths, "copy", self._root, folder)
+            yield from Folder(Path(folder)).read(paths)
 
     def put(self, file: Path, path: str) -> None:
         self._run("copyto", str(file), self._at(path))
 
-    def remove(self, path: str) -> None:
-        self._run("deletefile", self._at(path))
+    def remove(self, paths: Sequence[str]) -> None:
+        self._run_on(paths, "delete", self._root)
 
     def _at(self, path: str) -> str:
         return self._root + ("" if self._root.endswith(":") else "/") + path
 
-    def _run(self, *arguments: str) -> bytes:
+    def _run_on(self, paths: Sequence[str], *arguments: str) -> None:
+        """Run one command for all these files, as each start of rclone logs in anew."""
+        self._run(*arguments, "--files-from-raw=-", stdin="".join(f"{path}\n" for path in paths).encode())
+
+    def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         """Nothing, for what is not there."""
         if not (program := shutil.which("rclone")):
             raise PantheonError("rclone is not installed.\nInstall it, and set the remote up with `rclone config`.")
         command = [program, "--ask-password=false", "--retries=1", "--low-level-retries=3", "--quiet", *arguments]
-        result = processes.run(command, timeout=_RCLONE_SECONDS)
+        result = processes.run(command, stdin, timeout=_RCLONE_SECONDS)
         if result.returncode in (0, *_RCLONE_NOT_FOUND):
             return b"" if result.returncode else result.stdout
         said = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
