@@ -69,6 +69,7 @@ class Exchange:
                 if attempt == _ATTEMPTS:
                     raise
                 time.sleep(random.uniform(0, 0.1 * 2**attempt))
+        self._remote.tidy(unwanted)
         with self._archive.history():
             self._git.compact()
 
@@ -80,7 +81,7 @@ class Exchange:
 
     def _open(self, address: Address, login: Login, connection: Connection) -> Remote:
         if address.kind == "git":
-            return GitRemote(self._git, self._vault, login, may_be_public=connection.public)
+            return GitRemote(self._git, self._vault, login, connection)
         shelf = Folder(Path(address.path)) if address.kind == "folder" else Rclone(address.path)
         return BundleRemote(self._git, self._vault, shelf, self._archive.machine)
 
