@@ -1,6 +1,7 @@
 """The commands for vaults, sync and forgetting."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -36,6 +37,7 @@ def vault(context: click.Context, as_json: bool) -> None:
 @click.option("--user", default="", help="The user name that goes with the token, where the host wants one.")
 @click.option("--create", is_flag=True, help="Create it on GitHub, as a private repository.")
 @click.option("--public", is_flag=True, help="Accept a repository that anyone can read.")
+@click.option("--private", is_flag=True, help="Say that it is private, where Pantheon cannot check that.")
 @click.option("--space", "spaces", multiple=True, metavar="NAME", help="Move a space into it. Repeatable.")
 @click.option("--keep-local", multiple=True, metavar="NAME", help="Keep a space out of every vault. Repeatable.")
 @yes_option
@@ -47,6 +49,7 @@ def connect(
     user: str,
     create: bool,
     public: bool,
+    private: bool,
     spaces: tuple[str, ...],
     keep_local: tuple[str, ...],
     yes: bool,
@@ -56,6 +59,8 @@ def connect(
 
     With no token it uses git's own login, or else gh's.
     """
+    from pantheon_desktop.sync.forge import UnknownPrivacyError
+
     app = open_app()
     token = read_secret("Token") if with_token else None
     with progress_line("Archiving") as progress:
@@ -67,15 +72,30 @@ def connect(
             confirm(printable(f"{name} is connected to {before.remote}. Replace that? (--name adds another vault)"))
         else:
             confirm("Connect? (--keep-local NAME holds a space back)")
-    view = app.vaults.connect(
-        remote, name, token=token, user=user, create=create, public=public, spaces=spaces, keep_local=keep_local
+    attempt = partial(
+        app.vaults.connect, remote, name, token=token, user=user, create=create, spaces=spaces, keep_local=keep_local
     )
+    try:
+        view = attempt(public=public, private=private)
+    except UnknownPrivacyError as doubt:
+        if not may_ask(yes):
+            raise
+        confirm(printable(str(doubt).partition("\n")[0]) + " Can only the right people read it?")
+        view = attempt(private=True)
     instead = f", in the place of {before.remote}" if before and before.remote != view.remote else ""
     lines = [
         printable(f"Connected {name} to {view.remote}{instead}"),
         *([] if may_ask(yes) else _leaving(name, view.spaces)),
     ]
     output.emit(view, as_json, lambda _: [*lines, "Run `pantheon sync`, or leave it to the running app."])
+
+
+@vault.command("confirm-private")
+@click.argument("name", default=DEFAULT_VAULT)
+def confirm_private(name: str) -> None:
+    """Say that a vault's repository is private, where Pantheon cannot check that."""
+    open_app().vaults.confirm_private(name)
+    click.echo(f"{name} is sent to from the next sync on, unless it proves to be public.")
 
 
 @vault.command()

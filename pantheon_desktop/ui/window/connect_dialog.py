@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFileDialog, QLineE
 from pantheon_desktop.facade.whole import Pantheon
 from pantheon_desktop.settings import DEFAULT_VAULT, LOCAL
 from pantheon_desktop.sync.address import parse
-from pantheon_desktop.sync.forge import PublicError
+from pantheon_desktop.sync.forge import PublicError, UnknownPrivacyError
 from pantheon_desktop.text import counted, one_line
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.lanes import Lane
@@ -54,7 +54,9 @@ class ConnectDialog(QDialog):
         self._leaving = parts.label(bold=True)
         self._list = parts.contents("Spaces that will leave this machine")
         self._public, self._mistake = QCheckBox("Use it although anyone can read it"), mistake_label()
+        self._private = QCheckBox("It is private: only the right people can read it")
         self._public.hide()
+        self._private.hide()
         self._connect = parts.button("Connect and sync", self._try, "primary")
         self._connect.setDefault(True)
         later = "Each new project goes there too, unless you move it." if name == DEFAULT_VAULT else ""
@@ -65,7 +67,8 @@ class ConnectDialog(QDialog):
             _field("Address", parts.row(self._address, self._browse), self._hint),
             self._login,
             *(self._leaving, card, *[parts.label(later, tone="muted", scale=0.92)] * bool(later)),
-            *(self._mistake, self._public, parts.row(1, parts.button("Cancel", self.reject), self._connect)),
+            *(self._mistake, self._public, self._private),
+            parts.row(1, parts.button("Cancel", self.reject), self._connect),
             margins=(20, 18, 20, 16),
             gap=10,
         )
@@ -121,14 +124,15 @@ class ConnectDialog(QDialog):
             token=self._token.text() if place == _GIT else None,
             create=self._create.isChecked() and place == _GIT,
             public=self._public.isChecked(),
+            private=self._private.isChecked(),
             spaces=[space.name for space in ticked if space.vault != name],
             keep_local=[space.name for space in self._spaces if space.vault == name and space not in ticked],
         )
 
-        def work() -> PublicError | None:
+        def work() -> PublicError | UnknownPrivacyError | None:
             try:
                 connect()
-            except PublicError as error:
+            except (PublicError, UnknownPrivacyError) as error:
                 return error
             return None
 
@@ -136,10 +140,11 @@ class ConnectDialog(QDialog):
         self._set_busy(True)
         self._lane.order(work, self._finish)
 
-    def _finish(self, refusal: PublicError | None) -> None:
+    def _finish(self, refusal: PublicError | UnknownPrivacyError | None) -> None:
         if refusal:
             self._show_failure(str(refusal).partition("\n")[0])
-            self._public.show()
+            self._public.setVisible(isinstance(refusal, PublicError))
+            self._private.setVisible(isinstance(refusal, UnknownPrivacyError))
         else:
             self.accept()
 
