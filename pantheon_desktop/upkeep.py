@@ -23,6 +23,7 @@ from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.settings import LOCAL, Settings
 from pantheon_desktop.sync.ledger import Ledger, SyncReport
+from pantheon_desktop.sync.synced_folders import MOVE_IT, synced_folder_around
 from pantheon_desktop.text import counted, one_line, short_size
 from pantheon_desktop.vault.git import require_git
 
@@ -91,6 +92,7 @@ def problems(
         found.append(Problem("error", "The vault cannot be read", str(error)))
     found += _of_the_watcher(locations)
     with contextlib.suppress(PantheonError):  # A mistake in the settings is listed already.
+        found += _of_a_synced_home(locations, settings())
         found += _of_sync(Ledger(locations).last(settings()))
     # One cause can stop several things. An error's advice is its cause, and the first to name it is the most exact.
     causes = [problem.advice if problem.severity == "error" else problem.title for problem in found]
@@ -189,6 +191,12 @@ def _of_held_spaces(archive: Archive) -> Iterator[Problem]:
                     "Another machine made it local, so it no longer syncs. Move it to `local` here too, or to a vault."
                 )
                 yield Problem("note", f"The space “{one_line(name, 60)}” stays on this machine", advice)
+
+
+def _of_a_synced_home(locations: Locations, settings: Settings) -> Iterator[Problem]:
+    if synced := synced_folder_around(locations, settings):
+        advice = "All that it holds is uploaded, local spaces and earlier unmasked copies too. No new copies are made. "
+        yield Problem("warning", f"Pantheon's own folder is synced with {synced}", advice + MOVE_IT)
 
 
 def _of_sync(reports: Mapping[str, SyncReport | None]) -> Iterator[Problem]:

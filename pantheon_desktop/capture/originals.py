@@ -26,6 +26,7 @@ from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.records import Session
 from pantheon_desktop.settings import Settings
+from pantheon_desktop.sync.synced_folders import synced_folder_around
 
 COPIES_NOTICE = (
     "Pantheon also keeps a private copy of each session file, so that it can restore one that an agent deletes. "
@@ -55,11 +56,14 @@ class Copy(msgspec.Struct):
 class Originals:
     def __init__(self, archive: Archive, locations: Locations) -> None:
         self._archive = archive
+        self._locations = locations
         self._folder = locations.originals
 
     def keep(self, sources: Sequence[Source], settings: Settings) -> None:
         """Bring the copies up to date with these sources, which are archived, and with the settings."""
         limit = settings.copies.megabytes * 10**6 * settings.copies.enabled
+        if synced_folder_around(self._locations, settings):
+            sources = ()  # Copies are not masked, so none is written where it would be uploaded.
         with self._listed() as copies:
             with self._archive.reading() as reader:
                 barred = _forgotten(reader) | _excluded(reader, settings)

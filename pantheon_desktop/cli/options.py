@@ -33,7 +33,10 @@ def open_keeper() -> "Keeping":
 def copies_notice(app: "Keeping") -> list[str]:
     """What to say before the first copy is made."""
     from pantheon_desktop.capture.originals import COPIES_NOTICE
+    from pantheon_desktop.sync.synced_folders import MOVE_IT, synced_folder_around
 
+    if synced := synced_folder_around(app.locations, app.settings()):
+        return [f"Pantheon's folder is synced with {synced}, so it makes no copies of session files. {MOVE_IT}"]
     is_first = app.settings().copies.enabled and not app.locations.originals.exists()
     return [f"{COPIES_NOTICE} For none, set `enabled = false` under [copies] in {app.locations.settings}"] * is_first
 
