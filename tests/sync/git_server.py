@@ -21,6 +21,8 @@ class GitServer(ThreadingHTTPServer):
         self.public = self.offline = False
         self.status = None
         """Answer every request with this."""
+        self.for_strangers = None
+        """The status and headers for a request with no login. With a status of None it gets no answer."""
         self.before_a_push = lambda: None
         self.created, self.pushes, self.arguments_seen = [], [], b""
         root.mkdir()
@@ -62,6 +64,9 @@ class _Handler(BaseHTTPRequestHandler):
         password = base64.b64decode(given[6:]).decode().partition(":")[2] if given.startswith("Basic ") else given[7:]
         if server.status:
             self._answer(server.status)
+        elif server.for_strangers and not given and not path.startswith("/sign-in"):
+            if server.for_strangers[0]:
+                self._answer(*server.for_strangers)
         elif password != server.token and not (server.public and "upload-pack" in self.path):
             self._answer(401, {"WWW-Authenticate": 'Basic realm="git"'})
         elif path == "/api/v3/user":
