@@ -1,5 +1,7 @@
 """Vaults, forgetting and starting at login, in the window and the tray."""
 
+import sys
+
 import pytest
 from support import git, uses_the_registry
 from test_pages import go_to
@@ -34,6 +36,24 @@ def test_a_folder_is_connected_with_one_space_held_back(user, app, tmp_path):
     user.click("Disconnect default")
     user.click("Disconnect")
     user.until(lambda: not app.settings().vaults)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for ssh is a shell script")
+def test_a_server_whose_privacy_is_unknown_takes_the_users_word(user, app, tmp_path, monkeypatch):
+    git(tmp_path, "init", "--bare", "remote.git")
+    (tmp_path / "ssh").write_text('#!/bin/sh\nfor last; do :; done\nexec sh -c "$last"\n')
+    (tmp_path / "ssh").chmod(0o755)
+    monkeypatch.setenv("GIT_SSH_COMMAND", str(tmp_path / "ssh"))
+    go_to(user, "Vaults")
+    user.click("Connect default")
+    user.sees("4 spaces will leave this machine")
+    user.find("Address").setText(f"me@nas.invalid:{tmp_path}/remote.git")
+    user.click("Connect and sync")
+    user.sees("cannot tell whether it is private")
+    user.click("It is private: only the right people can read it")
+    user.click("Connect and sync")
+    user.sees("Synced just now")
+    assert app.settings().vaults["default"].private
 
 
 def test_the_tray_shows_trouble_once_and_its_end(start_tray, app, claude, tmp_path):

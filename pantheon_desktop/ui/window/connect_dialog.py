@@ -57,6 +57,7 @@ class ConnectDialog(QDialog):
         self._private = QCheckBox("It is private: only the right people can read it")
         self._public.hide()
         self._private.hide()
+        self._address.textChanged.connect(lambda: self._private.setChecked(False))  # It is said of one address.
         self._connect = parts.button("Connect and sync", self._try, "primary")
         self._connect.setDefault(True)
         later = "Each new project goes there too, unless you move it." if name == DEFAULT_VAULT else ""
