@@ -1,0 +1,151 @@
+"""Judges how strongly a name, such as `DB_PASSWORD_READONLY` or `showPassword`, says that its value is a secret."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+from pantheon_desktop.masking.values import is_label, is_literal, looks_generated, looks_like_password, looks_random
+
+
+class Evidence(Enum):
+    """What a name says of its value. The less it says, the more the value itself must look like a secret."""
+
+    SURE = auto()  # DB_PASSWORD
+    LIKELY = auto()  # showPassword, password_billing
+    POSSIBLE = auto()  # token, STRIPE_KEY
+    FAINT = auto()  # key, salt
+    NONE = auto()  # PASSWORD_FILE, next_page_token
+
+
+_KINDS_OF_KEY = (
+    "api|access|secret|private|priv|auth|encryption|signing|master|license|subscription|client|app|shared|account"
+)
+# An RE2 pattern for a name from its telling word to its end. `evidence` has the last say.
+NAME_END = (
+    rf"(?:(?i:pass(?:word|wd|phrase|code)?|pwd|psk|secret|token|cred(?:ential)?s?|(?:{_KINDS_OF_KEY})[_-]?key)"
+    r"|_KEY|_auth|_AUTH|_PAT|_PW|_pw|_PIN|_SALT|PHPSESSID|JSESSIONID)(?:[_A-Z0-9-][\w-]*)?"
+)
+
+_LONGEST_NAME = 80
+_NAME_BACKWARDS = re.compile(rb"[\w.-]*")
+_ESCAPES = (b"\\n", b"\\r", b"\\t")
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+# These read a name in lower case, with _ between its words.
+_SURE = re.compile(
+    r"(?:pass_?(?:word|wd|phrase|code)|secret(?:_?access)?(?:_?key)?|(?:api|access|encryption|master|shared)_?key|psk"
+    r"|(?:db|smtp|mail|user|admin|root|store|key|ssh|ftp|redis|mysql|pg|wifi|require|auth|proxy)_?(?:pass|pwd?)"
+    r"|(?:api|auth|access|refresh|bearer|bot|private|github)_?token)(?![a-z])"
+)
+_SURE_AS_WRITTEN = re.compile(r"_(?:PASS|PW|TOKEN)$|[A-Z]_PWD$|^Pwd$|^TOKEN$|CLI_AUTH$")
+_POSSIBLE = re.compile(
+    rf"(?:token|(?<![a-z])(?:pass|pwd?|pat|pin|cred(?:ential)?s?)|_auth|(?:{_KINDS_OF_KEY})_?key)(?![a-z])"
+)
+_FAINT = re.compile(r"(?:key|salt|pepper|seed|auth|bearer|jwt|hmac|phpsessid|jsessionid)(?![a-z])")
+_HARMLESS = re.compile(
+    r"(?:page|next|continuation|cancel|cancellation|sync|[be]os|pad|unk|sep|cls|mask|start|end|stop|max)_?token"
+    r"|(?:cache|public|pub|publishable|idempotency|primary|partition|sort|storage|gpg|foreign|row|object|host|site"
+    r"|session|dedupe?|routing|lookup)_?key|public_key_token|^no_"
+)
+# A name with one of these after its telling word holds a fact about the secret.
+_FACTS = frozenset(
+    """
+    file filename path dir url uri endpoint host port name names id ids arn ref env var prefix suffix header field
+    param label placeholder hint text title message msg error description help prompt type kind format method mode
+    length len size min max count limit usage budget index ttl timeout expiry expires expiration lifetime age at time
+    date policy pattern regex rule rules strength hash hashed hasher digest algorithm alg encoding version class
+    selector icon color style enabled required stdin command cmd provider store source location address fingerprint
+    """.split()
+)
+# A name with only these after its telling word says as much as it would without them.
+_VARIANTS = frozenset(
+    """
+    prod production dev development staging stage test qa uat local live sandbox value base data b plain plaintext
+    raw old new current previous default primary secondary backup readonly ro rw read write only admin root user
+    replica master main v string str
+    """.split()
+)
+# A name with one of these before its telling word is usually a label, a switch or an action.
+_ACTIONS = frozenset(
+    """
+    show hide toggle reveal forgot forgotten reset change update edit enter confirm repeat retype copy generate
+    invalid wrong incorrect missing weak empty expired is has have use uses needs allow ask remember validate verify
+    label placeholder error err msg btn button title on handle existing
+    """.split()
+)
+_CONSTANT = re.compile(rb"[A-Z0-9_]+_(?:PASS|PASSWORD|PWD|SECRET|TOKEN|KEY)")
+_ROUTE = re.compile(rb"[.~]{0,2}/[a-z._/:-]+$|https?://")
+
+
+def name_start(data: bytes, inside: int) -> int:
+    """Where the name that reaches this position begins."""
+    backwards = _NAME_BACKWARDS.match(data[max(0, inside - _LONGEST_NAME) : inside][::-1])
+    start = inside - (backwards.end() if backwards else 0)
+    # The letter of an escaped line break is no part of the name after it.
+    return start + 1 if 0 < start < inside and data.startswith(_ESCAPES, start - 1) else start
+
+
+def evidence(name: bytes) -> Evidence:
+    """How strongly the name says that its value is a secret."""
+    return _evidence(name[-_LONGEST_NAME:].decode(errors="replace"))
+
+
+def is_secret(name: bytes, value: bytes) -> bool:
+    """Whether a value that is known to be text, and not code, is a secret under this name."""
+    match evidence(name):
+        case Evidence.SURE:
+            return is_literal(value) and not (is_label(value) or _is_a_reference(name, value))
+        case Evidence.LIKELY:
+            return looks_like_password(value)
+        case Evidence.POSSIBLE:
+            return looks_generated(value) and not _is_a_reference(name, value)
+        case Evidence.FAINT:
+            return looks_random(value)
+        case Evidence.NONE:
+            return False
+
+
+def is_constant(value: bytes) -> bool:
+    """Whether the value is the name of a variable that holds a secret."""
+    return bool(_CONSTANT.fullmatch(value))
+
+
+def _is_a_reference(name: bytes, value: bytes) -> bool:
+    """Whether the value is a place or another name, as in `API_KEY = "api_key"`."""
+    if value == name or is_constant(value) or _ROUTE.match(value):
+        return True
+    words = _in_words(value[:_LONGEST_NAME].decode(errors="replace"))
+    is_plain = value.replace(b"_", b"").replace(b"-", b"").isalpha()
+    return is_plain and "_" in words and _in_words(name.decode(errors="replace")).endswith(words)
+
+
+def _in_words(name: str) -> str:
+    return "_".join(_WORDS.findall(name)).lower()
+
+
+@lru_cache(maxsize=4096)
+def _evidence(name: str) -> Evidence:
+    words = _in_words(name)
+    if _HARMLESS.search(words):
+        return Evidence.NONE
+    if found := list(_SURE.finditer(words)):
+        strength = Evidence.SURE
+    elif found := list(_POSSIBLE.finditer(words)):
+        strength = Evidence.SURE if _SURE_AS_WRITTEN.search(name) else Evidence.POSSIBLE
+    elif found := list(_FAINT.finditer(words)):
+        strength = Evidence.POSSIBLE if name.isupper() and "_" in name else Evidence.FAINT
+    else:
+        return Evidence.NONE
+    before, after = words[: found[-1].start()].split("_"), words[found[-1].end() :].split("_")[1:]
+    if _FACTS.intersection(after):
+        return Evidence.NONE
+    if not _VARIANTS.issuperset(after):
+        return _weakened(strength, name)
+    return Evidence.LIKELY if strength is Evidence.SURE and _ACTIONS.intersection(before) else strength
+
+
+def _weakened(strength: Evidence, name: str) -> Evidence:
+    """An unknown suffix may say whose secret it is (`API_KEY_MAPS`), or name something else (`tokenParser`)."""
+    if strength is Evidence.SURE:
+        return Evidence.LIKELY
+    return strength if name.isupper() and "KEY" not in name else Evidence.FAINT

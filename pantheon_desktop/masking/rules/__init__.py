@@ -1,0 +1,32 @@
+"""The built-in rules, most specific first: where two find exactly the same text, the earlier one names it.
+
+A rule's name is written into vaults as `[masked:<name>]`, so a name that was once in use must stay.
+"""
+
+from pantheon_desktop.masking.rules import (
+    assignments,
+    code,
+    commands,
+    files,
+    kubernetes,
+    pairs,
+    private_keys,
+    prose,
+    providers,
+    tables,
+    web,
+)
+
+RULES = (
+    *private_keys.RULES,
+    *providers.RULES,
+    *web.RULES,
+    *commands.RULES,
+    *files.RULES,
+    *assignments.RULES,
+    *code.RULES,
+    *pairs.RULES,
+    *kubernetes.RULES,
+    *tables.RULES,
+    *prose.RULES,
+)

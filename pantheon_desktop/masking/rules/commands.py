@@ -1,0 +1,126 @@
+"""Passwords that programs take as short flags, as plain arguments or from a pipe.
+
+A flag that says what it holds, such as `--password`, is an assignment.
+"""
+
+import re
+from collections.abc import Iterator
+
+from pantheon_desktop.masking.engine import Span, compiled
+from pantheon_desktop.masking.names import NAME_END, is_secret
+from pantheon_desktop.masking.rules.rule import Rule, Test, matching, value_after
+from pantheon_desktop.masking.rules.syntax import BREAK, IN_LINE, QUOTE, WORD_START, read_value
+from pantheon_desktop.masking.values import is_credential, is_literal, looks_like_password
+
+# The rest of one command, which may go on after a backslash, up to the space before an argument.
+_ARGUMENTS = r"(?:[ ](?:[^\n|;&\\]|[;&]\w|\\[^n]|\\\\\\n)*?)?[ \t]"
+_WORD = r"""[^\s"'`\\]+"""
+_USER = r"""[^\s:"']*"""
+
+# For each group of programs, what comes just before the password.
+_FLAGS = {
+    r"(?:docker|podman|buildah|nerdctl|skopeo|oras|registry|az|acr|oc|cf|fly|argocd) login": "-p[ =]?",
+    r"mongo(?:sh|dump|restore|export|import|stat)?|cqlsh|cypher-shell|twine upload|jf": "-p ",
+    r"sshpass|7za?|u?rar": "-p ?",
+    r"(?:redis|valkey|keydb)-(?:cli|benchmark)": "(?:-a|(?i:auth)) ",
+    r"sqlcmd|bcp|osql|isql|mosquitto_[ps]ub|ipmitool|(?:un)?zip": "-P ?",
+    r"ldap(?:search|add|modify|delete|whoami|passwd)|(?:add|find)-(?:generic|internet)-password": "-w ",
+    r"ssh-keygen": "-[NP] ",
+    r"openssl": "(?:-k |pass:)",
+    r"snmp(?:walk|get|set|bulkwalk)": "-[cAX] ",
+    r"smbclient|rpcclient": r"-U ?[\w./\\-]+%",
+    r"xfreerdp|signtool": "/p[: ]",
+    r"mysqladmin": "password ",
+    r"rabbitmqctl": r"(?:add_user|change_password|authenticate_user) \S+ ",
+    r"htpasswd": r"-(?:[a-zA-Z]*(?:n[a-zA-Z]*b|b[a-zA-Z]*n)[a-zA-Z]*|[a-zA-Z]*b[a-zA-Z]* \S+) \S+ ",
+    r"mosquitto_passwd": r"-b (?:-c )?\S+ \S+ ",
+    r"mc (?:alias set|config host add)": r"http\S+ \S+ ",
+    r"nmcli": r"(?:password|wifi-sec\.psk) ",
+    r"wpa_passphrase|net user": r"\S+ ",
+    r"(?:vault|bao|cargo) login|authtoken|ConvertTo-SecureString": "(?:-String )?",
+    r"gh secret set": "(?:-b|--body)[ =]",
+    r"secretsmanager|keyvault secret set": "(?:--secret-string|--value)[ =]",
+    r"kubeadm": "--certificate-key[ =]",
+}
+_TAKES_A_LOGIN = r"curl|wget|https?|xh|lftp|ab|etcdctl"
+_LOGIN_FLAG = r"[ \t](?:-[a-zA-Z]*[uU][ ]*|-[aA] |--(?:proxy-)?user[ =]|--auth[ =])"
+_UP_TO_LOGIN = rf"(?:curl\b|\b(?:{_TAKES_A_LOGIN}) )(?:[^\n&]|&[^\n&]|\\\r?\n)*?{_LOGIN_FLAG}"
+_READS_A_PASSWORD = (
+    r"sudo(?: -\w+)* -\w*S|--?(?:pass(?:word|phrase)?|token|key)-(?:stdin|fd)|--with-token|passwd --stdin|-pass(?:in)? stdin"
+    r"|\| ?(?:sudo )?(?:kinit|cryptsetup|(?:smb|vnc)?passwd|su )|secret (?:set|put|create)|secrets (?:create|versions add)"
+    r"|vercel env add"
+)
+_PRINT = rf"(?:echo|printf)(?: -[ne]+)?(?: {QUOTE}?%s(?:\\+n)?{QUOTE}?)? "
+# As in `find /var/lib/mysql -print` and `docker run --name mysql -p3306:3306`.
+_OTHER_P_OPTION = re.compile(rb"rint[0f]?|erm|ath|rune|[\d.]+:[\d:]+")
+_READER = re.compile(_READS_A_PASSWORD.encode())
+_PIPE = re.compile(rb"""\\{0,7}["']? ?\|[^\n|;&]{0,200}""")
+_ESCAPED_BREAK_AT_END = re.compile(rb"\\{1,4}n$")
+
+
+def _is_argument(value: bytes) -> bool:
+    return is_credential(value) and not value.startswith((b"-", b"/", b"<", b">", b"|", b"&", b"#", b"file://"))
+
+
+def _is_mysql_password(value: bytes) -> bool:
+    return is_credential(value) and not _OTHER_P_OPTION.fullmatch(value)
+
+
+def _flag(programs: str, flag: str, accepts: Test = _is_argument) -> Rule:
+    program = f"{WORD_START}(?:{programs})"
+    # A password with no flag before it could be any word of a sentence about the program.
+    if re.fullmatch(flag, "") or flag.startswith((r"\S", "password")):
+        return value_after("password", f"{program}{_ARGUMENTS}{flag}", looks_like_password, hint=f"{program} ")
+    return value_after("password", f"{program}{_ARGUMENTS}{flag}", accepts, hint=f"{program} ")
+
+
+def _find_piped(data: bytes) -> Iterator[Span]:
+    """Yields what `echo` or `printf` hands to a program that reads a password."""
+    read_to = 0
+    for printing in compiled(_PRINT).finditer(data):
+        if printing.end() < read_to or not (value := read_value(data, printing.end())):
+            continue
+        start, read_to = value.span
+        text = value.text if value.is_quoted else value.text.partition(b"|")[0]
+        pipe = _PIPE.match(data, start + len(text))
+        if pipe and _READER.search(pipe[0]) and is_literal(text := _ESCAPED_BREAK_AT_END.sub(b"", text)):
+            yield start, start + len(text)
+
+
+_SETTERS = (
+    r"ENV|setx?|setenv|set -[a-zA-Z]+|(?:config(?:ure)?|secrets?|env|vars?)[ :](?:set|add|put)|config(?: --\w+)?"
+    r"|CONFIG SET"
+)
+_SETTING = rf"\b(?:{_SETTERS}) {QUOTE}?(?P<name>[\w./:@-]*{NAME_END}|pypi-token\.\w+){QUOTE}? +"
+_SHOWN = rf"(?:echo {QUOTE}?\$\{{?|printenv |cat [\w./~-]*?)(?P<name>\w*{NAME_END})(?:\.txt)?\}}?{QUOTE}?{BREAK}"
+
+
+def _find_settings(data: bytes) -> Iterator[Span]:
+    """Yields the value in `setx API_KEY value`, `npm config set _authToken value` and their like."""
+    for setting in compiled(_SETTING).finditer(data):
+        value = read_value(data, setting.end())
+        if not value or value.text.startswith((b"=", b"-")) or not is_secret(setting[1], value.text):
+            continue
+        if value.is_quoted or looks_like_password(value.text) or setting[0].startswith(b"ENV"):
+            yield value.span
+
+
+RULES = (
+    *(_flag(programs, flag) for programs, flag in _FLAGS.items()),
+    _flag("(?:mysql|mariadb)[a-z-]*", "-p", _is_mysql_password),
+    matching("password", _LOGIN_FLAG + r"\S*:", rf"{_UP_TO_LOGIN}'{_USER}:(?P<secret>[^\n']+)'", is_literal),
+    matching("password", _LOGIN_FLAG + r"\S*:", rf'{_UP_TO_LOGIN}\\*"{_USER}:(?P<secret>[^\n"\\]+)\\*"', is_literal),
+    matching("password", _LOGIN_FLAG + r"\S*:", rf"{_UP_TO_LOGIN}{QUOTE}?{_USER}:(?P<secret>{_WORD})", _is_argument),
+    value_after("password", rf"lftp{_ARGUMENTS}-u [\w.@-]+,", hint="lftp "),
+    Rule("password", _READS_A_PASSWORD, _find_piped),
+    value_after("password", rf"(?:{_READS_A_PASSWORD}){IN_LINE}*?<<< ?", hint="<<<"),
+    matching("password", "chpasswd", rf"\w:(?P<secret>{_WORD}){QUOTE}? ?\| ?(?:sudo )?chpasswd", is_literal),
+    matching("password", "chpasswd", rf"chpasswd ?<<< ?{QUOTE}?[\w.-]+:(?P<secret>{_WORD})", is_literal),
+    Rule("password", rf"(?:{_SETTERS}) \S*{NAME_END}", _find_settings),
+    # A terminal that shows a secret on the line after the command that asked for it.
+    value_after("password", _SHOWN, looks_like_password),
+    value_after("password", rf"base64 (?:-[dD]|--decode)(?:; ?echo)?{BREAK}", looks_like_password),
+    # What CI systems are told to hide.
+    value_after("secret", r"::add-mask::|(?i:issecret=true);?\]"),
+    value_after("secret", rf"::set-(?:output|env) name=[\w-]*{NAME_END}::", looks_like_password),
+)
