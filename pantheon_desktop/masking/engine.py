@@ -10,6 +10,10 @@ Span = tuple[int, int]
 
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
+# A limit, not an allocation. A joint automaton that outgrows it is rebuilt over and over, which is ten times slower.
+_SET_OPTIONS = re2.Options()
+_SET_OPTIONS.log_errors = False
+_SET_OPTIONS.max_mem = 64 << 20
 
 
 @cache
@@ -23,7 +27,7 @@ def compiled(pattern: str) -> Any:
 
 def combined(patterns: Iterable[str]) -> Callable[[bytes], list[int] | None]:
     """Returns a function that tells, in one pass, which of the patterns occur in a text."""
-    pattern_set = re2.Set.SearchSet(_OPTIONS)
+    pattern_set = re2.Set.SearchSet(_SET_OPTIONS)
     for pattern in patterns:
         pattern_set.Add(pattern)
     pattern_set.Compile()

@@ -66,7 +66,7 @@ _NOT_A_PASSWORD = re.compile(
     | [\w./@-]+\.(?:[a-z]{2,4}|[ch]|local)(?::[\d:-]+)?$                              # a file, a host or an address
     | [A-Za-z_][A-Za-z_.]*\d?(?:\(|\[|::|->|=[^=]) | [a-z_]+\d?\.[a-z_][A-Za-z_.]*\d?$  # code
     | [A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$                                                  # a variable
-    | \d[\d.:/T-]*(?:[A-Za-z]{1,3})?$                                                 # a date, a size or a version
+    | v?\d[\d.:/T-]*(?:[A-Za-z]{1,3})?$                                               # a date, a size or a version
     """,
     re.VERBOSE,
 )

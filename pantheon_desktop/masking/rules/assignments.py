@@ -30,6 +30,7 @@ _FLAG = r"""(?:--|[ "']-)[\w.-]*"""
 _FAINT_NAME = r"(?i:key|salt|pepper|seed|auth|bearer|jwt|hmac|\bpw)\d?"
 _LONG_VALUE = r"""b?\\*["']?[\w+/-]*\d[\w+/-]*[A-Za-z]\d"""
 _HEAD = rf"{NAME_END}{_OPERATOR}|{_FLAG}(?:{NAME_END}|-key|-auth|pw)(?:{_FLAG_GAP})"
+_HINT = rf"{NAME_END}{_OPERATOR}|(?:{NAME_END}|-key|-auth|-pw)(?:{_FLAG_GAP})"
 _FAINT_HEAD = rf"{_FAINT_NAME}{_OPERATOR}"
 _HEAD_PARTS = re.compile(rb"""[ "']?([\w.-]+)(.*)""", re.DOTALL)
 
@@ -40,7 +41,7 @@ _END = rb"""[\s`\xe3-\xe9\xef]|["'](?![A-Za-z0-9])|(?<=[(\[{=])["']|\\{1,8}["'nr
 _END_IN_A_LIST = re.compile(_END + rb"|[;&,?][A-Za-z][\w ]{0,30}=")
 _END_ALONE = re.compile(_END + rb"|[;,](?:[A-Z_]{1,30}|[A-Za-z][a-z_ ]{2,30})=")
 _EXPRESSION = re.compile(rb"[(\[{=>|:~]|[&*!]{1,2}[A-Za-z_.]+$|[A-Za-z_][\w.?!]*(?:\(|\[|::|->|<[A-Za-z])")
-_PLACE_OR_COUNT = re.compile(rb"[.~]{0,2}/[a-z._-]+/|https?://|-?\d{1,3}$")
+_PLACE_OR_COUNT = re.compile(rb"[.~]{0,2}/[a-z._-]+/|https?://|//[a-z]?$|-?\d{1,3}$")
 _ATTRIBUTE = re.compile(rb"[A-Za-z_$][A-Za-z_]*\d?[?!]?\.[A-Za-z_][A-Za-z_.?]*\d?!?")
 _VARIABLE = re.compile(rb"[A-Za-z_]+|[a-z_]*(?:pw|pass|password|key|token|secret)\d")
 _COMPOUND_NAME = re.compile(rb"_|[a-z][A-Z]")
@@ -68,7 +69,8 @@ def _find(data: bytes, heads: Iterator[Span]) -> Iterator[Span]:
             continue
         name_at = name_start(data, parts.start(1))
         name, operator = data[name_at : parts.end(1)], parts[2]
-        if evidence(name) is Evidence.NONE:
+        is_verdict = name == b"PASS" and operator.startswith(b":") and data.endswith(b"--- ", 0, name_at)
+        if is_verdict or evidence(name) is Evidence.NONE:
             continue
         if quoted := read_quoted(data, start):
             if not is_between_strings(quoted) and is_secret(name, quoted.text):
@@ -107,6 +109,8 @@ def _end_of_bare_value(data: bytes, name_at: int, name: bytes, operator: bytes, 
 def _secret_length(bare: _Bare) -> int:
     """How many bytes to mask from the start of the value: none for code or prose."""
     indent, name, operator, value, after = bare
+    if b"," in operator:  # In a list of strings, only another string is the flag's value.
+        return 0
     if value == name or not is_literal(value) or _PLACE_OR_COUNT.match(value) or is_constant(value):
         return 0
     is_sure = evidence(name) is Evidence.SURE
@@ -160,6 +164,6 @@ def _plain_words_length(bare: _Bare) -> int:
 
 
 RULES = (
-    Rule("secret", _HEAD, _find_named),
-    Rule("secret", _FAINT_HEAD + _LONG_VALUE, _find_faintly_named),
+    Rule("secret", _HINT, _find_named),
+    Rule("secret", _FAINT_HEAD, _find_faintly_named),
 )

@@ -13,7 +13,7 @@ _STRING = rf"""{QUOTE}[^\n"'`\\]*{QUOTE}"""
 _ARGUMENT = rf"(?:{_STRING}|[\w$.]+),\s*"
 # What can stand between a name and the string that is given to it.
 _FALLBACK = (
-    rf"{QUOTE}?[\])]*\s*(?:\|\|=?|\?\?=?|\?:| or )\s*"  # env.NAME || "…"
+    rf"(?:{QUOTE}[\])]+|\)?)\s*(?:\|\|=?|\?\?=?|\?:| or )\s*"  # env.NAME || "…"
     rf"|{QUOTE}\)(?:\.(?:unwrap_or(?:_else)?|orElse|getOrElse)\((?:\|_?\| )?| \{{ )"  # var("NAME").unwrap_or("…")
     rf"|{QUOTE},(?:[^\n()]*[ ,])?(?:default(?:Value|_value)?|fallback) ?[=:] ?"  # option("--name", default="…")
     rf"|(?:: ?\w+)? ?= ?\w*Field\((?:default=)?|: [\w.()]+\.default\(| ?\| ?default\("  # name: str = Field("…")
@@ -25,6 +25,7 @@ _ARGUMENT_OR_TEST = (
 )
 _GIVEN = rf"{NAME_END}(?:{_FALLBACK}|{_ARGUMENT_OR_TEST})"
 _GIVEN_A_STRING = rf"{_GIVEN}{QUOTE}"
+_GIVEN_HINT = rf"{NAME_END}(?:{QUOTE}[,)\]]|(?:\(|\.equals\(| [!=]==? ){QUOTE}|[\])]*\s*(?:\||\?[?:]|or {QUOTE}))|Field\(|\.default\("
 _PARTS = re.compile(rb"(?s)([\w-]+)(.*?)\\*[\"'`]")
 _IS_FALLBACK = re.compile(_FALLBACK.encode())
 _READS_A_SETTING = re.compile(
@@ -39,6 +40,10 @@ _LOGIN_CALLS = (
     rf"|(?:getConnection|new PDO|new mysqli|mysqli?_connect|new Sequelize)\({_ARGUMENT}{_ARGUMENT}"
     rf"|jwt\.(?:sign|verify|encode|decode)\((?:\{{[^\n{{}}]*\}},\s*|{_ARGUMENT})|createHmac\({_ARGUMENT}"
     r"|(?:Fernet|hmac\.new|cookieParser|Stripe|bcrypt\.hash(?:Sync|pw)?)\(b?"
+)
+_LOGIN_HINT = (
+    r"(?:[Aa]uth\w*|auth ?= ?|login|Credentials?|basic|getConnection|PDO|mysqli|_connect|Sequelize|jwt\.\w+|createHmac"
+    r"|Fernet|hmac\.new|cookieParser|Stripe|bcrypt\.\w+)\("
 )
 
 
@@ -73,8 +78,8 @@ def _find_expansions(data: bytes) -> Iterator[Span]:
 
 
 RULES = (
-    Rule("secret", _GIVEN_A_STRING, _find_given),
-    Rule("password", _LOGIN_CALLS, _find_logins),
+    Rule("secret", _GIVEN_HINT, _find_given),
+    Rule("password", _LOGIN_HINT, _find_logins),
     value_after("secret", rf"#define \w*{NAME_END} +", looks_like_password),
-    Rule("secret", _EXPANSION, _find_expansions),
+    Rule("secret", rf"{NAME_END}:[^ ]", _find_expansions),
 )

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 
 from pantheon_desktop.masking.engine import Span, compiled
 from pantheon_desktop.masking.names import NAME_END, is_secret
-from pantheon_desktop.masking.rules.rule import Rule, Test, matching, value_after
-from pantheon_desktop.masking.rules.syntax import BREAK, IN_LINE, QUOTE, WORD_START, read_value
+from pantheon_desktop.masking.rules.rule import Rule, Test, after, matching, value_after
+from pantheon_desktop.masking.rules.syntax import IN_LINE, NEXT_LINE, QUOTE, WORD_START, read_value
 from pantheon_desktop.masking.values import is_credential, is_literal, looks_like_password
 
 # The rest of one command, which may go on after a backslash, up to the space before an argument.
-_ARGUMENTS = r"(?:[ ](?:[^\n|;&\\]|[;&]\w|\\[^n]|\\\\\\n)*?)?[ \t]"
+_ARGUMENTS = rf"(?:[ ](?:\\+{NEXT_LINE}|[^\n|;&\\]|[;&]\w|\\[^n])*?)?[ \t]"
 _WORD = r"""[^\s"'`\\]+"""
 _USER = r"""[^\s:"']*"""
 
@@ -30,21 +30,23 @@ _FLAGS = {
     r"snmp(?:walk|get|set|bulkwalk)": "-[cAX] ",
     r"smbclient|rpcclient": r"-U ?[\w./\\-]+%",
     r"xfreerdp|signtool": "/p[: ]",
-    r"mysqladmin": "password ",
     r"rabbitmqctl": r"(?:add_user|change_password|authenticate_user) \S+ ",
     r"htpasswd": r"-(?:[a-zA-Z]*(?:n[a-zA-Z]*b|b[a-zA-Z]*n)[a-zA-Z]*|[a-zA-Z]*b[a-zA-Z]* \S+) \S+ ",
     r"mosquitto_passwd": r"-b (?:-c )?\S+ \S+ ",
     r"mc (?:alias set|config host add)": r"http\S+ \S+ ",
     r"nmcli": r"(?:password|wifi-sec\.psk) ",
-    r"wpa_passphrase|net user": r"\S+ ",
-    r"(?:vault|bao|cargo) login|authtoken|ConvertTo-SecureString": "(?:-String )?",
     r"gh secret set": "(?:-b|--body)[ =]",
     r"secretsmanager|keyvault secret set": "(?:--secret-string|--value)[ =]",
     r"kubeadm": "--certificate-key[ =]",
 }
-_TAKES_A_LOGIN = r"curl|wget|https?|xh|lftp|ab|etcdctl"
+# A password with no flag before it could be any word of a sentence about the program, so it must look like one.
+_WITHOUT_A_FLAG = (
+    r"(?:(?:vault|bao|cargo) login|authtoken|(?:wpa_passphrase|net user) \S+|mysqladmin(?: \S+)*? password) "
+)
+_TAKES_A_LOGIN = r"curl(?:\.exe)?|wget|https?|xh|lftp|ab|etcdctl"
 _LOGIN_FLAG = r"[ \t](?:-[a-zA-Z]*[uU][ ]*|-[aA] |--(?:proxy-)?user[ =]|--auth[ =])"
-_UP_TO_LOGIN = rf"(?:curl\b|\b(?:{_TAKES_A_LOGIN}) )(?:[^\n&]|&[^\n&]|\\\r?\n)*?{_LOGIN_FLAG}"
+_LOGIN_HINT = rf"{_LOGIN_FLAG}{QUOTE}?[\w.@$+{{}}/-]*:"
+_UP_TO_LOGIN = rf"{WORD_START}(?:{_TAKES_A_LOGIN})(?:[ ](?:[^\n&]|&[^\n&]|\\\r?\n)*?)??{_LOGIN_FLAG}"
 _READS_A_PASSWORD = (
     r"sudo(?: -\w+)* -\w*S|--?(?:pass(?:word|phrase)?|token|key)-(?:stdin|fd)|--with-token|passwd --stdin|-pass(?:in)? stdin"
     r"|\| ?(?:sudo )?(?:kinit|cryptsetup|(?:smb|vnc)?passwd|su )|secret (?:set|put|create)|secrets (?:create|versions add)"
@@ -68,10 +70,7 @@ def _is_mysql_password(value: bytes) -> bool:
 
 def _flag(programs: str, flag: str, accepts: Test = _is_argument) -> Rule:
     program = f"{WORD_START}(?:{programs})"
-    # A password with no flag before it could be any word of a sentence about the program.
-    if re.fullmatch(flag, "") or flag.startswith((r"\S", "password")):
-        return value_after("password", f"{program}{_ARGUMENTS}{flag}", looks_like_password, hint=f"{program} ")
-    return value_after("password", f"{program}{_ARGUMENTS}{flag}", accepts, hint=f"{program} ")
+    return value_after("password", f"{program}{_ARGUMENTS}{flag}", accepts, hint=f"(?:{programs}) ")
 
 
 def _find_piped(data: bytes) -> Iterator[Span]:
@@ -91,8 +90,9 @@ _SETTERS = (
     r"ENV|setx?|setenv|set -[a-zA-Z]+|(?:config(?:ure)?|secrets?|env|vars?)[ :](?:set|add|put)|config(?: --\w+)?"
     r"|CONFIG SET"
 )
-_SETTING = rf"\b(?:{_SETTERS}) {QUOTE}?(?P<name>[\w./:@-]*{NAME_END}|pypi-token\.\w+){QUOTE}? +"
-_SHOWN = rf"(?:echo {QUOTE}?\$\{{?|printenv |cat [\w./~-]*?)(?P<name>\w*{NAME_END})(?:\.txt)?\}}?{QUOTE}?{BREAK}"
+_SETTER_HINT = r"(?:ENV|setx?|setenv) \\*.?[A-Z_]{2}|set -|(?:config|configure|secrets?|env|vars?)[ :](?:set|add|put|--)|SET |pypi-token"
+_SETTING = rf"{WORD_START}(?:{_SETTERS}) {QUOTE}?(?P<name>[\w./:@-]*{NAME_END}|pypi-token\.\w+){QUOTE}? +"
+_SHOWN = rf"(?:echo {QUOTE}?\$\{{?|printenv |cat [\w./~-]*?)(?P<name>\w*{NAME_END})(?:\.txt)?\}}?{QUOTE}?{NEXT_LINE}"
 
 
 def _find_settings(data: bytes) -> Iterator[Span]:
@@ -101,25 +101,29 @@ def _find_settings(data: bytes) -> Iterator[Span]:
         value = read_value(data, setting.end())
         if not value or value.text.startswith((b"=", b"-")) or not is_secret(setting[1], value.text):
             continue
-        if value.is_quoted or looks_like_password(value.text) or setting[0].startswith(b"ENV"):
+        if value.is_quoted or looks_like_password(value.text) or b"ENV " in setting[0]:
             yield value.span
 
 
 RULES = (
     *(_flag(programs, flag) for programs, flag in _FLAGS.items()),
     _flag("(?:mysql|mariadb)[a-z-]*", "-p", _is_mysql_password),
-    matching("password", _LOGIN_FLAG + r"\S*:", rf"{_UP_TO_LOGIN}'{_USER}:(?P<secret>[^\n']+)'", is_literal),
-    matching("password", _LOGIN_FLAG + r"\S*:", rf'{_UP_TO_LOGIN}\\*"{_USER}:(?P<secret>[^\n"\\]+)\\*"', is_literal),
-    matching("password", _LOGIN_FLAG + r"\S*:", rf"{_UP_TO_LOGIN}{QUOTE}?{_USER}:(?P<secret>{_WORD})", _is_argument),
+    matching("password", _LOGIN_HINT, rf"{_UP_TO_LOGIN}'{_USER}:(?P<secret>[^\n']+)'", is_literal),
+    matching("password", _LOGIN_HINT, rf'{_UP_TO_LOGIN}\\*"{_USER}:(?P<secret>[^\n"\\]+)\\*"', is_literal),
+    matching("password", _LOGIN_HINT, rf"{_UP_TO_LOGIN}{QUOTE}?{_USER}:(?P<secret>{_WORD})", _is_argument),
+    value_after("password", _WITHOUT_A_FLAG, looks_like_password, hint="login |authtoken |_passphrase |net user |mysqladmin"),
+    value_after("password", "ConvertTo-SecureString (?:-(?:String|AsPlainText|Force) )*", _is_argument),
+    # An `expect` script that answers a prompt.
+    after("password", rf"assword:? ?\*?{QUOTE}(?: \{{ |;? |{NEXT_LINE} *)send (?:-- )?{QUOTE}", _WORD),
     value_after("password", rf"lftp{_ARGUMENTS}-u [\w.@-]+,", hint="lftp "),
     Rule("password", _READS_A_PASSWORD, _find_piped),
     value_after("password", rf"(?:{_READS_A_PASSWORD}){IN_LINE}*?<<< ?", hint="<<<"),
     matching("password", "chpasswd", rf"\w:(?P<secret>{_WORD}){QUOTE}? ?\| ?(?:sudo )?chpasswd", is_literal),
     matching("password", "chpasswd", rf"chpasswd ?<<< ?{QUOTE}?[\w.-]+:(?P<secret>{_WORD})", is_literal),
-    Rule("password", rf"(?:{_SETTERS}) \S*{NAME_END}", _find_settings),
+    Rule("password", _SETTER_HINT, _find_settings),
     # A terminal that shows a secret on the line after the command that asked for it.
-    value_after("password", _SHOWN, looks_like_password),
-    value_after("password", rf"base64 (?:-[dD]|--decode)(?:; ?echo)?{BREAK}", looks_like_password),
+    value_after("password", _SHOWN, looks_like_password, hint=r"echo \\*.?\$|printenv |cat \S*(?:ass|oken|ecret|key)"),
+    value_after("password", rf"base64 (?:-[dD]|--decode)(?:; ?echo)?{NEXT_LINE}", looks_like_password),
     # What CI systems are told to hide.
     value_after("secret", r"::add-mask::|(?i:issecret=true);?\]"),
     value_after("secret", rf"::set-(?:output|env) name=[\w-]*{NAME_END}::", looks_like_password),

@@ -1,5 +1,7 @@
 """Credential files and statements that have a syntax of their own."""
 
+import re
+
 from pantheon_desktop.masking.rules.rule import after, matching, value_after
 from pantheon_desktop.masking.rules.syntax import BREAK, IN_LINE, QUOTE
 from pantheon_desktop.masking.values import is_credential, is_literal, looks_like_password
@@ -13,6 +15,12 @@ _SQL_PASSWORD = (
     r"(?:PASSWORD|(?i:(?:with|encrypted|login|superuser|createdb) password|identified (?:with \w+ )?by)) "
     r"|(?i:(?:user|role) \S+ password )|PASSWORD\(|(?i:set password for \S+ = )"
 )
+_END_OF_AN_IP_ADDRESS = re.compile(rb"[0-9a-f]{1,4}(?:[:/].*)?")
+
+
+def _is_pgpass_password(value: bytes) -> bool:
+    return is_credential(value) and not _END_OF_AN_IP_ADDRESS.fullmatch(value)
+
 
 RULES = (
     # .netrc
@@ -22,7 +30,7 @@ RULES = (
         hint=r"(?:\s|\\[nt]|→|:)login \S",
     ),
     # .pgpass: host, port, database, user and password.
-    after("password", _PGPASS_PLACE, r"""(?:\\+:|[^\s"'`\\])+""", is_credential),
+    after("password", _PGPASS_PLACE, r"""(?:\\+:|[^\s"'`\\])+""", _is_pgpass_password),
     # .htpasswd and /etc/shadow, whose hashes can be cracked.
     matching("password", rf"\w:{_CRYPT}", rf"\w:(?P<secret>{_CRYPT}[\w./$=]{{20,}})"),
     after("password", r"\w:\{S?SHA\}", "[[:alnum:]+/=]{20,}"),

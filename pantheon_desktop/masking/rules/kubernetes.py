@@ -12,9 +12,9 @@ from pantheon_desktop.masking.values import is_literal, looks_like_password
 _SECRET_KIND = rf"kind{QUOTE}?: ?{QUOTE}?Secret\b|type{QUOTE}?: ?{QUOTE}?Opaque"
 _KIND = re.compile(rb"""kind\\{0,3}"?: ?\\{0,3}"?(\w+)""")
 _DOCUMENT_EDGE = re.compile(rb"---|apiVersion")
-_DATA = re.compile(rb"""(?:(?<![A-Za-z])|(?<=\\[nt]))(?:data|stringData)\\{0,3}"?:(?: ?(?P<brace>\{)|(?=\s|\\))""")
+_DATA = re.compile(rb"""(?:(?<![A-Za-z])|(?<=\\[nt]))(?:data|stringData)\\{0,3}"?:(?: ?(?P<brace>\{)|(?=\s|$))""")
 _JSON_ENTRY = re.compile(rb'": ?(?=\\*")')
-_LAST_KEY = re.compile(rb"(?<![\w.-])[\w.-]++:(?= |$)")
+_KEY = re.compile(rb"(?<![\w.-])[\w.-]++:(?= |$)")
 _BASE64 = re.compile(rb"(?:[A-Za-z0-9+/]{4})++(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
 
 
@@ -46,11 +46,11 @@ def _entries(document: bytes) -> Iterator[int]:
             closing = document.find(b"}", start, end)
             yield from (entry.end() for entry in _JSON_ENTRY.finditer(document, start, end if closing < 0 else closing))
             column = column if closing < 0 else None
-        elif not block and (keys := list(_LAST_KEY.finditer(document, start, end))):
-            if keys[-1].start() - start <= column + 1:
+        elif not block and (keys := list(_KEY.finditer(document[start:end]))):
+            if keys[-1].start() <= column + 1:
                 column = None
             else:
-                yield keys[-1].end() + 1
+                yield start + keys[-1].end() + 1
 
 
 RULES = (Rule("secret", _SECRET_KIND, _find_data),)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pantheon_desktop.masking.engine import Span, compiled
 from pantheon_desktop.masking.names import NAME_END, is_secret
 from pantheon_desktop.masking.rules.rule import Rule
-from pantheon_desktop.masking.rules.syntax import BREAK, QUOTE, Value, read_value
+from pantheon_desktop.masking.rules.syntax import BLANK, BREAK, NEXT_LINE, QUOTE, Value, read_value
 from pantheon_desktop.masking.values import is_common_word, looks_like_password
 
 _NAME_FIELD = rf"(?:(?i:name|key)|variable|\bid|\btype){QUOTE}?(?: ?[:=] *|>| ){QUOTE}?"
@@ -24,11 +24,10 @@ _REACH = 240
 
 _ELEMENT = rf"<([\w:.-]*{NAME_END})(?: [^<>\n]*)?>(?:<!\[CDATA\[)?([^\s<>]+?)(?:\]\]>)?</"
 # YAML's `name: |` and `name: >-`, and a string that a formatter moved to the next line.
-_ON_NEXT_LINE = rf"{NAME_END}{QUOTE}?(?:: [|>][+-]?| ?[:=](?: \()?){BREAK}"
+_ON_NEXT_LINE = rf"{NAME_END}{QUOTE}?(?:: [|>][+-]?| ?[:=](?: \()?)"
 _NAME = re.compile(rb"[\w-]+")
 _LONE_VALUE = re.compile(
-    rb"""(?:[^\n\\]{0,80}?(?:[|\t]|\xe2\x86\x92|\d[Z:-]))?(?:\\t|[ \t+]){1,40}(?:\\{0,3}["'])?"""
-    rb"""([^\s"'\\]{6,4096}+)(?<![:,;({])(?:\\{0,3}["'])?[,;]?(?:[\r\n]|\\[rn"]|\Z)"""
+    rb"""(?:\\{0,3}["'])?([!#-&(-\[\]-~]{6,4096}+)(?<![:,;({])(?:\\{0,3}["'])?[,;]?(?:[\r\n]|\\[rn"]|\Z)"""
 )
 
 
@@ -54,7 +53,7 @@ def _value_after(data: bytes, name_end: int) -> Value | None:
         return read_value(data, field.end())
     is_attribute = data.startswith((b'">', b'\\">'), name_end)
     if is_attribute and (text := _ELEMENT_TEXT.match(data, name_end)):
-        return Value(text[1], text.span(1), is_quoted=False)
+        return Value(text[1], text.span(1), is_quoted=True)
     return None
 
 
@@ -69,14 +68,14 @@ def _find_elements(data: bytes) -> Iterator[Span]:
 
 
 def _find_on_next_line(data: bytes) -> Iterator[Span]:
-    for head in compiled(rf"[\w-]*{_ON_NEXT_LINE}").finditer(data):
+    for head in compiled(rf"[\w-]*{_ON_NEXT_LINE}{NEXT_LINE}{BLANK}+").finditer(data):
         name, value = _NAME.match(head[0]), _LONE_VALUE.match(data, head.end())
         if name and value and is_secret(name[0], value[1]) and looks_like_password(value[1]):
             yield value.span(1)
 
 
 RULES = (
-    Rule("password", rf"{NAME_END}(?: [^<>\n]*)?>[^\s<>]*(?:</|<!)", _find_elements),
-    Rule("secret", _NAMED, _find_fields),
-    Rule("secret", _ON_NEXT_LINE, _find_on_next_line),
+    Rule("password", rf"{NAME_END}>", _find_elements),
+    Rule("secret", r"""[Vv]alue(?:\\*")? ?[:=>]|--value |default +=|SecretString|</string>|</(?:property|entry|parameter)>""", _find_fields),
+    Rule("secret", _ON_NEXT_LINE + BREAK, _find_on_next_line),
 )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pantheon_desktop.masking.engine import Span, compiled
 from pantheon_desktop.masking.names import Evidence, evidence, is_secret, name_start
 from pantheon_desktop.masking.rules.rule import Rule, matching
-from pantheon_desktop.masking.rules.syntax import BREAK, QUOTE, Value, read_value
+from pantheon_desktop.masking.rules.syntax import NEXT_LINE, QUOTE, Value, read_value
 from pantheon_desktop.masking.values import FOREIGN_PASSWORD, is_credential, looks_like_password, looks_random
 
 _NOUN = r"(?i:pass(?:word|phrase|code|wd)|\bpwd?|\bpass|secret|token|key|\bcred(?:ential)?s)"
@@ -17,13 +17,14 @@ _VERB = (
     r"(?:(?: is| was| are|'s| will be| should be| (?:has been |was |is )?(?:re)?set to| (?:was )?changed to| to| as)"
     r"(?: now| still| just)?:?)"
 )
-_TO_VALUE = rf"(?: +|[ ]*(?:{BREAK})+(?:```\w*{BREAK})? *)(?:\*\*|<code>)?"
+_TO_VALUE = rf"(?: +|[ ]*(?:{NEXT_LINE})+(?:```\w*{NEXT_LINE})? *)(?:\*\*|<code>)?"
 _LABEL = (
     rf"{_NOUN}[*`_]*{_WHOSE}[*_]*(?:{_COLON}[*_]*(?:</\w+>)?|{_VERB})?{_TO_VALUE}"
     rf"|(?:{FOREIGN_PASSWORD})\**(?: ?[:：=]|是|为|は|는| ist| est| es| é)?\** *"
 )
 # A value must be marked as one, or hold a digit, a symbol or a capital inside it. Most prose is passed over that way.
 _LABELLED = rf"""({_LABEL})(?:{QUOTE}|[^\s"'`\\]*(?:[\d!@#$%]|[a-z][A-Z]))"""
+_HINT = rf"(?:(?i:pass(?:word|phrase|code|wd)?|pwd?|secret|token|key|cred(?:ential)?s)(?:[*`_: ]|：)|{FOREIGN_PASSWORD})"
 _PARTS = re.compile(rb"([A-Za-z]+)(.*)", re.DOTALL)
 _FOREIGN = re.compile(FOREIGN_PASSWORD.encode())
 _STATES_A_VALUE = re.compile(rb"(?: is|:\**)[ *]*$")
@@ -34,7 +35,7 @@ _HASH_OR_ID = re.compile(rb"[0-9a-f]{7,12}|[0-9a-f]{40}")
 _SENTENCE_END = b".,;:)]}*?"
 
 _PASSWORD = r"""(?P<secret>[^\s"'`\\*]*[^\s"'`\\*.,;)])"""
-_LOGIN = r"(?i:\b(?:log ?in|sign in|cred(?:ential)?s|user(?:name)? ?/ ?pass(?:word)?))"
+_LOGIN = r"(?i:(?:log ?in|sign in|cred(?:ential)?s|user(?:name)? ?/ ?pass(?:word)?))"
 _LOGIN_LEAD = rf"{_LOGIN}(?: (?:for|to|on)(?: [\w.-]+)+?)?\**(?::| with| as| are| is)\** +`?[\w.@+-]+`?(?: ?/ ?|:)`?"
 _AS_THE_SECRET = r" (?:as|is|for) (?:the|my|your|our|a) (?:\w+ )?(?i:password|passphrase|api key)\b"
 
@@ -62,7 +63,7 @@ def _whole_name(data: bytes, noun_start: int, noun_end: int) -> bytes:
 
 
 def _is_stated_secret(name: bytes, link: bytes, value: Value) -> bool:
-    strength = evidence(name)
+    strength = Evidence.NONE if name.split()[-1] == b"PASS" else evidence(name)  # The verdict on a test.
     is_beside = not link.strip(b" *`")
     if strength is Evidence.NONE:
         return False
@@ -78,9 +79,9 @@ def _is_stated_secret(name: bytes, link: bytes, value: Value) -> bool:
 
 
 RULES = (
-    Rule("secret", _LABELLED, _find_labelled),
+    Rule("secret", _HINT, _find_labelled),
     # "Log in with admin / …"
-    matching("password", _LOGIN_LEAD, f"{_LOGIN_LEAD}{_PASSWORD}", looks_like_password),
+    matching("password", rf"{_LOGIN}(?:[*:]| (?:for|to|on|with|as|are|is))", f"{_LOGIN_LEAD}{_PASSWORD}", looks_like_password),
     # "Use … as the password."
     matching(
         "password",

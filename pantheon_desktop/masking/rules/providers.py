@@ -12,7 +12,6 @@ _OUTSIDE_BASE64 = rf"(?:^|[^\w+/-]|{ESCAPE})[+_-]?"
 _PREFIXES = {
     "1Password": "ops_eyJ",
     "Adobe": "p8e-",
-    "Airtable": r"pat[[:alnum:]]{14}\.",
     "Aiven": "AVNS_",
     "Alibaba": "LTAI",
     "Apify": "apify_api_",
@@ -78,22 +77,24 @@ _PREFIXES = {
     "Weights & Biases": "wandb_v1_",
     "Xata": "xau_",
     # Many providers follow this custom.
-    "others": "(?:[a-mo-qsu-z][a-z]*)_(?:sk|secret|apikey)_|(?:ak|api|key|sec)_(?:live|prod|test)_",
+    "others": "(?:ak|api|key|sec)_(?:live|prod|test)_",
 }
+_ANY_PREFIX = "|".join(_PREFIXES.values())
+_SK = f"{WORD_START}sk-"
 
 
-def _key(name: str, prefix: str, body: str, start: str = WORD_START, accepts: Test = bool) -> Rule:
+def _key(name: str, prefix: str, body: str, start: str = WORD_START, accepts: Test = bool, hint: str = "") -> Rule:
     """A credential that is known by its prefix."""
-    return matching(name, f"{start}(?:{prefix})", f"{start}(?P<secret>(?:{prefix})(?:{body}))", accepts)
+    return matching(name, hint or prefix, f"{start}(?P<secret>(?:{prefix})(?:{body}))", accepts)
 
 
 RULES = (
     _key("anthropic", "sk-ant-", r"[a-z]+\d\d-[\w-]{16,}|[\w-]{32,}|[[:alnum:]]{20}[\w-]*"),
     _key("openrouter", "sk-or-v1-", "[[:alnum:]]{20,}"),
     _key("openai", "sk-(?:proj|svcacct|admin|service|None)-", r"[\w-]{20,}"),
-    _key("openai", "sk-", r"[[:alnum:]]{20}[\w-]*"),
+    _key("openai", "sk-", r"[[:alnum:]]{20}[\w-]*", hint=_SK),
     # Gateways with OpenAI's interface issue keys that have - and _ in them.
-    _key("openai", "sk-", r"[\w-]{20,}", _OUTSIDE_BASE64, lambda key: not key.islower() and looks_generated(key)),
+    _key("openai", "sk-", r"[\w-]{20,}", _OUTSIDE_BASE64, lambda key: not key.islower() and looks_generated(key), _SK),
     _key("xai", "xai-", "[[:alnum:]]{32,}"),
     _key("groq", "gsk_", "[[:alnum:]]{32,}"),
     _key("perplexity", "pplx-", "[[:alnum:]]{32,}"),
@@ -122,7 +123,7 @@ RULES = (
     _key("rubygems", "rubygems_", "[[:xdigit:]]{48,}"),
     _key("docker", "dckr_[po]at_", r"[\w-]{20,}"),
     _key("sendgrid", r"SG\.", r"[\w-]{16,}\.[\w-]{16,}"),
-    _key("twilio", "SK[0-9a-f]", r"[0-9a-f]{31}\b"),
+    _key("twilio", "SK[0-9a-f]", r"[0-9a-f]{31}\b", hint="SK[0-9a-f]{5}"),
     _key("digitalocean", "do[opr]_v1_", "[[:alnum:]]{40,}"),
     _key("shopify", "shp(?:at|ca|pa|ss)_", "[[:alnum:]]{32,}"),
     _key("linear", "lin_api_", "[[:alnum:]]{32,}"),
@@ -131,14 +132,16 @@ RULES = (
     _key("supabase", "sbp_|sb_secret_", r"[\w-]{30,}", accepts=looks_generated),
     _key("vault", r"hv[sb]\.", r"[\w-]{24,}", accepts=looks_generated),
     _key("tailscale", "tskey-", r"[\w-]{24,}", accepts=looks_generated),
-    _key("api-key", "|".join(_PREFIXES.values()), r"[\w+/=-]{12}[\w+/=-]*(?:\.[\w+/=-]{12,})*", _OUTSIDE_BASE64, looks_random),
+    _key("api-key", _ANY_PREFIX, r"[\w+/=-]{12}[\w+/=-]*(?:\.[\w+/=-]{12,})*", _OUTSIDE_BASE64, looks_random, f"{_OUTSIDE_BASE64}(?:{_ANY_PREFIX})"),
+    after("api-key", "[a-z]_(?:sk|secret|apikey)_", r"[\w-]{20,}", looks_random),
     matching("api-key", r"\.atlasv1\.", r"[[:alnum:]]{14}\.atlasv1\.[\w=-]{40,}"),
+    matching("api-key", r"\.[0-9a-f]{6}", r"\bpat[[:alnum:]]{14}\.[0-9a-f]{64}"),  # Airtable
     matching("mailgun", "key-[0-9a-f]", r"\bkey-[0-9a-f]{32}\b"),
-    matching("mailchimp", r"[0-9a-f]-us\d", r"[0-9a-f]{32}-us\d\d?\b"),
-    matching("azure", r"\dQ~", r"[\w~.]{3}\dQ~[\w~.-]{31,}"),
+    matching("mailchimp", r"-us\d", r"[0-9a-f]{32}-us\d\d?\b"),
+    matching("azure", "Q~", r"[\w~.]{3}\dQ~[\w~.-]{31,}"),
     matching("azure", "JQQJ99", r"[[:alnum:]]{52}JQQJ99[[:alnum:]]{18,}"),
     matching("google", ":APA91b", r"[\w-]{11,}:APA91b[\w-]{60,}"),
-    _key("discord", r"[MNO][TDjz][AEIMQUYcgk][w-z0-5]", r"[\w-]{19,22}\.[\w-]{6}\.[\w-]{27,}", _OUTSIDE_BASE64),
+    _key("discord", r"[MNO][TDjz][AEIMQUYcgk][w-z0-5]", r"[\w-]{19,22}\.[\w-]{6}\.[\w-]{27,}", _OUTSIDE_BASE64, hint=r"\.[GXYZ][\w-]{5}\."),
     after("url-token", r"webhook\.office\.com/webhookb2/|hooks\.zapier\.com/hooks/catch/", r"[\w@/-]{12,}"),
     after("url-token", r"\.(?:infura\.io/v3|alchemy(?:api)?\.(?:com|io)/v2)/", r"[\w-]{20,}", looks_generated),
     _key("jwt", "eyJ", r"[\w-]{8,}\.(?:ey[\w-]+(?:\.[\w-]*)?|[\w-]*(?:\.[\w-]{8,}){3}|[\w-]+\.[\w-]{16,})"),

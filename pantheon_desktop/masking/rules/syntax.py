@@ -17,6 +17,12 @@ IN_LINE = r"(?:[^\n\\]|\\+[^n\n\\])"
 ESCAPE = r"\\[nrt]|\\u[[:xdigit:]]{4}|%[[:xdigit:]]{2}|\[[\d;]*m"
 WORD_START = rf"(?:^|[^[:alnum:]]|{ESCAPE})"
 
+_TIME = r"\[?(?:[\d/-]{8,10}[T ])?\d\d:\d\d:\d\d[\d.,]*Z?\]? "
+_LINE_NUMBER = r" *L?\d+(?:\t|\\t|→|[:|] ?)|[\w./-]+[:-]\d+[:-]"
+_SOURCE = r"[\w.-]+ +\| |\[[\w./-]+\] |(?:INFO|DEBUG|WARN|ERROR):? |#\d+ [\d.]+ "
+_MARGIN = rf"(?:{_TIME}|{_LINE_NUMBER}|{_SOURCE}|[+>])*"
+NEXT_LINE = BREAK + _MARGIN
+
 _BREAK = re.compile(rb"\r?\n|(?:\\{1,4}r)?\\{1,4}n")
 _QUOTED = re.compile(
     rb"""(?:[bruf@$NL]|SecretStr\()?(?P<quote>\"\"\"|'''|\\{0,7}["']|`)"""
@@ -26,7 +32,7 @@ _WORD = re.compile(rb"""(?:[^\s"'`\\<\xe3-\xe9\xef]|<(?!/)){1,8192}""")
 # What follows when the quote closes a string instead: input("Password: "), "password=" + password + "&".
 _AFTER_STRING = re.compile(rb"[\s,;]|[)\]}](?:[\s),;.\]}]|$)|\+[\w.()]+\+?$|\.\w+\(")
 # The end of a line number, a time, a level, a container's name or grep's file name; then diff and comment marks.
-_MARGIN = re.compile(
+_END_OF_MARGIN = re.compile(
     rb"(?:\A|[\n\"'`]|\\n|\d(?:\t|\\t|\xe2\x86\x92|[:|-] ?|Z? )|(?:[|\]>:]|\xe2\x94\x82|INFO|DEBUG|WARN|ERROR) |\.\w+:)"
     rb"[+-]?(?P<indent>[ \t#-]*)\Z"
 )
@@ -61,7 +67,7 @@ def read_value(data: bytes, start: int, closers: bytes = b",;)]}") -> Value | No
 
 def indent_before(data: bytes, position: int) -> bytes | None:
     """The indentation, if the position starts its line once a margin is set aside. Otherwise None."""
-    margin = _MARGIN.search(data[max(0, position - _LONGEST_MARGIN) : position])
+    margin = _END_OF_MARGIN.search(data[max(0, position - _LONGEST_MARGIN) : position])
     return margin["indent"] if margin else None
 
 

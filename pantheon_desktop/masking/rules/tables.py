@@ -30,7 +30,9 @@ def _find_beside(data: bytes) -> Iterator[Span]:
             continue
         start = name_start(data, row.start())
         is_a_row = parts.end() - parts.end(1) > 1 or indent_before(data, start) is not None
-        if is_a_row and looks_like_password(value.text) and is_secret(data[start : parts.end(1)], value.text):
+        name = data[start : parts.end(1)]
+        # A report on tests has PASS beside each one.
+        if is_a_row and name != b"PASS" and looks_like_password(value.text) and is_secret(name, value.text):
             yield value.span
 
 
@@ -51,7 +53,7 @@ def _find_below(data: bytes) -> Iterator[Span]:
         elif b"--" not in line:
             heading = b""
         if not heading and _HEADING_CELL.search(line):
-            separator = b"|" if b"|" in line else b","
+            separator = b"|" if line.count(b"|") > line.count(b",") else b","
             cells = [cell.strip(_PADDING) for cell in line.split(separator)]
             width = len(cells) - 1
             column = next((at for at, cell in enumerate(cells) if _HEADING_CELL.fullmatch(cell)), 0)

@@ -44,7 +44,7 @@ RULES = (
         _is_url_password,
         then=r"@[\w\[$<{]",
     ),
-    after("url-token", "https?://", "[[:alnum:]]{20,}", looks_generated, then="@"),
+    matching("url-token", "://[[:alnum:]]+@", "https?://(?P<secret>[[:alnum:]]{20,})@", looks_generated),
     after(
         "url-token",
         rf"{QUERY}(?i:(?:access|refresh|id|auth|api|private|x-amz-security)?[_-]?token|api[_-]?key|(?:client_|app_?)?secret)=",
@@ -83,13 +83,13 @@ RULES = (
     # A line of a cookie jar: after the path come a switch, the expiry, the name and the value.
     after("cookie", rf"(?:TRUE|FALSE){BLANK}+\d+{BLANK}+[\w.-]+{BLANK}+", r"""[^\s"\\]+""", looks_generated),
     # Connection strings with no scheme: Go's MySQL driver, Oracle's, and `user:password@host:port`.
-    matching("url-password", r"@(?:tcp|unix|cloudsql)\(", rf"\w:(?P<secret>{_DSN_PASSWORD})@(?:tcp|unix|cloudsql)\(", is_literal),
+    matching("url-password", r"@(?:tcp|unix|cloudsql)\(", rf"(?:\.\w+:\d+:\w*)?\w:(?P<secret>{_DSN_PASSWORD})@(?:tcp|unix|cloudsql)\(", is_literal),
     after("url-password", r"jdbc:oracle:\w+:\w+/", _DSN_PASSWORD, then="@"),
     after("url-password", r"(?:sqlplus|expdp|impdp|sqlldr|rman target)(?: -\w+)* \w+/", r"""[^\s"'`\\@]+"""),
     matching(
         "url-password",
         r"@[\w.-]+:\d",
-        r"""(?:^|[\s"'=])[\w.-]+:(?P<secret>[^\s"'`\\/:]+)@[\w.-]+:\d\d""",
+        r"""\w:(?P<secret>[^\s"'`\\/:]+)@[\w.-]+:\d\d""",
         looks_like_password,
     ),
 )
