@@ -22,8 +22,8 @@ _KINDS_OF_KEY = (
 )
 # An RE2 pattern for a name from its telling word to its end. `evidence` has the last say.
 NAME_END = (
-    rf"(?:(?i:pass(?:word|wd|phrase|code)?|pwd|psk|secret|token|cred(?:ential)?s?|(?:{_KINDS_OF_KEY})[_-]?key)"
-    r"|_KEY|_auth|_AUTH|_PAT|_PW|_pw|_PIN|_SALT|PHPSESSID|JSESSIONID)(?:[_A-Z0-9-][\w-]*)?"
+    rf"(?:(?i:pass(?:words?|wd|phrase|code)?|pwd|psk|secrets?|token|cred(?:ential)?s?|(?:{_KINDS_OF_KEY})[_-]?keys?)"
+    r"|_KEY|_auth|_AUTH|_PAT|_PW|_pw|_PIN|_SALT|COOKIE|_SIGNATURE|PHPSESSID|JSESSIONID)(?:[_A-Z0-9-][\w-]*)?"
 )
 
 _LONGEST_NAME = 80
@@ -39,13 +39,15 @@ _SURE = re.compile(
 )
 _SURE_AS_WRITTEN = re.compile(r"_(?:PASS|PW|TOKEN)$|[A-Z]_PWD$|^Pwd$|^TOKEN$|CLI_AUTH$")
 _POSSIBLE = re.compile(
-    rf"(?:token|(?<![a-z])(?:pass|pwd?|pat|pin|cred(?:ential)?s?)|_auth|(?:{_KINDS_OF_KEY})_?key)(?![a-z])"
+    rf"(?:token|passwords|secrets|api_?keys|(?<![a-z])(?:pass|pwd?|pat|pin|cred(?:ential)?s?)|_auth(?!_key)|(?:{_KINDS_OF_KEY})_?key)(?![a-z])"
 )
-_FAINT = re.compile(r"(?:key|salt|pepper|seed|auth|bearer|jwt|hmac|phpsessid|jsessionid)(?![a-z])")
+_FAINT = re.compile(
+    r"(?:key|salt|pepper|seed|auth|bearer|jwt|hmac|cookie|(?<=webhook_)signature|phpsessid|jsessionid)(?![a-z])"
+)
 _HARMLESS = re.compile(
     r"(?:page|next|continuation|cancel|cancellation|sync|[be]os|pad|unk|sep|cls|mask|start|end|stop|max)_?token"
     r"|(?:cache|public|pub|publishable|idempotency|primary|partition|sort|storage|gpg|foreign|row|object|host|site"
-    r"|session|dedupe?|routing|lookup)_?key|public_key_token|^no_"
+    r"|socket|session|dedupe?|routing|lookup)_?key|public_key_token|^no_"
 )
 # A name with one of these after its telling word holds a fact about the secret.
 _FACTS = frozenset(
@@ -98,7 +100,8 @@ def is_secret(name: bytes, value: bytes) -> bool:
         case Evidence.LIKELY:
             return looks_like_password(value)
         case Evidence.POSSIBLE:
-            return looks_generated(value) and not _is_a_reference(name, value)
+            is_unusual = looks_generated(value) or (len(value) >= 8 and looks_like_password(value))
+            return is_unusual and not _is_a_reference(name, value)
         case Evidence.FAINT:
             return looks_random(value)
         case Evidence.NONE:
@@ -133,7 +136,8 @@ def _evidence(name: str) -> Evidence:
     elif found := list(_POSSIBLE.finditer(words)):
         strength = Evidence.SURE if _SURE_AS_WRITTEN.search(name) else Evidence.POSSIBLE
     elif found := list(_FAINT.finditer(words)):
-        strength = Evidence.POSSIBLE if name.isupper() and "_" in name else Evidence.FAINT
+        # A constant such as THEME_KEY or KEY_F12 names a setting as often as a secret.
+        strength = Evidence.POSSIBLE if name.isupper() and name.endswith(("_KEY", "_SALT")) else Evidence.FAINT
     else:
         return Evidence.NONE
     before, after = words[: found[-1].start()].split("_"), words[found[-1].end() :].split("_")[1:]
@@ -148,4 +152,4 @@ def _weakened(strength: Evidence, name: str) -> Evidence:
     """An unknown suffix may say whose secret it is (`API_KEY_MAPS`), or name something else (`tokenParser`)."""
     if strength is Evidence.SURE:
         return Evidence.LIKELY
-    return strength if name.isupper() and "KEY" not in name else Evidence.FAINT
+    return strength if name.isupper() else Evidence.FAINT

@@ -22,7 +22,7 @@ _PLACEHOLDER = re.compile(
     """,
     re.VERBOSE,
 )
-_SLOT = re.compile(rb"\$\{\w+[}:.(\[]|\{\{[ .]?\w|\{[A-Za-z_][A-Za-z_.]*\}")
+_SLOT = re.compile(rb"\$\{\w+[}:.(\[]|\{\{[ .]?\w|\{[A-Za-z_][A-Za-z_.]*(?:\}|$|![rs]|\[)")
 _KEYWORD = re.compile(
     rb"true|false|none|null|nil|undefined|yes|no|on|off|required|optional|redacted|placeholder|include|omit|inherit"
     rb"|same-origin|enabled|disabled|hidden|masked|sensitive",
@@ -51,9 +51,11 @@ _OPAQUE = re.compile(rb"[\w+/=.:|~%!@#$^&*?-]{8,}")
 _DIGIT_BY_LETTER = re.compile(rb"\d[A-Za-z]|[A-Za-z]\d\d")
 _CASE_CHANGE = re.compile(rb"[a-z][A-Z]")
 _LETTER = re.compile(rb"[A-Za-z]")
+_CAPITAL = re.compile(rb"[A-Z]")
+_CAPITALISED_WORD = re.compile(rb"[A-Z][a-z]{4}")
 _DIGIT = re.compile(rb"\d")
 _DIGIT_OR_SYMBOL = re.compile(rb"\d|[A-Za-z][!@#$%^&*]")
-_UNBROKEN_RUN = re.compile(rb"[A-Za-z0-9]{10,}")
+_UNBROKEN_RUN = re.compile(rb"[A-Za-z0-9+/]{10,}")
 _TECHNICAL_TERM = re.compile(
     rb"(?:sha|md|base|utf|u?int|float|aes|rsa|ed|[hre]s|oauth|argon|pbkdf|pkcs|ipv|tls|http|rfc|iso|cp|win|gpt)-?"
     rb"(?:25519|1024|2048|4096|128|256|384|512|12|16|32|64|[1-8])(?!\d)|\b(?:[sv]\d|ec2|k8s|2fa|x509|i18n|e2e)\b"
@@ -62,9 +64,11 @@ _TECHNICAL_TERM = re.compile(
 )
 _NOT_A_PASSWORD = re.compile(
     rb"""
-      [.~]{0,2}/[\w.-]+/ | [\w.-]+/[a-z_.-]+/ | [a-z+]+:// | [A-Z]:\\ | --?[a-z]+-      # a place or a flag
-    | [\w./@-]+\.(?:[a-z]{2,4}|[ch]|local)(?::[\d:-]+)?$                              # a file, a host or an address
+      [.~]{0,2}/(?:[A-Z]?[a-z_.-]+\d?)/ | [a-z_.-]+/[a-z_.-]+/ | [a-z+]+:// | [A-Z]:\\ | --?[a-z]+-      # a place or a flag
+    | [\w./@-]+\.(?:[a-z]{2,4}|[ch]|local)(?::\d|$)                                   # a file, a host or an address
     | [A-Za-z_][A-Za-z_.]*\d?(?:\(|\[|::|->|=[^=]) | [a-z_]+\d?\.[a-z_][A-Za-z_.]*\d?$  # code
+    | \w+\.[\w.]+[(\[] | \w+\([\w.]*\)?$ | \w+[a-z](?:Key|Token)$ | [a-z\d]+(?:_[a-z\d]+){3,}$
+    | \(\?[:=!] | \^?\[\S+\] | \\\w                                                    # a pattern or an escape
     | [A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$                                                  # a variable
     | v?\d[\d.:/T-]*(?:[A-Za-z]{1,3})?$                                               # a date, a size or a version
     """,
@@ -92,14 +96,16 @@ def is_label(value: bytes) -> bool:
         return True
     words = text.split(maxsplit=20)
     if not _DIGIT.search(text):
-        is_other_script = not _LETTER.search(text) and not text.isascii()
+        is_other_script = len(words) > 1 and not _LETTER.search(text) and not text.isascii()
         if is_other_script or (_FOREIGN_PASSWORD.search(text) and (len(words) > 1 or not text.islower())):
             return True
     if len(words) < 2:
         return False
     # A passphrase may hold one small word. A message starts with a capital, or holds more of them.
-    common_words = sum(is_common_word(word) or bool(_LABEL.fullmatch(word)) for word in words)
-    return common_words >= (1 if text[:1].isupper() else 2)
+    common_words = [word for word in words if is_common_word(word) or _LABEL.fullmatch(word)]
+    if text[:1].isupper():
+        return bool(common_words)
+    return sum(word not in (b"secret", b"password", b"key") for word in common_words) >= 2
 
 
 def is_credential(value: bytes) -> bool:
@@ -132,9 +138,14 @@ def looks_random(value: bytes) -> bool:
 
 
 def _is_jumbled(run: bytes) -> bool:
-    return len(_DIGIT_BY_LETTER.findall(run, 0, 64)) >= 2 or _changes_case_often(run)
+    return len(_DIGIT_BY_LETTER.findall(_TECHNICAL_TERM.sub(b"", run[:64]))) >= 2 or _changes_case_often(run)
 
 
 def _changes_case_often(value: bytes) -> bool:
     """Case changes more often in base64 than in camelCase."""
-    return len(value) >= 12 and len(_CASE_CHANGE.findall(value, 0, 64)) * 5 >= min(len(value), 64)
+    if len(value) < 12:
+        return False
+    length = min(len(value), 64)
+    changes = len(_CASE_CHANGE.findall(value, 0, 64))
+    is_half_capitals = len(_CAPITAL.findall(value, 0, 64)) * 5 >= length * 2
+    return changes * 5 >= length or (changes * 8 >= length and is_half_capitals and not _CAPITALISED_WORD.search(value))

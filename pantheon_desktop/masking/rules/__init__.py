@@ -5,10 +5,10 @@ A rule's name is written into vaults as `[masked:<name>]`, so a name that was on
 
 from pantheon_desktop.masking.rules import (
     assignments,
+    blocks,
     code,
     commands,
     files,
-    kubernetes,
     pairs,
     private_keys,
     prose,
@@ -26,7 +26,7 @@ RULES = (
     *assignments.RULES,
     *code.RULES,
     *pairs.RULES,
-    *kubernetes.RULES,
+    *blocks.RULES,
     *tables.RULES,
     *prose.RULES,
 )

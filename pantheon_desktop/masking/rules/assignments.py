@@ -21,23 +21,24 @@ from pantheon_desktop.masking.values import (
     looks_random,
 )
 
-_CLOSE = r"""(?:\\*["']\]?|\])?"""
-_TYPE = r"(?::[ ]?&?(?:'static )?(?:str|[Ss]tring\??|bytes|SecretStr|Optional\[str\]|str \| None)|[ ]string|\[\d*\])"
-_OPERATOR = rf"{_CLOSE}(?:{_TYPE}?[ \t]*(?:=>|<-|[:?]?=)|[ \t]*:)[ \t]*(?:\[\]byte\(|&\w+ )?"
+_CLOSE = r"""(?:\\*["']\]?|\]|&quot;)?"""
+_TYPE = r"(?::[ ]?&?(?:'static )?(?:str|[Ss]tring\??|bytes|SecretStr|(?:Optional|Final)\[str\]|Final|str \| None)|[ ]string|\[\d*\]| \{ get;(?: \w+;)? \})"
+_OPERATOR = rf"{_CLOSE}(?:{_TYPE}?[ \t]*(?:=>|<-|[:?]?=)|[ \t]*:)[ \t]*(?:\[\]byte\(|&\w+ |&quot;)?"
 _FLAG_GAP = r"""[ ]+|\\*["'],[ ]*"""
 _FLAG = r"""(?:--|[ "']-)[\w.-]*"""
 # Names such as `key` are everywhere in code, so they are only looked at before a value that has a digit in it.
-_FAINT_NAME = r"(?i:key|salt|pepper|seed|auth|bearer|jwt|hmac|\bpw)\d?"
+_FAINT_NAME = r"(?i:key|salt|pepper|seed|auth|bearer|jwt|hmac|cookie|\bpw)\d?"
 _LONG_VALUE = r"""b?\\*["']?[\w+/-]*\d[\w+/-]*[A-Za-z]\d"""
-_HEAD = rf"{NAME_END}{_OPERATOR}|{_FLAG}(?:{NAME_END}|-key|-auth|pw)(?:{_FLAG_GAP})"
-_HINT = rf"{NAME_END}{_OPERATOR}|(?:{NAME_END}|-key|-auth|-pw)(?:{_FLAG_GAP})"
+_NAME = rf"{NAME_END}(?:\.[a-z]\w*)?"
+_HEAD = rf"{_NAME}{_OPERATOR}|{_FLAG}(?:{NAME_END}|-key|-auth|-bearer|pw)(?:{_FLAG_GAP})"
+_HINT = rf"{_NAME}{_OPERATOR}|(?:{NAME_END}|-key|-auth|-bearer|-pw)(?:{_FLAG_GAP})"
 _FAINT_HEAD = rf"{_FAINT_NAME}{_OPERATOR}"
 _HEAD_PARTS = re.compile(rb"""[ "']?([\w.-]+)(.*)""", re.DOTALL)
 
 _CONTEXT_BYTES = 200
 _UNCLOSED = re.compile(rb"""\\*["']([\w+/=.-]+)""")
 # A value ends at a space, a closing quote, an escaped line break, CJK text or a closing tag.
-_END = rb"""[\s`\xe3-\xe9\xef]|["'](?![A-Za-z0-9])|(?<=[(\[{=])["']|\\{1,8}["'nrt]|</|&&"""
+_END = rb"""[\s`\xe3-\xe9\xef]|["'](?![A-Za-z0-9])|(?<=[(\[{=])["']|\\{1,8}["'nrt]|</|&&|&quot;|\)\]"""
 _END_IN_A_LIST = re.compile(_END + rb"|[;&,?][A-Za-z][\w ]{0,30}=")
 _END_ALONE = re.compile(_END + rb"|[;,](?:[A-Z_]{1,30}|[A-Za-z][a-z_ ]{2,30})=")
 _EXPRESSION = re.compile(rb"[(\[{=>|:~]|[&*!]{1,2}[A-Za-z_.]+$|[A-Za-z_][\w.?!]*(?:\(|\[|::|->|<[A-Za-z])")

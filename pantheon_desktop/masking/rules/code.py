@@ -16,21 +16,23 @@ _FALLBACK = (
     rf"(?:{QUOTE}[\])]+|\)?)\s*(?:\|\|=?|\?\?=?|\?:| or )\s*"  # env.NAME || "…"
     rf"|{QUOTE}\)(?:\.(?:unwrap_or(?:_else)?|orElse|getOrElse)\((?:\|_?\| )?| \{{ )"  # var("NAME").unwrap_or("…")
     rf"|{QUOTE},(?:[^\n()]*[ ,])?(?:default(?:Value|_value)?|fallback) ?[=:] ?"  # option("--name", default="…")
-    rf"|(?:: ?\w+)? ?= ?\w*Field\((?:default=)?|: [\w.()]+\.default\(| ?\| ?default\("  # name: str = Field("…")
+    rf"|(?:: ?\w+)? ?= ?\w*Field\((?:default=)?|: [\w.()]+\.default\(| ?\| ?default[( ]"  # name: str = Field("…")
 )
 _ARGUMENT_OR_TEST = (
     rf"{QUOTE}\]?,\s*"  # getenv("NAME", "…")
     rf"|{QUOTE}\]?\)+\.(?:fill|type|send_keys|sendKeys)\("  # getByLabel("Name").fill("…")
+    rf"|{QUOTE}? ?[:=] ?(?:\[|{_STRING} -> |[\w.]+ \? )"  # names = ["…"], name = live ? "…"
     r"|\(|\.equals\(| [!=]==? "  # setName("…"), name == "…"
 )
 _GIVEN = rf"{NAME_END}(?:{_FALLBACK}|{_ARGUMENT_OR_TEST})"
 _GIVEN_A_STRING = rf"{_GIVEN}{QUOTE}"
-_GIVEN_HINT = rf"{NAME_END}(?:{QUOTE}[,)\]]|(?:\(|\.equals\(| [!=]==? ){QUOTE}|[\])]*\s*(?:\||\?[?:]|or {QUOTE}))|Field\(|\.default\("
+_GIVEN_HINT = rf"{NAME_END}(?:{QUOTE}[,)\]]|(?:\(|\.equals\(| [!=]==? ){QUOTE}|[\])]*\s*(?:\||\?[?:]|or {QUOTE})|{QUOTE}? ?[:=] ?(?:\[|[\w.]+ \?))| -> {QUOTE}|Field\(|\.default\("
 _PARTS = re.compile(rb"(?s)([\w-]+)(.*?)\\*[\"'`]")
 _IS_FALLBACK = re.compile(_FALLBACK.encode())
 _READS_A_SETTING = re.compile(
-    rb"(?i:env\w*|environ\.\w+|env\.\w+|config|define|setdefault|[gs]etProperty|getOrDefault)\( ?\\*[\"']$"
+    rb"(?i:env\w*|environ\.\w+|env\.\w+|config|define|setdefault|[gs]etProperty|getOrDefault)\(\s*\\*[\"']$"
 )
+_OPENS_A_PAIR = re.compile(rb"""[(\[{](?:[&\w.]+, )? ?\\*["'`][^"'`]*$|\[\w+=\\*["']$""")
 _LONGEST_CALL = 40
 _EXPANSION = rf"\$\{{([\w.-]*{NAME_END}):"
 
@@ -38,12 +40,12 @@ _EXPANSION = rf"\$\{{([\w.-]*{NAME_END}):"
 _LOGIN_CALLS = (
     rf"(?:auth ?= ?|(?:Basic|Digest)Auth\w*|basic_auth|\.login|\.auth(?:enticate)?|Credentials?|\.basic)\({_ARGUMENT}"
     rf"|(?:getConnection|new PDO|new mysqli|mysqli?_connect|new Sequelize)\({_ARGUMENT}{_ARGUMENT}"
-    rf"|jwt\.(?:sign|verify|encode|decode)\((?:\{{[^\n{{}}]*\}},\s*|{_ARGUMENT})|createHmac\({_ARGUMENT}"
+    rf"|jwt\.(?:sign|verify|encode|decode)\((?:\{{[^\n{{}}]*\}},\s*|{_ARGUMENT})|(?:createHmac|WiFi\.begin)\({_ARGUMENT}"
     r"|(?:Fernet|hmac\.new|cookieParser|Stripe|bcrypt\.hash(?:Sync|pw)?)\(b?"
 )
 _LOGIN_HINT = (
     r"(?:[Aa]uth\w*|auth ?= ?|login|Credentials?|basic|getConnection|PDO|mysqli|_connect|Sequelize|jwt\.\w+|createHmac"
-    r"|Fernet|hmac\.new|cookieParser|Stripe|bcrypt\.\w+)\("
+    r"|WiFi\.begin|Fernet|hmac\.new|cookieParser|Stripe|bcrypt\.\w+)\("
 )
 
 
@@ -58,9 +60,20 @@ def _find_given(data: bytes) -> Iterator[Span]:
         if not is_secret(data[start : match.start() + parts.end(1)], value.text):
             continue
         # In a list of names, or in a call that shows a message, the next string is no secret.
-        is_default = _IS_FALLBACK.fullmatch(parts[2]) or _READS_A_SETTING.search(data, start - _LONGEST_CALL, start)
-        if is_default or looks_like_password(value.text):
+        end = value.span[1]
+        before = data[max(0, start - _LONGEST_CALL) : start]
+        is_default = _IS_FALLBACK.fullmatch(parts[2]) or _READS_A_SETTING.search(before)
+        if is_default or (
+            looks_like_password(value.text) and _is_its_value(before, parts[2], data[end : end + _LONGEST_CALL])
+        ):
             yield value.span
+
+
+def _is_its_value(before: bytes, link: bytes, after: bytes) -> bool:
+    """Whether the string is not just the next in a long list, or the first of a call's many arguments."""
+    if link == b"(":
+        return after.lstrip(b"\\\"'`").startswith(b")")
+    return b"," not in link or bool(_OPENS_A_PAIR.search(before))
 
 
 def _find_logins(data: bytes) -> Iterator[Span]:

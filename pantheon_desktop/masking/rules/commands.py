@@ -10,10 +10,11 @@ from pantheon_desktop.masking.engine import Span, compiled
 from pantheon_desktop.masking.names import NAME_END, is_secret
 from pantheon_desktop.masking.rules.rule import Rule, Test, after, matching, value_after
 from pantheon_desktop.masking.rules.syntax import IN_LINE, NEXT_LINE, QUOTE, WORD_START, read_value
-from pantheon_desktop.masking.values import is_credential, is_literal, looks_like_password
+from pantheon_desktop.masking.values import is_credential, is_literal, looks_like_password, looks_random
 
+_QUOTED_STATEMENTS = r"""-[ec] (?:"[^\n"]*"|'[^\n']*')"""
 # The rest of one command, which may go on after a backslash, up to the space before an argument.
-_ARGUMENTS = rf"(?:[ ](?:\\+{NEXT_LINE}|[^\n|;&\\]|[;&]\w|\\[^n])*?)?[ \t]"
+_ARGUMENTS = rf"(?:[ ](?:\\+{NEXT_LINE}|[^\n|;&\\]|[;&]\w|\\[^n]|{_QUOTED_STATEMENTS})*?)?[ \t]"
 _WORD = r"""[^\s"'`\\]+"""
 _USER = r"""[^\s:"']*"""
 
@@ -37,6 +38,9 @@ _FLAGS = {
     r"nmcli": r"(?:password|wifi-sec\.psk) ",
     r"gh secret set": "(?:-b|--body)[ =]",
     r"secretsmanager|keyvault secret set": "(?:--secret-string|--value)[ =]",
+    r"nuget push": "-k ",
+    r"useradd|usermod": "-p ",
+    r"net use": r"/(?i:user):\S+ ",
     r"kubeadm": "--certificate-key[ =]",
 }
 # A password with no flag before it could be any word of a sentence about the program, so it must look like one.
@@ -56,7 +60,10 @@ _PRINT = rf"(?:echo|printf)(?: -[ne]+)?(?: {QUOTE}?%s(?:\\+n)?{QUOTE}?)? "
 # As in `find /var/lib/mysql -print` and `docker run --name mysql -p3306:3306`.
 _OTHER_P_OPTION = re.compile(rb"rint[0f]?|erm|ath|rune|[\d.]+:[\d:]+")
 _READER = re.compile(_READS_A_PASSWORD.encode())
-_PIPE = re.compile(rb"""\\{0,7}["']? ?\|[^\n|;&]{0,200}""")
+_PIPE = re.compile(rb"""\\{0,7}["']? ?[|>][^\n|;&]{0,200}""")
+# Much that is encoded or written to such a file is no secret, so the value must look like one.
+_MAY_TAKE_A_SECRET = r"\| ?base64(?: -w ?0)?(?:[\n)\"]|\\n|$)|> ?[\w./~-]*(?:pass|secret|token|key)"
+_TAKER = re.compile(_MAY_TAKE_A_SECRET.encode())
 _ESCAPED_BREAK_AT_END = re.compile(rb"\\{1,4}n$")
 
 
@@ -82,7 +89,12 @@ def _find_piped(data: bytes) -> Iterator[Span]:
         start, read_to = value.span
         text = value.text if value.is_quoted else value.text.partition(b"|")[0]
         pipe = _PIPE.match(data, start + len(text))
-        if pipe and _READER.search(pipe[0]) and is_literal(text := _ESCAPED_BREAK_AT_END.sub(b"", text)):
+        text = _ESCAPED_BREAK_AT_END.sub(b"", text)
+        if not pipe or not is_literal(text):
+            continue
+        if _READER.search(pipe[0]) or (
+            _TAKER.search(pipe[0]) and b"=" not in text.rstrip(b"=") and looks_like_password(text)
+        ):
             yield start, start + len(text)
 
 
@@ -111,12 +123,19 @@ RULES = (
     matching("password", _LOGIN_HINT, rf"{_UP_TO_LOGIN}'{_USER}:(?P<secret>[^\n']+)'", is_literal),
     matching("password", _LOGIN_HINT, rf'{_UP_TO_LOGIN}\\*"{_USER}:(?P<secret>[^\n"\\]+)\\*"', is_literal),
     matching("password", _LOGIN_HINT, rf"{_UP_TO_LOGIN}{QUOTE}?{_USER}:(?P<secret>{_WORD})", _is_argument),
-    value_after("password", _WITHOUT_A_FLAG, looks_like_password, hint="login |authtoken |_passphrase |net user |mysqladmin"),
+    value_after(
+        "password", _WITHOUT_A_FLAG, looks_like_password, hint="login |authtoken |_passphrase |net user |mysqladmin"
+    ),
     value_after("password", "ConvertTo-SecureString (?:-(?:String|AsPlainText|Force) )*", _is_argument),
+    # Any program that is given a user and then -p.
+    value_after("password", r" (?:-[uU]|--user(?:name)?) [\w.@-]+ -[pP] ", looks_like_password),
+    value_after("password", r"\d> (?:AUTH|auth) ", _is_argument),
+    # A key that stands in for the user's name.
+    matching("password", _LOGIN_HINT, rf"{_UP_TO_LOGIN}{QUOTE}?(?P<secret>[\w-]+):[\s\"'\\]", looks_random),
     # An `expect` script that answers a prompt.
     after("password", rf"assword:? ?\*?{QUOTE}(?: \{{ |;? |{NEXT_LINE} *)send (?:-- )?{QUOTE}", _WORD),
     value_after("password", rf"lftp{_ARGUMENTS}-u [\w.@-]+,", hint="lftp "),
-    Rule("password", _READS_A_PASSWORD, _find_piped),
+    Rule("password", rf"{_READS_A_PASSWORD}|{_MAY_TAKE_A_SECRET}", _find_piped),
     value_after("password", rf"(?:{_READS_A_PASSWORD}){IN_LINE}*?<<< ?", hint="<<<"),
     matching("password", "chpasswd", rf"\w:(?P<secret>{_WORD}){QUOTE}? ?\| ?(?:sudo )?chpasswd", is_literal),
     matching("password", "chpasswd", rf"chpasswd ?<<< ?{QUOTE}?[\w.-]+:(?P<secret>{_WORD})", is_literal),

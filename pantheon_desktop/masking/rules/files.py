@@ -38,6 +38,8 @@ RULES = (
     after("password", r'"auth\\*": ?\\*"', r"[A-Za-z0-9+/]{12,}={0,2}", then=r'\\*"'),
     # Bundler's config, which names a host and gives `user:password`.
     after("password", rf"BUNDLE_\w+__\w+(?:: |=){QUOTE}?[\w.@-]+:", _WORD),
+    # PgBouncer's list of users.
+    after("password", rf'" {QUOTE}(?:md5|SCRAM-SHA-256\$)', r"[\w+/=:$]{32,}"),
     # Redis, OpenLDAP, HAProxy and Cisco IOS.
     value_after("password", r"(?:requirepass|masterauth|rootpw|bindpw|auth_pass) +", is_credential),
     value_after("password", r"stats auth \w+:|insecure-password |(?:ACL SETUSER|user) \w+ on >"),

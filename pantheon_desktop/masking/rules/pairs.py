@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from pantheon_desktop.masking.engine import Span, compiled
 from pantheon_desktop.masking.names import NAME_END, is_secret
-from pantheon_desktop.masking.rules.rule import Rule
-from pantheon_desktop.masking.rules.syntax import BLANK, BREAK, NEXT_LINE, QUOTE, Value, read_value
+from pantheon_desktop.masking.rules.rule import Rule, value_after
+from pantheon_desktop.masking.rules.syntax import BLANK, BREAK, IN_LINE, NEXT_LINE, QUOTE, Value, read_value
 from pantheon_desktop.masking.values import is_common_word, looks_like_password
 
 _NAME_FIELD = rf"(?:(?i:name|key)|variable|\bid|\btype){QUOTE}?(?: ?[:=] *|>| ){QUOTE}?"
 _NAMED = rf"{_NAME_FIELD}([\w./:-]*{NAME_END})(?:{QUOTE}|[\s,<]|\\|$)"
 _VALUE_FIELD = re.compile(
-    rb"""(?:[Vv]alue|\bdefault|SecretString)(?:\\{0,7}["'])?(?: {0,20}[:=] {0,20}|>)|--value |<string>"""
+    rb"""(?:[Vv]alue|\b[Dd]efault|SecretString)(?:\\{0,7}["'])?(?: {0,20}[:=] {0,20}|>)|--value |<string>"""
 )
 # Between the two fields, these show that the value belongs to something else.
 _NEXT_ITEM = re.compile(rb"[{}]|/>|(?:\s|\\n)- |(?i:name|key)\\*[\"']? ?[:=]|<(?:key|name)>|valueFrom|\n\n")
@@ -33,9 +33,13 @@ _LONE_VALUE = re.compile(
 
 def _find_fields(data: bytes) -> Iterator[Span]:
     """Yields the value of each item whose name field holds a secret's name."""
+    read_to = 0
     for named in compiled(_NAMED).finditer(data):
         name = named[1]
+        if named.start() < read_to:
+            continue
         value = _value_after(data, named.end(1)) or _value_before(data, named.start())
+        read_to = value.span[1] if value and not value.is_quoted else 0
         if not value or not is_secret(name, value.text):
             continue
         is_code = not value.is_quoted and (is_common_word(value.text) or value.text.startswith((b"{", b"|", b">")))
@@ -76,6 +80,17 @@ def _find_on_next_line(data: bytes) -> Iterator[Span]:
 
 RULES = (
     Rule("password", rf"{NAME_END}>", _find_elements),
-    Rule("secret", r"""[Vv]alue(?:\\*")? ?[:=>]|--value |default +=|SecretString|</string>|</(?:property|entry|parameter)>""", _find_fields),
+    Rule(
+        "secret",
+        r"""[Vv]alue(?:\\*["'])? ?[:=>]|--value |default +=|SecretString|</string>|</(?:property|entry|parameter)>""",
+        _find_fields,
+    ),
+    # A parameter of a CloudFormation template or an OpenAPI schema.
+    value_after(
+        "secret",
+        rf"(?i:password|secret|api_?key|token):(?:{NEXT_LINE} +(?:[Tt]ype|NoEcho|[Dd]escription): {IN_LINE}*)*{NEXT_LINE} +[Dd]efault: ",
+        looks_like_password,
+        hint="[Dd]efault: ",
+    ),
     Rule("secret", _ON_NEXT_LINE + BREAK, _find_on_next_line),
 )

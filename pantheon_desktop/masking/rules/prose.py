@@ -5,26 +5,28 @@ from collections.abc import Iterator
 
 from pantheon_desktop.masking.engine import Span, compiled
 from pantheon_desktop.masking.names import Evidence, evidence, is_secret, name_start
-from pantheon_desktop.masking.rules.rule import Rule, matching
+from pantheon_desktop.masking.rules.rule import Rule, matching, value_after
 from pantheon_desktop.masking.rules.syntax import NEXT_LINE, QUOTE, Value, read_value
 from pantheon_desktop.masking.values import FOREIGN_PASSWORD, is_credential, looks_like_password, looks_random
 
 _NOUN = r"(?i:pass(?:word|phrase|code|wd)|\bpwd?|\bpass|secret|token|key|\bcred(?:ential)?s)"
 # Whose secret it is: "for the staging database", "(admin)".
-_WHOSE = r"""(?: (?:is generated )?(?:for|of|on|to|from|I|we|you)(?: [\w@./'`-]+)+?| \([\w @.,-]+\)| \d| value)?"""
+_WHOSE = r"""(?: (?:is generated )?(?:for|of|on|to|from|I|we|you)(?: [\w@./'`-]+(?:://\S+')?){1,6}?| \d| value)?(?: \([^\n()]+\))?"""
 _COLON = r"(?::|：| =| [-–—→]| ->| =>)"
 _VERB = (
     r"(?:(?: is| was| are|'s| will be| should be| (?:has been |was |is )?(?:re)?set to| (?:was )?changed to| to| as)"
-    r"(?: now| still| just)?:?)"
+    r"(?: now| still| just| currently| actually| simply)?:?)"
 )
-_TO_VALUE = rf"(?: +|[ ]*(?:{NEXT_LINE})+(?:```\w*{NEXT_LINE})? *)(?:\*\*|<code>)?"
+_BELOW = rf":\** *{NEXT_LINE}(?:{NEXT_LINE})?(?:```\w*{NEXT_LINE})? *"
 _LABEL = (
-    rf"{_NOUN}[*`_]*{_WHOSE}[*_]*(?:{_COLON}[*_]*(?:</\w+>)?|{_VERB})?{_TO_VALUE}"
+    rf"{_NOUN}[*`_]*{_WHOSE}[*_]*(?:{_VERB}?{_BELOW}|(?:{_COLON}[*_]*(?:</\w+>)?|{_VERB})? +)(?:\*\*|<code>)?"
     rf"|(?:{FOREIGN_PASSWORD})\**(?: ?[:：=]|是|为|は|는| ist| est| es| é)?\** *"
 )
 # A value must be marked as one, or hold a digit, a symbol or a capital inside it. Most prose is passed over that way.
 _LABELLED = rf"""({_LABEL})(?:{QUOTE}|[^\s"'`\\]*(?:[\d!@#$%]|[a-z][A-Z]))"""
-_HINT = rf"(?:(?i:pass(?:word|phrase|code|wd)?|pwd?|secret|token|key|cred(?:ential)?s)(?:[*`_: ]|：)|{FOREIGN_PASSWORD})"
+_HINT = (
+    rf"(?:(?i:pass(?:word|phrase|code|wd)?|pwd?|secret|token|key|cred(?:ential)?s)(?:[*`_:' ]|：)|{FOREIGN_PASSWORD})"
+)
 _PARTS = re.compile(rb"([A-Za-z]+)(.*)", re.DOTALL)
 _FOREIGN = re.compile(FOREIGN_PASSWORD.encode())
 _STATES_A_VALUE = re.compile(rb"(?: is|:\**)[ *]*$")
@@ -36,16 +38,19 @@ _SENTENCE_END = b".,;:)]}*?"
 
 _PASSWORD = r"""(?P<secret>[^\s"'`\\*]*[^\s"'`\\*.,;)])"""
 _LOGIN = r"(?i:(?:log ?in|sign in|cred(?:ential)?s|user(?:name)? ?/ ?pass(?:word)?))"
-_LOGIN_LEAD = rf"{_LOGIN}(?: (?:for|to|on)(?: [\w.-]+)+?)?\**(?::| with| as| are| is)\** +`?[\w.@+-]+`?(?: ?/ ?|:)`?"
+_LOGIN_LEAD = (
+    rf"{_LOGIN}(?: (?:for|to|on)(?: [\w.-]+){{1,6}}?)?\**(?::| with| as| are| is)\** +`?[\w.@+-]+`?(?: ?/ ?|:)`?"
+)
 _AS_THE_SECRET = r" (?:as|is|for) (?:the|my|your|our|a) (?:\w+ )?(?i:password|passphrase|api key)\b"
 
 
 def _find_labelled(data: bytes) -> Iterator[Span]:
     """Yields the value in "the password is …", "**API key:** …" and their like."""
+    read_to = 0
     for match in compiled(_LABELLED).finditer(data):
-        value = read_value(data, match.end(1), closers=_SENTENCE_END)
-        if not value:
+        if match.end(1) < read_to or not (value := read_value(data, match.end(1), closers=_SENTENCE_END)):
             continue
+        read_to = 0 if value.is_quoted else value.span[1]
         if _FOREIGN.match(match[1]):
             if looks_like_password(value.text):
                 yield value.span
@@ -63,9 +68,11 @@ def _whole_name(data: bytes, noun_start: int, noun_end: int) -> bytes:
 
 
 def _is_stated_secret(name: bytes, link: bytes, value: Value) -> bool:
-    strength = Evidence.NONE if name.split()[-1] == b"PASS" else evidence(name)  # The verdict on a test.
+    strength = evidence(name)
     is_beside = not link.strip(b" *`")
-    if strength is Evidence.NONE:
+    # `pass` is also a verb, and a test's verdict. A name with a dot in it is code.
+    noun = name.split()[-1]
+    if strength is Evidence.NONE or noun == b"PASS" or (noun == b"pass" and b" to " in link) or b"." in noun:
         return False
     if strength is Evidence.FAINT or (strength is Evidence.POSSIBLE and is_beside):
         return looks_random(value.text) and not _HASH_OR_ID.fullmatch(value.text)
@@ -81,7 +88,11 @@ def _is_stated_secret(name: bytes, link: bytes, value: Value) -> bool:
 RULES = (
     Rule("secret", _HINT, _find_labelled),
     # "Log in with admin / …"
-    matching("password", rf"{_LOGIN}(?:[*:]| (?:for|to|on|with|as|are|is))", f"{_LOGIN_LEAD}{_PASSWORD}", looks_like_password),
+    matching(
+        "password", rf"{_LOGIN}(?:[*:]| (?:for|to|on|with|as|are|is))", f"{_LOGIN_LEAD}{_PASSWORD}", looks_like_password
+    ),
+    value_after("password", r"in as [\w.@-]+ (?:with|using|and) ", looks_like_password),
+    value_after("password", r"(?i:(?:recovery|backup) (?:code|key))\**:\** ", looks_like_password),
     # "Use … as the password."
     matching(
         "password",

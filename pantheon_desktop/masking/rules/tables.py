@@ -10,10 +10,11 @@ from pantheon_desktop.masking.rules.syntax import BREAK, indent_before, lines, r
 from pantheon_desktop.masking.values import looks_like_password
 
 # A row of a Markdown or box table, a line of aligned columns, or `name value` in a configuration file.
-_ROW = rf"(?:{NAME_END}|(?i:(?:api|secret|access) key))(?:[`*]* *(?:\||│) +\**|(?:[ \t]|\\t)+)"
-_ROW_AND_VALUE = rf"""{_ROW}[`"']?[^\s"'`|]*[\d!@#]"""
-_PARTS = re.compile(rb"([\w-]+(?: [Kk]ey)?)(?:[`*]* *(?:\||\xe2\x94\x82) +\**|(?:[ \t]|\\t)+)")
-_END_OF_CELL = re.compile(rb"""\\?[`"']?\**;?[ \t]{0,80}(?:[|\r\n"]|\xe2\x94\x82|\\[rn]|\Z)""")
+_BETWEEN_CELLS = r"(?:[`*]* *(?:\||│) +\**|(?:[ \t]|\\t)+|,|</t[dh]><td>| ?\.\.+:? ?)"
+_ROW = rf"(?:{NAME_END}|(?i:(?:api|secret|access) key)){_BETWEEN_CELLS}"
+_ROW_AND_VALUE = rf"""{_ROW}[`"']?[^\s"'`|]*(?:[\d!@#]|[A-Z]{{2}}[a-z])"""
+_PARTS = re.compile(rf"([\w-]+(?: [Kk]ey)?){_BETWEEN_CELLS}".encode())
+_END_OF_CELL = re.compile(rb"""\\?[`"']?\**;?[ \t]{0,80}(?:[|\r\n"]|\xe2\x94\x82|\\[rn]|</td|\Z)""")
 
 _HEADING = r"(?i:password|passwd|secret|token|api[ _]?key)"
 _HEADER = rf"""\| *\**{_HEADING}\** *(?:\||{BREAK})|\w"?,"?{_HEADING}"?(?:,"?\w+"?)*{BREAK}"""

@@ -5,7 +5,13 @@ import re
 
 from pantheon_desktop.masking.rules.rule import after, matching
 from pantheon_desktop.masking.rules.syntax import BLANK, QUOTE
-from pantheon_desktop.masking.values import is_credential, is_literal, looks_generated, looks_like_password, looks_random
+from pantheon_desktop.masking.values import (
+    is_credential,
+    is_literal,
+    looks_generated,
+    looks_like_password,
+    looks_random,
+)
 
 QUERY = r"(?:[?&#]|&amp;|\\u0026)"
 
@@ -18,6 +24,7 @@ _COOKIE = r"""[\w.%-]+=(?:"[\w.%+/=:-]+"|[^\s;"'`\\]*)"""
 _COOKIES = rf"{_COOKIE}(?:;[ ]?{_COOKIE})*"
 _SESSION_COOKIE = r"(?:sessionid|\.sid|[a-z]_session|_sess|\.AspNet[\w.]+|ASP\.NET_SessionId|remember_me)"
 _DSN_PASSWORD = r"""[^\s"'`\\]+"""
+_GO_ADDRESS = r"@(?:(?:tcp|unix|cloudsql)\(|\([\w.]+:\d|/[a-z]\w+(?:[\s\"'?]|$))"
 _LOGIN = re.compile(rb"[!-9;-~]*:[ -~]+")
 
 
@@ -52,7 +59,10 @@ RULES = (
         is_credential,
     ),
     after(
-        "url-token", rf"{QUERY}(?i:key|auth|appid|code|jwt|sid|session(?:_?id)?|(?:x-amz-|x-goog-)?signature)=", f"{_URL_TEXT}{{16,}}", looks_generated
+        "url-token",
+        rf"{QUERY}(?i:key|auth|appid|code|jwt|sid|session(?:_?id)?|(?:x-amz-|x-goog-)?signature)=",
+        f"{_URL_TEXT}{{16,}}",
+        looks_generated,
     ),
     after(
         "authorization",
@@ -79,11 +89,31 @@ RULES = (
     after("cookie", " -b ", _COOKIES, lambda pairs: looks_generated(pairs.partition(b"=")[2])),
     after("cookie", f"{_SESSION_COOKIE}=", r"[\w.%+/=:-]{12,}", looks_generated),
     # A mapping in code, as in cookies={"session": "…"}.
-    after("cookie", rf"(?i:cookies?){QUOTE}? ?[:=] ?\{{\s*{QUOTE}?[\w.-]+{QUOTE}?: ?{QUOTE}", r"[\w.%+/=:-]+", looks_generated),
+    after(
+        "cookie",
+        rf"(?i:cookies?){QUOTE}? ?[:=] ?\{{\s*{QUOTE}?[\w.-]+{QUOTE}?: ?{QUOTE}",
+        r"[\w.%+/=:-]+",
+        looks_generated,
+    ),
     # A line of a cookie jar: after the path come a switch, the expiry, the name and the value.
     after("cookie", rf"(?:TRUE|FALSE){BLANK}+\d+{BLANK}+[\w.-]+{BLANK}+", r"""[^\s"\\]+""", looks_generated),
+    # A browser's cookies in JSON.
+    after(
+        "cookie",
+        rf"value{QUOTE}: ?{QUOTE}",
+        r"[\w.%+/=:-]+",
+        looks_generated,
+        then=rf"{QUOTE},(?:\s|\\n)*{QUOTE}domain",
+    ),
+    after("cookie", rf"(?i:cookies?)(?:\.set)?\({QUOTE}[\w.-]+{QUOTE}, ?{QUOTE}", r"[\w.%+/=:-]+", looks_generated),
+    # ODBC puts braces around a password.
+    after("url-password", r";(?i:pwd|password)=\{", r"[^\s{}]+", looks_like_password, then=r"\}"),
+    # A query inside another query.
+    after("url-token", r"(?i:(?:password|secret|token|api_?key)%3D)", r"[\w.~!*-]+", looks_like_password),
     # Connection strings with no scheme: Go's MySQL driver, Oracle's, and `user:password@host:port`.
-    matching("url-password", r"@(?:tcp|unix|cloudsql)\(", rf"(?:\.\w+:\d+:\w*)?\w:(?P<secret>{_DSN_PASSWORD})@(?:tcp|unix|cloudsql)\(", is_literal),
+    matching(
+        "url-password", _GO_ADDRESS, rf"(?:\.\w+:\d+:\w*)?\w:(?P<secret>{_DSN_PASSWORD}){_GO_ADDRESS}", is_literal
+    ),
     after("url-password", r"jdbc:oracle:\w+:\w+/", _DSN_PASSWORD, then="@"),
     after("url-password", r"(?:sqlplus|expdp|impdp|sqlldr|rman target)(?: -\w+)* \w+/", r"""[^\s"'`\\@]+"""),
     matching(

@@ -1,4 +1,4 @@
-"""The data of a Kubernetes Secret, which is secret whatever its keys are called."""
+"""Blocks whose values are secret whatever their keys are called, such as the data of a Kubernetes Secret."""
 
 import re
 from collections.abc import Iterator
@@ -6,13 +6,15 @@ from itertools import pairwise
 
 from pantheon_desktop.masking.engine import Span, compiled
 from pantheon_desktop.masking.rules.rule import Rule
-from pantheon_desktop.masking.rules.syntax import QUOTE, lines, read_value
-from pantheon_desktop.masking.values import is_literal, looks_like_password
+from pantheon_desktop.masking.rules.syntax import BREAK, QUOTE, lines, read_value
+from pantheon_desktop.masking.values import is_literal, looks_like_password, looks_random
 
 _SECRET_KIND = rf"kind{QUOTE}?: ?{QUOTE}?Secret\b|type{QUOTE}?: ?{QUOTE}?Opaque"
 _KIND = re.compile(rb"""kind\\{0,3}"?: ?\\{0,3}"?(\w+)""")
 _DOCUMENT_EDGE = re.compile(rb"---|apiVersion")
 _DATA = re.compile(rb"""(?:(?<![A-Za-z])|(?<=\\[nt]))(?:data|stringData)\\{0,3}"?:(?: ?(?P<brace>\{)|(?=\s|$))""")
+_LIST_NAME = r"(?i:api_?keys|secrets|passwords|tokens)"
+_LIST = re.compile(rf"""{_LIST_NAME}\\{{0,3}}"?:(?: ?(?P<brace>\{{)|$)""".encode())
 _JSON_ENTRY = re.compile(rb'": ?(?=\\*")')
 _KEY = re.compile(rb"(?<![\w.-])[\w.-]++:(?= |$)")
 _BASE64 = re.compile(rb"(?:[A-Za-z0-9+/]{4})++(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
@@ -26,18 +28,25 @@ def _find_data(data: bytes) -> Iterator[Span]:
         kind = _KIND.search(document)
         if (kind and kind[1] != b"Secret") or not compiled(_SECRET_KIND).search(document):
             continue
-        for entry in _entries(document):
+        for entry in _entries(document, _DATA):
             value = read_value(document, entry)
             if value and is_literal(value.text) and (_BASE64.fullmatch(value.text) or looks_like_password(value.text)):
                 yield start + value.span[0], start + value.span[1]
 
 
-def _entries(document: bytes) -> Iterator[int]:
-    """Yields where each value of the document's data starts."""
-    column = None  # Of the `data` key, while its block lasts. Every line has a margin of about the same width.
+def _find_listed(data: bytes) -> Iterator[Span]:
+    """Yields the random values under a heading such as `api_keys`."""
+    for entry in _entries(data, _LIST):
+        if (value := read_value(data, entry)) and looks_random(value.text):
+            yield value.span
+
+
+def _entries(document: bytes, heading: re.Pattern[bytes]) -> Iterator[int]:
+    """Yields where each value under the heading starts."""
+    column = None  # Of the heading, while its block lasts. Every line has a margin of about the same width.
     is_json = False
     for start, end in lines(document):
-        if block := _DATA.search(document, start, end):
+        if block := heading.search(document, start, end):
             column, is_json = block.start() - start, bool(block["brace"])
             start = block.end()
         if column is None:
@@ -53,4 +62,7 @@ def _entries(document: bytes) -> Iterator[int]:
                 yield start + keys[-1].end() + 1
 
 
-RULES = (Rule("secret", _SECRET_KIND, _find_data),)
+RULES = (
+    Rule("secret", _SECRET_KIND, _find_data),
+    Rule("secret", rf"{_LIST_NAME}{QUOTE}?:(?: ?\{{|{BREAK})", _find_listed),
+)
