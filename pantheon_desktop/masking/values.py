@@ -64,11 +64,13 @@ _TECHNICAL_TERM = re.compile(
 )
 _NOT_A_PASSWORD = re.compile(
     rb"""
-      [.~]{0,2}/(?:[A-Z]?[a-z_.-]+\d?)/ | [a-z_.-]+/[a-z_.-]+/ | [a-z+]+:// | [A-Z]:\\ | --?[a-z]+-      # a place or a flag
+      [.~]{0,2}/[A-Z]?[a-z_.-]+\d?/ | [a-z_.-]+/[a-z_.-]+/ | [a-z+]+:// | [A-Z]:\\    # a place
+    | --?[a-z]+-                                                                      # a flag
     | [\w./@-]+\.(?:[a-z]{2,4}|[ch]|local)(?::\d|$)                                   # a file, a host or an address
-    | [A-Za-z_][A-Za-z_.]*\d?(?:\(|\[|::|->|=[^=]) | [a-z_]+\d?\.[a-z_][A-Za-z_.]*\d?$  # code
-    | \w+\.[\w.]+[(\[] | \w+\([\w.]*\)?$ | \w+[a-z](?:Key|Token)$ | [a-z\d]+(?:_[a-z\d]+){3,}$
-    | \(\?[:=!] | \^?\[\S+\] | \\\w                                                    # a pattern or an escape
+    | [A-Za-z_][A-Za-z_.]*\d?(?:\(|\[|::|->|=[^=]) | [a-z_]+\d?\.[a-z_][A-Za-z_.]*\d?$  # an expression
+    | \w+\.[\w.]+[(\[] | \w+\([\w.]*(?:\)\.|\)?$)                                     # a call
+    | \w+[a-z](?:Key|Token)$ | [a-z\d]+(?:_[a-z\d]+){3,}$                             # a long name
+    | \(\?[:=!] | \^?\[\S+\] | \\\w                                                   # a pattern or an escape
     | [A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$                                                  # a variable
     | v?\d[\d.:/T-]*(?:[A-Za-z]{1,3})?$                                               # a date, a size or a version
     """,
@@ -117,7 +119,7 @@ def looks_like_password(value: bytes) -> bool:
     """For places that usually hold a word, as in "the password is wrong". It takes a digit or a symbol."""
     if len(value) < 6 or b" " in value or not _LETTER.search(value) or not is_literal(value):
         return False
-    if _NOT_A_PASSWORD.match(value) or _VALIDATION.match(value):
+    if b"[masked:" in value or _NOT_A_PASSWORD.match(value) or _VALIDATION.match(value):
         return False
     plain = _TECHNICAL_TERM.sub(b"", value)
     return bool(_DIGIT_OR_SYMBOL.search(plain)) or _changes_case_often(plain)
@@ -131,7 +133,7 @@ def looks_generated(value: bytes) -> bool:
 
 
 def looks_random(value: bytes) -> bool:
-    """For places that seldom hold a secret, as in `key = "user-42"`. It takes a long value that is not made of words."""
+    """For places that seldom hold a secret, as in `key = "user-42"`. It takes long, jumbled text."""
     if len(value) < 16 or not looks_generated(value) or _NOT_A_PASSWORD.match(value):
         return False
     return any(map(_is_jumbled, _UNBROKEN_RUN.findall(value)))

@@ -22,16 +22,16 @@ from pantheon_desktop.masking.values import (
 )
 
 _CLOSE = r"""(?:\\*["']\]?|\]|&quot;)?"""
-_TYPE = r"(?::[ ]?&?(?:'static )?(?:str|[Ss]tring\??|bytes|SecretStr|(?:Optional|Final)\[str\]|Final|str \| None)|[ ]string|\[\d*\]| \{ get;(?: \w+;)? \})"
+_STRING_TYPE = r"str|[Ss]tring\??|bytes|SecretStr|(?:Optional|Final)\[str\]|Final|str \| None"
+_TYPE = rf"(?::[ ]?&?(?:'static )?(?:{_STRING_TYPE})|[ ]string|\[\d*\]| \{{ get;(?: \w+;)? \}})"
 _OPERATOR = rf"{_CLOSE}(?:{_TYPE}?[ \t]*(?:=>|<-|[:?]?=)|[ \t]*:)[ \t]*(?:\[\]byte\(|&\w+ |&quot;)?"
 _FLAG_GAP = r"""[ ]+|\\*["'],[ ]*"""
 _FLAG = r"""(?:--|[ "']-)[\w.-]*"""
 # Names such as `key` are everywhere in code, so they are only looked at before a value that has a digit in it.
 _FAINT_NAME = r"(?i:key|salt|pepper|seed|auth|bearer|jwt|hmac|cookie|\bpw)\d?"
-_LONG_VALUE = r"""b?\\*["']?[\w+/-]*\d[\w+/-]*[A-Za-z]\d"""
+_LONG_VALUE = r"""b?\\*["']?[\w+/-]*(?:[A-Za-z]\d|\d[A-Za-z])"""
 _NAME = rf"{NAME_END}(?:\.[a-z]\w*)?"
 _HEAD = rf"{_NAME}{_OPERATOR}|{_FLAG}(?:{NAME_END}|-key|-auth|-bearer|pw)(?:{_FLAG_GAP})"
-_HINT = rf"{_NAME}{_OPERATOR}|(?:{NAME_END}|-key|-auth|-bearer|-pw)(?:{_FLAG_GAP})"
 _FAINT_HEAD = rf"{_FAINT_NAME}{_OPERATOR}"
 _HEAD_PARTS = re.compile(rb"""[ "']?([\w.-]+)(.*)""", re.DOTALL)
 
@@ -165,6 +165,6 @@ def _plain_words_length(bare: _Bare) -> int:
 
 
 RULES = (
-    Rule("secret", _HINT, _find_named),
+    Rule("secret", _HEAD, _find_named),
     Rule("secret", _FAINT_HEAD, _find_faintly_named),
 )

@@ -14,6 +14,7 @@ _KIND = re.compile(rb"""kind\\{0,3}"?: ?\\{0,3}"?(\w+)""")
 _DOCUMENT_EDGE = re.compile(rb"---|apiVersion")
 _DATA = re.compile(rb"""(?:(?<![A-Za-z])|(?<=\\[nt]))(?:data|stringData)\\{0,3}"?:(?: ?(?P<brace>\{)|(?=\s|$))""")
 _LIST_NAME = r"(?i:api_?keys|secrets|passwords|tokens)"
+_LIST_HINT = rf"{_LIST_NAME}{QUOTE}?:(?: ?\{{|{BREAK})"
 _LIST = re.compile(rf"""{_LIST_NAME}\\{{0,3}}"?:(?: ?(?P<brace>\{{)|$)""".encode())
 _JSON_ENTRY = re.compile(rb'": ?(?=\\*")')
 _KEY = re.compile(rb"(?<![\w.-])[\w.-]++:(?= |$)")
@@ -36,16 +37,18 @@ def _find_data(data: bytes) -> Iterator[Span]:
 
 def _find_listed(data: bytes) -> Iterator[Span]:
     """Yields the random values under a heading such as `api_keys`."""
-    for entry in _entries(data, _LIST):
+    first = compiled(_LIST_HINT).search(data)
+    start = data.rfind(b"\n", 0, first.start()) + 1 if first else len(data)
+    for entry in _entries(data, _LIST, start):
         if (value := read_value(data, entry)) and looks_random(value.text):
             yield value.span
 
 
-def _entries(document: bytes, heading: re.Pattern[bytes]) -> Iterator[int]:
+def _entries(document: bytes, heading: re.Pattern[bytes], first_line: int = 0) -> Iterator[int]:
     """Yields where each value under the heading starts."""
     column = None  # Of the heading, while its block lasts. Every line has a margin of about the same width.
     is_json = False
-    for start, end in lines(document):
+    for start, end in lines(document, first_line):
         if block := heading.search(document, start, end):
             column, is_json = block.start() - start, bool(block["brace"])
             start = block.end()
@@ -64,5 +67,5 @@ def _entries(document: bytes, heading: re.Pattern[bytes]) -> Iterator[int]:
 
 RULES = (
     Rule("secret", _SECRET_KIND, _find_data),
-    Rule("secret", rf"{_LIST_NAME}{QUOTE}?:(?: ?\{{|{BREAK})", _find_listed),
+    Rule("secret", _LIST_HINT, _find_listed),
 )

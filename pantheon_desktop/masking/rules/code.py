@@ -26,7 +26,6 @@ _ARGUMENT_OR_TEST = (
 )
 _GIVEN = rf"{NAME_END}(?:{_FALLBACK}|{_ARGUMENT_OR_TEST})"
 _GIVEN_A_STRING = rf"{_GIVEN}{QUOTE}"
-_GIVEN_HINT = rf"{NAME_END}(?:{QUOTE}[,)\]]|(?:\(|\.equals\(| [!=]==? ){QUOTE}|[\])]*\s*(?:\||\?[?:]|or {QUOTE})|{QUOTE}? ?[:=] ?(?:\[|[\w.]+ \?))| -> {QUOTE}|Field\(|\.default\("
 _PARTS = re.compile(rb"(?s)([\w-]+)(.*?)\\*[\"'`]")
 _IS_FALLBACK = re.compile(_FALLBACK.encode())
 _READS_A_SETTING = re.compile(
@@ -91,7 +90,7 @@ def _find_expansions(data: bytes) -> Iterator[Span]:
 
 
 RULES = (
-    Rule("secret", _GIVEN_HINT, _find_given),
+    Rule("secret", _GIVEN_A_STRING, _find_given),
     Rule("password", _LOGIN_HINT, _find_logins),
     value_after("secret", rf"#define \w*{NAME_END} +", looks_like_password),
     Rule("secret", rf"{NAME_END}:[^ ]", _find_expansions),

@@ -52,9 +52,9 @@ _LOGIN_FLAG = r"[ \t](?:-[a-zA-Z]*[uU][ ]*|-[aA] |--(?:proxy-)?user[ =]|--auth[ 
 _LOGIN_HINT = rf"{_LOGIN_FLAG}{QUOTE}?[\w.@$+{{}}/-]*:"
 _UP_TO_LOGIN = rf"{WORD_START}(?:{_TAKES_A_LOGIN})(?:[ ](?:[^\n&]|&[^\n&]|\\\r?\n)*?)??{_LOGIN_FLAG}"
 _READS_A_PASSWORD = (
-    r"sudo(?: -\w+)* -\w*S|--?(?:pass(?:word|phrase)?|token|key)-(?:stdin|fd)|--with-token|passwd --stdin|-pass(?:in)? stdin"
-    r"|\| ?(?:sudo )?(?:kinit|cryptsetup|(?:smb|vnc)?passwd|su )|secret (?:set|put|create)|secrets (?:create|versions add)"
-    r"|vercel env add"
+    r"sudo(?: -\w+)* -\w*S|--?(?:pass(?:word|phrase)?|token|key)-(?:stdin|fd)|--with-token"
+    r"|passwd --stdin|-pass(?:in)? stdin|\| ?(?:sudo )?(?:kinit|cryptsetup|(?:smb|vnc)?passwd|su )"
+    r"|secret (?:set|put|create)|secrets (?:create|versions add)|vercel env add"
 )
 _PRINT = rf"(?:echo|printf)(?: -[ne]+)?(?: {QUOTE}?%s(?:\\+n)?{QUOTE}?)? "
 # As in `find /var/lib/mysql -print` and `docker run --name mysql -p3306:3306`.
@@ -102,7 +102,10 @@ _SETTERS = (
     r"ENV|setx?|setenv|set -[a-zA-Z]+|(?:config(?:ure)?|secrets?|env|vars?)[ :](?:set|add|put)|config(?: --\w+)?"
     r"|CONFIG SET"
 )
-_SETTER_HINT = r"(?:ENV|setx?|setenv) \\*.?[A-Z_]{2}|set -|(?:config|configure|secrets?|env|vars?)[ :](?:set|add|put|--)|SET |pypi-token"
+_SETTER_HINT = (
+    r"(?:ENV|setx?|setenv) \\*.?[A-Z_]{2}|set -[gxU]|CONFIG SET |pypi-token"
+    r"|(?:config|configure|secrets?|env|vars?)[ :](?:set|add|put|--)"
+)
 _SETTING = rf"{WORD_START}(?:{_SETTERS}) {QUOTE}?(?P<name>[\w./:@-]*{NAME_END}|pypi-token\.\w+){QUOTE}? +"
 _SHOWN = rf"(?:echo {QUOTE}?\$\{{?|printenv |cat [\w./~-]*?)(?P<name>\w*{NAME_END})(?:\.txt)?\}}?{QUOTE}?{NEXT_LINE}"
 

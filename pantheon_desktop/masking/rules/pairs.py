@@ -11,6 +11,7 @@ from pantheon_desktop.masking.values import is_common_word, looks_like_password
 
 _NAME_FIELD = rf"(?:(?i:name|key)|variable|\bid|\btype){QUOTE}?(?: ?[:=] *|>| ){QUOTE}?"
 _NAMED = rf"{_NAME_FIELD}([\w./:-]*{NAME_END})(?:{QUOTE}|[\s,<]|\\|$)"
+_VALUE_HINT = rf"[Vv]alue{QUOTE}? ?[:=>]|--value |default +=|SecretString|</(?:string|property|entry|parameter)>"
 _VALUE_FIELD = re.compile(
     rb"""(?:[Vv]alue|\b[Dd]efault|SecretString)(?:\\{0,7}["'])?(?: {0,20}[:=] {0,20}|>)|--value |<string>"""
 )
@@ -21,6 +22,10 @@ _VALUE_FIRST = re.compile(
 )
 _ELEMENT_TEXT = re.compile(rb"""[^<>\n]{0,80}>([^\s<>]{1,4096})</""")
 _REACH = 240
+
+# A parameter of a CloudFormation template or an OpenAPI schema.
+_DESCRIPTION = rf"{NEXT_LINE} +(?:[Tt]ype|NoEcho|[Dd]escription): {IN_LINE}*"
+_PARAMETER_DEFAULT = rf"(?i:password|secret|api_?key|token):(?:{_DESCRIPTION})*{NEXT_LINE} +[Dd]efault: "
 
 _ELEMENT = rf"<([\w:.-]*{NAME_END})(?: [^<>\n]*)?>(?:<!\[CDATA\[)?([^\s<>]+?)(?:\]\]>)?</"
 # YAML's `name: |` and `name: >-`, and a string that a formatter moved to the next line.
@@ -80,17 +85,7 @@ def _find_on_next_line(data: bytes) -> Iterator[Span]:
 
 RULES = (
     Rule("password", rf"{NAME_END}>", _find_elements),
-    Rule(
-        "secret",
-        r"""[Vv]alue(?:\\*["'])? ?[:=>]|--value |default +=|SecretString|</string>|</(?:property|entry|parameter)>""",
-        _find_fields,
-    ),
-    # A parameter of a CloudFormation template or an OpenAPI schema.
-    value_after(
-        "secret",
-        rf"(?i:password|secret|api_?key|token):(?:{NEXT_LINE} +(?:[Tt]ype|NoEcho|[Dd]escription): {IN_LINE}*)*{NEXT_LINE} +[Dd]efault: ",
-        looks_like_password,
-        hint="[Dd]efault: ",
-    ),
+    Rule("secret", _VALUE_HINT, _find_fields),
+    value_after("secret", _PARAMETER_DEFAULT, looks_like_password, hint="[Dd]efault: "),
     Rule("secret", _ON_NEXT_LINE + BREAK, _find_on_next_line),
 )

@@ -11,7 +11,8 @@ from pantheon_desktop.masking.values import FOREIGN_PASSWORD, is_credential, loo
 
 _NOUN = r"(?i:pass(?:word|phrase|code|wd)|\bpwd?|\bpass|secret|token|key|\bcred(?:ential)?s)"
 # Whose secret it is: "for the staging database", "(admin)".
-_WHOSE = r"""(?: (?:is generated )?(?:for|of|on|to|from|I|we|you)(?: [\w@./'`-]+(?:://\S+')?){1,6}?| \d| value)?(?: \([^\n()]+\))?"""
+_OWNER = r" (?:is generated )?(?:for|of|on|to|from|I|we|you)(?: [\w@./'`-]+(?:://\S+')?){1,6}?"
+_WHOSE = rf"(?:{_OWNER}| \d| value)?(?: \([^\n()]+\))?"
 _COLON = r"(?::|：| =| [-–—→]| ->| =>)"
 _VERB = (
     r"(?:(?: is| was| are|'s| will be| should be| (?:has been |was |is )?(?:re)?set to| (?:was )?changed to| to| as)"
@@ -24,9 +25,12 @@ _LABEL = (
 )
 # A value must be marked as one, or hold a digit, a symbol or a capital inside it. Most prose is passed over that way.
 _LABELLED = rf"""({_LABEL})(?:{QUOTE}|[^\s"'`\\]*(?:[\d!@#$%]|[a-z][A-Z]))"""
-_HINT = (
-    rf"(?:(?i:pass(?:word|phrase|code|wd)?|pwd?|secret|token|key|cred(?:ential)?s)(?:[*`_:' ]|：)|{FOREIGN_PASSWORD})"
+# The start of any link to the value, or of the value itself.
+_AFTER_NOUN = (
+    r"[*`_]*(?:[:：]|'s| (?:(?:is|was|are|will|should|has|changed|(?:re)?set|for|of|on|to|as|from|we|you|value)\b"
+    r"|[^a-z ]|[a-z_.+/-]+[A-Z\d!@#$%]))"
 )
+_HINT = f"{_NOUN}{_AFTER_NOUN}|{FOREIGN_PASSWORD}"
 _PARTS = re.compile(rb"([A-Za-z]+)(.*)", re.DOTALL)
 _FOREIGN = re.compile(FOREIGN_PASSWORD.encode())
 _STATES_A_VALUE = re.compile(rb"(?: is|:\**)[ *]*$")
