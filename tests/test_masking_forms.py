@@ -4,6 +4,8 @@ import base64
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pantheon_desktop.masking import Masker
 
@@ -133,6 +135,18 @@ Das Passwort ist §
 | Password | `§` |
 | User | Password | Role |⏎|---|---|---|⏎| a | none | x |⏎| b | § | y |
 user,password,role⏎me,§,admin
+spring.datasource.password.replica=§
+API_KEYS=§
+"passwords": ["§"]
+password = live ? "§" : ""
+~ password = "" -> "§"
+DBPassword:⏎  Type: String⏎  Default: §
+<td>Password</td><td>§</td>
+ssh in as root with §
+Recovery code: §
+deploy -u admin -p §
+echo "§" > /run/secrets/db_password
+Driver={x};PWD={§};
 Key         Value⏎password    §
 app:§@db.internal:5432/shop
 apiVersion: v1⏎kind: Secret⏎metadata:⏎  name: db⏎stringData:⏎  first: §⏎type: Opaque
@@ -153,6 +167,10 @@ cookies={"session": "§"}
 .example.com⇥TRUE⇥/⇥TRUE⇥1790000000⇥sid⇥§
 https://example.com/weather?q=Oslo&appid=§
 PresharedKey = §
+WEBHOOK_SIGNATURE=§
+api_keys:⏎  maps: §
+curl -u §: https://example.com
+{"name":"sid","value":"§","domain":".example.com"}
 apiVersion: v1⏎data:⏎  url: §⏎kind: Secret⏎metadata:⏎  name: shop
 {⏎  "apiVersion": "v1",⏎  "data": {⏎    "url": "§"⏎  },⏎  "kind": "Secret"⏎}
 """)
@@ -195,6 +213,10 @@ git checkout -b feature=two
 12:30:45:123:456 and fe80:1234:abcd:ef01:2345
 re_compile_pattern_for_version2 and secret_manager_client_v2beta1
 golang.org/x/oauth2/token v0.2.8
+token = base64.b64encode(login).decode()
+HEX_PAT = "[0-9A-Fa-f]{1,4}"
+except OSError:⏎    pass⏎db2.close()
+keyring.get_password("service1", "user1")
 sed -n 's/^password=//p'
 """)
 
@@ -291,3 +313,9 @@ def test_more_providers_keys_are_masked(key):
 def test_an_encoded_login_is_told_from_a_word():
     login = base64.b64encode(b"me:swordfish").decode()
     assert mask(f"Basic {login}, Basic Authentication") == "Basic [masked:authorization], Basic Authentication"
+
+
+@given(st.lists(st.sampled_from(CERTAIN + LIKELY + FAINT + ORDINARY), min_size=2, max_size=6), st.sampled_from("\n ,"))
+def test_masking_a_mixture_of_forms_again_changes_nothing(forms, between):
+    masked = mask(between.join(forms).replace("§", "Tr0ub4dor!x"))
+    assert mask(masked) == masked

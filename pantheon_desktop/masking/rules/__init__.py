@@ -16,6 +16,15 @@ from pantheon_desktop.masking.rules import (
     tables,
     web,
 )
+from pantheon_desktop.masking.rules.rule import together
+from pantheon_desktop.masking.values import FOREIGN_PASSWORD
+
+_BY_NAME = (*assignments.RULES, *code.RULES, *pairs.RULES, *blocks.RULES, *tables.RULES, *prose.RULES)
+# Each of those rules needs one of these words.
+_TELLING_WORD = (
+    r"(?i:pass|pw|psk|secret|token|cred|key|auth|salt|pepper|seed|bearer|jwt|hmac|cookie|log ?in|sign in|in as "
+    rf"|(?:recovery|backup) code)|_PAT|_PIN|_SIGNATURE|SESS|Opaque|{FOREIGN_PASSWORD}"
+)
 
 RULES = (
     *private_keys.RULES,
@@ -23,10 +32,6 @@ RULES = (
     *web.RULES,
     *commands.RULES,
     *files.RULES,
-    *assignments.RULES,
-    *code.RULES,
-    *pairs.RULES,
-    *blocks.RULES,
-    *tables.RULES,
-    *prose.RULES,
+    code.LOGINS,
+    together("secret", _TELLING_WORD, _BY_NAME),
 )

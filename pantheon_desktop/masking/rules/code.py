@@ -89,9 +89,9 @@ def _find_expansions(data: bytes) -> Iterator[Span]:
             yield expansion.span(2)
 
 
+LOGINS = Rule("password", _LOGIN_HINT, _find_logins)
 RULES = (
     Rule("secret", _GIVEN_A_STRING, _find_given),
-    Rule("password", _LOGIN_HINT, _find_logins),
     value_after("secret", rf"#define \w*{NAME_END} +", looks_like_password),
     Rule("secret", rf"{NAME_END}:[^ ]", _find_expansions),
 )

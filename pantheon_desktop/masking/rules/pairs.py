@@ -84,7 +84,7 @@ def _find_on_next_line(data: bytes) -> Iterator[Span]:
 
 
 RULES = (
-    Rule("password", rf"{NAME_END}>", _find_elements),
+    Rule("secret", rf"{NAME_END}>", _find_elements),
     Rule("secret", _VALUE_HINT, _find_fields),
     value_after("secret", _PARAMETER_DEFAULT, looks_like_password, hint="[Dd]efault: "),
     Rule("secret", _ON_NEXT_LINE + BREAK, _find_on_next_line),

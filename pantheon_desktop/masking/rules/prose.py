@@ -95,11 +95,11 @@ RULES = (
     matching(
         "password", rf"{_LOGIN}(?:[*:]| (?:for|to|on|with|as|are|is))", f"{_LOGIN_LEAD}{_PASSWORD}", looks_like_password
     ),
-    value_after("password", r"in as [\w.@-]+ (?:with|using|and) ", looks_like_password),
-    value_after("password", r"(?i:(?:recovery|backup) (?:code|key))\**:\** ", looks_like_password),
+    value_after("secret", r"in as [\w.@-]+ (?:with|using|and) ", looks_like_password),
+    value_after("secret", r"(?i:(?:recovery|backup) (?:code|key))\**:\** ", looks_like_password),
     # "Use … as the password."
     matching(
-        "password",
+        "secret",
         _AS_THE_SECRET,
         rf"{_PASSWORD}{QUOTE}?{_AS_THE_SECRET}",
         looks_like_password,

@@ -1,12 +1,13 @@
-"""What a rule is, and the three ways to make one from RE2 patterns.
+"""What a rule is, and the ways to make one from RE2 patterns.
 
 RE2 is linear for one search. To stay linear over many, no pattern may read past its match and across the next one.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from pantheon_desktop.masking.engine import Span, compiled, secret_group
+from pantheon_desktop.masking.engine import Span, combined, compiled, secret_group
 from pantheon_desktop.masking.rules.syntax import read_value
 from pantheon_desktop.masking.values import is_literal
 
@@ -48,3 +49,17 @@ def value_after(name: str, lead: str, accepts: Test = is_literal, hint: str = ""
                     yield value.span
 
     return Rule(name, hint or lead, find)
+
+
+def together(name: str, hint: str, rules: Sequence[Rule]) -> Rule:
+    """Rules of one name, whose own hints are only tried on a text that has the joint one.
+
+    RE2 builds its automaton as it reads, and two small ones cost about half as much to build as one large one.
+    """
+    prefilter = cache(lambda: combined(rule.hint for rule in rules))
+
+    def find(data: bytes) -> Iterator[Span]:
+        for index in prefilter()(data) or ():
+            yield from rules[index].find(data)
+
+    return Rule(name, hint, find)
