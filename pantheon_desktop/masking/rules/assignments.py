@@ -138,7 +138,7 @@ def _is_code(value: bytes) -> bool:
     if not (_EXPRESSION.match(value) or _ATTRIBUTE.fullmatch(value)):
         return False
     # A generated password can hold a bracket by chance.
-    return b"." in value or not looks_random(value.translate(None, b"()[]{}<>"))
+    return b"." in value or value.startswith(b"{") or not looks_random(value.translate(None, b"()[]{}<>"))
 
 
 def _plain_words_length(bare: _Bare) -> int:

@@ -50,7 +50,9 @@ def _entries(document: bytes, heading: re.Pattern[bytes], first_line: int = 0) -
     is_json = False
     for start, end in lines(document, first_line):
         if block := heading.search(document, start, end):
-            column, is_json = block.start() - start, bool(block["brace"])
+            # The first line of a string in JSON starts at its quote.
+            line_start = max(start, document.rfind(b'"', start, block.start()) + 1)
+            column, is_json = block.start() - line_start, bool(block["brace"])
             start = block.end()
         if column is None:
             continue

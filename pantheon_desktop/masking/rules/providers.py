@@ -142,8 +142,8 @@ RULES = (
     ),
     after("api-key", "[a-z]_(?:sk|secret|apikey)_", r"[\w-]{20,}", looks_random),
     matching("api-key", r"\.atlasv1\.", r"[[:alnum:]]{14}\.atlasv1\.[\w=-]{40,}"),
-    matching("api-key", r"\.[0-9a-f]{6}", r"\bpat[[:alnum:]]{14}\.[0-9a-f]{64}"),  # Airtable
-    matching("mailgun", "key-[0-9a-f]", r"\bkey-[0-9a-f]{32}\b"),
+    matching("api-key", r"\.[0-9a-f]{6}", r"pat[[:alnum:]]{14}\.[0-9a-f]{64}"),  # Airtable
+    _key("mailgun", "key-[0-9a-f]", r"[0-9a-f]{31}\b", rf"(?:^|[^\w-]|{ESCAPE})"),
     matching("mailchimp", r"-us\d", r"[0-9a-f]{32}-us\d\d?\b"),
     matching("azure", "Q~", r"[\w~.]{3}\dQ~[\w~.-]{31,}"),
     matching("azure", "JQQJ99", r"[[:alnum:]]{52}JQQJ99[[:alnum:]]{18,}"),
