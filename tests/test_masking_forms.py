@@ -24,6 +24,9 @@ CERTAIN = examples(r"""
 DB_PASSWORD_READONLY=§
 ADMIN_PASSWORD_2=§
 DBPASS=§
+NO_REPLY_PASSWORD=§
+HOST_KEY_PASSWORD=§
+define('NONCE_SALT',   '§');
 $env:API_KEY = "§"
 setx API_KEY "§"
 ENV DB_PASSWORD §
@@ -158,6 +161,7 @@ stripeKey = "§"
 openai_key: §
 {"key": "§"}
 GITHUB_TOKEN_CI=§
+SESSION_KEY=§
 here is my key: §
 Unseal Key 1: §
 use the token § for now
@@ -188,6 +192,7 @@ API_KEY = "api_key"
 resetPassword: "/auth/reset"
 PASSWORD_MIN_LENGTH=12⏎PASSWORD_HASHER=argon2id⏎TOKEN_URL=https://example.com/oauth2⏎SECRET_NAME=prod-db1
 DB_PASSWORD_FILE=/run/secrets/db1
+key: "0276a600-2f22-4d2b-844c-3feb9c5aa108"
 tokenParser = base64Parser
 password_input = input1
 fields = ["password", "email"]

@@ -46,8 +46,8 @@ _FAINT = re.compile(
 )
 _HARMLESS = re.compile(
     r"(?:page|next|continuation|cancel|cancellation|sync|[be]os|pad|unk|sep|cls|mask|start|end|stop|max)_?token"
-    r"|(?:cache|public|pub|publishable|idempotency|primary|partition|sort|storage|gpg|foreign|row|object|host|site"
-    r"|socket|session|dedupe?|routing|lookup)_?key|public_key_token|^no_"
+    r"|(?<![a-z])(?:cache|public|pub|publishable|idempotency|primary|partition|sort|storage|gpg|foreign|row|object|host|site"
+    r"|socket|dedupe?|routing|lookup)_?key"
 )
 # A name with one of these after its telling word holds a fact about the secret.
 _FACTS = frozenset(
@@ -76,6 +76,7 @@ _ACTIONS = frozenset(
     """.split()
 )
 _CONSTANT = re.compile(rb"[A-Z0-9_]+_(?:PASS|PASSWORD|PWD|SECRET|TOKEN|KEY)")
+_UUID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ROUTE = re.compile(rb"[.~]{0,2}/[a-z._/:-]+$|https?://")
 
 
@@ -103,7 +104,7 @@ def is_secret(name: bytes, value: bytes) -> bool:
             is_unusual = looks_generated(value) or (len(value) >= 8 and looks_like_password(value))
             return is_unusual and not _is_a_reference(name, value)
         case Evidence.FAINT:
-            return looks_random(value)
+            return looks_random(value) and not (name.lower() == b"key" and _UUID.fullmatch(value))
         case Evidence.NONE:
             return False
 
@@ -129,7 +130,7 @@ def _in_words(name: str) -> str:
 @lru_cache(maxsize=4096)
 def _evidence(name: str) -> Evidence:
     words = _in_words(name)
-    if _HARMLESS.search(words):
+    if name.startswith("--no-") or (_HARMLESS.search(words) and not _SURE.search(words)):
         return Evidence.NONE
     if found := list(_SURE.finditer(words)):
         strength = Evidence.SURE

@@ -68,7 +68,10 @@ _ESCAPED_BREAK_AT_END = re.compile(rb"\\{1,4}n$")
 
 
 def _is_argument(value: bytes) -> bool:
-    return is_credential(value) and not value.startswith((b"-", b"/", b"<", b">", b"|", b"&", b"#", b"file://"))
+    """Whether the word is the flag's value, and not the next flag, a path or the shell's own syntax."""
+    if value.startswith((b"-", b"/", b"<", b">", b"|", b"&", b"#", b"file://")):
+        return looks_like_password(value) and not value.startswith((b"//", b"<", b">"))
+    return is_credential(value)
 
 
 def _is_mysql_password(value: bytes) -> bool:

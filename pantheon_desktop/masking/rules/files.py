@@ -10,6 +10,7 @@ _WORD = r"""[^\s"'`\\]+"""
 # To the next word, or to any word of the next line, whose start may be a line number or a log's prefix.
 _NETRC_GAP = rf"(?:[ \t]+|[ \t]*{BREAK}{IN_LINE}*?)"
 _PGPASS_PLACE = r"[\w*]:(?:[1-9]\d\d\d\d?|\*):(?:[A-Za-z_][\w-]*|\*):(?:[A-Za-z_][\w.@-]*|\*):"
+_WORDPRESS_SALT_LENGTH = 64
 _CRYPT = r"\$(?:apr1|2[abxy]|[156y])\$"
 _SQL_PASSWORD = (
     r"(?:PASSWORD|(?i:(?:with|encrypted|login|superuser|createdb) password|identified (?:with \w+ )?by)) "
@@ -38,6 +39,13 @@ RULES = (
     after("password", r'"auth\\*": ?\\*"', r"[A-Za-z0-9+/]{12,}={0,2}", then=r'\\*"'),
     # Bundler's config, which names a host and gives `user:password`.
     after("password", rf"BUNDLE_\w+__\w+(?:: |=){QUOTE}?[\w.@-]+:", _WORD),
+    # WordPress, whose salts hold spaces and every kind of punctuation.
+    after(
+        "password",
+        rf"define\( ?{QUOTE}[A-Z_]*(?:PASSWORD|SECRET|TOKEN|KEY|SALT){QUOTE}, *{QUOTE}",
+        r"""[^\n"'\\]+""",
+        lambda value: is_literal(value) or len(value) == _WORDPRESS_SALT_LENGTH,
+    ),
     # PgBouncer's list of users.
     after("password", rf'" {QUOTE}(?:md5|SCRAM-SHA-256\$)', r"[\w+/=:$]{32,}"),
     # Redis, OpenLDAP, HAProxy and Cisco IOS.
