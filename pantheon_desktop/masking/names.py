@@ -104,7 +104,7 @@ def is_secret(name: bytes, value: bytes) -> bool:
             is_unusual = looks_generated(value) or (len(value) >= 8 and looks_like_password(value))
             return is_unusual and not _is_a_reference(name, value)
         case Evidence.FAINT:
-            return looks_random(value) and not (name.lower() == b"key" and _UUID.fullmatch(value))
+            return looks_random(value) and not (name.lower().split()[-1] == b"key" and _UUID.fullmatch(value))
         case Evidence.NONE:
             return False
 

@@ -79,7 +79,7 @@ def _is_stated_secret(name: bytes, link: bytes, value: Value) -> bool:
     if strength is Evidence.NONE or noun == b"PASS" or (noun == b"pass" and b" to " in link) or b"." in noun:
         return False
     if strength is Evidence.FAINT or (strength is Evidence.POSSIBLE and is_beside):
-        return looks_random(value.text) and not _HASH_OR_ID.fullmatch(value.text)
+        return looks_random(value.text) and is_secret(name, value.text) and not _HASH_OR_ID.fullmatch(value.text)
     if looks_like_password(value.text):
         return is_secret(name, value.text) and not (is_beside and _HASH_OR_ID.fullmatch(value.text))
     if strength is not Evidence.SURE or not name.lower().endswith((b"password", b"passphrase")):
