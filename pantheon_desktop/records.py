@@ -142,6 +142,8 @@ class Turn(_Record, tag="turn", kw_only=True):
     """The files that hold the rest of a long text."""
     redacted: int = 0
     """How many times more of it has been masked since it was archived."""
+    remasked: int = 0
+    """How many of those times Pantheon did so unasked, by its rules."""
     details: tuple[Detail, ...] = ()
 
     def detail(self, detail_type: DetailType) -> Detail | None:
