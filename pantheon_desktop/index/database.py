@@ -5,7 +5,7 @@ from pathlib import Path
 
 import apsw
 
-VERSION = 9
+VERSION = 10
 """Raised with any change to the schema or to what is indexed. An index of another version is rebuilt."""
 
 
@@ -105,6 +105,10 @@ CREATE INDEX sources_by_session ON sources(session);
 CREATE TABLE skips(path TEXT, reason TEXT, count INT, time INT, PRIMARY KEY(path, reason)) WITHOUT ROWID;
 CREATE TABLE awaited(key TEXT, path TEXT, PRIMARY KEY(key, path)) WITHOUT ROWID;
 CREATE TABLE links(source INT, link INT, digest INT, turn TEXT, PRIMARY KEY(source, link)) WITHOUT ROWID;
+
+-- The rules that the archive's text was masked with. A new index cannot know, and the empty name stands for that.
+CREATE TABLE masked_with(row INTEGER PRIMARY KEY AUTOINCREMENT, rules TEXT UNIQUE);
+INSERT INTO masked_with(rules) VALUES ('');
 """
 
 
