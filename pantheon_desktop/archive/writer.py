@@ -33,6 +33,7 @@ _FILES_AT_ONCE = 8
 class Writer:
     def __init__(self, connection: apsw.Connection, vault: Vault, residue: Path) -> None:
         self.db = connection
+        self.vault = vault
         self.loader = Loader(connection, vault)
         self._vault = vault
         self._residue = residue
