@@ -2,8 +2,9 @@
 
 import hashlib
 import io
+import itertools
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -65,6 +66,7 @@ class _Reading:
     def __init__(self, client: AppendingClient, path: Path, bookmark: _Bookmark | None) -> None:
         self.identity = client.identify(path, client.first_records(path))
         self._file = _open(path)
+        self._is_record = client.is_record
         start = bookmark or _Bookmark()
         self.resumed = bool(start.offset and start.fingerprint) and start.fingerprint == self._fingerprint(start.offset)
         if not self.resumed:
@@ -92,6 +94,12 @@ class _Reading:
             yield entry
         if self._records.unreadable_end:
             yield Entry(skipped=[_describe(self._records.unreadable_end)])
+
+    def entries_at(self, offsets: Iterable[int]) -> Iterator[Entry]:
+        for offset in offsets if self._file.seekable() else ():
+            self._file.seek(offset)
+            self._records = Records(self._file, offset, self._is_record)
+            yield from itertools.islice(self.entries(), 1)
 
     def bookmark(self) -> bytes:
         offset = self._records.offset

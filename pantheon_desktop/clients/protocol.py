@@ -2,11 +2,11 @@
 
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from pantheon_desktop.clients.hooks import Hooks
 from pantheon_desktop.clients.setup import Launcher, Setup
@@ -86,6 +86,14 @@ class Reading(Protocol):
         """How many bytes of text lie before the bookmark."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Rereadable(Protocol):
+    """A `Reading` that can go straight to a record."""
+
+    def entries_at(self, offsets: Iterable[int]) -> Iterator[Entry]:
+        """Yield the entries with these offsets, as far as they make sense without those between them."""
 
 
 @dataclass(frozen=True)
