@@ -1,7 +1,8 @@
 """Masks text in what is already archived. It works on the JSON itself, so what a later release added is kept."""
 
+import contextlib
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
@@ -11,8 +12,27 @@ from pantheon_desktop.archive.writer import Writer
 from pantheon_desktop.vault.store import Vault, subject_of
 
 
+class _Counts(msgspec.Struct):
+    redacted: int = 0
+    remasked: int = 0
+
+
+def was_redacted_by_hand(lines: Iterable[bytes]) -> bool:
+    """Say whether the user took text out of a session that has been rewritten, given its lines.
+
+    In doubt it says so: a redaction that changed only the session's own record leaves no count.
+    """
+    counts = []
+    for line in (line for line in lines if b'"redacted":' in line):
+        with contextlib.suppress(ValueError):  # `verify` reports it.
+            counts.append(msgspec.json.decode(line, type=_Counts))
+    return not counts or any(count.redacted > count.remasked for count in counts)
+
+
 class Redaction:
-    def __init__(self, writer: Writer, vault: Vault, mask: Callable[[str], str]) -> None:
+    def __init__(self, writer: Writer, vault: Vault, mask: Callable[[str], str], *, by_rules: bool = False) -> None:
+        """`by_rules` says that capture would mask the same text, so that reading the source again brings none back."""
+        self._by_rules = by_rules
         self._writer = writer
         self._vault = vault
         self._mask = mask
@@ -38,7 +58,11 @@ class Redaction:
             if line not in masked and not counts:
                 return line
             record = masked.get(line) or msgspec.json.decode(line)
-            return msgspec.json.encode(record | ({"redacted": highest[key_of(version)] + 1} if counts else {})) + b"\n"
+            if counts:
+                record = record | {"redacted": highest[key_of(version)] + 1}
+            if counts and self._by_rules:
+                record["remasked"] = record.get("remasked", 0) + 1
+            return msgspec.json.encode(record) + b"\n"
 
         new = {path: [rewritten(*pair) for pair in lines] for path, lines in files.items()} if touched else {}
         if changed := {path: lines for path, lines in new.items() if lines != [line for _, line in files[path]]}:

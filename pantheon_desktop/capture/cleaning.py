@@ -1,7 +1,7 @@
 """Makes an adapter's turns fit to store: Pantheon's own output set apart, and secrets masked."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
@@ -86,6 +86,17 @@ def mask(turn: Turn, masker: Masker) -> None:
         # Masked whole and then shortened, as half a secret would not be recognised.
         turn.subject = clip(masker.mask(turn.subject.replace("\0", "\ufffd")), _SUBJECT_BYTES)
         turn.files = tuple(clip(masker.mask(path), _SUBJECT_BYTES * 2) for path in turn.files[:_MAX_FILES])
+
+
+def texts_of(turn: Turn) -> tuple[str, ...]:
+    """Return the parts of a turn that can quote a secret."""
+    return turn.text, turn.subject, *turn.files, *(detail.text for detail in turn.details)
+
+
+def mask_more(turn: Turn, mask: Callable[[str], str]) -> None:
+    """Apply another mask to the `texts_of` a turn that has been masked already."""
+    turn.text, turn.subject, turn.files = mask(turn.text), mask(turn.subject), tuple(map(mask, turn.files))
+    turn.details = tuple(replace(detail, text=mask(detail.text)) for detail in turn.details)
 
 
 def _masked(text: str, masker: Masker) -> str:

@@ -25,6 +25,21 @@ class Position(msgspec.Struct, omit_defaults=True):
     own_calls: list[str] = []
     is_on_new_ground: bool = False
     """The latest entry with turns was not in the archive yet."""
+    has_new_branch: bool = False
+    """The rewrite that is being read has added a turn."""
+
+
+class Sightings(msgspec.Struct, frozen=True):
+    """Where a source shows secrets. It says nothing of what they are."""
+
+    client: str
+    path: str
+    part: str
+    offsets: tuple[int, ...]
+    """Of each entry that was the first to show one."""
+    count: int
+    modified: int
+    """Tells these from the sightings in a file that has since been rewritten."""
 
 
 class Cursor(msgspec.Struct, omit_defaults=True):
@@ -40,6 +55,11 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     in_excluded_folder: bool = False
     understood: bool = False
     """Some record has been recognised as part of a conversation."""
+    is_in_a_rewrite: bool = False
+    """The source was rewritten, and has not been read to its end since."""
+    masked_with: str = ""
+    """The fingerprint of the rules that found the sightings. If they change, it is read again when it next grows."""
+    sightings: Sightings | None = None
 
 
 class Cursors:
@@ -92,7 +112,7 @@ class Links:
 
     def add(self, link: str, digest: str, turn: str | None) -> None:
         """It is stored by `save`."""
-        self._new[link] = _number(link), _shortened(digest), turn
+        self._new[link] = _number(link), _shortened(link, digest), turn
 
     def save(self, db: apsw.Connection, source: int) -> None:
         db.executemany(f"INSERT OR REPLACE INTO links VALUES ({source:d}, ?, ?, ?)", sorted(self._new.values()))
@@ -100,9 +120,10 @@ class Links:
     def has(self, link: str, digest: str) -> bool:
         """Whether this source has already had this very record."""
         if link in self._new:
-            return self._new[link][1] == _shortened(digest)
+            return self._new[link][1] == _shortened(link, digest)
         sql = "SELECT 1 FROM links WHERE source = ? AND link = ? AND digest = ?"
-        return bool(self._source and self._db.execute(sql, (self._source, _number(link), _shortened(digest))).get)
+        values = self._source, _number(link), _shortened(link, digest)
+        return bool(self._source and self._db.execute(sql, values).get)
 
     def find(self, link: str) -> tuple[str | None] | None:
         """Looks in this source, then in the other sources of its session and of the one that it was forked from."""
@@ -117,8 +138,9 @@ class Links:
         ).fetchone()
 
 
-def _shortened(digest: str) -> int:
-    return int(digest[:7], 16) if digest else 0
+def _shortened(link: str, digest: str) -> int:
+    """The link goes in too. It is not stored, so nobody can test a guess at the record's content against this."""
+    return _number(f"{link}\0{digest}") >> 36 if digest else 0
 
 
 def _number(link: str) -> int:

@@ -23,27 +23,31 @@ class SourceError(Exception):
 class Pass:
     """From where the stored cursor points if that still holds, and else from the top. Opening raises SourceError."""
 
-    def __init__(self, source: Source, part: Part, settings: Settings, stored: bytes | None) -> None:
+    def __init__(self, source: Source, part: Part, settings: Settings, stored: bytes | None, rules: str) -> None:
+        """`rules` is the masker's fingerprint."""
         cursor = msgspec.json.decode(stored, type=Cursor) if stored else Cursor()
         # A file that was touched or replaced without growing may have been edited anywhere.
         edited = cursor.inode != source.inode or (cursor.size == source.size and cursor.modified != source.modified)
         same_exclusions = cursor.left_out_by in ("", derive_id(*settings.exclude))
         same_reader = cursor.revision == source.client.revision and same_exclusions
+        can_resume = same_reader and not edited and cursor.masked_with == rules
         with reading_errors(source):
-            reading = part.read(cursor.bookmark if same_reader and not edited else None)
+            reading = part.read(cursor.bookmark if can_resume else None)
         self._source, self._entries = source, reading.entries()
         self.identity, self.position, self.bookmark = reading.identity, reading.position, reading.bookmark
         self.close = reading.close
         self.starts_anew = not reading.resumed
-        self.is_of_a_rewrite = self.starts_anew and bool(cursor.bookmark) and same_reader
-        self.cursor = cursor if reading.resumed else Cursor(revision=source.client.revision, inode=source.inode)
+        self.cursor = cursor
+        if self.starts_anew:
+            self.cursor = Cursor(revision=source.client.revision, inode=source.inode, masked_with=rules)
+            self.cursor.is_in_a_rewrite = bool(cursor.bookmark) and same_reader
         self.has_more = False
         self.failure: SourceError | None = None
 
     def entries(self, size: int) -> Iterator[Entry]:
         """About so many bytes of them. It ends early at a fault, so that what came before is still archived."""
-        # Which branch of a rewrite is the live one is settled from its last batch, and a document is in memory anyway.
-        is_one_batch = self.is_of_a_rewrite and self._source.client.is_read_whole
+        # A document is in memory anyway, and between two batches its session would show half of a rewrite.
+        is_one_batch = self.cursor.is_in_a_rewrite and self._source.client.is_read_whole
         limit, self.has_more = math.inf if is_one_batch else self.position() + size, False
         try:
             with reading_errors(self._source):

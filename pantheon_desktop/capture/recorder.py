@@ -1,5 +1,6 @@
 """Gives a source's entries their ids and their place in a session, and leaves out what is already archived."""
 
+import functools
 import hashlib
 from datetime import datetime
 from typing import NamedTuple
@@ -9,15 +10,16 @@ import msgspec
 from msgspec.structs import replace
 
 from pantheon_desktop.archive import Reader
+from pantheon_desktop.archive.redaction import was_redacted_by_hand
 from pantheon_desktop.capture import cleaning
 from pantheon_desktop.capture.cursors import Links, Position
 from pantheon_desktop.clients.protocol import START, Entry
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.turns import TurnStore
-from pantheon_desktop.masking import Masker
+from pantheon_desktop.masking import KnownValues, Masker, could_be
 from pantheon_desktop.records import DetailType, Fact, Session, Turn
-from pantheon_desktop.text import clip
+from pantheon_desktop.text import ELLIPSIS, clip
 from pantheon_desktop.vault.store import session_stream
 
 _canonical = msgspec.json.Encoder(order="sorted")
@@ -52,8 +54,8 @@ class Recorder:
         found = reader.db.execute("SELECT row, clock FROM sessions WHERE id = ?", (header.id,)).get
         self._session: int = found[0] if found else 0
         self._session_clock: int = found[1] if found else 0
-        self._last_turn: Turn | None = None
-        self._was_redacted = bool(found) and reader.loader.was_redacted(session_stream(header.id))
+        self._was_rewritten = bool(found) and reader.loader.was_redacted(session_stream(header.id))
+        self._masked_fact = functools.cache(masker.mask)  # Most records repeat the folder, the branch and the model.
 
     def add(self, entry: Entry, *, was_missed: bool = False) -> None:
         """Record the turns and facts of one entry, and of any that it shows to have come before it."""
@@ -78,15 +80,35 @@ class Recorder:
             self._links.add(entry.link, digest, self._at.last)
             self._at.link = entry.link
 
-    def end_rewrite(self) -> None:
-        """A rewritten source is the latest word, even if its times are no later than those of what it replaced."""
-        last = self._last_turn
-        if self.added and last and last.seq < self._session_clock:
-            seq = self._at.clock = self._at.passed = self._session_clock + 1
-            if last.id in self.added:
-                last.seq = seq
-            elif not ((known := self._known(last.id)) and known.flags & Flag.REDACTED):
-                self._write(replace(last, seq=seq, rev=last.rev + 1))
+    def follow_rewrite(self, *, is_at_its_end: bool) -> None:
+        """End a batch of a rewritten source. It is the latest word, even if its times are no later than before."""
+        at = self._at
+        has_new_branch = at.has_new_branch or bool(self.added)
+        at.has_new_branch = has_new_branch and not is_at_its_end
+        if not (is_at_its_end and has_new_branch and at.last and self._known(at.last)):
+            return
+        unwritten = [one for one in self.records if isinstance(one, Turn) and one.id == at.last]
+        last = unwritten[-1] if unwritten else self._stored(at.last)
+        if last.seq < self._session_clock:
+            last.seq = at.clock = at.passed = self._session_clock + 1
+            if not unwritten:
+                self.records.append(replace(last, rev=last.rev + 1))
+
+    def mask_known(self, values: KnownValues) -> None:
+        """Mask the session's secrets wherever the batch still shows them."""
+        if not values:
+            return
+        turns = [one for one in self.records if isinstance(one, Turn)]
+        facts = [one for one in self.records if isinstance(one, Fact) and isinstance(one.value, str)]
+        texts = [*(text for turn in turns for text in cleaning.texts_of(turn)), *(str(fact.value) for fact in facts)]
+        if not (mask := values.masker_for("\n".join(texts))):
+            return
+        for turn in turns:
+            cleaning.mask_more(turn, mask)
+        for fact in facts:
+            if (masked := mask(str(fact.value))) != fact.value:  # Its id and its digest would give the secret away.
+                fact.id, fact.value = derive_id("fact", fact.name, masked, str(fact.seq)), masked
+                self._at.facts.pop(fact.name, None)
 
     def leave_out_copies(self, db: apsw.Connection) -> None:
         """Last, and under the writer's lock, as whichever session gets there first holds the text."""
@@ -98,7 +120,20 @@ class Recorder:
 
         What a better adapter finds there was not in the archive to be redacted, and the text to hide is not kept.
         """
-        return self._was_redacted and not self._at.is_on_new_ground
+        return self._was_rewritten and not self._at.is_on_new_ground and self._was_redacted_by_hand
+
+    @functools.cached_property
+    def _was_redacted_by_hand(self) -> bool:
+        files = self._db.execute("SELECT path FROM files WHERE stream = ?", (session_stream(self.header.id),))
+        contents = (self._turns.content(path) for (path,) in files)
+        return was_redacted_by_hand(line for content in contents for line in content.split(b"\n"))
+
+    def _is_redacted_by_hand(self, turn_id: str, known: _Known) -> bool:
+        """Say whether the source's copy of a turn may hold text that masking would let through again."""
+        if not known.flags & Flag.REDACTED:
+            return False
+        stored = self._stored(turn_id)
+        return stored.redacted > stored.remasked
 
     def _follow(self, entry: Entry) -> None:
         """Go back to the entry's parent, if that is a rewind. A link that dangles leaves the source's order."""
@@ -134,7 +169,7 @@ class Recorder:
         first_reading = self._stored(archived[0].id)
         for turn, _ in turns:
             turn.time = first_reading.time
-        was_redacted = any(known and known.flags & Flag.REDACTED for _, known in turns)
+        was_redacted = any(known and self._is_redacted_by_hand(turn.id, known) for turn, known in turns)
         is_a_repeat = first_reading.seq <= self._at.passed
         return [(turn, known) for turn, known in turns if known or not (was_redacted or is_a_repeat)]
 
@@ -152,10 +187,11 @@ class Recorder:
         elif known.seq <= at.passed or turn.id in self.added:
             return True
         else:
+            cleaning.mask(replace(turn), self._masker)  # The masker notes its secrets, which later turns may repeat.
             self._revise(turn, known)
             at.passed, at.clock = known.seq, turn.seq
             at.placed = turn.seq if turn.seq != known.seq else 0
-        at.last, self._last_turn = turn.id, turn
+        at.last = turn.id
         # A record that follows an earlier one does not undo what was typed while the agent worked.
         if (turn.kind == "prompt" or turn.pasted) and not is_mid_turn:
             at.prompt_seq = turn.seq
@@ -171,14 +207,18 @@ class Recorder:
         has_moved = (turn.parent, turn.seq) != (known.parent, known.seq)
         is_orphan = known.flags & Flag.COPY and not self._in_other_sessions(self._db, [turn])
         has_lost_text = turn.cut and not known.flags & Flag.CUT and not is_orphan
-        if known.flags & Flag.REDACTED or has_lost_text:  # The archive's text stays: the source's may hold a secret.
+        if self._is_redacted_by_hand(turn.id, known) or has_lost_text:  # The archive's text stays.
             if has_moved:
                 moved = replace(self._stored(turn.id), seq=turn.seq, parent=turn.parent, rev=known.rev + 1)
                 self.records.append(moved)
         elif is_orphan or has_moved or self._is_read_differently(turn, known):
+            stored = self._stored(turn.id)
             turn.rev += 1
-            turn.time = self._stored(turn.id).time
+            turn.time, turn.redacted, turn.remasked = stored.time, stored.redacted, stored.remasked
             self._write(turn)
+            hides_less = turn.text.count(_MASK) < stored.text.count(_MASK)
+            if stored.remasked and hides_less and not stored.cut:  # The pattern was removed, or is another machine's.
+                self.records[-1] = replace(stored, seq=turn.seq, parent=turn.parent, rev=turn.rev)
 
     def _is_read_differently(self, turn: Turn, known: _Known) -> bool:
         """Say whether the adapter now makes something else of an archived turn."""
@@ -218,26 +258,38 @@ class Recorder:
     def _add_facts(self, entry: Entry) -> None:
         folder = entry.cwd if self._at.last else ""  # A folder alone makes no session.
         for name, value in (entry.facts | {"cwd": folder}).items():
+            masked = self._masked_fact(value) if isinstance(value, str) else value
             # Every call's size is kept, even if it is unchanged. Other facts are kept when they change.
-            digest = derive_id(str(value), entry.key if name == "tokens" else "")
-            if not value or self._at.facts.get(name) == digest:
-                continue
-            self._at.facts[name] = digest
-            fact_id = derive_id("fact", name, digest, self._at.last or "")
-            sql = "SELECT seq FROM facts WHERE session = ? AND name = ? AND id = ?"
-            latest = "SELECT value FROM facts WHERE session = ? AND name = ? ORDER BY seq DESC LIMIT 1"
-            is_restated = not entry.key and self._db.execute(latest, (self._session, name)).get == value
-            stored = self._db.execute(sql, (self._session, name, fact_id)).get if self._session else None
-            if stored is not None:
-                self._at.clock = max(self._at.clock, stored)  # As it was after the first reading.
-            elif not (is_restated or (isinstance(value, str) and self._may_undo_a_redaction())):
-                value = clip(self._masker.mask(value), _FACT_BYTES) if isinstance(value, str) else value
-                self.records.append(Fact(id=fact_id, seq=self._tick(entry.time), name=name, value=value))
+            digest = derive_id(str(masked), entry.key if name == "tokens" else "")
+            if value and self._at.facts.get(name) != digest:
+                self._at.facts[name] = digest
+                self._add_fact(entry, name, value, masked, derive_id("fact", name, digest, self._at.last or ""))
+
+    def _add_fact(self, entry: Entry, name: str, value: str | int, masked: str | int, fact_id: str) -> None:
+        """Record a fact that has changed, unless it is archived."""
+        of_the_name, own = "FROM facts WHERE session = ? AND name = ?", (self._session, name)
+        stored = self._db.execute(f"SELECT seq {of_the_name} AND id = ?", (*own, fact_id)).get
+        if stored is None and isinstance(value, str):
+            # Its id is made from its masked value, so under other rules it is known by its place instead.
+            seq = self._next_seq(entry.time)
+            there = self._db.execute(f"SELECT value {of_the_name} AND seq = ?", (*own, seq))
+            stored = seq if any(_is_the_same(old, value) for (old,) in there.fetchall()) else None
+        if stored is not None:
+            self._at.clock = max(self._at.clock, stored)  # As it was after the first reading.
+            return
+        latest = f"SELECT value {of_the_name} ORDER BY seq DESC LIMIT 1"
+        is_restated = not entry.key and _is_the_same(self._db.execute(latest, own).get, value)
+        if not (is_restated or (isinstance(value, str) and self._may_undo_a_redaction())):
+            masked = clip(masked, _FACT_BYTES) if isinstance(masked, str) else masked
+            self.records.append(Fact(id=fact_id, seq=self._tick(entry.time), name=name, value=masked))
 
     def _tick(self, time: datetime | None) -> int:
         """A clock that follows the source's times, and still moves forward where they are missing or go back."""
-        self._at.clock = max(self._at.clock + 1, round(time.timestamp() * 1000) if time else 0)
+        self._at.clock = self._next_seq(time)
         return self._at.clock
+
+    def _next_seq(self, time: datetime | None) -> int:
+        return max(self._at.clock + 1, round(time.timestamp() * 1000) if time else 0)
 
     def _known(self, turn_id: str) -> _Known | None:
         if turn_id in self.added:
@@ -245,3 +297,12 @@ class Recorder:
         sql = "SELECT seq, rev, parent, kind, flags FROM turns WHERE id = ? AND session = ?"
         found = self._session and self._db.execute(sql, (turn_id, self._session)).get
         return _Known._make(found) if found else None
+
+
+def _is_the_same(stored: object, value: str | int) -> bool:
+    """Say whether an archived fact's value is this one, masked in any way and perhaps shortened."""
+    if not (isinstance(stored, str) and isinstance(value, str)):
+        return stored == value
+    if stored.endswith(ELLIPSIS):
+        stored = f"{stored.removesuffix(ELLIPSIS)}{_MASK}rest]"
+    return could_be(stored, value)

@@ -1,5 +1,6 @@
 """Runs the rules over a text and puts markers in place of what they find."""
 
+import copy
 import itertools
 import json
 import re
@@ -7,9 +8,14 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from pantheon_desktop.ids import derive_id
 from pantheon_desktop.masking.engine import Span, combined, compiled, secret_group
+from pantheon_desktop.masking.known import KnownValues
 from pantheon_desktop.masking.rules import RULES
 from pantheon_desktop.text import ELLIPSIS
+
+RULES_REVISION = 1
+"""Raised when the built-in rules change, so that archives are masked again before their next push."""
 
 _CUSTOM = "custom"
 # Only real names count, or anything could pass unmasked by dressing as a marker.
@@ -34,6 +40,21 @@ class Masker:
 
     def __init__(self, patterns: Sequence[str] = ()) -> None:
         self._custom = [_checked(pattern) for pattern in patterns]
+        self._found: KnownValues | None = None
+        self.fingerprint = f"{RULES_REVISION}/{derive_id(*sorted(set(patterns)))}"
+        """Two maskers with the same one mask alike."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Masker) and other.fingerprint == self.fingerprint
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+    def noting(self, found: KnownValues | None) -> "Masker":
+        """Return a masker like this one, which also adds each secret that it masks to `found`."""
+        masker = copy.copy(self)
+        masker._found = found
+        return masker
 
     def mask(self, text: str) -> str:
         """Returns the text with `[masked:<rule-name>]` in place of each secret."""
@@ -59,6 +80,9 @@ class Masker:
             _Finding(match.start(), match.end(), match[1].decode()) for match in compiled(_MARKER).finditer(data)
         ]
         found += [_Finding(*span, _CUSTOM) for regex in custom for span in _find_between(markers, regex, data)]
+        if self._found is not None:
+            for start, end, name in found:
+                self._found.add(data[start:end].decode(errors="replace"), name)
         # Markers go first, so that one absorbs whatever a rule finds inside it and keeps its name.
         return _replace(data, markers + found)
 
