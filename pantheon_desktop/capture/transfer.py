@@ -14,6 +14,7 @@ from pantheon_desktop.capture.discovery import Source
 from pantheon_desktop.capture.projects import is_excluded, project_at
 from pantheon_desktop.capture.reading import NEW_FORMAT, Pass, SourceError
 from pantheon_desktop.capture.recorder import Recorder
+from pantheon_desktop.capture.secrets import SessionSecrets
 from pantheon_desktop.capture.survey import WORTH_RETRYING, stamp_of
 from pantheon_desktop.clients.protocol import Entry, Identity, Part
 from pantheon_desktop.ids import derive_id
@@ -49,6 +50,7 @@ class _Batch:
     size: int = 0
     place: Space | None = None
     links: Links | None = None
+    secrets: SessionSecrets | None = None
     recorders: dict[str, Recorder] = field(default_factory=dict)
     """By subagent, with the source's own session under the empty name. Likewise the groundwork."""
     groundwork: dict[str, Groundwork] = field(default_factory=dict)
@@ -98,7 +100,9 @@ class Transfer:
             self.close()
         batch, self._room, self._stored = _Batch(), room, stored
         try:
-            self._pass = self._pass or Pass(self.source, self._part, self._settings, stored[1])
+            self._pass = self._pass or Pass(
+                self.source, self._part, self._settings, stored[1], self._masker.fingerprint
+            )
         except SourceError as error:
             batch.failure, self._cursor = error, Cursor()
         else:
@@ -142,17 +146,28 @@ class Transfer:
             return
         sessions, start = (header.id, header.forked_from or header.id), reading.position()
         links = batch.links = Links(reader.db, 0 if reading.starts_anew else self._stored[0], sessions, self.source.key)
+        secrets = batch.secrets = SessionSecrets(reader.db, self.source, header, self._cursor, self._masker)
+
+        def start_recorder(subagent: str) -> None:
+            if subagent not in batch.recorders:
+                position = self._cursor.positions.setdefault(subagent, Position())
+                own = _subagent_header(header, subagent) if subagent else header
+                batch.recorders[subagent] = Recorder(reader, own, position, links, secrets.masker)
+
+        for subagent, position in self._cursor.positions.items():
+            if position.has_new_branch:  # The rewrite's last batch may have nothing of this session.
+                start_recorder(subagent)
         for entry in reading.entries(self._room):
-            if entry.subagent not in batch.recorders:
-                position = self._cursor.positions.setdefault(entry.subagent, Position())
-                own = _subagent_header(header, entry.subagent) if entry.subagent else header
-                batch.recorders[entry.subagent] = Recorder(reader, own, position, links, self._masker)
+            start_recorder(entry.subagent)
             self._cursor.understood = self._cursor.understood or any(turn.kind != "other" for turn in entry.turns)
             self._record(entry, batch)
+            secrets.note(entry)
         for name, recorder in batch.recorders.items():
-            if reading.is_of_a_rewrite and not reading.has_more:
-                recorder.end_rewrite()
+            if self._cursor.is_in_a_rewrite:
+                recorder.follow_rewrite(is_at_its_end=not reading.has_more)
+            recorder.mask_known(secrets.known())
             batch.groundwork[name] = lay_groundwork(reader.db, recorder.header.id, recorder.records)
+        self._cursor.is_in_a_rewrite &= reading.has_more
         self._cursor.bookmark = reading.bookmark()
         batch.size, batch.failure = reading.position() - start, reading.failure
 
@@ -177,7 +192,8 @@ class Transfer:
         headers = [recorder.header for recorder in batch.recorders.values()]
         sessions = [self.session, *(name for header in headers for name in (header.id, header.forked_from))]
         named = "IN (SELECT value FROM json_each(:sessions))"
-        return db.execute(
+        sightings = batch.secrets and batch.secrets.basis(db)
+        return sightings, db.execute(
             f"SELECT row, cursor FROM sources WHERE key = :key OR session {named} UNION ALL "
             f"SELECT row, touched FROM sessions WHERE id {named} UNION ALL SELECT count(*), NULL FROM withdrawn",
             {"key": self.source.key, "sessions": msgspec.json.encode(sessions).decode()},
@@ -196,6 +212,8 @@ class Transfer:
                 recorder.leave_out_copies(writer.db)
                 writer.append(recorder.header, recorder.records, batch.groundwork[name])
                 self.added[recorder.header.id] += len(recorder.added)
+        if batch.secrets:
+            batch.secrets.mask_what_is_archived(writer)
         self.skipped += batch.skipped
 
     def _is_inexplicably_empty(self) -> bool:

@@ -8,6 +8,7 @@ import pytest
 from support import texts
 
 from pantheon_desktop import Pantheon
+from pantheon_desktop.capture import scanner
 from pantheon_desktop.clients import CLIENTS, claude_code, jsonl
 from pantheon_desktop.demo.transcripts import ClaudeTranscript
 
@@ -152,3 +153,23 @@ def test_a_wrong_clock_does_not_take_over_the_handoff(app, claude, pi, time):
     claude.user("From the future", timestamp=time)
     pi.prompt("From today")
     assert app.handoff().session.native_id == pi.id
+
+
+@pytest.mark.parametrize("batch_bytes", [20, 1500, 2**22])
+@pytest.mark.parametrize("is_interrupted", [False, True])
+def test_a_rewrite_is_the_live_branch_however_many_batches_it_takes(
+    app, session, monkeypatch, batch_bytes, is_interrupted
+):
+    kept = [f"Step {number}" for number in range(8)]
+    for text in kept:
+        session.prompt(text)
+    shorter = session.path.read_bytes().replace(b"Step 1", b"Edited")
+    session.prompt("Dropped")
+    app.scan()
+    session.path.write_bytes(shorter + b'{"type": "mode"}\n' * (type(session) is ClaudeTranscript))
+    monkeypatch.setattr(scanner, "BATCH_BYTES", batch_bytes)
+    if is_interrupted:
+        with pytest.raises(ZeroDivisionError):
+            app.scan(progress=lambda done, total: done and 1 / 0)
+    assert texts(app, session, "prompt") == [text.replace("Step 1", "Edited") for text in kept]
+    assert texts(app, session, "prompt", abandoned=True) == ["Step 1", "Dropped"]
