@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pantheon_desktop import credentials, forgetting, naming
 from pantheon_desktop.archive import Archive, DamagedIndexError, Progress, no_progress
+from pantheon_desktop.archive.remasking import mask_again_if_outdated
 from pantheon_desktop.archive.repair import mend_before_a_sync, outlasting_a_damaged_index
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index.placement import Placements
@@ -154,6 +155,7 @@ class Vaults:
         report = SyncReport(vault=name, remote=connection.remote, time=datetime.now(UTC))
         try:
             mend_before_a_sync(self._archive)
+            mask_again_if_outdated(self._archive, self._settings.load().mask, progress)
             self._archive.seal_and_commit("Archive new turns")
             self._exchange(name, connection).run(report, progress)
             report.synced = datetime.now(UTC)
