@@ -109,11 +109,11 @@ class Supplied:
         if after_gap:
             gap = Turn(kind="other", text=_GAP, gap=True)
             recorder.add(Entry(key=f"{header.id}/{head}", turns=[gap], time=now, facts={"capture": "partial"}))
-        for kind, text in turns:  # With no ids of their own, each is known by the turn before and its content.
+        for kind, text in turns:  # Nothing else captures these, so their ids need say nothing of their text.
             recorder.add(
                 Entry(
                     key=f"{header.id}/{position.last}",
-                    content=[kind, text],
+                    content=str(uuid.uuid4()),
                     turns=[Turn(kind=kind, text=text)],
                     time=now,
                 )
