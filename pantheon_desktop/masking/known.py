@@ -15,8 +15,8 @@ _LONG = 16
 _SHORTEST_NUMBER = 9
 _ANY_MARKER = r"\[masked:[\w-]+\]"
 # Words, numbers and names as prose and code spell them: postgres, Swordfish, test-password, apiKey, /run/secrets/db.
-_WORD = r"(?:[A-Z]?[a-z]{2,}+|[A-Z]{2,}+(?![a-z]))"
-_NAME = re.compile(rf"[\W_]*+(?:(?:{_WORD}++|[A-Za-z]|\d++)(?:[-_./: ,=]++|[.!?:()\[\]]*+$))++")
+_WORD = r"(?:[A-Z]?[a-z]{2,}+|A[st]|By|I[dfns]|No|O[fnr]|To|Up|[A-Z]{2,}+(?![a-z]))"
+_NAME = re.compile(rf"[\W_]*+(?:(?:{_WORD}++|[A-Za-z]|\d++)(?:[-_./\\: ,=]++|[.!?:$()\[\]]*+$))++")
 _PASSPHRASE = re.compile(r"[a-z]{3,}(?:[- ][a-z]{3,}){3,}")
 _CODE = re.compile(r"[\w.]+[(\[].*[)\]]|[^\W\d]+")
 _GENERATED_PIECE = re.compile(rf"[\w%+/.-]{{{_LONG},}}=*")

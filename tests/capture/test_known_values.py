@@ -139,7 +139,19 @@ def masked(value, text, rule="secret"):
 
 @pytest.mark.parametrize(
     "word",
-    ["postgres", "Swordfish", "test-password", "DB_HOST", "apiKeyName", "123456", "/run/secrets/db", "a1", "get(x)"],
+    [
+        "postgres",
+        "Swordfish",
+        "test-password",
+        "DB_HOST",
+        "apiKeyName",
+        "123456",
+        "/run/secrets/db",
+        "a1",
+        "get(x)",
+        "TestRunNoArgs",
+        r"C:\Users\me",
+    ],
 )
 def test_a_password_that_is_a_word_or_a_name_is_not_masked_elsewhere(word):
     assert masked(word, f"About {word} here") == f"About {word} here"

@@ -1,0 +1,45 @@
+"""What is stored must not let anyone test a guess at a masked secret."""
+
+import json
+
+import pytest
+
+from pantheon_desktop import Pantheon
+from pantheon_desktop.masking import masker
+
+
+def records_of(app, kind):
+    files = (app.locations.vault / "sessions").rglob("*.jsonl")
+    records = (json.loads(line) for file in files for line in file.read_bytes().splitlines())
+    return [record for record in records if record["type"] == kind]
+
+
+@pytest.mark.parametrize("title", ["Set DB_PASSWORD=hunter{}", "Log in with hunter{}"])
+def test_a_facts_id_is_the_same_whatever_its_secret(claude, tmp_path, title):
+    claude.prompt("Start.")
+    start, now, ids = claude.path.read_bytes(), claude.now, []
+    for number in (1, 2):
+        claude.path.write_bytes(start)
+        claude.now = now
+        claude.title(title.format(number))
+        claude.prompt(f"DB_PASSWORD=hunter{number}")
+        app = Pantheon(tmp_path / str(number))
+        app.scan()
+        ids += [fact["id"] for fact in records_of(app, "fact") if "[masked:" in str(fact["value"])]
+    assert len(ids) == 2
+    assert ids[0] == ids[1]
+
+
+def test_a_fact_is_not_archived_again_under_other_rules(app, claude, monkeypatch, configure):
+    claude.prompt("Start.")
+    claude.title("Set DB_PASSWORD=hunter2 for ACME-1")
+    claude.reply("Done.")
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(masker, "_prefilter", lambda: lambda data: None)
+        configure("[capture]\nmask = ['ACME-1']")
+        app.scan()
+    before = sorted(fact["id"] for fact in records_of(app, "fact"))
+    configure("")
+    app.reindex()
+    app.scan()
+    assert sorted(fact["id"] for fact in records_of(app, "fact")) == before
