@@ -99,10 +99,15 @@ def mask_more(turn: Turn, mask: Callable[[str], str]) -> None:
     turn.details = tuple(replace(detail, text=mask(detail.text)) for detail in turn.details)
 
 
-def _masked(text: str, masker: Masker) -> str:
+def plain(text: str) -> str:
+    """Return a text as it is masked and stored: without colours or NULs."""
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
-    return masker.mask(text.replace("\0", "\ufffd"))
+    return text.replace("\0", "\ufffd")
+
+
+def _masked(text: str, masker: Masker) -> str:
+    return masker.mask(plain(text))
 
 
 def _masked_details(details: tuple[Detail, ...], masker: Masker) -> Iterator[Detail]:

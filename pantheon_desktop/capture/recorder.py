@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 from datetime import datetime
 from typing import NamedTuple
 
@@ -12,17 +13,19 @@ from msgspec.structs import replace
 from pantheon_desktop.archive import Reader
 from pantheon_desktop.archive.redaction import was_redacted_by_hand
 from pantheon_desktop.capture import cleaning
+from pantheon_desktop.capture.closed_ids import closed_id, is_guessable
 from pantheon_desktop.capture.cursors import Links, Position
 from pantheon_desktop.clients.protocol import START, Entry
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.database import Flag
-from pantheon_desktop.index.turns import TurnStore
+from pantheon_desktop.index.turns import Pointer, TurnStore
 from pantheon_desktop.masking import KnownValues, Masker, could_be
 from pantheon_desktop.records import DetailType, Fact, Session, Turn
 from pantheon_desktop.text import ELLIPSIS, clip
 from pantheon_desktop.vault.store import session_stream
 
 _canonical = msgspec.json.Encoder(order="sorted")
+_BUILT_IN = Masker()
 _FACT_BYTES = 500
 _MASK = "[masked:"
 _LEFT_OUT = "an old message typed in mid-turn, which could bring back text that you redacted from its session"
@@ -59,9 +62,10 @@ class Recorder:
 
     def add(self, entry: Entry, *, was_missed: bool = False) -> None:
         """Record the turns and facts of one entry, and of any that it shows to have come before it."""
-        digest = hashlib.sha256(_canonical.encode(entry.content)).hexdigest() if entry.turns else ""
+        content = _canonical.encode(entry.content) if entry.turns else b""
+        digest = hashlib.sha256(content).hexdigest() if entry.turns else ""
         is_a_repeat = bool(digest and entry.link and self._links.has(entry.link, digest))
-        turns = [] if is_a_repeat else self._turns_of(entry, digest)
+        turns = [] if is_a_repeat else self._turns_of(entry, content, digest)
         if turns and not was_missed:
             self._at.is_on_new_ground = not any(known for _, known in turns)
         for earlier in entry.earlier:
@@ -151,14 +155,34 @@ class Recorder:
                 self._at.clock = max(self._at.clock, self._session_clock)
             self._at.last, self._at.placed = target, 0
 
-    def _turns_of(self, entry: Entry, digest: str) -> list[_Found]:
+    def _turns_of(self, entry: Entry, content: bytes, digest: str) -> list[_Found]:
         """Give an entry's turns their ids and times, and pair each with what the index knows of it."""
         turns = []
+        may_be_closed = entry.content is not None and is_guessable(entry, content, self.header)
+        has_a_secret = functools.cache(lambda: _has_a_secret(entry))
         for label, turn in cleaning.pieces(entry, self._at.own_calls):
             turn.id, turn.time = derive_id("turn", entry.key, label, digest), entry.time
             turn.call = turn.call and derive_id("call", turn.call)
-            turns.append((turn, self._known(turn.id)))
+            known = self._known(turn.id)
+            if may_be_closed and not known:
+                # An archived turn keeps whichever id it has, so no change of rules alters it.
+                closed, known = self._closed(entry, content, label, turn)
+                if known or has_a_secret():
+                    turn.id = closed
+            turns.append((turn, known))
         return turns
+
+    def _closed(self, entry: Entry, content: bytes, label: str, turn: Turn) -> tuple[str, _Known | None]:
+        """Return a turn's closed id, and what the index knows of it. An edit of its record gets the next one."""
+        for edit in itertools.count():
+            turn_id = closed_id(entry, content, self.header, label, edit)
+            if not (known := self._known(turn_id)):
+                break
+            unwritten = (one for one in self.records if isinstance(one, Turn) and one.id == turn_id)
+            stored = next(unwritten, None) or self._turns.whole(self._pointer(turn_id))
+            if stored.cut or turn.cut or could_be(stored.text, cleaning.plain(turn.text)):
+                break
+        return turn_id, known
 
     def _without_what_cannot_be_added(self, turns: list[_Found]) -> list[_Found]:
         """Leave out new pieces of an archived record, if that was redacted or has been met earlier in the source."""
@@ -236,8 +260,11 @@ class Recorder:
         return hides_as_much and (has_other_details or is_unwrapped)
 
     def _stored(self, turn_id: str) -> Turn:
+        return self._turns.stored(self._pointer(turn_id))
+
+    def _pointer(self, turn_id: str) -> Pointer:
         [pointer] = self._turns.pointers("t.id = ? AND t.session = ?", turn_id, self._session)
-        return self._turns.stored(pointer)
+        return pointer
 
     def _write(self, turn: Turn) -> None:
         cleaning.mask(turn, self._masker)
@@ -297,6 +324,12 @@ class Recorder:
         sql = "SELECT seq, rev, parent, kind, flags FROM turns WHERE id = ? AND session = ?"
         found = self._session and self._db.execute(sql, (turn_id, self._session)).get
         return _Known._make(found) if found else None
+
+
+def _has_a_secret(entry: Entry) -> bool:
+    """By the built-in rules alone, as a user's patterns must not change an id."""
+    texts = (*entry.asides, *(text for turn in entry.turns for text in cleaning.texts_of(turn)))
+    return any(_BUILT_IN.mask(text) != text for text in map(cleaning.plain, texts) if text)
 
 
 def _is_the_same(stored: object, value: str | int) -> bool:

@@ -43,3 +43,40 @@ def test_a_fact_is_not_archived_again_under_other_rules(app, claude, monkeypatch
     app.reindex()
     app.scan()
     assert sorted(fact["id"] for fact in records_of(app, "fact")) == before
+
+
+def test_a_turns_id_is_the_same_whatever_its_secret_where_its_key_is_a_time(pi, tmp_path):
+    pi.prompt("Use DB_PASSWORD=hunter2 there.")
+    pi.reply("Done.")
+    one, other = Pantheon(tmp_path / "one"), Pantheon(tmp_path / "other")
+    one.scan()
+    pi.path.write_bytes(pi.path.read_bytes().replace(b"hunter2", b"correct-horse-7"))
+    other.scan()
+    assert records_of(one, "turn") == records_of(other, "turn")
+
+
+@pytest.mark.parametrize("blind_reading", [0, 1])
+def test_an_archived_turn_keeps_its_id_under_other_rules(app, pi, monkeypatch, blind_reading):
+    pi.prompt("Use DB_PASSWORD=hunter2 there.")
+    ids = []
+    for reading in (0, 1):
+        with monkeypatch.context() as other_release:
+            if reading == blind_reading:
+                other_release.setattr(masker, "_prefilter", lambda: lambda data: None)
+            app.scan()
+        ids.append([turn.id for turn in app.show(pi.id).turns])
+        app.reindex()
+    assert ids[0] == ids[1]
+    assert len(ids[0]) == 1
+
+
+def test_an_edit_of_a_turn_with_a_secret_is_a_new_turn(app, pi):
+    pi.prompt("Start.")
+    pi.prompt("Use DB_PASSWORD=hunter2 there.")
+    app.scan()
+    pi.path.write_bytes(pi.path.read_bytes().replace(b"there", b"nowhere"))
+    app.scan()
+    app.reindex()
+    app.scan()
+    turns = app.show(pi.id).turns[1:]
+    assert sorted((turn.text.split()[-1], turn.abandoned) for turn in turns) == [("nowhere.", False), ("there.", True)]
