@@ -1,13 +1,13 @@
 """Makes the records by which the user renames a session, or detaches it from its lineage."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from pantheon_desktop.archive import Reader
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.pastes import first_paste
-from pantheon_desktop.records import LONGEST_TITLE, Detachment, Note, Renaming
+from pantheon_desktop.records import LONGEST_TITLE, Detachment, Renaming
 from pantheon_desktop.text import printable
 
 
@@ -16,7 +16,7 @@ def renaming(reader: Reader, session_id: str, title: str, mask: Callable[[str], 
     title = " ".join(printable(title.encode(errors="replace").decode()).split())
     if len(title) > LONGEST_TITLE:
         raise PantheonError(f"A title has at most {LONGEST_TITLE} characters.")
-    time = _later_than(reader.turns.latest_note(session_id, Renaming))
+    time = datetime.now(UTC)
     return Renaming(id=derive_id("renaming", str(time)), time=time, text=mask(title))
 
 
@@ -27,11 +27,5 @@ def detachment(reader: Reader, session_id: str, *, detached: bool) -> Detachment
         raise PantheonError(f"Session {session_id} did not begin with a handoff, so it has no lineage to leave.")
     if not detached and not (latest and latest.detached):
         raise PantheonError(f"Session {session_id} is not detached.")
-    time = _later_than(latest)
+    time = datetime.now(UTC)
     return Detachment(id=derive_id("detachment", str(time)), time=time, detached=detached)
-
-
-def _later_than(note: Note | None) -> datetime:
-    """Return the time now, or just after a note from a machine whose clock is ahead, as the latest note holds."""
-    now = datetime.now(UTC)
-    return max(now, note.time + timedelta(milliseconds=1)) if note else now

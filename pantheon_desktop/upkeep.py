@@ -11,8 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from pantheon_desktop.archive import Archive
+from pantheon_desktop.archive import Archive, BusyError
 from pantheon_desktop.capture.discovery import discover
+from pantheon_desktop.capture.failures import remembered_failures
 from pantheon_desktop.capture.reading import NEW_FORMAT
 from pantheon_desktop.capture.transfer import FORGOTTEN_PROJECT
 from pantheon_desktop.clients import BROKEN_PLUGINS, CLIENTS
@@ -21,6 +22,7 @@ from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.handoff.profiles import profile_files, read_profile
 from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.locations import Locations
+from pantheon_desktop.locks import waiting_at_most
 from pantheon_desktop.settings import LOCAL, Settings
 from pantheon_desktop.sync.ledger import Ledger, SyncReport
 from pantheon_desktop.text import counted, one_line, short_size
@@ -30,6 +32,7 @@ _LOW_DISK = 500_000_000
 _SKIPS_MATTER_FOR = 7 * 86_400
 _OFFLINE_MATTERS_AFTER = timedelta(days=1)
 _DETAILS = 5
+_WAIT_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -85,11 +88,18 @@ def problems(
     for name, path in profile_files(locations.profiles).items():
         found += _failure_of(partial(read_profile, path), "warning", f"The profile “{name}” cannot be used")
     try:
-        found += _of_the_archive(archive, locations)
-        found += _of_held_spaces(archive)
+        with waiting_at_most(_WAIT_SECONDS):
+            found += _of_the_archive(archive, locations)
+            found += _of_held_spaces(archive)
+            found += _of_writing(archive)
+    except BusyError as error:
+        found.append(Problem("warning", "Archiving waits for another process", str(error)))
     except (PantheonError, OSError) as error:
         found.append(Problem("error", "The vault cannot be read", str(error)))
     found += _of_the_watcher(locations)
+    for cause in remembered_failures(locations):
+        advice = f"{cause}\nTry again with `pantheon scan`."
+        found.append(Problem("error", "The last attempt to archive failed", advice))
     with contextlib.suppress(PantheonError):  # A mistake in the settings is listed already.
         found += _of_sync(Ledger(locations).last(settings()))
     # One cause can stop several things. An error's advice is its cause, and the first to name it is the most exact.
@@ -147,13 +157,13 @@ def _of_the_clients() -> Iterator[Problem]:
 def _of_the_archive(archive: Archive, locations: Locations) -> list[Problem]:
     with archive.reading() as reader:
         sealed = list(reader.db.execute("SELECT path, size FROM files WHERE path NOT GLOB 'journal/*'"))
-        skips = list(
-            reader.db.execute(
-                "SELECT reason, path, count FROM skips WHERE time > ?", (time.time() - _SKIPS_MATTER_FOR,)
-            )
-        )
+        sql = "SELECT reason, path, count FROM skips WHERE time > ?"
+        skips = list(reader.db.execute(sql, (time.time() - _SKIPS_MATTER_FOR,)))
     found = []
-    if damaged := [path for path, size in sealed if _size_of(locations.vault / path) != size]:
+    damaged = [path for path, size in sealed if _size_of(locations.vault / path) != size]
+    if (refused := archive.damaged_file()) and refused not in damaged:
+        damaged.append(refused)
+    if damaged:
         advice = "Verify the vault, in the window or with `pantheon verify`. That restores what was committed."
         found.append(
             Problem(
@@ -174,6 +184,19 @@ def _of_the_archive(archive: Archive, locations: Locations) -> list[Problem]:
             advice = "You, or someone who shares its vault, had the whole space forgotten. That cannot be undone."
         found.append(Problem("warning" if NEW_FORMAT in reason else "note", title, advice, sorted(paths)[:_DETAILS]))
     return found
+
+
+def _of_writing(archive: Archive) -> list[Problem]:
+    """Take the steps that archiving takes, with nothing new to archive."""
+    try:
+        with archive.writing():
+            archive.vault.try_writing()
+        archive.commit("Archive new turns")
+    except BusyError:
+        raise
+    except (PantheonError, OSError) as error:
+        return [Problem("error", "Nothing can be archived", str(error))]
+    return []
 
 
 def _of_held_spaces(archive: Archive) -> Iterator[Problem]:

@@ -1,14 +1,13 @@
 """Opens the archive for reading or writing, and recovers from whatever the last writer left."""
 
 import contextlib
-import functools
 import secrets
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import apsw
-import filelock
 
+from pantheon_desktop.archive import reading_only
 from pantheon_desktop.archive.withdrawal import Withdrawal
 from pantheon_desktop.archive.writer import Writer
 from pantheon_desktop.durable import write_whole
@@ -19,23 +18,23 @@ from pantheon_desktop.index.catalog import Catalog
 from pantheon_desktop.index.loader import Loader
 from pantheon_desktop.index.turns import TurnStore
 from pantheon_desktop.locations import Locations
-from pantheon_desktop.vault.git import require_git
+from pantheon_desktop.locks import FOR_EVER, BusyError, Lock
+from pantheon_desktop.vault.git import GitError, require_git
 from pantheon_desktop.vault.history import History
-from pantheon_desktop.vault.store import Vault
+from pantheon_desktop.vault.store import DamagedFileError, Vault
 
 Progress = Callable[[int, int], None]
 """Told how much is done, and of how much."""
 
 _DAMAGED_INDEX = (apsw.CorruptError, apsw.NotADBError)
-_FOR_EVER = -1
 
 
 def no_progress(done: int, total: int) -> None:
     pass
 
 
-class BusyError(PantheonError):
-    """Another writer kept the lock for longer than the caller would wait."""
+class DiskError(PantheonError, OSError):
+    """The index cannot be written, as on a full or read-only disk."""
 
 
 class DamagedIndexError(PantheonError):
@@ -65,29 +64,43 @@ class Archive:
         self._locations = locations
         self.vault = Vault(locations.vault)
         self._unfinished = locations.run / "writing"
+        self._damaged = locations.run / "damaged"
+        """It names a file that was found to be beyond repair, for the next writer to deal with."""
         self.fence: Fence | None = None
         self.may_write = True
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Reader]:
-        if self.vault.exists() and self._locations.index.exists():
-            is_built = False
+        """Read one snapshot of the archive. This works on a full or read-only disk too."""
+        with contextlib.ExitStack() as stack:
             try:
-                with self._connection() as db, db:
-                    if is_built := database.is_built(db):
-                        yield Reader(db, self.vault)
-                        return
-            except DamagedIndexError:
-                if is_built:  # The caller met it, and has to start again.
-                    raise
+                db = self._snapshot(stack)
+            except OSError:
+                db = stack.enter_context(contextlib.closing(reading_only.open_index(self._locations.index, self.vault)))
+            yield Reader(db, self.vault)
+
+    def _snapshot(self, stack: contextlib.ExitStack) -> apsw.Connection:
+        """Begin to read the index, after building it if need be. The connection closes with `stack`."""
+        if self.vault.exists() and self._locations.index.exists():
+            with contextlib.suppress(DamagedIndexError), contextlib.ExitStack() as attempt:
+                db = attempt.enter_context(self._transaction())
+                if database.is_built(db):
+                    stack.push(attempt.pop_all())
+                    return db
         with self.writing():
             pass
-        with self._connection() as db, db:
-            yield Reader(db, self.vault)
+        return stack.enter_context(self._transaction())
+
+    @contextlib.contextmanager
+    def _transaction(self) -> Iterator[apsw.Connection]:
+        with self._connection() as db:
+            db.pragma("temp_store", "memory")  # A large sort would need room on the disk.
+            with db:
+                yield db
 
     @contextlib.contextmanager
     def writing(
-        self, *, check: bool = False, rebuild: bool = False, wait: float = _FOR_EVER, progress: Progress = no_progress
+        self, *, check: bool = False, rebuild: bool = False, wait: float = FOR_EVER, progress: Progress = no_progress
     ) -> Iterator[Writer]:
         """Take a turn at writing. All of it is kept, or else what reached the vault is picked up by the next writer.
 
@@ -103,22 +116,32 @@ class Archive:
                 database.delete(self._locations.index)
                 rebuild = True
             interrupted = self._unfinished.exists()
+            damaged = self.damaged_file()
             self._unfinished.touch()
             with self._connection() as db:
                 database.for_writing(db)
                 writer = Writer(db, self.vault, self._locations.residue)
-                if rebuild or check or interrupted or is_new:
+                if rebuild or check or interrupted or is_new or damaged:
                     with db:
                         if rebuild:
                             database.reset(db)
                         self.vault.clear_scratch()
+                        if damaged:
+                            writer.give_up(damaged)
                         self.take_in(writer, progress)
+                    self._damaged.unlink(missing_ok=True)
                 with db:
                     yield writer
                     Withdrawal(writer, self.vault).settle()
                     writer.before_commit()
                 writer.after_commit()
             self._unfinished.unlink()
+
+    def damaged_file(self) -> str | None:
+        """Return the file that was last found to be beyond repair, if no writer has dealt with it yet."""
+        with contextlib.suppress(FileNotFoundError):
+            return self._damaged.read_text(encoding="utf-8")
+        return None
 
     def is_writable(self, wait: float) -> bool:
         """False if a writer has hung."""
@@ -137,7 +160,7 @@ class Archive:
 
     def scrub_index(self) -> bool:
         """A deleted turn's words stay in the file until this. Returns whether they are surely gone."""
-        with self._writer_lock(_FOR_EVER), self._connection() as db:
+        with self._writer_lock(FOR_EVER), self._connection() as db:
             db.execute("INSERT INTO words(words) VALUES ('optimize')")
             db.execute("INSERT INTO memory_words(memory_words) VALUES ('optimize')")
             return database.scrub(db)
@@ -151,13 +174,17 @@ class Archive:
         """Returns how many journals stay open, as they grew within `idle_seconds`."""
         with self.writing() as writer:
             still_open = writer.seal(idle_seconds)
+        self.commit(message)
+        return still_open
+
+    def commit(self, message: str) -> None:
+        """Commit the chunks that are sealed. Damage to git's own files is repaired on the way."""
         with self.history() as history, self.reading() as reader:
             history.commit(message, reader.loader.covers)
-        return still_open
 
     def stage(self) -> None:
         """Have git take in the chunks that are sealed, so that the next commit has less to do."""
-        with self.history() as history:
+        with contextlib.suppress(GitError), self.history() as history:  # The commit repairs it, or reports it.
             history.stage(lambda path: False)
 
     @contextlib.contextmanager
@@ -166,13 +193,17 @@ class Archive:
         with self.lock("commit"):
             yield History(self.vault)
 
-    @functools.cached_property
+    @property
     def machine(self) -> str:
         """A random id, which says nothing about the machine or its user."""
         path = self._locations.data / "machine"
-        with self.lock("machine"):
-            if not path.exists():
-                write_whole(path, secrets.token_hex().encode())
+        if not path.exists():
+            try:
+                with self.lock("machine"):
+                    if not path.exists():
+                        write_whole(path, secrets.token_hex().encode())
+            except OSError:  # No record names this machine yet, so for reading any id will do.
+                return derive_id(secrets.token_hex())
         return derive_id(path.read_text(encoding="utf-8"))
 
     def _has_index(self) -> bool:
@@ -193,22 +224,25 @@ class Archive:
                 "The index was damaged. Run this again, and it is rebuilt from the vault."
             ) from error
         except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
-            raise PantheonError(f"Cannot write {self._locations.index}: {error}.\nIs the disk full?") from error
+            raise DiskError(f"Cannot write {self._locations.index}: {error}.\nIs the disk full?") from error
+        except apsw.BusyError as error:
+            raise BusyError("Another process has the index locked. If you paused one, resume it or end it.") from error
+        except DamagedFileError as error:
+            with contextlib.suppress(OSError):
+                write_whole(self._damaged, error.path.encode())
+            raise
 
     @contextlib.contextmanager
     def _writer_lock(self, wait: float) -> Iterator[None]:
-        # A waiting writer holds the queue, so that a long scan cannot take the lock straight back after each batch.
-        lock = self.lock("write")
-        try:
-            with self.lock("queue").acquire(wait, poll_interval=0.01):
-                lock.acquire(wait, poll_interval=0.01)
-        except filelock.Timeout:
-            raise BusyError("Another Pantheon process is writing to the vault. Try again in a moment.") from None
-        try:
-            yield
-        finally:
-            lock.release()
-
-    def lock(self, name: str) -> filelock.BaseFileLock:
         self._locations.create()
-        return filelock.FileLock(self._locations.run / f"{name}.lock")
+        lock = Lock(self._locations.run, "write")
+        with contextlib.ExitStack() as stack:
+            # A waiting writer holds the queue, so that a long scan cannot take the lock straight back after each batch.
+            with Lock(self._locations.run, "queue", queue_for=lock).held(wait):
+                stack.enter_context(lock.held(wait))
+            yield
+
+    def lock(self, name: str, wait: float = FOR_EVER) -> contextlib.AbstractContextManager[None]:
+        """Hold one of the locks that all of Pantheon's processes share."""
+        self._locations.create()
+        return Lock(self._locations.run, name).held(wait)

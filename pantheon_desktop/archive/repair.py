@@ -13,7 +13,7 @@ from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index.turns import TurnStore
 from pantheon_desktop.vault.git import GitError
 from pantheon_desktop.vault.history import History
-from pantheon_desktop.vault.store import is_intact, is_sealed, stream_of
+from pantheon_desktop.vault.store import GUARDS, is_intact, is_sealed, stream_of
 from pantheon_desktop.vault.verify import Fault, Verification, verify
 
 _T = TypeVar("_T")
@@ -37,9 +37,22 @@ def outlasting_a_damaged_index(cls: type[_T]) -> type[_T]:
     return cls
 
 
+def outlasting_damage_to_git(archive: Archive, work: Callable[[], _T]) -> _T:
+    """Do some work with git. If it fails on damage to the vault's repository, repair that and do it again."""
+    try:
+        return work()
+    except PantheonError:
+        if not History(archive.vault).is_suspect():
+            raise
+    archive.commit("Repair the vault")
+    return work()
+
+
 def check(archive: Archive, progress: Progress, *, repair: bool) -> Verification:
     repaired = _rebuild_a_damaged_index(archive, progress)
     with archive.lock("sync"), archive.history() as history:
+        if repair:
+            history.mend()
         result = _check_files(archive, history, progress)
         with contextlib.suppress(GitError):  # It is reported below.
             if repair and (restored := _restore(archive, history, [fault.path for fault in result.faults])):
@@ -63,7 +76,8 @@ def mend_before_a_sync(archive: Archive) -> None:
     vault = archive.vault
     with archive.history() as history:
         sizes = {path: size for path, size in history.sizes().items() if is_sealed(path)}
-        guards = [path for path in sizes if path.startswith(("placements/", "tombstones/"))]
+        guards = {path for path in sizes if path.startswith(GUARDS)}
+        guards.update(vault.sealed_files(*(folder.rstrip("/") for folder in GUARDS)))
         damaged = [path for path in guards if vault.size(path) is None or not is_intact(path, vault.read(path))]
         if lost := set(damaged) - set(_restore(archive, history, damaged)):
             raise PantheonError(f"{min(lost)} in the vault is damaged, so nothing is sent.\nRun `pantheon verify`.")

@@ -2,6 +2,7 @@
 
 import itertools
 import time
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import apsw
 
 from pantheon_desktop import records
+from pantheon_desktop.archive import ordering
 from pantheon_desktop.index.groundwork import NO_GROUNDWORK, Groundwork
 from pantheon_desktop.index.loader import Loader
 from pantheon_desktop.index.sessions import Placed
@@ -18,9 +20,11 @@ from pantheon_desktop.vault.store import (
     INLINE_CHARACTERS,
     JOURNAL,
     PART_CHARACTERS,
+    DamagedFileError,
     Vault,
     chunks,
     content_hash,
+    is_journal,
     knowledge_stream,
     part_path,
     session_stream,
@@ -49,6 +53,7 @@ class Writer:
             self.loader.resolve_spaces()
 
     def add_naming(self, naming: Naming) -> None:
+        naming = ordering.dated_naming(self.db, naming)
         self._add_chunk(f"spaces/{naming.space}", naming)
         self.loader.add_naming(naming)
         self.loader.resolve_spaces()
@@ -84,15 +89,21 @@ class Writer:
         self.check(header.space)
         if new and not self.loader.is_forgotten(header):
             self._mend_torn_journals(session_stream(header.id))
+            if fact := ordering.typed_after(self.db, header, new):
+                new = [*new, fact]
             self.loader.sessions.add_header(header)
             self.loader.sessions.add(header.id, list(self._write(header, new)), groundwork)
+
+    def add_note(self, header: Session, note: Note) -> None:
+        """Store a note that has just been made, so that it overrides the earlier ones."""
+        self.append(header, [ordering.dated_note(self.db, header, note)])
 
     def add_packet(self, header: Session, packet: Packet) -> bool:
         """Store a packet, and return whether it is new. One that was only printed is stored again when handed off."""
         was_handed_off = self.db.execute("SELECT handed_off FROM packets WHERE id = ?", (packet.id,)).get
         is_new = was_handed_off is None or not (was_handed_off or packet.preview)
         if is_new:
-            self.append(header, [packet])
+            self.append(header, [ordering.dated_packet(self.db, header, packet)])
         return is_new
 
     def split_text(self, session_id: str, text: str) -> tuple[str, tuple[str, ...]]:
@@ -118,10 +129,20 @@ class Writer:
         idle = [
             path
             for path in journals
-            if not idle_seconds or time.time() - (self._vault.root / path).stat().st_mtime >= idle_seconds
+            if not idle_seconds or abs(time.time() - (self._vault.root / path).stat().st_mtime) >= idle_seconds
         ]
         self._seal(idle)
         return len(journals) - len(idle)
+
+    def give_up(self, path: str) -> None:
+        """Have the next `reconcile` leave out what has changed in a file, so that it is archived again."""
+        if is_journal(path) and self._vault.size(path) is not None:
+            sql = "SELECT offset, checksum FROM {} WHERE file = (SELECT row FROM files WHERE path = :path)"
+            written = dict(self.db.execute(f"{sql.format('turns')} UNION {sql.format('packets')}", {"path": path}))
+            lines = self._vault.lines(path)
+            kept = (line for offset, line in lines if written.get(offset) in (None, zlib.crc32(line)))
+            self._vault.write(path, b"".join(kept))
+        self.loader.distrust(path)
 
     def before_commit(self) -> None:
         self.loader.sessions.words.flush()
@@ -156,17 +177,29 @@ class Writer:
             if not journal:
                 journal, waiting = self._vault.new_journal(header.id), [records.encode(header)]
                 file, size = self.loader.add_file(journal, 0), len(waiting[0])
+                self.db.execute("UPDATE files SET checksum = 0 WHERE row = ?", (file,))
             yield Placed(record, line, file, size)
             waiting.append(line)
             size += len(line)
         self._append(journal, waiting, size)
 
     def _append(self, journal: str, lines: list[bytes], size: int) -> None:
-        self._vault.append(journal, b"".join(lines))
-        self.db.execute("UPDATE files SET size = ? WHERE path = ?", (size, journal))
+        content = b"".join(lines)
+        self._vault.append(journal, content)
+        before = self._checksum(journal)
+        checksum = None if before is None else zlib.crc32(content, before)
+        self.db.execute("UPDATE files SET size = ?, checksum = ? WHERE path = ?", (size, checksum, journal))
         self._unsynced.add(journal)
 
+    def _checksum(self, journal: str) -> int | None:
+        """Return the CRC-32 of all that was appended to a journal, or None if it was indexed from the file."""
+        checksum: int | None = self.db.execute("SELECT checksum FROM files WHERE path = ?", (journal,)).get
+        return checksum
+
     def _seal(self, journals: list[str]) -> None:
+        for journal in journals:  # A chunk's name vouches for its content, so a change must not get into one.
+            if self._checksum(journal) not in (None, zlib.crc32(self._vault.read(journal))):
+                raise DamagedFileError(journal)
         with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:  # Most of the time is spent waiting for the disk.
             sealed = list((threads.map if journals[1:] else map)(self._vault.seal, journals))
         for journal, chunk in zip(journals, sealed, strict=True):

@@ -1,5 +1,6 @@
 """Puts one session's records into the index."""
 
+import zlib
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import compress
@@ -27,13 +28,13 @@ from pantheon_desktop.vault.store import (
     Vault,
 )
 
-_FACT_TYPES = {"tokens": int, "window": int} | dict.fromkeys(
+_FACT_TYPES = {"tokens": int, "window": int, "typed_after": int} | dict.fromkeys(
     ("name", "title", "model", "branch", "mode", "capture", "cwd"), str
 )
 _FLAG_VALUES = tuple(flag.value for flag in Flag)
 _INSERT_TURN = (
     "INSERT OR IGNORE INTO turns(session, id, seq, rev, parent, kind, time, flags, call, exchange, "
-    "file, offset, length) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    "file, offset, length, checksum) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 )
 
 
@@ -91,7 +92,7 @@ class SessionLoader:
                 )
                 clock = max(clock, record.seq)
             elif isinstance(record, Packet):
-                self._add_packet(session, record, (file, offset, len(line)))
+                self._add_packet(session, record, (file, offset, len(line), zlib.crc32(line)))
             elif isinstance(record, Note):
                 note = (session, record.id, type(record).__name__, _milliseconds(record.time), line)
                 self._db.execute("INSERT OR IGNORE INTO notes VALUES (?, ?, ?, ?, ?)", note)
@@ -111,11 +112,11 @@ class SessionLoader:
                 self._db.execute(f"DELETE FROM {table} WHERE session = ?", (session,))
             self._db.execute("DELETE FROM sessions WHERE row = ?", (session,))
 
-    def _add_packet(self, session: int, packet: Packet, place: tuple[int, int, int]) -> None:
+    def _add_packet(self, session: int, packet: Packet, place: tuple[int, int, int, int]) -> None:
         """Index a packet. One can be stored twice: by two machines, or when it is printed and later handed off."""
         self._db.execute(
-            "INSERT INTO packets VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) "
-            "ON CONFLICT DO UPDATE SET (handed_off, time, file, offset, length) = (?3, ?4, ?5, ?6, ?7) "
+            "INSERT INTO packets VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) "
+            "ON CONFLICT DO UPDATE SET (handed_off, time, file, offset, length, checksum) = (?3, ?4, ?5, ?6, ?7, ?8) "
             "WHERE (?3, ?4) > (handed_off, time)",
             (packet.id, session, not packet.preview, _milliseconds(packet.time), *place),
         )
@@ -133,7 +134,7 @@ class SessionLoader:
         )
         flags = sum(compress(_FLAG_VALUES, marks))
         values = (session, turn.id, turn.seq, turn.rev, turn.parent, turn.kind, _milliseconds(turn.time), flags)
-        place = (turn.call or None, *at, len(line))
+        place = (turn.call or None, *at, len(line), zlib.crc32(line))
         self._db.execute(_INSERT_TURN, (*values, *place))
         is_new = bool(self._db.changes())
         if not is_new:

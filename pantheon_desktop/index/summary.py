@@ -47,6 +47,7 @@ def summarise(db: apsw.Connection, turns: TurnStore, session: int) -> None:
         f"UPDATE sessions SET started = ({timed} LIMIT 1), updated = ({timed} DESC LIMIT 1), "
         "  typed = (SELECT coalesce(time, 0) FROM turns WHERE session = :row AND seq = :typed_at),"
         "  background = :background, partial = :partial, continues = :continues, pasted_packet = :pasted_packet,"
+        "  typed_after = :typed_after,"
         "  detached = :detached, touched = max((SELECT max(touched) FROM sessions) + 1, :now),"
         "  title = :title, named = :named, folder = :cwd, branch = :branch, model = :model,"
         "  compactions = :compactions, tokens = :tokens, window = :window, compacted_since = :compacted_since,"
@@ -55,6 +56,7 @@ def summarise(db: apsw.Connection, turns: TurnStore, session: int) -> None:
         {
             "row": session,
             "typed_at": typed_at,
+            "typed_after": values.get("typed_after", 0),
             "now": time.time_ns() // 1000,  # So that it also rises across a rebuild of the index.
             "continues": paste.session if paste else None,
             "pasted_packet": paste.packet if paste else None,

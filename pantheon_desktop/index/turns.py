@@ -1,5 +1,7 @@
 """Reads turns: the index says where they are, and the vault what they say."""
 
+import contextlib
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import BinaryIO, NamedTuple, TypeVar
@@ -8,11 +10,10 @@ import apsw
 import msgspec
 
 from pantheon_desktop import records
-from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index.branches import ancestry
 from pantheon_desktop.index.database import LANDMARK, Flag
 from pantheon_desktop.records import Kind, Turn
-from pantheon_desktop.vault.store import INLINE_CHARACTERS, Vault, is_journal, stream_of
+from pantheon_desktop.vault.store import INLINE_CHARACTERS, DamagedFileError, Vault, is_journal, stream_of
 
 
 class Pointer(NamedTuple):
@@ -34,12 +35,14 @@ class Pointer(NamedTuple):
     call: str | None
     exchange: int
     """Shared by a prompt and all that follows it, up to the next."""
+    checksum: int
+    """The CRC-32 of its line. Checking that costs far less than hashing the chunk that it is in."""
 
 
 NO_ORIGINAL = "[Kept in a session that is not in the vault]"
 POINTER_COLUMNS = (
     "s.id, t.id, t.parent, t.kind, t.flags, t.abandoned, f.path, t.offset, t.length, "
-    "t.row, t.seq, t.time, t.call, t.exchange"
+    "t.row, t.seq, t.time, t.call, t.exchange, t.checksum"
 )
 POINTER_TABLES = "turns t CROSS JOIN sessions s ON s.row = t.session CROSS JOIN files f ON f.row = t.file"
 IN_SPACE = "(:space IS NULL OR s.space IN (SELECT id FROM spaces WHERE canonical = :space))"
@@ -120,10 +123,10 @@ class TurnStore:
     ) -> list[tuple[str, records.Packet]]:
         """Return the packet that each session was last handed off with, newest first. `among` limits the sessions."""
         rows = self._db.execute(
-            "SELECT s.id, f.path, p.offset, p.length, max(p.time) FROM packets p "
+            "SELECT s.id, f.path, p.offset, p.length, p.checksum, max(p.time) FROM packets p "
             f"JOIN sessions s ON s.row = p.session JOIN files f ON f.row = p.file WHERE {IN_SPACE} AND p.handed_off "
             "AND (:among IS NULL OR s.id IN (SELECT value FROM json_each(:among))) "
-            "GROUP BY s.row ORDER BY 5 DESC, s.clock DESC, s.id LIMIT :limit",
+            "GROUP BY s.row ORDER BY 6 DESC, s.clock DESC, s.id LIMIT :limit",
             {"space": space, "limit": limit, "among": as_json(among)},
         )
         found = ((session, records.decode(self._bytes(*place))) for session, *place, _ in rows)
@@ -132,7 +135,7 @@ class TurnStore:
     def packet(self, packet_id: str) -> tuple[str, records.Packet] | None:
         """With its session."""
         found = self._db.execute(
-            "SELECT s.id, f.path, p.offset, p.length FROM packets p JOIN files f ON f.row = p.file "
+            "SELECT s.id, f.path, p.offset, p.length, p.checksum FROM packets p JOIN files f ON f.row = p.file "
             "JOIN sessions s ON s.row = p.session WHERE p.id = ?",
             (packet_id,),
         ).get
@@ -175,25 +178,31 @@ class TurnStore:
 
     def stored(self, pointer: Pointer) -> Turn:
         """The turn as its line has it."""
-        try:
-            record = records.decode(self.line(pointer))
-        except (FileNotFoundError, ValueError):
-            record = None
-        if not isinstance(record, Turn) or record.id != pointer.id:
-            raise PantheonError(f"{pointer.path} in the vault is missing or has changed.\nRun `pantheon verify`.")
+        record = records.decode(self.line(pointer))
+        if not isinstance(record, Turn):
+            raise DamagedFileError(pointer.path)
         return record
 
     def line(self, pointer: Pointer) -> bytes:
-        return self._bytes(pointer.path, pointer.offset, pointer.length)
+        return self._bytes(pointer.path, pointer.offset, pointer.length, pointer.checksum)
 
     def content(self, path: str) -> bytes:
+        """Return a file as it is now, unchecked. It is for finding turns, and never for quoting them."""
         with self._open(path) as file:
             return file.read()
 
-    def _bytes(self, path: str, offset: int, length: int) -> bytes:
-        with self._open(path) as file:
-            file.seek(offset)
-            return file.read(length)
+    def _bytes(self, path: str, offset: int, length: int, checksum: int) -> bytes:
+        """Return a line as it was when it was indexed, from git's copy if the file has changed."""
+        with contextlib.suppress(FileNotFoundError):
+            with self._open(path) as file:
+                file.seek(offset)
+                line = file.read(length)
+            if zlib.crc32(line) == checksum:
+                return line
+            line = self._vault.read_intact(path)[offset : offset + length]
+            if zlib.crc32(line) == checksum:
+                return line
+        raise DamagedFileError(path)
 
     def _open(self, path: str) -> BinaryIO:
         try:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -11,6 +12,8 @@ from pathlib import Path
 
 from pantheon_desktop import processes
 from pantheon_desktop.errors import PantheonError
+
+BRANCH = "refs/heads/main"
 
 Tree = dict[str, str]
 """The blob of each regular file, by path."""
@@ -54,12 +57,22 @@ _OFFLINE = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _REGULAR_MODES = ("100644", "100755")
 _STALE_LOCK_SECONDS = 2
 _LOOSE_OBJECTS, _PACKS = 2000, 30
+_SIGNS_OF_DAMAGE = re.compile(
+    r"corrupt|is empty|inflate|bad (object|tree|config|signature|packed|index)|broken|invalid (object|sha1)"
+    r"|not a (git repository|tree object|valid object)|unable to (read|unpack|resolve)|packed-refs|packfile|index file",
+    re.IGNORECASE,
+)
+_FAULTS_OF_THE_DISK = re.compile("No space left|quota exceeded|File too large|Read-only file system|Permission denied")
 
 
 class GitError(PantheonError):
     def __init__(self, command: str, root: Path, said: str) -> None:
         super().__init__(f"git {command} failed in {root}: {' '.join(said.split())[:300]}")
         self.said = said
+
+    @property
+    def blames_the_disk(self) -> bool:
+        return bool(_FAULTS_OF_THE_DISK.search(self.said))
 
 
 def require_git() -> str:
@@ -75,6 +88,8 @@ class Git:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.folder = root / ".git"
+        self.suspicion = self.folder / "suspect"
+        """It exists from when a command fails as it would on a damaged repository, until that has been checked."""
         self._program = require_git()
 
     def ensure(self) -> None:
@@ -137,6 +152,18 @@ class Git:
                 at += int(words[2]) + 1
         return found
 
+    def committed(self, path: str) -> bytes:
+        """Return one file as it was last committed."""
+        return self._run(["cat-file", "blob", f"{BRANCH}:{path}"], b"", _OFFLINE)
+
+    def has_empty_objects(self) -> bool:
+        """Look for what a power cut leaves. Git would take such a file for the object, and never write it again."""
+        for path in self.folder.glob("objects/??/" + "?" * 38):
+            with contextlib.suppress(FileNotFoundError):
+                if not path.stat().st_size:
+                    return True
+        return False
+
     def commit(self, files: Tree, message: str, parent: str | None = None) -> str:
         """A commit of exactly these files, on no branch. Git leaves out a path such as `../x` or `.git/config`."""
         with tempfile.TemporaryDirectory() as folder:
@@ -147,7 +174,7 @@ class Git:
         return self.run("commit-tree", "--no-gpg-sign", "-m", message, *(["-p", parent] if parent else []), tree)
 
     def compact(self) -> None:
-        """Each exchange leaves a small pack. This joins them without dropping anything, so it is safe at any time."""
+        """Join loose objects and small packs, once there are many. It drops nothing, so it is safe at any time."""
         counts = dict(line.split(": ") for line in self.run("count-objects", "-v").splitlines())
         if int(counts["count"]) > _LOOSE_OBJECTS or int(counts["packs"]) > _PACKS:
             self.clear_stale_locks("packed-refs")
@@ -180,7 +207,11 @@ class Git:
         options = [word for name, value in _SETTINGS.items() for word in ("-c", f"{name}={value}")]
         result = processes.run([self._program, *options, *arguments], stdin, environment, self.root, timeout)
         if result.returncode:
-            raise GitError(arguments[0], self.root, result.stderr.decode(errors="replace"))
+            said = result.stderr.decode(errors="replace")
+            if _SIGNS_OF_DAMAGE.search(said):
+                with contextlib.suppress(OSError):
+                    self.suspicion.touch()
+            raise GitError(arguments[0], self.root, said)
         return result.stdout
 
 

@@ -16,6 +16,7 @@ from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import ID_PATTERN
 from pantheon_desktop.locations import resource
 from pantheon_desktop.records import Knowledge, Record, Skill, decode
+from pantheon_desktop.vault.git import Git, GitError
 
 FORMAT = 1
 CHUNK_BYTES = 1_000_000
@@ -29,6 +30,8 @@ JOURNAL = "journal"
 KNOWLEDGE = ("memories/", "skills/")
 OF_A_SPACE = ("spaces/", *KNOWLEDGE)
 WITHDRAWABLE = ("sessions/", *OF_A_SPACE)
+GUARDS = ("placements/", "tombstones/")
+"""The files that keep things from being sent."""
 _FOLDERS = ("sessions", "spaces", "memories", "skills", "placements", "tombstones")
 _HASH = "[0-9a-f]{16}"
 _STREAM = rf"(?:sessions/[a-z2-7]{{2}}|spaces|memories|skills|placements|tombstones)/{ID_PATTERN}"
@@ -39,6 +42,17 @@ _PART_PATH = re.compile(rf"{_STREAM}/{_HASH}\.txt")
 
 class _Manifest(msgspec.Struct):
     format: int
+
+
+class DamagedFileError(PantheonError):
+    """A file no longer holds what was written to it, and git has no good copy."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(
+            f"{path} in the vault is missing or has changed, so it is not quoted.\n"
+            "Run `pantheon scan` to archive it again from its client's file, then `pantheon verify`."
+        )
+        self.path = path
 
 
 class Vault:
@@ -72,6 +86,32 @@ class Vault:
     def read(self, path: str) -> bytes:
         return (self.root / path).read_bytes()
 
+    def read_intact(self, path: str) -> bytes:
+        """Return what was written to a file. A chunk or a part that has changed is first restored from git.
+
+        Raises:
+            DamagedFileError: it has changed, and git has no good copy.
+        """
+        content = self.read(path)
+        if not is_sealed(path) or is_intact(path, content):
+            return content
+        with contextlib.suppress(GitError):
+            content = Git(self.root).committed(path)
+        if not is_intact(path, content):
+            raise DamagedFileError(path)
+        with contextlib.suppress(OSError):  # On a full disk, git is asked each time.
+            if self.size(path) is not None:  # Unless it has just been forgotten.
+                self.write(path, content)
+        return content
+
+    def is_beyond_repair(self, path: str) -> bool:
+        """Say whether a file has changed, and git has no good copy."""
+        try:
+            self.read_intact(path)
+        except DamagedFileError:
+            return True
+        return False
+
     def size(self, path: str) -> int | None:
         with contextlib.suppress(FileNotFoundError):
             return (self.root / path).stat().st_size
@@ -81,15 +121,20 @@ class Vault:
         return open(f"{self.root}/{path}", "rb", buffering=0)  # noqa: PTH123 - called for each turn, and Path is slow.
 
     def lines(self, path: str) -> Iterator[tuple[int, bytes]]:
-        """Each finished line of a file, with its offset."""
-        offset = 0
-        for line in self.read(path).split(b"\n")[:-1]:
-            yield offset, line + b"\n"
-            offset += len(line) + 1
+        """Each finished line of a file, with its offset. A file that is beyond repair is given as it is."""
+        try:
+            return lines_of(self.read_intact(path))
+        except DamagedFileError:
+            return lines_of(self.read(path))
 
     def records(self, path: str) -> Iterator[tuple[Record, bytes, int]]:
-        """Each record that this release knows, with its line and offset."""
-        for offset, line in self.lines(path):
+        """Each record that this release knows, with its line and offset. A file that is beyond repair has none."""
+        try:
+            content = self.read_intact(path)
+        except DamagedFileError:
+            # What is left of a guard still keeps something back, and is never quoted.
+            content = self.read(path) if path.startswith(GUARDS) else b""
+        for offset, line in lines_of(content):
             with contextlib.suppress(ValueError):  # `verify` reports it. The lines around it are still good.
                 if record := decode(line):
                     yield record, line, offset
@@ -101,12 +146,15 @@ class Vault:
         return path
 
     def read_parts(self, session_id: str, names: tuple[str, ...]) -> str:
-        pieces = []
-        for name in names:
-            path = part_path(session_id, name)
-            present = is_sealed(path) and (self.root / path).exists()
-            pieces.append(self.read(path).decode(errors="replace") if present else "[Missing from the vault]")
-        return "".join(pieces)
+        return "".join(self._read_part(part_path(session_id, name)) for name in names)
+
+    def _read_part(self, path: str) -> str:
+        if not is_sealed(path) or self.size(path) is None:
+            return "[Missing from the vault]"
+        try:
+            return self.read_intact(path).decode(errors="replace")
+        except DamagedFileError:
+            return "[Damaged in the vault. Run `pantheon verify`.]"
 
     def new_journal(self, session_id: str) -> str:
         """A name is never used twice, so an offset into a journal cannot come to mean another line."""
@@ -150,9 +198,15 @@ class Vault:
             with contextlib.suppress(OSError):  # Unless it was the stream's last file.
                 (self.root / path).parent.rmdir()
 
+    def try_writing(self) -> None:
+        """Write a file and remove it again. Raises OSError if the disk does not allow that."""
+        path = f"{JOURNAL}/trial{TEMPORARY_SUFFIX}"
+        self.write(path, bytes(4096))
+        self.remove(path)
+
     def clear_scratch(self) -> None:
         for leftover in (self.root / JOURNAL).glob(f"*{TEMPORARY_SUFFIX}"):
-            leftover.unlink()
+            leftover.unlink(missing_ok=True)
 
     def write(self, path: str, content: bytes) -> None:
         scratch = self.root / JOURNAL  # Ignored by git, so an unfinished file is never committed.
@@ -169,6 +223,14 @@ class Vault:
                         pending.append(f"{folder}/{entry.name}")
                     elif entry.is_file(follow_symlinks=False):
                         yield f"{folder}/{entry.name}", entry.stat().st_size
+
+
+def lines_of(content: bytes) -> Iterator[tuple[int, bytes]]:
+    """Each finished line, with its offset."""
+    offset = 0
+    for line in content.split(b"\n")[:-1]:
+        yield offset, line + b"\n"
+        offset += len(line) + 1
 
 
 def content_hash(content: bytes) -> str:

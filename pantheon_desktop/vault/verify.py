@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from pantheon_desktop import records
-from pantheon_desktop.vault.store import Vault, is_intact, is_sealed, part_path, session_stream, stream_of
+from pantheon_desktop.vault.store import Vault, is_intact, is_sealed, lines_of, part_path, session_stream, stream_of
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,14 @@ def verify(
 
 
 def _problems(vault: Vault, path: str, is_accounted_for: Callable[[str], bool]) -> Iterator[str]:
-    if is_sealed(path) and not is_intact(path, vault.read(path)):
+    content = vault.read(path)
+    if is_sealed(path) and not is_intact(path, content):
         yield "has changed since it was written"
     if not path.endswith(".jsonl"):
         return
     stream = stream_of(path)
     session_id = stream.rpartition("/")[2]
-    for number, (_, line) in enumerate(vault.lines(path), 1):
+    for number, (_, line) in enumerate(lines_of(content), 1):
         try:
             record = records.decode(line)
         except ValueError as error:
