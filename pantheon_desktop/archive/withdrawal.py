@@ -13,7 +13,16 @@ from pantheon_desktop.archive.writer import Writer
 from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.turns import TurnStore
 from pantheon_desktop.records import Memory, MemoryNote, Session, Tombstone, Turn
-from pantheon_desktop.vault.store import OF_A_SPACE, Vault, chunks, is_journal, part_path, stream_of, subject_of
+from pantheon_desktop.vault.store import (
+    OF_A_SPACE,
+    DamagedFileError,
+    Vault,
+    chunks,
+    is_journal,
+    part_path,
+    stream_of,
+    subject_of,
+)
 
 TEXT_FIELDS = {
     "text",
@@ -64,6 +73,8 @@ class Withdrawal:
 
     def rewrite(self, stream: str, space: str, changed: Mapping[str, list[bytes]]) -> None:
         """Replace files of one stream by new lines, and withdraw them with the parts that only they needed."""
+        if damaged := next(filter(self._vault.is_beyond_repair, changed), None):  # A new name would vouch for it.
+            raise DamagedFileError(damaged)
         paths = self.files_of(stream)
         new = [self._vault.write_chunk(stream, chunk) for lines in changed.values() for chunk in chunks(stream, lines)]
         needed = self._parts_in([*new, *(path for path in paths if path not in changed)])

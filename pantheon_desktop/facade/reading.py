@@ -209,7 +209,7 @@ class Reading(Keeping):
     def _note(self, session: SessionRow, note: Note) -> None:
         """It is durable at once, and committed with whatever is next."""
         with self._archive.writing(wait=WAIT_SECONDS) as writer:
-            writer.append(session.header, [note])
+            writer.add_note(session.header, note)
 
     def _views(self, reader: Reader, rows: Iterable[SessionRow]) -> list[SessionView]:
         settings = self.settings()

@@ -58,7 +58,7 @@ class SpaceMap:
         typed = next(filter(self._has_work, self._reader.catalog.typed_in(self._space, 10, among)), None)
         if packets := self._reader.turns.packets(self._space, 1, among):
             session_id, packet = packets[0]
-            if not (typed and typed.typed and typed.typed > packet.time):
+            if not (typed and typed.typed_in_order and typed.typed_in_order > packet.time):
                 return self._reader.catalog.session(session_id)
         return typed
 

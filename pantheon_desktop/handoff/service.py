@@ -95,7 +95,9 @@ def store(archive: Archive, header: Session, draft: Draft, artifacts: list[Turn]
         reader = archive.reader_in(writer)
         kept = keep_artifacts(writer, reader, header, artifacts)
         stored = {note.id for note in reader.catalog.notes(header.id)}
-        writer.append(header, [note for note in draft.notes if note.id not in stored])
+        for note in draft.notes:
+            if note.id not in stored:
+                writer.add_note(header, note)
         space = reader.catalog.canonical(header.space)
         is_in_one_vault = len(Placements(writer.db, archive.machine).vaults_of(space)) == 1  # It quotes all of it.
         if (writer.add_packet(header, draft.packet) or kept) and is_in_one_vault:

@@ -23,10 +23,14 @@ _COLUMNS = (
     "s.compactions, s.tokens, s.peak, s.window, s.compacted_since, s.background, s.partial, "
     f"{_LAST_FOLDER}, nullif(s.continues, ''), s.detached, "
     "(SELECT findings FROM health WHERE session = s.row ORDER BY seq DESC LIMIT 1), "
-    "s.started, s.updated, s.typed"
+    "s.started, s.updated, s.typed, max(s.typed, s.typed_after)"
 )
 # A prompt dated well into the future comes from a wrong clock, and would otherwise stay on top until that day.
-_TYPED_LAST = "s.background, s.typed > (unixepoch() + 86400) * 1000, s.typed DESC, s.clock DESC, s.id"
+_TYPED_LAST = (
+    "s.background, s.typed > (unixepoch() + 86400) * 1000, "
+    "max(s.typed, s.typed_after) DESC, s.typed DESC, s.clock DESC, s.id"
+)
+_NEWEST = "max(s.updated, s.typed_after) DESC, s.updated DESC, s.id"
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ class SessionRow:
     started: datetime | None
     updated: datetime | None
     typed: datetime | None
+    typed_in_order: datetime | None
+    """As `typed`, but after whatever came before it by a clock that has since been put back."""
     titled_after: str | None = None
     """The earlier session of its lineage whose title it has."""
 
@@ -65,7 +71,7 @@ class Catalog:
     def sessions(self, space: str | None, *, subagents: bool) -> list[SessionRow]:
         """Newest first."""
         where = "(?1 IS NULL OR p.canonical = ?1) AND (?2 OR s.parent IS NULL)"
-        return self._select(f"{where} ORDER BY s.updated DESC, s.id", space, subagents)
+        return self._select(f"{where} ORDER BY {_NEWEST}", space, subagents)
 
     def typed_in(self, space: str | None, limit: int, among: Sequence[str] | None = None) -> list[SessionRow]:
         """Main sessions, starting with the one that a person last typed in. Background runs come after the rest."""
@@ -173,8 +179,8 @@ def _with_lineages_title(row: SessionRow, titles: LineageTitles) -> SessionRow:
 
 
 def _session_row(header: bytes, *columns: Any) -> SessionRow:
-    *plain, findings, started, updated, typed = columns
-    fields: list[Any] = [*plain, health.decode(findings), *map(_time, (started, updated, typed))]
+    *plain, findings, started, updated, typed, in_order = columns
+    fields: list[Any] = [*plain, health.decode(findings), *map(_time, (started, updated, typed, in_order))]
     return SessionRow(msgspec.json.decode(header, type=Session), *fields)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import apsw
 
-VERSION = 9
+VERSION = 10
 """Raised with any change to the schema or to what is indexed. An index of another version is rebuilt."""
 
 
@@ -39,7 +39,7 @@ LONG = f"flags & {Flag.LONG}"
 
 _SCHEMA = f"""
 -- From the vault.
-CREATE TABLE files(row INTEGER PRIMARY KEY, path TEXT UNIQUE, stream TEXT, size INT);
+CREATE TABLE files(row INTEGER PRIMARY KEY, path TEXT UNIQUE, stream TEXT, size INT, checksum INT);
 CREATE INDEX files_by_stream ON files(stream);
 CREATE TABLE withdrawn(name TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE places(
@@ -53,14 +53,15 @@ CREATE TABLE sessions(
     row INTEGER PRIMARY KEY, id TEXT UNIQUE, header BLOB, client TEXT, native_id TEXT, space TEXT, parent TEXT,
     head TEXT, clock INT DEFAULT 0, turns INT DEFAULT 0, started INT, updated INT, typed INT, background INT,
     partial INT, touched INT DEFAULT 0, continues TEXT, pasted_packet TEXT, detached INT, folder TEXT, named INT,
-    title TEXT, branch TEXT, model TEXT, compactions INT, tokens INT, peak INT, window INT, compacted_since INT
+    title TEXT, branch TEXT, model TEXT, compactions INT, tokens INT, peak INT, window INT, compacted_since INT,
+    typed_after INT DEFAULT 0
 );
 CREATE INDEX sessions_by_change ON sessions(touched);
 CREATE INDEX sessions_by_parent ON sessions(parent) WHERE parent NOT NULL;
 CREATE INDEX sessions_by_pasted_packet ON sessions(pasted_packet) WHERE pasted_packet NOT NULL;
 CREATE TABLE turns(
     row INTEGER PRIMARY KEY, session INT, id TEXT, seq INT, rev INT, parent TEXT, kind TEXT, time INT, flags INT,
-    call TEXT, exchange INT, abandoned INT DEFAULT 0, corrects INT, file INT, offset INT, length INT
+    call TEXT, exchange INT, abandoned INT DEFAULT 0, corrects INT, file INT, offset INT, length INT, checksum INT
 );
 CREATE UNIQUE INDEX turns_by_id ON turns(id, session);
 CREATE INDEX turns_in_order ON turns(session, seq);
@@ -71,7 +72,7 @@ CREATE INDEX spoken ON turns(session, seq) WHERE {SPOKEN};
 CREATE TABLE facts(session INT, name TEXT, id TEXT, seq INT, value, PRIMARY KEY(session, name, id)) WITHOUT ROWID;
 CREATE TABLE edits(session INT, call TEXT, path TEXT, seq INT, PRIMARY KEY(session, call, path)) WITHOUT ROWID;
 CREATE TABLE packets(
-    id TEXT PRIMARY KEY, session INT, handed_off INT, time INT, file INT, offset INT, length INT
+    id TEXT PRIMARY KEY, session INT, handed_off INT, time INT, file INT, offset INT, length INT, checksum INT
 ) WITHOUT ROWID;
 CREATE TABLE notes(session INT, id TEXT, type TEXT, time INT, line BLOB, PRIMARY KEY(session, id)) WITHOUT ROWID;
 CREATE TABLE health(session INT, seq INT, turn TEXT, findings BLOB, PRIMARY KEY(session, seq, turn)) WITHOUT ROWID;

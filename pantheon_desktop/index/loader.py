@@ -121,6 +121,12 @@ class Loader:
         sql = "INSERT INTO files(path, stream, size) VALUES (?, ?, ?) RETURNING row"
         return int(self._db.execute(sql, (path, stream_of(path), size)).get)
 
+    def distrust(self, path: str) -> None:
+        """Have the next `reconcile` load a file again, and the next scan read its session's sources again."""
+        self._db.execute("UPDATE files SET size = -1 WHERE path = ?", (path,))
+        session = subject_of(stream_of(path))
+        self._db.execute("UPDATE sources SET stamp = '', cursor = NULL WHERE session = ?", (session,))
+
     def add_place(self, place: Space) -> bool:
         """Returns whether it is new."""
         values = (place.id, place.folder, place.remote, place.name, place.repository, place.missing)
@@ -185,11 +191,15 @@ class Loader:
 
     def _read(self, stream: str, paths: list[str]) -> None:
         for path in paths:
+            is_withdrawn = self.covers(path)
+            found = [] if is_withdrawn else list(self._vault.records(path))  # First, as it may restore the file.
             file = self.add_file(path, (self._vault.root / path).stat().st_size)
-            if self.covers(path):
+            if is_withdrawn:
                 self._unsettled.add(stream)
+            elif not found and self._vault.is_beyond_repair(path):
+                self.distrust(path)
             else:
-                self._load(stream, [Placed(record, line, file, at) for record, line, at in self._vault.records(path)])
+                self._load(stream, [Placed(record, line, file, at) for record, line, at in found])
         if stream.startswith("sessions/") and self.was_redacted(stream):
             self._unsettled.add(stream)
 
