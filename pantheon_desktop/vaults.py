@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pantheon_desktop import credentials, forgetting, naming
 from pantheon_desktop.archive import Archive, DamagedIndexError, Progress, no_progress
-from pantheon_desktop.archive.repair import mend_before_a_sync, outlasting_a_damaged_index
+from pantheon_desktop.archive.repair import mend_before_a_sync, outlasting_a_damaged_index, outlasting_damage_to_git
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.locations import Locations
@@ -152,10 +152,14 @@ class Vaults:
     def _sync(self, name: str, connection: Connection, progress: Progress) -> SyncReport:
         last = self._ledger.report(name, connection.remote)
         report = SyncReport(vault=name, remote=connection.remote, time=datetime.now(UTC))
-        try:
+
+        def exchange() -> None:
             mend_before_a_sync(self._archive)
             self._archive.seal_and_commit("Archive new turns")
             self._exchange(name, connection).run(report, progress)
+
+        try:
+            outlasting_damage_to_git(self._archive, exchange)
             report.synced = datetime.now(UTC)
         except DamagedIndexError:
             raise

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import filelock
 import msgspec
 
 from pantheon_desktop import footprints, launcher
@@ -23,6 +22,7 @@ from pantheon_desktop.durable import write_whole
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.locations import Locations
+from pantheon_desktop.locks import Lock
 from pantheon_desktop.shortcuts import RESUME
 
 
@@ -151,7 +151,7 @@ class Connections:
         )
 
     def _change(self, client: Client, add: Sequence[Change], drop: Sequence[Change], advice: str) -> Changed:
-        with filelock.FileLock(self._locations.run / "connect.lock"):
+        with Lock(self._locations.run, "connect").held():
             plan = []
             # All are checked before any is written.
             for path in dict.fromkeys(change.path for change in (*add, *drop)):

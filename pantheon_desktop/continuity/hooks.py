@@ -130,14 +130,14 @@ class HookHandler:
         is_slow = self._client.is_read_whole and sum(source.size for source in sources) > _QUICK_DOCUMENT_BYTES
         is_left_to_the_app = is_slow and self._drafts is not None
         if is_urgent or (not is_left_to_the_app and scanner.unread_bytes(sources) < 2**24):
-            with contextlib.suppress(BusyError):
+            with contextlib.suppress(BusyError, OSError):
                 scanner.read(sources, wait=_LONG_WAIT if is_urgent else _BRIEF_WAIT)
                 return True
         return False
 
     def _note_the_window(self, row: SessionRow) -> None:
         if (window := self._call.window) and window != row.window:
-            with contextlib.suppress(BusyError), self._archive.writing(wait=_BRIEF_WAIT) as writer:
+            with contextlib.suppress(BusyError, OSError), self._archive.writing(wait=_BRIEF_WAIT) as writer:
                 seq = writer.db.execute("SELECT clock FROM sessions WHERE id = ?", (self._session,)).get or 0
                 fact = Fact(id=derive_id("fact", "window", str(window), row.head), seq=seq, name="window", value=window)
                 writer.append(row.header, [fact])

@@ -28,6 +28,7 @@ from pantheon_desktop.handoff.profiles import profile_files, start_profile
 from pantheon_desktop.handoff.remembered import as_section, durable_memories
 from pantheon_desktop.handoff.service import Drafter, store
 from pantheon_desktop.handoff.targets import TARGETS
+from pantheon_desktop.locks import AGENTS_PATIENCE, waiting_at_most
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Action
 from pantheon_desktop.skills import Skills
@@ -214,7 +215,7 @@ class HandingOff(Reading):
             time.sleep(pause)
             scanner = Scanner(self._archive, self.settings())
             live = [source for source in scanner.discover() if source.modified / 1e9 > time.time() - RECENT_SECONDS]
-            with contextlib.suppress(BusyError):
+            with contextlib.suppress(BusyError, OSError):
                 scanner.read(scanner.changed(live), wait=WAIT_SECONDS)
             space = self.space_at(caller.cwd) if caller.cwd else None
             with self._archive.reading() as reader:
@@ -259,6 +260,7 @@ class HandingOff(Reading):
             )
         return starting.resuming(row, where)
 
+    @waiting_at_most(AGENTS_PATIENCE)
     def hook(self, client: str, event: str, payload: Mapping[str, Any]) -> dict[str, Any] | None:
         """The answer to a client's hook, if there is anything to say."""
         hooks = CLIENTS[client].hooks

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pantheon_desktop.archive import Archive, BusyError, Progress, no_progress, repair
+from pantheon_desktop.capture.failures import remembering_failure
 from pantheon_desktop.capture.originals import Originals
 from pantheon_desktop.capture.report import ScanReport, Status
 from pantheon_desktop.capture.survey import Survey
@@ -50,6 +51,7 @@ class Keeping:
 
     # Capture
 
+    @remembering_failure
     def scan(self, progress: Progress = no_progress) -> ScanReport:
         """Archive, index and commit all that is new."""
         settings = self.settings()
@@ -78,6 +80,7 @@ class Keeping:
         self._originals.keep(sources, self.settings())
         return survey.report
 
+    @remembering_failure
     def catch_up(self, session: str | None = None, progress: Progress = no_progress) -> ScanReport:
         """Archive what is new in one session, or in all. It is durable and can be read at once, but not committed."""
         from pantheon_desktop.capture.scanner import Scanner

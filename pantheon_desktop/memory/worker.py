@@ -5,9 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 
-import filelock
-
-from pantheon_desktop.archive import Archive, no_progress
+from pantheon_desktop.archive import Archive, BusyError, no_progress
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.memory.consolidation import Consolidation
 from pantheon_desktop.memory.stores import Queue
@@ -49,11 +47,11 @@ class Worker:
     def _sweep(self, work: Consolidation) -> None:
         """One worker at a time. A vector store that is down must not hold up the queue."""
         try:
-            with self._archive.lock("consolidate").acquire(0):
+            with self._archive.lock("consolidate", wait=0):
                 work.sweep(no_progress)
                 self._archive.seal_and_commit("Consolidate memory", idle_seconds=_SWEEP_SECONDS)
             pause, self._back_off = _SWEEP_SECONDS, _RETRY_SECONDS
-        except filelock.Timeout:
+        except BusyError:
             pause = _RETRY_SECONDS
         except PantheonError as error:
             _log.warning("The vectors are not up to date: %s", error)

@@ -3,8 +3,6 @@
 import contextlib
 from datetime import datetime
 
-import filelock
-
 from pantheon_desktop.archive import Archive, Progress, Reader
 from pantheon_desktop.credentials import store_secret
 from pantheon_desktop.embeddings import local
@@ -53,7 +51,7 @@ class Retrieval:
 
     def embed_new(self, chosen: Embeddings, progress: Progress) -> int:
         """Returns how many turns. It can take long, but holds up no writer, and what is done stays done."""
-        with filelock.FileLock(self._locations.run / "embed.lock"), self._store(chosen) as store:
+        with self._archive.lock("embed"), self._store(chosen) as store:
             with self._archive.reading() as reader:
                 turns = meaning.unembedded(reader, store)
                 if turns:

@@ -15,6 +15,7 @@ from mcp.types import Tool, ToolAnnotations
 from pydantic import ValidationError
 
 from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.locks import AGENTS_PATIENCE, waiting_at_most
 from pantheon_desktop.text import clip
 
 _AT_ONCE, _OF_ONE_TOKEN = {"read": 3, "write": 2, "consult": 16}, 2
@@ -26,7 +27,8 @@ class Server(MCPServer[None]):
         @functools.wraps(function)
         def tool(**arguments: Any) -> str:
             try:
-                return function(**arguments)
+                with waiting_at_most(AGENTS_PATIENCE):
+                    return function(**arguments)
             except (PantheonError, OSError) as error:  # The SDK withholds the text of anything else.
                 raise ToolError(clip(str(error), 2000)) from None
 
