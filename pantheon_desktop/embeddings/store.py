@@ -41,6 +41,8 @@ class VectorStore:
         except (apsw.CorruptError, apsw.NotADBError) as error:
             database.delete(path)
             raise PantheonError("The vectors were damaged. The next scan makes them again.") from error
+        except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError) as error:
+            raise PantheonError(f"Cannot write {path}: {error}.\nIs the disk full?") from error
 
     @staticmethod
     def keep_only(path: Path, turn_ids: set[str]) -> None:

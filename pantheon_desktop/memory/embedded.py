@@ -11,6 +11,7 @@ import apsw
 import filelock
 import numpy as np
 
+from pantheon_desktop.archive.reading_only import open_as_it_is
 from pantheon_desktop.embeddings.provider import Vectors
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index import database
@@ -27,6 +28,7 @@ CREATE TABLE IF NOT EXISTS refused(vector TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS uses(id TEXT PRIMARY KEY, count INT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS timings(row INTEGER PRIMARY KEY AUTOINCREMENT, what TEXT, outcome TEXT, seconds REAL);
 """
+_DISK_ERRORS = (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError)
 
 
 class LocalFile:
@@ -39,21 +41,37 @@ class LocalFile:
     def use(self, *, writing: bool = False) -> Iterator[apsw.Connection]:
         with self._lock:
             try:
-                if not self._db:
-                    db = database.connect(self.path)
-                    with filelock.FileLock(f"{self.path}.lock"):
-                        database.for_writing(db)
-                        db.pragma("secure_delete", 1)
-                        db.execute(_SCHEMA)
-                    self._db = db
-                with self._db if writing else contextlib.nullcontext():
-                    yield self._db
+                try:
+                    db = self._db = self._db or self._open()
+                except (*_DISK_ERRORS, OSError):
+                    if writing:
+                        raise
+                    db = self._open_for_reading()
+                with db if writing else contextlib.nullcontext():
+                    yield db
             except (apsw.CorruptError, apsw.NotADBError) as error:
                 self.close()
                 database.delete(self.path)
                 raise PantheonError(f"{self.path} was damaged, and short-term memory is lost. Try again.") from error
-            except (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.BusyError) as error:
+            except (*_DISK_ERRORS, apsw.BusyError) as error:
                 raise PantheonError(f"Cannot write {self.path}: {error}.\nIs the disk full?") from error
+
+    def _open(self) -> apsw.Connection:
+        db = database.connect(self.path)
+        with filelock.FileLock(f"{self.path}.lock"):
+            database.for_writing(db)
+            db.pragma("secure_delete", 1)
+            db.execute(_SCHEMA)
+        return db
+
+    def _open_for_reading(self) -> apsw.Connection:
+        """On a full or read-only disk, return the file as it is, or empty tables if it was never made."""
+        if self.path.exists() and (db := open_as_it_is(self.path)).table_exists(None, "timings"):
+            return db
+        db = apsw.Connection(":memory:")
+        db.execute(_SCHEMA)
+        db.pragma("query_only", 1)
+        return db
 
     def close(self) -> None:
         with self._lock:

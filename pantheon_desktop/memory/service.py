@@ -1,5 +1,6 @@
 """The part of the facade that is about memories: `Pantheon().memory`."""
 
+import contextlib
 import secrets
 import threading
 import time
@@ -115,8 +116,9 @@ class MemoryService:
             names, task = _space_names(reader), task_of(reader, by)
         if not all_tiers:  # That is browsing, and says nothing about what is used.
             used = [match.held for match in matches if match.score >= min(sufficient, matches[0].score)]
-            self._count_uses(used, task)
-            self._meters.time("read", tier or "", [time.perf_counter() - started])
+            with contextlib.suppress(PantheonError, OSError):  # On a full disk the read goes uncounted.
+                self._count_uses(used, task)
+                self._meters.time("read", tier or "", [time.perf_counter() - started])
         return Found([memory_view(held, names, score) for score, held in matches], tier, " ".join(search.notes))
 
     def all(
