@@ -97,12 +97,11 @@ def test_verify_names_a_changed_chunk_and_history_keeps_the_good_one(app, claude
     assert app.verify().faults == []
     [chunk] = vault.glob("sessions/*/*/*")
     chunk.write_bytes(chunk.read_bytes().replace(b"Hello", b"Jello"))
-    claude.prompt("More")
-    app.scan()
+    app.commit()
     [fault] = app.verify(restore=False).faults
     assert (vault / fault.path, fault.problem) == (chunk, "has changed since it was written")
     assert app.verify().repaired == [fault]
-    assert (app.verify().faults, texts(app, claude, "prompt")) == ([], ["Hello", "More"])
+    assert (app.verify().faults, texts(app, claude, "prompt")) == ([], ["Hello"])
 
 
 def test_verify_names_a_missing_chunk(app, claude, vault):
