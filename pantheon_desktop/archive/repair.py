@@ -101,8 +101,10 @@ def _check_files(archive: Archive, history: History, progress: Progress) -> Veri
     committed = {}
     with contextlib.suppress(GitError):
         committed = history.files()
-    with archive.writing(check=True) as writer:
+    with archive.writing() as writer:
         result = verify(archive.vault, committed, writer.loader.covers, progress)
+        if not result.faults:  # Indexing a changed file would restore it without a word.
+            archive.take_in(writer)
         for path in TurnStore(writer.db, archive.vault).files_with_orphans():
             result.faults.append(Fault(path, "has turns whose text is in a session that is not in the vault"))
     return result
