@@ -47,6 +47,7 @@ POINTER_COLUMNS = (
 POINTER_TABLES = "turns t CROSS JOIN sessions s ON s.row = t.session CROSS JOIN files f ON f.row = t.file"
 IN_SPACE = "(:space IS NULL OR s.space IN (SELECT id FROM spaces WHERE canonical = :space))"
 """A condition on the session `s`. The space is the query's first parameter, and None means all of them."""
+_BLOCK_BYTES = 2**15
 _Note = TypeVar("_Note", bound=records.Note)
 
 
@@ -59,6 +60,8 @@ class TurnStore:
     def __init__(self, connection: apsw.Connection, vault: Vault) -> None:
         self._db = connection
         self._vault = vault
+        self._block = "", 0, b""
+        """The path, the offset and the bytes that were read last. The next turn is usually among them."""
 
     def pointers(self, where: str, *values: str | int | None) -> list[Pointer]:
         rows = self._db.execute(f"SELECT {POINTER_COLUMNS} FROM {POINTER_TABLES} WHERE {where}", values)
@@ -193,10 +196,17 @@ class TurnStore:
 
     def _bytes(self, path: str, offset: int, length: int, checksum: int) -> bytes:
         """Return a line as it was when it was indexed, from git's copy if the file has changed."""
+        block_path, start, block = self._block
+        line = block[offset - start : offset - start + length] if block_path == path and offset >= start else b""
+        if len(line) == length and zlib.crc32(line) == checksum:
+            return line
         with contextlib.suppress(FileNotFoundError):
+            start = offset - offset % _BLOCK_BYTES
             with self._open(path) as file:
-                file.seek(offset)
-                line = file.read(length)
+                file.seek(start)
+                block = file.read(max(_BLOCK_BYTES, offset - start + length))
+            self._block = path, start, block
+            line = block[offset - start : offset - start + length]
             if zlib.crc32(line) == checksum:
                 return line
             line = self._vault.read_intact(path)[offset : offset + length]
