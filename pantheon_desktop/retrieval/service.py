@@ -3,8 +3,6 @@
 import contextlib
 from datetime import datetime
 
-import filelock
-
 from pantheon_desktop.archive import Archive, Progress, Reader
 from pantheon_desktop.capture.outgoing import Outgoing
 from pantheon_desktop.credentials import store_secret
@@ -58,7 +56,7 @@ class Retrieval:
     def embed_new(self, settings: Settings, progress: Progress) -> int:
         """Returns how many turns. It can take long, but holds up no writer, and what is done stays done."""
         chosen = settings.embeddings
-        with filelock.FileLock(self._locations.run / "embed.lock"), self._store(chosen) as store:
+        with self._archive.lock("embed"), self._store(chosen) as store:
             with self._archive.reading() as reader:
                 kept = Outgoing(reader, settings.exclude).kept_from(chosen.url)
                 turns = [turn for turn in meaning.unembedded(reader, store) if turn.session not in kept]

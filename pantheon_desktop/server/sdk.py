@@ -18,6 +18,7 @@ from mcp.types import ListRootsRequest, ListRootsResult, Tool, ToolAnnotations
 from pydantic import ValidationError
 
 from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.locks import AGENTS_PATIENCE, waiting_at_most
 from pantheon_desktop.server import roots
 from pantheon_desktop.text import clip
 
@@ -32,7 +33,8 @@ class Server(MCPServer[None]):
         @functools.wraps(function)
         def tool(**arguments: Any) -> str:
             try:
-                return function(**arguments)
+                with waiting_at_most(AGENTS_PATIENCE):
+                    return function(**arguments)
             except (PantheonError, OSError) as error:  # The SDK withholds the text of anything else.
                 raise ToolError(clip(str(error), 2000)) from None
 
