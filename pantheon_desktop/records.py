@@ -142,6 +142,8 @@ class Turn(_Record, tag="turn", kw_only=True):
     """The files that hold the rest of a long text."""
     redacted: int = 0
     """How many times more of it has been masked since it was archived."""
+    forgotten: bool = False
+    """Its text was forgotten, in every session that has a turn of this id. Only its place is kept."""
     details: tuple[Detail, ...] = ()
 
     def detail(self, detail_type: DetailType) -> Detail | None:
@@ -249,8 +251,16 @@ class Detachment(_Record, tag="detachment", kw_only=True):
 Note = Amendment | Account | Monitoring | Renaming | Detachment
 
 
+class Spot(_Record, kw_only=True):
+    """A range of bytes in a file of the vault."""
+
+    file: str
+    start: int
+    end: int
+
+
 class Tombstone(_Record, tag="tombstone", kw_only=True):
-    """Withdraws sessions, spaces or single files for good, whenever they arrive."""
+    """Withdraws sessions, spaces, turns, memories or single files for good, whenever they arrive."""
 
     time: datetime
     sessions: tuple[str, ...] = ()
@@ -258,6 +268,12 @@ class Tombstone(_Record, tag="tombstone", kw_only=True):
     files: tuple[str, ...] = ()
     replacements: tuple[str, ...] = ()
     """The files that hold what stays of those. The tombstone is not taken from another machine without them."""
+    turns: tuple[str, ...] = ()
+    memories: tuple[str, ...] = ()
+    uncopied: tuple[str, ...] = ()
+    """Sessions in which the user had something masked, so that no unmasked copy of them may be kept."""
+    secrets: tuple[Spot, ...] = ()
+    """Where a redacted secret was. A machine that still has that file can mask it in what only that machine has."""
 
 
 class Overview(_Record, tag="overview", kw_only=True):

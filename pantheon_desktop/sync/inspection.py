@@ -101,8 +101,9 @@ def _is_in_range(record: Record) -> bool:
         case Placement():
             return record.vault == LOCAL or bool(VAULT_NAME.fullmatch(record.vault))
         case Tombstone():
-            files = (*record.files, *record.replacements)
-            return _are_ids(*record.sessions) and all(is_sealed(f) and f.startswith(WITHDRAWABLE) for f in files)
+            files = (*record.files, *record.replacements, *(spot.file for spot in record.secrets))
+            names = (*record.sessions, *record.turns, *record.memories, *record.uncopied)
+            return _are_ids(*names) and all(is_sealed(f) and f.startswith(WITHDRAWABLE) for f in files)
         case _:
             return True
 
