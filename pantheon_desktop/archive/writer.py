@@ -82,6 +82,9 @@ class Writer:
     ) -> None:
         """Add records, already masked, to the session's journal."""
         self.check(header.space)
+        if (admitted := self.loader.withdrawn.admitted(header.id, new)) is not new:
+            new, groundwork = admitted, NO_GROUNDWORK
+            self.loader.note_forgotten_turns(new)
         if new and not self.loader.is_forgotten(header):
             self._mend_torn_journals(session_stream(header.id))
             self.loader.sessions.add_header(header)
@@ -107,9 +110,10 @@ class Writer:
             self._vault.write(part_path(session_id, name), content)
         return text[:inline], names
 
-    def note_deletion(self) -> None:
-        """Leave word that the caches may still hold text which the vault no longer does."""
-        self._residue.touch()
+    def note_deletion(self, kind: str) -> None:
+        """Leave word that the caches may still hold text which a folder of the vault, such as `sessions`, has lost."""
+        with self._residue.open("a", encoding="utf-8") as file:
+            file.write(f"{kind}\n")
 
     def seal(self, idle_seconds: float = 0) -> int:
         """Turn into chunks the journals that have not grown for so long. Returns how many are left."""
