@@ -16,7 +16,7 @@ from pantheon_desktop.records import Placement
 from pantheon_desktop.settings import DEFAULT_VAULT, LOCAL, VAULT_NAME, Connection, SettingsFile
 from pantheon_desktop.sync import forge, login
 from pantheon_desktop.sync.address import Address, parse
-from pantheon_desktop.sync.exchange import Exchange
+from pantheon_desktop.sync.exchange import NOT_PURGED, Exchange
 from pantheon_desktop.sync.failures import NotFoundError
 from pantheon_desktop.sync.ledger import Ledger, SyncReport
 from pantheon_desktop.sync.login import Login, LoginError
@@ -140,6 +140,24 @@ class Vaults:
                 history.drop_the_past()
         return list(connections)
 
+    def carry_out_tombstones(self, progress: Progress = no_progress) -> forgetting.Reach:
+        """Clean the local history and each remote that held something withdrawn. A later sync does what this cannot."""
+        holdings, cleaned = self._ledger.holdings, []
+        with self._turn((), may_be_none=True) as connections:
+            reports = [
+                self._sync(name, connections[name], progress)
+                for name in forgetting.vaults_behind(self._archive, holdings, connections)
+            ]
+            unreached = forgetting.out_of_reach(self._archive, holdings, connections)
+        for report in reports:
+            if report.problem:
+                unreached[report.vault] = f"{report.problem}\nThe next sync that works finishes the job."
+            elif refusals := [notice for notice in report.notices if notice.startswith(NOT_PURGED)]:
+                unreached[report.vault] = refusals[0]
+            elif report.vault not in unreached:
+                cleaned.append(report.vault)
+        return forgetting.Reach(cleaned, unreached)
+
     @contextlib.contextmanager
     def _turn(self, names: Sequence[str], *, may_be_none: bool = False) -> Iterator[dict[str, Connection]]:
         with self._archive.lock("sync"):
@@ -148,6 +166,7 @@ class Vaults:
                 raise PantheonError("No vault is connected.\nGive one to `pantheon vault connect URL_OR_FOLDER`.")
             yield connections
             forgetting.clear_residue(self._archive, self._locations)
+            forgetting.clear_history(self._archive, self._ledger.holdings, self._settings.load().vaults)
 
     def _sync(self, name: str, connection: Connection, progress: Progress) -> SyncReport:
         last = self._ledger.report(name, connection.remote)

@@ -8,6 +8,7 @@ import click
 from pantheon_desktop.cli import output
 from pantheon_desktop.cli.asking import confirm, may_ask, yes_option
 from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, scope_of, space_option
+from pantheon_desktop.cli.vault_commands import reach_lines
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.text import one_line, printable
 
@@ -83,8 +84,8 @@ def delete(name: str, space: str | None) -> None:
     """Delete a skill, here and wherever its vault is synced."""
     app = open_app()
     app.skills.delete(name, scope_of(app, space, False))
-    app.commit()
     click.echo(f"Deleted {name}. A copy that you exported stays where it is.")
+    click.echo("\n".join(reach_lines(app.finish_deleting())))
 
 
 def _listed(found: "list[SkillView]") -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pantheon_desktop import autostart, forgetting, upkeep
@@ -47,22 +48,32 @@ class Pantheon(HandingOff):
 
         return Tokens(self._archive, self.locations)
 
+    def plan_to_forget(self, session: str | None = None, *, space: str | None = None) -> forgetting.Forgotten:
+        """Say what `forget` would take."""
+        self._try_to_catch_up(None)  # A fork of it may be new too.
+        return forgetting.plan_to_forget(self._archive, Ledger(self.locations).holdings, session, space)
+
     def forget(self, session: str | None = None, *, space: str | None = None) -> forgetting.Forgotten:
-        """Remove a session or a space for good, here and wherever its vault is synced. Git history still holds it."""
-        if session and "#" in session:
-            raise PantheonError("A session is forgotten whole. To remove some of its text, redact that.")
-        self._try_to_catch_up(session)
-        result = forgetting.forget(self._archive, session, space)
-        self._after_withdrawing(f"Forget {counted(len(result.sessions), 'session')}")
-        return result
+        """Remove a session or a space for good, with all that derives from it: here, in history and in remotes."""
+        self._try_to_catch_up(None)
+        result = forgetting.forget(self._archive, Ledger(self.locations).holdings, session, space)
+        return replace(result, reach=self._after_withdrawing(f"Forget {counted(len(result.sessions), 'session')}"))
+
+    def plan_to_redact(self, secret: str | None = None, progress: Progress = no_progress) -> forgetting.Redacted:
+        """Say what `redact` would change."""
+        self._try_to_catch_up(None)
+        return forgetting.plan_to_redact(self._archive, self._originals, secret, self.settings().mask, progress)
 
     def redact(self, secret: str | None = None, progress: Progress = no_progress) -> forgetting.Redacted:
-        """Mask a text in all that is archived, or with None whatever the settings mask. Git history still holds it."""
-        mask = forgetting.masker_for(secret, self.settings().mask)
+        """Mask a text, or with None whatever the settings mask: here, in history and in remotes."""
         self._try_to_catch_up(None)
-        result = forgetting.redact(self._archive, mask, progress)
-        self._after_withdrawing(f"Redact {counted(result.records, 'record')}")
-        return result
+        result = forgetting.redact_for_the_user(self._archive, self._originals, secret, self.settings().mask, progress)
+        return replace(result, reach=self._after_withdrawing(f"Redact {counted(result.records, 'record')}"))
+
+    def finish_deleting(self) -> forgetting.Reach:
+        """Clean caches, history and remotes of the memories and skills that were deleted, ahead of the next sync."""
+        self._archive.seal_and_commit("Delete for good")
+        return self.vaults.carry_out_tombstones()
 
     def autostart(self) -> bool:
         """Whether the tray starts at login."""
@@ -84,8 +95,9 @@ class Pantheon(HandingOff):
         """In bytes."""
         return upkeep.disk_use(self.locations)
 
-    def _after_withdrawing(self, message: str) -> None:
+    def _after_withdrawing(self, message: str) -> forgetting.Reach:
+        with self._archive.writing() as writer:
+            writer.note_deletion("sessions")  # Even if the vault had none of it, short-term memory may.
         self._archive.seal_and_commit(message)
-        self.locations.residue.touch()  # Even if the vault had none of it, short-term memory may.
-        forgetting.clear_residue(self._archive, self.locations)
-        Ledger(self.locations).ask_for_a_sync()
+        forgetting.clear_residue(self._archive, self.locations)  # First, as a remote can be slow.
+        return self.vaults.carry_out_tombstones()

@@ -76,6 +76,7 @@ class KnowledgeTools:
             reply = f"Changed {kept.id}: {kept.standing}."
         else:
             memory.delete(id, by=by)
+            call.app.clear_residue()
             reply = "Deleted."
         if action not in ("search", "get") or call.app.locations.unconsolidated.exists():
             call.tidy_up()

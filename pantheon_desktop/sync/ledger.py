@@ -8,6 +8,7 @@ import msgspec
 from pantheon_desktop.durable import write_whole
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.settings import Settings
+from pantheon_desktop.sync.holdings import Holdings
 
 _FIRST_RETRY, _LONGEST_RETRY = 30, 1800
 
@@ -35,6 +36,7 @@ class SyncReport(msgspec.Struct, kw_only=True):
 class Ledger:
     def __init__(self, locations: Locations) -> None:
         self._folder = locations.sync
+        self.holdings = Holdings(locations.sync / "held")
 
     def last(self, settings: Settings) -> dict[str, SyncReport | None]:
         """For each connected vault."""
