@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from pantheon_desktop.archive import Reader
 from pantheon_desktop.clients import CLIENTS
+from pantheon_desktop.drafts import without_a_draft
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import citation
 from pantheon_desktop.index.catalog import SessionRow
@@ -20,13 +21,13 @@ _TAIL_BYTES = 600
 
 
 def search(reader: Reader, pattern: Pattern | None, scope: Scope, limit: int, seconds: float | None) -> Hits:
-    """Without a pattern, every turn is a hit. After `seconds` it stops early, with a cursor."""
+    """Without a pattern, every turn is a hit. After `seconds` it stops early, with a cursor. No draft is searched."""
     deadline = time.monotonic() + seconds if seconds is not None else None
     hits: list[Hit] = []
     last = None
     with contextlib.closing(candidates(reader.db, reader.turns, pattern, scope)) as found:
         for pointer in found:
-            turn = reader.turns.whole(pointer)
+            turn = without_a_draft(reader.turns.whole(pointer))
             text = pattern.snippet(turn.text) if pattern else clip(turn.text, _TAIL_BYTES)
             out_of_time = deadline is not None and time.monotonic() > deadline
             if last and (out_of_time or (text is not None and len(hits) == limit)):

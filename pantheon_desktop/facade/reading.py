@@ -12,6 +12,7 @@ from pantheon_desktop.archive import Reader, repair
 from pantheon_desktop.browsing.browser import Browser
 from pantheon_desktop.capture.projects import project_at
 from pantheon_desktop.checkouts import from_elsewhere, sessions_in_checkout
+from pantheon_desktop.drafts import without_a_draft
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.facade.keeping import WAIT_SECONDS, Keeping
 from pantheon_desktop.ids import derive_id
@@ -81,8 +82,11 @@ class Reading(Keeping):
         """Part a session from the handoff that it began with, so that nothing of it draws on the earlier sessions."""
         return self._change(session, lambda reader, name: session_notes.detachment(reader, name, detached=not undo))
 
-    def show(self, reference: str, *, around: int = 2) -> Transcript:
-        """A whole session, or for `SESSION#TURN` that turn with `around` more on each side."""
+    def show(self, reference: str, *, around: int = 2, drafts: bool = True) -> Transcript:
+        """A whole session, or for `SESSION#TURN` that turn with `around` more on each side.
+
+        An agent is shown it without `drafts`, which are the bodies of the skills that were proposed in it.
+        """
         name, cites_a_turn, turn_id = reference.strip().strip("[]").partition("#")
         with self._archive.reading() as reader:
             session = reader.catalog.session(name)
@@ -91,7 +95,8 @@ class Reading(Keeping):
             if cites_a_turn:
                 at = lookup.position_of(turn_id, pointers, session.header.id)
                 focus, pointers = pointers[at].id, pointers[max(0, at - around) : at + around + 1]
-            turns = [turn_view(*pair) for pair in reader.turns.read(pointers)]
+            read = reader.turns.read(pointers)
+            turns = [turn_view(pointer, turn if drafts else without_a_draft(turn)) for pointer, turn in read]
             return Transcript(session=self._views(reader, [session])[0], turns=turns, focus=focus)
 
     def export(self, session: str) -> Iterator[str]:

@@ -194,4 +194,4 @@ class Tools:
         rest of it before you rely on it."""
         if "#" not in citation:
             raise PantheonError("Send a whole citation, session#turn. recall with `session` lists a session's turns.")
-        return replies.turns(self._call_of(ctx).app.show(citation, around=around), offset)
+        return replies.turns(self._call_of(ctx).app.show(citation, around=around, drafts=False), offset)
