@@ -106,9 +106,9 @@ class Controller(QObject):
 
     def forget(self, session_id: str) -> None:
         def work() -> None:
-            self._app.forget(session_id)
+            reach = self._app.forget(session_id).reach
             self._refresh(self.snapshot.status)
-            self.noticed.emit(Notice("Forgotten", "The session is forgotten.", good=True, of_window=True))
+            self.noticed.emit(Notice("Forgotten", " ".join(reach.sentences), good=not reach.unreached, of_window=True))
 
         self._worker.submit(self._attempt, "Could not forget the session", work)
 

@@ -56,7 +56,7 @@ def test_a_session_is_forgotten_only_once_that_is_confirmed(user, app):
     user.window.forget()
     user.click("Cancel")
     user.window.forget()
-    user.sees("pantheon vault purge")
+    user.sees("every vault that held it")
     assert len(app.sessions()) == before
     user.click("Forget")
     user.until(lambda: not any("Retry failed webhooks" in row for row in user.rows("Timeline")))

@@ -1,5 +1,6 @@
 """The window's frame: its bar, its pages, and what it remembers."""
 
+from functools import partial
 from typing import Literal
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, Qt, QTimer, Signal
@@ -8,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QMainWindow, QMen
 
 from pantheon_desktop.capture.importing import Imported
 from pantheon_desktop.facade.whole import Pantheon
+from pantheon_desktop.forgetting import Forgotten
 from pantheon_desktop.text import counted
 from pantheon_desktop.ui import labels
 from pantheon_desktop.ui.alerts import CLICK
@@ -18,10 +20,11 @@ from pantheon_desktop.ui.window.commands import Commands
 from pantheon_desktop.ui.window.find_bar import LONGEST_QUERY, TYPING_MS
 from pantheon_desktop.ui.window.importer import Importer
 from pantheon_desktop.ui.window.knowledge.pages import KnowledgePages
+from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.pacing import Pacing
 from pantheon_desktop.ui.window.problems_page import ProblemsPage
 from pantheon_desktop.ui.window.settings_pages import SettingsPages
-from pantheon_desktop.ui.window.spaces_page import FORGETTING
+from pantheon_desktop.ui.window.spaces_page import what_goes
 from pantheon_desktop.ui.window.theme import Theme, font
 from pantheon_desktop.ui.window.workspace import Workspace
 
@@ -40,6 +43,8 @@ class Window(QMainWindow):
         self._snapshot = Snapshot(loading=True)
         self._layout = QSettings(str(controller.paths["layout"]), QSettings.Format.IniFormat, self)
         self._pacing = Pacing()
+        self._planning = Lane(self)
+        self._planning.failed.connect(lambda message: self.say(message, "handoff"))
         self.setWindowTitle("Pantheon")
         self.setMinimumSize(720, 460)
         self.theme = Theme(self)
@@ -180,9 +185,12 @@ class Window(QMainWindow):
             self._controller.set_monitoring(session, self.commands.monitoring.isChecked())
 
     def forget(self) -> None:
+        def ask(session: str, question: str, plan: Forgotten) -> None:
+            parts.confirm(self, question, what_goes(plan), "Forget", lambda: self._controller.forget(session))
+
         if session := self.workspace.reader.session:
             question = f"Forget “{self.workspace.reader.header.title.text()}”?"
-            parts.confirm(self, question, FORGETTING, "Forget", lambda: self._controller.forget(session))
+            self._planning.ask(partial(self._app.plan_to_forget, session), partial(ask, session, question))
 
     def say(self, message: str, tone: str = "") -> None:
         self.status.setText(" ".join(message.split()))

@@ -7,6 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
 from pantheon_desktop.facade.whole import Pantheon
+from pantheon_desktop.forgetting import Forgotten
 from pantheon_desktop.settings import DEFAULT_VAULT, LOCAL, Settings
 from pantheon_desktop.text import counted, one_line
 from pantheon_desktop.ui.window import parts
@@ -14,10 +15,14 @@ from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.settings_form import mistake_label
 from pantheon_desktop.views import SpaceView
 
-FORGETTING = (
-    "It goes from every machine that shares its vault, and is never archived again. That cannot be undone.\n\n"
-    "Git history and old bundles hold it until you run “pantheon vault purge”. Your agent's own files are untouched."
-)
+
+def what_goes(plan: Forgotten) -> str:
+    """Return the text of the dialog that asks before forgetting."""
+    listed = "\n".join(f"• {line}" for line in plan.consequences)
+    return (
+        f"This will go from this machine, its history and every vault that held it:\n\n{listed}\n\n"
+        "It is never archived again, and that cannot be undone. Your agent's own files are untouched."
+    )
 
 
 class SpacesPage(QFrame):
@@ -113,10 +118,20 @@ class SpacesPage(QFrame):
             self._changes.order(self._app.settings, partial(ask, space))
 
     def _forget(self) -> None:
-        if space := self._space:
+        def ask(space: SpaceView, plan: Forgotten) -> None:
             question = f"Forget “{one_line(space.name, 60)}” and its {counted(space.sessions, 'session')}?"
-            forget = partial(self._change, partial(self._app.forget, space=space.name))
-            parts.confirm(self, question, FORGETTING, "Forget", forget)
+            forget = partial(self._changes.order, partial(self._app.forget, space=space.name), done)
+            parts.confirm(self, question, what_goes(plan), "Forget", forget)
+
+        def done(result: Forgotten) -> None:
+            self.refresh()
+            self.changed.emit()
+            if result.reach.unreached:
+                self._show_mistake(" ".join(result.reach.sentences))
+
+        if space := self._space:
+            self.mistake.hide()
+            self._changes.order(partial(self._app.plan_to_forget, space=space.name), partial(ask, space))
 
     def _change(self, change: Callable[..., object], *names: str) -> None:
         def done(_: object) -> None:

@@ -7,6 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from pantheon_desktop.facade.whole import Pantheon
+from pantheon_desktop.forgetting import Reach
 from pantheon_desktop.text import one_line
 from pantheon_desktop.ui.window import parts
 from pantheon_desktop.ui.window.lanes import Lane
@@ -74,6 +75,19 @@ class BrowsingPage(parts.Pane, Generic[_T]):
 
         self.mistake.hide()
         self._changes.order(work, done)
+
+    def _delete_for_good(self, delete: Callable[[], None]) -> None:
+        """Delete a memory or a skill, clean history and remotes, and say so if one was not reached."""
+
+        def work() -> Reach:
+            delete()
+            return self._app.finish_deleting()
+
+        def report(reach: Reach) -> None:
+            if reach.unreached:
+                self._show_mistake(" ".join(reach.sentences))
+
+        self._change(work, report)
 
     def _on_choice(self) -> None:
         if chosen := self.chosen:

@@ -147,6 +147,6 @@ class MemoriesPage(BrowsingPage["MemoryView"]):
     def _delete(self) -> None:
         if self._shown:
             view = self._shown.memory
-            consequence = "It goes from every machine. Its text stays in the vault's files until you redact it."
-            delete = partial(self._change, partial(self._app.memory.delete, view.id))
+            consequence = "It goes from every machine, with all of its versions. That cannot be undone."
+            delete = partial(self._delete_for_good, partial(self._app.memory.delete, view.id))
             parts.confirm(self, f"Delete “{one_line(view.text, 80)}”?", consequence, "Delete", delete)

@@ -56,5 +56,5 @@ class SkillsPage(BrowsingPage[SkillView]):
     def _delete(self) -> None:
         if skill := self.chosen:
             consequence = "It goes from every machine. A copy that you exported stays where it is."
-            delete = partial(self._change, partial(self._app.skills.delete, skill.name, skill.space))
+            delete = partial(self._delete_for_good, partial(self._app.skills.delete, skill.name, skill.space))
             parts.confirm(self, f"Delete {skill.name}?", consequence, "Delete", delete)
