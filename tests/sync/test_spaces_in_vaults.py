@@ -123,13 +123,14 @@ def test_a_damaged_choice_is_restored_before_anything_is_sent(laptop, bare, dama
 
 
 @pytest.mark.parametrize("deed", ["redact", "forget"])
-def test_what_is_withdrawn_outside_a_vault_is_not_taken_out_of_it(laptop, tower, third, team, deed):
+def test_what_is_withdrawn_outside_a_vault_goes_from_it_and_the_rest_stays(laptop, tower, third, team, deed):
     laptop.work("Use zebrafish")
     settle(laptop.connect(team, "team", spaces=["shop"]), tower.connect(team, "team"))
     tower.app.vaults.move("shop", "local")
+    laptop.work("Said since")
     tower.redact("zebrafish") if deed == "redact" else tower.forget(space="shop")
     settle(laptop, tower, third.connect(team, "team"))
-    assert third.prompts() == ["Use zebrafish"]
+    assert third.prompts() == ["Said since", *["Use [masked:custom]"] * (deed == "redact")]
 
 
 def test_a_space_that_left_the_default_vault_and_was_forgotten_goes_from_it(laptop, bare):
