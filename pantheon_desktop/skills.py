@@ -131,7 +131,8 @@ class Skills:
         self._approve(self._named(name, space)[1], "")
 
     def delete(self, name: str, space: str | None = None) -> None:
-        self._write(replace(self._named(name, space)[1], body="", deleted=True))
+        """Delete a skill with its versions. History and remotes are cleaned as they are of a deleted memory."""
+        self._write(replace(self._named(name, space)[1], description="", triggers=(), body="", deleted=True))
 
     def export(self, name: str, client: str, space: str | None = None) -> Path:
         """Write a promoted skill into a client's own folder. A later version is not exported by itself."""
@@ -182,9 +183,9 @@ class Skills:
         with self._archive.writing() as writer:
             if place:
                 writer.add_place(place)
-            earlier = (
-                one.time + timedelta(milliseconds=1) for one in Memories(writer.db).skills() if _key(one) == _key(skill)
-            )
+            # After every skill of that name, as one space can have several ids, and even if the clock went back.
+            namesakes = (one for one in Memories(writer.db).skills() if one.name == skill.name)
+            earlier = (one.time + timedelta(milliseconds=1) for one in namesakes)
             writer.add_knowledge([replace(skill, time=max([datetime.now(UTC), *earlier]))])
 
     def _approved(self) -> dict[str, str]:

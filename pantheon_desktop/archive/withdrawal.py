@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,8 +11,11 @@ import msgspec
 from pantheon_desktop import records
 from pantheon_desktop.archive.writer import Writer
 from pantheon_desktop.index.database import Flag
+from pantheon_desktop.index.dependants import own_turns
+from pantheon_desktop.index.memories import Memories
 from pantheon_desktop.index.turns import TurnStore
-from pantheon_desktop.records import Memory, MemoryNote, Session, Tombstone, Turn
+from pantheon_desktop.index.withdrawn import TURN
+from pantheon_desktop.records import Memory, MemoryNote, Overview, Record, Session, Skill, Tombstone, Turn
 from pantheon_desktop.vault.store import OF_A_SPACE, Vault, chunks, is_journal, part_path, stream_of, subject_of
 
 TEXT_FIELDS = {
@@ -55,12 +58,18 @@ class Withdrawal:
         self._vault = vault
         self._turns = TurnStore(writer.db, vault)
 
-    def forget(self, space: str, sessions: list[str], *, whole_space: bool = False) -> None:
-        """It takes effect with the next `settle`."""
-        if whole_space:
-            self._bury(space, spaces=(space,))
-        for start in range(0, len(sessions), _NAMES_IN_A_TOMBSTONE):
-            self._bury(space, sessions=tuple(sessions[start : start + _NAMES_IN_A_TOMBSTONE]))
+    def forget(self, space: str, session: str, turns: Iterable[str]) -> None:
+        """Withdraw a session, and these turns from any session. It takes effect with the next `settle`.
+
+        Each session has tombstones of its own, so that a vault is told only of those that it has held.
+        """
+        names = sorted(turns)
+        for start in range(0, len(names) or 1, _NAMES_IN_A_TOMBSTONE):
+            self.bury(space, sessions=(session,), turns=tuple(names[start : start + _NAMES_IN_A_TOMBSTONE]))
+
+    def bury(self, space: str, **names: tuple[Any, ...]) -> None:
+        """Write a tombstone with these fields."""
+        self._vault.write_chunk(f"tombstones/{space}", records.encode(Tombstone(time=datetime.now(UTC), **names)))
 
     def rewrite(self, stream: str, space: str, changed: Mapping[str, list[bytes]]) -> None:
         """Replace files of one stream by new lines, and withdraw them with the parts that only they needed."""
@@ -69,7 +78,7 @@ class Withdrawal:
         needed = self._parts_in([*new, *(path for path in paths if path not in changed)])
         old = [path for path in changed if path not in new] + sorted(self._parts_in(changed) - needed)
         if sealed := [path for path in old if not is_journal(path)]:
-            self._bury(space, files=tuple(sealed), replacements=tuple(new))
+            self.bury(space, files=tuple(sealed), replacements=tuple(new))
         self._delete(filter(is_journal, old))
 
     def files_of(self, stream: str) -> list[str]:
@@ -87,39 +96,80 @@ class Withdrawal:
             self._loader.reconcile()
 
     def _settle_space(self, stream: str) -> None:
-        """A memory goes with all of its versions and notes, if any version came from a forgotten session."""
-        files = {path: list(self._vault.records(path)) for path in self.files_of(stream)}
-        quoting = [one for found in files.values() for one, _, _ in found if self._loader.quotes_the_forgotten(one)]
-        memories = {one.id for one in quoting if isinstance(one, Memory)}
+        """A memory or a skill goes with all of its versions and notes, if any version came from what is forgotten."""
+        withdrawn, memories = self._loader.withdrawn, Memories(self._writer.db)
+        found = [record for path in self.files_of(stream) for record in self._records(path)]
+        taken = {_name_of(record) for record in found if withdrawn.takes(record)}
 
-        def stays(record: records.Record) -> bool:
-            return record.id not in memories if isinstance(record, Memory | MemoryNote) else record not in quoting
+        def goes(record: Record) -> bool:
+            if not isinstance(record, Memory | MemoryNote | Skill):
+                return withdrawn.takes(record)
+            if not isinstance(record, MemoryNote) and record.deleted:
+                return withdrawn.takes(record)
+            return _name_of(record) in taken or memories.precedes_a_deletion(record)
 
-        doomed = {line for found in files.values() for record, line, _ in found if not stays(record)}
-        paths = [path for path, found in files.items() if any(line in doomed for _, line, _ in found)]
-        if changed := {path: [line for _, line in self._vault.lines(path) if line not in doomed] for path in paths}:
-            self.rewrite(stream, subject_of(stream), changed)
+        self._drop(stream, goes)
         self._delete(path for path in self._vault.sealed_files(stream) if self._loader.covers(path))
+
+    def _drop(self, stream: str, goes: Callable[[Record], bool]) -> None:
+        """Rewrite a space's files without some records."""
+        changed = {}
+        for path in self.files_of(stream):
+            if doomed := {line for record, line, _ in self._vault.records(path) if goes(record)}:
+                changed[path] = [line for _, line in self._vault.lines(path) if line not in doomed]
+        if changed:
+            self.rewrite(stream, subject_of(stream), changed)
 
     def _settle_session(self, stream: str) -> None:
         session, paths = subject_of(stream), self.files_of(stream)
         headers = [header for path in paths if isinstance(header := next(self._records(path), None), Session)]
-        if self._loader.is_withdrawn(session):
+        doomed = next(filter(self._loader.is_forgotten, headers), None)
+        unseen = self._turns_unseen(doomed, paths) if doomed else set()
+        if doomed and (unseen or not self._loader.is_withdrawn(session)):
+            self.forget(
+                doomed.space, session, unseen
+            )  # By name, so that its path alone tells that a file is withdrawn.
+            self._loader.unsettle(stream)
+        elif self._loader.is_withdrawn(session):
             self._give_text_to_forks(session, paths)
             # Chunks last: if this is cut short, one that is left brings the next writer back here.
             self._delete(sorted({*paths, *self._vault.sealed_files(stream)}, key=lambda path: path.endswith(".jsonl")))
-        elif doomed := next(filter(self._loader.is_forgotten, headers), None):
-            self.forget(doomed.space, [session])  # By name, so that its path alone tells that a file is withdrawn.
         else:
             self._delete(filter(self._loader.covers, self._vault.sealed_files(stream)))
-            if headers:
+            if headers and not self._drop_what_is_forgotten(stream, headers[0].space, paths):
                 self._drop_unredacted_copies(stream, headers[0].space, paths)
 
+    def _turns_unseen(self, header: Session, paths: list[str]) -> set[str]:
+        """Return the turns of a forgotten session that the machine which forgot it did not have."""
+        turns = [record for path in paths for record in self._records(path) if isinstance(record, Turn)]
+        named = {turn.id: turn.seq for turn in turns if self._loader.is_withdrawn(TURN + turn.id)}
+        first = min(named.values(), default=0)  # Any before that were left on purpose, to the session's source.
+        later = {turn.id for turn in turns if turn.seq >= first} - named.keys()
+        return later and later & own_turns(self._writer.db, header, turns, set())
+
+    def _drop_what_is_forgotten(self, stream: str, space: str, paths: list[str]) -> bool:
+        """Rewrite a session that stays, without what it shares or quotes. Returns whether there was any."""
+        session = subject_of(stream)
+        found = [(record, line) for path in paths for record, line, _ in self._vault.records(path)]
+        left = self._loader.withdrawn.left_of(session, [record for record, _ in found])
+        new = {line: _line_for(now, line) for (was, line), now in zip(found, left, strict=True) if now is not was}
+        if not new:
+            return False
+        # An overview has the session's title, and cites nothing for it.
+        self._drop(f"spaces/{space}", lambda record: isinstance(record, Overview) and session in record.text)
+        files = {path: [line for _, line in self._vault.lines(path)] for path in paths}
+        touched = {path: lines for path, lines in files.items() if not new.keys().isdisjoint(lines)}
+        self.rewrite(stream, space, {path: [new.get(one, one) for one in lines] for path, lines in touched.items()})
+        return True
+
     def _give_text_to_forks(self, session: str, paths: list[str]) -> None:
+        """Keep the turns that are not withdrawn, where a fork stored the text for the session that it came from."""
         originals: dict[str, Turn] = {}
         is_orphan = f"t.id = ?1 AND NOT EXISTS (SELECT 1 FROM turns WHERE id = ?1 AND NOT flags & {Flag.COPY})"
         for turn in (record for path in paths for record in self._records(path) if isinstance(record, Turn)):
-            if not turn.copy and self._turns.pointers(is_orphan, turn.id):
+            if turn.copy or self._loader.is_withdrawn(TURN + turn.id):
+                continue
+            if self._turns.pointers(is_orphan, turn.id):
                 originals[turn.id] = max(turn, originals.get(turn.id, turn), key=lambda one: (one.redacted, one.rev))
         rescued: dict[str, list[Turn]] = defaultdict(list)
         for original in originals.values():
@@ -180,13 +230,27 @@ class Withdrawal:
             for name in version.parts
         }
 
-    def _bury(self, space: str, **names: tuple[str, ...]) -> None:
-        self._vault.write_chunk(f"tombstones/{space}", records.encode(Tombstone(time=datetime.now(UTC), **names)))
-
     def _delete(self, paths: Iterable[str]) -> None:
-        for path in list(paths):
-            self._writer.note_deletion()
+        paths = list(paths)
+        for kind in {stream_of(path).partition("/")[0] for path in paths}:
+            self._writer.note_deletion(kind)
+        for path in paths:
             self._vault.erase(path)
+
+
+def _name_of(record: Record) -> str:
+    """Return what all versions of a memory or a skill have in common."""
+    if isinstance(record, Memory | MemoryNote):
+        return record.id
+    return record.name if isinstance(record, Skill) else ""
+
+
+def _line_for(record: Record | None, old: bytes) -> bytes:
+    """Return the line that takes the place of another, which it must not rank below."""
+    if record is None:
+        return b""
+    redacted = msgspec.json.decode(old, type=Version).redacted
+    return msgspec.json.encode(({"redacted": redacted} if redacted else {}) | msgspec.to_builtins(record)) + b"\n"
 
 
 def _masked_as_both(one: Any, other: Any, *, is_text: bool = False) -> Any:

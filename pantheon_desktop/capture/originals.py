@@ -5,6 +5,7 @@ They are not masked, since a client needs its file as it wrote it. So they stay 
 
 import contextlib
 import hashlib
+import json
 import os
 import secrets
 import shutil
@@ -23,6 +24,8 @@ from pantheon_desktop.capture.projects import is_excluded, project_at
 from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.durable import sync_file, write_whole
 from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.index.database import Flag
+from pantheon_desktop.index.withdrawn import HOLDERS, UNCOPIED
 from pantheon_desktop.locations import Locations
 from pantheon_desktop.records import Session
 from pantheon_desktop.settings import Settings
@@ -81,6 +84,31 @@ class Originals:
             forgotten = _forgotten(reader)
             for path in [path for path, copy in copies.items() if copy.session in forgotten]:
                 del copies[path]
+
+    def sessions(self) -> set[str]:
+        """Return the sessions that have a copy."""
+        return {copy.session for copy in self._read().values()}
+
+    def holding(self, text: str) -> set[str]:
+        """Return the sessions with a copy that has a text: as it is, as JSON spells it, or as JSON within JSON does."""
+        spellings = {text}
+        for _ in range(2):
+            spellings |= {json.dumps(one, ensure_ascii=plain)[1:-1] for one in spellings for plain in (True, False)}
+        wanted = [spelling.encode() for spelling in spellings]
+        with self._listed() as copies:
+            return {copy.session for copy in copies.values() if self._has_any(copy, wanted)}
+
+    def _has_any(self, copy: Copy, wanted: list[bytes]) -> bool:
+        overlap, window = max(map(len, wanted)), b""
+        with contextlib.suppress(zstandard.ZstdError, FileNotFoundError), self._unpacked(copy) as stream:
+            # A client may have compressed its own file.
+            unpacker = zstandard.ZstdDecompressor()
+            plain = unpacker.stream_reader(stream, read_across_frames=True) if copy.path.endswith(".zst") else stream
+            while block := plain.read(2**20):
+                window = window[-overlap:] + block
+                if any(one in window for one in wanted):
+                    return True
+        return False
 
     def deleted(self) -> set[str]:
         """The sessions that have a copy, and no transcript left."""
@@ -263,7 +291,17 @@ def _label(copy: Copy) -> bytes:
 
 
 def _forgotten(reader: Reader) -> set[str]:
-    return {name for (name,) in reader.db.execute("SELECT name FROM withdrawn")}
+    """Return the sessions whose own files have text that was forgotten or redacted, their forks included."""
+    redacted = f"SELECT substr(name, 2) FROM withdrawn WHERE name GLOB '{UNCOPIED}*'"
+    queries = (
+        "SELECT name FROM withdrawn WHERE name GLOB '[a-z2-7]*'",
+        f"SELECT DISTINCT s.id FROM {HOLDERS} JOIN sessions s ON s.row = t.session",
+        redacted,
+        "SELECT DISTINCT s.id FROM sessions r CROSS JOIN turns o ON o.session = r.row "
+        "CROSS JOIN turns t ON t.id = o.id JOIN sessions s ON s.row = t.session "
+        f"WHERE r.id IN ({redacted}) AND o.flags & {Flag.REDACTED}",
+    )
+    return {name for sql in queries for (name,) in reader.db.execute(sql)}
 
 
 def _excluded(reader: Reader, settings: Settings) -> set[str]:

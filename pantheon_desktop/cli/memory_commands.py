@@ -10,6 +10,7 @@ import click
 from pantheon_desktop.cli import output
 from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, scope_of, space_option
 from pantheon_desktop.cli.progress import progress_line
+from pantheon_desktop.cli.vault_commands import reach_lines
 from pantheon_desktop.records import Tier
 from pantheon_desktop.text import counted, one_line, printable
 
@@ -120,11 +121,10 @@ def edit(name: str, text: str | None, durable: bool | None, links: tuple[str, ..
 @memory.command()
 @_id_argument
 def delete(name: str) -> None:
-    """Delete a memory. Its earlier versions stay in the vault's files until you redact them."""
+    """Delete a memory with its versions: here, in history, and in every vault that held it."""
     app = open_app()
     app.memory.delete(name)
-    app.commit()
-    click.echo("Deleted.")
+    click.echo("\n".join(["Deleted.", *reach_lines(app.finish_deleting())]))
 
 
 @memory.command()

@@ -14,10 +14,11 @@ from pantheon_desktop.settings import DEFAULT_VAULT, LOCAL
 from pantheon_desktop.text import counted, one_line, printable
 
 if TYPE_CHECKING:
+    from pantheon_desktop.forgetting import Forgotten, Reach, Redacted
     from pantheon_desktop.sync.ledger import SyncReport
     from pantheon_desktop.vaults import VaultView
 
-_STILL_IN_HISTORY = "Git history and old bundles still hold it. `pantheon vault purge` rewrites them."
+_dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would go.")
 
 
 @click.group(invoke_without_command=True)
@@ -100,7 +101,7 @@ def move(space: str, name: str) -> None:
 @yes_option
 @json_option
 def purge(yes: bool, as_json: bool) -> None:
-    """Rewrite git history and bundles, without what was forgotten or redacted."""
+    """Rewrite git history and bundles now, without what was withdrawn or moved out of the default vault."""
     if may_ask(yes):
         confirm("Rewrite the history here and in every connected vault? That cannot be undone.")
     with progress_line("Syncing") as progress:
@@ -127,36 +128,44 @@ def sync(names: tuple[str, ...], as_json: bool, progress_lines: bool) -> None:
 @click.command()
 @click.argument("session", required=False)
 @click.option("--space", metavar="NAME", help="Forget a whole space, and never archive its project again.")
+@_dry_run_option
 @yes_option
 @json_option
-def forget(session: str | None, space: str | None, yes: bool, as_json: bool) -> None:
-    """Remove SESSION or a space for good, from every machine that shares its vault."""
+def forget(session: str | None, space: str | None, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Remove SESSION or a space for good: here, in history, and in every vault that held it."""
     if (session is None) == (space is None):
         raise click.UsageError("Give a session or --space NAME.")
     app = open_app()
+    if dry_run:
+        plan = app.plan_to_forget(session, space=space)
+        output.emit(plan, as_json, lambda _: ["This would go:", *_to_forget(plan)])
+        return
     if may_ask(yes):
+        plan = app.plan_to_forget(session, space=space)
+        click.echo("\n".join(["This will go:", *_to_forget(plan)]), err=True)
         if session is None:
-            what = f"{space} and its {counted(len(app.sessions(space)), 'session')}, and never archive it again"
+            what = f"{space}, and never archive it again"
         else:
             what = f"“{one_line(app.show(session).session.title, 60)}”"
         confirm(printable(f"Forget {what}? That cannot be undone."))
     result = app.forget(session, space=space)
-    done = f"Forgot {space or result.sessions[0]} ({counted(len(result.sessions), 'session')}). "
-    is_shared = not app.settings().vaults.keys().isdisjoint(result.vaults)
-    done += (
-        "Machines that share its vault do so when they sync."
-        if is_shared
-        else "No other machine is told, as it is in no connected vault."
-    )
-    output.emit(result, as_json, lambda _: [done, _STILL_IN_HISTORY, "The client's own files are untouched."])
+    lines = [
+        printable(f"Forgot {space or result.sessions[0]} ({counted(len(result.sessions), 'session')})."),
+        *([] if may_ask(yes) else _to_forget(result)),
+        *reach_lines(result.reach),
+        "The client's own files are untouched.",
+    ]
+    output.emit(result, as_json, lambda _: lines)
 
 
 @click.command()
 @click.argument("secret", required=False)
 @click.option("--patterns", is_flag=True, help="Apply the built-in rules and `mask` in the settings instead.")
+@_dry_run_option
+@yes_option
 @json_option
-def redact(secret: str | None, patterns: bool, as_json: bool) -> None:
-    """Mask a missed secret in all that is archived.
+def redact(secret: str | None, patterns: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Mask a missed secret in all that is archived, in history, and in every vault that held it.
 
     Leave SECRET out to be asked for it, or pipe it in: an argument stays in your shell's history.
     """
@@ -164,11 +173,42 @@ def redact(secret: str | None, patterns: bool, as_json: bool) -> None:
         raise click.UsageError("Give a secret or --patterns, not both.")
     if not patterns and secret is None:
         secret = read_secret("Secret")
+    app = open_app()
+    if dry_run or may_ask(yes):
+        with progress_line("Searching") as progress:
+            plan = app.plan_to_redact(secret, progress)
+        if dry_run:
+            output.emit(plan, as_json, lambda _: _to_redact("Would mask", plan))
+            return
+        if plan.records or plan.copies:
+            click.echo("\n".join(_to_redact("Will mask", plan)), err=True)
+            confirm("Redact? That cannot be undone.")
     with progress_line("Masking") as progress:
-        result = open_app().redact(secret, progress)
-    masked = f"Masked {counted(result.records, 'record')} in {counted(len(result.sessions), 'session')}."
-    lines = [masked, _STILL_IN_HISTORY, "Replace the secret as well: the client's own files still have it."]
-    output.emit(result, as_json, lambda _: lines if result.records else ["Nothing archived needs masking."])
+        result = app.redact(secret, progress)
+    lines = _to_redact("Masked", result)
+    if result.records or result.copies:
+        lines += [*reach_lines(result.reach), "Replace the secret as well: the client's own files still have it."]
+    output.emit(result, as_json, lambda _: lines)
+
+
+def _to_forget(plan: "Forgotten") -> list[str]:
+    return [printable(f"  {line}") for line in (*plan.consequences, f"Vaults: {', '.join(plan.vaults)}.")]
+
+
+def _to_redact(verb: str, plan: "Redacted") -> list[str]:
+    if not (plan.records or plan.copies):
+        return ["Nothing archived needs masking."]
+    lines = [f"{verb} {counted(plan.records, 'record')} in {counted(len(plan.sessions), 'session')}."]
+    if plan.sessions:
+        lines.append(f"  Sessions: {one_line(', '.join(plan.sessions), 400)}")
+    if plan.copies:
+        lines.append(f"  Private copies that go with it: {one_line(', '.join(plan.copies), 400)}")
+    return lines
+
+
+def reach_lines(reach: "Reach") -> list[str]:
+    """Return what was cleaned and what was not, fit for a terminal."""
+    return [printable(line) for sentence in reach.sentences for line in sentence.splitlines()]
 
 
 def _leaving(name: str, spaces: list[str]) -> Iterator[str]:

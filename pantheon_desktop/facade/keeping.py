@@ -71,10 +71,7 @@ class Keeping:
             survey.report.sessions += reread.sessions
         turns = survey.report.turns
         self._archive.seal_and_commit(f"Archive {counted(turns, 'turn')}" if turns else "Archive new turns")
-        if self.locations.residue.exists():
-            from pantheon_desktop.forgetting import clear_residue
-
-            clear_residue(self._archive, self.locations)
+        self.clear_residue()
         self._originals.keep(sources, self.settings())
         return survey.report
 
@@ -90,6 +87,21 @@ class Keeping:
     def commit(self) -> None:
         """Commit what `catch_up` and `handoff` have left waiting."""
         self._archive.seal_and_commit("Archive new turns")
+
+    def clear_residue(self) -> None:
+        """Clear the caches of what was withdrawn, and the local history too if no sync is going to."""
+        if not self.locations.residue.exists():
+            return
+        from pantheon_desktop.forgetting import clear_history, clear_residue
+        from pantheon_desktop.sync.ledger import Ledger
+
+        archive, ledger = self._host._archive, Ledger(self.locations)
+        clear_residue(archive, self.locations)
+        if self.settings().vaults:
+            ledger.ask_for_a_sync()
+        else:
+            with archive.lock("sync"):
+                clear_history(archive, ledger.holdings, {})
 
     def commit_later(self) -> None:
         """If it is being watched."""

@@ -1,21 +1,19 @@
 """Keeps the index in step with the vault's files, and their tombstones. Runs inside a writer's transaction."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import apsw
 
-from pantheon_desktop.ids import ID_PATTERN
-from pantheon_desktop.index import health, spaces
+from pantheon_desktop.index import dependants, health, spaces
 from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.memories import Memories
 from pantheon_desktop.index.sessions import Placed, SessionLoader
 from pantheon_desktop.index.summary import summarise
 from pantheon_desktop.index.turns import NO_ORIGINAL, TurnStore
+from pantheon_desktop.index.withdrawn import HOLDERS, TURN, Withdrawn, names_in
 from pantheon_desktop.records import (
     Knowledge,
-    Memory,
     Naming,
     Overview,
     Placement,
@@ -23,6 +21,7 @@ from pantheon_desktop.records import (
     Session,
     Space,
     Tombstone,
+    Turn,
 )
 from pantheon_desktop.vault.store import (
     KNOWLEDGE,
@@ -36,8 +35,6 @@ from pantheon_desktop.vault.store import (
     subject_of,
 )
 
-_ID = re.compile(rf"\b{ID_PATTERN}\b")
-
 
 class Loader:
     def __init__(self, connection: apsw.Connection, vault: Vault) -> None:
@@ -45,7 +42,9 @@ class Loader:
         self._vault = vault
         self._turns = TurnStore(connection, vault)
         self._unsettled: set[str] = set()
+        self._has_forgotten_more = False
         self.sessions = SessionLoader(connection, vault)
+        self.withdrawn = Withdrawn(connection, self._turns)
 
     def reconcile(self, progress: Callable[[int, int], None] = lambda *_: None) -> None:
         """Make the index match the files in the vault, whatever happened to either."""
@@ -87,6 +86,18 @@ class Loader:
                 health.update(self._db, self._turns, session, 0, {})
         for (session,) in list(self._db.execute("SELECT row FROM sessions WHERE title = ?", (NO_ORIGINAL,))):
             summarise(self._db, self._turns, session)
+        if self._has_forgotten_more:
+            self._flag_dependants()
+
+    def _flag_dependants(self) -> None:
+        """Flag the streams that may share or quote what has just been forgotten."""
+        self._has_forgotten_more = False
+        sql = f"SELECT DISTINCT s.id FROM {HOLDERS} JOIN sessions s ON s.row = t.session"
+        sessions = {session for (session,) in self._db.execute(sql)}
+        sessions |= dependants.quoting(self._db, self._turns, self.withdrawn)
+        self._unsettled.update(map(session_stream, sessions))
+        streams = self._db.execute("SELECT DISTINCT stream FROM files")
+        self._unsettled.update(stream for (stream,) in streams if stream.startswith(OF_A_SPACE))
 
     def _mended_files(self, indexed: dict[str, int]) -> dict[str, int]:
         present = self._vault.record_files()
@@ -106,11 +117,9 @@ class Loader:
     def is_forgotten(self, header: Session) -> bool:
         return self.is_withdrawn(header.id, header.space, header.parent or "")
 
-    def quotes_the_forgotten(self, record: Record) -> bool:
-        """An overview quotes the sessions that it names, and a memory may quote its source."""
-        if isinstance(record, Memory):
-            return self.is_withdrawn(*filter(None, (record.session, record.source.partition("#")[0])))
-        return isinstance(record, Overview) and self.is_withdrawn(*_ID.findall(record.text))
+    def unsettle(self, stream: str) -> None:
+        """Have a stream looked at again, once the tombstones that were just written are loaded."""
+        self._unsettled.add(stream)
 
     def take_unsettled(self) -> list[str]:
         """The streams, among those loaded since the last call, in which tombstones may have something to delete."""
@@ -136,9 +145,18 @@ class Loader:
         self._db.execute("INSERT INTO placements VALUES (?, ?, ?, ?, ?)", values)
 
     def add_knowledge(self, stream: str, found: list[Knowledge]) -> None:
-        if self._db.execute("SELECT 1 FROM withdrawn LIMIT 1").get and any(map(self.quotes_the_forgotten, found)):
+        memories = Memories(self._db)
+        memories.add(record for record in found if knowledge_stream(record) == stream)
+        is_withdrawn = not self.withdrawn.is_empty() and any(map(self.withdrawn.takes, found))
+        if is_withdrawn or any(map(memories.precedes_a_deletion, found)):
             self._unsettled.add(stream)
-        Memories(self._db).add(record for record in found if knowledge_stream(record) == stream)
+
+    def note_forgotten_turns(self, found: Iterable[Record]) -> None:
+        """Withdraw the turns among these that have lost their text, so that what cites them goes in turn."""
+        for record in found:
+            if isinstance(record, Turn) and record.forgotten:
+                self._db.execute("INSERT OR IGNORE INTO withdrawn VALUES (?)", (TURN + record.id,))
+                self._has_forgotten_more |= bool(self._db.changes())
 
     def resolve_spaces(self) -> None:
         places = [
@@ -157,6 +175,7 @@ class Loader:
             self._clear(stream)
             self._read(stream, paths[stream])
         names = {name for (name,) in self._db.execute("SELECT name FROM withdrawn")} - before
+        self._has_forgotten_more |= any(name.isalnum() or name.startswith(TURN) for name in names)
         named = {stream_of(name) if "/" in name else session_stream(name) for name in names} & paths.keys()
         rows = self._db.execute("SELECT id, space, parent FROM sessions")
         sessions = {row[0] for row in rows if names.intersection(row) or session_stream(row[0]) in named}
@@ -200,7 +219,7 @@ class Loader:
             return
         for record, *_ in placed:
             if isinstance(record, Tombstone) and stream.startswith("tombstones/"):
-                names = [(name,) for name in (*record.sessions, *record.spaces, *record.files) if name]
+                names = [(name,) for name in names_in(record)]
                 self._db.executemany("INSERT OR IGNORE INTO withdrawn VALUES (?)", names)
             elif isinstance(record, Space) and stream == f"spaces/{record.id}":
                 self.add_place(record)
@@ -208,7 +227,7 @@ class Loader:
                 self.add_naming(record)
             elif isinstance(record, Placement) and stream == f"placements/{record.space}":
                 self.add_placement(record)
-            elif isinstance(record, Overview) and self.quotes_the_forgotten(record):
+            elif isinstance(record, Overview) and self.withdrawn.takes(record):
                 self._unsettled.add(stream)
             elif isinstance(record, Session) and stream == session_stream(record.id):
                 if self.is_forgotten(record):
@@ -216,4 +235,10 @@ class Loader:
                 else:
                     self.sessions.add_header(record)
                     self.sessions.add(record.id, placed)
+                    self._flag_what_is_forgotten(record.id, [one.record for one in placed])
                 return
+
+    def _flag_what_is_forgotten(self, session: str, found: list[Record]) -> None:
+        self.note_forgotten_turns(found)
+        if not self.withdrawn.is_empty() and self.withdrawn.left_of(session, found) != found:
+            self._unsettled.add(session_stream(session))

@@ -50,6 +50,18 @@ class Memories:
         sql = "SELECT max(line) FROM memory_versions WHERE space = ? AND id = ? GROUP BY time, version ORDER BY time"
         return [msgspec.json.decode(line, type=Memory) for (line,) in self._db.execute(sql, (memory.space, memory.id))]
 
+    def with_duplicates(self, held: Held) -> list[Held]:
+        """Return a memory, and those that were merged into it for having the same words."""
+        found = {held.memory.id: held}
+        pending = [held.memory.id]
+        while pending:
+            gave_way = "id IN (SELECT id FROM memory_notes WHERE by = ?1 AND by != '') AND by = ?1"
+            merged = self.select(gave_way, (pending.pop(),))
+            new = {one.memory.id: one for one in merged if one.state == "merged" and one.memory.id not in found}
+            found |= new
+            pending += new
+        return list(found.values())
+
     def long_term(self) -> dict[str, str]:
         """The ids of those in use, by their vectors' keys, oldest first."""
         return dict(self._db.execute(f"SELECT vector, id FROM memories WHERE {LONG_TERM} ORDER BY time"))
@@ -60,6 +72,18 @@ class Memories:
         for space, name, line in self._db.execute("SELECT space, name, line FROM skills ORDER BY name, time, line"):
             latest[name, space] = msgspec.json.decode(line, type=Skill)
         return list(latest.values())
+
+    def precedes_a_deletion(self, record: Memory | MemoryNote | Skill) -> bool:
+        """Say whether a record is from before its memory or skill was deleted, or is a deletion with such a past."""
+        if isinstance(record, Skill):
+            sql, name = "SELECT line FROM skills WHERE space = ? AND name = ?", record.name
+        else:
+            sql, name = "SELECT line FROM memory_versions WHERE space = ? AND id = ?", record.id
+        if not isinstance(record, MemoryNote) and record.deleted:
+            sql += " AND time <= ? AND NOT coalesce(CAST(line AS TEXT) ->> 'deleted', 0)"
+        else:
+            sql += " AND time >= ? AND CAST(line AS TEXT) ->> 'deleted'"
+        return bool(self._db.execute(f"{sql} LIMIT 1", (record.space, name, micros(record.time))).get)
 
     def add(self, new: Iterable[Memory | MemoryNote | Skill]) -> None:
         touched: set[tuple[str, str]] = set()

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from pantheon_desktop import records
 from pantheon_desktop.archive import Archive, Progress, Reader, no_progress
 from pantheon_desktop.archive.repair import outlasting_a_damaged_index
+from pantheon_desktop.archive.withdrawal import Withdrawal
 from pantheon_desktop.capture.homes import home_of
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.ids import citation, derive_id
@@ -36,6 +37,8 @@ from pantheon_desktop.settings import Settings
 
 MAX_CHARACTERS, MAX_LINKS = 4000, 20
 _WAIT_SECONDS = 10
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_TICK = timedelta(milliseconds=1)
 _DAY = 86_400 * 10**6
 
 
@@ -174,17 +177,29 @@ class MemoryService:
             changes |= {} if links is None else {"links": self._targets(reader, links)}
             if text is not None:
                 changes |= {"text": self._checked(text), "source": _source(reader, None, by) or held.memory.source}
-        return self._keep(_next_version(held.memory, by, **changes), at_least=held.tier, was_short=held.tier == "short")
+            edited = _next_version(reader, held.memory, by, **changes)
+        return self._keep(edited, at_least=held.tier, was_short=held.tier == "short")
 
     def delete(self, memory: str, *, by: Asker = USER) -> None:
-        """Its earlier versions stay in the vault's files, where only `redact` reaches them."""
+        """Delete a memory with its versions and the duplicates that were merged into it.
+
+        History and remotes are cleaned by `Pantheon.finish_deleting`, or else by the next sync or scan.
+        """
         with self._archive.reading() as reader:
             held = self._find(reader, memory, by)
-        self._archive.check_writing(held.memory.space)
+            doomed = [one.memory for one in Memories(reader.db).with_duplicates(held)]
+        self._archive.check_writing(*(one.space for one in doomed))
         if held.tier == "short":
             self._stores.short.delete(held.memory.id)
-        else:
-            self._write([_next_version(held.memory, by, text="", links=(), deleted=True)])
+            return
+        with self._archive.writing(wait=_WAIT_SECONDS) as writer:
+            # The mark keeps it from being offered again, and the tombstone beats an edit that arrives later.
+            reader = self._archive.reader_in(writer)
+            marks = [_next_version(reader, one, by, text="", links=(), deleted=True) for one in doomed]
+            writer.add_knowledge(marks)
+            for one in doomed:
+                Withdrawal(writer, self._archive.vault).bury(one.space, memories=(one.id,))
+            self._archive.take_in(writer)
 
     def offers(self, space: str | None = None) -> list[Offer]:
         """Decisions and rules that have lasted across a handoff."""
@@ -309,7 +324,7 @@ def _first_version(reader: Reader, name: str, space: str, text: str, source: str
         id=name,
         space=space,
         version=derive_id(secrets.token_hex()),
-        time=datetime.now(UTC),
+        time=_after_all_others(reader, space),
         text=text,
         tier="short",
         author=by.name,
@@ -319,10 +334,20 @@ def _first_version(reader: Reader, name: str, space: str, text: str, source: str
     )
 
 
-def _next_version(memory: Memory, by: Asker, **changes: Any) -> Memory:
-    """After the one that it edits, even if that came from a machine whose clock is ahead."""
-    later = max(datetime.now(UTC), memory.time + timedelta(milliseconds=1))
+def _next_version(reader: Reader, memory: Memory, by: Asker, **changes: Any) -> Memory:
+    """Return a version that follows the one that it edits, even if that came from a machine whose clock is ahead."""
+    later = max(_after_all_others(reader, memory.space), memory.time + _TICK)
     return replace(memory, version=derive_id(secrets.token_hex()), time=later, author=by.name, **changes)
+
+
+def _after_all_others(reader: Reader, space: str) -> datetime:
+    """Return now, or just after the space's latest memory if the clock went back, as the later of two holds."""
+    sql = (
+        "SELECT max((SELECT max(time) FROM memories WHERE space = members.id)) FROM (SELECT ?1 AS id UNION "
+        "SELECT id FROM spaces WHERE canonical = (SELECT canonical FROM spaces WHERE id = ?1)) members"
+    )
+    latest = reader.db.execute(sql, (space,)).get or 0
+    return max(datetime.now(UTC), _EPOCH + timedelta(microseconds=latest) + _TICK)
 
 
 def _source(reader: Reader, given: str | None, by: Asker) -> str:

@@ -3,16 +3,20 @@
 import itertools
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import msgspec
+
 from pantheon_desktop.archive import Archive, Progress, Reader
+from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index.loader import Loader
 from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.settings import DEFAULT_VAULT, Connection
 from pantheon_desktop.sync.address import Address
 from pantheon_desktop.sync.bundles import BundleRemote
 from pantheon_desktop.sync.git_remote import GitRemote
+from pantheon_desktop.sync.holdings import Holding, owed_to, tombstones_in
 from pantheon_desktop.sync.inspection import LARGEST_FILE
 from pantheon_desktop.sync.intake import Intake, Taken, withdrawn_by
 from pantheon_desktop.sync.ledger import Ledger, SyncReport
@@ -34,6 +38,7 @@ from pantheon_desktop.vault.store import (
 _ATTEMPTS = 6
 _SENDING_ORDER = ("placements", "spaces", "sessions", "memories", "skills", "tombstones")
 _NAMED = 3
+NOT_PURGED = "Its history still holds what was forgotten or redacted, and each sync tries to clean it."
 
 
 class Exchange:
@@ -42,6 +47,7 @@ class Exchange:
         self._ledger = ledger
         self._vault = vault
         self._address = login.address
+        self._holding = Holding(vault=vault, remote=connection.remote)
         self._git = Git(archive.vault.root)
         self._git.clear_stale_locks(f"{REFS}/{vault}/*", "packed-refs")
         self._remote = self._open(login.address, login, connection)
@@ -55,6 +61,7 @@ class Exchange:
         """Fills in the report as it goes, as part of the work may be done when it fails."""
         for attempt in itertools.count(1):
             offered, report.waiting = self._fetch()
+            self._recall_what_it_held(offered)
             taken = self._take(offered, progress)
             report.received += taken.files
             report.waiting += taken.waiting
@@ -69,14 +76,41 @@ class Exchange:
                 if attempt == _ATTEMPTS:
                     raise
                 time.sleep(random.uniform(0, 0.1 * 2**attempt))
+        try:
+            if self._holding.is_stale:
+                self.purge()
+        except PantheonError as error:  # Such as a branch that refuses force pushes. Syncing goes on without it.
+            report.notices.append(f"{NOT_PURGED} {error}")
         with self._archive.history():
             self._git.compact()
 
     def purge(self) -> None:
-        """After a `run`."""
+        """Rewrite the remote's past without what it should not have. It follows a `run`."""
         (offered, _), committed = self._fetch(), self._committed()
         with self._archive.reading() as reader:
-            self._remote.purge(_Contents(self._archive, reader, self._vault, committed, offered).is_unwanted)
+            contents = _Contents(self._archive, reader, self._holding, committed, offered)
+            self._remote.purge(contents.is_unwanted)
+        self._ledger.holdings.note_carried_out_here(set())  # What was fetched before is still in the local repository.
+        self._holding.is_stale = False
+        self._ledger.holdings.save(self._holding)
+
+    def _recall_what_it_held(self, offered: Tree) -> None:
+        """Load the record of what the remote has held. The first time, that is read from its history."""
+        known, committed = self._ledger.holdings.get(self._holding.remote), self._committed()
+        paths = set(offered)
+        if known:
+            self._holding = msgspec.structs.replace(known, vault=self._vault)
+        elif tips := self._git.refs(f"{REFS}/{self._vault}/"):
+            log = ("log", "--stdin", "--format=", "--name-only", "--no-renames", "--root", "-m")
+            paths.update(self._git.run(*log, stdin="".join(f"{tip}\n" for tip in tips.values())).splitlines())
+        with self._archive.reading() as reader:
+            unknown = [path for path in paths if is_sealed(path) and _subject(path) not in self._holding.subjects]
+            # Only a file that this machine has or had counts, or a vault could claim any session by naming it.
+            self._note_held(path for path in unknown if path in committed or reader.loader.covers(path))
+
+    def _note_held(self, paths: Iterable[str]) -> None:
+        self._holding.subjects.update(_subject(path) for path in paths if path.startswith(WITHDRAWABLE))
+        self._ledger.holdings.save(self._holding)
 
     def _open(self, address: Address, login: Login, connection: Connection) -> Remote:
         if address.kind == "git":
@@ -96,19 +130,24 @@ class Exchange:
         with self._archive.reading() as reader:
             is_withdrawn = Loader(reader.db, self._archive.vault).covers
             missing = {path: blob for path, blob in offered.items() if path not in have and not is_withdrawn(path)}
-        intake = Intake(self._archive, self._git, self._vault, self._ledger.passed_over(self._vault))
+        intake = Intake(
+            self._archive, self._git, self._vault, self._ledger.passed_over(self._vault), self._holding.subjects
+        )
         taken = intake.take(missing, progress)
         self._ledger.pass_over(self._vault, taken.passed_over)
-        if taken.files:
+        if taken.files or taken.has_masked:
             self._archive.seal_and_commit(f"Take {counted(taken.files, 'file')} from {self._vault}")
         return taken
 
     def _compare(self, offered: Tree, report: SyncReport) -> tuple[Tree, set[str]]:
         committed = self._committed()
         with self._archive.reading() as reader:
-            contents = _Contents(self._archive, reader, self._vault, committed, offered)
+            contents = _Contents(self._archive, reader, self._holding, committed, offered)
             lacking = [path for path, blob in committed.items() if offered.get(path) != blob and contents.has(path)]
             unwanted = set(filter(contents.is_unwanted, offered))
+            self._note_what_is_to_do(contents, offered, committed)
+        # Before they are sent, as a push can work and still be reported as failed.
+        self._note_held([*lacking, *(offered.keys() & committed.keys())])
         sizes = self._git.sizes(committed[path] for path in lacking)
         for path in [path for path in lacking if sizes[committed[path]] > LARGEST_FILE]:
             lacking.remove(path)
@@ -116,6 +155,14 @@ class Exchange:
         lacking.sort(key=lambda path: (_SENDING_ORDER.index(path.partition("/")[0]), path.endswith(".jsonl"), path))
         fixed = [path for path in FIXED_FILES if path in committed and path not in offered]
         return {path: committed[path] for path in fixed + lacking}, unwanted
+
+    def _note_what_is_to_do(self, contents: "_Contents", offered: Tree, committed: Tree) -> None:
+        """Mark the remote as stale if it has a withdrawn file, or is getting a tombstone that is new to it."""
+        holding = self._holding
+        withdrawn = {path for path in offered if contents.is_withdrawn_here(path)}
+        holding.files_left = sum(not contents.is_unwanted(path) for path in withdrawn)
+        holding.is_stale |= len(withdrawn) > holding.files_left or not contents.tombstones <= holding.carried_out
+        holding.carried_out = {path for path in committed if path.startswith("tombstones/")}
 
     def _committed(self) -> Tree:
         with self._archive.history() as history:
@@ -140,27 +187,28 @@ class Exchange:
 class _Contents:
     """Which of this machine's files belong in a vault."""
 
-    def __init__(self, archive: Archive, reader: Reader, vault: str, committed: Tree, offered: Tree) -> None:
-        self._vault = vault
+    def __init__(self, archive: Archive, reader: Reader, holding: Holding, committed: Tree, offered: Tree) -> None:
+        self._vault = holding.vault
         self._committed = committed
         self._placements = Placements(reader.db, archive.machine)
         self._spaces: dict[str, str] = dict(reader.db.execute("SELECT id, space FROM sessions"))
-        self._is_withdrawn: Callable[[str], bool] = Loader(reader.db, archive.vault).covers
+        self.is_withdrawn_here: Callable[[str], bool] = Loader(reader.db, archive.vault).covers
+        self._owed: set[str] = set()
+        here = {path: found for path, found in tombstones_in(archive.vault).items() if path in committed}
+        elsewhere = {path: found for path, found in here.items() if not self.has(path)}
+        self._owed = owed_to(holding, elsewhere, offered.keys(), archive.vault)
         # Other machines would only put back a file whose tombstone they never get.
-        shared = [
-            path
-            for path in committed
-            if path.startswith("tombstones/") and (path in offered or self.has(path) or self._has_left(path))
-        ]
+        self.tombstones = {path for path in here if path in offered or self.has(path) or self._has_left(path)}
         self._withdrawn_there = {
-            name for path in shared for record, *_ in archive.vault.records(path) for name in withdrawn_by(record)
+            name for path in self.tombstones for record in here[path] for name in withdrawn_by(record)
         }
 
     def has(self, path: str) -> bool:
         if path.startswith("placements/"):
             return self._vault == DEFAULT_VAULT
         space = self._space_of(path)
-        return bool(space and self._placements.vault_of(space) == self._vault and not self._is_withdrawn(path))
+        belongs = path in self._owed or (space and self._placements.vault_of(space) == self._vault)
+        return bool(belongs and not self.is_withdrawn_here(path))
 
     def is_unwanted(self, path: str) -> bool:
         """Withdrawn; or moved out of the default vault, which is safe to drop only if this machine has it."""
@@ -176,5 +224,9 @@ class _Contents:
         return space not in self._placements.held and self._placements.vault_of(space) != DEFAULT_VAULT
 
     def _space_of(self, path: str) -> str | None:
-        subject = subject_of(stream_of(path)) if is_sealed(path) else None
+        subject = _subject(path) if is_sealed(path) else None
         return self._spaces.get(subject) if subject and path.startswith("sessions/") else subject
+
+
+def _subject(path: str) -> str:
+    return subject_of(stream_of(path))

@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from pantheon_desktop.archive import Archive, Progress, Writer
+from pantheon_desktop.archive import Archive, Progress, Writer, no_progress, secrets
 from pantheon_desktop.ids import USER_SPACE
 from pantheon_desktop.index.database import Flag
 from pantheon_desktop.index.placement import Placements
-from pantheon_desktop.records import Naming, Placement, Record, Session, Tombstone, Turn
+from pantheon_desktop.records import Naming, Placement, Record, Session, Spot, Tombstone, Turn
 from pantheon_desktop.settings import DEFAULT_VAULT
+from pantheon_desktop.sync.holdings import subjects_of
 from pantheon_desktop.sync.inspection import LARGEST_FILE, RefusedError, inspect
 from pantheon_desktop.sync.remote import batches
 from pantheon_desktop.vault.git import Git, Tree
@@ -27,6 +28,8 @@ _LONG_TURNS = (
 @dataclass
 class Taken:
     files: int = 0
+    has_masked: bool = False
+    """It has masked a secret here, which another machine redacted."""
     waiting: int = 0
     """Files that need another, which has not arrived."""
     refused: dict[str, str] = field(default_factory=dict)
@@ -66,8 +69,10 @@ class _Borders:
 
 
 class Intake:
-    def __init__(self, archive: Archive, git: Git, vault: str, passed_over: dict[str, str]) -> None:
+    def __init__(self, archive: Archive, git: Git, vault: str, passed_over: dict[str, str], held: set[str]) -> None:
+        """`held` are the sessions and spaces that the vault has ever had from or for this machine."""
         self._archive = archive
+        self._held = held
         self._git = git
         self._vault = vault
         self._passed_over = passed_over
@@ -97,13 +102,30 @@ class Intake:
         return self._taken
 
     def _foresee(self, tombstones: Tree) -> None:
-        """What they withdraw need not be written first. In a folder it stays on offer for good."""
+        """Note what they withdraw, which need not be written first, and mask the secrets that they point at."""
+        spots: list[Spot] = []
         for batch in self._read(tombstones):
             with self._archive.writing() as writer:
                 borders = _Borders(writer, self._vault, self._archive.machine)
                 for path, _, found in batch:
                     if self._may_take(path, found, borders):
                         self._doomed.update(name for record in found for name in withdrawn_by(record))
+                        spots += [spot for one in found if isinstance(one, Tombstone) for spot in one.secrets]
+        for secret in sorted(secrets.secrets_at(spots, self._archive.vault)):
+            self._mask_here(secret)
+            self._taken.has_masked = True
+
+    def _mask_here(self, secret: str) -> None:
+        """Mask a secret in what the redacting machine never had. Another's vault speaks only for what it has held."""
+        from pantheon_desktop.masking import literal_masker  # Few syncs need the rules.
+
+        with self._archive.reading() as reader:
+            placements = Placements(reader.db, self._archive.machine)
+
+        def is_its_business(stream: str, space: str) -> bool:
+            return self._vault in (DEFAULT_VAULT, placements.vault_of(space)) or subject_of(stream) in self._held
+
+        secrets.redact(self._archive, literal_masker(secret), no_progress, only=is_its_business, drops_copies=True)
 
     def _worth_reading(self, chunks: Tree) -> Tree:
         if self._passed_over:
@@ -154,15 +176,26 @@ class Intake:
     def _may_take(self, path: str, found: list[Record], borders: _Borders) -> bool:
         if path.startswith("placements/"):
             return True
+        if path.startswith("tombstones/") and self._is_of_what_it_held(path, found):
+            return True
         space, subject = _space_of(path, found), subject_of(stream_of(path))
         if not borders.has_space(space):
             if path.startswith("sessions/"):
                 self._taken.passed_over[subject] = space
             return False
-        if not all(map(borders.has, {subject, *(name for record in found for name in _subjects_of(record))})):
+        subjects = {subject, *(name for record in found for name in _subjects_of(record))}
+        subjects |= subjects_of(path, [record for record in found if isinstance(record, Tombstone)])
+        if not all(map(borders.has, subjects)):
             self._taken.refused[path] = "is about a session or a space that is in another vault here"
             return False
         return True
+
+    def _is_of_what_it_held(self, path: str, found: list[Record]) -> bool:
+        """Say whether a tombstone counts even though its space has left the vault here."""
+        tombstones = [record for record in found if isinstance(record, Tombstone)]
+        needs_files = any(tombstone.replacements for tombstone in tombstones)
+        reaches_further = self._vault != DEFAULT_VAULT and any(tombstone.spaces for tombstone in tombstones)
+        return subjects_of(path, tombstones) <= self._held and not (needs_files or reaches_further)
 
     def _has_all_it_needs(self, path: str, found: list[Record], writer: Writer) -> bool:
         def is_there(needed: str) -> bool:
@@ -201,9 +234,9 @@ def withdrawn_by(record: Record) -> tuple[str, ...]:
 
 
 def _subjects_of(record: Record) -> list[str]:
-    """The other sessions and spaces that it acts on."""
+    """Return the other session or space that a record joins its own to."""
     if isinstance(record, Naming):
         return [record.part_of] if record.part_of else []
     if isinstance(record, Session):
         return [record.parent] if record.parent else []
-    return [subject_of(stream_of(name)) if "/" in name else name for name in withdrawn_by(record)]
+    return []

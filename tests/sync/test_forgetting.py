@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from support import PANTHEON, git, run
 
 from pantheon_desktop import PantheonError
 from pantheon_desktop.embeddings.store import VectorStore
+from pantheon_desktop.forgetting import Reach
 from pantheon_desktop.vault.store import INLINE_CHARACTERS
+from pantheon_desktop.vaults import Vaults
 
 SECRET = "zebrafish4471"
 
@@ -55,7 +58,7 @@ def test_a_forgotten_space_takes_along_sessions_that_the_forgetter_never_saw(pai
     assert is_clean(laptop, third)
 
 
-def test_a_fork_on_another_machine_keeps_the_turns_that_it_shares(pair, third, remote):
+def test_a_fork_on_another_machine_loses_the_turns_that_it_shares(pair, third, remote):
     laptop, tower = pair
     session = laptop.work("Shared")
     settle(laptop, tower)
@@ -65,7 +68,7 @@ def test_a_fork_on_another_machine_keeps_the_turns_that_it_shares(pair, third, r
     tower.scan(), fork.path.unlink()
     laptop.forget(laptop.sessions()[0].id)
     settle(laptop, tower, third.connect(remote))
-    assert laptop.prompts() == tower.prompts() == third.prompts() == ["Forked", "Shared"]
+    assert laptop.prompts() == tower.prompts() == third.prompts() == ["Forked"]
 
 
 def test_vectors_go_too(laptop):
@@ -132,7 +135,8 @@ def test_two_machines_that_redact_at_once_lose_no_turn(pair):
     laptop, tower = pair
     laptop.handoff(laptop.work(f"Use {SECRET}", f"Both {SECRET} and marmoset99.", "Plain").id)
     settle(laptop, tower)
-    laptop.redact(SECRET), tower.redact("marmoset99")
+    with mock.patch.object(Vaults, "carry_out_tombstones", return_value=Reach()):  # Neither is online.
+        laptop.redact(SECRET), tower.redact("marmoset99")
     settle(laptop, tower)
     assert (
         laptop.prompts()
@@ -159,7 +163,8 @@ def test_a_redaction_waits_for_its_replacement(laptop, tower, folder, monkeypatc
     settle(laptop.connect(folder), tower.connect(folder))
     monkeypatch.setattr("pantheon_desktop.sync.bundles.BUNDLE_BYTES", 1)
     before = set(folder.rglob("*.bundle"))
-    laptop.redact(SECRET), laptop.sync()
+    laptop.save_settings("capture", {"mask": [SECRET]})
+    laptop.redact()
     [late] = [path for path in set(folder.rglob("*.bundle")) - before if b"masked" in everything_in_one(path)]
     whole = late.read_bytes()
     late.unlink()
@@ -178,12 +183,12 @@ def test_the_users_patterns_apply_to_what_is_archived(laptop):
     laptop.work(f"Use {SECRET}")
     laptop.save_settings("capture", {"mask": ["zebra[a-z]+[0-9]+"]})
     with laptop.in_use():
-        assert "history and old bundles still hold it" in run("redact", "--patterns").stdout
+        assert "Masked 1 record in 1 session" in run("redact", "--patterns").stdout
     assert is_clean(laptop)
 
 
 @pytest.mark.parametrize("way", ["forget", "redact"])
-def test_history_holds_it_until_a_purge(pair, third, remote, way):
+def test_the_same_command_cleans_history_and_remotes(pair, third, remote, way):
     laptop, tower = pair
     session = laptop.work(f"Use {SECRET}")
     tower.work("Keep this"), laptop.work("And this")
@@ -191,12 +196,9 @@ def test_history_holds_it_until_a_purge(pair, third, remote, way):
     with laptop.in_use():
         command = [*PANTHEON, way, *[session.id] * (way == "forget")]
         said = subprocess.run(command, input=SECRET, capture_output=True, encoding="utf-8", check=True).stdout
-    assert "`pantheon vault purge`" in said
-    settle(laptop, tower)
-    assert all(SECRET.encode() in held for held in (everything_in(remote), objects_of(laptop.vault)))
-    laptop.app.vaults.purge()
+    assert "It is gone from this machine, default, history included." in said
+    assert SECRET.encode() not in objects_of(laptop.vault)
     tower.sync()  # It still has the old history, and must not bring it back.
-    tower.app.vaults.purge()
     if (remote / "HEAD").exists():
         git(remote, "gc", "--prune=now")  # As its host does, in time.
     assert SECRET.encode() not in everything_in(remote) + objects_of(laptop.vault) + objects_of(tower.vault)
