@@ -6,9 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from pantheon_desktop import credentials, forgetting, naming
-from pantheon_desktop.archive import Archive, DamagedIndexError, Progress, no_progress
+from pantheon_desktop.archive import Archive, DamagedIndexError, Progress, Reader, no_progress
 from pantheon_desktop.archive.remasking import mask_again_if_outdated
 from pantheon_desktop.archive.repair import mend_before_a_sync, outlasting_a_damaged_index, outlasting_damage_to_git
+from pantheon_desktop.capture.outgoing import Outgoing
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.locations import Locations
@@ -203,7 +204,10 @@ class Vaults:
         address = parse(connection.remote)
         refuse_overlap(address, self._locations)  # Either folder may have moved since it was connected.
         saved = login.saved_login(name, connection, address)
-        return Exchange(self._archive, self._ledger, name, connection, saved)
+        return Exchange(self._archive, self._ledger, name, connection, saved, self._withheld)
+
+    def _withheld(self, reader: Reader) -> set[str]:
+        return Outgoing(reader, self._settings.load().exclude).withheld()
 
     def _save(self, name: str, connection: Connection) -> None:
         unusual = {key: value for key, value in asdict(connection).items() if value != getattr(Connection(""), key)}
@@ -217,7 +221,7 @@ class Vaults:
                 if create:
                     forge.create_private(address, candidate.token)
                 plain = Login(address, user=user) if candidate.source == "git" else candidate
-                Exchange(self._archive, self._ledger, name, wanted, plain).check()
+                Exchange(self._archive, self._ledger, name, wanted, plain, self._withheld).check()
             except (LoginError, NotFoundError) as error:
                 failures.append(error)
             else:

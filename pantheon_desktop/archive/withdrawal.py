@@ -92,6 +92,10 @@ class Withdrawal:
             self.bury(space, files=tuple(sealed), replacements=tuple(new))
         self._delete(filter(is_journal, old))
 
+    def drop_overviews(self, space: str, session: str) -> None:
+        """Withdraw a space's overviews that name a session. They have its title, and cite nothing for it."""
+        self._drop(f"spaces/{space}", lambda record: isinstance(record, Overview) and session in record.text)
+
     def files_of(self, stream: str) -> list[str]:
         rows = self._writer.db.execute("SELECT path FROM files WHERE stream = ? ORDER BY path", (stream,))
         return [path for (path,) in rows if not self._loader.is_withdrawn(path) and self._vault.size(path) is not None]
@@ -134,12 +138,13 @@ class Withdrawal:
     def _settle_session(self, stream: str) -> None:
         session, paths = subject_of(stream), self.files_of(stream)
         headers = [header for path in paths if isinstance(header := next(self._records(path), None), Session)]
+        if not self._loader.is_withdrawn(session) and self._follow_the_last_move(stream, paths):
+            return
         doomed = next(filter(self._loader.is_forgotten, headers), None)
         unseen = self._turns_unseen(doomed, paths) if doomed else set()
         if doomed and (unseen or not self._loader.is_withdrawn(session)):
-            self.forget(
-                doomed.space, session, unseen
-            )  # By name, so that its path alone tells that a file is withdrawn.
+            # By name, so that its path alone tells that a file is withdrawn.
+            self.forget(doomed.space, session, unseen)
             self._loader.unsettle(stream)
         elif self._loader.is_withdrawn(session):
             self._give_text_to_forks(session, paths)
@@ -149,6 +154,21 @@ class Withdrawal:
             self._delete(filter(self._loader.covers, self._vault.sealed_files(stream)))
             if headers and not self._drop_what_is_forgotten(stream, headers[0].space, paths):
                 self._drop_unredacted_copies(stream, headers[0].space, paths)
+
+    def _follow_the_last_move(self, stream: str, paths: list[str]) -> bool:
+        """Give a moved session's header to the files that a machine wrote before it heard of the move.
+
+        Or else forgetting the space that it has left would take it. Returns whether there were any.
+        """
+        headers = {path: one for path in paths if isinstance(one := next(self._records(path), None), Session)}
+        last = max(headers.values(), key=lambda header: (header.moves, header.space), default=None)
+        late = [path for path, header in headers.items() if last and header.moves < last.moves]
+        if not (last and late):
+            return False
+        files = {path: [line for _, line in self._vault.lines(path)] for path in late}
+        self.rewrite(stream, last.space, {path: [records.encode(last), *lines[1:]] for path, lines in files.items()})
+        self._loader.unsettle(stream)
+        return True
 
     def _turns_unseen(self, header: Session, paths: list[str]) -> set[str]:
         """Return the turns of a forgotten session that the machine which forgot it did not have."""
@@ -166,8 +186,7 @@ class Withdrawal:
         new = {line: _line_for(now, line) for (was, line), now in zip(found, left, strict=True) if now is not was}
         if not new:
             return False
-        # An overview has the session's title, and cites nothing for it.
-        self._drop(f"spaces/{space}", lambda record: isinstance(record, Overview) and session in record.text)
+        self.drop_overviews(space, session)
         files = {path: [line for _, line in self._vault.lines(path)] for path in paths}
         touched = {path: lines for path, lines in files.items() if not new.keys().isdisjoint(lines)}
         self.rewrite(stream, space, {path: [new.get(one, one) for one in lines] for path, lines in touched.items()})

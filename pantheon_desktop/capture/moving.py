@@ -47,7 +47,8 @@ def move_sessions(archive: Archive, writer: Writer, sessions: Iterable[str], spa
         first_line = records.encode(replace(header, space=space, moves=header.moves + 1))
         files = {path: [line for _, line in archive.vault.lines(path)] for path in withdrawal.files_of(stream)}
         withdrawal.rewrite(stream, header.space, {path: [first_line, *lines[1:]] for path, lines in files.items()})
-    archive.take_in(writer)
+        withdrawal.drop_overviews(header.space, header.id)
+        archive.take_in(writer)
     return [header.id for header in headers]
 
 

@@ -70,6 +70,14 @@ class Outgoing:
         """Return the spaces and sessions that go to no vault, whichever their space is in."""
         return self.excluded | self.entangled.keys()
 
+    def goes_as_one(self, space: str) -> bool:
+        """Say whether all of a space's sessions go to the same place."""
+        if len(self.placements.vaults_of(space)) > 1:
+            return False
+        members, withheld = self.placements.members(space), self.withheld()
+        sessions = self._sessions() if withheld else ()
+        return not any(session in withheld and home in members for session, home, *_ in sessions)
+
     def kept_from(self, url: str) -> set[str]:
         """Return the spaces and sessions of which a model at this address is sent nothing."""
         if _is_this_machine(url):

@@ -25,7 +25,6 @@ from pantheon_desktop.handoff.targets import CONTINUATION
 from pantheon_desktop.ids import derive_id
 from pantheon_desktop.index.catalog import SessionRow
 from pantheon_desktop.locations import Locations
-from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Fact
 from pantheon_desktop.scope import scope_at
 from pantheon_desktop.settings import MIN_BUDGET, Settings
@@ -167,7 +166,7 @@ class HookHandler:
 
     def _pointer(self, row: SessionRow) -> Answer:
         draft = self._draft(row)
-        store(self._archive, row.header, draft, [], Masker(self._settings.mask), _LONG_WAIT)
+        store(self._archive, row.header, draft, [], self._settings, _LONG_WAIT)
         self._remember(_Told(row.compactions + 1))
         return Answer(f"{marker.DELIVERED}\n{draft.text}", "Pantheon carried the work on into this fresh session.")
 

@@ -98,7 +98,7 @@ class HandingOff(Reading):
         draft = draft._replace(packet=replace(draft.packet, preview=preview))
         kept, refused = read_artifacts(artifacts, view.cwd, within or view.cwd, masker, self._archive.fence)
         try:
-            store(self._archive, row.header, draft, kept, masker, WAIT_SECONDS)
+            store(self._archive, row.header, draft, kept, self.settings(), WAIT_SECONDS)
             if self.settings().vaults:
                 Ledger(self.locations).ask_for_a_sync()
             if commit:

@@ -144,12 +144,12 @@ class Keeping:
         from pantheon_desktop.memory.vectors import MODEL_FREE, Maker
 
         def maker() -> Maker:
-            chosen = self.settings().embeddings
-            return (
-                Maker(f"{chosen.url} {chosen.model}", self._host._retrieval.for_questions(chosen))
-                if chosen.enabled
-                else MODEL_FREE
-            )
+            settings = self.settings()
+            chosen = settings.embeddings
+            if not chosen.enabled:
+                return MODEL_FREE
+            name, retrieval = f"{chosen.url} {chosen.model}", self._host._retrieval
+            return Maker(name, retrieval.for_questions(chosen), lambda: retrieval.kept_from_the_model(settings))
 
         return MemoryService(self._archive, self.locations, self.settings, maker, self._host._backing)
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from pantheon_desktop.archive import Archive, Reader
 from pantheon_desktop.capture.artifacts import keep_artifacts
+from pantheon_desktop.capture.outgoing import Outgoing
 from pantheon_desktop.clients import label_of
 from pantheon_desktop.handoff.overview import SpaceMap
 from pantheon_desktop.handoff.remembered import as_items, durable_memories
@@ -16,7 +17,6 @@ from pantheon_desktop.handoff.render import Origin, render
 from pantheon_desktop.handoff.targets import resolve
 from pantheon_desktop.ids import citation
 from pantheon_desktop.index.catalog import SessionRow
-from pantheon_desktop.index.placement import Placements
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.records import Note, Overview, Packet, Session, Turn
 from pantheon_desktop.settings import MIN_BUDGET, Settings
@@ -89,7 +89,9 @@ class Drafter:
         return render(draft.items, draft.origin, self.target, self.profile, budget)[0]
 
 
-def store(archive: Archive, header: Session, draft: Draft, artifacts: list[Turn], masker: Masker, wait: float) -> None:
+def store(
+    archive: Archive, header: Session, draft: Draft, artifacts: list[Turn], settings: Settings, wait: float
+) -> None:
     """Keep the artifacts, the packet and its notes and, if they are new, the space's handoff."""
     with archive.writing(wait=wait) as writer:
         reader = archive.reader_in(writer)
@@ -99,7 +101,7 @@ def store(archive: Archive, header: Session, draft: Draft, artifacts: list[Turn]
             if note.id not in stored:
                 writer.add_note(header, note)
         space = reader.catalog.canonical(header.space)
-        is_in_one_vault = len(Placements(writer.db, archive.machine).vaults_of(space)) == 1  # It quotes all of it.
-        if (writer.add_packet(header, draft.packet) or kept) and is_in_one_vault:
-            text = masker.mask(SpaceMap(reader, space).text())
+        is_new = writer.add_packet(header, draft.packet) or kept
+        if is_new and Outgoing(reader, settings.exclude).goes_as_one(space):  # The overview quotes all of it.
+            text = Masker(settings.mask).mask(SpaceMap(reader, space).text())
             writer.add_overview(Overview(space=header.space, time=datetime.now(UTC).replace(microsecond=0), text=text))

@@ -108,6 +108,7 @@ class Consolidation:
             self._meters.forget_refusals()
         refused = self._meters.refused()
         missing = [name for key, name in drop_stale_vectors(self._archive, store).items() if key not in refused]
+        missing = [memory.id for memory in self._embeddable(missing)]
         is_idle = not self._stores.queue.depth()
         for start in range(0, len(missing), _EMBEDDED_AT_ONCE):
             self._embed(missing[start : start + _EMBEDDED_AT_ONCE])
@@ -204,11 +205,15 @@ class Consolidation:
         self.lacks_vectors = True
 
     def _embed(self, names: list[str]) -> None:
+        self._embed_these([memory for memory in self._embeddable(names) if vector_key(memory) not in self._embedded])
+
+    def _embeddable(self, names: list[str]) -> list[Memory]:
+        """Return those of these memories that are long-term and may be sent to the model, in the same order."""
+        barred = self._maker.barred() if names else set()
         with self._archive.reading() as reader:
             where = f"id IN (SELECT value FROM json_each(?)) AND {LONG_TERM}"
-            found = (held.memory for held in Memories(reader.db).select(where, (as_json(names),)))
-            batch = [memory for memory in found if vector_key(memory) not in self._embedded]
-        self._embed_these(batch)
+            found = {held.memory.id: held.memory for held in Memories(reader.db).select(where, (as_json(names),))}
+        return [found[name] for name in dict.fromkeys(names) if name in found and found[name].space not in barred]
 
     def _embed_these(self, batch: list[Memory]) -> None:
         """A text that the model refuses is found by halving, and set aside."""

@@ -140,6 +140,8 @@ class Search:
     def _nearest(self) -> dict[str, float]:
         try:
             maker = self._maker()
+            if self._scope.spaces and not maker.barred().isdisjoint(self._scope.spaces):
+                raise PantheonError("this project is not sent to the embedding model.")
             if maker.name != (made_by := self._stores.vectors.maker()):
                 if made_by or self._stores.has_a_server_for("vectors"):  # Or it is only new.
                     self.notes.append("Only words were matched: there are no vectors to compare with yet.")

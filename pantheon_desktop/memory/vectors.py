@@ -2,7 +2,7 @@
 
 import functools
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ class Maker(NamedTuple):
     name: str
     """When it changes, every memory is embedded again."""
     provider: Provider
+    barred: Callable[[], set[str]] = set
+    """It gives the spaces of which the provider may be sent nothing. Their memories are matched by words alone."""
 
 
 class HashedFeatures:

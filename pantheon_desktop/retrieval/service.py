@@ -64,6 +64,11 @@ class Retrieval:
                     meaning.embed(reader, store, self._in_this_process(chosen), turns, progress)
             return len(turns)
 
+    def kept_from_the_model(self, settings: Settings) -> set[str]:
+        """Return the spaces and sessions of which the embedding model is sent nothing."""
+        with self._archive.reading() as reader:
+            return Outgoing(reader, settings.exclude).kept_from(settings.embeddings.url)
+
     def close(self) -> None:
         for process in self._processes.values():
             process.close()

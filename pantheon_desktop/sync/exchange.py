@@ -11,14 +11,14 @@ import msgspec
 from pantheon_desktop.archive import Archive, Progress, Reader
 from pantheon_desktop.errors import PantheonError
 from pantheon_desktop.index.loader import Loader
-from pantheon_desktop.index.placement import Placements
-from pantheon_desktop.settings import DEFAULT_VAULT, Connection
+from pantheon_desktop.settings import Connection
 from pantheon_desktop.sync.address import Address
 from pantheon_desktop.sync.bundles import BundleRemote
+from pantheon_desktop.sync.contents import Contents, subject_at
 from pantheon_desktop.sync.git_remote import GitRemote
-from pantheon_desktop.sync.holdings import Holding, owed_to, tombstones_in
+from pantheon_desktop.sync.holdings import Holding
 from pantheon_desktop.sync.inspection import LARGEST_FILE
-from pantheon_desktop.sync.intake import Intake, Taken, withdrawn_by
+from pantheon_desktop.sync.intake import Intake, Taken
 from pantheon_desktop.sync.ledger import Ledger, SyncReport
 from pantheon_desktop.sync.login import Login
 from pantheon_desktop.sync.remote import REFS, OvertakenError, Remote
@@ -31,8 +31,6 @@ from pantheon_desktop.vault.store import (
     WITHDRAWABLE,
     check_format,
     is_sealed,
-    stream_of,
-    subject_of,
 )
 
 _ATTEMPTS = 6
@@ -42,8 +40,19 @@ NOT_PURGED = "Its history still holds what was forgotten or redacted, and each s
 
 
 class Exchange:
-    def __init__(self, archive: Archive, ledger: Ledger, vault: str, connection: Connection, login: Login) -> None:
+    """`withheld` gives the spaces and sessions that the gate lets go to no vault."""
+
+    def __init__(
+        self,
+        archive: Archive,
+        ledger: Ledger,
+        vault: str,
+        connection: Connection,
+        login: Login,
+        withheld: Callable[[Reader], set[str]],
+    ) -> None:
         self._archive = archive
+        self._withheld = withheld
         self._ledger = ledger
         self._vault = vault
         self._address = login.address
@@ -89,7 +98,7 @@ class Exchange:
         """Rewrite the remote's past without what it should not have. It follows a `run`."""
         (offered, _), committed = self._fetch(), self._committed()
         with self._archive.reading() as reader:
-            contents = _Contents(self._archive, reader, self._holding, committed, offered)
+            contents = Contents(reader, self._holding, committed, offered, self._withheld(reader))
             self._remote.purge(contents.is_unwanted)
         self._ledger.holdings.note_carried_out_here(set())  # What was fetched before is still in the local repository.
         self._holding.is_stale = False
@@ -105,12 +114,12 @@ class Exchange:
             log = ("log", "--stdin", "--format=", "--name-only", "--no-renames", "--root", "-m")
             paths.update(self._git.run(*log, stdin="".join(f"{tip}\n" for tip in tips.values())).splitlines())
         with self._archive.reading() as reader:
-            unknown = [path for path in paths if is_sealed(path) and _subject(path) not in self._holding.subjects]
+            unknown = [path for path in paths if is_sealed(path) and subject_at(path) not in self._holding.subjects]
             # Only a file that this machine has or had counts, or a vault could claim any session by naming it.
             self._note_held(path for path in unknown if path in committed or reader.loader.covers(path))
 
     def _note_held(self, paths: Iterable[str]) -> None:
-        self._holding.subjects.update(_subject(path) for path in paths if path.startswith(WITHDRAWABLE))
+        self._holding.subjects.update(subject_at(path) for path in paths if path.startswith(WITHDRAWABLE))
         self._ledger.holdings.save(self._holding)
 
     def _open(self, address: Address, login: Login, connection: Connection) -> Remote:
@@ -143,7 +152,7 @@ class Exchange:
     def _compare(self, offered: Tree, report: SyncReport) -> tuple[Tree, set[str]]:
         committed = self._committed()
         with self._archive.reading() as reader:
-            contents = _Contents(self._archive, reader, self._holding, committed, offered)
+            contents = Contents(reader, self._holding, committed, offered, self._withheld(reader))
             lacking = [path for path, blob in committed.items() if offered.get(path) != blob and contents.has(path)]
             unwanted = set(filter(contents.is_unwanted, offered))
             self._note_what_is_to_do(contents, offered, committed)
@@ -157,7 +166,7 @@ class Exchange:
         fixed = [path for path in FIXED_FILES if path in committed and path not in offered]
         return {path: committed[path] for path in fixed + lacking}, unwanted
 
-    def _note_what_is_to_do(self, contents: "_Contents", offered: Tree, committed: Tree) -> None:
+    def _note_what_is_to_do(self, contents: Contents, offered: Tree, committed: Tree) -> None:
         """Mark the remote as stale if it has a withdrawn file, or is getting a tombstone that is new to it."""
         holding = self._holding
         withdrawn = {path for path in offered if contents.is_withdrawn_here(path)}
@@ -183,51 +192,3 @@ class Exchange:
             f"It has sessions of “{one_line(name, 60)}”, which is not in it here. Move it there to share them."
             for name in sorted(lacking)
         ]
-
-
-class _Contents:
-    """Which of this machine's files belong in a vault."""
-
-    def __init__(self, archive: Archive, reader: Reader, holding: Holding, committed: Tree, offered: Tree) -> None:
-        self._vault = holding.vault
-        self._committed = committed
-        self._placements = Placements(reader.db, archive.machine)
-        self._spaces: dict[str, str] = dict(reader.db.execute("SELECT id, space FROM sessions"))
-        self.is_withdrawn_here: Callable[[str], bool] = Loader(reader.db, archive.vault).covers
-        self._owed: set[str] = set()
-        here = {path: found for path, found in tombstones_in(archive.vault).items() if path in committed}
-        elsewhere = {path: found for path, found in here.items() if not self.has(path)}
-        self._owed = owed_to(holding, elsewhere, offered.keys(), archive.vault)
-        # Other machines would only put back a file whose tombstone they never get.
-        self.tombstones = {path for path in here if path in offered or self.has(path) or self._has_left(path)}
-        self._withdrawn_there = {
-            name for path in self.tombstones for record in here[path] for name in withdrawn_by(record)
-        }
-
-    def has(self, path: str) -> bool:
-        if path.startswith("placements/"):
-            return self._vault == DEFAULT_VAULT
-        space = self._space_of(path)
-        belongs = path in self._owed or (space and self._placements.vault_of(space) == self._vault)
-        return bool(belongs and not self.is_withdrawn_here(path))
-
-    def is_unwanted(self, path: str) -> bool:
-        """Withdrawn; or moved out of the default vault, which is safe to drop only if this machine has it."""
-        if not is_sealed(path) or not path.startswith(WITHDRAWABLE):
-            return False
-        is_withdrawn = not self._withdrawn_there.isdisjoint((path, subject_of(stream_of(path))))
-        return is_withdrawn or (path in self._committed and self._has_left(path))
-
-    def _has_left(self, path: str) -> bool:
-        space = self._space_of(path)
-        if not space or self._vault != DEFAULT_VAULT:
-            return False
-        return space not in self._placements.held and self._placements.vault_of(space) != DEFAULT_VAULT
-
-    def _space_of(self, path: str) -> str | None:
-        subject = _subject(path) if is_sealed(path) else None
-        return self._spaces.get(subject) if subject and path.startswith("sessions/") else subject
-
-
-def _subject(path: str) -> str:
-    return subject_of(stream_of(path))

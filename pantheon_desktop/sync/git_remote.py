@@ -66,8 +66,14 @@ class GitRemote:
 
     def purge(self, is_unwanted: Callable[[str], bool]) -> None:
         self._git.delete_refs(self._git.refs(self._ref.rpartition("/")[0]).keys() - {self._ref})  # Of a former remote.
-        if not self._tip or not self._git.run("log", "-1", "-m", "--no-renames", "--diff-filter=D", self._tip):
-            return
+        if self._tip and self._git.run("log", "-1", "-m", "--no-renames", "--diff-filter=D", self._tip):
+            self._start_anew(is_unwanted)
+        address = self._login.address
+        if not address.host:  # A repository on a disk has no host that would ever clear it out.
+            self._git.drop_unreachable_in(Path(address.path))
+
+    def _start_anew(self, is_unwanted: Callable[[str], bool]) -> None:
+        """Replace the branch's history by the files that it has now."""
         # Git sends a new history in full, so it goes to a side branch in pieces that the remote accepts.
         kept = {path: blob for path, blob in self._files.items() if not is_unwanted(path)}
         commit = ""

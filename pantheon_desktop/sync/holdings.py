@@ -1,7 +1,7 @@
 """What each remote has ever held, and which tombstones have been carried out there. It outlasts a disconnection."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -78,11 +78,17 @@ def subjects_of(path: str, tombstones: list[Tombstone]) -> set[str]:
     return subjects or {subject_of(stream_of(path))}
 
 
-def owed_to(holding: Holding, tombstones: dict[str, list[Tombstone]], offered: Iterable[str], vault: Vault) -> set[str]:
+def owed_to(
+    holding: Holding,
+    tombstones: dict[str, list[Tombstone]],
+    offered: Iterable[str],
+    vault: Vault,
+    is_taken_out: Callable[[str], bool],
+) -> set[str]:
     """Return what a remote is sent of spaces that are not in it: tombstones of what it held, and masked copies.
 
-    A masked copy goes only in the place of a file that is still there, so it shows nothing new. The default vault
-    gets none, as a space that leaves it is taken out of it. Only that vault is told to forget a whole space, since
+    A masked copy goes only in the place of a file that is still there, so it shows nothing new. None goes for a
+    space that is taken out of the remote anyway. Only the default vault is told to forget a whole space, since
     others may have gone on with the space in theirs.
     """
     is_default, there = holding.vault == DEFAULT_VAULT, set(offered)
@@ -91,14 +97,15 @@ def owed_to(holding: Holding, tombstones: dict[str, list[Tombstone]], offered: I
         if holding.subjects.isdisjoint(subjects_of(path, found)):
             continue
         if any(tombstone.replacements for tombstone in found):
-            waiting[path] = found
+            if not is_taken_out(path):
+                waiting[path] = found
         elif is_default or not any(tombstone.spaces for tombstone in found):
             owed.add(path)
 
     def replaces_what_is_there(path: str) -> bool:
         return all(file in there for one in waiting[path] for file in one.files if file.endswith(".jsonl"))
 
-    while not is_default and (ready := list(filter(replaces_what_is_there, waiting))):
+    while ready := list(filter(replaces_what_is_there, waiting)):
         for path in ready:
             copies = {file for tombstone in waiting.pop(path) for file in tombstone.replacements}
             there |= copies  # A later redaction may have replaced these in turn.

@@ -115,6 +115,12 @@ class Git:
     def delete_refs(self, names: Iterable[str]) -> None:
         self.run("update-ref", "--stdin", stdin="".join(f"delete {name}\n" for name in names))
 
+    def drop_unreachable_in(self, bare: Path) -> None:
+        """Delete the objects that no branch needs from another repository, which has no working tree."""
+        variables = _OFFLINE | {"GIT_DIR": str(bare)}
+        self._run(["reflog", "expire", "--expire-unreachable=now", "--all"], b"", variables)
+        self._run(["gc", "--quiet", "--prune=now"], b"", variables)
+
     def tree(self, commit: str) -> Tree:
         entries = (entry.partition("\t") for entry in self.run("ls-tree", "-r", "-z", commit).split("\0") if entry)
         return {path: about.split()[2] for about, _, path in entries if about.startswith(_REGULAR_MODES)}

@@ -199,8 +199,6 @@ def test_the_same_command_cleans_history_and_remotes(pair, third, remote, way):
     assert "It is gone from this machine, default, history included." in said
     assert SECRET.encode() not in objects_of(laptop.vault)
     tower.sync()  # It still has the old history, and must not bring it back.
-    if (remote / "HEAD").exists():
-        git(remote, "gc", "--prune=now")  # As its host does, in time.
     assert SECRET.encode() not in everything_in(remote) + objects_of(laptop.vault) + objects_of(tower.vault)
     third.connect(remote).sync()
     assert laptop.turns() == tower.turns() == third.turns()

@@ -23,8 +23,6 @@ def holds_it(machine):
 
 
 def remote_holds_it(remote):
-    if (remote / "HEAD").exists():
-        git(remote, "gc", "--prune=now")  # As its host does, in time.
     return SECRET.encode() in everything_in(remote)
 
 

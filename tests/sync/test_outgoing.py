@@ -1,7 +1,7 @@
 """What is held back from a vault and from a model, although it is archived."""
 
 import pytest
-from machines import everything_in
+from machines import everything_in, settle
 from support import repository, talk
 
 from pantheon_desktop import PantheonError
@@ -60,6 +60,7 @@ def test_a_session_with_a_local_projects_words_waits_for_the_user(laptop, bare, 
         session.cwd = str(acme / "src")
     session.prompt("Now the price")
     say(laptop, shop, "Fix the cart")
+    laptop.handoff(session.id)  # It would store an overview of the whole space.
     on_the_remote = sent(laptop, bare)
     assert ("merger" in on_the_remote, "price" in on_the_remote, "cart" in on_the_remote) == (False, False, True)
     assert "Sync holds back 1 session" in titles_of_problems(laptop)
@@ -79,6 +80,39 @@ def test_a_move_reaches_the_other_machine(laptop, tower, bare):
     assert [(session.space, session.title) for session in tower.sessions()] == [("clinic", "Plan the clinic")]
 
 
+def test_turns_that_arrive_late_follow_a_move_when_the_old_space_is_forgotten(laptop, tower, bare):
+    first = laptop.connect(bare).work("Plan the clinic")
+    laptop.sync()
+    tower.connect(bare).sync()
+    tower.move_session(first.id, "clinic")
+    tower.forget(space="shop")
+    first.prompt("And its car park")
+    laptop.scan()
+    settle(laptop, tower)
+    assert laptop.prompts() == tower.prompts() == ["And its car park", "Plan the clinic"]
+
+
+def test_a_session_that_is_moved_and_kept_local_leaves_no_overview_behind(laptop, bare):
+    clinic = laptop.work("Plan the clinic")
+    laptop.work("Plan the shop")
+    laptop.handoff(clinic.id)
+    laptop.move_session(clinic.id, "clinic")
+    laptop.app.vaults.move("clinic", "local")
+    assert "Plan the clinic" not in sent(laptop.connect(bare), bare)
+
+
+def test_a_redaction_reaches_what_was_sent_before_the_project_was_excluded(laptop, tower, bare, acme):
+    laptop.sync()
+    tower.connect(bare).sync()
+    say(laptop, acme, "Audit the merger again, in private")
+    laptop.save_settings("capture", {"exclude": ["acme"]})
+    laptop.redact("the merger")
+    on_the_remote = sent(laptop, bare)
+    tower.sync()
+    assert ("merger" in on_the_remote, "in private" in on_the_remote) == (False, False)
+    assert tower.prompts() == ["Audit [masked:custom]"]
+
+
 def test_a_local_project_is_sent_to_no_model_elsewhere(laptop, acme):
     elsewhere = "https://models.invalid/v1"
     laptop.app.vaults.move("acme", "local")
@@ -88,3 +122,8 @@ def test_a_local_project_is_sent_to_no_model_elsewhere(laptop, acme):
         laptop.app.models.consult("What about the merger?", folder=str(acme))
     assert "kept on this machine" in laptop.handoff(refine=True).warning
     assert laptop.embed() == 0
+    laptop.app.memory.add("The merger closes in May.", "acme", durable=True)
+    assert laptop.app.memory.consolidate().embedded == 0
+    assert [found.text for found in laptop.app.memory.search("merger", "acme").memories] == [
+        "The merger closes in May."
+    ]

@@ -4,6 +4,7 @@ import random
 import shutil
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 import zstandard
@@ -47,9 +48,11 @@ class World:
 
     def run(self):
         actions = [self.capture] * 4 + [self.sync] * 3 + [self.fork, self.subagent, self.hand_off, self.forget] * 2
-        actions += [self.exclude, self.keep_local, self.delete_checkout, self.reindex, self.redact]
+        actions += [self.exclude, self.keep_local, self.delete_checkout, self.reindex, self.redact, self.split_off]
         for _ in range(STEPS):
-            self.random.choice(actions)(self.random.choice(self.machines), self.random.choice(PROJECTS))
+            action, machine, project = map(self.random.choice, (actions, self.machines, PROJECTS))
+            print(action.__name__, machine.home.parent.name, project)  # It is shown if the test fails.
+            action(machine, project)
         for machine in self.machines * 2:
             machine.scan()
             machine.sync()
@@ -64,7 +67,9 @@ class World:
     def archived(self, machine):
         here = {session.native_id for session in machine.sessions()}
         found = [one for one in self.planted if one.transcript.id in here]
-        return self.random.choice(found) if found else None
+        chosen = self.random.choice(found) if found else None
+        print("  chose", chosen and chosen.marker)
+        return chosen
 
     def plant(self, machine, project, source=None):
         marker, secret = self.marker(), self.marker()
@@ -78,6 +83,7 @@ class World:
         transcript.reply("Done.")
         restrictions = project in self.excluded[machine], project in self.local[machine]
         self.planted.append(Planted(machine, project, transcript, marker, *restrictions, source, secret))
+        print("  planted", marker, secret, "from", source and source.marker)
         machine.scan()
 
     def capture(self, machine, project):
@@ -105,6 +111,10 @@ class World:
         if space := machine.space_at(machine.home / project):
             machine.app.vaults.move(space, "local")
             self.local[machine].add(project)
+
+    def split_off(self, machine, _):
+        if (one := self.archived(machine)) and not self.is_restricted(one.project):
+            machine.move_session(one.transcript.id, f"part of {one.project} {self.random.getrandbits(16)}")
 
     def delete_checkout(self, machine, project):
         if any(one.machine is machine and one.project == project for one in self.planted):
@@ -140,10 +150,19 @@ class World:
         return any(project in self.excluded[machine] | self.local[machine] for machine in self.machines)
 
 
-def bytes_on(machine):
-    copies = (file.open("rb") for file in machine.state.rglob("*.zst"))
-    unpacked = b"".join(zstandard.open(copy).read() for copy in copies)
-    return (machine.files() + unpacked + objects_of(machine.vault)).decode(errors="replace")
+def contents_of(machine):
+    """Return every file of a machine's state folder, unpacked, and all objects of its repository, by name."""
+    contents = {f"{machine.state}: git": objects_of(machine.vault)}
+    for file in filter(Path.is_file, machine.state.rglob("*")):
+        contents[str(file)] = file.read_bytes()
+        if file.suffix == ".zst":
+            with zstandard.open(file) as copy:
+                contents[str(file)] = copy.read()
+    return contents
+
+
+def places_with(marker, contents):
+    return [name for name, content in contents.items() if marker.encode() in content]
 
 
 def shares_turns_with_the_forgotten(one, planted):
@@ -157,19 +176,21 @@ def shares_turns_with_the_forgotten(one, planted):
 def test_no_marker_is_where_it_must_not_be_and_none_is_lost(pair, remote, seed):
     world = World(pair, remote, f"{remote.suffix}{seed}")
     world.run()
-    on_the_remote = everything_in(remote).decode(errors="replace")
-    on = {machine: bytes_on(machine) for machine in pair}
-    everywhere = on_the_remote + "".join(on.values())
+    on_the_remote = {"the remote": everything_in(remote)}
+    on = {machine: contents_of(machine) for machine in pair}
+    everywhere = on_the_remote | on[pair[0]] | on[pair[1]]
     assert world.planted
     for one in world.planted:
         [other] = set(pair) - {one.machine}
         markers = [one.marker, *one.with_it]
         assert all(one.marker not in reply for project, reply in world.replies if project != one.project)
         if one.began_excluded or one.is_forgotten:
-            assert not [marker for marker in markers if marker in everywhere]
+            assert [place for marker in markers for place in places_with(marker, everywhere)] == []
             continue
-        assert not (one.is_redacted and one.secret in everywhere)
-        assert not (one.began_local and one.marker in on_the_remote + on[other])
+        if one.is_redacted:
+            assert places_with(one.secret, everywhere) == []
+        if one.began_local:
+            assert places_with(one.marker, on_the_remote | on[other]) == []
         if not shares_turns_with_the_forgotten(one, world.planted):
             for machine in [one.machine] if world.is_restricted(one.project) else pair:
                 assert all(machine.search(marker).hits for marker in markers)
