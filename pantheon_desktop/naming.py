@@ -32,8 +32,15 @@ def listed(reader: Reader, machine: str) -> list[SpaceView]:
             vault=min(placements.vaults_of(ids[name]) - {LOCAL}, default=LOCAL),
             held=placements.doubt_about(ids[name]),
         )
-        for name in sorted(folders, key=str.lower)
+        for name in sorted(folders.keys() - _deserted(reader), key=str.lower)
     ]
+
+
+def _deserted(reader: Reader) -> set[str]:
+    """Return the names of the starters whose clones have all become projects of their own, and left nothing behind."""
+    in_use = "SELECT space FROM sessions UNION SELECT space FROM memories UNION SELECT space FROM skills"
+    left = "SELECT name FROM spaces WHERE id IN (SELECT left FROM places)"
+    return {name for (name,) in reader.db.execute(f"{left} EXCEPT SELECT name FROM spaces WHERE id IN ({in_use})")}
 
 
 def renaming(reader: Reader, space: str, name: str) -> list[Naming]:

@@ -16,6 +16,7 @@ from pantheon_desktop.index.memories import Memories
 from pantheon_desktop.index.turns import TurnStore
 from pantheon_desktop.index.withdrawn import TURN
 from pantheon_desktop.records import Memory, MemoryNote, Overview, Record, Session, Skill, Tombstone, Turn
+from pantheon_desktop.vault import salts
 from pantheon_desktop.vault.store import (
     OF_A_SPACE,
     DamagedFileError,
@@ -85,12 +86,20 @@ class Withdrawal:
         if damaged := next(filter(self._vault.is_beyond_repair, changed), None):  # A new name would vouch for it.
             raise DamagedFileError(damaged)
         paths = self.files_of(stream)
-        new = [self._vault.write_chunk(stream, chunk) for lines in changed.values() for chunk in chunks(stream, lines)]
+        salted = (self._with_the_next_salt(path, lines) for path, lines in changed.items())
+        new = [self._vault.write_chunk(stream, chunk) for lines in salted for chunk in chunks(stream, lines)]
         needed = self._parts_in([*new, *(path for path in paths if path not in changed)])
         old = [path for path in changed if path not in new] + sorted(self._parts_in(changed) - needed)
         if sealed := [path for path in old if not is_journal(path)]:
             self.bury(space, files=tuple(sealed), replacements=tuple(new))
         self._delete(filter(is_journal, old))
+
+    def _with_the_next_salt(self, path: str, lines: list[bytes]) -> list[bytes]:
+        """Return the lines that replace a file, with a salt from which the file's own cannot be worked out."""
+        if not stream_of(path).startswith("sessions/"):
+            return lines
+        _, old_header = next(self._vault.lines(path))
+        return [salts.following(old_header, lines[0]), *lines[1:]]
 
     def drop_overviews(self, space: str, session: str) -> None:
         """Withdraw a space's overviews that name a session. They have its title, and cite nothing for it."""
@@ -174,7 +183,9 @@ class Withdrawal:
         """Return the turns of a forgotten session that the machine which forgot it did not have."""
         turns = [record for path in paths for record in self._records(path) if isinstance(record, Turn)]
         named = {turn.id: turn.seq for turn in turns if self._loader.is_withdrawn(TURN + turn.id)}
-        first = min(named.values(), default=0)  # Any before that were left on purpose, to the session's source.
+        if not named:  # Whoever forgot it left its turns to the other sessions that have them.
+            return set()
+        first = min(named.values())  # Any before that were left on purpose, to the session's source.
         later = {turn.id for turn in turns if turn.seq >= first} - named.keys()
         return later and later & own_turns(self._writer.db, header, turns, set())
 

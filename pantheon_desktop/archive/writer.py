@@ -15,6 +15,7 @@ from pantheon_desktop.index.groundwork import NO_GROUNDWORK, Groundwork
 from pantheon_desktop.index.loader import Loader
 from pantheon_desktop.index.sessions import Placed
 from pantheon_desktop.records import Fact, Knowledge, Naming, Note, Overview, Packet, Placement, Session, Space, Turn
+from pantheon_desktop.vault import salts
 from pantheon_desktop.vault.store import (
     CHUNK_BYTES,
     INLINE_CHARACTERS,
@@ -180,7 +181,7 @@ class Writer:
                 self._seal([journal])
                 journal = ""
             if not journal:
-                journal, waiting = self._vault.new_journal(header.id), [records.encode(header)]
+                journal, waiting = self._vault.new_journal(header.id), [salts.fresh(records.encode(header))]
                 file, size = self.loader.add_file(journal, 0), len(waiting[0])
                 self.db.execute("UPDATE files SET checksum = 0 WHERE row = ?", (file,))
             yield Placed(record, line, file, size)

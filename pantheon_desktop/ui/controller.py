@@ -120,6 +120,15 @@ class Controller(QObject):
 
         self._worker.submit(self._attempt, "Could not rename the session", work)
 
+    def move_session(self, session_id: str, space: str) -> None:
+        def work() -> None:
+            moved = self._app.move_session(session_id, space)
+            self._refresh(self.snapshot.status)
+            self._watcher.commit_soon()
+            self.noticed.emit(Notice("Moved", f"Moved {counted(len(moved), 'session')}.", good=True, of_window=True))
+
+        self._worker.submit(self._attempt, "Could not move the session", work)
+
     def detach(self, session_id: str, *, undo: bool) -> None:
         def work() -> None:
             self._app.detach(session_id, undo=undo)

@@ -39,7 +39,7 @@ def test_a_fact_is_not_archived_again_under_other_rules(app, claude, monkeypatch
         configure("[capture]\nmask = ['ACME-1']")
         app.scan()
     before = sorted(fact["id"] for fact in records_of(app, "fact"))
-    configure("")
+    configure("[capture]")
     app.reindex()
     app.scan()
     assert sorted(fact["id"] for fact in records_of(app, "fact")) == before
@@ -80,3 +80,14 @@ def test_an_edit_of_a_turn_with_a_secret_is_a_new_turn(app, pi):
     app.scan()
     turns = app.show(pi.id).turns[1:]
     assert sorted((turn.text.split()[-1], turn.abandoned) for turn in turns) == [("nowhere.", False), ("there.", True)]
+
+
+def test_the_name_of_a_redacted_file_cannot_be_worked_out_from_its_replacement(app, claude, vault):
+    claude.prompt("The door code is zebra1, and the safe's is tiger2")
+    app.scan()
+    for secret in ("zebra1", "tiger2"):
+        [old] = vault.glob("sessions/*/*/*.jsonl")
+        salt = json.loads(old.read_text().splitlines()[0])["salt"]
+        app.redact(secret)
+        assert old.name in "".join(file.read_text() for file in vault.glob("tombstones/*/*"))
+        assert salt not in "".join(file.read_text() for file in vault.glob("*/**/*.jsonl"))

@@ -40,6 +40,7 @@ TWO_PROJECTS = {"clinic": ["Launch clinic", "Set up clinic"], "shop": ["Launch s
 def test_two_clones_of_one_starter_are_two_projects(app, home):
     start_two_projects(app, home)
     assert titles_by_space(app) == TWO_PROJECTS
+    assert [space.name for space in app.spaces()] == ["clinic", "shop"]
     citations = [turn.citation for session in app.sessions("clinic") for turn in app.show(session.id).turns]
     app.forget(space="shop")
     app.reindex()
@@ -54,9 +55,7 @@ def test_a_clone_that_leaves_its_starter_stays_local(app, home):
     app.vaults.move("clinic", "local")
     git(folder, "remote", "set-url", "origin", "git@example.com:me/clinic.git")
     work(app, home, folder, "Launch clinic")
-    assert [(space.name, space.vault, space.held) for space in app.spaces() if space.sessions] == [
-        ("clinic", "local", None)
-    ]
+    assert [(space.name, space.vault, space.held) for space in app.spaces()] == [("clinic", "local", None)]
 
 
 def test_projects_that_an_earlier_release_joined_are_reported_and_can_be_split(app, home, monkeypatch):

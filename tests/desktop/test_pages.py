@@ -62,7 +62,7 @@ def test_spaces_are_renamed_merged_and_split(user, app):
     user.click("Merge into…")
     user.answer()
     user.until(lambda: sizes() == {"handbook": 5, "storefront": 4, "trail-map": 3})
-    user.click("Undo merges")
+    user.click("Split")
     user.until(lambda: shown().startswith("accounts") and sizes()["handbook"] == 2)
     user.press("Escape")
     user.row("Timeline", "Retry failed webhooks, accounts")

@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+from PySide6.QtGui import QAction
 from support import git, uses_the_registry
 from test_pages import go_to
 
@@ -94,8 +95,19 @@ def test_a_space_is_kept_local_or_forgotten(user, app, deed):
         user.until(lambda: app.spaces()[0].vault == "local")
     else:
         user.click("Forget…")
+        [folder] = app.spaces()[0].folders
         user.click("Forget")
         user.until(lambda: app.spaces()[0].name == "handbook")
+        user.click("Archive a forgotten project again…")
+        user.answer(folder)
+        user.until(lambda: (app.spaces()[0].name, app.spaces()[0].sessions) == ("billing", 0))
+
+
+def test_a_session_is_moved_to_a_new_space(user, app):
+    [move] = [action for action in user.window.findChildren(QAction) if action.text() == "Move to Another S&pace…"]
+    move.trigger()
+    user.answer("payments")
+    user.row("Timeline", "Retry failed webhooks, payments")
 
 
 @uses_the_registry

@@ -64,6 +64,8 @@ def test_settings_and_placements_hold(app, home):
     PiTranscript(home, "/work/diary", "later").prompt("More of my diary")
     ClaudeTranscript(home, "/work/shop", "later").prompt("Close ticket ACME-654321")
     app.scan()
+    assert [space.name for space in app.spaces() if space.held] == ["shop"]  # Its folder is not on this machine.
+    app.vaults.move("shop", "default")
     assert {space.name: space.vault for space in app.spaces()} == {"journal": "local", "shop": "default"}
     assert [report.problem for report in app.vaults.sync()] == [None]
     sent = git(home / "remote.git", "log", "--all", "--patch")

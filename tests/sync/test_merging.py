@@ -190,9 +190,10 @@ def test_machines_sync_through_merges_which_leave_out_the_forgotten(laptop, towe
     laptop.sync()
     laptop.work("One"), laptop.sync()
     laptop.forget(secret.id)
+    laptop.work("Two"), laptop.sync()
     settle(laptop, tower)
     assert len(bundles_in(folder)) == 1
     assert b"ZEBRA" not in everything_in(folder)
     third.connect(folder).sync()
-    assert third.prompts() == ["One"]
+    assert third.prompts() == ["One", "Two"]
     git(third.vault, "fsck")

@@ -15,7 +15,7 @@ from pantheon_desktop.masking import masker
 from pantheon_desktop.settings import SettingsFile
 
 VALUE = "kq7Vx2mPz9w"
-RULES_BY_REVISION = {1: "905de2f2d8d6"}
+RULES_BY_REVISION = {1: "824056a34f88"}
 
 
 def set_patterns(machine, *patterns):
@@ -32,7 +32,7 @@ def poorer_rules(monkeypatch):
 
 
 def test_the_revision_is_raised_when_the_rules_change():
-    sources = sorted(path for path in Path(masking.__file__).parent.glob("*.py") if path.name != "masker.py")
+    sources = sorted(path for path in Path(masking.__file__).parent.rglob("*.py") if path.name != "masker.py")
     words = " ".join(word for path in sources for word in path.read_text(encoding="utf-8").split())
     digest = hashlib.sha256(words.encode()).hexdigest()[:12]
     assert RULES_BY_REVISION.get(masker.RULES_REVISION) == digest, "Raise RULES_REVISION, and add a row for it here."

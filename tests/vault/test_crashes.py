@@ -9,7 +9,7 @@ import apsw
 import pytest
 from support import PANTHEON, append, git, run, texts
 
-from pantheon_desktop import Pantheon
+from pantheon_desktop import Pantheon, PantheonError
 from pantheon_desktop.archive import BusyError
 from pantheon_desktop.demo.transcripts import ClaudeTranscript
 
@@ -34,8 +34,8 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(app, claude, tmp_path, mon
             try:
                 attempt.scan()
                 break
-            except OSError:
-                pass
+            except (OSError, PantheonError) as error:
+                assert "No space left" in str(error)
         attempt.scan()
         assert (attempt.show(claude.id), attempt.verify().faults) == (expected, [])
     assert failing > 10

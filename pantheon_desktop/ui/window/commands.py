@@ -61,6 +61,7 @@ class Commands:
         whole = _add(menu, "Open the &Whole Turn", "Ctrl+Return", reader.view_whole)
         menu.addSeparator()
         rename = _add(menu, "Rena&me…", "Ctrl+R", self._ask_for_a_title)
+        move = _add(menu, "Move to Another S&pace…", "", self._ask_for_a_space)
         self.detach = _add(menu, "&Detach from Its Lineage", "", self._switch_lineage)
         for holder in (menu, context_menu):
             holder.aboutToShow.connect(self._describe_lineage)
@@ -100,7 +101,7 @@ class Commands:
             context_menu.addActions(group)
             context_menu.addSeparator()
         self._of_a_session = [export, hand_off, from_here, self.monitoring, copy, copy_citation, whole, find, *steps]
-        self._of_a_session += [self.continue_in.menuAction(), rename, restore, forget]
+        self._of_a_session += [self.continue_in.menuAction(), rename, move, restore, forget]
 
     def enable(self, *, has_session: bool) -> None:
         for action in self._of_a_session:
@@ -124,6 +125,13 @@ class Commands:
             question = "The session's title. Leave it empty to go back to the one that it had:"
             rename = partial(self._controller.rename, session.id)
             parts.ask(self._window, "Rename the session", question, "Rename", rename, session.title)
+
+    def _ask_for_a_space(self) -> None:
+        if outline := self._window.workspace.reader.outline:
+            session = outline.session
+            question = "The space that it belongs to, with its subagents and forks. A new name makes a new space:"
+            move = partial(self._controller.move_session, session.id)
+            parts.ask(self._window, "Move the session", question, "Move", move, session.space)
 
     def _describe_lineage(self) -> None:
         """Offer to detach a session that continues another, and to undo that for one that is detached."""

@@ -1,4 +1,4 @@
-"""Renames, merges, moves and forgets spaces."""
+"""Renames, merges, splits, moves and forgets spaces."""
 
 from collections.abc import Callable
 from functools import partial
@@ -38,19 +38,22 @@ class SpacesPage(QFrame):
         self.list.activated.connect(self._rename)
         self.rename = parts.button("Rename…", self._rename)
         self.merge = parts.button("Merge into…", self._merge)
-        self.split = parts.button("Undo merges", self._split)
+        self.split = parts.button("Split", self._split)
         self.move_to = parts.button("Move to a vault…", self._move)
         self.forget = parts.button("Forget…", self._forget)
+        self.allow = parts.button("Archive a forgotten project again…", self._allow)
         self.mistake = mistake_label()
         for lane in (self._lane, self._changes):
             lane.failed.connect(self._show_mistake)
         about = (
-            "A space is one project, across clients, worktrees and machines. Merging moves no file, and can be undone."
+            "A space is one project, across clients, worktrees and machines. "
+            "Splitting undoes merges, and takes out the projects that were joined to it by mistake."
         )
         frame = parts.column(self.list, margins=(4, 4, 4, 4), name="card")
         page = parts.column(
             *(parts.label("Spaces", scale=1.5, bold=True), parts.label(about, tone="muted"), frame),
-            *(parts.row(self.rename, self.merge, self.split, 1), parts.row(self.move_to, self.forget, 1), self.mistake),
+            *(parts.row(self.rename, self.merge, self.split, 1), parts.row(self.move_to, self.forget, self.allow, 1)),
+            self.mistake,
             margins=(28, 24, 28, 24),
             gap=12,
         )
@@ -80,10 +83,9 @@ class SpacesPage(QFrame):
 
     def _enable_buttons(self) -> None:
         space = self._space
-        for button in (self.rename, self.move_to, self.forget):
+        for button in (self.rename, self.split, self.move_to, self.forget):
             button.setEnabled(bool(space))
         self.merge.setEnabled(bool(space) and len(self._spaces) > 1)
-        self.split.setEnabled(bool(space and space.merged))
 
     def _rename(self) -> None:
         if space := self._space:
@@ -132,6 +134,12 @@ class SpacesPage(QFrame):
         if space := self._space:
             self.mistake.hide()
             self._changes.order(partial(self._app.plan_to_forget, space=space.name), partial(ask, space))
+
+    def _allow(self) -> None:
+        question = "The project's folder. Sessions that begin there from now on are archived:"
+        parts.ask(
+            self, "Archive a forgotten project again", question, "Archive", partial(self._change, self._app.allow)
+        )
 
     def _change(self, change: Callable[..., object], *names: str) -> None:
         def done(_: object) -> None:
