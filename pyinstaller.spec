@@ -15,7 +15,7 @@ sys.path[:0] = [str(ROOT), str(ROOT / "installers")]
 import icons
 import trimming
 
-from pantheon_desktop.launcher import CONSOLE_PROGRAM, TRAY_PROGRAM
+from pantheon_desktop.core.executable import CONSOLE_PROGRAM, TRAY_PROGRAM
 
 VERSION = importlib.metadata.version("pantheon-desktop")
 ICONS = icons.render(ROOT / "build" / "icons")

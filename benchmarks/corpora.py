@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pantheon_desktop.demo.transcripts import ClaudeTranscript
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from pantheon_desktop.clients import CLIENTS
+from pantheon_desktop.clients.registry import CLIENTS
 
 
 def plain(text: str) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 from harness import throw_away_home
 
 from pantheon_desktop import Pantheon
-from pantheon_desktop.language.prompts import read_prompt
+from pantheon_desktop.analysis.language.prompts import read_prompt
 
 Labels = dict[str, Any]
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from harness import throw_away_home
 
 from pantheon_desktop import Pantheon
-from pantheon_desktop.demo.transcripts import ClaudeTranscript
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
 from pantheon_desktop.server.address import running
 
 RUNS, PROMPTS, LIMIT_MS = 30, 60, 200

@@ -19,9 +19,10 @@ from pathlib import Path
 
 from harness import throw_away_home
 
-from pantheon_desktop import Pantheon, PantheonError, records
-from pantheon_desktop.ids import USER_SPACE, derive_id
-from pantheon_desktop.records import Memory, Tier
+from pantheon_desktop import Pantheon, PantheonError
+from pantheon_desktop.core import records
+from pantheon_desktop.core.ids import USER_SPACE, derive_id
+from pantheon_desktop.core.records import Memory, Tier
 
 MEMORIES, QUERIES_A_TIER, WRITES, LIMIT_MS = 100_000, 200, 200, 50
 SHARES: dict[Tier, int] = {"short": 2, "mid": 50, "long": 948}

@@ -12,7 +12,7 @@ from corpora import Probe
 from harness import plain, throw_away_home
 
 from pantheon_desktop import Pantheon
-from pantheon_desktop.settings import SettingsFile, Stages
+from pantheon_desktop.core.settings import SettingsFile, Stages
 
 
 def measure(app: Pantheon, probes: list[Probe]) -> str:

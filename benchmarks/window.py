@@ -16,11 +16,11 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QAbstractSlider, QApplication
 
 from pantheon_desktop import Pantheon
-from pantheon_desktop.archive import Archive
-from pantheon_desktop.demo.transcripts import ClaudeTranscript
-from pantheon_desktop.ids import derive_id
-from pantheon_desktop.locations import Locations
-from pantheon_desktop.records import Fact, Session, Space, Turn
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
+from pantheon_desktop.core.ids import derive_id
+from pantheon_desktop.core.locations import Locations
+from pantheon_desktop.core.records import Fact, Session, Space, Turn
+from pantheon_desktop.storage.archive import Archive
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.tray import Tray
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtSvg import QSvgRenderer
 
-from pantheon_desktop.locations import resource
+from pantheon_desktop.core.locations import resource
 
 _SIZE = 1024
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication, QWidget
 
 from pantheon_desktop import Pantheon
-from pantheon_desktop.clients import CLIENTS
-from pantheon_desktop.demo.stories import write_samples
+from pantheon_desktop.app.demo.stories import write_samples
+from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.menu import Menu
 from pantheon_desktop.ui.window.main import Window

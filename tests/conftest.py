@@ -4,13 +4,13 @@ import threading
 
 import pytest
 from hypothesis import HealthCheck, settings
-from mock_model import MockModel
 from support import HAS_QT
+from support.mock_model import MockModel
 
 from pantheon_desktop import Pantheon
-from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
 
-pytest_plugins = ["screens", "services", *["pytestqt.plugin"] * HAS_QT]
+pytest_plugins = ["support.screens", "support.services", "support.remotes", *["pytestqt.plugin"] * HAS_QT]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pantheon_desktop.archive import Fence, Reader, Writer
-from pantheon_desktop.capture import cleaning
-from pantheon_desktop.capture.ignored import is_ignored
-from pantheon_desktop.capture.projects import checkout_of, project_at
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.ids import derive_id
-from pantheon_desktop.index.database import ARTIFACT
+from pantheon_desktop.capture import sanitize
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.ids import derive_id
+from pantheon_desktop.core.records import Session, Turn
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.records import Session, Turn
+from pantheon_desktop.projects.detection import checkout_of, project_at
+from pantheon_desktop.projects.gitignore import is_ignored
+from pantheon_desktop.storage.archive import Fence, Reader, Writer
+from pantheon_desktop.storage.index.database import ARTIFACT
 
 MAX_FILES = 20
 MAX_BYTES = 256 * 2**10
@@ -81,7 +81,7 @@ def _read(name: str, cwd: str, within: str, masker: Masker, fence: Fence | None)
         text=f"{relative}\n{text}",
         time=datetime.now(UTC).replace(microsecond=0),
     )
-    cleaning.mask(turn, masker)
+    sanitize.mask(turn, masker)
     return turn
 
 

@@ -4,11 +4,11 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pantheon_desktop.archive import Reader
-from pantheon_desktop.clients import CLIENTS
 from pantheon_desktop.clients.protocol import CallerClue
-from pantheon_desktop.ids import derive_id
-from pantheon_desktop.index.turns import IN_SPACE
+from pantheon_desktop.clients.registry import CLIENTS
+from pantheon_desktop.core.ids import derive_id
+from pantheon_desktop.storage.archive import Reader
+from pantheon_desktop.storage.index.turns import IN_SPACE
 
 RECENT_SECONDS = 900
 _LAST_TURNS = 30  # Parallel calls and their results can follow the one in question.

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from pantheon_desktop.clients.protocol import Client
-from pantheon_desktop.ids import derive_id
+from pantheon_desktop.core.ids import derive_id
 
 _MAX_DEPTH = 7  # Deeper than any client nests. It bounds the walk if a link leads into some large tree.
 WRITE_AHEAD_LOG = "-wal"

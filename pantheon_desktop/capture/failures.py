@@ -5,8 +5,8 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.locations import Locations
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.locations import Locations
 
 _PREFIX = "failed-"
 

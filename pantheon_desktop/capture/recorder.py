@@ -10,19 +10,19 @@ import apsw
 import msgspec
 from msgspec.structs import replace
 
-from pantheon_desktop.archive import Reader
-from pantheon_desktop.archive.redaction import was_redacted_by_hand
-from pantheon_desktop.capture import cleaning
-from pantheon_desktop.capture.closed_ids import closed_id, is_guessable
+from pantheon_desktop.capture import sanitize
 from pantheon_desktop.capture.cursors import Links, Position
+from pantheon_desktop.capture.masked_ids import closed_id, is_guessable
 from pantheon_desktop.clients.protocol import START, Entry
-from pantheon_desktop.ids import derive_id
-from pantheon_desktop.index.database import Flag
-from pantheon_desktop.index.turns import Pointer, TurnStore
+from pantheon_desktop.core.ids import derive_id
+from pantheon_desktop.core.records import DetailType, Fact, Session, Turn
+from pantheon_desktop.core.text import ELLIPSIS, clip
 from pantheon_desktop.masking import KnownValues, Masker, could_be
-from pantheon_desktop.records import DetailType, Fact, Session, Turn
-from pantheon_desktop.text import ELLIPSIS, clip
-from pantheon_desktop.vault.store import session_stream
+from pantheon_desktop.storage.archive import Reader
+from pantheon_desktop.storage.archive.record_masking import was_redacted_by_hand
+from pantheon_desktop.storage.index.database import Flag
+from pantheon_desktop.storage.index.turns import Pointer, TurnStore
+from pantheon_desktop.storage.vault.store import session_stream
 
 _canonical = msgspec.json.Encoder(order="sorted")
 _BUILT_IN = Masker()
@@ -104,11 +104,11 @@ class Recorder:
             return
         turns = [one for one in self.records if isinstance(one, Turn)]
         facts = [one for one in self.records if isinstance(one, Fact) and isinstance(one.value, str)]
-        texts = [*(text for turn in turns for text in cleaning.texts_of(turn)), *(str(fact.value) for fact in facts)]
+        texts = [*(text for turn in turns for text in sanitize.texts_of(turn)), *(str(fact.value) for fact in facts)]
         if not (mask := values.masker_for("\n".join(texts))):
             return
         for turn in turns:
-            cleaning.mask_more(turn, mask)
+            sanitize.mask_more(turn, mask)
         for fact in facts:
             if (masked := mask(str(fact.value))) != fact.value:  # Its id and its digest would give the secret away.
                 fact.id, fact.value = derive_id("fact", fact.name, masked, str(fact.seq)), masked
@@ -160,7 +160,7 @@ class Recorder:
         turns = []
         may_be_closed = entry.content is not None and is_guessable(entry, content, self.header)
         has_a_secret = functools.cache(lambda: _has_a_secret(entry))
-        for label, turn in cleaning.pieces(entry, self._at.own_calls):
+        for label, turn in sanitize.pieces(entry, self._at.own_calls):
             turn.id, turn.time = derive_id("turn", entry.key, label, digest), entry.time
             turn.call = turn.call and derive_id("call", turn.call)
             known = self._known(turn.id)
@@ -180,7 +180,7 @@ class Recorder:
                 break
             unwritten = (one for one in self.records if isinstance(one, Turn) and one.id == turn_id)
             stored = next(unwritten, None) or self._turns.whole(self._pointer(turn_id))
-            if stored.cut or turn.cut or could_be(stored.text, cleaning.plain(turn.text)):
+            if stored.cut or turn.cut or could_be(stored.text, sanitize.plain(turn.text)):
                 break
         return turn_id, known
 
@@ -211,7 +211,7 @@ class Recorder:
         elif known.seq <= at.passed or turn.id in self.added:
             return True
         else:
-            cleaning.mask(replace(turn), self._masker)  # The masker notes its secrets, which later turns may repeat.
+            sanitize.mask(replace(turn), self._masker)  # The masker notes its secrets, which later turns may repeat.
             self._revise(turn, known)
             at.passed, at.clock = known.seq, turn.seq
             at.placed = turn.seq if turn.seq != known.seq else 0
@@ -252,7 +252,7 @@ class Recorder:
         if not (turn.details or turn.kind == "prompt"):
             return False
         stored, fresh = self._stored(turn.id), replace(turn)
-        cleaning.mask(fresh, self._masker)
+        sanitize.mask(fresh, self._masker)
         has_other_details = [detail.type for detail in fresh.details] != [detail.type for detail in stored.details]
         # A pattern that the user has since removed must not bring a secret back.
         hides_as_much = fresh.text.count(_MASK) >= stored.text.count(_MASK)
@@ -267,7 +267,7 @@ class Recorder:
         return pointer
 
     def _write(self, turn: Turn) -> None:
-        cleaning.mask(turn, self._masker)
+        sanitize.mask(turn, self._masker)
         if not turn.rev:
             self.added[turn.id] = _Known(turn.seq, turn.rev, turn.parent, turn.kind, 0)
         self.records.append(turn)
@@ -328,8 +328,8 @@ class Recorder:
 
 def _has_a_secret(entry: Entry) -> bool:
     """By the built-in rules alone, as a user's patterns must not change an id."""
-    texts = (*entry.asides, *(text for turn in entry.turns for text in cleaning.texts_of(turn)))
-    return any(_BUILT_IN.mask(text) != text for text in map(cleaning.plain, texts) if text)
+    texts = (*entry.asides, *(text for turn in entry.turns for text in sanitize.texts_of(turn)))
+    return any(_BUILT_IN.mask(text) != text for text in map(sanitize.plain, texts) if text)
 
 
 def _is_the_same(stored: object, value: str | int) -> bool:

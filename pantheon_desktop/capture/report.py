@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pantheon_desktop.sync.ledger import SyncReport
+from pantheon_desktop.storage.sync.status import SyncReport
 
 
 @dataclass

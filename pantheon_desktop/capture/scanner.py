@@ -6,20 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from pantheon_desktop.archive import Archive, Progress, Writer, no_progress
+from pantheon_desktop.capture.change_detection import Survey, stamp_of
 from pantheon_desktop.capture.cursors import Cursors
 from pantheon_desktop.capture.discovery import Source, predecessors
-from pantheon_desktop.capture.moving import follow_departures
-from pantheon_desktop.capture.reading import SourceError, reading_errors
-from pantheon_desktop.capture.survey import Survey, stamp_of
-from pantheon_desktop.capture.transfer import (
-    UNREADABLE,
-    Destination,
-    Transfer,
-    after_a_failure,
-)
+from pantheon_desktop.capture.source_import import UNREADABLE, Destination, Transfer, after_a_failure
+from pantheon_desktop.capture.source_reader import SourceError, reading_errors
 from pantheon_desktop.clients.protocol import Part
-from pantheon_desktop.settings import Settings
+from pantheon_desktop.core.settings import Settings
+from pantheon_desktop.projects.moves import follow_departures
+from pantheon_desktop.storage.archive import Archive, Progress, Writer, no_progress
 
 BATCH_BYTES = 4 * 2**20
 """Of one source at a time. A writer's turn takes batches until it has as much, which bounds memory and waits."""

@@ -22,7 +22,7 @@ def main() -> None:
 
             run_hook(client, event)
         case ["scan-share"]:
-            from pantheon_desktop.capture.crew import work_a_share
+            from pantheon_desktop.capture.parallel_scan import work_a_share
 
             work_a_share()
         case _:

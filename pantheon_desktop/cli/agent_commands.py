@@ -6,12 +6,12 @@ import click
 import msgspec
 
 from pantheon_desktop.cli import output
-from pantheon_desktop.cli.asking import has_terminal
 from pantheon_desktop.cli.options import checkout_for, everywhere_option, json_option, open_app, scope_of, space_option
 from pantheon_desktop.cli.progress import progress_line
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.locations import Locations
-from pantheon_desktop.text import counted
+from pantheon_desktop.cli.prompts import has_terminal
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.locations import Locations
+from pantheon_desktop.core.text import counted
 
 
 @click.command()

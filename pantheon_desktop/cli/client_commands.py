@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 import click
 
 from pantheon_desktop.cli import output
-from pantheon_desktop.cli.asking import has_terminal
 from pantheon_desktop.cli.options import json_option, open_app, session_to_take, space_option
 from pantheon_desktop.cli.progress import progress_line
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.locations import Locations
-from pantheon_desktop.text import counted, printable
+from pantheon_desktop.cli.prompts import has_terminal
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.locations import Locations
+from pantheon_desktop.core.text import counted, printable
 
 if TYPE_CHECKING:
-    from pantheon_desktop.capture.importing import Imported
-    from pantheon_desktop.connections.service import Changed, ClientView
+    from pantheon_desktop.app.connections.service import Changed, ClientView
+    from pantheon_desktop.capture.file_import import Imported
 
 _LONGEST_INPUT = 20_000_001
 
@@ -94,7 +94,7 @@ def continue_(
     ticket: str | None,
 ) -> int:
     """Carry on from SESSION, or from this checkout's latest, in a client in the session's folder."""
-    from pantheon_desktop.desktop import terminal
+    from pantheon_desktop.app.desktop import terminal
 
     locations = Locations.find()
     if ticket:
@@ -130,7 +130,7 @@ def _clients(clients: "list[ClientView]") -> Iterator[str]:
 
 
 def _changes(changed: "Changed", outcome: str) -> Iterator[str]:
-    from pantheon_desktop.clients import label_of
+    from pantheon_desktop.clients.registry import label_of
 
     yield from (f"{'Wrote' if file.exists() else 'Removed'} {file}" for file in changed.files)
     if changed.backups:

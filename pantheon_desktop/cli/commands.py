@@ -27,7 +27,7 @@ from pantheon_desktop.cli.options import (
     space_option,
 )
 from pantheon_desktop.cli.progress import progress_line
-from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.core.errors import PantheonError
 
 
 @click.group(
@@ -66,7 +66,7 @@ def pantheon(context: click.Context, home: str | None) -> None:
 @click.argument("command", nargs=-1, type=click.UNPROCESSED)
 def demo(command: tuple[str, ...]) -> int:
     """Run the tray, or any COMMAND, on sample sessions in a throw-away home."""
-    from pantheon_desktop.demo import run_demo
+    from pantheon_desktop.app.demo.run import run_demo
 
     return run_demo(command)
 
@@ -174,7 +174,7 @@ def spaces(
 @json_option
 def doctor(as_json: bool) -> None:
     """List what is wrong, and what to do about it."""
-    from pantheon_desktop.desktop.doctor import all_problems
+    from pantheon_desktop.app.desktop.doctor import all_problems
 
     found = all_problems(open_app())
     output.emit(found, as_json, output.problems)

@@ -7,7 +7,7 @@ import sys
 import click
 
 from pantheon_desktop.cli.commands import pantheon
-from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.core.errors import PantheonError
 
 
 def run() -> None:

@@ -4,19 +4,20 @@ import os
 import sys
 from pathlib import Path
 
-from pantheon_desktop import cli, launcher
-from pantheon_desktop.errors import PantheonError
+from pantheon_desktop import cli
+from pantheon_desktop.core import executable
+from pantheon_desktop.core.errors import PantheonError
 
 
 def main() -> None:
     restore_environment()
     match sys.argv[1:]:
-        case [launcher.RUN_MODULE, module, *arguments] if module.startswith("pantheon_desktop."):
+        case [executable.RUN_MODULE, module, *arguments] if module.startswith("pantheon_desktop."):
             import runpy
 
             sys.argv[1:] = arguments
             runpy.run_module(module, run_name="__main__")
-        case _ if Path(sys.executable).stem == launcher.TRAY_PROGRAM:
+        case _ if Path(sys.executable).stem == executable.TRAY_PROGRAM:
             _run_without_a_terminal()
         case _:
             cli.main()
@@ -35,7 +36,7 @@ def restore_environment() -> None:
         os.add_dll_directory(vars(sys)["_MEIPASS"])  # Unlike the other, children do not inherit it.
         ctypes.windll.kernel32.SetDllDirectoryW(None)
     elif sys.platform == "darwin":
-        os.environ["PATH"] = os.pathsep.join(dict.fromkeys([*os.get_exec_path(), *launcher.HOMEBREW]))
+        os.environ["PATH"] = os.pathsep.join(dict.fromkeys([*os.get_exec_path(), *executable.HOMEBREW]))
     elif original := os.environ.pop("LD_LIBRARY_PATH_ORIG", None):
         os.environ["LD_LIBRARY_PATH"] = original
     else:
@@ -49,7 +50,7 @@ def _run_without_a_terminal() -> None:
     try:
         cli.main()
     except SystemExit as ending:
-        from pantheon_desktop.desktop.display import why_no_tray
+        from pantheon_desktop.app.desktop.display import why_no_tray
 
         if isinstance(failure := ending.__context__, PantheonError | OSError) and not why_no_tray():
             from pantheon_desktop.ui.startup import show_failure

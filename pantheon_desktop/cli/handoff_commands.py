@@ -6,11 +6,11 @@ import click
 
 from pantheon_desktop.cli import output
 from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, session_to_take, space_option
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.text import one_line
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.text import one_line
 
 if TYPE_CHECKING:
-    from pantheon_desktop.records import Action
+    from pantheon_desktop.core.records import Action
 
 _session_argument = click.argument("session", metavar="[SESSION[#TURN]]", required=False)
 _target_option = click.option(
@@ -61,7 +61,7 @@ def handoff(
     if result.warning:
         click.echo(result.warning, err=True)
     if not to_output:
-        from pantheon_desktop.desktop.delivery import deliver
+        from pantheon_desktop.app.desktop.delivery import deliver
 
         delivery = deliver(result, app.paths()["handoffs"][0])
         if not delivery.copied:

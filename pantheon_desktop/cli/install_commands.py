@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pantheon_desktop import launcher
 from pantheon_desktop.cli import output
-from pantheon_desktop.cli.asking import confirm, may_ask, yes_option
 from pantheon_desktop.cli.options import json_option, open_app
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.locations import Locations
+from pantheon_desktop.cli.prompts import confirm, may_ask, yes_option
+from pantheon_desktop.core import executable
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.locations import Locations
 
 if TYPE_CHECKING:
-    from pantheon_desktop.desktop.uninstalling import Uninstalled
+    from pantheon_desktop.app.install.uninstall import Uninstalled
 
 
 @click.command()
@@ -32,17 +32,17 @@ def autostart(state: str, as_json: bool) -> None:
     output.emit({"enabled": is_on}, as_json, lambda _: [text])
 
 
-@click.command("add-to-path", hidden=not launcher.is_frozen())
+@click.command("add-to-path", hidden=not executable.is_frozen())
 def add_to_path() -> None:
     """Make `pantheon` a command in your terminals."""
-    from pantheon_desktop import footprints
-    from pantheon_desktop.desktop import search_path
+    from pantheon_desktop.app.install import add_to_path as search_path
+    from pantheon_desktop.app.install import install_records
 
-    if not launcher.is_frozen():
+    if not executable.is_frozen():
         raise PantheonError("This is for the packaged app.\nIn a clone, run `pipx install .` or `uv tool install .`.")
-    launcher.require_a_lasting_place()
+    executable.require_a_lasting_place()
     (locations := Locations.find()).create()
-    footprints.leave(locations)
+    install_records.leave(locations)
     folder = search_path.add(locations)
     if sys.platform == "win32" or folder in map(Path, os.get_exec_path()):
         click.echo("`pantheon` is a command in new terminals.")
@@ -53,7 +53,7 @@ def add_to_path() -> None:
 @click.command("quit")
 def quit_() -> None:
     """Have the running app commit the newest turns and exit."""
-    from pantheon_desktop.desktop.instance import Instance
+    from pantheon_desktop.app.desktop.single_instance import Instance
 
     if not Instance(Locations.find().run).ask_to_quit():
         raise PantheonError("Pantheon is not running.")
@@ -69,7 +69,7 @@ def uninstall(yes: bool, keep_running: bool, as_json: bool) -> int:
 
     The vault and the settings stay, and so does whatever points at another copy of Pantheon.
     """
-    from pantheon_desktop.desktop import uninstalling
+    from pantheon_desktop.app.install import uninstall as uninstalling
 
     if may_ask(yes):
         confirm("Quit Pantheon, disconnect its clients and remove its login entry? The vault stays.")
@@ -83,7 +83,7 @@ def uninstall(yes: bool, keep_running: bool, as_json: bool) -> int:
 @click.command(hidden=True)
 def upgraded() -> None:
     """What a package runs once it has replaced the files."""
-    from pantheon_desktop.desktop import uninstalling
+    from pantheon_desktop.app.install import uninstall as uninstalling
 
     uninstalling.restart_running_apps(Locations.find())
 

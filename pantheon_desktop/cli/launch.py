@@ -7,24 +7,24 @@ from collections.abc import Iterator
 
 import click
 
-from pantheon_desktop import footprints
+from pantheon_desktop.app.daemon.log import start_logging
+from pantheon_desktop.app.desktop.display import why_no_tray
+from pantheon_desktop.app.desktop.single_instance import Instance
+from pantheon_desktop.app.install import install_records
+from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.capture.report import Status
 from pantheon_desktop.cli.options import copies_notice
-from pantheon_desktop.desktop.display import why_no_tray
-from pantheon_desktop.desktop.instance import Instance
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.locations import Locations
-from pantheon_desktop.log import start_logging
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.server.http import HttpServer
 from pantheon_desktop.server.remote import RemoteServer
-from pantheon_desktop.vault.git import require_git
+from pantheon_desktop.storage.vault.git import require_git
 
 
 def launch(*, tray: bool) -> None:
     require_git()
     app, locations = Pantheon(), Locations.find()
-    footprints.leave(locations)
+    install_records.leave(locations)
     instance = Instance(locations.run)
     if not instance.claim():
         click.echo(f"Pantheon is already running. {instance.knock()}")

@@ -11,12 +11,12 @@ from pantheon_desktop.cli import output
 from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, scope_of, space_option
 from pantheon_desktop.cli.progress import progress_line
 from pantheon_desktop.cli.vault_commands import reach_lines
-from pantheon_desktop.records import Tier
-from pantheon_desktop.text import counted, one_line, printable
+from pantheon_desktop.core.records import Tier
+from pantheon_desktop.core.text import counted, one_line, printable
 
 if TYPE_CHECKING:
-    from pantheon_desktop.memory.offers import Offer
-    from pantheon_desktop.memory.views import Dashboard, Detail, MemoryView
+    from pantheon_desktop.knowledge.memory.suggestions import Offer
+    from pantheon_desktop.knowledge.memory.views import Dashboard, Detail, MemoryView
 
 _link_option = click.option(
     "--link", "links", multiple=True, metavar="TARGET", help="A file, a session or another memory. Repeatable."

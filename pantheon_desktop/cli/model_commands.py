@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from pantheon_desktop.cli import output
-from pantheon_desktop.cli.asking import read_secret
 from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, scope_of, space_option
-from pantheon_desktop.settings import ModelProvider
-from pantheon_desktop.text import counted, one_line, printable, short_number
+from pantheon_desktop.cli.prompts import read_secret
+from pantheon_desktop.core.settings import ModelProvider
+from pantheon_desktop.core.text import counted, one_line, printable, short_number
 
 if TYPE_CHECKING:
-    from pantheon_desktop.consulting.threads import ThreadView
+    from pantheon_desktop.knowledge.consult.threads import ThreadView
 
 
 @click.group(invoke_without_command=True)

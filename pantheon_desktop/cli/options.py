@@ -9,8 +9,8 @@ import click
 from pantheon_desktop.cli.progress import progress_line
 
 if TYPE_CHECKING:
-    from pantheon_desktop.facade.keeping import Keeping
-    from pantheon_desktop.facade.whole import Pantheon
+    from pantheon_desktop.app.archiving import Keeping
+    from pantheon_desktop.app.pantheon import Pantheon
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 space_option = click.option("--space", metavar="NAME", help="Look in this space. The default is this folder's, if any.")
@@ -18,22 +18,22 @@ everywhere_option = click.option("--everywhere", is_flag=True, help="Look in all
 
 
 def open_app() -> "Pantheon":
-    from pantheon_desktop.facade.whole import Pantheon  # Late, so that `--help` and the relay start at once.
+    from pantheon_desktop.app.pantheon import Pantheon  # Late, so that `--help` and the relay start at once.
 
     return click.get_current_context().with_resource(contextlib.closing(Pantheon()))
 
 
 def open_keeper() -> "Keeping":
     """For a command that only archives, and so need not load the rest."""
-    from pantheon_desktop.facade.keeping import Keeping
+    from pantheon_desktop.app.archiving import Keeping
 
     return click.get_current_context().with_resource(contextlib.closing(Keeping()))
 
 
 def copies_notice(app: "Keeping") -> list[str]:
     """What to say before the first copy is made."""
-    from pantheon_desktop.capture.originals import COPIES_NOTICE
-    from pantheon_desktop.sync.synced_folders import MOVE_IT, synced_folder_around
+    from pantheon_desktop.capture.source_backups import COPIES_NOTICE
+    from pantheon_desktop.storage.sync.synced_folders import MOVE_IT, synced_folder_around
 
     if synced := synced_folder_around(app.locations, app.settings()):
         return [f"Pantheon's folder is synced with {synced}, so it makes no copies of session files. {MOVE_IT}"]

@@ -11,13 +11,21 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 import msgspec
 
-from pantheon_desktop.text import counted, one_line, printable, short_number
+from pantheon_desktop.core.text import counted, one_line, printable, short_number
 
 if TYPE_CHECKING:
+    from pantheon_desktop.app.diagnostics import Problem
     from pantheon_desktop.capture.report import ScanReport, Skip
-    from pantheon_desktop.upkeep import Problem
-    from pantheon_desktop.vault.verify import Verification
-    from pantheon_desktop.views import HealthReport, Hits, ItemView, SessionView, SpaceView, Transcript, WorkingState
+    from pantheon_desktop.query.views import (
+        HealthReport,
+        Hits,
+        ItemView,
+        SessionView,
+        SpaceView,
+        Transcript,
+        WorkingState,
+    )
+    from pantheon_desktop.storage.vault.verify import Verification
 
 _T = TypeVar("_T")
 _SKIPS_LISTED = 15
@@ -120,7 +128,7 @@ def health(report: "HealthReport") -> Iterator[str]:
 def working_state(state: "WorkingState", *, everything: bool) -> Iterator[str]:
     yield click.style(f"{one_line(state.session.title, 70)} ({' → '.join(state.lineage)})", bold=True)
     listed = [item for item in state.items if item.shown or everything]
-    from pantheon_desktop.state.items import HEADINGS  # Late, so that `--help` starts at once.
+    from pantheon_desktop.handoff.state.items import HEADINGS  # Late, so that `--help` starts at once.
 
     sections = [(HEADINGS[name], list(group)) for name, group in itertools.groupby(listed, lambda item: item.section)]
     for name, group in [*sections, *[("Struck", state.struck)] * bool(state.struck)]:

@@ -4,7 +4,7 @@ import click
 
 from pantheon_desktop.cli import output
 from pantheon_desktop.cli.options import json_option, open_app
-from pantheon_desktop.text import printable
+from pantheon_desktop.core.text import printable
 
 
 @click.command()

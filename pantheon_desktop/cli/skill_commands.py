@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import click
 
 from pantheon_desktop.cli import output
-from pantheon_desktop.cli.asking import confirm, may_ask, yes_option
 from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, scope_of, space_option
+from pantheon_desktop.cli.prompts import confirm, may_ask, yes_option
 from pantheon_desktop.cli.vault_commands import reach_lines
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.text import one_line, printable
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.text import one_line, printable
 
 if TYPE_CHECKING:
-    from pantheon_desktop.skills import SkillView
+    from pantheon_desktop.knowledge.skills import SkillView
 
 _name_argument = click.argument("name")
 

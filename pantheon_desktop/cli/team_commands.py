@@ -10,10 +10,10 @@ import click
 
 from pantheon_desktop.cli import output
 from pantheon_desktop.cli.options import json_option, open_app
-from pantheon_desktop.text import printable
+from pantheon_desktop.core.text import printable
 
 if TYPE_CHECKING:
-    from pantheon_desktop.pairing import Grant
+    from pantheon_desktop.app.tokens import Grant
 
 
 @click.command()
@@ -61,7 +61,7 @@ def revoke(name: str) -> None:
 @click.command()
 def worker() -> None:
     """Consolidate memory until stopped. With a Kafka queue, start as many as you need."""
-    from pantheon_desktop.log import log_to_standard_error
+    from pantheon_desktop.app.daemon.log import log_to_standard_error
 
     app, stop = open_app(), threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 import click
 
 from pantheon_desktop.cli import output
-from pantheon_desktop.cli.asking import confirm, may_ask, read_secret, yes_option
 from pantheon_desktop.cli.options import json_option, open_app
 from pantheon_desktop.cli.progress import progress_line
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.settings import DEFAULT_VAULT, LOCAL
-from pantheon_desktop.text import counted, one_line, printable
+from pantheon_desktop.cli.prompts import confirm, may_ask, read_secret, yes_option
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.settings import DEFAULT_VAULT, LOCAL
+from pantheon_desktop.core.text import counted, one_line, printable
 
 if TYPE_CHECKING:
-    from pantheon_desktop.forgetting import Forgotten, Reach, Redacted
-    from pantheon_desktop.sync.ledger import SyncReport
-    from pantheon_desktop.vaults import VaultView
+    from pantheon_desktop.app.forget import Forgotten, Reach, Redacted
+    from pantheon_desktop.app.vaults import VaultView
+    from pantheon_desktop.storage.sync.status import SyncReport
 
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would go.")
 
@@ -60,7 +60,7 @@ def connect(
 
     With no token it uses git's own login, or else gh's.
     """
-    from pantheon_desktop.sync.forge import UnknownPrivacyError
+    from pantheon_desktop.storage.sync.hosting_api import UnknownPrivacyError
 
     app = open_app()
     token = read_secret("Token") if with_token else None

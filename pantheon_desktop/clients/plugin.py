@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from pantheon_desktop.clients.content import count, moment, string
-from pantheon_desktop.clients.documents import Document, part
+from pantheon_desktop.clients.parsing.content import count, moment, string
+from pantheon_desktop.clients.parsing.documents import Document, part
 from pantheon_desktop.clients.protocol import Client, Entry, Identity, Part
-from pantheon_desktop.records import Kind, Turn
+from pantheon_desktop.core.records import Kind, Turn
 
 
 class Plugin(Client):

@@ -10,7 +10,7 @@ from typing import Protocol, runtime_checkable
 
 from pantheon_desktop.clients.hooks import Hooks
 from pantheon_desktop.clients.setup import Launcher, Setup
-from pantheon_desktop.records import Turn
+from pantheon_desktop.core.records import Turn
 
 START = ""
 """As `Entry.follows`: the entry says that nothing comes before it."""

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pantheon_desktop import shortcuts
+from pantheon_desktop.clients import slash_commands
 from pantheon_desktop.clients.hooks import Hooks
-from pantheon_desktop.locations import resource
+from pantheon_desktop.core.locations import resource
 
 SIGNATURE = "Written by `pantheon connect`"
 Launcher = Sequence[str]
@@ -85,13 +85,13 @@ def script(path: Path, name: str, pantheon: Launcher) -> OwnFile:
 def commands(folder: Path, argument: str, suffix: str = ".md") -> list[OwnFile]:
     """Slash commands. The client puts what was typed after one in the place of `argument`."""
 
-    def text(shortcut: shortcuts.Shortcut) -> str:
+    def text(shortcut: slash_commands.Shortcut) -> str:
         body = shortcut.text(argument)
         if suffix == ".toml":
             return f"# {SIGNATURE}.\ndescription = {json.dumps(shortcut.about)}\nprompt = {json.dumps(body)}\n"
         return f"---\n# {SIGNATURE}.\ndescription: {shortcut.about}\n---\n{body}\n"
 
-    return [OwnFile(folder / f"{shortcut.name}{suffix}", text(shortcut)) for shortcut in shortcuts.ALL]
+    return [OwnFile(folder / f"{shortcut.name}{suffix}", text(shortcut)) for shortcut in slash_commands.ALL]
 
 
 def skills(folder: Path) -> list[OwnFile]:
@@ -102,5 +102,5 @@ def skills(folder: Path) -> list[OwnFile]:
             f"---\n# {SIGNATURE}.\nname: {shortcut.name}\ndescription: {shortcut.about}\n---\n"
             f"{shortcut.text('see my message')}\n",
         )
-        for shortcut in shortcuts.ALL
+        for shortcut in slash_commands.ALL
     ]

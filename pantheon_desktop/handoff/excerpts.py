@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pantheon_desktop.language.blocks import LIST_ITEM, blocks_of, is_mostly_code
-from pantheon_desktop.state.items import Code, Cut
-from pantheon_desktop.text import CUT_MARK, clip, counted, printable, size
+from pantheon_desktop.analysis.language.blocks import LIST_ITEM, blocks_of, is_mostly_code
+from pantheon_desktop.core.text import CUT_MARK, clip, counted, printable, size
+from pantheon_desktop.handoff.state.items import Code, Cut
 
 _RULE = re.compile(r"[\s|:=_*─━═┌┐└┘├┤┬┴┼-]*")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b\w\.)(?<!\bvs\.)(?<!\betc\.)(?<!\b\d\d\.)\s+|(?<=[。！？])")

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from pantheon_desktop.records import Quote
-from pantheon_desktop.state import items
-from pantheon_desktop.state.items import Ranked
-from pantheon_desktop.text import counted, one_line
+from pantheon_desktop.core.records import Quote
+from pantheon_desktop.core.text import counted, one_line
+from pantheon_desktop.handoff.state import items
+from pantheon_desktop.handoff.state.items import Ranked
 
 _ORDER = "Oldest first. Later entries override earlier ones."
 _HISTORY = f"What came before the request above. {_ORDER} One-off orders are past, but unchanged rules still hold."

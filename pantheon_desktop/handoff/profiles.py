@@ -6,11 +6,11 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pantheon_desktop.durable import write_whole
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.locations import resource
-from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET
-from pantheon_desktop.state.items import HEADINGS, ROLES
+from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.locations import resource
+from pantheon_desktop.core.settings import MAX_BUDGET, MIN_BUDGET
+from pantheon_desktop.handoff.state.items import HEADINGS, ROLES
 
 MAX_FILE_BYTES = 20_000
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}\n]*?)\s*\}\}")

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pantheon_desktop.clients import CLIENTS
+from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.handoff.profiles import Profile, profile_files, read_profile
 
 _CALL_THESE = "`recall_get` opens a citation, and `pantheon_retrieve` finds the rest"

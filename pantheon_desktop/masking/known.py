@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote, unquote
 
-from pantheon_desktop.text import ELLIPSIS
+ELLIPSIS = "…"
+"""The mark that ends a text which has been cut short."""
 
 _SHORTEST, _LONGEST = 6, 2000
 _MOST_VALUES = 2000  # Each costs a search of all that the session says, and a dump of tokens can hold millions.

@@ -1,6 +1,7 @@
 """Runs the rules over a text and puts markers in place of what they find."""
 
 import copy
+import hashlib
 import itertools
 import json
 import re
@@ -8,11 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from pantheon_desktop.ids import derive_id
 from pantheon_desktop.masking.engine import Span, combined, compiled, secret_group
-from pantheon_desktop.masking.known import KnownValues
+from pantheon_desktop.masking.known import ELLIPSIS, KnownValues
 from pantheon_desktop.masking.rules import RULES
-from pantheon_desktop.text import ELLIPSIS
 
 RULES_REVISION = 1
 """Raised when the built-in rules change, so that archives are masked again before their next push."""
@@ -41,7 +40,8 @@ class Masker:
     def __init__(self, patterns: Sequence[str] = ()) -> None:
         self._custom = [_checked(pattern) for pattern in patterns]
         self._found: KnownValues | None = None
-        self.fingerprint = f"{RULES_REVISION}/{derive_id(*sorted(set(patterns)))}"
+        digest = hashlib.sha256(repr(sorted(set(patterns))).encode()).hexdigest()
+        self.fingerprint = f"{RULES_REVISION}/{digest[:16]}"
         """Two maskers with the same one mask alike."""
 
     def __eq__(self, other: object) -> bool:

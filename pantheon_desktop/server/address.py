@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from pantheon_desktop.durable import write_whole
+from pantheon_desktop.core.atomic_write import write_whole
 
 PATH = "/mcp"
 HOOK_PATH = "/hook"

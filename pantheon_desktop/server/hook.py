@@ -11,11 +11,11 @@ import sys
 import threading
 from typing import TYPE_CHECKING
 
-from pantheon_desktop.locations import Locations
+from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.server.address import HOOK_PATH, Address, running
 
 if TYPE_CHECKING:
-    from pantheon_desktop.facade.whole import Pantheon
+    from pantheon_desktop.app.pantheon import Pantheon
 
 MAX_PAYLOAD_BYTES = 2**24
 _SECONDS, _SECONDS_AROUND_A_COMPACTION = 3, 25
@@ -28,7 +28,7 @@ def run_hook(client: str, event: str) -> None:
         with contextlib.suppress(Exception):
             import logging
 
-            from pantheon_desktop.log import start_logging
+            from pantheon_desktop.app.daemon.log import start_logging
 
             start_logging(Locations.find().log)
             logging.getLogger(__name__).exception("The %s hook of %s failed", event, client)
@@ -52,7 +52,7 @@ def _run(client: str, event: str) -> None:
         with contextlib.suppress(OSError):
             reply = _relayed(address, request)
     if reply is None:
-        from pantheon_desktop.facade.whole import Pantheon
+        from pantheon_desktop.app.pantheon import Pantheon
 
         reply = answer(Pantheon(), request)
     sys.stdout.buffer.write(reply)

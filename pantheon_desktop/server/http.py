@@ -10,7 +10,7 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.server import address as addresses
 from pantheon_desktop.server.address import Address
 from pantheon_desktop.server.hook import answer
@@ -18,7 +18,7 @@ from pantheon_desktop.server.hook import answer
 if TYPE_CHECKING:
     import uvicorn
 
-    from pantheon_desktop.facade.whole import Pantheon
+    from pantheon_desktop.app.pantheon import Pantheon
 
 _log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ class HttpServer:
     def _application(self) -> Any:
         from mcp.server.transport_security import TransportSecuritySettings
 
-        from pantheon_desktop.server.assembly import build_server
+        from pantheon_desktop.server.factory import build_server
 
         hosts = [f"{name}:{self.address.port}" for name in ("127.0.0.1", "localhost")]
         security = TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=[f"http://{host}" for host in hosts])

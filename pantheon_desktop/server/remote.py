@@ -7,12 +7,12 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.settings import Team, host_and_port
 from pantheon_desktop.server.address import PATH
-from pantheon_desktop.settings import Team, host_and_port
 
 if TYPE_CHECKING:
-    from pantheon_desktop.facade.whole import Pantheon
+    from pantheon_desktop.app.pantheon import Pantheon
 
 _MOST_CONNECTIONS = 1000
 _LOOK_SECONDS = 0.5
@@ -85,8 +85,8 @@ class Gate:
     def __init__(self, app: "Pantheon", team: Team) -> None:
         from mcp.server.transport_security import TransportSecuritySettings
 
-        from pantheon_desktop.server.assembly import build_remote_server
-        from pantheon_desktop.server.observing import Observer
+        from pantheon_desktop.server.factory import build_remote_server
+        from pantheon_desktop.server.metrics import Observer
 
         self._app, self._observer, self._rates = app, Observer(app), _Rates(team.requests_per_minute)
         # With no sessions, each request stands on its own token. No browser adds one, so any Host may be a proxy's.

@@ -2,10 +2,10 @@
 
 import json
 
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.retrieval.packing import SPEAKERS
-from pantheon_desktop.text import ELLIPSIS, clip, one_line, printable, size
-from pantheon_desktop.views import HealthReport, Hit, Hits, Transcript, TurnView
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.text import ELLIPSIS, clip, one_line, printable, size
+from pantheon_desktop.query.retrieval.packing import SPEAKERS
+from pantheon_desktop.query.views import HealthReport, Hit, Hits, Transcript, TurnView
 
 HIT_BYTES = 620
 _PAGE_BYTES = 9000

@@ -17,10 +17,10 @@ from mcp.shared.exceptions import MCPError
 from mcp.types import ListRootsRequest, ListRootsResult, Tool, ToolAnnotations
 from pydantic import ValidationError
 
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.locks import AGENTS_PATIENCE, waiting_at_most
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.locks import AGENTS_PATIENCE, waiting_at_most
+from pantheon_desktop.core.text import clip
 from pantheon_desktop.server import roots
-from pantheon_desktop.text import clip
 
 ROOTS: ContextVar[Sequence[str]] = ContextVar("roots", default=())
 """Those of the client whose call is being answered."""

@@ -5,7 +5,7 @@ import functools
 import socket
 from pathlib import Path
 
-from pantheon_desktop.locations import Locations
+from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.server.address import Address, running
 from pantheon_desktop.server.relay import Relay
 
@@ -15,8 +15,8 @@ def serve_stdio() -> None:
     if _answers(running(folder)):
         Relay(folder, _stand_in).run()
         return
-    from pantheon_desktop.facade.whole import Pantheon
-    from pantheon_desktop.server.assembly import build_server
+    from pantheon_desktop.app.pantheon import Pantheon
+    from pantheon_desktop.server.factory import build_server
 
     with contextlib.closing(Pantheon()) as app:
         build_server(app, watched=False, cwd=str(Path.cwd())).run()
@@ -32,7 +32,7 @@ def _answers(address: Address | None) -> bool:
 
 @functools.cache
 def _stand_in() -> Address:
-    from pantheon_desktop.facade.whole import Pantheon
+    from pantheon_desktop.app.pantheon import Pantheon
     from pantheon_desktop.server.http import HttpServer
 
     return HttpServer(Pantheon()).address

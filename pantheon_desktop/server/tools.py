@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 from mcp.server.mcpserver import Context
 from pydantic import BaseModel, Field
 
-from pantheon_desktop.desktop.delivery import deliver
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.facade.handing_off import NOT_STORED
-from pantheon_desktop.records import Kind
+from pantheon_desktop.app.desktop.delivery import deliver
+from pantheon_desktop.app.handoffs import NOT_STORED
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.records import Kind
+from pantheon_desktop.core.settings import MIN_BUDGET
+from pantheon_desktop.core.text import clip
 from pantheon_desktop.server import replies
-from pantheon_desktop.server.calls import Calls, Space
-from pantheon_desktop.settings import MIN_BUDGET
-from pantheon_desktop.text import clip
+from pantheon_desktop.server.call_context import Calls, Space
 
 _ASK_FOR_TURNS = (
     "Pantheon could not find this conversation's transcript, so nothing is saved yet. Call pantheon_handoff again "

@@ -3,8 +3,8 @@
 import threading
 from datetime import UTC, datetime, timedelta
 
-from pantheon_desktop.text import one_line
-from pantheon_desktop.views import SessionView
+from pantheon_desktop.core.text import one_line
+from pantheon_desktop.query.views import SessionView
 
 CLICK = "\nClick to copy its handoff."
 _LIVE = timedelta(minutes=15)

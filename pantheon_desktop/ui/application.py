@@ -5,8 +5,8 @@ import socket
 
 from PySide6.QtCore import QSocketNotifier
 
-from pantheon_desktop.desktop.instance import Instance
-from pantheon_desktop.facade.whole import Pantheon
+from pantheon_desktop.app.desktop.single_instance import Instance
+from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.startup import start_qt
 from pantheon_desktop.ui.tray import Tray

@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QGuiApplication
 
+from pantheon_desktop.app.desktop.delivery import deliver
+from pantheon_desktop.app.desktop.terminal import open_terminal
+from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.capture.report import Status
-from pantheon_desktop.clients import CLIENTS
-from pantheon_desktop.desktop.delivery import deliver
-from pantheon_desktop.desktop.terminal import open_terminal
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.text import counted
+from pantheon_desktop.clients.registry import CLIENTS
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.text import counted
+from pantheon_desktop.query.views import SessionView
 from pantheon_desktop.ui.alerts import Alerts, alert_for
-from pantheon_desktop.views import SessionView
 
 _log = logging.getLogger(__name__)
 _WATCHED = 30  # More sessions than anyone has open at once.

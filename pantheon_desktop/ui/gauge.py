@@ -10,7 +10,7 @@ from typing import Literal
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPen, QPixmap
 
-from pantheon_desktop.views import SessionView
+from pantheon_desktop.query.views import SessionView
 
 Sign = Literal["healthy", "watch", "handoff", "unknown", "paused", "problem"]
 

@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime
 
-from pantheon_desktop.clients import label_of
-from pantheon_desktop.sync.ledger import SyncReport
-from pantheon_desktop.text import counted, one_line, short_number
+from pantheon_desktop.clients.registry import label_of
+from pantheon_desktop.core.text import counted, one_line, short_number
+from pantheon_desktop.query.views import SessionView
+from pantheon_desktop.storage.sync.status import SyncReport
 from pantheon_desktop.ui.controller import Snapshot
-from pantheon_desktop.views import SessionView
 
 _HEALTH = {"healthy": "healthy", "watch": "worth watching", "handoff": "time to hand off"}
 

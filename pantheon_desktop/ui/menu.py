@@ -8,15 +8,15 @@ from PySide6.QtCore import QCoreApplication, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
-from pantheon_desktop.clients import CLIENTS
+from pantheon_desktop.clients.registry import CLIENTS
+from pantheon_desktop.core.text import counted, one_line, short_number
 from pantheon_desktop.handoff.targets import TARGETS
-from pantheon_desktop.text import counted, one_line, short_number
+from pantheon_desktop.query.views import SessionView
 from pantheon_desktop.ui import labels
-from pantheon_desktop.ui.continuing import fill_continue_menu
+from pantheon_desktop.ui.continue_menu import fill_continue_menu
 from pantheon_desktop.ui.controller import Controller, Snapshot
 from pantheon_desktop.ui.gauge import gauge_of
 from pantheon_desktop.ui.submenus import add_submenu
-from pantheon_desktop.views import SessionView
 
 _WINDOW_SIZES = (128_000, 200_000, 272_000, 400_000, 1_000_000)
 

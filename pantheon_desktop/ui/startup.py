@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from pantheon_desktop.launcher import is_frozen
-from pantheon_desktop.locations import resource
+from pantheon_desktop.core.executable import is_frozen
+from pantheon_desktop.core.locations import resource
 
 
 def start_qt() -> QApplication:

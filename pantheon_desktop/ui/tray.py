@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
-from pantheon_desktop.facade.whole import Pantheon
+from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.ui import labels
 from pantheon_desktop.ui.controller import Controller, Notice, Snapshot
 from pantheon_desktop.ui.gauge import Sign, gauge_of

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from support import append
 
 from pantheon_desktop import Pantheon
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
 from pantheon_desktop.capture import scanner
-from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
 
 RECORDINGS = sorted((Path(__file__).parents[1] / "recordings").iterdir())
 DAMAGE = [b"\0\0\0", b'{"type": "user", "message": {"content": [{"type": "text", "text": "to"}', b"junk\n", b"\r\n"]

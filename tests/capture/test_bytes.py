@@ -5,7 +5,7 @@ import json
 import pytest
 from support import append, texts
 
-from pantheon_desktop.clients import jsonl
+from pantheon_desktop.clients.parsing import jsonl
 
 
 def line(claude, text, **options):

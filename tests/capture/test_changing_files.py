@@ -8,9 +8,11 @@ import pytest
 from support import texts
 
 from pantheon_desktop import Pantheon
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
 from pantheon_desktop.capture import scanner
-from pantheon_desktop.clients import CLIENTS, claude_code, jsonl
-from pantheon_desktop.demo.transcripts import ClaudeTranscript
+from pantheon_desktop.clients.adapters import claude_code
+from pantheon_desktop.clients.parsing import jsonl
+from pantheon_desktop.clients.registry import CLIENTS
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs links and pipes")
 
@@ -77,7 +79,7 @@ def test_a_better_adapter_reads_old_files_again_and_keeps_their_citations(app, c
     claude.user("<novel-notice>Not a person</novel-notice>")
     app.scan()
     before = [turn.citation for turn in app.show(claude.id).turns]
-    monkeypatch.setattr("pantheon_desktop.clients.claude_code.messages._NOTICES", ("<novel-notice>",))
+    monkeypatch.setattr("pantheon_desktop.clients.adapters.claude_code.messages._NOTICES", ("<novel-notice>",))
     monkeypatch.setattr(CLIENTS["claude-code"], "revision", 99)
     assert texts(app, claude, "prompt") == ["One"]
     assert [turn.citation for turn in app.show(claude.id).turns] == before

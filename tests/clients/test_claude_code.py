@@ -4,7 +4,7 @@ import os
 import pytest
 from support import append, stored, texts, view
 
-from pantheon_desktop.demo.transcripts import ClaudeTranscript
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
 
 
 @pytest.mark.parametrize(

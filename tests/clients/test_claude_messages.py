@@ -5,10 +5,12 @@ import shutil
 import pytest
 from support import texts
 
-from pantheon_desktop import Pantheon, shortcuts
-from pantheon_desktop.clients import CLIENTS, wrappers
-from pantheon_desktop.clients.claude_code.parser import RowParser
-from pantheon_desktop.clients.claude_code.queue import Queue
+from pantheon_desktop import Pantheon
+from pantheon_desktop.clients import slash_commands
+from pantheon_desktop.clients.adapters.claude_code.parser import RowParser
+from pantheon_desktop.clients.adapters.claude_code.queue import Queue
+from pantheon_desktop.clients.parsing import wrappers
+from pantheon_desktop.clients.registry import CLIENTS
 
 WRAPPER = "<system_instruction>\nYou run inside Dockmaster. Never rename the branch.\n</system_instruction>"
 SECRET = "ghp_" + "a1B2" * 9
@@ -173,7 +175,7 @@ def test_a_reason_for_a_refusal_is_the_users_unless_the_client_wrote_it(app, cla
         ("Add a table.\n\n<environment_details>\nOpen tabs\n</environment_details>", "Add a table."),
         ("<user_request>\nAdd a table.\n</user_request>\n<additional_metadata>x</additional_metadata>", "Add a table."),
         (WRAPPER, None),
-        (shortcuts.RETRIEVE.text("why SQLite?"), "/pantheon-retrieve why SQLite?"),
+        (slash_commands.RETRIEVE.text("why SQLite?"), "/pantheon-retrieve why SQLite?"),
         ("<task>Add a table.</task>\n<instructions>Be brief.</instructions>", ...),
         (f"Why does it send this?\n{WRAPPER}\nIt looks wrong.", ...),
         ("<migration_instructions>\nKeep the ids.\n</migration_instructions>\nMigrate.", ...),

@@ -6,7 +6,7 @@ import pytest
 import zstandard
 from support import append, texts, view
 
-from pantheon_desktop.demo.transcripts import CodexTranscript
+from pantheon_desktop.app.demo.transcripts import CodexTranscript
 
 
 def completed(codex, kind, **fields):

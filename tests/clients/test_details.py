@@ -5,10 +5,10 @@ import json
 import pytest
 from support import append, stored, texts, view
 
-from pantheon_desktop.clients import CLIENTS
-from pantheon_desktop.clients.codex.scripts import todo_list_in
-from pantheon_desktop.clients.copilot.todos import steps_in
+from pantheon_desktop.clients.adapters.codex.scripts import todo_list_in
+from pantheon_desktop.clients.adapters.copilot.todos import steps_in
 from pantheon_desktop.clients.folders import app_folder
+from pantheon_desktop.clients.registry import CLIENTS
 
 TIME = "2026-03-02T09:00:00Z"
 NOW = 1_772_442_000_000

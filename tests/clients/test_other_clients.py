@@ -10,7 +10,7 @@ import apsw
 import pytest
 from support import eventually, run, stored, texts
 
-from pantheon_desktop.capture.watcher import Pace
+from pantheon_desktop.app.daemon.watcher import Pace
 from pantheon_desktop.clients.folders import app_folder
 
 RECORDINGS = Path(__file__).parents[1] / "recordings"

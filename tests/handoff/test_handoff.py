@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from support import git, section
 
 from pantheon_desktop import PantheonError
-from pantheon_desktop.demo.stories import write_samples
-from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript
-from pantheon_desktop.marker import split_handoffs
+from pantheon_desktop.app.demo.stories import write_samples
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript, CodexTranscript
+from pantheon_desktop.core.handoff_marker import split_handoffs
 
 CITATION = r"\[([a-z2-7]{10}#[a-z2-7]{10})\]"
 
@@ -128,8 +128,8 @@ def test_the_default_is_the_session_that_a_person_last_typed_in(app, claude, hom
 
 
 def test_it_still_hands_off_when_the_vault_is_busy(app, claude, monkeypatch):
-    for module in ("keeping", "handing_off"):
-        monkeypatch.setattr(f"pantheon_desktop.facade.{module}.WAIT_SECONDS", 0)
+    for module in ("archiving", "handoffs"):
+        monkeypatch.setattr(f"pantheon_desktop.app.{module}.WAIT_SECONDS", 0)
     claude.prompt("Archived in time")
     app.scan()
     claude.prompt("Too late")

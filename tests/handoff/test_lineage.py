@@ -8,7 +8,7 @@ import pytest
 from support import section, talk
 
 from pantheon_desktop import Pantheon, PantheonError
-from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
 
 RULE = "Never log card numbers."
 

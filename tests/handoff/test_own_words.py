@@ -6,8 +6,8 @@ import pytest
 from support import run, section, talk
 
 from pantheon_desktop import PantheonError
-from pantheon_desktop.demo.transcripts import CodexTranscript
-from pantheon_desktop.records import Amendment, Item
+from pantheon_desktop.app.demo.transcripts import CodexTranscript
+from pantheon_desktop.core.records import Amendment, Item
 
 NEXT = "Now write the migration.\nLeave the API alone."
 

@@ -3,7 +3,7 @@
 import pytest
 from support import git, section
 
-from pantheon_desktop.demo.transcripts import ClaudeTranscript
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
 
 
 def state(app):

@@ -14,9 +14,9 @@ import pytest
 from as_a_client import hook_after_a_compaction, server_command, start_server
 from support import eventually, files_in, talk, uses_the_registry
 
-from pantheon_desktop.capture.jobs import Job
-from pantheon_desktop.embeddings.worker import ModelProcess
-from pantheon_desktop.errors import PantheonError
+from pantheon_desktop.app.daemon.subprocess_job import Job
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.query.embeddings.worker import ModelProcess
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="this is how it works on Linux")
 

@@ -12,7 +12,7 @@ import pytest
 from as_a_client import hook_after_a_compaction, start_server
 from support import MAY_CHANGE_THE_SYSTEM, eventually, files_in, talk
 
-from pantheon_desktop.demo.transcripts import ClaudeTranscript
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
 from pantheon_desktop.server.address import running
 
 pytestmark = pytest.mark.skipif(not MAY_CHANGE_THE_SYSTEM, reason="`installers/check.py --install` runs it")

@@ -5,7 +5,7 @@ import pytest
 from agents import AGENTS
 from support import eventually
 
-from pantheon_desktop.marker import DELIVERED
+from pantheon_desktop.core.handoff_marker import DELIVERED
 
 RULE = "Never add a Redis dependency"
 TASK = f"Make orders survive a restart of the shop. {RULE}."

@@ -8,7 +8,7 @@ import pytest
 from support import git
 
 from pantheon_desktop import Pantheon
-from pantheon_desktop.demo.transcripts import ClaudeTranscript, PiTranscript
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript, PiTranscript
 
 
 @pytest.fixture

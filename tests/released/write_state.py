@@ -13,7 +13,7 @@ import tarfile
 from pathlib import Path
 
 from pantheon_desktop import Pantheon
-from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
 
 HOME = Path("/home/dev")
 SETTINGS = """\

@@ -8,10 +8,10 @@ import pytest
 from mcp.types import Implementation
 from support import PANTHEON, eventually
 
-from pantheon_desktop.demo.transcripts import ClaudeTranscript
-from pantheon_desktop.locations import Locations
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
+from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.server import address
-from pantheon_desktop.server.assembly import build_server
+from pantheon_desktop.server.factory import build_server
 
 
 class Wire:

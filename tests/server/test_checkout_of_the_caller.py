@@ -2,7 +2,7 @@
 
 from support import git, talk
 
-from pantheon_desktop.demo.transcripts import ClaudeTranscript
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
 
 
 def test_resume_leads_with_the_callers_checkout(app, home, project, call):

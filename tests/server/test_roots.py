@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support import PANTHEON, repository, talk
 
-from pantheon_desktop.demo.transcripts import ClaudeTranscript
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
 
 
 @pytest.mark.parametrize("is_relayed", [False, True], ids=["alone", "relayed"])

@@ -7,7 +7,7 @@ import sys
 import pytest
 from support import git, stored, talk, texts
 
-from pantheon_desktop.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
 
 CITATION = r"\[([a-z2-7]{10}#[a-z2-7]{10})\]"
 

@@ -14,8 +14,8 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 from support import PANTHEON, eventually, git, run
 
-from pantheon_desktop.demo.transcripts import PiTranscript
-from pantheon_desktop.locations import Locations
+from pantheon_desktop.app.demo.transcripts import PiTranscript
+from pantheon_desktop.core.locations import Locations
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

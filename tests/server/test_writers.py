@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from support import eventually, run
 
 from pantheon_desktop import Pantheon
-from pantheon_desktop.demo.transcripts import ClaudeTranscript
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
 
 ROUNDS = 6
 

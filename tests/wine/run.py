@@ -23,7 +23,7 @@ from project import NAME, VERSION, run  # noqa: E402
 # What Wine 8 lacks, and PySide6 and mcp import. They go into the prefix's system folder, which PyInstaller leaves out.
 STAND_INS = ("icuuc", "bcryptprimitives")
 TOOLS = ["pip", "pytest", "pytest-qt", "hypothesis"]
-SOURCE_TESTS = ["tests/test_windows.py", "tests/test_uninstall.py"]
+SOURCE_TESTS = ["tests/app/install/test_windows.py", "tests/app/install/test_uninstall.py"]
 
 
 def main():

@@ -7,10 +7,10 @@ from PySide6.QtCore import QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from pantheon_desktop.text import counted
-from pantheon_desktop.ui.window.parts import draw_line, line_height
+from pantheon_desktop.core.text import counted
 from pantheon_desktop.ui.window.theme import Theme, font
 from pantheon_desktop.ui.window.times import day_name
+from pantheon_desktop.ui.window.widgets import draw_line, line_height
 
 _BAR_HEIGHT = 22
 _FEWEST_BARS, _MOST_BARS = 30, 60

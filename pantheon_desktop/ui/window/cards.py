@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from pantheon_desktop.browsing.matches import Match, is_markdown, pattern_of
-from pantheon_desktop.browsing.transcript import Block, name_of
-from pantheon_desktop.records import Turn
-from pantheon_desktop.text import ELLIPSIS, one_line, printable
+from pantheon_desktop.core.records import Turn
+from pantheon_desktop.core.text import ELLIPSIS, one_line, printable
+from pantheon_desktop.query.browse.matches import Match, is_markdown, pattern_of
+from pantheon_desktop.query.browse.transcript import Block, name_of
 from pantheon_desktop.ui.window import markup
 
 # Qt lays a card out in one go, so these keep each well under a tenth of a second. The rest opens in a viewer.

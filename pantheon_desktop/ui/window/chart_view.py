@@ -7,10 +7,10 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFontMetrics, QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
-from pantheon_desktop.browsing.chart import Chart, ChartPoint, Mark
-from pantheon_desktop.text import counted, short_number
-from pantheon_desktop.ui.window.parts import STATES, draw_line, line_height
+from pantheon_desktop.core.text import counted, short_number
+from pantheon_desktop.query.browse.chart import Chart, ChartPoint, Mark
 from pantheon_desktop.ui.window.theme import Theme, font
+from pantheon_desktop.ui.window.widgets import STATES, draw_line, line_height
 
 _NEAR = 6
 

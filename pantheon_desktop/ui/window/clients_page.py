@@ -6,10 +6,10 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QFrame, QWidget
 
-from pantheon_desktop.connections.service import Changed, ClientView
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.ui.window import parts
-from pantheon_desktop.ui.window.lanes import Lane
+from pantheon_desktop.app.connections.service import Changed, ClientView
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.ui.window import widgets
+from pantheon_desktop.ui.window.task_runner import Lane
 
 _ABOUT = (
     "Sessions are archived either way. A connected agent can also look things up, gets your rules back after a "
@@ -29,9 +29,9 @@ class ClientsPage(QFrame):
         self._last = ""
         self._lane, self._changes = Lane(self), Lane(self)
         self._changes.failed.connect(lambda message: self._say(message, "handoff"))
-        self._rows = parts.column(parts.label("Looking…", tone="muted"), gap=8)
-        heading = parts.column(parts.label("Clients", scale=1.5, bold=True), parts.label(_ABOUT, tone="muted"))
-        parts.fill(self, parts.scrolling_page(heading, self._rows))
+        self._rows = widgets.column(widgets.label("Looking…", tone="muted"), gap=8)
+        heading = widgets.column(widgets.label("Clients", scale=1.5, bold=True), widgets.label(_ABOUT, tone="muted"))
+        widgets.fill(self, widgets.scrolling_page(heading, self._rows))
 
     def refresh(self, *, redraw: bool = False) -> None:
         self._lane.ask(self._app.clients.all, partial(self._show, redraw=redraw))
@@ -40,8 +40,8 @@ class ClientsPage(QFrame):
         if clients != self._clients or redraw:
             self._clients = clients
             found, others = ([self._card(one) for one in clients if one.found == wanted] for wanted in (True, False))
-            between = [parts.label("Not found on this machine", tone="muted")] if others else []
-            parts.refill(self._rows, *found, *between, *others)
+            between = [widgets.label("Not found on this machine", tone="muted")] if others else []
+            widgets.refill(self._rows, *found, *between, *others)
             if focus := self.findChild(QWidget, f"deed of {self._last}") if redraw else None:
                 focus.setFocus()
 
@@ -55,14 +55,14 @@ class ClientsPage(QFrame):
         }
         buttons = []
         for text, deed in by_state.get(client.state, {}).items():
-            button = parts.button(
+            button = widgets.button(
                 text,
                 partial(self._change, client.name, partial(deed, client.name)),
                 "primary" if client.found and text != "Disconnect" else "",
             )
-            buttons.append(parts.named(button, f"{text} {client.label}"))
+            buttons.append(widgets.named(button, f"{text} {client.label}"))
             button.setObjectName(f"deed of {client.name}")
-        lines: list[QWidget] = [parts.label(client.problem, tone="handoff", scale=0.92)] if client.problem else []
+        lines: list[QWidget] = [widgets.label(client.problem, tone="handoff", scale=0.92)] if client.problem else []
         if client.continuation is not None and client.state != "disconnected":
             box = QCheckBox("Carry on in a fresh session instead of compacting")
             box.setChecked(client.continuation)
@@ -71,11 +71,14 @@ class ClientsPage(QFrame):
             )
             lines.append(box)
         if said := self._said.get(client.name):
-            lines.append(parts.label(said[0], tone=said[1], scale=0.92))
-        title = parts.row(
-            parts.label(client.label, bold=True, wraps=False), parts.label(state, tone=tone, wraps=False), 1, *buttons
+            lines.append(widgets.label(said[0], tone=said[1], scale=0.92))
+        title = widgets.row(
+            widgets.label(client.label, bold=True, wraps=False),
+            widgets.label(state, tone=tone, wraps=False),
+            1,
+            *buttons,
         )
-        return parts.column(title, *lines, margins=(16, 8, 10, 8), gap=4, name="card")
+        return widgets.column(title, *lines, margins=(16, 8, 10, 8), gap=4, name="card")
 
     def _change(self, name: str, change: Callable[[], Changed]) -> None:
         self._last = name

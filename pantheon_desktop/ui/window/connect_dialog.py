@@ -5,15 +5,15 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFileDialog, QLineEdit, QListWidgetItem, QWidget
 
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.settings import DEFAULT_VAULT, LOCAL
-from pantheon_desktop.sync.address import parse
-from pantheon_desktop.sync.forge import PublicError, UnknownPrivacyError
-from pantheon_desktop.text import counted, one_line
-from pantheon_desktop.ui.window import parts
-from pantheon_desktop.ui.window.lanes import Lane
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.core.settings import DEFAULT_VAULT, LOCAL
+from pantheon_desktop.core.text import counted, one_line
+from pantheon_desktop.query.views import SpaceView
+from pantheon_desktop.storage.sync.address import parse
+from pantheon_desktop.storage.sync.hosting_api import PublicError, UnknownPrivacyError
+from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.settings_form import mistake_label
-from pantheon_desktop.views import SpaceView
+from pantheon_desktop.ui.window.task_runner import Lane
 
 _PLACES = {
     "GitHub, or any git remote": ("https://github.com/you/vault", "A private repository that is empty or a vault."),
@@ -38,42 +38,42 @@ class ConnectDialog(QDialog):
         self._app, self._spaces = app, spaces
         self._lane = Lane(self)
         self._lane.failed.connect(self._show_failure)
-        self._name = parts.named(QLineEdit(name or "", placeholderText="work: the same on each machine"), "Name")
+        self._name = widgets.named(QLineEdit(name or "", placeholderText="work: the same on each machine"), "Name")
         self._name.setEnabled(not name)
-        self._place = parts.named(QComboBox(), "Kept in")
+        self._place = widgets.named(QComboBox(), "Kept in")
         self._place.addItems([*_PLACES])
-        self._address = parts.named(QLineEdit(remote.removeprefix("rclone:")), "Address")
-        self._browse = parts.button("Choose…", self._choose_a_folder)
-        self._hint = parts.label(tone="muted", scale=0.92)
-        self._token = parts.named(QLineEdit(echoMode=QLineEdit.EchoMode.Password), "Token")
+        self._address = widgets.named(QLineEdit(remote.removeprefix("rclone:")), "Address")
+        self._browse = widgets.button("Choose…", self._choose_a_folder)
+        self._hint = widgets.label(tone="muted", scale=0.92)
+        self._token = widgets.named(QLineEdit(echoMode=QLineEdit.EchoMode.Password), "Token")
         self._token.setPlaceholderText("None: use your git, gh or ssh login")
         self._create = QCheckBox("Create it on GitHub, as a private repository")
-        self._login = parts.column(
-            _field("Token", self._token, parts.label(_ABOUT_THE_TOKEN, tone="muted", scale=0.92), self._create)
+        self._login = widgets.column(
+            _field("Token", self._token, widgets.label(_ABOUT_THE_TOKEN, tone="muted", scale=0.92), self._create)
         )
-        self._leaving = parts.label(bold=True)
-        self._list = parts.contents("Spaces that will leave this machine")
+        self._leaving = widgets.label(bold=True)
+        self._list = widgets.contents("Spaces that will leave this machine")
         self._public, self._mistake = QCheckBox("Use it although anyone can read it"), mistake_label()
         self._private = QCheckBox("It is private: only the right people can read it")
         self._public.hide()
         self._private.hide()
         self._address.textChanged.connect(lambda: self._private.setChecked(False))  # It is said of one address.
-        self._connect = parts.button("Connect and sync", self._try, "primary")
+        self._connect = widgets.button("Connect and sync", self._try, "primary")
         self._connect.setDefault(True)
         later = "Each new project goes there too, unless you move it." if name == DEFAULT_VAULT else ""
-        card = parts.column(self._list, margins=(4, 4, 4, 4), name="card")
-        page = parts.column(
+        card = widgets.column(self._list, margins=(4, 4, 4, 4), name="card")
+        page = widgets.column(
             _field("Name", self._name),
             _field("Kept in", self._place),
-            _field("Address", parts.row(self._address, self._browse), self._hint),
+            _field("Address", widgets.row(self._address, self._browse), self._hint),
             self._login,
-            *(self._leaving, card, *[parts.label(later, tone="muted", scale=0.92)] * bool(later)),
+            *(self._leaving, card, *[widgets.label(later, tone="muted", scale=0.92)] * bool(later)),
             *(self._mistake, self._public, self._private),
-            parts.row(1, parts.button("Cancel", self.reject), self._connect),
+            widgets.row(1, widgets.button("Cancel", self.reject), self._connect),
             margins=(20, 18, 20, 16),
             gap=10,
         )
-        parts.fill(self, parts.stretch(page, card))
+        widgets.fill(self, widgets.stretch(page, card))
         self._list_spaces(name)
         self._place.setCurrentIndex(_place_of(remote))
         self._place.currentIndexChanged.connect(self._show_place)
@@ -164,7 +164,7 @@ def _place_of(remote: str) -> int:
 
 
 def _field(title: str, *controls: QWidget) -> QWidget:
-    name = parts.label(title, wraps=False)
-    name.setFixedWidth(4 * parts.line_height())
-    body = parts.column(*controls, gap=4)
-    return parts.stretch(parts.row(parts.column(name, 1, margins=(0, 6, 0, 0)), body), body)
+    name = widgets.label(title, wraps=False)
+    name.setFixedWidth(4 * widgets.line_height())
+    body = widgets.column(*controls, gap=4)
+    return widgets.stretch(widgets.row(widgets.column(name, 1, margins=(0, 6, 0, 0)), body), body)

@@ -7,10 +7,10 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
-from pantheon_desktop.browsing.matches import Match
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.ui.window import parts
-from pantheon_desktop.ui.window.lanes import Lane
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.query.browse.matches import Match
+from pantheon_desktop.ui.window import widgets
+from pantheon_desktop.ui.window.task_runner import Lane
 from pantheon_desktop.ui.window.theme import Theme
 
 TYPING_MS = 160
@@ -31,20 +31,20 @@ class FindBar(QFrame):
         """How many matches come before each of those turns, and then how many there are."""
         self._at = 0
         self._lane = Lane(self)
-        self.box = parts.named(
+        self.box = widgets.named(
             QLineEdit(placeholderText="Find in this session", maxLength=LONGEST_QUERY), "Find in this session"
         )
-        self.count = parts.label(tone="muted", wraps=False)
+        self.count = widgets.label(tone="muted", wraps=False)
         self._lane.failed.connect(self.count.setText)
         self._pause = QTimer(self, singleShot=True, interval=TYPING_MS)
         self._pause.timeout.connect(self._find)
         self.box.textChanged.connect(lambda: self._pause.start())
         buttons = [
-            parts.IconButton(theme, "up", "Previous match (Shift+Enter)", lambda: self.step(-1)),
-            parts.IconButton(theme, "down", "Next match (Enter)", lambda: self.step(1)),
-            parts.IconButton(theme, "close", "Close (Esc)", self.dismiss),
+            widgets.IconButton(theme, "up", "Previous match (Shift+Enter)", lambda: self.step(-1)),
+            widgets.IconButton(theme, "down", "Next match (Enter)", lambda: self.step(1)),
+            widgets.IconButton(theme, "close", "Close (Esc)", self.dismiss),
         ]
-        parts.fill(self, parts.row(self.box, self.count, *buttons, margins=(16, 6, 10, 6), gap=6, name="header"))
+        widgets.fill(self, widgets.row(self.box, self.count, *buttons, margins=(16, 6, 10, 6), gap=6, name="header"))
         self.hide()
 
     def open(self) -> None:

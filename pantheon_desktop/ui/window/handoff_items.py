@@ -4,11 +4,11 @@ from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QKeyEvent, QKeySequence, QPainter, QResizeEvent
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
-from pantheon_desktop.state.items import CODE_ROLES, HEADINGS
-from pantheon_desktop.text import clip, one_line
+from pantheon_desktop.core.text import clip, one_line
+from pantheon_desktop.handoff.state.items import CODE_ROLES, HEADINGS
+from pantheon_desktop.query.views import ItemView, WorkingState
 from pantheon_desktop.ui.window import lists
 from pantheon_desktop.ui.window.theme import Theme, font
-from pantheon_desktop.views import ItemView, WorkingState
 
 _STRUCK = "Struck"
 _MOST_SHOWN, _MOST_LEFT_OUT = 900, 300

@@ -6,23 +6,23 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QLineEdit, QMenu, QStackedWidget
 
-from pantheon_desktop.facade.whole import Pantheon
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.core.records import Action
+from pantheon_desktop.core.settings import MAX_BUDGET, MIN_BUDGET
+from pantheon_desktop.handoff.state.amendments import ADDED, EDITED
+from pantheon_desktop.handoff.state.items import CONSTRAINTS, DECISIONS, MOST_TYPED_BYTES, OPEN, REJECTED
 from pantheon_desktop.handoff.targets import TARGETS
-from pantheon_desktop.records import Action
-from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET
-from pantheon_desktop.state.amendments import ADDED, EDITED
-from pantheon_desktop.state.items import CONSTRAINTS, DECISIONS, MOST_TYPED_BYTES, OPEN, REJECTED
+from pantheon_desktop.query.views import WorkingState
 from pantheon_desktop.ui.controller import Controller
-from pantheon_desktop.ui.window import parts
+from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.handoff_items import ItemList
-from pantheon_desktop.ui.window.lanes import Lane
+from pantheon_desktop.ui.window.task_runner import Lane
 from pantheon_desktop.ui.window.theme import Theme
-from pantheon_desktop.views import WorkingState
 
 _ADDITIONS = {CONSTRAINTS: "A rule", DECISIONS: "A decision", REJECTED: "Something rejected", OPEN: "An open question"}
 
 
-class HandoffPane(parts.Pane):
+class HandoffPane(widgets.Pane):
     cited = Signal(str)
     said = Signal(str)
     closed = Signal()
@@ -45,47 +45,47 @@ class HandoffPane(parts.Pane):
         self.items.selectionModel().currentChanged.connect(self._enable_buttons)
         self.items.activated.connect(self._follow)
         self.items.pressed_key.connect(self._on_key)
-        self.text = parts.text_box("The handoff's text", 0.88)
+        self.text = widgets.text_box("The handoff's text", 0.88)
         self.text.setStyleSheet("border: 0; border-radius: 0; background: transparent")
-        self.placeholder = parts.Placeholder()
+        self.placeholder = widgets.Placeholder()
         self._stack = QStackedWidget()
         for page in (self.placeholder, self.items, self.text):
             self._stack.addWidget(page)
-        parts.fill(self, self._make_top(theme), self._stack, self._make_bottom(), grows=self._stack)
+        widgets.fill(self, self._make_top(theme), self._stack, self._make_bottom(), grows=self._stack)
         self._enable_buttons()
         self.entrance = self.target
 
     def _make_top(self, theme: Theme) -> QFrame:
-        self.target = parts.named(QComboBox(), "Hand off for")
+        self.target = widgets.named(QComboBox(), "Hand off for")
         self.target.addItem("For any agent")
         for target in TARGETS:
             self.target.addItem(f"For {target.label}", target.name)
         self.target.insertSeparator(self.target.count())
         self.target.activated.connect(self._on_target)
-        self.budget = parts.NumberBox("Budget in tokens", MIN_BUDGET, MAX_BUDGET, 250, " tokens")
+        self.budget = widgets.NumberBox("Budget in tokens", MIN_BUDGET, MAX_BUDGET, 250, " tokens")
         self.budget.valueChanged.connect(self._on_budget)
         self.as_text = QCheckBox("E&xact text")
         self.everything = QCheckBox("Show what was c&ut")
         for box in (self.as_text, self.everything):
             box.toggled.connect(lambda: self._show(self.state))
-        latest = parts.button("Use the latest", lambda: self.open(self.reference.partition("#")[0]), "quiet")
-        turn = parts.button("As of an earlier turn", lambda: self.cited.emit(self.reference), "link")
+        latest = widgets.button("Use the latest", lambda: self.open(self.reference.partition("#")[0]), "quiet")
+        turn = widgets.button("As of an earlier turn", lambda: self.cited.emit(self.reference), "link")
         turn.setToolTip("Show that turn")
-        self.earlier = parts.row(turn, 1, latest, margins=(10, 2, 2, 2), name="banner")
-        title = parts.row(
-            parts.label("Handoff", scale=1.2, bold=True),
+        self.earlier = widgets.row(turn, 1, latest, margins=(10, 2, 2, 2), name="banner")
+        title = widgets.row(
+            widgets.label("Handoff", scale=1.2, bold=True),
             1,
-            parts.IconButton(theme, "close", "Close the handoff", self.closed.emit),
+            widgets.IconButton(theme, "close", "Close the handoff", self.closed.emit),
         )
-        choices = parts.stretch(parts.row(self.target, self.budget), self.target)
-        views = parts.row(self.as_text, self.everything, 1, gap=14)
-        return parts.column(title, self.earlier, choices, views, margins=(16, 12, 12, 10), name="header")
+        choices = widgets.stretch(widgets.row(self.target, self.budget), self.target)
+        views = widgets.row(self.as_text, self.everything, 1, gap=14)
+        return widgets.column(title, self.earlier, choices, views, margins=(16, 12, 12, 10), name="header")
 
     def _make_bottom(self) -> QFrame:
-        self.source = parts.button("Source", self._follow, "quiet")
-        self.pin = parts.button("Pin", self._toggle_pin, "quiet")
-        self.edit = parts.button("Edit…", self._ask_for_an_edit, "quiet")
-        self.strike = parts.button("Strike", self._toggle_strike, "quiet")
+        self.source = widgets.button("Source", self._follow, "quiet")
+        self.pin = widgets.button("Pin", self._toggle_pin, "quiet")
+        self.edit = widgets.button("Edit…", self._ask_for_an_edit, "quiet")
+        self.strike = widgets.button("Strike", self._toggle_strike, "quiet")
         tips = {
             self.source: "Show the turn that it quotes (Enter)",
             self.pin: "Keep it in every handoff of this lineage (P)",
@@ -94,21 +94,21 @@ class HandoffPane(parts.Pane):
         }
         for button, tip in tips.items():
             button.setToolTip(tip)
-        self.add = parts.button("Add", lambda: None, "quiet")
+        self.add = widgets.button("Add", lambda: None, "quiet")
         self.add.setToolTip("Add an item in your own words")
         self.add.setMenu(additions := QMenu(self.add))
         for section, name in _ADDITIONS.items():
             additions.addAction(f"{name}…", partial(self._ask_for_an_addition, section))
-        self.next_step = parts.named(QLineEdit(placeholderText="What comes next? (optional)"), "What comes next")
+        self.next_step = widgets.named(QLineEdit(placeholderText="What comes next? (optional)"), "What comes next")
         self.next_step.setMaxLength(MOST_TYPED_BYTES // 4)
         self.next_step.textEdited.connect(lambda: self._pause.start(400))
         self.next_step.returnPressed.connect(self.copy_handoff)
-        self.size_label = parts.OneLine(tone="muted")
-        self.copy = parts.button("&Copy handoff", self.copy_handoff, "primary")
-        end = parts.stretch(parts.row(self.size_label, self.copy, margins=(8, 0, 4, 0)), self.size_label)
-        return parts.column(
-            parts.row(*tips, 1, self.add, gap=2),
-            parts.row(self.next_step, margins=(8, 0, 4, 0)),
+        self.size_label = widgets.OneLine(tone="muted")
+        self.copy = widgets.button("&Copy handoff", self.copy_handoff, "primary")
+        end = widgets.stretch(widgets.row(self.size_label, self.copy, margins=(8, 0, 4, 0)), self.size_label)
+        return widgets.column(
+            widgets.row(*tips, 1, self.add, gap=2),
+            widgets.row(self.next_step, margins=(8, 0, 4, 0)),
             end,
             margins=(8, 6, 8, 10),
             gap=6,
@@ -222,7 +222,7 @@ class HandoffPane(parts.Pane):
     def _ask_for_an_edit(self) -> None:
         if item := self.items.item:
             question = "Your words take its place, in this handoff and in later ones."
-            parts.ask_for_prose(
+            widgets.ask_for_prose(
                 self, "Edit the item", question, "Save", partial(self._amend, item.id, "edit"), item.text
             )
 
@@ -231,7 +231,7 @@ class HandoffPane(parts.Pane):
             self._changes.order(partial(self._app.add_item, self.reference, section, text), self._after_a_change)
 
         question = "It stands in this handoff and in later ones, in your words."
-        parts.ask_for_prose(self, _ADDITIONS[section], question, "Add", add)
+        widgets.ask_for_prose(self, _ADDITIONS[section], question, "Add", add)
 
     def _amend(self, item: str, action: Action, text: str = "") -> None:
         self._changes.order(partial(self._app.amend, self.reference, item, action, text), self._after_a_change)

@@ -8,11 +8,11 @@ from PySide6.QtCore import QEvent, QMimeData, QObject, Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from pantheon_desktop.capture.importing import Imported
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.ui.window import parts
-from pantheon_desktop.ui.window.lanes import Lane
-from pantheon_desktop.views import SpaceView
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.capture.file_import import Imported
+from pantheon_desktop.query.views import SpaceView
+from pantheon_desktop.ui.window import widgets
+from pantheon_desktop.ui.window.task_runner import Lane
 
 
 class Importer(QObject):
@@ -67,6 +67,6 @@ class Importer(QObject):
         def ask(spaces: list[SpaceView]) -> None:
             names = list(dict.fromkeys(["inbox", *(space.name for space in spaces)]))
             question = "The space for new sessions. Choose one, or type a new name."
-            parts.ask(self._window, "Import", question, "Import", run, names).setComboBoxEditable(True)
+            widgets.ask(self._window, "Import", question, "Import", run, names).setComboBoxEditable(True)
 
         self._lane.order(self._app.spaces, ask)

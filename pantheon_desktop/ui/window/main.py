@@ -7,24 +7,24 @@ from PySide6.QtCore import QByteArray, QEvent, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QKeyEvent
 from PySide6.QtWidgets import QApplication, QFrame, QLineEdit, QMainWindow, QMenu, QProgressBar, QStackedWidget
 
-from pantheon_desktop.capture.importing import Imported
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.forgetting import Forgotten
-from pantheon_desktop.text import counted
+from pantheon_desktop.app.forget import Forgotten
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.capture.file_import import Imported
+from pantheon_desktop.core.text import counted
 from pantheon_desktop.ui import labels
 from pantheon_desktop.ui.alerts import CLICK
 from pantheon_desktop.ui.controller import Controller, Notice, Snapshot
 from pantheon_desktop.ui.gauge import gauge_of
-from pantheon_desktop.ui.window import parts
-from pantheon_desktop.ui.window.commands import Commands
+from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.find_bar import LONGEST_QUERY, TYPING_MS
+from pantheon_desktop.ui.window.gc_tuning import Pacing
 from pantheon_desktop.ui.window.importer import Importer
 from pantheon_desktop.ui.window.knowledge.pages import KnowledgePages
-from pantheon_desktop.ui.window.lanes import Lane
-from pantheon_desktop.ui.window.pacing import Pacing
+from pantheon_desktop.ui.window.menus import Commands
 from pantheon_desktop.ui.window.problems_page import ProblemsPage
 from pantheon_desktop.ui.window.settings_pages import SettingsPages
 from pantheon_desktop.ui.window.spaces_page import what_goes
+from pantheon_desktop.ui.window.task_runner import Lane
 from pantheon_desktop.ui.window.theme import Theme, font
 from pantheon_desktop.ui.window.workspace import Workspace
 
@@ -62,7 +62,7 @@ class Window(QMainWindow):
         self.importer = Importer(self, app)
         self.commands = Commands(self, controller, context_menu)
         centre = QFrame()
-        parts.fill(centre, self._make_bar(), self._pages, grows=self._pages)
+        widgets.fill(centre, self._make_bar(), self._pages, grows=self._pages)
         self.setCentralWidget(centre)
         self._make_status_bar()
 
@@ -90,7 +90,7 @@ class Window(QMainWindow):
         QTimer.singleShot(1500, self, self.problems.refresh)
 
     def _make_bar(self) -> QFrame:
-        self.search = parts.named(QLineEdit(clearButtonEnabled=True, maxLength=LONGEST_QUERY), "Search all sessions")
+        self.search = widgets.named(QLineEdit(clearButtonEnabled=True, maxLength=LONGEST_QUERY), "Search all sessions")
         self.search.setPlaceholderText("Search, ask a question or paste a citation")
         self.search.setToolTip("Ctrl+K")
         self.search.setMaximumWidth(560)
@@ -100,36 +100,36 @@ class Window(QMainWindow):
         self._typing.timeout.connect(self._search)
         self.search.textChanged.connect(lambda: self._typing.start())
         self.tabs = {
-            "work": parts.button("Sessions", lambda: self.show_page("work"), "quiet"),
-            "memory": parts.button("Memory", lambda: self.show_page("memory"), "quiet"),
-            "problems": parts.button("Problems", lambda: self.show_page("problems"), "quiet"),
-            "settings": parts.button("Settings", lambda: self.show_page("settings"), "quiet"),
+            "work": widgets.button("Sessions", lambda: self.show_page("work"), "quiet"),
+            "memory": widgets.button("Memory", lambda: self.show_page("memory"), "quiet"),
+            "problems": widgets.button("Problems", lambda: self.show_page("problems"), "quiet"),
+            "settings": widgets.button("Settings", lambda: self.show_page("settings"), "quiet"),
         }
         for name, tab in self.tabs.items():
             tab.setCheckable(True)
             tab.setChecked(name == "work")
-        self._preview = parts.button("&Preview", self.commands.preview.trigger)
+        self._preview = widgets.button("&Preview", self.commands.preview.trigger)
         self._preview.setCheckable(True)
         self._preview.setToolTip("See and correct the handoff before you copy it (Ctrl+J)")
-        self._hand_off = parts.button("&Hand off", self.hand_off, "primary")
+        self._hand_off = widgets.button("&Hand off", self.hand_off, "primary")
         self._hand_off.setToolTip("Copy this session's handoff (Ctrl+Shift+H)")
-        self._continue = parts.button("Continue in", lambda: None)
+        self._continue = widgets.button("Continue in", lambda: None)
         self._continue.setMenu(self.commands.continue_in)
-        tabs = parts.row(*self.tabs.values(), gap=2)
-        bar = parts.row(
+        tabs = widgets.row(*self.tabs.values(), gap=2)
+        bar = widgets.row(
             tabs, self.search, 0, self._continue, self._preview, self._hand_off, margins=(10, 7, 12, 8), name="bar"
         )
-        return parts.stretch(bar, self.search)
+        return widgets.stretch(bar, self.search)
 
     def _make_status_bar(self) -> None:
-        self.status = parts.OneLine(tone="muted", scale=0.9)
-        self._progress = parts.named(QProgressBar(textVisible=False), "Archiving")
+        self.status = widgets.OneLine(tone="muted", scale=0.9)
+        self._progress = widgets.named(QProgressBar(textVisible=False), "Archiving")
         self._progress.setFixedWidth(140)
         self._message = QTimer(self, singleShot=True, interval=_MESSAGE_MS)
         self._message.timeout.connect(self._update_controls)
         self.statusBar().setSizeGripEnabled(False)
         self.statusBar().addWidget(
-            parts.stretch(parts.row(self.status, self._progress, margins=(12, 2, 10, 2)), self.status), 1
+            widgets.stretch(widgets.row(self.status, self._progress, margins=(12, 2, 10, 2)), self.status), 1
         )
 
     # What the menus and the tray ask for
@@ -186,7 +186,7 @@ class Window(QMainWindow):
 
     def forget(self) -> None:
         def ask(session: str, question: str, plan: Forgotten) -> None:
-            parts.confirm(self, question, what_goes(plan), "Forget", lambda: self._controller.forget(session))
+            widgets.confirm(self, question, what_goes(plan), "Forget", lambda: self._controller.forget(session))
 
         if session := self.workspace.reader.session:
             question = f"Forget “{self.workspace.reader.header.title.text()}”?"
@@ -195,7 +195,7 @@ class Window(QMainWindow):
     def say(self, message: str, tone: str = "") -> None:
         self.status.setText(" ".join(message.split()))
         self.status.setToolTip(labels.without_markup(message))
-        parts.set_tone(self.status, tone)
+        widgets.set_tone(self.status, tone)
         self._message.start(_MESSAGE_MS * (3 if tone else 1))
 
     # Keeping up
@@ -249,18 +249,18 @@ class Window(QMainWindow):
             control.setEnabled(is_at_work and bool(space.timeline.arrangement.total))
         self._continue.setEnabled(is_at_work and bool(space.reader.session))
         self._hand_off.setEnabled(is_at_work and bool(space.reader.session or snapshot.current))
-        parts.set_style(self._hand_off, "look", "primary" if space.handoff.isHidden() else "")  # One at a time.
+        widgets.set_style(self._hand_off, "look", "primary" if space.handoff.isHidden() else "")  # One at a time.
         self._progress.setVisible(snapshot.status.percent is not None)
         self._progress.setValue(snapshot.status.percent or 0)
         if not self._message.isActive():
             up_to_date = f"{counted(space.timeline.arrangement.total, 'session')} archived on this machine"
             self.status.setText(" · ".join([labels.status(snapshot) or up_to_date, *labels.syncs(snapshot)]))
             self.status.setToolTip("")
-            parts.set_tone(self.status, "handoff" if snapshot.status.problem else "muted")
+            widgets.set_tone(self.status, "handoff" if snapshot.status.problem else "muted")
 
     def _show_problem_count(self, count: int) -> None:
         self.tabs["problems"].setText(f"Problems ({count})" if count else "Problems")
-        parts.set_tone(self.tabs["problems"], "handoff" if count else "")
+        widgets.set_tone(self.tabs["problems"], "handoff" if count else "")
 
     def _search(self) -> None:
         self._typing.stop()

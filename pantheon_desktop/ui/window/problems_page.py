@@ -4,18 +4,18 @@ from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFrame
 
-from pantheon_desktop.desktop.doctor import all_problems
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.text import counted
-from pantheon_desktop.ui.window import parts
-from pantheon_desktop.ui.window.lanes import Lane
-from pantheon_desktop.upkeep import Problem
-from pantheon_desktop.vault.verify import Verification
+from pantheon_desktop.app.desktop.doctor import all_problems
+from pantheon_desktop.app.diagnostics import Problem
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.core.text import counted
+from pantheon_desktop.storage.vault.verify import Verification
+from pantheon_desktop.ui.window import widgets
+from pantheon_desktop.ui.window.task_runner import Lane
 
 _TONES = {"error": "handoff", "warning": "watch", "note": "muted"}
 
 
-class ProblemsPage(parts.Pane):
+class ProblemsPage(widgets.Pane):
     tallied = Signal(int)
     """Those that need the user, which notes do not."""
 
@@ -24,23 +24,23 @@ class ProblemsPage(parts.Pane):
         self._app = app
         self.problems: list[Problem] | None = None
         self._lane, self._checks = Lane(self), Lane(self)
-        self.cards = parts.column(parts.label("Checking…", tone="muted"), gap=10)
-        self.result = parts.label(tone="muted")
+        self.cards = widgets.column(widgets.label("Checking…", tone="muted"), gap=10)
+        self.result = widgets.label(tone="muted")
         for lane in (self._lane, self._checks):
             lane.failed.connect(self.result.setText)
         log = QUrl.fromLocalFile(app.paths()["log"][0])
-        again = parts.button("Check again", self.refresh)
+        again = widgets.button("Check again", self.refresh)
         tools = [
             again,
-            parts.button("Verify the vault", self._verify),
-            parts.button("Open the log", lambda: QDesktopServices.openUrl(log)),
+            widgets.button("Verify the vault", self._verify),
+            widgets.button("Open the log", lambda: QDesktopServices.openUrl(log)),
         ]
-        heading = parts.column(
-            parts.label("Problems", scale=1.5, bold=True),
-            parts.label("The command “pantheon doctor” prints the same list.", tone="muted"),
+        heading = widgets.column(
+            widgets.label("Problems", scale=1.5, bold=True),
+            widgets.label("The command “pantheon doctor” prints the same list.", tone="muted"),
             gap=2,
         )
-        parts.fill(self, parts.scrolling_page(heading, self.cards, parts.row(*tools, 1), self.result))
+        widgets.fill(self, widgets.scrolling_page(heading, self.cards, widgets.row(*tools, 1), self.result))
         self.entrance = again
 
     def refresh(self) -> None:
@@ -50,14 +50,14 @@ class ProblemsPage(parts.Pane):
         if problems != self.problems:
             self.problems = problems
             fine = [
-                parts.label("No problems found", bold=True, tone="healthy"),
-                parts.label("The settings, the vault, the disk and your agents' folders are in order.", tone="muted"),
+                widgets.label("No problems found", bold=True, tone="healthy"),
+                widgets.label("The settings, the vault, the disk and your agents' folders are in order.", tone="muted"),
             ]
-            parts.refill(
+            widgets.refill(
                 self.cards,
                 *map(_card, problems)
                 if problems
-                else [parts.column(*fine, margins=(16, 12, 16, 12), gap=4, name="card")],
+                else [widgets.column(*fine, margins=(16, 12, 16, 12), gap=4, name="card")],
             )
             self.tallied.emit(sum(problem.severity != "note" for problem in problems))
 
@@ -75,11 +75,11 @@ class ProblemsPage(parts.Pane):
 
 
 def _card(problem: Problem) -> QFrame:
-    severity = parts.label(problem.severity.capitalize(), tone=_TONES[problem.severity], scale=0.88, bold=True)
-    texts = [parts.label(problem.title, bold=True), parts.label(problem.advice)]
+    severity = widgets.label(problem.severity.capitalize(), tone=_TONES[problem.severity], scale=0.88, bold=True)
+    texts = [widgets.label(problem.title, bold=True), widgets.label(problem.advice)]
     for text in texts:
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    details = [parts.OneLine(tone="muted", scale=0.88) for _ in problem.details]
+    details = [widgets.OneLine(tone="muted", scale=0.88) for _ in problem.details]
     for line, detail in zip(details, problem.details, strict=True):
         line.setText(detail)
-    return parts.column(severity, *texts, *details, margins=(16, 12, 16, 12), gap=4, name="card")
+    return widgets.column(severity, *texts, *details, margins=(16, 12, 16, 12), gap=4, name="card")

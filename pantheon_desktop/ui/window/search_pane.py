@@ -6,14 +6,14 @@ from PySide6.QtCore import QObject, QPointF, QRect, Signal
 from PySide6.QtGui import QColor, QPainter, QTextCharFormat, QTextLayout, QTextLine, QTextOption
 from PySide6.QtWidgets import QStackedWidget, QStyledItemDelegate, QStyleOptionViewItem
 
-from pantheon_desktop.browsing import finding
-from pantheon_desktop.browsing.finding import Result
-from pantheon_desktop.browsing.timeline import Timeline
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.ui.window import lists, parts, times
-from pantheon_desktop.ui.window.lanes import Lane
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.query.browse import search_results
+from pantheon_desktop.query.browse.search_results import Result
+from pantheon_desktop.query.browse.timeline import Timeline
+from pantheon_desktop.query.views import Hits
+from pantheon_desktop.ui.window import lists, times, widgets
+from pantheon_desktop.ui.window.task_runner import Lane
 from pantheon_desktop.ui.window.theme import Theme, font
-from pantheon_desktop.views import Hits
 
 _PAGE, _SECONDS = 60, 2
 _PASSAGES, _PASSAGES_BUDGET = 10, 2000
@@ -30,13 +30,13 @@ class _Delegate(QStyledItemDelegate):
         row, colours, rect = self._row_at(index.row()), self._theme.colours, option.rect.adjusted(16, 0, -14, 0)
         painter.save()
         if isinstance(row, str):
-            parts.draw_line(painter, rect.adjusted(0, 8, 0, 0), row, font(0.9, bold=True), colours.muted)
+            widgets.draw_line(painter, rect.adjusted(0, 8, 0, 0), row, font(0.9, bold=True), colours.muted)
         else:
             lists.draw_selection(painter, option, colours)
-            top = QRect(rect.x(), rect.y() + 7, rect.width(), parts.line_height())
+            top = QRect(rect.x(), rect.y() + 7, rect.width(), widgets.line_height())
             day = times.short_time(row.time).partition(",")[0]
-            top.adjust(0, 0, -parts.draw_line(painter, top, day, font(0.88), colours.muted, right=True) - 10, 0)
-            parts.draw_line(painter, top, f"{row.speaker} · {self._name(row.session)}", font(0.88), colours.muted)
+            top.adjust(0, 0, -widgets.draw_line(painter, top, day, font(0.88), colours.muted, right=True) - 10, 0)
+            widgets.draw_line(painter, top, f"{row.speaker} · {self._name(row.session)}", font(0.88), colours.muted)
             self._draw_text(painter, row, QPointF(rect.x(), top.bottom() + 2), rect.width())
         painter.restore()
 
@@ -55,8 +55,8 @@ class _Delegate(QStyledItemDelegate):
         layout.beginLayout()
         lines: list[QTextLine] = []
         while len(lines) < 2 and (line := layout.createLine()).isValid():
-            line.setLineWidth(width - parts.line_height() * len(lines))  # The last leaves room for an ellipsis.
-            line.setPosition(QPointF(0, len(lines) * parts.line_height()))
+            line.setLineWidth(width - widgets.line_height() * len(lines))  # The last leaves room for an ellipsis.
+            line.setPosition(QPointF(0, len(lines) * widgets.line_height()))
             lines.append(line)
         layout.endLayout()
         painter.setPen(QColor(self._theme.colours.text))
@@ -67,7 +67,7 @@ class _Delegate(QStyledItemDelegate):
             painter.drawText(origin + QPointF(lines[-1].naturalTextWidth(), lines[-1].y() + lines[-1].ascent()), "…")
 
 
-class SearchPane(parts.Pane):
+class SearchPane(widgets.Pane):
     chosen = Signal(str, object, str)
     """The session, the turn if any, and the text to highlight."""
     entered = Signal()
@@ -87,7 +87,7 @@ class SearchPane(parts.Pane):
         for lane in (self._exact, self._ranked):
             lane.failed.connect(self._fail)
         self._model = lists.Rows(self, self._describe, lambda at: isinstance(self.rows[at], str))
-        self.list = lists.LongList("Search results", 3 * parts.line_height() + 17)
+        self.list = lists.LongList("Search results", 3 * widgets.line_height() + 17)
         self.list.setModel(self._model)
         self.list.setItemDelegate(_Delegate(self, theme, lambda at: self.rows[at], self._name))
         self.list.selectionModel().currentChanged.connect(self._on_current)
@@ -95,16 +95,16 @@ class SearchPane(parts.Pane):
         self.list.activated.connect(self.entered)
         self.list.verticalScrollBar().valueChanged.connect(self._load_more)
         self._is_updating = self._is_outdated = self._wants_first = False
-        self.scope = parts.OneLine(tone="muted", scale=0.92)
-        self._everywhere = parts.button("Search all spaces", self.widened.emit, "quiet")
-        self._top = parts.stretch(
-            parts.row(self.scope, self._everywhere, margins=(16, 4, 8, 4), name="header"), self.scope
+        self.scope = widgets.OneLine(tone="muted", scale=0.92)
+        self._everywhere = widgets.button("Search all spaces", self.widened.emit, "quiet")
+        self._top = widgets.stretch(
+            widgets.row(self.scope, self._everywhere, margins=(16, 4, 8, 4), name="header"), self.scope
         )
-        self.placeholder = parts.Placeholder()
+        self.placeholder = widgets.Placeholder()
         self._stack = QStackedWidget()
         self._stack.addWidget(self.placeholder)
         self._stack.addWidget(self.list)
-        parts.fill(self, self._top, self._stack, grows=self._stack)
+        widgets.fill(self, self._top, self._stack, grows=self._stack)
         self.entrance = self.list
 
     @property
@@ -118,14 +118,14 @@ class SearchPane(parts.Pane):
         self.stop()
         self.scope.setText(f"In {space}")
         self._top.setVisible(bool(space))
-        if cited := finding.citation_in(query):
+        if cited := search_results.citation_in(query):
             self._exact.ask(lambda: self._app.browser.locate(cited), lambda found: self._open_citation(*found))
         else:
             self._exact.ask(
-                lambda: (finding.sessions_titled(query, timeline.sessions, space), self._hits(query, None)),
+                lambda: (search_results.sessions_titled(query, timeline.sessions, space), self._hits(query, None)),
                 self._show_exact,
             )
-            if finding.is_a_question(query):
+            if search_results.is_a_question(query):
                 self._ask_for_passages()
         if not self.rows:  # Otherwise the last results stay until the new ones come, so that typing does not flicker.
             self._show()
@@ -154,21 +154,25 @@ class SearchPane(parts.Pane):
         def work() -> tuple[str, list[Result]]:
             evidence = self._app.retrieve(query, space, budget=_PASSAGES_BUDGET)
             best = sorted(evidence.spans, key=lambda span: span.rank)[:_PASSAGES]
-            found = [finding.of_a_passage(span.citation, span.speaker, span.time, span.text, query) for span in best]
+            found = [
+                search_results.of_a_passage(span.citation, span.speaker, span.time, span.text, query) for span in best
+            ]
             return "Best passages" if evidence.confidence == "strong" else "Possibly related", found
 
         self._ranked.ask(work, lambda group: self._show(passages=group))
 
     def _show_exact(self, found: tuple[list[Result], Hits]) -> None:
         self._groups["titles"] = ("Sessions", found[0])
-        if not found[1].hits and not found[1].more and not finding.is_a_question(self._query):
+        if not found[1].hits and not found[1].more and not search_results.is_a_question(self._query):
             self._ask_for_passages()  # It may be a typo.
         self._add_hits(found[1])
 
     def _add_hits(self, found: Hits) -> None:
         self._cursor = found.cursor
         earlier = self._groups.get("hits", ("", []))[1]
-        self._show(hits=("Exact matches", [*earlier, *(finding.of_a_hit(hit, self._query) for hit in found.hits)]))
+        self._show(
+            hits=("Exact matches", [*earlier, *(search_results.of_a_hit(hit, self._query) for hit in found.hits)])
+        )
         self._load_more()
 
     def _load_more(self) -> None:
@@ -196,7 +200,7 @@ class SearchPane(parts.Pane):
         self.rows = lists.under_headings(shown)
         self._model.reset(len(self.rows))
         for at in (at for at, row in enumerate(self.rows) if isinstance(row, str)):
-            self.list.setRowHeight(at, parts.line_height() + 16)
+            self.list.setRowHeight(at, widgets.line_height() + 16)
         self.list.updateGeometries()
         if kept := [at for at, row in enumerate(self.rows) if row is selected]:
             self.list.select(kept[0])
@@ -208,7 +212,8 @@ class SearchPane(parts.Pane):
             self.list.setFocus()
         if self._failure:
             self.placeholder.say(
-                "That could not be opened" if finding.citation_in(self._query) else "The search failed", self._failure
+                "That could not be opened" if search_results.citation_in(self._query) else "The search failed",
+                self._failure,
             )
         elif self.is_busy:
             self.placeholder.say("", "Searching…")

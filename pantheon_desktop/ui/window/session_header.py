@@ -7,13 +7,13 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
-from pantheon_desktop.clients import label_of
-from pantheon_desktop.text import counted, short_number
+from pantheon_desktop.clients.registry import label_of
+from pantheon_desktop.core.text import counted, short_number
+from pantheon_desktop.query.views import SessionView
 from pantheon_desktop.ui.labels import for_menu
-from pantheon_desktop.ui.window import parts, times
+from pantheon_desktop.ui.window import times, widgets
 from pantheon_desktop.ui.window.chart_view import ChartView
 from pantheon_desktop.ui.window.theme import Theme, font
-from pantheon_desktop.views import SessionView
 
 _REASONS_SHOWN = 2
 
@@ -46,22 +46,22 @@ class SessionHeader(QFrame):
         self._session: SessionView | None = None
         self._visits: dict[str, int] = {}
         self._shows_all = self._is_compact = False
-        self.title = parts.OneLine(scale=1.2, bold=True)
-        self.facts = parts.OneLine(tone="muted", scale=0.92)
-        self.state = parts.label(bold=True, wraps=False)
-        self.load = parts.OneLine(tone="muted")
+        self.title = widgets.OneLine(scale=1.2, bold=True)
+        self.facts = widgets.OneLine(tone="muted", scale=0.92)
+        self.state = widgets.label(bold=True, wraps=False)
+        self.load = widgets.OneLine(tone="muted")
         self.chart = ChartView(theme)
         self.reasons = QFrame()
         self._reasons = QVBoxLayout(self.reasons)
         self._reasons.setContentsMargins(0, 0, 0, 0)
         self._reasons.setSpacing(0)
-        self.details = parts.column(self.chart, self.reasons, gap=4)
+        self.details = widgets.column(self.chart, self.reasons, gap=4)
         self._parent = _Link("A subagent. Open the session that started it", self._open_parent)
         self._earlier = _Link("It began with a handoff. Open the session that it continues", self._open_earlier)
-        names = parts.column(self.title, self.facts, self._parent, self._earlier, gap=2)
-        top = parts.stretch(parts.row(names, *tools, gap=2), names)
-        health = parts.stretch(parts.row(self.state, self.load), self.load)
-        parts.fill(self, parts.column(top, health, self.details, margins=(20, 12, 14, 10), gap=6, name="header"))
+        names = widgets.column(self.title, self.facts, self._parent, self._earlier, gap=2)
+        top = widgets.stretch(widgets.row(names, *tools, gap=2), names)
+        health = widgets.stretch(widgets.row(self.state, self.load), self.load)
+        widgets.fill(self, widgets.column(top, health, self.details, margins=(20, 12, 14, 10), gap=6, name="header"))
 
     def show_session(self, session: SessionView) -> None:
         before, self._session = self._session, session
@@ -77,8 +77,8 @@ class SessionHeader(QFrame):
         self.facts.setText(" · ".join(filter(None, facts)))
         self._parent.setVisible(bool(session.parent))
         self._earlier.setVisible(bool(session.continues))
-        self.state.setText(parts.STATES[session.health])
-        parts.set_tone(self.state, session.health)
+        self.state.setText(widgets.STATES[session.health])
+        widgets.set_tone(self.state, session.health)
         used = f"{short_number(session.context_tokens or 0)} tokens, " * (session.context_share is not None)
         near = ". Compaction is near" * session.compaction_near
         self.load.setText(f"Context: {used}{session.context_summary}{near}")

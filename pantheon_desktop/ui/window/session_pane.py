@@ -8,15 +8,15 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import QDialog, QFrame, QMenu, QStackedWidget, QToolButton
 
-from pantheon_desktop.browsing.chart import Chart
-from pantheon_desktop.browsing.transcript import Outline
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.ids import citation
-from pantheon_desktop.ui.window import parts
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.core.ids import citation
+from pantheon_desktop.query.browse.chart import Chart
+from pantheon_desktop.query.browse.transcript import Outline
+from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.cards import whole_text
 from pantheon_desktop.ui.window.find_bar import FindBar
-from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.session_header import SessionHeader
+from pantheon_desktop.ui.window.task_runner import Lane
 from pantheon_desktop.ui.window.theme import Theme
 from pantheon_desktop.ui.window.transcript_view import TranscriptView
 
@@ -24,7 +24,7 @@ _LONGEST_VIEWED = 2_000_000
 _LONGEST_LINE = 2000  # Qt wraps a line in one go.
 
 
-class SessionPane(parts.Pane):
+class SessionPane(widgets.Pane):
     said = Signal(str)
     tools_needed = Signal()
     """A turn has to be shown that is hidden with the tool calls."""
@@ -41,15 +41,15 @@ class SessionPane(parts.Pane):
         self._lane.failed.connect(self._show_failure)
         self._jobs.failed.connect(self.said)
 
-        more = parts.IconButton(theme, "more", "More")
+        more = widgets.IconButton(theme, "more", "More")
         more.setMenu(menu)
         more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.find_bar = FindBar(app, theme)
         self.header = SessionHeader(
             theme,
-            parts.IconButton(theme, "up", "Previous prompt (Alt+Up)", lambda: self.step_prompt(-1)),
-            parts.IconButton(theme, "down", "Next prompt (Alt+Down)", lambda: self.step_prompt(1)),
-            parts.IconButton(theme, "search", "Find in this session (Ctrl+F)", self.find_bar.open),
+            widgets.IconButton(theme, "up", "Previous prompt (Alt+Up)", lambda: self.step_prompt(-1)),
+            widgets.IconButton(theme, "down", "Next prompt (Alt+Down)", lambda: self.step_prompt(1)),
+            widgets.IconButton(theme, "search", "Find in this session (Ctrl+F)", self.find_bar.open),
             more,
         )
         self.view = TranscriptView(app, theme)
@@ -64,14 +64,14 @@ class SessionPane(parts.Pane):
         self.find_bar.found.connect(lambda match: self.go_to(match.turn))
         self.find_bar.sought.connect(self.view.seek)
         self.find_bar.closed.connect(self.view.setFocus)
-        self.placeholder = parts.Placeholder()
+        self.placeholder = widgets.Placeholder()
         self.placeholder.say("", "Choose a session to read it.")
         self._content = QFrame()
-        parts.fill(self._content, self.header, self.find_bar, self.view, grows=self.view)
+        widgets.fill(self._content, self.header, self.find_bar, self.view, grows=self.view)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.placeholder)
         self._stack.addWidget(self._content)
-        parts.fill(self, self._stack)
+        widgets.fill(self, self._stack)
         self.entrance = self.view
 
     @property
@@ -167,7 +167,7 @@ class SessionPane(parts.Pane):
         self._jobs.order(write, lambda _: self.said.emit(f"Exported to {path}."))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.header.set_compact(self.height() < 32 * parts.line_height())
+        self.header.set_compact(self.height() < 32 * widgets.line_height())
 
     def _with_whole_text(self, use: Callable[[str], None], prepare: Callable[[str], str] = str) -> None:
         if (outline := self.outline) and outline.slots:
@@ -175,11 +175,11 @@ class SessionPane(parts.Pane):
             self._jobs.order(lambda: prepare(whole_text(self._app.browser.blocks([slot], whole=True)[0])), use)
 
     def _show_whole(self, text: str) -> None:
-        dialog, viewer = QDialog(self), parts.text_box("The whole turn")
+        dialog, viewer = QDialog(self), widgets.text_box("The whole turn")
         dialog.setWindowTitle(f"Turn {self.citation}")
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         viewer.setPlainText(text)
-        parts.fill(dialog, parts.column(viewer, margins=(10, 10, 10, 10)))
+        widgets.fill(dialog, widgets.column(viewer, margins=(10, 10, 10, 10)))
         dialog.resize(self.window().size() * 0.8)
         dialog.show()
 

@@ -8,12 +8,12 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QFocusEvent
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QPlainTextEdit, QWidget
 
-from pantheon_desktop.errors import PantheonError
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.settings import Settings, SettingsError, Value
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.settings import Settings, SettingsError, Value
 from pantheon_desktop.ui.controller import Controller, Notice
-from pantheon_desktop.ui.window import parts
-from pantheon_desktop.ui.window.lanes import Lane
+from pantheon_desktop.ui.window import widgets
+from pantheon_desktop.ui.window.task_runner import Lane
 from pantheon_desktop.ui.window.theme import font
 
 _WINDOW = re.compile(
@@ -52,7 +52,7 @@ class Form(QObject):
     def number(
         self, section: str, key: str, title: str, help_text: str, limits: tuple[int, int, int], unit: str = ""
     ) -> QFrame:
-        box, mistake = parts.NumberBox(title, *limits, unit), mistake_label()
+        box, mistake = widgets.NumberBox(title, *limits, unit), mistake_label()
         box.setFixedWidth(170)
         box.valueChanged.connect(
             lambda value: self.save(mistake, lambda: self._app.save_settings(section, {key: value}))
@@ -64,8 +64,8 @@ class Form(QObject):
             box.blockSignals(False)
 
         self._showers.append(lambda settings: None if box.hasFocus() else show(settings))
-        words = _field([parts.label(title)], help_text, mistake)
-        return parts.stretch(parts.row(words, parts.column(box, 1), gap=20), words)
+        words = _field([widgets.label(title)], help_text, mistake)
+        return widgets.stretch(widgets.row(words, widgets.column(box, 1), gap=20), words)
 
     def lines(self, section: str, key: str, title: str, help_text: str, example: str) -> QFrame:
         def save(lines: list[str]) -> None:
@@ -97,11 +97,11 @@ class Form(QObject):
         save: Callable[[list[str]], None],
     ) -> QFrame:
         box, mistake = (
-            parts.named(_Lines(placeholderText=example, tabChangesFocus=True), title),
+            widgets.named(_Lines(placeholderText=example, tabChangesFocus=True), title),
             mistake_label(),
         )
         box.setFont(font(0.95, fixed=True))
-        box.setFixedHeight(4 * parts.line_height() + 18)
+        box.setFixedHeight(4 * widgets.line_height() + 18)
 
         def finish() -> None:
             lines = [line.strip() for line in box.toPlainText().splitlines() if line.strip()]
@@ -114,7 +114,7 @@ class Form(QObject):
 
         box.finished.connect(finish)
         self._showers.append(show)
-        return parts.column(_field([parts.label(title)], help_text), box, mistake, gap=6)
+        return widgets.column(_field([widgets.label(title)], help_text), box, mistake, gap=6)
 
     def save(self, mistake: QLabel, work: Callable[[], Any], then: Callable[[], Any] = lambda: None) -> None:
         """What goes wrong is said beside the control, and as a notice too, as leaving the page is what saves."""
@@ -143,10 +143,12 @@ def _value(settings: Settings, section: str, key: str) -> Any:
 
 
 def mistake_label() -> QLabel:
-    label = parts.label(tone="handoff", scale=0.92)
+    label = widgets.label(tone="handoff", scale=0.92)
     label.hide()
     return label
 
 
 def _field(heading: list[QWidget], help_text: str, *below: QWidget) -> QFrame:
-    return parts.column(*heading, *[parts.label(help_text, tone="muted", scale=0.92)] * bool(help_text), *below, gap=2)
+    return widgets.column(
+        *heading, *[widgets.label(help_text, tone="muted", scale=0.92)] * bool(help_text), *below, gap=2
+    )

@@ -7,17 +7,17 @@ from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit, QStackedWidget, QWidget
 
-from pantheon_desktop.desktop.uninstalling import uninstall_from_the_app
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.settings import MAX_BUDGET, MIN_BUDGET, Settings
-from pantheon_desktop.text import short_size
+from pantheon_desktop.app.install.uninstall import uninstall_from_the_app
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.core.settings import MAX_BUDGET, MIN_BUDGET, Settings
+from pantheon_desktop.core.text import short_size
 from pantheon_desktop.ui.controller import Controller
-from pantheon_desktop.ui.window import parts
+from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.clients_page import ClientsPage
-from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.models_page import ModelsPage
 from pantheon_desktop.ui.window.settings_form import Form, mistake_label
 from pantheon_desktop.ui.window.spaces_page import SpacesPage
+from pantheon_desktop.ui.window.task_runner import Lane
 from pantheon_desktop.ui.window.vaults_page import VaultsPage
 
 _STAGES = {
@@ -53,7 +53,7 @@ _STORAGE = {
 }
 
 
-class SettingsPages(parts.Pane):
+class SettingsPages(widgets.Pane):
     changed = Signal()
 
     def __init__(self, app: Pantheon, controller: Controller) -> None:
@@ -86,23 +86,23 @@ class SettingsPages(parts.Pane):
             "Vaults": self.vaults,
             "Storage": self._storage(),
         }
-        self.contents = parts.contents("Settings pages")
+        self.contents = widgets.contents("Settings pages")
         self.contents.addItems([*pages])
-        self._pages, self._stack, self.placeholder = QStackedWidget(), QStackedWidget(), parts.Placeholder()
+        self._pages, self._stack, self.placeholder = QStackedWidget(), QStackedWidget(), widgets.Placeholder()
         for page in pages.values():
             self._pages.addWidget(page)
         self._stack.addWidget(self._pages)
         self._stack.addWidget(self.placeholder)
         self.contents.currentRowChanged.connect(self._pages.setCurrentIndex)
         self.contents.setCurrentRow(0)
-        side = parts.column(
+        side = widgets.column(
             self.contents,
-            parts.button("Open the file", self._opener("settings"), "quiet"),
+            widgets.button("Open the file", self._opener("settings"), "quiet"),
             margins=(8, 12, 8, 10),
             name="side",
         )
         side.setFixedWidth(170)
-        parts.fill(self, parts.stretch(parts.row(side, self._stack, gap=0), self._stack))
+        widgets.fill(self, widgets.stretch(widgets.row(side, self._stack, gap=0), self._stack))
         self.entrance = self.contents
 
     def refresh(self) -> None:
@@ -151,7 +151,7 @@ class SettingsPages(parts.Pane):
         self._autostart.clicked.connect(lambda on: form.save(mistake, lambda: self._app.set_autostart(on)))
         return _page(
             "General",
-            parts.column(self._autostart, mistake, gap=2),
+            widgets.column(self._autostart, mistake, gap=2),
             form.number(
                 "handoff",
                 "budget",
@@ -168,7 +168,7 @@ class SettingsPages(parts.Pane):
                 "For this machine only. 0 picks a free one. It changes at the next start.",
                 (0, 65_535, 1),
             ),
-            parts.row(parts.button("Open the folder of your handoff profiles", self._opener("profiles")), 1),
+            widgets.row(widgets.button("Open the folder of your handoff profiles", self._opener("profiles")), 1),
             self._uninstaller(),
         )
 
@@ -184,9 +184,9 @@ class SettingsPages(parts.Pane):
                 "Pantheon disconnects its clients, removes its login entry and quits. "
                 "You can then delete the app. Your vault and settings stay."
             )
-            parts.confirm(self, "Prepare to uninstall Pantheon?", consequence, "Disconnect and quit", uninstall)
+            widgets.confirm(self, "Prepare to uninstall Pantheon?", consequence, "Disconnect and quit", uninstall)
 
-        return parts.column(parts.row(parts.button("Prepare to uninstall…", ask), 1), mistake, gap=2)
+        return widgets.column(widgets.row(widgets.button("Prepare to uninstall…", ask), 1), mistake, gap=2)
 
     def _health(self) -> QWidget:
         form = self._form
@@ -241,13 +241,15 @@ class SettingsPages(parts.Pane):
 
     def _search(self) -> QWidget:
         self.embeddings, mistake = QCheckBox("Use learned embeddings, which help with paraphrases"), mistake_label()
-        self._model = parts.named(QLineEdit(), "Embedding model")
-        self._url = parts.named(QLineEdit(placeholderText="None: the model runs on this machine"), "Embedding endpoint")
-        self._key = parts.named(
+        self._model = widgets.named(QLineEdit(), "Embedding model")
+        self._url = widgets.named(
+            QLineEdit(placeholderText="None: the model runs on this machine"), "Embedding endpoint"
+        )
+        self._key = widgets.named(
             QLineEdit(placeholderText="Kept in the system's keyring", echoMode=QLineEdit.EchoMode.Password),
             "Endpoint's key",
         )
-        self._working = parts.label("Getting the model ready…", tone="muted")
+        self._working = widgets.label("Getting the model ready…", tone="muted")
         self._working.hide()
 
         def switch(on: bool) -> None:
@@ -276,26 +278,28 @@ class SettingsPages(parts.Pane):
             "what was said in your sessions is sent to it."
         )
         boxes = {"Model": self._model, "Endpoint": self._url, "Key": self._key}
-        fields = [parts.titled(name, box) for name, box in boxes.items()]
+        fields = [widgets.titled(name, box) for name, box in boxes.items()]
         stages = [self._form.switch("retrieval", key, title) for key, title in _STAGES.items()]
         return _page(
             "Search",
-            parts.column(
-                self.embeddings, parts.label(about, tone="muted", scale=0.92), *fields, self._working, mistake, gap=6
+            widgets.column(
+                self.embeddings, widgets.label(about, tone="muted", scale=0.92), *fields, self._working, mistake, gap=6
             ),
-            parts.column(parts.label("How questions are answered", bold=True), *stages, margins=(0, 8, 0, 0), gap=6),
+            widgets.column(
+                widgets.label("How questions are answered", bold=True), *stages, margins=(0, 8, 0, 0), gap=6
+            ),
         )
 
     def _memory(self) -> QWidget:
         about = "A memory's score decides its tier. It is the sum of four values from 0 to 1, each times its weight."
         fields = (self._form.number("memory", key, *rest) for key, rest in _MEMORY.items())
-        return _page("Memory", parts.label(about, tone="muted"), *fields)
+        return _page("Memory", widgets.label(about, tone="muted"), *fields)
 
     def _storage(self) -> QWidget:
-        self.disk_use = parts.column(parts.label("Measuring…", tone="muted"), margins=(16, 12, 16, 12), name="card")
-        where = parts.label(f"To back up, copy the vault: {self._paths['vault']}", tone="muted")
+        self.disk_use = widgets.column(widgets.label("Measuring…", tone="muted"), margins=(16, 12, 16, 12), name="card")
+        where = widgets.label(f"To back up, copy the vault: {self._paths['vault']}", tone="muted")
         return _page(
-            "Storage", self.disk_use, where, parts.row(parts.button("Open the vault", self._opener("vault")), 1)
+            "Storage", self.disk_use, where, widgets.row(widgets.button("Open the vault", self._opener("vault")), 1)
         )
 
     def _show_disk_use(self, sizes: dict[str, int]) -> None:
@@ -303,13 +307,13 @@ class SettingsPages(parts.Pane):
             ("In all", sum(sizes.values()), True)
         ]
         rows = (
-            parts.row(
-                parts.label(name, bold=bold, wraps=False), 1, parts.label(short_size(size), bold=bold, wraps=False)
+            widgets.row(
+                widgets.label(name, bold=bold, wraps=False), 1, widgets.label(short_size(size), bold=bold, wraps=False)
             )
             for name, size, bold in lines
         )
-        parts.refill(self.disk_use, *rows)
+        widgets.refill(self.disk_use, *rows)
 
 
 def _page(title: str, *fields: QWidget) -> QWidget:
-    return parts.scrolling_page(parts.label(title, scale=1.5, bold=True), *fields)
+    return widgets.scrolling_page(widgets.label(title, scale=1.5, bold=True), *fields)

@@ -6,14 +6,14 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.forgetting import Forgotten
-from pantheon_desktop.settings import DEFAULT_VAULT, LOCAL, Settings
-from pantheon_desktop.text import counted, one_line
-from pantheon_desktop.ui.window import parts
-from pantheon_desktop.ui.window.lanes import Lane
+from pantheon_desktop.app.forget import Forgotten
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.core.settings import DEFAULT_VAULT, LOCAL, Settings
+from pantheon_desktop.core.text import counted, one_line
+from pantheon_desktop.query.views import SpaceView
+from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.settings_form import mistake_label
-from pantheon_desktop.views import SpaceView
+from pantheon_desktop.ui.window.task_runner import Lane
 
 
 def what_goes(plan: Forgotten) -> str:
@@ -33,15 +33,15 @@ class SpacesPage(QFrame):
         self._app = app
         self._spaces: list[SpaceView] = []
         self._lane, self._changes = Lane(self), Lane(self)
-        self.list = parts.contents("Spaces")
+        self.list = widgets.contents("Spaces")
         self.list.currentRowChanged.connect(self._enable_buttons)
         self.list.activated.connect(self._rename)
-        self.rename = parts.button("Rename…", self._rename)
-        self.merge = parts.button("Merge into…", self._merge)
-        self.split = parts.button("Split", self._split)
-        self.move_to = parts.button("Move to a vault…", self._move)
-        self.forget = parts.button("Forget…", self._forget)
-        self.allow = parts.button("Archive a forgotten project again…", self._allow)
+        self.rename = widgets.button("Rename…", self._rename)
+        self.merge = widgets.button("Merge into…", self._merge)
+        self.split = widgets.button("Split", self._split)
+        self.move_to = widgets.button("Move to a vault…", self._move)
+        self.forget = widgets.button("Forget…", self._forget)
+        self.allow = widgets.button("Archive a forgotten project again…", self._allow)
         self.mistake = mistake_label()
         for lane in (self._lane, self._changes):
             lane.failed.connect(self._show_mistake)
@@ -49,16 +49,19 @@ class SpacesPage(QFrame):
             "A space is one project, across clients, worktrees and machines. "
             "Splitting undoes merges, and takes out the projects that were joined to it by mistake."
         )
-        frame = parts.column(self.list, margins=(4, 4, 4, 4), name="card")
-        page = parts.column(
-            *(parts.label("Spaces", scale=1.5, bold=True), parts.label(about, tone="muted"), frame),
-            *(parts.row(self.rename, self.merge, self.split, 1), parts.row(self.move_to, self.forget, self.allow, 1)),
+        frame = widgets.column(self.list, margins=(4, 4, 4, 4), name="card")
+        page = widgets.column(
+            *(widgets.label("Spaces", scale=1.5, bold=True), widgets.label(about, tone="muted"), frame),
+            *(
+                widgets.row(self.rename, self.merge, self.split, 1),
+                widgets.row(self.move_to, self.forget, self.allow, 1),
+            ),
             self.mistake,
             margins=(28, 24, 28, 24),
             gap=12,
         )
         page.setMaximumWidth(736)
-        parts.fill(self, parts.stretch(page, frame))
+        widgets.fill(self, widgets.stretch(page, frame))
         self._enable_buttons()
 
     def refresh(self) -> None:
@@ -91,13 +94,13 @@ class SpacesPage(QFrame):
         if space := self._space:
             rename = partial(self._change, self._app.rename_space, space.name)
             question = "Its new name. Leave it empty to use the folder's."
-            parts.ask(self, "Rename the space", question, "Rename", rename, space.name)
+            widgets.ask(self, "Rename the space", question, "Rename", rename, space.name)
 
     def _merge(self) -> None:
         if space := self._space:
             merge = partial(self._change, self._app.merge_space, space.name)
             others = [other.name for other in self._spaces if other is not space]
-            parts.ask(self, "Merge the space", "The space that its sessions become part of:", "Merge", merge, others)
+            widgets.ask(self, "Merge the space", "The space that its sessions become part of:", "Merge", merge, others)
 
     def _split(self) -> None:
         if space := self._space:
@@ -107,7 +110,7 @@ class SpacesPage(QFrame):
         def ask(space: SpaceView, settings: Settings) -> None:
             vaults = sorted({DEFAULT_VAULT, LOCAL, *settings.vaults}, key=lambda name: (name != space.vault, name))
             question = "Its sessions are sent to the vault that you choose. With “local”, to none."
-            parts.ask(
+            widgets.ask(
                 self,
                 "Move the space",
                 question,
@@ -123,7 +126,7 @@ class SpacesPage(QFrame):
         def ask(space: SpaceView, plan: Forgotten) -> None:
             question = f"Forget “{one_line(space.name, 60)}” and its {counted(space.sessions, 'session')}?"
             forget = partial(self._changes.order, partial(self._app.forget, space=space.name), done)
-            parts.confirm(self, question, what_goes(plan), "Forget", forget)
+            widgets.confirm(self, question, what_goes(plan), "Forget", forget)
 
         def done(result: Forgotten) -> None:
             self.refresh()
@@ -137,7 +140,7 @@ class SpacesPage(QFrame):
 
     def _allow(self) -> None:
         question = "The project's folder. Sessions that begin there from now on are archived:"
-        parts.ask(
+        widgets.ask(
             self, "Archive a forgotten project again", question, "Archive", partial(self._change, self._app.allow)
         )
 

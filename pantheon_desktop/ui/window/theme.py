@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, 
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
-from pantheon_desktop.locations import resource
+from pantheon_desktop.core.locations import resource
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QAbstractItemView, QComboBox, QStackedWidget
 
-from pantheon_desktop.browsing.arrangement import Arrangement, Filter, arrange
-from pantheon_desktop.browsing.timeline import Brief, Timeline
-from pantheon_desktop.clients import label_of
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.ui.window import lists, parts
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.clients.registry import label_of
+from pantheon_desktop.query.browse.arrangement import Arrangement, Filter, arrange
+from pantheon_desktop.query.browse.timeline import Brief, Timeline
+from pantheon_desktop.ui.window import lists, widgets
 from pantheon_desktop.ui.window.activity import ActivityStrip
-from pantheon_desktop.ui.window.lanes import Lane
+from pantheon_desktop.ui.window.task_runner import Lane
 from pantheon_desktop.ui.window.theme import Theme
 from pantheon_desktop.ui.window.timeline_rows import TOGGLE_WIDTH, TimelineDelegate, describe
 
@@ -36,7 +36,7 @@ class _List(lists.LongList):
             self.folded.emit(number, None)
 
 
-class TimelinePane(parts.Pane):
+class TimelinePane(widgets.Pane):
     chosen = Signal(str)
     entered = Signal()
     loaded = Signal()
@@ -54,7 +54,7 @@ class TimelinePane(parts.Pane):
         self._lane = Lane(self)
         self._lane.failed.connect(self._show_failure)
 
-        self.filters = {name: parts.named(QComboBox(), f"Filter by {name}") for name in ("space", "client", "health")}
+        self.filters = {name: widgets.named(QComboBox(), f"Filter by {name}") for name in ("space", "client", "health")}
         for box in self.filters.values():
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             box.setMinimumContentsLength(3)
@@ -66,22 +66,22 @@ class TimelinePane(parts.Pane):
         self._model = lists.Rows(
             self, lambda at: describe(self.arrangement.rows[at]), lambda at: not self.arrangement.rows[at].session
         )
-        self.list = _List("Timeline", 2 * parts.line_height() + 18)
+        self.list = _List("Timeline", 2 * widgets.line_height() + 18)
         self.list.setModel(self._model)
         self.list.setItemDelegate(TimelineDelegate(self, theme, lambda at: self.arrangement.rows[at]))
         self.list.selectionModel().currentChanged.connect(self._on_current)
         self.list.activated.connect(self.entered)
         self.list.folded.connect(self._fold)
         self.list.verticalScrollBar().valueChanged.connect(self._mark_the_day)
-        self.placeholder = parts.Placeholder()
+        self.placeholder = widgets.Placeholder()
         self.placeholder.say("", "Loading sessions…")
         self._stack = QStackedWidget()
         self._stack.addWidget(self.placeholder)
         self._stack.addWidget(self.list)
-        top = parts.column(
-            parts.row(*self.filters.values(), gap=6), self.strip, margins=(12, 10, 12, 6), gap=10, name="header"
+        top = widgets.column(
+            widgets.row(*self.filters.values(), gap=6), self.strip, margins=(12, 10, 12, 6), gap=10, name="header"
         )
-        parts.fill(self, top, self._stack, grows=self._stack)
+        widgets.fill(self, top, self._stack, grows=self._stack)
         self.entrance = self.list
 
     def brief(self, session: str) -> Brief | None:
@@ -163,7 +163,7 @@ class TimelinePane(parts.Pane):
         self._is_updating = True
         self._model.reset(0)
         self._model.reset(len(self.arrangement.rows))
-        height = parts.line_height() + 16
+        height = widgets.line_height() + 16
         for at in self.arrangement.days.values():
             self.list.setRowHeight(at, height)
         self.list.updateGeometries()
@@ -203,7 +203,7 @@ class TimelinePane(parts.Pane):
         choices = {
             "space": [(name, name) for name in self.arrangement.spaces],
             "client": [(label_of(name), name) for name in self.arrangement.clients],
-            "health": [(text, state) for state, text in parts.STATES.items()],
+            "health": [(text, state) for state, text in widgets.STATES.items()],
         }
         for name, box in self.filters.items():
             chosen = box.currentData()

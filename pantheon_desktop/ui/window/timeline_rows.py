@@ -7,14 +7,14 @@ from PySide6.QtCore import QObject, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
-from pantheon_desktop.browsing.arrangement import Row, day_of
-from pantheon_desktop.browsing.timeline import Brief
-from pantheon_desktop.clients import label_of
-from pantheon_desktop.text import counted, one_line
+from pantheon_desktop.clients.registry import label_of
+from pantheon_desktop.core.text import counted, one_line
+from pantheon_desktop.query.browse.arrangement import Row, day_of
+from pantheon_desktop.query.browse.timeline import Brief
 from pantheon_desktop.ui.window.lists import Index, draw_selection
-from pantheon_desktop.ui.window.parts import STATES, draw_line, line_height
 from pantheon_desktop.ui.window.theme import Theme, font
 from pantheon_desktop.ui.window.times import day_name, short_time
+from pantheon_desktop.ui.window.widgets import STATES, draw_line, line_height
 
 _LIVE = timedelta(minutes=2)
 _RING_X, _TEXT_X, _INDENT = 26, 44, 20

@@ -5,14 +5,14 @@ import time
 from PySide6.QtCore import QPoint, Qt, QTimer, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QKeyEvent, QMouseEvent, QResizeEvent, QTextCursor
 
-from pantheon_desktop.browsing.matches import Match
-from pantheon_desktop.browsing.transcript import Outline
-from pantheon_desktop.facade.whole import Pantheon
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.query.browse.matches import Match
+from pantheon_desktop.query.browse.transcript import Outline
 from pantheon_desktop.ui.labels import without_markup
 from pantheon_desktop.ui.window import lists
+from pantheon_desktop.ui.window.card_layout import Sheet, SheetDelegate, folded_height
 from pantheon_desktop.ui.window.cards import WHOLE, Card, card_of
-from pantheon_desktop.ui.window.lanes import Lane
-from pantheon_desktop.ui.window.sheets import Sheet, SheetDelegate, folded_height
+from pantheon_desktop.ui.window.task_runner import Lane
 from pantheon_desktop.ui.window.theme import Theme
 
 _AROUND = 12

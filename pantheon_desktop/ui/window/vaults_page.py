@@ -6,17 +6,17 @@ from typing import Literal
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame
 
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.settings import DEFAULT_VAULT, LOCAL
-from pantheon_desktop.text import counted, one_line
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.app.vaults import VaultView
+from pantheon_desktop.core.settings import DEFAULT_VAULT, LOCAL
+from pantheon_desktop.core.text import counted, one_line
+from pantheon_desktop.query.views import SpaceView
 from pantheon_desktop.ui import labels
 from pantheon_desktop.ui.controller import Controller
-from pantheon_desktop.ui.window import parts
+from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.connect_dialog import ConnectDialog
-from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.settings_form import Form, mistake_label
-from pantheon_desktop.vaults import VaultView
-from pantheon_desktop.views import SpaceView
+from pantheon_desktop.ui.window.task_runner import Lane
 
 _ABOUT = (
     "Connect the same vault on each machine, and you can hand off on one and resume on another. "
@@ -32,10 +32,10 @@ class VaultsPage(QFrame):
         self._app, self._controller = app, controller
         self._shown: tuple[list[VaultView], list[str]] | None = None
         self._lane, self._changes = Lane(self), Lane(self)
-        self._cards = parts.column(parts.label("Looking…", tone="muted"), gap=10)
+        self._cards = widgets.column(widgets.label("Looking…", tone="muted"), gap=10)
         self._mistake = mistake_label()
         self._changes.failed.connect(self._show_mistake)
-        self._sync = parts.button("Sync now", controller.sync_now)
+        self._sync = widgets.button("Sync now", controller.sync_now)
         every = form.number(
             "sync",
             "minutes",
@@ -44,9 +44,9 @@ class VaultsPage(QFrame):
             (0, 10_080, 5),
             " min",
         )
-        heading = parts.column(parts.label("Vaults", scale=1.5, bold=True), parts.label(_ABOUT, tone="muted"))
-        buttons = parts.row(self._sync, parts.button("Add another vault…", partial(self._connect, None)), 1)
-        parts.fill(self, parts.scrolling_page(heading, self._cards, self._mistake, buttons, every))
+        heading = widgets.column(widgets.label("Vaults", scale=1.5, bold=True), widgets.label(_ABOUT, tone="muted"))
+        buttons = widgets.row(self._sync, widgets.button("Add another vault…", partial(self._connect, None)), 1)
+        widgets.fill(self, widgets.scrolling_page(heading, self._cards, self._mistake, buttons, every))
         controller.changed.connect(self.refresh)
 
     def refresh(self) -> None:
@@ -58,17 +58,17 @@ class VaultsPage(QFrame):
         states = ["Syncing…" if is_syncing else labels.last_sync(vault.last) for vault in vaults]
         if (vaults, states) != self._shown:
             self._shown = vaults, states
-            parts.refill(self._cards, *map(self._card, vaults, states))
+            widgets.refill(self._cards, *map(self._card, vaults, states))
 
     def _card(self, vault: VaultView, state: str) -> QFrame:
-        where = parts.OneLine(tone="muted")
+        where = widgets.OneLine(tone="muted")
         where.setText(vault.remote or ("These never leave this machine" if vault.name == LOCAL else "Not connected"))
         spaces = ", ".join(one_line(space, 40) for space in vault.spaces[:12]) + "…" * (len(vault.spaces) > 12)
-        lines = [parts.label(f"{counted(len(vault.spaces), 'space')}{': ' * bool(spaces)}{spaces}")]
+        lines = [widgets.label(f"{counted(len(vault.spaces), 'space')}{': ' * bool(spaces)}{spaces}")]
         if last := vault.remote and vault.last:
             tone = "watch" if last.offline else "handoff"
-            lines += [parts.label(last.problem, tone=tone)] if last.problem else []
-            lines += [parts.label(notice, tone="watch") for notice in last.notices]
+            lines += [widgets.label(last.problem, tone=tone)] if last.problem else []
+            lines += [widgets.label(notice, tone="watch") for notice in last.notices]
         for line in lines:
             line.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         connect = partial(self._connect, vault.name, vault.remote or "")
@@ -78,14 +78,14 @@ class VaultsPage(QFrame):
             deeds = {} if vault.name == LOCAL else {"Connect…": connect}
         look: Literal["primary", "quiet"] = "quiet" if vault.remote else "primary"
         buttons = [
-            parts.named(parts.button(text, deed, look), f"{text[:-1]} {vault.name}") for text, deed in deeds.items()
+            widgets.named(widgets.button(text, deed, look), f"{text[:-1]} {vault.name}") for text, deed in deeds.items()
         ]
-        title = parts.label(
+        title = widgets.label(
             vault.name.capitalize() if vault.name in (DEFAULT_VAULT, LOCAL) else vault.name, bold=True, wraps=False
         )
-        status = parts.label(state if vault.remote else "", tone="muted", wraps=False)
-        return parts.column(
-            parts.row(title, status, 1, *buttons), where, *lines, margins=(16, 10, 12, 12), gap=4, name="card"
+        status = widgets.label(state if vault.remote else "", tone="muted", wraps=False)
+        return widgets.column(
+            widgets.row(title, status, 1, *buttons), where, *lines, margins=(16, 10, 12, 12), gap=4, name="card"
         )
 
     def _connect(self, name: str | None, remote: str = "") -> None:
@@ -102,7 +102,7 @@ class VaultsPage(QFrame):
             self._changes.order(partial(self._app.vaults.disconnect, name), lambda _: self._done())
 
         text = "Nothing is deleted, here or there. Its token leaves the keyring."
-        parts.confirm(self, f"Stop syncing the vault {name}?", text, "Disconnect", disconnect)
+        widgets.confirm(self, f"Stop syncing the vault {name}?", text, "Disconnect", disconnect)
 
     def _done(self) -> None:
         self._mistake.hide()

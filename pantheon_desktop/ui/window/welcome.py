@@ -3,54 +3,54 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar
 
-from pantheon_desktop.capture.originals import COPIES_NOTICE
-from pantheon_desktop.text import counted, short_size
+from pantheon_desktop.app.diagnostics import ClientFound, clients_found
+from pantheon_desktop.capture.source_backups import COPIES_NOTICE
+from pantheon_desktop.core.text import counted, short_size
 from pantheon_desktop.ui.controller import Snapshot
-from pantheon_desktop.ui.window import parts
-from pantheon_desktop.ui.window.lanes import Lane
-from pantheon_desktop.upkeep import ClientFound, clients_found
+from pantheon_desktop.ui.window import widgets
+from pantheon_desktop.ui.window.task_runner import Lane
 
 
-class Welcome(parts.Pane):
+class Welcome(widgets.Pane):
     finished = Signal()
     settings_wanted = Signal(str)
     """With the page's title."""
 
     def __init__(self, vault: str) -> None:
         super().__init__()
-        self.clients = parts.column(
-            parts.label("Looking for agents…", tone="muted"), margins=(16, 12, 16, 12), name="card"
+        self.clients = widgets.column(
+            widgets.label("Looking for agents…", tone="muted"), margins=(16, 12, 16, 12), name="card"
         )
-        self.progress = parts.named(QProgressBar(textVisible=False), "The first scan's progress")
-        self.status = parts.label(tone="muted")
-        self.start = parts.button("Open my latest session", self.finished.emit, "primary")
+        self.progress = widgets.named(QProgressBar(textVisible=False), "The first scan's progress")
+        self.status = widgets.label(tone="muted")
+        self.start = widgets.button("Open my latest session", self.finished.emit, "primary")
         promise = (
             "There is no account and no telemetry, and nothing is sent anywhere unless you connect it yourself. "
             f"Your agents' files are only read. The archive is a git repository of yours, with secrets masked:\n{vault}"
         )
-        page = parts.scrolling_page(
-            parts.label("Welcome to Pantheon", scale=1.7, bold=True),
-            parts.label(
+        page = widgets.scrolling_page(
+            widgets.label("Welcome to Pantheon", scale=1.7, bold=True),
+            widgets.label(
                 "It archives your sessions with coding agents as you work, "
                 "tells you when a context has gone bad, and hands the work to the next agent."
             ),
             self.clients,
-            parts.column(self.progress, self.status),
-            parts.column(
-                parts.label("Everything stays on this machine", bold=True),
-                parts.label(promise, tone="muted"),
-                parts.label(COPIES_NOTICE, tone="muted"),
-                parts.row(
-                    parts.button("Switch the copies off…", lambda: self.settings_wanted.emit("Privacy"), "link"), 1
+            widgets.column(self.progress, self.status),
+            widgets.column(
+                widgets.label("Everything stays on this machine", bold=True),
+                widgets.label(promise, tone="muted"),
+                widgets.label(COPIES_NOTICE, tone="muted"),
+                widgets.row(
+                    widgets.button("Switch the copies off…", lambda: self.settings_wanted.emit("Privacy"), "link"), 1
                 ),
                 margins=(0, 8, 0, 8),
                 gap=4,
             ),
-            parts.row(
-                self.start, parts.button("Connect your agents…", lambda: self.settings_wanted.emit("Clients")), 1
+            widgets.row(
+                self.start, widgets.button("Connect your agents…", lambda: self.settings_wanted.emit("Clients")), 1
             ),
         )
-        parts.fill(self, page)
+        widgets.fill(self, page)
         self.entrance = self.start
         self._lane, self._counted_at = Lane(self), -1
 
@@ -83,7 +83,11 @@ class Welcome(parts.Pane):
             found = (
                 f"{counted(client.files, 'session file')}, {short_size(client.size)}" if client.files else "None found"
             )
-            name = parts.label(client.label, bold=bool(client.files), tone="" if client.files else "muted", wraps=False)
-            rows.append(parts.row(name, 1, parts.label(found, tone="muted", wraps=False)))
+            name = widgets.label(
+                client.label, bold=bool(client.files), tone="" if client.files else "muted", wraps=False
+            )
+            rows.append(widgets.row(name, 1, widgets.label(found, tone="muted", wraps=False)))
         others = [client.label for client in clients if not client.files][0 if any(c.files for c in clients) else 3 :]
-        parts.refill(self.clients, *rows, parts.label(f"It also reads {', '.join(others)}.", tone="muted", scale=0.92))
+        widgets.refill(
+            self.clients, *rows, widgets.label(f"It also reads {', '.join(others)}.", tone="muted", scale=0.92)
+        )

@@ -4,13 +4,13 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget
 
-from pantheon_desktop.browsing.timeline import Brief
-from pantheon_desktop.facade.whole import Pantheon
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.query.browse.timeline import Brief
 from pantheon_desktop.ui.controller import Controller, Snapshot
 from pantheon_desktop.ui.window.handoff_pane import HandoffPane
-from pantheon_desktop.ui.window.lanes import Lane
 from pantheon_desktop.ui.window.search_pane import SearchPane
 from pantheon_desktop.ui.window.session_pane import SessionPane
+from pantheon_desktop.ui.window.task_runner import Lane
 from pantheon_desktop.ui.window.theme import Theme
 from pantheon_desktop.ui.window.timeline_pane import TimelinePane
 from pantheon_desktop.ui.window.welcome import Welcome

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QListWidgetItem, QPlainTextEdit
 
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.text import one_line
-from pantheon_desktop.ui.window import parts
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.core.text import one_line
+from pantheon_desktop.query.views import SpaceView
+from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.find_bar import LONGEST_QUERY, TYPING_MS
-from pantheon_desktop.ui.window.knowledge.browsing import BrowsingPage, heading
+from pantheon_desktop.ui.window.knowledge.list_page import BrowsingPage, heading
 from pantheon_desktop.ui.window.times import short_time
-from pantheon_desktop.views import SpaceView
 
 if TYPE_CHECKING:
-    from pantheon_desktop.memory.views import Detail, MemoryView
+    from pantheon_desktop.knowledge.memory.views import Detail, MemoryView
 
 _ABOUT = "What you and your agents have stored. Durable memories go into every handoff of their space."
 _TIERS = {"All tiers": None, "Short-term": "short", "Mid-term": "mid", "Long-term": "long", "No longer used": "past"}
@@ -26,12 +26,12 @@ class MemoriesPage(BrowsingPage["MemoryView"]):
         super().__init__(app, "Memories")
         self._shown: Detail | None = None
         self._unsaved: dict[str, str] = {}
-        self.search = parts.named(QLineEdit(clearButtonEnabled=True, maxLength=LONGEST_QUERY), "Search memories")
+        self.search = widgets.named(QLineEdit(clearButtonEnabled=True, maxLength=LONGEST_QUERY), "Search memories")
         self.search.setPlaceholderText("Search memories")
         self._typing = QTimer(self, singleShot=True, interval=TYPING_MS)
         self._typing.timeout.connect(self.refresh)
         self.search.textEdited.connect(lambda: self._typing.start())
-        self.space, self.tier = parts.named(QComboBox(), "Space"), parts.named(QComboBox(), "Tier")
+        self.space, self.tier = widgets.named(QComboBox(), "Space"), widgets.named(QComboBox(), "Tier")
         self.space.addItem("All spaces")
         self.space.setMinimumContentsLength(10)
         self.space.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -40,21 +40,21 @@ class MemoriesPage(BrowsingPage["MemoryView"]):
         for box in (self.space, self.tier):
             box.activated.connect(self.refresh)
 
-        self.text = parts.named(QPlainTextEdit(tabChangesFocus=True), "The memory's text")
-        self.text.setMinimumHeight(3 * parts.line_height())
+        self.text = widgets.named(QPlainTextEdit(tabChangesFocus=True), "The memory's text")
+        self.text.setMinimumHeight(3 * widgets.line_height())
         self.text.textChanged.connect(self._on_typing)
         self.durable = QCheckBox("Durable")
         self.durable.clicked.connect(self._save)
-        self.save, self.delete = parts.button("Save", self._save), parts.button("Delete…", self._delete)
-        self.byline, self.score = (parts.label(tone="muted", scale=0.92) for _ in range(2))
-        self.links = parts.contents("Links and history")
-        self.links.setMinimumHeight(6 * parts.line_height())
+        self.save, self.delete = widgets.button("Save", self._save), widgets.button("Delete…", self._delete)
+        self.byline, self.score = (widgets.label(tone="muted", scale=0.92) for _ in range(2))
+        self.links = widgets.contents("Links and history")
+        self.links.setMinimumHeight(6 * widgets.line_height())
         self.links.itemClicked.connect(self._follow)
         self.links.itemActivated.connect(self._follow)
-        actions = parts.row(self.durable, 1, self.delete, self.save)
-        detail = parts.scrolling(parts.column(self.text, actions, self.byline, self.score, self.links, name="page"))
-        self.new = parts.button("New…", self._add)
-        filters = parts.stretch(parts.row(self.search, self.space, self.tier), self.search)
+        actions = widgets.row(self.durable, 1, self.delete, self.save)
+        detail = widgets.scrolling(widgets.column(self.text, actions, self.byline, self.score, self.links, name="page"))
+        self.new = widgets.button("New…", self._add)
+        filters = widgets.stretch(widgets.row(self.search, self.space, self.tier), self.search)
         self._lay_out([*heading("Memories", _ABOUT, self.new), filters], detail)
 
     def refresh(self) -> None:
@@ -133,7 +133,7 @@ class MemoriesPage(BrowsingPage["MemoryView"]):
 
         space = self.space.currentData()
         question = f"A durable memory for {'the chosen space' if space else 'every space'}:"
-        parts.ask(self, "New memory", question, "Remember", add)
+        widgets.ask(self, "New memory", question, "Remember", add)
 
     def _save(self) -> None:
         if self._shown:
@@ -149,4 +149,4 @@ class MemoriesPage(BrowsingPage["MemoryView"]):
             view = self._shown.memory
             consequence = "It goes from every machine, with all of its versions. That cannot be undone."
             delete = partial(self._delete_for_good, partial(self._app.memory.delete, view.id))
-            parts.confirm(self, f"Delete “{one_line(view.text, 80)}”?", consequence, "Delete", delete)
+            widgets.confirm(self, f"Delete “{one_line(view.text, 80)}”?", consequence, "Delete", delete)

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit
 
-from pantheon_desktop.facade.whole import Pantheon
-from pantheon_desktop.text import clip, counted
-from pantheon_desktop.ui.window import parts
-from pantheon_desktop.ui.window.knowledge.browsing import BrowsingPage, heading
+from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.core.text import clip, counted
+from pantheon_desktop.ui.window import widgets
+from pantheon_desktop.ui.window.knowledge.list_page import BrowsingPage, heading
 from pantheon_desktop.ui.window.theme import font
 from pantheon_desktop.ui.window.times import short_time
 
 if TYPE_CHECKING:
-    from pantheon_desktop.consulting.threads import ThreadView
+    from pantheon_desktop.knowledge.consult.threads import ThreadView
 
 _ABOUT = "Conversations with other models. Any agent can continue one by its id, even after losing its own context."
 
@@ -22,25 +22,28 @@ _ABOUT = "Conversations with other models. Any agent can continue one by its id,
 class ThreadsPage(BrowsingPage["ThreadView"]):
     def __init__(self, app: Pantheon) -> None:
         super().__init__(app, "Threads")
-        self.text = parts.text_box("The thread")
+        self.text = widgets.text_box("The thread")
         self.text.setFont(font())
-        self.prompt, self.model = parts.named(QLineEdit(maxLength=400_000), "Prompt"), parts.named(QComboBox(), "Model")
+        self.prompt, self.model = (
+            widgets.named(QLineEdit(maxLength=400_000), "Prompt"),
+            widgets.named(QComboBox(), "Model"),
+        )
         self.model.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.prompt.returnPressed.connect(self._send)
-        self.send = parts.button("Send", self._send, "primary")
-        self.new = parts.button("New…", lambda: parts.ask(self, "New thread", "Your question:", "Send", self._ask))
+        self.send = widgets.button("Send", self._send, "primary")
+        self.new = widgets.button("New…", lambda: widgets.ask(self, "New thread", "Your question:", "Send", self._ask))
         self._changes.failed.connect(lambda: self._set_waiting(False))
-        links = parts.row(
-            parts.button(
+        links = widgets.row(
+            widgets.button(
                 "Open its transcript", lambda: self.cited.emit(self.chosen.id) if self.chosen else None, "link"
             ),
-            parts.button("Copy its id", self._copy, "link"),
+            widgets.button("Copy its id", self._copy, "link"),
             1,
             gap=16,
         )
-        sending = parts.stretch(parts.row(self.model, self.send), self.model)
-        detail = parts.column(self.text, links, self.prompt, sending)
-        self._lay_out(heading("Threads", _ABOUT, self.new), parts.stretch(detail, self.text))
+        sending = widgets.stretch(widgets.row(self.model, self.send), self.model)
+        detail = widgets.column(self.text, links, self.prompt, sending)
+        self._lay_out(heading("Threads", _ABOUT, self.new), widgets.stretch(detail, self.text))
 
     def refresh(self) -> None:
         def read() -> "tuple[list[str], list[ThreadView]]":

@@ -1,0 +1,1 @@
+"""Sample sessions, and the `pantheon demo` command that shows them."""

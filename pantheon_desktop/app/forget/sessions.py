@@ -1,0 +1,156 @@
+"""Forgets a session or a space, and says beforehand what goes with it."""
+
+from dataclasses import dataclass, field
+
+from pantheon_desktop.app.forget.history import Reach
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.records import Turn
+from pantheon_desktop.core.text import counted
+from pantheon_desktop.storage.archive import Archive, Reader
+from pantheon_desktop.storage.archive.tombstones import Withdrawal
+from pantheon_desktop.storage.index import dependents
+from pantheon_desktop.storage.index.database import Flag
+from pantheon_desktop.storage.index.memories import Memories
+from pantheon_desktop.storage.index.placement import Placements
+from pantheon_desktop.storage.index.tombstones import TURN, Withdrawn
+from pantheon_desktop.storage.sync.remote_contents import Holdings
+
+_MEMORIES_IN_A_TOMBSTONE = 5000
+_NAMED = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forgotten:
+    """What forgetting took, or would take."""
+
+    sessions: list[str]
+    """With their subagents."""
+    space: str | None
+    vaults: list[str]
+    """Those that have it or once had it, or `local`."""
+    turns: int
+    forks: list[str]
+    """Sessions that stay, and lose the turns that they took from these."""
+    sources: list[str]
+    """Sessions that these were forked from, and that keep their own turns."""
+    quoting: list[str]
+    """Other sessions that stay, and lose what they quote."""
+    memories: list[str]
+    skills: list[str]
+    reach: Reach = field(default_factory=Reach)
+
+    @property
+    def consequences(self) -> list[str]:
+        """In sentences that hold no archived text."""
+        lines = [f"{counted(self.turns, 'turn')} in {counted(len(self.sessions), 'session')}, with any private copies."]
+        if self.forks:
+            lines.append(f"The same turns in {_named(self.forks, 'fork')}.")
+        if self.quoting:
+            lines.append(f"Handoffs and search results that quote it, in {_named(self.quoting, 'other session')}.")
+        if self.forks or self.quoting:
+            lines.append("The private copies of those, and clients' titles and summaries that draw on it.")
+        if self.memories:
+            lines.append(
+                f"{len(self.memories)} {'memory' if len(self.memories) == 1 else 'memories'}, in all versions."
+            )
+        if self.skills:
+            lines.append(f"{_named(self.skills, 'skill')}.")
+        if self.sources:
+            lines.append(f"But not the turns that it shares with {_named(self.sources, 'session')}, as it is the fork.")
+        return lines
+
+
+@dataclass(frozen=True)
+class _Choice:
+    spaces: list[str]
+    """The recorded ids of a space that goes whole."""
+    homes: dict[str, str]
+    """Each session that goes, with its space."""
+    turns: dict[str, set[str]]
+    """For each of them, the turns that go from every session."""
+    inherited: set[str]
+
+
+def plan_to_forget(archive: Archive, holdings: Holdings, session: str | None, space: str | None) -> Forgotten:
+    """Say what `forget` would take, and change nothing."""
+    with archive.reading() as reader:
+        return _described(archive, reader, holdings, _choose(archive, reader, session, space), space)
+
+
+def forget(archive: Archive, holdings: Holdings, session: str | None, space: str | None) -> Forgotten:
+    """Write the tombstones, and carry them out in the vault's files and the index."""
+    with archive.writing() as writer:
+        reader, withdrawal = archive.reader_in(writer), Withdrawal(writer, archive.vault)
+        choice = _choose(archive, reader, session, space)
+        result = _described(archive, reader, holdings, choice, space)
+        for name, home in choice.homes.items():
+            withdrawal.forget(home, name, choice.turns[name])
+        for member in choice.spaces:
+            # By name too, for a vault that the space has left. That one is not told to forget all of it.
+            memories = [name for (name,) in reader.db.execute("SELECT id FROM memories WHERE space = ?", (member,))]
+            for start in range(0, len(memories), _MEMORIES_IN_A_TOMBSTONE):
+                withdrawal.bury(member, memories=tuple(memories[start : start + _MEMORIES_IN_A_TOMBSTONE]))
+            withdrawal.bury(member, spaces=(member,))
+        archive.take_in(writer)
+    return result
+
+
+def _choose(archive: Archive, reader: Reader, session: str | None, space: str | None) -> _Choice:
+    if (session is None) == (space is None):
+        raise PantheonError("Name either a session or a space to forget.")
+    if session and "#" in session:
+        raise PantheonError("A session is forgotten whole. To remove some of its text, redact that.")
+    homes: dict[str, str] = dict(reader.db.execute("SELECT id, space FROM sessions"))
+    if space:
+        whole = Placements(reader.db, archive.machine).members(reader.catalog.space_named(space))
+        named = [name for name in homes if homes[name] in whole]
+    else:
+        whole, named = [], [reader.catalog.session(session or "").header.id]
+    sessions = _with_subagents(reader, named)
+    turns, inherited = {}, set()
+    for name in sessions:
+        pointers = reader.turns.of_session(name)
+        held = [Turn(id=one.id, kind=one.kind, copy=bool(one.flags & Flag.COPY)) for one in pointers]
+        turns[name] = dependents.own_turns(reader.db, reader.catalog.session(name).header, held, set(sessions))
+        inherited |= {turn.id for turn in held} - turns[name]
+    return _Choice(whole, {name: homes[name] for name in sessions}, turns, inherited)
+
+
+def _with_subagents(reader: Reader, sessions: list[str]) -> list[str]:
+    found, seen = list(sessions), set(sessions)
+    for session in found:  # It grows meanwhile.
+        found += [child for child in reader.catalog.children(session) if child not in seen]
+        seen.update(found[len(seen) :])
+    return found
+
+
+def _described(archive: Archive, reader: Reader, holdings: Holdings, choice: _Choice, space: str | None) -> Forgotten:
+    sessions, turns = set(choice.homes), set().union(*choice.turns.values())
+    withdrawn = Withdrawn(reader.db, reader.turns, also=[*sessions, *(TURN + turn for turn in turns)])
+    forks = dependents.sharers(reader.db, turns, sessions).keys()
+    knowledge = Memories(reader.db)
+    memories = [
+        held.memory.id
+        for held in knowledge.select("state != 'deleted'")
+        if held.memory.space in choice.spaces or any(map(withdrawn.takes, knowledge.versions(held.memory)))
+    ]
+    skills = [one for one in knowledge.skills() if not one.deleted]
+    placements = Placements(reader.db, archive.machine)
+    vaults = set(map(placements.vault_of, [*choice.spaces, *choice.homes.values()]))
+    vaults |= {holding.vault for holding in holdings.all() if not holding.subjects.isdisjoint(sessions)}
+    return Forgotten(
+        sessions=list(choice.homes),
+        space=space,
+        vaults=sorted(vaults),
+        turns=len(turns),
+        forks=sorted(forks),
+        sources=sorted(dependents.sharers(reader.db, choice.inherited - turns, sessions).keys() - forks),
+        quoting=sorted(dependents.quoting(reader.db, reader.turns, withdrawn) - sessions - forks),
+        memories=memories,
+        skills=[skill.name for skill in skills if skill.space in choice.spaces or withdrawn.takes(skill)],
+    )
+
+
+def _named(names: list[str], noun: str) -> str:
+    listed = ", ".join(names[:_NAMED]) + (" and more" if names[_NAMED:] else "")
+    return f"{counted(len(names), noun)} ({listed})"

@@ -1,0 +1,1 @@
+"""What ties an installation to the system, and how to undo it."""

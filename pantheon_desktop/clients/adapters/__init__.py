@@ -1,0 +1,1 @@
+"""One adapter for each client. Only `clients/registry.py` imports them."""

@@ -1,5 +1,0 @@
-"""Codex: appended rollout files, several to a thread, which may be moved to an archive or compressed."""
-
-from pantheon_desktop.clients.codex.rollouts import Codex
-
-__all__ = ["Codex"]

@@ -1,0 +1,1 @@
+"""What every other package shares: records, ids, errors, locations, locks and settings."""

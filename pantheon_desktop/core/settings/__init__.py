@@ -1,0 +1,46 @@
+"""What the user can set, and the file that holds it."""
+
+from pantheon_desktop.core.settings.file import SettingsError, SettingsFile
+from pantheon_desktop.core.settings.values import (
+    DEFAULT_VAULT,
+    LOCAL,
+    MAX_BUDGET,
+    MIN_BUDGET,
+    PROVIDER_PRESETS,
+    SHORT_NAME,
+    VAULT_NAME,
+    Connection,
+    Embeddings,
+    Limits,
+    MemorySettings,
+    ModelProvider,
+    Settings,
+    Stages,
+    Sync,
+    Team,
+    Value,
+    host_and_port,
+)
+
+__all__ = [
+    "DEFAULT_VAULT",
+    "LOCAL",
+    "MAX_BUDGET",
+    "MIN_BUDGET",
+    "PROVIDER_PRESETS",
+    "SHORT_NAME",
+    "VAULT_NAME",
+    "Connection",
+    "Embeddings",
+    "Limits",
+    "MemorySettings",
+    "ModelProvider",
+    "Settings",
+    "SettingsError",
+    "SettingsFile",
+    "Stages",
+    "Sync",
+    "Team",
+    "Value",
+    "host_and_port",
+]

@@ -1,0 +1,55 @@
+"""Durable memories, for a handoff or a space's map. They are never stored with either: some are the user's alone."""
+
+from pantheon_desktop.core.ids import USER_SPACE
+from pantheon_desktop.core.text import one_line, size
+from pantheon_desktop.handoff.state import claims
+from pantheon_desktop.handoff.state.items import CONSTRAINTS, Ranked
+from pantheon_desktop.storage.archive import Reader
+from pantheon_desktop.storage.index.memories import Held, Memories
+
+_MOST, _LONGEST = 100, 400
+_AROUND_EACH = 60
+
+
+def durable_memories(reader: Reader, space: str | None, room: int) -> list[Held]:
+    """The space's and the user's, newest first, as many as fit so many bytes."""
+    spaces = [*(reader.catalog.members(space) if space else ()), USER_SPACE]
+    where = f"durable AND state = 'live' AND agent = '' AND space = ? ORDER BY time DESC LIMIT {_MOST}"
+    found = [held for one in spaces for held in Memories(reader.db).select(where, (one,))]
+    fitting = []
+    for held in sorted(found, key=lambda held: held.memory.time, reverse=True):
+        if (cost := size(_text(held)) + _AROUND_EACH) <= room:
+            fitting.append(held)
+            room -= cost
+    return fitting
+
+
+def as_items(memories: list[Held], shown: list[Ranked]) -> list[Ranked]:
+    """Leaving out any that the working state has anyway."""
+    known = {item.text for item in shown}
+    return [
+        Ranked(
+            id=held.memory.id,
+            section=CONSTRAINTS,
+            role="memory",
+            label=f"Memory {held.memory.id}, by {one_line(held.memory.author, 20)}",
+            text=_text(held),
+            citation=held.memory.source,
+            claims=claims.MEMORY,
+        )
+        for held in memories
+        if held.memory.text not in known
+    ]
+
+
+def as_section(memories: list[Held]) -> str:
+    lines = (
+        f'- "{_text(held)}" ({held.memory.id}, by {one_line(held.memory.author, 20)})'
+        + f" [{held.memory.source}]" * bool(held.memory.source)
+        for held in memories
+    )
+    return "\n".join(["## Durable memory, newest first", *lines]) if memories else ""
+
+
+def _text(held: Held) -> str:
+    return one_line(held.gist or held.memory.text, _LONGEST)

@@ -1,0 +1,1 @@
+"""What outlasts a session: memories, skills and threads with other models."""

@@ -1,0 +1,64 @@
+"""The links between memories, sessions and files."""
+
+from collections.abc import Iterator
+
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.text import one_line
+from pantheon_desktop.knowledge.memory.search import Scope
+from pantheon_desktop.knowledge.memory.views import Link
+from pantheon_desktop.storage.archive import Reader
+from pantheon_desktop.storage.index.memories import Held, Memories
+
+FILE = "file:"
+_INWARD = {"superseded": "supersedes", "merged": "absorbed"}
+_MOST = 50
+
+
+def target_of(reader: Reader, typed: str) -> str:
+    """A memory's id, a session's, or for anything else a file's path."""
+    typed = typed.strip().strip("[]")
+    if not typed or len(typed) > 500:
+        raise PantheonError("A link is a memory's id, a session's id or a file's path, of at most 500 characters.")
+    name = typed.partition("#")[0]
+    is_known = any(
+        reader.db.execute(f"SELECT 1 FROM {table} WHERE id = ?", (name,)).get for table in ("memories", "sessions")
+    )
+    return name if is_known else FILE + typed.removeprefix(FILE).replace("\\", "/").removeprefix("./")
+
+
+def links_of(reader: Reader, held: Held, scope: Scope) -> list[Link]:
+    memory = held.memory
+    outward = [("source", memory.source), (f"{held.state} {'into' if held.state == 'merged' else 'by'}", held.by)]
+    outward += [("links to", target) for target in memory.links]
+    links = [link for relation, target in outward if target for link in _described(reader, relation, target, scope)]
+    for other in linked_to(reader, memory.id, scope):
+        relation = _INWARD[other.state] if other.by == memory.id else "linked from"
+        links.append(Link(relation, "memory", other.memory.id, one_line(other.memory.text, 120)))
+    return links
+
+
+def linked_to(reader: Reader, target: str, scope: Scope) -> list[Held]:
+    condition, values = scope.sql()
+    where = f"row IN (SELECT memory FROM memory_links WHERE target = :target) AND {condition}"
+    return Memories(reader.db).select(f"{where} ORDER BY time DESC LIMIT {_MOST}", values | {"target": target})
+
+
+def standing_for(reader: Reader, found: list[Held], scope: Scope) -> list[Held]:
+    """Those in use, with one that was merged away replaced by the one that absorbed it."""
+    standing: dict[str, Held] = {}
+    for held in found:  # It grows meanwhile.
+        if held.memory.id not in standing and held.state == "merged":
+            found += filter(scope.admits, Memories(reader.db).select("id = ?", (held.by,)))
+        standing.setdefault(held.memory.id, held)
+    return [held for held in standing.values() if held.state == "live"]
+
+
+def _described(reader: Reader, relation: str, target: str, scope: Scope) -> Iterator[Link]:
+    if target.startswith(FILE):
+        yield Link(relation, "file", target.removeprefix(FILE), "")
+    elif found := Memories(reader.db).select("id = ? AND state != 'deleted'", (target,)):
+        yield from (
+            Link(relation, "memory", target, one_line(held.memory.text, 120)) for held in found if scope.admits(held)
+        )
+    elif rows := reader.catalog.find(target.partition("#")[0]):
+        yield Link(relation, "session", target, rows[0].title or "Untitled")

@@ -1,0 +1,1 @@
+"""Decides which project a session belongs to, and what may be archived or may leave this machine."""

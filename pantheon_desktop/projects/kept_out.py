@@ -1,0 +1,61 @@
+"""What capture knows of the projects and sessions that it keeps out, none of which may be in the vault.
+
+It is kept apart from the index, so that it outlasts a rebuild. A checkout that has been deleted can no longer say
+which project it was. No word of a session is here.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.ids import derive_id
+from pantheon_desktop.projects.exclusions import Names
+
+
+class KeptOut:
+    """A folder of small files, each of which is written whole. Several scans can use it at once."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def names(self, *key: str) -> Names:
+        """Return the names that were remembered for a session, a folder, or a folder of a session."""
+        return _read(self._file("names", *key))
+
+    def all_names(self) -> Iterator[Names]:
+        """Yield everything that is remembered."""
+        return map(_read, self._folder.glob("names-*.json"))
+
+    def remember(self, names: Names, *key: str) -> None:
+        """Keep the names of an excluded project under a key."""
+        if self.names(*key) != names:
+            write_whole(self._file("names", *key), msgspec.json.encode(names))
+
+    def note_use_of_the_forgotten(self, space_id: str, milliseconds: int) -> None:
+        """Keep the time at which a forgotten session of a space was last written to."""
+        if milliseconds > self.last_use_of_the_forgotten(space_id):
+            write_whole(self._file("forgotten", space_id), str(milliseconds).encode())
+
+    def last_use_of_the_forgotten(self, space_id: str) -> int:
+        """Return that time in milliseconds, or else 0."""
+        with contextlib.suppress(OSError, ValueError):
+            return int(self._file("forgotten", space_id).read_bytes())
+        return 0
+
+    def _file(self, kind: str, *key: str) -> Path:
+        return self._folder / f"{kind}-{derive_id(*key)}{derive_id(kind, *key)}.json"
+
+
+def _read(file: Path) -> Names:
+    try:
+        return msgspec.json.decode(file.read_bytes(), type=Names)
+    except FileNotFoundError:
+        return Names()
+    except ValueError:
+        raise PantheonError(
+            f"{file} is damaged, so Pantheon cannot tell what you excluded.\nRestore it from a backup, or delete it."
+        ) from None

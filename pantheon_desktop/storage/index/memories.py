@@ -1,0 +1,156 @@
+"""Keeps each memory as it stands, from its versions and what consolidation has noted of them."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+import apsw
+import msgspec
+
+from pantheon_desktop.analysis.language.features import features
+from pantheon_desktop.core import records
+from pantheon_desktop.core.ids import derive_id
+from pantheon_desktop.core.records import Memory, MemoryNote, Skill
+
+State = Literal["live", "merged", "superseded", "pruned", "deleted"]
+LONG_TERM = "state = 'live' AND tier = 'long'"
+
+
+class Held(NamedTuple):
+    memory: Memory
+    """Its latest version."""
+    tier: records.Tier
+    state: State = "live"
+    by: str = ""
+    """The memory that it was merged into, or superseded by."""
+    gist: str = ""
+    used: int = 0
+    """When it was last written or found, on any machine, in microseconds."""
+
+
+def vector_key(memory: Memory) -> str:
+    """A redaction changes the text, and not the version."""
+    return derive_id(memory.version, memory.text)
+
+
+def micros(time: datetime) -> int:
+    return round(time.timestamp() * 1e6)
+
+
+class Memories:
+    def __init__(self, db: apsw.Connection) -> None:
+        self._db = db
+
+    def select(self, clauses: str, values: Any = ()) -> list[Held]:
+        rows = self._db.execute(f"SELECT line, tier, state, by, gist, used FROM memories m WHERE {clauses}", values)
+        return [Held(msgspec.json.decode(line, type=Memory), *rest) for line, *rest in rows]
+
+    def versions(self, memory: Memory) -> list[Memory]:
+        """Oldest first."""
+        sql = "SELECT max(line) FROM memory_versions WHERE space = ? AND id = ? GROUP BY time, version ORDER BY time"
+        return [msgspec.json.decode(line, type=Memory) for (line,) in self._db.execute(sql, (memory.space, memory.id))]
+
+    def with_duplicates(self, held: Held) -> list[Held]:
+        """Return a memory, and those that were merged into it for having the same words."""
+        found = {held.memory.id: held}
+        pending = [held.memory.id]
+        while pending:
+            gave_way = "id IN (SELECT id FROM memory_notes WHERE by = ?1 AND by != '') AND by = ?1"
+            merged = self.select(gave_way, (pending.pop(),))
+            new = {one.memory.id: one for one in merged if one.state == "merged" and one.memory.id not in found}
+            found |= new
+            pending += new
+        return list(found.values())
+
+    def long_term(self) -> dict[str, str]:
+        """The ids of those in use, by their vectors' keys, oldest first."""
+        return dict(self._db.execute(f"SELECT vector, id FROM memories WHERE {LONG_TERM} ORDER BY time"))
+
+    def skills(self) -> list[Skill]:
+        """The latest version of each."""
+        latest = {}
+        for space, name, line in self._db.execute("SELECT space, name, line FROM skills ORDER BY name, time, line"):
+            latest[name, space] = msgspec.json.decode(line, type=Skill)
+        return list(latest.values())
+
+    def precedes_a_deletion(self, record: Memory | MemoryNote | Skill) -> bool:
+        """Say whether a record is from before its memory or skill was deleted, or is a deletion with such a past."""
+        if isinstance(record, Skill):
+            sql, name = "SELECT line FROM skills WHERE space = ? AND name = ?", record.name
+        else:
+            sql, name = "SELECT line FROM memory_versions WHERE space = ? AND id = ?", record.id
+        if not isinstance(record, MemoryNote) and record.deleted:
+            sql += " AND time <= ? AND NOT coalesce(CAST(line AS TEXT) ->> 'deleted', 0)"
+        else:
+            sql += " AND time >= ? AND CAST(line AS TEXT) ->> 'deleted'"
+        return bool(self._db.execute(f"{sql} LIMIT 1", (record.space, name, micros(record.time))).get)
+
+    def add(self, new: Iterable[Memory | MemoryNote | Skill]) -> None:
+        touched: set[tuple[str, str]] = set()
+        for record in new:
+            line, time = records.encode(record), micros(record.time)
+            if isinstance(record, Skill):
+                self._db.execute(
+                    "INSERT OR IGNORE INTO skills VALUES (?, ?, ?, ?)", (record.space, record.name, time, line)
+                )
+                continue
+            key = (record.space, record.id, time, record.version)
+            touched.add(key[:2])
+            if isinstance(record, Memory):
+                self._db.execute("INSERT INTO memory_versions VALUES (?, ?, ?, ?, ?)", (*key, line))
+                touched.update(
+                    self._db.execute("SELECT space, id FROM memory_notes WHERE by = ? AND by != ''", key[1:2])
+                )
+            else:
+                self._db.execute(
+                    "INSERT INTO memory_notes VALUES (?, ?, ?, ?, ?, ?, ?)", (*key, record.fate, record.by, record.text)
+                )
+        for space, name in sorted(touched):
+            self._resolve(space, name)
+
+    def clear(self, kind: str, space: str) -> None:
+        if kind == "memories":
+            self._forget_rows("space = ?", (space,))
+        for table in ("memory_versions", "memory_notes") if kind == "memories" else ("skills",):
+            self._db.execute(f"DELETE FROM {table} WHERE space = ?", (space,))
+
+    def _resolve(self, space: str, name: str) -> None:
+        """The latest version holds. A note counts only for the version that it is about, so an edit always wins."""
+        key = (space, name)
+        latest = (
+            "SELECT line FROM memory_versions WHERE space = ? AND id = ? ORDER BY time DESC, version DESC, line DESC"
+        )
+        if not (line := self._db.execute(f"{latest} LIMIT 1", key).get):
+            return
+        memory = msgspec.json.decode(line, type=Memory)
+        sql = (  # One does not give way to a memory that has been forgotten, or has yet to arrive.
+            "SELECT fate, time, by, text FROM memory_notes n WHERE space = ? AND id = ? AND version = ? "
+            "AND (by = '' OR EXISTS (SELECT 1 FROM memory_versions WHERE id = n.by)) ORDER BY 2, 3, 4"
+        )
+        notes = {fate: rest for fate, *rest in self._db.execute(sql, (*key, memory.version))}
+        used = max(micros(memory.time), notes["used"][0] if "used" in notes else 0)
+        if "pruned" in notes and (memory.durable or used > notes["pruned"][0]):  # Another machine was still using it.
+            del notes["pruned"]
+        state = (
+            "deleted" if memory.deleted else next((s for s in ("superseded", "merged", "pruned") if s in notes), "live")
+        )
+        tier, gist = "long" if "promoted" in notes else memory.tier, notes.get("compressed", ["", "", ""])[2]
+        by = notes[state][1] if state in notes else ""
+        own = (memory.durable, memory.agent, memory.session, micros(memory.time))
+        self._forget_rows("space = ? AND id = ?", key)
+        row = self._db.execute(
+            "INSERT INTO memories VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING row",
+            (*key, vector_key(memory), tier, state, by, gist, used, *own, line),
+        ).get
+        if state != "deleted":
+            targets = {*memory.links, memory.source.partition("#")[0], by} - {""}
+            self._db.executemany("INSERT INTO memory_links VALUES (?, ?)", [(row, target) for target in targets])
+        if state == "live":
+            words = (row, " ".join(features(memory.text)), f"{tier} {space}")
+            self._db.execute("INSERT INTO memory_words(rowid, terms, tags) VALUES (?, ?, ?)", words)
+
+    def _forget_rows(self, where: str, values: tuple[str, ...]) -> None:
+        for row, state in list(self._db.execute(f"DELETE FROM memories WHERE {where} RETURNING row, state", values)):
+            self._db.execute("DELETE FROM memory_links WHERE memory = ?", (row,))
+            if state == "live":
+                self._db.execute("DELETE FROM memory_words WHERE rowid = ?", (row,))

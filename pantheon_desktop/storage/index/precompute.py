@@ -1,0 +1,27 @@
+"""The part of indexing that needs no lock."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import apsw
+
+from pantheon_desktop.core.records import Record, Turn
+from pantheon_desktop.storage.index import health
+from pantheon_desktop.storage.index.fulltext import words_of
+
+
+class Groundwork(NamedTuple):
+    """Results worked out ahead. The loader uses one only if it was made from what the loader then has."""
+
+    words: Mapping[str, str] = {}
+    """By text."""
+    trace: health.Trace | None = None
+
+
+NO_GROUNDWORK = Groundwork()
+
+
+def lay_groundwork(db: apsw.Connection, session_id: str, new: Iterable[Record]) -> Groundwork:
+    turns = [record for record in new if isinstance(record, Turn)]
+    words = {turn.text: words_of(turn.text) for turn in turns if not turn.echo}
+    return Groundwork(words, health.foresee(db, session_id, turns) if turns else None)
