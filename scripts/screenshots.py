@@ -15,7 +15,7 @@ from pantheon_desktop.app.demo.stories import write_samples
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.menu import Menu
-from pantheon_desktop.ui.window.main import Window
+from pantheon_desktop.ui.window.main import MainWindow
 from pantheon_desktop.ui.window.theme import DARK, LIGHT
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
@@ -41,7 +41,7 @@ def photograph(app: Pantheon) -> None:
     controller = Controller(app)
     app.paths()["layout"][0].touch()
     controller.start()
-    window = Window(app, controller)
+    window = MainWindow(app, controller)
     window.show()
     space = window.workspace
     window.theme.use(LIGHT)

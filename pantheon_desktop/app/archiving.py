@@ -7,11 +7,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pantheon_desktop.capture.change_detection import Survey
+from pantheon_desktop.capture.change_detection import ChangeDetector
 from pantheon_desktop.capture.failures import remembering_failure
 from pantheon_desktop.capture.report import ScanReport, Status
-from pantheon_desktop.capture.source_backups import Originals
+from pantheon_desktop.capture.source_backups import SourceBackups
 from pantheon_desktop.clients.registry import CLIENTS
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import Embeddings, Settings, SettingsFile, Value
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from pantheon_desktop.app.daemon.watcher import Watcher
     from pantheon_desktop.capture.file_import import Imported
     from pantheon_desktop.knowledge.memory.service import MemoryService
-    from pantheon_desktop.knowledge.memory.store_set import Backing
+    from pantheon_desktop.knowledge.memory.store_set import StoreSet
     from pantheon_desktop.query.retrieval.service import Retrieval
 
 WAIT_SECONDS = 5
@@ -37,7 +38,7 @@ class Keeping:
         self.locations.create()
         self._settings = SettingsFile(self.locations.settings, self.locations.settings_note)
         self._archive = Archive(self.locations)
-        self._originals = Originals(self._archive, self.locations)
+        self._originals = SourceBackups(self._archive, self.locations)
         self._watcher: Watcher | None = None
         self._host = self
         """It has what outlasts a guest's call: the models' processes and the servers' connections."""
@@ -55,15 +56,17 @@ class Keeping:
     def scan(self, progress: Progress = no_progress) -> ScanReport:
         """Archive, index and commit all that is new."""
         settings = self.settings()
-        survey = Survey(self._archive, settings)
+        survey = ChangeDetector(self._archive, settings)
         with self._archive.writing(check=True, progress=progress):
             pass
         sources = survey.discover()
         if changed := survey.changed(sources, retry=True):
-            from pantheon_desktop.capture.background_staging import HeadStart
+            from pantheon_desktop.capture.background_staging import BackgroundStaging
             from pantheon_desktop.capture.parallel_scan import read_in_shares
 
-            with contextlib.closing(HeadStart(self._archive, lambda: self._originals.keep(changed, settings))) as ahead:
+            with contextlib.closing(
+                BackgroundStaging(self._archive, lambda: self._originals.keep(changed, settings))
+            ) as ahead:
                 read_in_shares(self._archive, survey, changed, settings, self.locations, ahead.following(progress))
         if outdated := self._originals.outdated():
             from pantheon_desktop.capture.backup_import import reread_copies
@@ -96,9 +99,9 @@ class Keeping:
         if not self.locations.residue.exists():
             return
         from pantheon_desktop.app.forget import clear_history, clear_residue
-        from pantheon_desktop.storage.sync.status import Ledger
+        from pantheon_desktop.storage.sync.status import SyncStatus
 
-        archive, ledger = self._host._archive, Ledger(self.locations)
+        archive, ledger = self._host._archive, SyncStatus(self.locations)
         clear_residue(archive, self.locations)
         if self.settings().vaults:
             ledger.ask_for_a_sync()
@@ -141,15 +144,15 @@ class Keeping:
     @functools.cached_property
     def memory(self) -> "MemoryService":
         from pantheon_desktop.knowledge.memory.service import MemoryService  # It loads numpy.
-        from pantheon_desktop.knowledge.memory.vectors import MODEL_FREE, Maker
+        from pantheon_desktop.knowledge.memory.vectors import MODEL_FREE, Embedder
 
-        def maker() -> Maker:
+        def maker() -> Embedder:
             settings = self.settings()
             chosen = settings.embeddings
             if not chosen.enabled:
                 return MODEL_FREE
             name, retrieval = f"{chosen.url} {chosen.model}", self._host._retrieval
-            return Maker(name, retrieval.for_questions(chosen), lambda: retrieval.kept_from_the_model(settings))
+            return Embedder(name, retrieval.for_questions(chosen), lambda: retrieval.kept_from_the_model(settings))
 
         return MemoryService(self._archive, self.locations, self.settings, maker, self._host._backing)
 
@@ -211,10 +214,10 @@ class Keeping:
             pass
 
     @functools.cached_property
-    def _backing(self) -> "Backing":
-        from pantheon_desktop.knowledge.memory.store_set import Backing
+    def _backing(self) -> "StoreSet":
+        from pantheon_desktop.knowledge.memory.store_set import StoreSet
 
-        return Backing(self.locations, self.settings().team, lambda: self._archive.machine)
+        return StoreSet(self.locations, self.settings().team, lambda: self._archive.machine)
 
     @functools.cached_property
     def _retrieval(self) -> "Retrieval":
@@ -225,7 +228,7 @@ class Keeping:
     def _try_to_catch_up(self, session: str | None) -> list[str]:
         """Returns a warning if it could not."""
         try:
-            self.catch_up(session and session.strip().strip("[]").partition("#")[0])
+            self.catch_up(session and Citation.parse(session).session)
         except (BusyError, OSError) as error:
             return [f"It may lack the latest turns, which could not be archived: {error}"]
         return []

@@ -25,7 +25,7 @@ from pantheon_desktop.core.text import counted, one_line, short_size
 from pantheon_desktop.handoff.profiles import profile_files, read_profile
 from pantheon_desktop.storage.archive import Archive, BusyError
 from pantheon_desktop.storage.index.placement import Placements
-from pantheon_desktop.storage.sync.status import Ledger, SyncReport
+from pantheon_desktop.storage.sync.status import SyncReport, SyncStatus
 from pantheon_desktop.storage.sync.synced_folders import MOVE_IT, synced_folder_around
 from pantheon_desktop.storage.vault.git import require_git
 
@@ -103,7 +103,7 @@ def problems(
         found.append(Problem("error", "The last attempt to archive failed", advice))
     with contextlib.suppress(PantheonError):  # A mistake in the settings is listed already.
         found += _of_a_synced_home(locations, settings())
-        found += _of_sync(Ledger(locations).last(settings()))
+        found += _of_sync(SyncStatus(locations).last(settings()))
     # One cause can stop several things. An error's advice is its cause, and the first to name it is the most exact.
     causes = [problem.advice if problem.severity == "error" else problem.title for problem in found]
     distinct = (problem for at, problem in enumerate(found) if causes.index(causes[at]) == at)

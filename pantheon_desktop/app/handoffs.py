@@ -16,13 +16,14 @@ from pantheon_desktop.capture.artifacts import read_artifacts
 from pantheon_desktop.capture.callers import RECENT_SECONDS, Caller, calling_session
 from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.clients.registry import CLIENTS
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locks import AGENTS_PATIENCE, waiting_at_most
 from pantheon_desktop.core.records import Action
 from pantheon_desktop.core.text import tokens
 from pantheon_desktop.handoff.continuation import launch
 from pantheon_desktop.handoff.continuation.hooks import Drafts, HookHandler, budget_of
-from pantheon_desktop.handoff.continuation.pending import Waiting, WaitingRoom
+from pantheon_desktop.handoff.continuation.pending import PendingHandoff, PendingHandoffs
 from pantheon_desktop.handoff.drafter import Drafter, store
 from pantheon_desktop.handoff.memories import as_section, durable_memories
 from pantheon_desktop.handoff.profiles import profile_files, start_profile
@@ -38,7 +39,7 @@ from pantheon_desktop.projects.checkouts import checkout_to_wait_in
 from pantheon_desktop.query import literal_search
 from pantheon_desktop.query.views import Handoff, ItemView, Resume, WorkingState, item_view
 from pantheon_desktop.storage.archive import BusyError, repair
-from pantheon_desktop.storage.sync.status import Ledger
+from pantheon_desktop.storage.sync.status import SyncStatus
 
 if TYPE_CHECKING:
     from pantheon_desktop.capture.turn_alignment import Said
@@ -94,7 +95,7 @@ class HandingOff(Reading):
         try:
             store(self._archive, row.header, draft, kept, self.settings(), WAIT_SECONDS)
             if self.settings().vaults:
-                Ledger(self.locations).ask_for_a_sync()
+                SyncStatus(self.locations).ask_for_a_sync()
             if commit:
                 self._archive.seal_and_commit(f"Hand off {view.id}")
         except (PantheonError, OSError) as error:
@@ -107,8 +108,8 @@ class HandingOff(Reading):
             warnings += filter(None, [warning])
         client = drafter.target.name if drafter.target in TARGETS else view.client
         if deliver and not preview and client in CLIENTS and (hooks := CLIENTS[client].hooks):
-            waiting = Waiting(view.id, draft.packet.id, drafter.within(draft, budget_of(hooks)), time.time())
-            WaitingRoom(self.locations).leave(client, view.space, awaited_in, waiting)
+            waiting = PendingHandoff(view.id, draft.packet.id, drafter.within(draft, budget_of(hooks)), time.time())
+            PendingHandoffs(self.locations).leave(client, view.space, awaited_in, waiting)
         return Handoff(
             text=draft.text,
             tokens=tokens(draft.text),
@@ -223,7 +224,7 @@ class HandingOff(Reading):
         self, turns: Sequence["Said"], caller: Caller, *, session: str | None = None, space: str | None = None
     ) -> str:
         """Archive the new ones among turns that an agent supplies, and return their session's id."""
-        from pantheon_desktop.capture.agent_turns import Supplied
+        from pantheon_desktop.capture.agent_turns import AgentTurns
 
         settings = self.settings()
         with self._archive.reading() as reader:  # A writer sees past a guest's fence.
@@ -233,12 +234,12 @@ class HandingOff(Reading):
             row = reader.catalog.session(session) if session else None
             if row and not row.partial:  # Its transcript is the better account.
                 return row.header.id
-            supplied = Supplied(reader, writer, Masker(settings.mask), settings.exclude, self._archive.fence)
+            supplied = AgentTurns(reader, writer, Masker(settings.mask), settings.exclude, self._archive.fence)
             return supplied.archive(turns, caller, row, space)
 
     def continuation(
         self, session: str | None, client: str | None, *, space: str | None = None, folder: str | None = None
-    ) -> launch.Start:
+    ) -> launch.Launch:
         """How to start `client` on a session's handoff, or with None how to have its own client resume it."""
         chosen = launch.startable(client) if client else None
         self._try_to_catch_up(session)
@@ -246,7 +247,7 @@ class HandingOff(Reading):
             row, last = chosen_session(reader, session, space)
             where = Path(folder).absolute() if folder else launch.folder_of(reader, row, resuming=not chosen)
         if chosen:
-            reference = f"{row.header.id}#{last}" if last else row.header.id
+            reference = str(Citation(row.header.id, last))
             return launch.with_a_handoff(chosen, where, self.handoff(reference, target=chosen.name, deliver=False).text)
         if row.header.id in self._originals.deleted():
             raise PantheonError(

@@ -14,7 +14,7 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import Team
 from pantheon_desktop.core.text import counted
 from pantheon_desktop.storage.archive import Progress, no_progress, repair
-from pantheon_desktop.storage.sync.status import Ledger
+from pantheon_desktop.storage.sync.status import SyncStatus
 
 if TYPE_CHECKING:
     from pantheon_desktop.app.connections.service import Connections
@@ -54,12 +54,12 @@ class Pantheon(HandingOff):
     def plan_to_forget(self, session: str | None = None, *, space: str | None = None) -> forgetting.Forgotten:
         """Say what `forget` would take."""
         self._try_to_catch_up(None)  # A fork of it may be new too.
-        return forgetting.plan_to_forget(self._archive, Ledger(self.locations).holdings, session, space)
+        return forgetting.plan_to_forget(self._archive, SyncStatus(self.locations).holdings, session, space)
 
     def forget(self, session: str | None = None, *, space: str | None = None) -> forgetting.Forgotten:
         """Remove a session or a space for good, with all that derives from it: here, in history and in remotes."""
         self._try_to_catch_up(None)
-        result = forgetting.forget(self._archive, Ledger(self.locations).holdings, session, space)
+        result = forgetting.forget(self._archive, SyncStatus(self.locations).holdings, session, space)
         return replace(result, reach=self._after_withdrawing(f"Forget {counted(len(result.sessions), 'session')}"))
 
     def plan_to_redact(self, secret: str | None = None, progress: Progress = no_progress) -> forgetting.Redacted:

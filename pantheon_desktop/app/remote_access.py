@@ -10,7 +10,7 @@ from pantheon_desktop.capture.report import ScanReport
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import Embeddings, Settings
 from pantheon_desktop.query.views import Handoff
-from pantheon_desktop.storage.archive.scoped import FencedArchive
+from pantheon_desktop.storage.archive.scoped import ScopedArchive
 
 
 class Guest(Pantheon):
@@ -23,7 +23,7 @@ class Guest(Pantheon):
         refusal = "" if grant.write else "This token can only read."
         if grant.write and self._is_kept_from_embedding:
             refusal = "What is written here is sent to an embeddings endpoint, which this token may not use."
-        fenced = FencedArchive(self.locations, grant.spaces, refusal=refusal, sees_files="files" in grant.allow)
+        fenced = ScopedArchive(self.locations, grant.spaces, refusal=refusal, sees_files="files" in grant.allow)
         self._archive, self._wholes = fenced, fenced.wholes
         self.only_space = next(iter(self._wholes.values())) if len(self._wholes) == 1 else None
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from pantheon_desktop.app import session_moves, session_notes
 from pantheon_desktop.app import spaces as naming
 from pantheon_desktop.app.archiving import WAIT_SECONDS, Keeping
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Kind, Monitoring, Naming, Note
@@ -17,7 +18,7 @@ from pantheon_desktop.core.settings import MAX_BUDGET, MIN_BUDGET
 from pantheon_desktop.core.skill_drafts import without_a_draft
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.projects import identity
-from pantheon_desktop.projects.archive_gate import Gate
+from pantheon_desktop.projects.archive_gate import ArchiveGate
 from pantheon_desktop.projects.checkouts import from_elsewhere, sessions_in_checkout
 from pantheon_desktop.projects.default_space import forgotten_notice, scope_at
 from pantheon_desktop.query import health_report, literal_search
@@ -35,7 +36,7 @@ from pantheon_desktop.query.views import (
 )
 from pantheon_desktop.storage.archive import Reader, repair
 from pantheon_desktop.storage.index.catalog import NO_SPACE, SessionRow
-from pantheon_desktop.storage.index.search import MAX_QUERY_CHARACTERS, Pattern, Scope
+from pantheon_desktop.storage.index.search import MAX_QUERY_CHARACTERS, Pattern, SearchScope
 
 if TYPE_CHECKING:
     from pantheon_desktop.query.retrieval.retriever import Evidence
@@ -92,12 +93,12 @@ class Reading(Keeping):
 
         An agent is shown it without `drafts`, which are the bodies of the skills that were proposed in it.
         """
-        name, cites_a_turn, turn_id = reference.strip().strip("[]").partition("#")
+        name, turn_id = Citation.parse(reference)
         with self._archive.reading() as reader:
             session = reader.catalog.session(name)
             pointers = reader.turns.of_session(session.header.id)
             focus = None
-            if cites_a_turn:
+            if turn_id is not None:
                 at = literal_search.position_of(turn_id, pointers, session.header.id)
                 focus, pointers = pointers[at].id, pointers[max(0, at - around) : at + around + 1]
             read = reader.turns.read(pointers)
@@ -127,7 +128,7 @@ class Reading(Keeping):
         pattern = None if text is None else Pattern(text, regex=regex)
         with self._archive.reading() as reader:
             session_id = reader.catalog.session(session).header.id if session else None
-            scope = literal_search.carrying_on(Scope(space_id(reader, space), session_id, kinds), cursor)
+            scope = literal_search.carrying_on(SearchScope(space_id(reader, space), session_id, kinds), cursor)
             return literal_search.search(reader, pattern, scope, limit, seconds)
 
     def retrieve(self, question: str, space: str | None = None, *, budget: int | None = None) -> "Evidence":
@@ -196,7 +197,7 @@ class Reading(Keeping):
         if self.scope_at(folder) != NO_SPACE:
             return None
         with self._archive.reading() as reader:
-            reason = Gate(reader, self.settings().exclude).keeps_out(str(Path(folder).absolute()))
+            reason = ArchiveGate(reader, self.settings().exclude).keeps_out(str(Path(folder).absolute()))
         return f"{reason or 'No session of this project is archived yet'}."
 
     def rename_space(self, space: str, name: str) -> None:
@@ -229,7 +230,7 @@ class Reading(Keeping):
 
     def _change(self, session: str, make_note: Callable[[Reader, str], Note]) -> SessionView:
         """Store a note about a whole session, and return the session as it then is."""
-        if "#" in session:
+        if Citation.parse(session).turn is not None:
             raise PantheonError("Name a whole session, without a turn.")
         self._try_to_catch_up(session)
         with self._archive.reading() as reader:

@@ -7,9 +7,9 @@ from pantheon_desktop.app.diagnostics import Problem
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.projects.archive_gate import Gate
+from pantheon_desktop.projects.archive_gate import ArchiveGate
 from pantheon_desktop.projects.moves import likely_strays
-from pantheon_desktop.projects.outgoing_gate import Outgoing
+from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.storage.archive import Reader
 
 _NAMED = 10
@@ -17,7 +17,7 @@ _NAMED = 10
 
 def space_problems(reader: Reader, settings: Settings) -> Iterator[Problem]:
     """Yield each problem, with what to do about it."""
-    for pattern in Gate(reader, settings.exclude).unused_patterns():
+    for pattern in ArchiveGate(reader, settings.exclude).unused_patterns():
         advice = "It names no folder here, and no project that Pantheon has seen. Compare it with `pantheon spaces`."
         yield Problem("warning", f"The exclusion “{one_line(pattern, 80)}” matches nothing", advice)
     yield from _of_held_sessions(reader, settings)
@@ -25,7 +25,7 @@ def space_problems(reader: Reader, settings: Settings) -> Iterator[Problem]:
 
 
 def _of_held_sessions(reader: Reader, settings: Settings) -> Iterator[Problem]:
-    held = Outgoing(reader, settings.exclude).entangled if settings.vaults else {}
+    held = OutgoingGate(reader, settings.exclude).entangled if settings.vaults else {}
     rows = [row for row in map(reader.catalog.session, sorted(held)) if row.header.parent not in held]
     if rows:
         advice = "To send one all the same, confirm its space with `pantheon spaces --move SESSION SPACE`."

@@ -10,7 +10,7 @@ from typing import Literal, get_args
 import msgspec
 
 from pantheon_desktop.capture.file_import import destination
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import SHORT_NAME
@@ -57,7 +57,7 @@ class Tokens:
             ids = sorted({self._id_of(space, create=create) for space in spaces})
             token = TOKEN_PREFIX + secrets.token_hex(32)
             grant = Grant(name=name, spaces=ids, write=write, allow=sorted(set(allow)), paired=datetime.now(UTC))
-            write_whole(self._path, msgspec.json.encode(self._read() | {_digest(token): grant}))
+            write_atomic(self._path, msgspec.json.encode(self._read() | {_digest(token): grant}))
         return token
 
     def all(self) -> list[Grant]:
@@ -74,7 +74,7 @@ class Tokens:
             grants = self._read()
             if (left := {digest: grant for digest, grant in grants.items() if grant.name != name}) == grants:
                 raise PantheonError(f"Nothing is paired as {name[:40]!r}. `pantheon tokens` lists what is.")
-            write_whole(self._path, msgspec.json.encode(left))
+            write_atomic(self._path, msgspec.json.encode(left))
 
     def exist(self) -> bool:
         return bool(self._read())

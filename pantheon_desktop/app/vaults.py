@@ -12,7 +12,7 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.records import Placement
 from pantheon_desktop.core.settings import DEFAULT_VAULT, LOCAL, VAULT_NAME, Connection, SettingsFile
-from pantheon_desktop.projects.outgoing_gate import Outgoing
+from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.storage.archive import Archive, DamagedIndexError, Progress, Reader, no_progress
 from pantheon_desktop.storage.archive.remasking import mask_again_if_outdated
 from pantheon_desktop.storage.archive.repair import (
@@ -22,12 +22,12 @@ from pantheon_desktop.storage.archive.repair import (
 )
 from pantheon_desktop.storage.index.placement import Placements
 from pantheon_desktop.storage.sync import hosting_api, login
-from pantheon_desktop.storage.sync.address import Address, parse
-from pantheon_desktop.storage.sync.exchange import NOT_PURGED, Exchange
+from pantheon_desktop.storage.sync.address import RemoteAddress, parse
+from pantheon_desktop.storage.sync.exchange import NOT_PURGED, VaultSync
 from pantheon_desktop.storage.sync.failures import NotFoundError
 from pantheon_desktop.storage.sync.login import Login, LoginError
 from pantheon_desktop.storage.sync.remote import REFS, UnreachableError
-from pantheon_desktop.storage.sync.status import Ledger, SyncReport
+from pantheon_desktop.storage.sync.status import SyncReport, SyncStatus
 from pantheon_desktop.storage.sync.synced_folders import refuse_overlap
 from pantheon_desktop.storage.vault.git import Git
 
@@ -47,7 +47,7 @@ class Vaults:
         self._archive = archive
         self._settings = settings
         self._locations = locations
-        self._ledger = Ledger(locations)
+        self._ledger = SyncStatus(locations)
 
     def all(self) -> list[VaultView]:
         """The default one first, and last the spaces that are kept `local`, if any."""
@@ -206,20 +206,22 @@ class Vaults:
         self._ledger.record(report)
         return report
 
-    def _exchange(self, name: str, connection: Connection) -> Exchange:
+    def _exchange(self, name: str, connection: Connection) -> VaultSync:
         address = parse(connection.remote)
         refuse_overlap(address, self._locations)  # Either folder may have moved since it was connected.
         saved = login.saved_login(name, connection, address)
-        return Exchange(self._archive, self._ledger, name, connection, saved, self._withheld)
+        return VaultSync(self._archive, self._ledger, name, connection, saved, self._withheld)
 
     def _withheld(self, reader: Reader) -> set[str]:
-        return Outgoing(reader, self._settings.load().exclude).withheld()
+        return OutgoingGate(reader, self._settings.load().exclude).withheld()
 
     def _save(self, name: str, connection: Connection) -> None:
         unusual = {key: value for key, value in asdict(connection).items() if value != getattr(Connection(""), key)}
         self._settings.save("vaults", {name: unusual})
 
-    def _first_accepted(self, name: str, address: Address, wanted: Connection, token: str, *, create: bool) -> Login:
+    def _first_accepted(
+        self, name: str, address: RemoteAddress, wanted: Connection, token: str, *, create: bool
+    ) -> Login:
         user = wanted.user
         failures: list[PantheonError] = []
         for candidate in login.candidates(name, address, user, token, Git(self._archive.vault.root), for_api=create):
@@ -227,14 +229,14 @@ class Vaults:
                 if create:
                     hosting_api.create_private(address, candidate.token)
                 plain = Login(address, user=user) if candidate.source == "git" else candidate
-                Exchange(self._archive, self._ledger, name, wanted, plain, self._withheld).check()
+                VaultSync(self._archive, self._ledger, name, wanted, plain, self._withheld).check()
             except (LoginError, NotFoundError) as error:
                 failures.append(error)
             else:
                 return candidate
         raise failures[-1] if failures else LoginError("Creating a repository takes a token, or a login in gh.")
 
-    def _check_new(self, name: str, address: Address) -> None:
+    def _check_new(self, name: str, address: RemoteAddress) -> None:
         if not VAULT_NAME.fullmatch(name):
             raise PantheonError(f"A vault's name is a short word in lower case, such as work, and is not {LOCAL}.")
         for other, connection in self._settings.load().vaults.items():

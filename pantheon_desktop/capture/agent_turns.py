@@ -12,17 +12,17 @@ from pantheon_desktop.capture.cursors import Links, Position
 from pantheon_desktop.capture.file_import import destination
 from pantheon_desktop.capture.recorder import Recorder
 from pantheon_desktop.capture.source_import import session_id_of
-from pantheon_desktop.capture.turn_alignment import Overlap, Said, overlap
+from pantheon_desktop.capture.turn_alignment import Said, TurnAlignment, overlap
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.handoff_marker import marker_of, split_handoffs
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Kind, Session, Turn
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.projects.archive_gate import Gate
+from pantheon_desktop.projects.archive_gate import ArchiveGate
 from pantheon_desktop.projects.detection import Project
 from pantheon_desktop.projects.identity import place_of, project_of
-from pantheon_desktop.storage.archive import Fence, Reader, Writer
+from pantheon_desktop.storage.archive import AccessScope, Reader, Writer
 from pantheon_desktop.storage.index.catalog import SessionRow
 
 MAX_TURNS = 2000
@@ -32,12 +32,12 @@ _GAP = "[Not archived: whatever came before these turns, which the agent supplie
 
 
 @dataclass(frozen=True)
-class Supplied:
+class AgentTurns:
     reader: Reader
     writer: Writer
     masker: Masker
     exclude: Sequence[str]
-    fence: Fence | None
+    fence: AccessScope | None
 
     def archive(self, turns: Sequence[Said], caller: Caller, session: SessionRow | None, space: str | None) -> str:
         """Add those that are new to `session`, or to the one that they continue, or to a new one. Returns its id."""
@@ -47,7 +47,7 @@ class Supplied:
         if not turns or not (session or any(kind in ("prompt", "reply") for kind, _ in turns)):
             raise PantheonError("Send the conversation's turns with their text, the user's and your own among them.")
         project = project_of(self.reader, caller.cwd)
-        Gate(self.reader, self.exclude).refuse_if_kept_out(caller.cwd, "nothing was archived")
+        ArchiveGate(self.reader, self.exclude).refuse_if_kept_out(caller.cwd, "nothing was archived")
         known = caller.recognised()
         client = known[0] if known else re.sub(r"[^a-z0-9]+", "-", caller.program.lower())[:40].strip("-") or "agent"
         client = caller.program if self.fence else client
@@ -83,7 +83,7 @@ class Supplied:
                 return row, found.turns
         return None, 0
 
-    def _overlap(self, session: SessionRow, turns: list[Said]) -> Overlap:
+    def _overlap(self, session: SessionRow, turns: list[Said]) -> TurnAlignment:
         kept = self.reader.turns.read(self.reader.turns.history(session.header.id))
         stored = [(turn.kind, " ".join(turn.text.split())) for _, turn in kept if not (turn.gap or turn.echo)]
         found = overlap(stored, [turn for turn in turns if turn[1]] or turns)
@@ -125,7 +125,7 @@ class Supplied:
                 self._cut_loose(record, self.fence)
         self.writer.append(header, recorder.records)
 
-    def _cut_loose(self, turn: Turn, fence: Fence) -> None:
+    def _cut_loose(self, turn: Turn, fence: AccessScope) -> None:
         """Or the owner's next handoff of this session would follow its marker, and store another space's words here."""
         if marker := marker_of(turn.text):
             sql = "SELECT space FROM sessions WHERE id = ?1 OR row = (SELECT session FROM packets WHERE id = ?1)"

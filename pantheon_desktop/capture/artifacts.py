@@ -11,7 +11,7 @@ from pantheon_desktop.core.records import Session, Turn
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.projects.detection import checkout_of, project_at
 from pantheon_desktop.projects.gitignore import is_ignored
-from pantheon_desktop.storage.archive import Fence, Reader, Writer
+from pantheon_desktop.storage.archive import AccessScope, Reader, Writer
 from pantheon_desktop.storage.index.database import ARTIFACT
 
 MAX_FILES = 20
@@ -19,7 +19,7 @@ MAX_BYTES = 256 * 2**10
 
 
 def read_artifacts(
-    names: Sequence[str], cwd: str, within: str, masker: Masker, fence: Fence | None
+    names: Sequence[str], cwd: str, within: str, masker: Masker, fence: AccessScope | None
 ) -> tuple[list[Turn], list[str]]:
     """The files that may be kept, and a sentence on each that may not."""
     kept, refused = [], []
@@ -50,7 +50,7 @@ def keep_artifacts(writer: Writer, reader: Reader, header: Session, artifacts: l
     return bool(new)
 
 
-def _read(name: str, cwd: str, within: str, masker: Masker, fence: Fence | None) -> Turn:
+def _read(name: str, cwd: str, within: str, masker: Masker, fence: AccessScope | None) -> Turn:
     root = checkout_of(cwd)
     if not root or Path.home().resolve().is_relative_to(root):  # A home folder holds far more than a project.
         raise PantheonError("the session has no project folder on this machine")

@@ -8,7 +8,7 @@ from pantheon_desktop.storage.archive import Archive, Progress
 _LEAST_BYTES = 8 * 2**20
 
 
-class HeadStart:
+class BackgroundStaging:
     """The scan's last steps do whatever this has not, and meet any fault that it met."""
 
     def __init__(self, archive: Archive, keep_copies: Callable[[], None]) -> None:

@@ -5,7 +5,7 @@ import shutil
 from pantheon_desktop.capture.discovery import source_at
 from pantheon_desktop.capture.report import ScanReport
 from pantheon_desktop.capture.scanner import Scanner
-from pantheon_desktop.capture.source_backups import Originals
+from pantheon_desktop.capture.source_backups import SourceBackups
 from pantheon_desktop.capture.source_import import Destination
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core.locations import Locations
@@ -16,7 +16,7 @@ from pantheon_desktop.storage.archive import Archive
 
 def reread_copies(archive: Archive, locations: Locations, settings: Settings, sessions: list[Session]) -> ScanReport:
     """Archive what an earlier adapter missed in these sessions, whose files the client has deleted."""
-    originals, report = Originals(archive, locations), ScanReport()
+    originals, report = SourceBackups(archive, locations), ScanReport()
     # The unpacked files are not masked, so they stay in the copies' own folder, which only the user can read.
     scratch = locations.originals / "unpacked"
     with archive.lock("rereading"):

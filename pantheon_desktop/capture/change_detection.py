@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pantheon_desktop.capture.cursors import Cursors
+from pantheon_desktop.capture.cursors import SourceCursors
 from pantheon_desktop.capture.discovery import Source, discover
 from pantheon_desktop.capture.report import ScanReport, Skip
 from pantheon_desktop.clients.protocol import Client
@@ -33,7 +33,7 @@ def bytes_read(stamp: str, source: Source) -> int:
     return size if size < source.size else 0
 
 
-class Survey:
+class ChangeDetector:
     def __init__(self, archive: Archive, settings: Settings) -> None:
         self.report = ScanReport()
         self.grown: set[str] = set()
@@ -46,14 +46,14 @@ class Survey:
             self._skip(folder, f"this folder, which cannot be read: {error.strerror}")
 
         with self._archive.reading() as reader:
-            completed = Cursors(reader.db).completed()
+            completed = SourceCursors(reader.db).completed()
             projects = [folder for (folder,) in reader.db.execute("SELECT DISTINCT folder FROM places")]
         sources = discover(clients or CLIENTS.values(), unreadable, projects)
         self.report.sources = len(sources)
         if completed:
             with self._archive.writing() as writer:
                 for key in completed:
-                    Cursors(writer.db).restart(key)
+                    SourceCursors(writer.db).restart(key)
         return sources
 
     def sources_of(self, session: str) -> list[Source]:
@@ -63,7 +63,7 @@ class Survey:
             if len(found) != 1:
                 return self.discover()
             header = found[0].header
-            keys = Cursors(reader.db).keys_of(header.id)
+            keys = SourceCursors(reader.db).keys_of(header.id)
         # A client may have moved on to a new file, which then has the session's id in its path.
         return [
             source
@@ -74,14 +74,14 @@ class Survey:
     def changed(self, sources: Iterable[Source], *, retry: bool = False) -> list[Source]:
         """A source that failed is left alone until it changes, or until a `retry`."""
         with self._archive.reading() as reader:
-            stamps = Cursors(reader.db).stamp
+            stamps = SourceCursors(reader.db).stamp
             ignored = "" if retry else WORTH_RETRYING
             return [s for s in sources if stamps(s.key).removesuffix(ignored) != stamp_of(s, self._settings)]
 
     def unread_bytes(self, sources: Iterable[Source]) -> int:
         """An estimate of the work."""
         with self._archive.reading() as reader:
-            cursors = Cursors(reader.db)
+            cursors = SourceCursors(reader.db)
             return sum(source.size - bytes_read(cursors.stamp(source.key), source) for source in sources)
 
     def take_over(self, report: ScanReport, grown: set[str]) -> None:

@@ -42,7 +42,7 @@ class Sightings(msgspec.Struct, frozen=True):
     """Tells these from the sightings in a file that has since been rewritten."""
 
 
-class Cursor(msgspec.Struct, omit_defaults=True):
+class SourceCursor(msgspec.Struct, omit_defaults=True):
     bookmark: bytes | None = None
     revision: int = 0
     inode: int = 0
@@ -62,7 +62,7 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     sightings: Sightings | None = None
 
 
-class Cursors:
+class SourceCursors:
     def __init__(self, connection: apsw.Connection) -> None:
         self._db = connection
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from pantheon_desktop.capture.change_detection import Survey
+from pantheon_desktop.capture.change_detection import ChangeDetector
 from pantheon_desktop.capture.discovery import Source, predecessors, source_at
 from pantheon_desktop.capture.report import ScanReport
 from pantheon_desktop.capture.scanner import Scanner
@@ -40,7 +40,7 @@ class _News(msgspec.Struct):
 
 def read_in_shares(
     archive: Archive,
-    survey: Survey,
+    survey: ChangeDetector,
     sources: list[Source],
     settings: Settings,
     locations: Locations,

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from pantheon_desktop.capture.change_detection import Survey, stamp_of
-from pantheon_desktop.capture.cursors import Cursors
+from pantheon_desktop.capture.change_detection import ChangeDetector, stamp_of
+from pantheon_desktop.capture.cursors import SourceCursors
 from pantheon_desktop.capture.discovery import Source, predecessors
-from pantheon_desktop.capture.source_import import UNREADABLE, Destination, Transfer, after_a_failure
+from pantheon_desktop.capture.source_import import UNREADABLE, Destination, SourceImport, after_a_failure
 from pantheon_desktop.capture.source_reader import SourceError, reading_errors
 from pantheon_desktop.clients.protocol import Part
 from pantheon_desktop.core.settings import Settings
@@ -33,14 +33,14 @@ class _File:
 
 class _Step(NamedTuple):
     file: _File
-    transfer: Transfer | None
+    transfer: SourceImport | None
     """None for the file's end."""
 
     def position(self) -> int:
         return min(self.file.source.size, self.file.position + (self.transfer.position() if self.transfer else 0))
 
 
-class Scanner(Survey):
+class Scanner(ChangeDetector):
     """One pass over some or all sources."""
 
     def __init__(self, archive: Archive, settings: Settings, destination: Destination | None = None) -> None:
@@ -74,7 +74,7 @@ class Scanner(Survey):
         for file in files:
             try:
                 for source, part in self._changed_parts(file.source):
-                    yield _Step(file, Transfer(source, part, self._settings, self._masker, self._destination))
+                    yield _Step(file, SourceImport(source, part, self._settings, self._masker, self._destination))
             except SourceError as error:
                 file.unlisted = error
             yield _Step(file, None)
@@ -116,7 +116,7 @@ class Scanner(Survey):
             file.skipped += unreadable
             self._finish(writer, source, unreadable)
         if source.client.holds_many(source.path) and not self._destination:
-            cursors, stamp = Cursors(writer.db), stamp_of(source, self._settings)
+            cursors, stamp = SourceCursors(writer.db), stamp_of(source, self._settings)
             cursors.save(cursors.restart(source.key), None, after_a_failure(stamp, error or file.failure), None)
         self.report.read += 1
         for reason, count in file.skipped.items():
@@ -126,7 +126,7 @@ class Scanner(Survey):
         stamps = {}
         if file.client.holds_many(file.path) and not self._destination:
             with self._archive.reading() as reader:
-                stamps = Cursors(reader.db).stamps()
+                stamps = SourceCursors(reader.db).stamps()
         with reading_errors(file):
             for part in file.client.parts(file.path):
                 # An import has a key of its own, so that it never moves the bookmark of a file that is watched.
@@ -153,7 +153,7 @@ class Scanner(Survey):
 
     def _finish(self, writer: Writer, source: Source, skipped: Counter[str]) -> None:
         if self._destination:  # The user hears of what was skipped, and may bring the file again.
-            Cursors(writer.db).restart(source.key)
+            SourceCursors(writer.db).restart(source.key)
             return
         name = self._name_of(source.path)
         if not any(reason.startswith(UNREADABLE) for reason in skipped):  # It was caught half written, perhaps.
@@ -165,7 +165,7 @@ class Scanner(Survey):
                 (name, self._masker.mask(reason), count),
             )
 
-    def _tally(self, file: _File, transfer: Transfer) -> None:
+    def _tally(self, file: _File, transfer: SourceImport) -> None:
         file.skipped += transfer.skipped
         file.failure = file.failure or transfer.failure
         file.position += transfer.position()

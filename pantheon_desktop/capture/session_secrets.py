@@ -13,7 +13,7 @@ import apsw
 import msgspec
 
 from pantheon_desktop.capture import sanitize
-from pantheon_desktop.capture.cursors import Cursor, Sightings
+from pantheon_desktop.capture.cursors import Sightings, SourceCursor
 from pantheon_desktop.capture.discovery import Source
 from pantheon_desktop.capture.source_reader import SourceError, reading_errors
 from pantheon_desktop.clients.protocol import Entry, Rereadable
@@ -29,7 +29,9 @@ _SOURCES_REMEMBERED = 512
 class SessionSecrets:
     """The secrets that are known while one batch of a source is made."""
 
-    def __init__(self, db: apsw.Connection, source: Source, header: Session, cursor: Cursor, masker: Masker) -> None:
+    def __init__(
+        self, db: apsw.Connection, source: Source, header: Session, cursor: SourceCursor, masker: Masker
+    ) -> None:
         self._source = source
         self._header = header
         self._cursor = cursor

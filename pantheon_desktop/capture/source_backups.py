@@ -20,12 +20,12 @@ import zstandard
 
 from pantheon_desktop.capture.discovery import Source
 from pantheon_desktop.clients.registry import CLIENTS
-from pantheon_desktop.core.atomic_write import sync_file, write_whole
+from pantheon_desktop.core.atomic_write import sync_file, write_atomic
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.records import Session
 from pantheon_desktop.core.settings import Settings
-from pantheon_desktop.projects.outgoing_gate import Outgoing
+from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.storage.archive import Archive, Reader
 from pantheon_desktop.storage.index.database import Flag
 from pantheon_desktop.storage.index.tombstones import HOLDERS, UNCOPIED
@@ -41,7 +41,7 @@ _BLOCKS = {"read_size": 2**21, "write_size": 2**20}
 _BEST_SHRINKAGE = 16  # What would not fit even so is not compressed, only to be thrown away.
 
 
-class Copy(msgspec.Struct):
+class SourceBackup(msgspec.Struct):
     path: str
     session: str
     is_transcript: bool
@@ -56,7 +56,7 @@ class Copy(msgspec.Struct):
     """An adapter's revision that is known to have read the file, or this copy of it."""
 
 
-class Originals:
+class SourceBackups:
     def __init__(self, archive: Archive, locations: Locations) -> None:
         self._archive = archive
         self._locations = locations
@@ -73,7 +73,7 @@ class Originals:
                 owners, partly_excluded = _owners(reader, sources)
             # A session that is merely absent keeps its copy: the vault may be away, or still arriving.
             wanted = {path: copy for path, copy in copies.items() if copy.session not in barred}
-            live: dict[str, list[Copy]] = defaultdict(list)
+            live: dict[str, list[SourceBackup]] = defaultdict(list)
             for source in sources if limit else ():
                 session, path = owners.get(source.key), str(source.path)
                 if source.key in partly_excluded:
@@ -102,7 +102,7 @@ class Originals:
         with self._listed() as copies:
             return {copy.session for copy in copies.values() if self._has_any(copy, wanted)}
 
-    def _has_any(self, copy: Copy, wanted: list[bytes]) -> bool:
+    def _has_any(self, copy: SourceBackup, wanted: list[bytes]) -> bool:
         overlap, window = max(map(len, wanted)), b""
         with contextlib.suppress(zstandard.ZstdError, FileNotFoundError), self._unpacked(copy) as stream:
             # A client may have compressed its own file.
@@ -170,9 +170,11 @@ class Originals:
                 if copy.session == session:
                     copy.revision = revision
 
-    def _with_side_files(self, source: Source, session: str, known: dict[str, Copy]) -> Iterator[Copy]:
+    def _with_side_files(self, source: Source, session: str, known: dict[str, SourceBackup]) -> Iterator[SourceBackup]:
         """Those that have changed."""
-        copy = known.get(str(source.path)) or Copy(str(source.path), session, True, revision=source.client.revision)
+        copy = known.get(str(source.path)) or SourceBackup(
+            str(source.path), session, True, revision=source.client.revision
+        )
         if (copy.modified, copy.size) == (source.modified, source.size):
             return
         name = source.path.name.removesuffix(".zst")  # A file that was moved or compressed is not a deleted one.
@@ -182,21 +184,23 @@ class Originals:
         yield copy
         for path in source.client.companions(source.path):
             if path.is_file() and not path.is_symlink() and str(path).isprintable():
-                yield known.get(str(path)) or Copy(str(path), session, is_transcript=False)
+                yield known.get(str(path)) or SourceBackup(str(path), session, is_transcript=False)
 
-    def _newest_within(self, limit: int, kept: dict[str, Copy], live: dict[str, list[Copy]]) -> dict[str, Copy]:
+    def _newest_within(
+        self, limit: int, kept: dict[str, SourceBackup], live: dict[str, list[SourceBackup]]
+    ) -> dict[str, SourceBackup]:
         """Whole sessions, as half of one would not resume."""
-        by_session: dict[str, dict[str, Copy]] = defaultdict(dict)
+        by_session: dict[str, dict[str, SourceBackup]] = defaultdict(dict)
         for copy in (*kept.values(), *(copy for changed in live.values() for copy in changed)):
             by_session[copy.session][copy.path] = copy
         changed = {copy.path: _status(copy.path) for copies in live.values() for copy in copies}
 
-        def latest(copies: dict[str, Copy]) -> int:
+        def latest(copies: dict[str, SourceBackup]) -> int:
             return max(
                 status.st_mtime_ns if (status := changed.get(path)) else one.modified for path, one in copies.items()
             )
 
-        chosen: dict[str, Copy] = {}
+        chosen: dict[str, SourceBackup] = {}
         for copies in sorted(by_session.values(), key=latest, reverse=True):
             statuses = {path: status for path in copies if (status := changed.get(path))}
             growth = sum(max(0, status.st_size - copies[path].size) for path, status in statuses.items())
@@ -210,7 +214,7 @@ class Originals:
                 limit -= used
         return chosen
 
-    def _update(self, copy: Copy, status: os.stat_result) -> None:
+    def _update(self, copy: SourceBackup, status: os.stat_result) -> None:
         """What was appended becomes one more frame of the copy."""
         if (copy.modified, copy.size) == (status.st_mtime_ns, status.st_size):
             return
@@ -229,16 +233,16 @@ class Originals:
             copy.fingerprint = _fingerprint(original, size)
         copy.file, copy.stored, copy.size, copy.modified = name, stored + written, size, status.st_mtime_ns
 
-    def _was_only_cut_short(self, copy: Copy) -> bool:
+    def _was_only_cut_short(self, copy: SourceBackup) -> bool:
         with contextlib.suppress(zstandard.ZstdError), Path(copy.path).open("rb") as file, self._unpacked(copy) as old:
             return all(old.read(len(block)) == block for block in iter(lambda: file.read(2**20), b""))
         return False
 
-    def _unpacked(self, copy: Copy) -> zstandard.ZstdDecompressionReader:
+    def _unpacked(self, copy: SourceBackup) -> zstandard.ZstdDecompressionReader:
         packed = (self._folder / copy.file).read_bytes()[: copy.stored]
         return zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
 
-    def _write_out(self, copy: Copy, target: Path) -> bool:
+    def _write_out(self, copy: SourceBackup, target: Path) -> bool:
         """Write a copy's file with today's date, or the client would sweep it away again. False if it is there."""
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         unfinished = target.with_name(f".{secrets.token_hex(4)}.tmp")
@@ -259,7 +263,7 @@ class Originals:
         return True
 
     @contextlib.contextmanager
-    def _listed(self) -> Iterator[dict[str, Copy]]:
+    def _listed(self) -> Iterator[dict[str, SourceBackup]]:
         """By path. Changes to it are saved, and the files that it no longer names are deleted."""
         with self._archive.lock("originals"):
             self._folder.mkdir(mode=0o700, exist_ok=True)
@@ -267,30 +271,30 @@ class Originals:
             yield copies
             listing, after = self._folder / "list.json", msgspec.json.encode(copies)
             if not listing.exists() or listing.read_bytes() != after:
-                write_whole(listing, after)
+                write_atomic(listing, after)
             for stray in {file.name for file in self._folder.glob("*.zst")} - {copy.file for copy in copies.values()}:
                 (self._folder / stray).unlink()
 
-    def _read(self) -> dict[str, Copy]:
+    def _read(self) -> dict[str, SourceBackup]:
         with contextlib.suppress(FileNotFoundError, ValueError):
-            return msgspec.json.decode((self._folder / "list.json").read_bytes(), type=dict[str, Copy])
+            return msgspec.json.decode((self._folder / "list.json").read_bytes(), type=dict[str, SourceBackup])
         return {copy.path: copy for copy in self._from_their_labels()}
 
-    def _from_their_labels(self) -> Iterator[Copy]:
+    def _from_their_labels(self) -> Iterator[SourceBackup]:
         """For when the list is lost. Oldest first."""
         for file in sorted(self._folder.glob("*.zst"), key=os.path.getmtime):
             with contextlib.suppress(struct.error, ValueError, zstandard.ZstdError), file.open("rb") as packed:
                 _, length = _LABEL_HEAD.unpack(packed.read(_LABEL_HEAD.size))
-                copy, status = msgspec.json.decode(packed.read(length), type=Copy), file.stat()
+                copy, status = msgspec.json.decode(packed.read(length), type=SourceBackup), file.stat()
                 copy.file, copy.stored, copy.modified = file.name, status.st_size, status.st_mtime_ns
                 with self._unpacked(copy) as stream:
                     copy.size = sum(map(len, iter(lambda: stream.read(2**20), b"")))
                 yield copy
 
 
-def _label(copy: Copy) -> bytes:
+def _label(copy: SourceBackup) -> bytes:
     """Starts a copy and says whose it is, in a frame that any zstd reader skips."""
-    label = msgspec.json.encode(Copy(copy.path, copy.session, copy.is_transcript))
+    label = msgspec.json.encode(SourceBackup(copy.path, copy.session, copy.is_transcript))
     return _LABEL_HEAD.pack(_SKIPPABLE_FRAME, len(label)) + label
 
 
@@ -309,7 +313,7 @@ def _forgotten(reader: Reader) -> set[str]:
 
 
 def _excluded(reader: Reader, settings: Settings) -> set[str]:
-    return Outgoing(reader, settings.exclude).excluded
+    return OutgoingGate(reader, settings.exclude).excluded
 
 
 def _owners(reader: Reader, sources: Sequence[Source]) -> tuple[dict[str, str], set[str]]:

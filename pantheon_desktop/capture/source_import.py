@@ -9,20 +9,20 @@ import apsw
 import msgspec
 
 from pantheon_desktop.capture.change_detection import WORTH_RETRYING, stamp_of
-from pantheon_desktop.capture.cursors import Cursor, Cursors, Links, Position
+from pantheon_desktop.capture.cursors import Links, Position, SourceCursor, SourceCursors
 from pantheon_desktop.capture.discovery import Source
 from pantheon_desktop.capture.recorder import Recorder
 from pantheon_desktop.capture.session_secrets import SessionSecrets
-from pantheon_desktop.capture.source_reader import NEW_FORMAT, Pass, SourceError
+from pantheon_desktop.capture.source_reader import NEW_FORMAT, SourceError, SourceReader
 from pantheon_desktop.clients.protocol import Entry, Identity, Part
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Session, Space
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.projects.archive_gate import Gate
+from pantheon_desktop.projects.archive_gate import ArchiveGate
 from pantheon_desktop.projects.identity import place_of, project_of
 from pantheon_desktop.storage.archive import Reader, Writer
-from pantheon_desktop.storage.index.precompute import Groundwork, lay_groundwork
+from pantheon_desktop.storage.index.precompute import Precomputed, precompute
 
 FORGOTTEN_PROJECT = "a new session of a project that was forgotten, which `pantheon spaces --allow` lets in again"
 UNREADABLE = "the rest of this file, which cannot be read: "
@@ -54,13 +54,13 @@ class _Batch:
     secrets: SessionSecrets | None = None
     recorders: dict[str, Recorder] = field(default_factory=dict)
     """By subagent, with the source's own session under the empty name. Likewise the groundwork."""
-    groundwork: dict[str, Groundwork] = field(default_factory=dict)
+    groundwork: dict[str, Precomputed] = field(default_factory=dict)
     skipped: Counter[str] = field(default_factory=Counter)
     awaited: list[Path] = field(default_factory=list)
     failure: SourceError | None = None
 
 
-class Transfer:
+class SourceImport:
     """Nearly all of the work is in `prepare`, which needs no lock."""
 
     def __init__(
@@ -77,10 +77,10 @@ class Transfer:
         self.failure: SourceError | None = None
         self._settings = settings
         self._masker = masker
-        self._pass: Pass | None = None
+        self._pass: SourceReader | None = None
         self._batch: _Batch | None = None
         self._room = 0
-        self._cursor = Cursor()
+        self._cursor = SourceCursor()
         self._stored: tuple[int, bytes | None] = 0, None
         self._is_excluded: dict[str, bool] = {}
 
@@ -96,16 +96,16 @@ class Transfer:
         """Make the next batch, of about `room` bytes of the source, and return its size."""
         if self._batch:
             return self._batch.size
-        stored = Cursors(reader.db).stored(self.source.key)
+        stored = SourceCursors(reader.db).stored(self.source.key)
         if stored != self._stored:  # Another process has read on.
             self.close()
         batch, self._room, self._stored = _Batch(), room, stored
         try:
-            self._pass = self._pass or Pass(
+            self._pass = self._pass or SourceReader(
                 self.source, self._part, self._settings, stored[1], self._masker.fingerprint
             )
         except SourceError as error:
-            batch.failure, self._cursor = error, Cursor()
+            batch.failure, self._cursor = error, SourceCursor()
         else:
             self._cursor, identity = self._pass.cursor, self._pass.identity
             if identity and identity.native_id:
@@ -120,7 +120,7 @@ class Transfer:
             self.close()
         self.prepare(reader, self._room)
         assert self._batch
-        batch, self._batch, cursors, row = self._batch, None, Cursors(writer.db), self._stored[0]
+        batch, self._batch, cursors, row = self._batch, None, SourceCursors(writer.db), self._stored[0]
         if not row or (self._pass and self._pass.starts_anew):
             row = cursors.restart(self.source.key)
         self._write(batch, writer, reader, row)
@@ -140,7 +140,7 @@ class Transfer:
             self._pass.close()
         self._pass = self._batch = None
 
-    def _fill(self, batch: _Batch, reader: Reader, reading: Pass, identity: Identity) -> None:
+    def _fill(self, batch: _Batch, reader: Reader, reading: SourceReader, identity: Identity) -> None:
         header, batch.place = self._header(batch, reader, identity)
         if self.excluded:
             reading.close()  # A document is in memory whole.
@@ -167,7 +167,7 @@ class Transfer:
             if self._cursor.is_in_a_rewrite:
                 recorder.follow_rewrite(is_at_its_end=not reading.has_more)
             recorder.mask_known(secrets.known())
-            batch.groundwork[name] = lay_groundwork(reader.db, recorder.header.id, recorder.records)
+            batch.groundwork[name] = precompute(reader.db, recorder.header.id, recorder.records)
         self._cursor.is_in_a_rewrite &= reading.has_more
         self._cursor.bookmark = reading.bookmark()
         batch.size, batch.failure = reading.position() - start, reading.failure
@@ -176,7 +176,9 @@ class Transfer:
         recorder = batch.recorders[entry.subagent]
         if entry.cwd and (exclude := self._settings.exclude):  # A session can move into an excluded project.
             if entry.cwd not in self._is_excluded:
-                self._is_excluded[entry.cwd] = Gate(reader, exclude).excludes_visit(self.session or "", entry.cwd)
+                self._is_excluded[entry.cwd] = ArchiveGate(reader, exclude).excludes_visit(
+                    self.session or "", entry.cwd
+                )
             self._cursor.in_excluded_folder = self._is_excluded[entry.cwd]
         if self._cursor.in_excluded_folder:
             self._cursor.left_out_by = derive_id(*self._settings.exclude)
@@ -205,12 +207,12 @@ class Transfer:
             batch.links.save(writer.db, row)
         for path in batch.awaited:
             name = self._masker.mask(str(path).encode(errors="replace").decode())
-            Cursors(writer.db).await_file(self.source.key, name)
+            SourceCursors(writer.db).await_file(self.source.key, name)
         for name, recorder in batch.recorders.items():
             if recorder.records and not writer.loader.is_forgotten(recorder.header):
                 if batch.place:
                     writer.add_place(batch.place)
-                    Gate(reader, self._settings.exclude).hold_if_unknown(writer, batch.place)
+                    ArchiveGate(reader, self._settings.exclude).hold_if_unknown(writer, batch.place)
                 recorder.leave_out_copies(writer.db)
                 writer.append(recorder.header, recorder.records, batch.groundwork[name])
                 self.added[recorder.header.id] += len(recorder.added)
@@ -251,7 +253,7 @@ class Transfer:
             parent=parent,
             forked_from=identity.forked_from and session_id_of(client, identity.forked_from),
         )
-        gate = Gate(reader, self._settings.exclude)
+        gate = ArchiveGate(reader, self._settings.exclude)
         if reader.loader.is_withdrawn(header.id, header.parent or ""):
             self.excluded = True
             if not header.parent:
@@ -263,7 +265,7 @@ class Transfer:
             self.excluded = gate.excludes_session(header, identity.cwd, project)
         return header, place
 
-    def _save(self, cursors: Cursors, row: int) -> None:
+    def _save(self, cursors: SourceCursors, row: int) -> None:
         self._cursor.size, self._cursor.modified = self.source.size, self.source.modified
         identity = self._pass and self._pass.identity
         session_id = session_id_of(self.source.client.name, identity.native_id, identity.parent) if identity else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from pantheon_desktop.capture.cursors import Cursor
+from pantheon_desktop.capture.cursors import SourceCursor
 from pantheon_desktop.capture.discovery import Source
 from pantheon_desktop.clients.parsing.documents import FormatError
 from pantheon_desktop.clients.protocol import Entry, Part
@@ -20,12 +20,12 @@ class SourceError(Exception):
     """The source could not be read any further. Unlike a failure to write, this costs only the one file."""
 
 
-class Pass:
+class SourceReader:
     """From where the stored cursor points if that still holds, and else from the top. Opening raises SourceError."""
 
     def __init__(self, source: Source, part: Part, settings: Settings, stored: bytes | None, rules: str) -> None:
         """`rules` is the masker's fingerprint."""
-        cursor = msgspec.json.decode(stored, type=Cursor) if stored else Cursor()
+        cursor = msgspec.json.decode(stored, type=SourceCursor) if stored else SourceCursor()
         # A file that was touched or replaced without growing may have been edited anywhere.
         edited = cursor.inode != source.inode or (cursor.size == source.size and cursor.modified != source.modified)
         same_exclusions = cursor.left_out_by in ("", derive_id(*settings.exclude))
@@ -39,7 +39,7 @@ class Pass:
         self.starts_anew = not reading.resumed
         self.cursor = cursor
         if self.starts_anew:
-            self.cursor = Cursor(revision=source.client.revision, inode=source.inode, masked_with=rules)
+            self.cursor = SourceCursor(revision=source.client.revision, inode=source.inode, masked_with=rules)
             self.cursor.is_in_a_rewrite = bool(cursor.bookmark) and same_reader
         self.has_more = False
         self.failure: SourceError | None = None

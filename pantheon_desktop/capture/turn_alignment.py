@@ -16,14 +16,14 @@ _MOST_STARTS = 50
 _TELLING_CHARACTERS = 40
 
 
-class Overlap(NamedTuple):
+class TurnAlignment(NamedTuple):
     turns: int = 0
     """How many of the first supplied turns are stored already."""
     continues: bool = False
     """The supplied turns are surely the stored conversation: they neither part from it nor meet it by chance."""
 
 
-def overlap(stored: Sequence[Said], supplied: Sequence[Said]) -> Overlap:
+def overlap(stored: Sequence[Said], supplied: Sequence[Said]) -> TurnAlignment:
     starts = [at for at, turn in enumerate(stored) if _same(turn, supplied[0])]
     if len(starts) > _MOST_STARTS:
         starts = starts[:1] + starts[1 - _MOST_STARTS :]
@@ -32,8 +32,8 @@ def overlap(stored: Sequence[Said], supplied: Sequence[Said]) -> Overlap:
     is_all_of_it = start == 0 and shared == len(stored) > 0
     telling = sum(len(text) for _, text in supplied[:shared]) >= _TELLING_CHARACTERS
     if not (is_all_of_it or telling or shared > 1):
-        return Overlap()
-    return Overlap(shared, is_all_of_it or (telling and shared > 1 and not parted))
+        return TurnAlignment()
+    return TurnAlignment(shared, is_all_of_it or (telling and shared > 1 and not parted))
 
 
 def _walk(stored: Sequence[Said], supplied: Sequence[Said], at: int) -> tuple[int, int]:

@@ -27,6 +27,7 @@ from pantheon_desktop.cli.options import (
     space_option,
 )
 from pantheon_desktop.cli.progress import progress_line
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 
 
@@ -118,7 +119,7 @@ def show(reference: str, around: int, markdown: bool, as_json: bool) -> None:
     if markdown and as_json:
         raise click.UsageError("Give --markdown or --json, not both.")
     if markdown:
-        for piece in open_app().export(reference.partition("#")[0]):
+        for piece in open_app().export(Citation.parse(reference).session):
             click.echo(piece, nl=False)
         return
     output.emit(open_app().show(reference, around=around), as_json, output.transcript)

@@ -53,9 +53,9 @@ def add_to_path() -> None:
 @click.command("quit")
 def quit_() -> None:
     """Have the running app commit the newest turns and exit."""
-    from pantheon_desktop.app.desktop.single_instance import Instance
+    from pantheon_desktop.app.desktop.single_instance import SingleInstance
 
-    if not Instance(Locations.find().run).ask_to_quit():
+    if not SingleInstance(Locations.find().run).ask_to_quit():
         raise PantheonError("Pantheon is not running.")
     click.echo("Pantheon has quit.")
 

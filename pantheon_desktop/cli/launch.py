@@ -9,7 +9,7 @@ import click
 
 from pantheon_desktop.app.daemon.log import start_logging
 from pantheon_desktop.app.desktop.display import why_no_tray
-from pantheon_desktop.app.desktop.single_instance import Instance
+from pantheon_desktop.app.desktop.single_instance import SingleInstance
 from pantheon_desktop.app.install import install_records
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.capture.report import Status
@@ -25,7 +25,7 @@ def launch(*, tray: bool) -> None:
     require_git()
     app, locations = Pantheon(), Locations.find()
     install_records.leave(locations)
-    instance = Instance(locations.run)
+    instance = SingleInstance(locations.run)
     if not instance.claim():
         click.echo(f"Pantheon is already running. {instance.knock()}")
         return

@@ -15,8 +15,8 @@ from pantheon_desktop.core.records import Tier
 from pantheon_desktop.core.text import counted, one_line, printable
 
 if TYPE_CHECKING:
-    from pantheon_desktop.knowledge.memory.suggestions import Offer
-    from pantheon_desktop.knowledge.memory.views import Dashboard, Detail, MemoryView
+    from pantheon_desktop.knowledge.memory.suggestions import Suggestion
+    from pantheon_desktop.knowledge.memory.views import Dashboard, MemoryDetail, MemoryView
 
 _link_option = click.option(
     "--link", "links", multiple=True, metavar="TARGET", help="A file, a session or another memory. Repeatable."
@@ -175,14 +175,14 @@ def _listed(memories: "list[MemoryView]") -> Iterator[str]:
         yield "No memories found."
 
 
-def _detail(detail: "Detail") -> Iterator[str]:
+def _detail(detail: "MemoryDetail") -> Iterator[str]:
     yield from (detail.memory.text, "", f"{detail.memory.id}  {detail.memory.byline}", f"Score {detail.routing}")
     yield from (f"{link.relation.capitalize()}: {link.target}  {link.text}".rstrip() for link in detail.links)
     for old in reversed(detail.history):
         yield f"Before, by {old.author} at {output.local_time(old.time)}: {one_line(old.text, 400)}"
 
 
-def _offers(found: "list[Offer]") -> Iterator[str]:
+def _offers(found: "list[Suggestion]") -> Iterator[str]:
     yield from (f"{offer.id}  {offer.kind:<8}  {one_line(offer.text, 400)}  [{offer.source}]" for offer in found)
     yield "Answer with --accept ID or --decline ID." if found else "Nothing is on offer."
 

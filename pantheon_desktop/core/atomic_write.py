@@ -8,7 +8,7 @@ from pathlib import Path
 TEMPORARY_SUFFIX = ".tmp"
 
 
-def write_whole(path: Path, content: bytes, scratch: Path | None = None) -> None:
+def write_atomic(path: Path, content: bytes, scratch: Path | None = None) -> None:
     """Replace `path` in one step. The unfinished file is kept in `scratch`, which must be on the same disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=scratch or path.parent, suffix=TEMPORARY_SUFFIX)

@@ -18,7 +18,3 @@ def derive_id(*parts: str) -> str:
 
 USER_SPACE = derive_id("user")
 """In the place of a space's id, for the memories and skills that are the user's in every space."""
-
-
-def citation(session_id: str, turn_id: str) -> str:
-    return f"{session_id}#{turn_id}"

@@ -12,7 +12,7 @@ _LEAST_EXCERPT = 60
 _INDEX_LINE = 100
 
 
-class Page:
+class Budget:
     """The items that a handoff shows, each with as much of its text as it was given room for."""
 
     def __init__(self, items: list[Ranked], room: int, *, is_terse: bool) -> None:

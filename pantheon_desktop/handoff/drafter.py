@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pantheon_desktop.capture.artifacts import keep_artifacts
 from pantheon_desktop.clients.registry import label_of
-from pantheon_desktop.core.ids import citation
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.records import Note, Overview, Packet, Session, Turn
 from pantheon_desktop.core.settings import MIN_BUDGET, Settings
 from pantheon_desktop.core.text import BYTES_PER_TOKEN, tokens
@@ -20,7 +20,7 @@ from pantheon_desktop.handoff.state.extraction import State, packet_of, working_
 from pantheon_desktop.handoff.state.items import Ranked
 from pantheon_desktop.handoff.targets import resolve
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.projects.outgoing_gate import Outgoing
+from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.query.monitoring import is_monitored
 from pantheon_desktop.storage.archive import Archive, Reader
 from pantheon_desktop.storage.index.catalog import SessionRow
@@ -67,7 +67,7 @@ class Drafter:
             *(
                 packet.id,
                 header.id,
-                citation(header.id, last) if last else header.id,
+                str(Citation(header.id, last)),
                 label_of(header.client),
                 mask(row.space),
                 mask(header.cwd),
@@ -102,6 +102,6 @@ def store(
                 writer.add_note(header, note)
         space = reader.catalog.canonical(header.space)
         is_new = writer.add_packet(header, draft.packet) or kept
-        if is_new and Outgoing(reader, settings.exclude).goes_as_one(space):  # The overview quotes all of it.
+        if is_new and OutgoingGate(reader, settings.exclude).goes_as_one(space):  # The overview quotes all of it.
             text = Masker(settings.mask).mask(SpaceMap(reader, space).text())
             writer.add_overview(Overview(space=header.space, time=datetime.now(UTC).replace(microsecond=0), text=text))

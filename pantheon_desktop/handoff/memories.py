@@ -5,13 +5,13 @@ from pantheon_desktop.core.text import one_line, size
 from pantheon_desktop.handoff.state import claims
 from pantheon_desktop.handoff.state.items import CONSTRAINTS, Ranked
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.memories import Held, Memories
+from pantheon_desktop.storage.index.memories import Memories, StoredMemory
 
 _MOST, _LONGEST = 100, 400
 _AROUND_EACH = 60
 
 
-def durable_memories(reader: Reader, space: str | None, room: int) -> list[Held]:
+def durable_memories(reader: Reader, space: str | None, room: int) -> list[StoredMemory]:
     """The space's and the user's, newest first, as many as fit so many bytes."""
     spaces = [*(reader.catalog.members(space) if space else ()), USER_SPACE]
     where = f"durable AND state = 'live' AND agent = '' AND space = ? ORDER BY time DESC LIMIT {_MOST}"
@@ -24,7 +24,7 @@ def durable_memories(reader: Reader, space: str | None, room: int) -> list[Held]
     return fitting
 
 
-def as_items(memories: list[Held], shown: list[Ranked]) -> list[Ranked]:
+def as_items(memories: list[StoredMemory], shown: list[Ranked]) -> list[Ranked]:
     """Leaving out any that the working state has anyway."""
     known = {item.text for item in shown}
     return [
@@ -42,7 +42,7 @@ def as_items(memories: list[Held], shown: list[Ranked]) -> list[Ranked]:
     ]
 
 
-def as_section(memories: list[Held]) -> str:
+def as_section(memories: list[StoredMemory]) -> str:
     lines = (
         f'- "{_text(held)}" ({held.memory.id}, by {one_line(held.memory.author, 20)})'
         + f" [{held.memory.source}]" * bool(held.memory.source)
@@ -51,5 +51,5 @@ def as_section(memories: list[Held]) -> str:
     return "\n".join(["## Durable memory, newest first", *lines]) if memories else ""
 
 
-def _text(held: Held) -> str:
+def _text(held: StoredMemory) -> str:
     return one_line(held.gist or held.memory.text, _LONGEST)

@@ -6,7 +6,7 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import resource
 from pantheon_desktop.core.settings import MAX_BUDGET, MIN_BUDGET
@@ -45,7 +45,7 @@ def start_profile(name: str, folder: Path) -> Path:
     if name.lower() in files and model.parent == folder:
         raise PantheonError(f"{model} is there already. Edit it, or choose another name.")
     path = folder / f"{name.lower()}.md"
-    write_whole(path, model.read_bytes())
+    write_atomic(path, model.read_bytes())
     return path
 
 

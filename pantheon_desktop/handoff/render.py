@@ -6,7 +6,7 @@ from pantheon_desktop.core import handoff_marker
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.core.text import BYTES_PER_TOKEN, CUT_MARK, one_line, size, tokens
-from pantheon_desktop.handoff.budget import Page
+from pantheon_desktop.handoff.budget import Budget
 from pantheon_desktop.handoff.profiles import PLACEHOLDER, Profile
 from pantheon_desktop.handoff.state.claims import WORTH_SHOWING
 from pantheon_desktop.handoff.state.items import Ranked
@@ -59,7 +59,7 @@ def render(
             f"The text of {profile.path} leaves no room in {budget:,} tokens. Allow {tokens(frame) + 300:,}."
         )
     wanted = {name.lower() for name in PLACEHOLDER.findall(template)}
-    page = Page([item for item in items if item.section in wanted], room, is_terse=is_terse)
+    page = Budget([item for item in items if item.section in wanted], room, is_terse=is_terse)
     # Whoever allows more than usual wants more of the detail.
     page.fill(profile, WORTH_SHOWING * min(1, _USUAL_BUDGET / budget) ** 2)
     return fill(head + way_to_the_rest if page.is_short_of_room else head, page.sections()), page.shown()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pantheon_desktop.core.ids import citation
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.records import Packet
 from pantheon_desktop.core.text import counted, one_line, short_number
 from pantheon_desktop.projects.checkouts import from_elsewhere, sessions_in_checkout
@@ -101,11 +101,11 @@ class SpaceMap:
             latest += self._reader.turns.pointers(last, row.header.id)
         for pointer, turn in self._reader.turns.read(sorted(latest, key=lambda pointer: pointer.seq)):
             speaker = "User" if turn.kind == "prompt" else "Agent"
-            yield f'- {speaker}: "{one_line(turn.text, 200)}" [{citation(pointer.session, turn.id)}]'
+            yield f'- {speaker}: "{one_line(turn.text, 200)}" [{Citation(pointer.session, turn.id)}]'
 
     def _earlier_packets(self, current: str | None) -> Iterator[str]:
         for session_id, packet in [found for found in self._packets if found[0] != current][:_PACKETS]:
-            yield f"- {packet.time:%Y-%m-%d}: {_gist(packet)} [{citation(session_id, packet.turn)}]"
+            yield f"- {packet.time:%Y-%m-%d}: {_gist(packet)} [{Citation(session_id, packet.turn)}]"
 
     def _session(self, row: SessionRow) -> str:
         kilobytes = short_number(max(1000, self._reader.catalog.size(row.header.id)))
@@ -132,7 +132,7 @@ class SpaceMap:
         where += " ORDER BY t.time DESC, t.row DESC"
         latest: dict[str, str] = {}
         for pointer in self._reader.turns.pointers(where, self._space):
-            latest.setdefault(self._reader.turns.stored(pointer).artifact, citation(pointer.session, pointer.id))
+            latest.setdefault(self._reader.turns.stored(pointer).artifact, str(Citation(pointer.session, pointer.id)))
         return list(latest.items())
 
 

@@ -16,10 +16,10 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from pantheon_desktop.capture.target_space import home_of
+from pantheon_desktop.capture.target_space import resolve_space
 from pantheon_desktop.clients.registry import CLIENTS, client_named
 from pantheon_desktop.core import records
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import USER_SPACE
 from pantheon_desktop.core.locations import Locations
@@ -105,7 +105,7 @@ class Skills:
             )
         mask = Masker(self._settings().mask).mask
         with self._archive.reading() as reader:
-            home, place = home_of(reader, self._settings(), space and reader.catalog.space_named(space), folder)
+            home, place = resolve_space(reader, self._settings(), space and reader.catalog.space_named(space), folder)
             skill = Skill(
                 name=name,
                 space=home,
@@ -146,7 +146,7 @@ class Skills:
         signature = f"# Exported by `pantheon skills export`, from space {skill.space}."
         if path.exists() and signature.encode() not in path.read_bytes():
             raise PantheonError(f"{path} is a skill of your own, or another space's, so it was left alone.")
-        write_whole(path, view.markdown.replace("---\n", f"---\n{signature}\n", 1).encode())
+        write_atomic(path, view.markdown.replace("---\n", f"---\n{signature}\n", 1).encode())
         return path
 
     def as_section(self, space: str | None) -> str:
@@ -195,7 +195,7 @@ class Skills:
 
     def _approve(self, skill: Skill, version: str) -> None:
         with self._archive.lock("skills"):
-            write_whole(self._approvals, msgspec.json.encode(self._approved() | {_key(skill): version}))
+            write_atomic(self._approvals, msgspec.json.encode(self._approved() | {_key(skill): version}))
 
 
 def _key(skill: Skill) -> str:

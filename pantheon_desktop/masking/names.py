@@ -7,7 +7,7 @@ from functools import lru_cache
 from pantheon_desktop.masking.values import is_label, is_literal, looks_generated, looks_like_password, looks_random
 
 
-class Evidence(Enum):
+class NameStrength(Enum):
     """What a name says of its value. The less it says, the more the value itself must look like a secret."""
 
     SURE = auto()  # DB_PASSWORD
@@ -88,7 +88,7 @@ def name_start(data: bytes, inside: int) -> int:
     return start + 1 if 0 < start < inside and data.startswith(_ESCAPES, start - 1) else start
 
 
-def evidence(name: bytes) -> Evidence:
+def evidence(name: bytes) -> NameStrength:
     """How strongly the name says that its value is a secret."""
     return _evidence(name[-_LONGEST_NAME:].decode(errors="replace"))
 
@@ -96,16 +96,16 @@ def evidence(name: bytes) -> Evidence:
 def is_secret(name: bytes, value: bytes) -> bool:
     """Whether a value that is known to be text, and not code, is a secret under this name."""
     match evidence(name):
-        case Evidence.SURE:
+        case NameStrength.SURE:
             return is_literal(value) and not (is_label(value) or _is_a_reference(name, value))
-        case Evidence.LIKELY:
+        case NameStrength.LIKELY:
             return looks_like_password(value)
-        case Evidence.POSSIBLE:
+        case NameStrength.POSSIBLE:
             is_unusual = looks_generated(value) or (len(value) >= 8 and looks_like_password(value))
             return is_unusual and not _is_a_reference(name, value)
-        case Evidence.FAINT:
+        case NameStrength.FAINT:
             return looks_random(value) and not (name.lower().split()[-1] == b"key" and _UUID.fullmatch(value))
-        case Evidence.NONE:
+        case NameStrength.NONE:
             return False
 
 
@@ -128,29 +128,29 @@ def _in_words(name: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _evidence(name: str) -> Evidence:
+def _evidence(name: str) -> NameStrength:
     words = _in_words(name)
     if name.startswith("--no-") or (_HARMLESS.search(words) and not _SURE.search(words)):
-        return Evidence.NONE
+        return NameStrength.NONE
     if found := list(_SURE.finditer(words)):
-        strength = Evidence.SURE
+        strength = NameStrength.SURE
     elif found := list(_POSSIBLE.finditer(words)):
-        strength = Evidence.SURE if _SURE_AS_WRITTEN.search(name) else Evidence.POSSIBLE
+        strength = NameStrength.SURE if _SURE_AS_WRITTEN.search(name) else NameStrength.POSSIBLE
     elif found := list(_FAINT.finditer(words)):
         # A constant such as THEME_KEY or KEY_F12 names a setting as often as a secret.
-        strength = Evidence.POSSIBLE if name.isupper() and name.endswith(("_KEY", "_SALT")) else Evidence.FAINT
+        strength = NameStrength.POSSIBLE if name.isupper() and name.endswith(("_KEY", "_SALT")) else NameStrength.FAINT
     else:
-        return Evidence.NONE
+        return NameStrength.NONE
     before, after = words[: found[-1].start()].split("_"), words[found[-1].end() :].split("_")[1:]
     if _FACTS.intersection(after):
-        return Evidence.NONE
+        return NameStrength.NONE
     if not _VARIANTS.issuperset(after):
         return _weakened(strength, name)
-    return Evidence.LIKELY if strength is Evidence.SURE and _ACTIONS.intersection(before) else strength
+    return NameStrength.LIKELY if strength is NameStrength.SURE and _ACTIONS.intersection(before) else strength
 
 
-def _weakened(strength: Evidence, name: str) -> Evidence:
+def _weakened(strength: NameStrength, name: str) -> NameStrength:
     """An unknown suffix may say whose secret it is (`API_KEY_MAPS`), or name something else (`tokenParser`)."""
-    if strength is Evidence.SURE:
-        return Evidence.LIKELY
-    return strength if name.isupper() else Evidence.FAINT
+    if strength is NameStrength.SURE:
+        return NameStrength.LIKELY
+    return strength if name.isupper() else NameStrength.FAINT

@@ -9,14 +9,14 @@ from pantheon_desktop.core.records import Placement, Session, Space
 from pantheon_desktop.core.settings import LOCAL
 from pantheon_desktop.projects import identity
 from pantheon_desktop.projects.detection import Project
-from pantheon_desktop.projects.exclusions import Names, expand, matches, names_of
+from pantheon_desktop.projects.exclusions import ProjectNames, expand, matches, names_of
 from pantheon_desktop.projects.kept_out import KeptOut
 from pantheon_desktop.storage.archive import Reader, Writer
 from pantheon_desktop.storage.index.placement import Placements
 from pantheon_desktop.storage.index.spaces import places_in
 
 
-class Gate:
+class ArchiveGate:
     """Judges by the user's exclusions, and by what they had forgotten."""
 
     def __init__(self, reader: Reader, exclude: Sequence[str]) -> None:
@@ -39,7 +39,7 @@ class Gate:
         if self.kept_out.names("forgotten", header.id).words:
             return True
         if is_forgotten := identity.is_forgotten(self._reader, project, modified):
-            self.kept_out.remember(Names(words=frozenset([header.id])), "forgotten", header.id)
+            self.kept_out.remember(ProjectNames(words=frozenset([header.id])), "forgotten", header.id)
         return is_forgotten
 
     def excludes_visit(self, session_id: str, cwd: str) -> bool:
@@ -98,11 +98,11 @@ class Gate:
             if not (any(matches(pattern, names) for names in known) or _is_a_folder(expand(pattern)))
         ]
 
-    def is_excluded(self, names: Names) -> bool:
+    def is_excluded(self, names: ProjectNames) -> bool:
         """Say whether any of the user's patterns matches a project of these names."""
         return any(matches(pattern, names) for pattern in self._exclude)
 
-    def _keeps_out(self, names: Names, *key: str) -> bool:
+    def _keeps_out(self, names: ProjectNames, *key: str) -> bool:
         if is_excluded := self.is_excluded(names):
             self.kept_out.remember(names, *key)
         return is_excluded
@@ -113,8 +113,8 @@ class Gate:
             for folder in {cwd, project.folder}:
                 self._keeps_out(self._names_at(cwd, project), "folder", folder)
 
-    def _names_at(self, cwd: str, project: Project) -> Names:
-        names = names_of(project.folder, project.remote, project.space_id) | Names(names_of(cwd).paths)
+    def _names_at(self, cwd: str, project: Project) -> ProjectNames:
+        names = names_of(project.folder, project.remote, project.space_id) | ProjectNames(names_of(cwd).paths)
         for place in identity.places_of(self._reader, project)[:1]:
             names |= self._names_of_space(place.id)
         if project.missing:  # While the folder is there, it speaks for itself. It may be another project by now.
@@ -122,13 +122,13 @@ class Gate:
                 names |= self.kept_out.names("folder", folder)
         return names
 
-    def _names_of_session(self, session_id: str) -> Names:
+    def _names_of_session(self, session_id: str) -> ProjectNames:
         space = self._reader.db.execute("SELECT space FROM sessions WHERE id = ?", (session_id,)).get
-        return self._names_of_space(space) if space else Names()
+        return self._names_of_space(space) if space else ProjectNames()
 
-    def _names_of_space(self, space_id: str) -> Names:
+    def _names_of_space(self, space_id: str) -> ProjectNames:
         """Return the names of a space, with its remotes. Its other folders are left out: one clone can be excluded."""
-        catalog, names = self._reader.catalog, Names()
+        catalog, names = self._reader.catalog, ProjectNames()
         canonical = catalog.canonical(space_id)
         for place in places_in(self._reader.db, "space IN (SELECT id FROM spaces WHERE canonical = ?)", canonical):
             names |= names_of("", place.remote, catalog.name_of(canonical) or "", canonical)

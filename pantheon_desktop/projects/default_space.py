@@ -2,7 +2,7 @@
 
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.projects import identity
-from pantheon_desktop.projects.archive_gate import Gate
+from pantheon_desktop.projects.archive_gate import ArchiveGate
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.catalog import NO_SPACE, SessionRow
 
@@ -15,14 +15,14 @@ def scope_at(reader: Reader, settings: Settings, folder: str) -> str | None:
     if not folder:
         return None
     project = identity.project_of(reader, folder)
-    if Gate(reader, settings.exclude).keeps_out(folder):
+    if ArchiveGate(reader, settings.exclude).keeps_out(folder):
         return NO_SPACE
     return identity.space_of(reader, project) or (NO_SPACE if project.repository or project.worktree else None)
 
 
 def forgotten_notice(reader: Reader, session: SessionRow) -> str | None:
     """Say so if a forgotten session of this one's space was in use after it, and so is the one that the user means."""
-    kept_out = Gate(reader, ()).kept_out
+    kept_out = ArchiveGate(reader, ()).kept_out
     last_use = max(map(kept_out.last_use_of_the_forgotten, reader.catalog.members(session.header.space)))
     if session.updated and last_use > session.updated.timestamp() * 1000:
         return f"The session that you used last was forgotten, so this is the older session {session.header.id}."

@@ -10,7 +10,7 @@ import msgspec
 from pantheon_desktop.projects.detection import local_spelling, plain_remote, respell
 
 
-class Names(msgspec.Struct, frozen=True):
+class ProjectNames(msgspec.Struct, frozen=True):
     """The ways in which a user can name a project, in lower case."""
 
     paths: frozenset[str] = frozenset()
@@ -18,19 +18,19 @@ class Names(msgspec.Struct, frozen=True):
     words: frozenset[str] = frozenset()
     """Its short names, such as `api`, `work/api` and `acme/api`, which a pattern must match whole."""
 
-    def __or__(self, other: "Names") -> "Names":
-        return Names(self.paths | other.paths, self.words | other.words)
+    def __or__(self, other: "ProjectNames") -> "ProjectNames":
+        return ProjectNames(self.paths | other.paths, self.words | other.words)
 
 
-def names_of(folder: str, remote: str = "", *words: str) -> Names:
+def names_of(folder: str, remote: str = "", *words: str) -> ProjectNames:
     """Return the names of a project in this folder and with this remote. `words` are those of its space."""
     paths = {respell(folder), local_spelling(folder), remote}
     parent, name = posixpath.split(respell(folder))
     with_its_parent = f"{posixpath.basename(parent)}/{name}" if name else ""
-    return Names(_lowered(paths), _lowered({name, with_its_parent, remote.partition("/")[2], *words}))
+    return ProjectNames(_lowered(paths), _lowered({name, with_its_parent, remote.partition("/")[2], *words}))
 
 
-def matches(pattern: str, names: Names) -> bool:
+def matches(pattern: str, names: ProjectNames) -> bool:
     """Say whether a pattern names a project, or a folder or an owner that it is under. Case never matters."""
     expanded = expand(pattern)
     for spelling in _lowered({respell(expanded), local_spelling(expanded), plain_remote(pattern)}):

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import msgspec
 
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id
-from pantheon_desktop.projects.exclusions import Names
+from pantheon_desktop.projects.exclusions import ProjectNames
 
 
 class KeptOut:
@@ -22,23 +22,23 @@ class KeptOut:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def names(self, *key: str) -> Names:
+    def names(self, *key: str) -> ProjectNames:
         """Return the names that were remembered for a session, a folder, or a folder of a session."""
         return _read(self._file("names", *key))
 
-    def all_names(self) -> Iterator[Names]:
+    def all_names(self) -> Iterator[ProjectNames]:
         """Yield everything that is remembered."""
         return map(_read, self._folder.glob("names-*.json"))
 
-    def remember(self, names: Names, *key: str) -> None:
+    def remember(self, names: ProjectNames, *key: str) -> None:
         """Keep the names of an excluded project under a key."""
         if self.names(*key) != names:
-            write_whole(self._file("names", *key), msgspec.json.encode(names))
+            write_atomic(self._file("names", *key), msgspec.json.encode(names))
 
     def note_use_of_the_forgotten(self, space_id: str, milliseconds: int) -> None:
         """Keep the time at which a forgotten session of a space was last written to."""
         if milliseconds > self.last_use_of_the_forgotten(space_id):
-            write_whole(self._file("forgotten", space_id), str(milliseconds).encode())
+            write_atomic(self._file("forgotten", space_id), str(milliseconds).encode())
 
     def last_use_of_the_forgotten(self, space_id: str) -> int:
         """Return that time in milliseconds, or else 0."""
@@ -50,11 +50,11 @@ class KeptOut:
         return self._folder / f"{kind}-{derive_id(*key)}{derive_id(kind, *key)}.json"
 
 
-def _read(file: Path) -> Names:
+def _read(file: Path) -> ProjectNames:
     try:
-        return msgspec.json.decode(file.read_bytes(), type=Names)
+        return msgspec.json.decode(file.read_bytes(), type=ProjectNames)
     except FileNotFoundError:
-        return Names()
+        return ProjectNames()
     except ValueError:
         raise PantheonError(
             f"{file} is damaged, so Pantheon cannot tell what you excluded.\nRestore it from a backup, or delete it."

@@ -9,20 +9,20 @@ from pantheon_desktop.core import folder_paths
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import DEFAULT_VAULT, LOCAL
 from pantheon_desktop.projects import identity
-from pantheon_desktop.projects.archive_gate import Gate
-from pantheon_desktop.projects.exclusions import Names, names_of
+from pantheon_desktop.projects.archive_gate import ArchiveGate
+from pantheon_desktop.projects.exclusions import ProjectNames, names_of
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.placement import Placements
 from pantheon_desktop.storage.index.spaces import in_force, places_in
 
 
-class Outgoing:
+class OutgoingGate:
     """Judges archived spaces and sessions, by their ids."""
 
     def __init__(self, reader: Reader, exclude: Sequence[str]) -> None:
         self._reader = reader
         self._exclude = exclude
-        self._gate = Gate(reader, exclude)
+        self._gate = ArchiveGate(reader, exclude)
 
     @functools.cached_property
     def placements(self) -> Placements:
@@ -36,7 +36,7 @@ class Outgoing:
             return set()
         spaces = [space for (space,) in self._reader.db.execute("SELECT id FROM spaces")]
         found = {space for space in spaces if self._gate.excludes_space(space)}
-        excludes_folder = functools.cache(lambda cwd: self._gate.is_excluded(names_of(cwd) if cwd else Names()))
+        excludes_folder = functools.cache(lambda cwd: self._gate.is_excluded(names_of(cwd) if cwd else ProjectNames()))
         for session, space, cwd, origins in self._sessions():
             is_its_own = space in found or excludes_folder(cwd)
             if is_its_own or any(self._gate.is_excluded(self._gate.kept_out.names(origin)) for origin in origins):

@@ -18,36 +18,38 @@ _NEARLY_FULL = 0.85
 
 
 @dataclass(frozen=True)
-class Window:
+class ContextWindow:
     tokens: int
     source: WindowSource
 
 
-def window_of(session: SessionRow, overrides: dict[str, int]) -> Window:
+def window_of(session: SessionRow, overrides: dict[str, int]) -> ContextWindow:
     """What the client recorded, else what the user set, else the smallest usual size that fits what was seen."""
     return widened(expected_window(session.header.client, session.model or "", overrides), session.window, session.peak)
 
 
-def expected_window(client: str, model: str, overrides: dict[str, int]) -> Window:
+def expected_window(client: str, model: str, overrides: dict[str, int]) -> ContextWindow:
     """Before looking at any one session."""
     for name in (model, client):
         # The longest pattern is the most specific, and a name in full beats any pattern.
         fitting = [pattern for pattern in overrides if fnmatch.fnmatchcase(name.lower(), pattern.lower())]
         if name in overrides or (name and fitting):
-            return Window(overrides.get(name) or overrides[max(fitting, key=len)], "setting")
-    return Window((CLIENTS[client].likely_window(model) if client in CLIENTS else None) or 0, "guess")
+            return ContextWindow(overrides.get(name) or overrides[max(fitting, key=len)], "setting")
+    return ContextWindow((CLIENTS[client].likely_window(model) if client in CLIENTS else None) or 0, "guess")
 
 
-def widened(expected: Window, recorded: int | None, peak: int | None) -> Window:
+def widened(expected: ContextWindow, recorded: int | None, peak: int | None) -> ContextWindow:
     if recorded:
-        return Window(recorded, "recorded")
+        return ContextWindow(recorded, "recorded")
     if expected.source == "setting":
         return expected
     least = max(expected.tokens, peak or 0)
-    return Window(next((size for size in _USUAL_WINDOWS if size >= least), least), "guess")
+    return ContextWindow(next((size for size in _USUAL_WINDOWS if size >= least), least), "guess")
 
 
-def with_load(findings: list[Finding], tokens: int | None, turn: str, window: Window, limits: Limits) -> list[Finding]:
+def with_load(
+    findings: list[Finding], tokens: int | None, turn: str, window: ContextWindow, limits: Limits
+) -> list[Finding]:
     """Models lose accuracy with absolute length as well as near the end of their window, so either counts."""
     used = tokens or 0
     nearest = max(used / window.tokens * 100 / limits.load_percent, used / limits.load_tokens)
@@ -59,6 +61,6 @@ def with_load(findings: list[Finding], tokens: int | None, turn: str, window: Wi
     return [*findings, load] if load else findings
 
 
-def compaction_is_near(tokens: int | None, window: Window) -> bool:
+def compaction_is_near(tokens: int | None, window: ContextWindow) -> bool:
     """Clients compact at between 83% and 97% of the window."""
     return (tokens or 0) >= _COMPACTION_NEAR * window.tokens

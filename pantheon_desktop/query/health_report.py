@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 
 from pantheon_desktop.analysis.health.verdict import state_of
-from pantheon_desktop.core.ids import citation
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.settings import Settings
-from pantheon_desktop.query.context_window import Window, compaction_is_near, with_load
+from pantheon_desktop.query.context_window import ContextWindow, compaction_is_near, with_load
 from pantheon_desktop.query.monitoring import is_monitored
 from pantheon_desktop.query.views import HealthPoint, HealthReport, SessionView, reasons_of
 from pantheon_desktop.storage.archive import Reader
@@ -14,12 +14,12 @@ from pantheon_desktop.storage.index import health
 
 def report(reader: Reader, session: SessionView, settings: Settings, at: str | None, *, timeline: bool) -> HealthReport:
     """`at` is an earlier turn, for the report as it stood then."""
-    window = Window(session.context_window, session.context_window_source)
+    window = ContextWindow(session.context_window, session.context_window_source)
     points = health.timeline(reader.db, session.id, at)
     findings = [with_load(point.findings, point.tokens, point.turn, window, settings.health) for point in points]
     line = [
         HealthPoint(
-            citation=citation(session.id, point.turn),
+            citation=str(Citation(session.id, point.turn)),
             time=datetime.fromtimestamp(point.time / 1000, UTC) if point.time else None,
             context_tokens=point.tokens,
             state=state_of(found),

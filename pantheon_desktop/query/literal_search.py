@@ -6,21 +6,21 @@ import time
 from dataclasses import replace
 
 from pantheon_desktop.clients.registry import CLIENTS
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.ids import citation
 from pantheon_desktop.core.skill_drafts import without_a_draft
 from pantheon_desktop.core.text import clip
 from pantheon_desktop.query.views import Hit, Hits, hit_view
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.catalog import SessionRow
 from pantheon_desktop.storage.index.database import Flag
-from pantheon_desktop.storage.index.search import Pattern, Scope, candidates
+from pantheon_desktop.storage.index.search import Pattern, SearchScope, candidates
 from pantheon_desktop.storage.index.turns import Pointer
 
 _TAIL_BYTES = 600
 
 
-def search(reader: Reader, pattern: Pattern | None, scope: Scope, limit: int, seconds: float | None) -> Hits:
+def search(reader: Reader, pattern: Pattern | None, scope: SearchScope, limit: int, seconds: float | None) -> Hits:
     """Without a pattern, every turn is a hit. After `seconds` it stops early, with a cursor. No draft is searched."""
     deadline = time.monotonic() + seconds if seconds is not None else None
     hits: list[Hit] = []
@@ -38,7 +38,7 @@ def search(reader: Reader, pattern: Pattern | None, scope: Scope, limit: int, se
     return Hits(hits=hits, more=False, cursor=None)
 
 
-def carrying_on(scope: Scope, cursor: str | None) -> Scope:
+def carrying_on(scope: SearchScope, cursor: str | None) -> SearchScope:
     if not cursor:
         return scope
     if not (match := re.fullmatch(r"([0-9]{1,18})\.([a-z2-7]+)", cursor)):
@@ -48,9 +48,9 @@ def carrying_on(scope: Scope, cursor: str | None) -> Scope:
 
 def session_and_turn(reader: Reader, reference: str, *, artifacts: bool = False) -> tuple[SessionRow, str | None]:
     """For `SESSION` or `SESSION#TURN`."""
-    name, cites_a_turn, turn_id = reference.strip().strip("[]").partition("#")
+    name, turn_id = Citation.parse(reference)
     session = reader.catalog.session(name)
-    if not cites_a_turn:
+    if turn_id is None:
         return session, None
     pointers = reader.turns.pointers(
         "s.id = ?1 AND t.id >= ?2 AND t.id < ?2 || '~'", session.header.id, turn_id.lower()
@@ -83,4 +83,4 @@ def needed_to_resume(reader: Reader, session: SessionRow) -> list[str]:
 def checked_citation(reader: Reader, given: str) -> str:
     """In full. A session alone stands for its latest turn."""
     row, turn = session_and_turn(reader, given)
-    return citation(row.header.id, turn or row.head)
+    return str(Citation(row.header.id, turn or row.head))

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from pantheon_desktop.analysis.health.signals import Finding, Signal, Strength
 from pantheon_desktop.analysis.health.verdict import Health, state_of
-from pantheon_desktop.core.ids import citation
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.records import Item, Kind, Turn
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.core.text import short_number
@@ -236,7 +236,9 @@ def item_view(item: Item, *, excerpt: str | None = None) -> ItemView:
 def reasons_of(findings: list[Finding], session_id: str) -> list[Reason]:
     ranked = sorted(findings, key=lambda finding: ("severe", "strong", "mild").index(finding.strength))
     return [
-        Reason(signal=f.signal, strength=f.strength, text=f.text, citations=[citation(session_id, t) for t in f.turns])
+        Reason(
+            signal=f.signal, strength=f.strength, text=f.text, citations=[str(Citation(session_id, t)) for t in f.turns]
+        )
         for f in ranked
     ]
 
@@ -279,7 +281,7 @@ def session_view(row: SessionRow, settings: Settings, files_edited: list[str]) -
 def turn_view(pointer: Pointer, turn: Turn) -> TurnView:
     return TurnView(
         id=turn.id,
-        citation=citation(pointer.session, turn.id),
+        citation=str(Citation(pointer.session, turn.id)),
         kind=turn.kind,
         time=turn.time,
         text=turn.text,
@@ -293,7 +295,7 @@ def turn_view(pointer: Pointer, turn: Turn) -> TurnView:
 
 
 def hit_view(pointer: Pointer, turn: Turn, text: str) -> Hit:
-    cited = citation(pointer.session, turn.id)
+    cited = str(Citation(pointer.session, turn.id))
     return Hit(
         citation=cited,
         kind=turn.kind,

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 
 PATH = "/mcp"
 HOOK_PATH = "/hook"
@@ -15,7 +15,7 @@ CWD_HEADER = "pantheon-cwd"
 """The caller's folder, percent-encoded."""
 
 
-class Address(NamedTuple):
+class ServerAddress(NamedTuple):
     port: int
     token: str
     pid: int
@@ -25,14 +25,14 @@ class Address(NamedTuple):
         return f"http://127.0.0.1:{self.port}{PATH}"
 
 
-def remembered(folder: Path) -> Address | None:
+def remembered(folder: Path) -> ServerAddress | None:
     """Kept between runs, so that a client set up with the address goes on working."""
     with contextlib.suppress(OSError, ValueError, TypeError):
-        return Address(**json.loads((folder / "mcp.json").read_bytes()))
+        return ServerAddress(**json.loads((folder / "mcp.json").read_bytes()))
     return None
 
 
-def running(folder: Path) -> Address | None:
+def running(folder: Path) -> ServerAddress | None:
     """Once its process has gone, anyone could be listening on the port, and must not be sent the token."""
     address = remembered(folder)
     if not address or not address.pid:
@@ -55,5 +55,5 @@ def _is_alive(pid: int) -> bool:
     return True
 
 
-def publish(folder: Path, address: Address) -> None:
-    write_whole(folder / "mcp.json", json.dumps(address._asdict()).encode())
+def publish(folder: Path, address: ServerAddress) -> None:
+    write_atomic(folder / "mcp.json", json.dumps(address._asdict()).encode())

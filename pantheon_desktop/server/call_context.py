@@ -15,7 +15,7 @@ from pantheon_desktop.capture.callers import Caller
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.text import one_line
 from pantheon_desktop.server.address import CWD_HEADER
-from pantheon_desktop.server.catch_up import Freshness
+from pantheon_desktop.server.catch_up import CatchUp
 from pantheon_desktop.server.roots import folder_among
 from pantheon_desktop.server.sdk import ROOTS
 
@@ -25,12 +25,12 @@ _NO_PROJECT = "No sessions are archived for this folder, so what follows is from
 Space = Annotated[str | None, Field(description='A project\'s name, or "all". Default: this project.')]
 
 
-class Call:
+class CallContext:
     """From the user's own machine. A tool has no way to the archive but its call's `app`."""
 
     has_a_desktop = True
 
-    def __init__(self, app: Pantheon, caller: Caller, freshness: Freshness | None) -> None:
+    def __init__(self, app: Pantheon, caller: Caller, freshness: CatchUp | None) -> None:
         self.app, self.caller, self._freshness = app, caller, freshness
         self.is_watched = not freshness
 
@@ -64,7 +64,7 @@ class Call:
         self._freshness.consolidate() if self._freshness else self.app.commit_later()
 
 
-class RemoteCall(Call):
+class RemoteCallContext(CallContext):
     """Nothing that it says about itself is believed: it is its token's name, and has no folder."""
 
     has_a_desktop = False
@@ -92,27 +92,27 @@ class RemoteCall(Call):
         self._guest.require(allowance)
 
 
-Calls = Callable[[Context], Call]
+Calls = Callable[[Context], CallContext]
 
 
 def local_calls(app: Pantheon, *, watched: bool, cwd: str) -> Calls:
-    freshness = None if watched else Freshness(app)
+    freshness = None if watched else CatchUp(app)
 
-    def call_of(ctx: Context) -> Call:
+    def call_of(ctx: Context) -> CallContext:
         params = ctx.session.client_params
         relayed = os.fsdecode(unquote_to_bytes((ctx.headers or {}).get(CWD_HEADER, "")))
         folder = (relayed or folder_among(ROOTS.get(), cwd)).encode(errors="replace").decode()
         caller = Caller(params.client_info.name if params else "", folder, dict(ctx.request_context.meta or {}))
-        return Call(app, caller, freshness)
+        return CallContext(app, caller, freshness)
 
     return call_of
 
 
 def remote_calls(app: Pantheon) -> Calls:
-    def call_of(ctx: Context) -> Call:
+    def call_of(ctx: Context) -> CallContext:
         if not (grant := app.tokens.grant_of((ctx.headers or {}).get("authorization", ""))):
             raise PantheonError("This token has been revoked.")
-        return RemoteCall(Guest(app, grant))
+        return RemoteCallContext(Guest(app, grant))
 
     return call_of
 

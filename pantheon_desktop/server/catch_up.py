@@ -12,7 +12,7 @@ _PATIENCE_SECONDS = 10
 _GATHERING_SECONDS = 1
 
 
-class Freshness:
+class CatchUp:
     def __init__(self, app: Pantheon) -> None:
         self._app = app
         self._lock = threading.Lock()

@@ -12,7 +12,7 @@ import threading
 from typing import TYPE_CHECKING
 
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.server.address import HOOK_PATH, Address, running
+from pantheon_desktop.server.address import HOOK_PATH, ServerAddress, running
 
 if TYPE_CHECKING:
     from pantheon_desktop.app.pantheon import Pantheon
@@ -66,7 +66,7 @@ def answer(app: "Pantheon", request: bytes) -> bytes:
     return json.dumps(reply).encode() if reply else b""
 
 
-def _relayed(address: Address, request: bytes) -> bytes | None:
+def _relayed(address: ServerAddress, request: bytes) -> bytes | None:
     """By hand, as importing http.client would take a fifth of the time allowed."""
     head = (
         f"POST {HOOK_PATH} HTTP/1.0\r\nAuthorization: Bearer {address.token}\r\nContent-Length: {len(request)}\r\n\r\n"

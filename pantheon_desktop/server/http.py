@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.server import address as addresses
-from pantheon_desktop.server.address import Address
+from pantheon_desktop.server.address import ServerAddress
 from pantheon_desktop.server.hook import answer
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class HttpServer:
         self._folder = folder
         last = addresses.remembered(folder) if folder else None
         self._socket = _listen(port, last.port if last else 0)
-        self.address = Address(
+        self.address = ServerAddress(
             self._socket.getsockname()[1], last.token if last else secrets.token_urlsafe(), os.getpid()
         )
         self._web: uvicorn.Server | None = None

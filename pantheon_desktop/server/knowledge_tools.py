@@ -8,10 +8,10 @@ from pydantic import Field
 
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.text import clip, counted, one_line, size
-from pantheon_desktop.server.call_context import Call, Calls, means_all
+from pantheon_desktop.server.call_context import CallContext, Calls, means_all
 
 if TYPE_CHECKING:
-    from pantheon_desktop.knowledge.memory.requester import Asker
+    from pantheon_desktop.knowledge.memory.requester import Requester
     from pantheon_desktop.knowledge.memory.views import MemoryView
 
 _REPLY_BYTES, _MOST_LISTED = 13_000, 20
@@ -45,10 +45,13 @@ class KnowledgeTools:
         """Remember facts across sessions and agents. Add one when the user says to remember, or when you learn what the
         next agent needs. Search before asking about conventions. get takes a memory's id, a file or a session. offers
         lists lasting decisions."""
-        from pantheon_desktop.knowledge.memory.requester import Asker  # It loads numpy.
+        from pantheon_desktop.knowledge.memory.requester import Requester  # It loads numpy.
 
         call = self._call_of(ctx)
-        memory, by = call.app.memory, Asker(call.author, call.app.calling_session(call.caller, "pantheon_memory"), task)
+        memory, by = (
+            call.app.memory,
+            Requester(call.author, call.app.calling_session(call.caller, "pantheon_memory"), task),
+        )
         if action == "search":
             reply = call.reading(space, lambda scope: _search(call, text, scope, by))
         elif action == "offers":
@@ -158,7 +161,7 @@ class KnowledgeTools:
         ).strip()
 
 
-def _search(call: Call, query: str | None, space: str | None, by: "Asker") -> str:
+def _search(call: CallContext, query: str | None, space: str | None, by: "Requester") -> str:
     memory = call.app.memory
     if not query:
         return f"{_listed(memory.all(space, limit=_MOST_LISTED, by=by))}\n{memory.what_is_missing()}"
@@ -167,7 +170,7 @@ def _search(call: Call, query: str | None, space: str | None, by: "Asker") -> st
     return f"{_listed(found.memories)}\n{doubt} {found.note}"
 
 
-def _get(call: Call, name: str, space: str | None, by: "Asker") -> str:
+def _get(call: CallContext, name: str, space: str | None, by: "Requester") -> str:
     try:
         detail = call.app.memory.get(name, by=by)
     except PantheonError:
@@ -184,7 +187,7 @@ def _get(call: Call, name: str, space: str | None, by: "Asker") -> str:
     )
 
 
-def _offers(call: Call, accepted: str | None, space: str | None, by: "Asker") -> str:
+def _offers(call: CallContext, accepted: str | None, space: str | None, by: "Requester") -> str:
     if accepted:
         call.app.memory.answer_offer(accepted, space, accept=True, by=by)
         return f"Stored {accepted} as durable."
@@ -192,7 +195,7 @@ def _offers(call: Call, accepted: str | None, space: str | None, by: "Asker") ->
     return _within_a_reply(lines) or "Nothing is on offer."
 
 
-def _threads(call: Call, space: str | None) -> str:
+def _threads(call: CallContext, space: str | None) -> str:
     lines = (
         f'- {view.id} ({view.state}, {counted(view.turns, "turn")}): "{one_line(view.title, 100)}"'
         for view in call.app.models.threads(space)[:_MOST_LISTED]

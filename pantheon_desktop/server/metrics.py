@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _FRESH_SECONDS, _PATIENCE_SECONDS = 1, 2
 
 
-class Observer:
+class MetricsEndpoints:
     """It looks in the background, so that a server which hangs cannot make a health check time out."""
 
     def __init__(self, app: Pantheon) -> None:

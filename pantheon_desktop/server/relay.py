@@ -15,7 +15,7 @@ from typing import Any
 from urllib.parse import quote
 
 from pantheon_desktop.server import roots
-from pantheon_desktop.server.address import CWD_HEADER, PATH, Address, running
+from pantheon_desktop.server.address import CWD_HEADER, PATH, ServerAddress, running
 
 Message = dict[str, Any]
 
@@ -31,7 +31,7 @@ class _GoneError(Exception):
 
 
 class Relay:
-    def __init__(self, folder: Path, stand_in: Callable[[], Address]) -> None:
+    def __init__(self, folder: Path, stand_in: Callable[[], ServerAddress]) -> None:
         """`stand_in` starts a server in this process, for when the app has quit."""
         self._folder = folder
         self._stand_in = stand_in
@@ -40,7 +40,7 @@ class Relay:
         """Clear while the client has yet to answer which folders it works in."""
         self._has_roots.set()
         self._handshake: Message | None = None
-        self._sessions: dict[Address, dict[str, str]] = {}
+        self._sessions: dict[ServerAddress, dict[str, str]] = {}
         self._connecting, self._writing = threading.Lock(), threading.Lock()
 
     def run(self) -> None:
@@ -109,7 +109,7 @@ class Relay:
                     self._sessions.pop(address, None)
         return None
 
-    def _exchange(self, address: Address, message: Message) -> Any:
+    def _exchange(self, address: ServerAddress, message: Message) -> Any:
         if message.get("method") == "initialize":
             self._handshake = message
             return self._shake_hands(address, message)
@@ -121,7 +121,7 @@ class Relay:
                 self._request(address, "POST", _INITIALIZED, self._sessions.get(address, {}))
         return self._request(address, "POST", message, self._sessions.get(address, {}))[1]
 
-    def _shake_hands(self, address: Address, handshake: Message) -> Any:
+    def _shake_hands(self, address: ServerAddress, handshake: Message) -> Any:
         session, reply = self._request(address, "POST", handshake, {})
         if session and "result" in reply:
             self._sessions[address] = {
@@ -132,7 +132,7 @@ class Relay:
 
     def _request(
         self,
-        address: Address,
+        address: ServerAddress,
         method: str,
         message: Message | None,
         headers: dict[str, str],

@@ -51,7 +51,7 @@ class RemoteServer:
         import uvicorn
 
         config = uvicorn.Config(
-            Gate(self._app, self._team),
+            TokenMiddleware(self._app, self._team),
             interface="asgi3",
             log_config=None,
             ws="none",
@@ -79,16 +79,16 @@ class RemoteServer:
             raise PantheonError(f"Cannot listen on {self._team.listen}: {error}") from None
 
 
-class Gate:
+class TokenMiddleware:
     """Every request but a bare health check needs a token, and is held to the limits."""
 
     def __init__(self, app: "Pantheon", team: Team) -> None:
         from mcp.server.transport_security import TransportSecuritySettings
 
         from pantheon_desktop.server.factory import build_remote_server
-        from pantheon_desktop.server.metrics import Observer
+        from pantheon_desktop.server.metrics import MetricsEndpoints
 
-        self._app, self._observer, self._rates = app, Observer(app), _Rates(team.requests_per_minute)
+        self._app, self._observer, self._rates = app, MetricsEndpoints(app), _Rates(team.requests_per_minute)
         # With no sessions, each request stands on its own token. No browser adds one, so any Host may be a proxy's.
         self._mcp = build_remote_server(app).streamable_http_app(
             streamable_http_path=PATH,

@@ -6,7 +6,7 @@ import socket
 from pathlib import Path
 
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.server.address import Address, running
+from pantheon_desktop.server.address import ServerAddress, running
 from pantheon_desktop.server.relay import Relay
 
 
@@ -23,7 +23,7 @@ def serve_stdio() -> None:
         app.commit()
 
 
-def _answers(address: Address | None) -> bool:
+def _answers(address: ServerAddress | None) -> bool:
     if address:
         with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", address.port), timeout=1):
             return True
@@ -31,7 +31,7 @@ def _answers(address: Address | None) -> bool:
 
 
 @functools.cache
-def _stand_in() -> Address:
+def _stand_in() -> ServerAddress:
     from pantheon_desktop.app.pantheon import Pantheon
     from pantheon_desktop.server.http import HttpServer
 

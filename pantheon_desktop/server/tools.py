@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from pantheon_desktop.app.desktop.delivery import deliver
 from pantheon_desktop.app.handoffs import NOT_STORED
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Kind
 from pantheon_desktop.core.settings import MIN_BUDGET
@@ -192,6 +193,6 @@ class Tools:
     ) -> str:
         """Open a citation: the exact turn or kept file, with its neighbours. Use it to check a quotation or to read the
         rest of it before you rely on it."""
-        if "#" not in citation:
+        if Citation.parse(citation).turn is None:
             raise PantheonError("Send a whole citation, session#turn. recall with `session` lists a session's turns.")
         return replies.turns(self._call_of(ctx).app.show(citation, around=around, drafts=False), offset)

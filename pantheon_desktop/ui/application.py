@@ -5,14 +5,14 @@ import socket
 
 from PySide6.QtCore import QSocketNotifier
 
-from pantheon_desktop.app.desktop.single_instance import Instance
+from pantheon_desktop.app.desktop.single_instance import SingleInstance
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.startup import start_qt
 from pantheon_desktop.ui.tray import Tray
 
 
-def run(app: Pantheon, instance: Instance) -> None:
+def run(app: Pantheon, instance: SingleInstance) -> None:
     application = start_qt()
     application.setQuitOnLastWindowClosed(False)
     controller = Controller(app)

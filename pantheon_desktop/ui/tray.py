@@ -14,7 +14,7 @@ from pantheon_desktop.ui.gauge import Sign, gauge_of
 from pantheon_desktop.ui.menu import Menu
 
 if TYPE_CHECKING:
-    from pantheon_desktop.ui.window.main import Page, Window
+    from pantheon_desktop.ui.window.main import MainWindow, Page
 
 NO_TRAY = (
     "This desktop shows no tray icons (GNOME needs the AppIndicator extension). "
@@ -36,7 +36,7 @@ class Tray(QObject):
         self._controller = controller
         self._offered: str | None = None
         self._app = app
-        self.window: Window | None = None
+        self.window: MainWindow | None = None
         self.menu.window_wanted.connect(self.open_window)
         self.launched_again.connect(self.open_window)
         controller.changed.connect(self._show_snapshot)
@@ -79,11 +79,11 @@ class Tray(QObject):
             print(NO_TRAY, file=sys.stderr)
             self.open_window().say(NO_TRAY)
 
-    def open_window(self, page: "Page | None" = None) -> "Window":
+    def open_window(self, page: "Page | None" = None) -> "MainWindow":
         if not self.window:
-            from pantheon_desktop.ui.window.main import Window
+            from pantheon_desktop.ui.window.main import MainWindow
 
-            self.window = Window(self._app, self._controller)
+            self.window = MainWindow(self._app, self._controller)
             self.window.closed.connect(self._drop_window)
         self.window.present(page)
         return self.window

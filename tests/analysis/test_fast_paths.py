@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pantheon_desktop.analysis.language import cues
-from pantheon_desktop.analysis.language.prefiltered_regex import Wording
+from pantheon_desktop.analysis.language.prefiltered_regex import PrefilteredRegex
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.storage.index.fulltext import CAMEL_PART, UNSPACED_RUN, indexable, words_of
 
-WORDINGS = {name: value for name, value in vars(cues).items() if isinstance(value, Wording)}
+WORDINGS = {name: value for name, value in vars(cues).items() if isinstance(value, PrefilteredRegex)}
 
 
 @pytest.mark.parametrize("name", WORDINGS)
@@ -32,7 +32,7 @@ def test_the_first_pass_turns_away_no_sentence_that_matches(name):
 
 
 def test_look_around_and_counts_still_decide():
-    wording = Wording(r"(?<!and )avoid(?! (?:it|th(?:at|is)))\b.{0,5}$")
+    wording = PrefilteredRegex(r"(?<!and )avoid(?! (?:it|th(?:at|is)))\b.{0,5}$")
     said = ["Avoid tabs", "and avoid tabs", "avoid that", "avoid long words", "Évite, avoid ça"]
     assert [bool(wording.search(sentence)) for sentence in said] == [True, False, False, False, True]
 

@@ -8,7 +8,7 @@ from support import texts
 from pantheon_desktop import Pantheon
 from pantheon_desktop.clients import slash_commands
 from pantheon_desktop.clients.adapters.claude_code.parser import RowParser
-from pantheon_desktop.clients.adapters.claude_code.queue import Queue
+from pantheon_desktop.clients.adapters.claude_code.queue import MessageQueue
 from pantheon_desktop.clients.parsing import wrappers
 from pantheon_desktop.clients.registry import CLIENTS
 
@@ -116,7 +116,7 @@ def test_an_upgrade_adds_what_was_missed_and_changes_no_citation(app, claude, mo
     fresh.scan()
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(CLIENTS["claude-code"], "revision", 1)
-        earlier_release.setattr(Queue, "untraced", lambda *_: [])
+        earlier_release.setattr(MessageQueue, "untraced", lambda *_: [])
         earlier_release.setattr(wrappers, "_leading_block", lambda _: "")
         app.scan()
     before = app.show(claude.id).turns
@@ -141,7 +141,7 @@ def test_an_upgrade_brings_back_nothing_that_was_redacted(app, claude, monkeypat
     claude.reply("The code is kestrel-77.")
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(CLIENTS["claude-code"], "revision", 1)
-        earlier_release.setattr(Queue, "untraced", lambda *_: [])
+        earlier_release.setattr(MessageQueue, "untraced", lambda *_: [])
         earlier_release.setattr(RowParser, "_about_the_session", lambda *_: None)
         claude.write(type="custom-title", customTitle="Door kestrel-77")
         app.scan()

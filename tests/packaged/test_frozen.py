@@ -14,7 +14,7 @@ import pytest
 from as_a_client import hook_after_a_compaction, server_command, start_server
 from support import eventually, files_in, talk, uses_the_registry
 
-from pantheon_desktop.app.daemon.subprocess_job import Job
+from pantheon_desktop.app.daemon.subprocess_job import SubprocessJob
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.query.embeddings.worker import ModelProcess
 
@@ -63,7 +63,7 @@ def test_a_job_and_the_embedding_worker(app, claude, program, monkeypatch, tmp_p
     monkeypatch.setattr(sys, "frozen", True, raising=False)
     monkeypatch.setattr(sys, "executable", str(program.with_stem("pantheon-tray")))
     claude.prompt("Hello there")
-    job = Job(["scan"], app.locations, lambda: None)
+    job = SubprocessJob(["scan"], app.locations, lambda: None)
     eventually(lambda: job.finished, 120)
     assert json.loads(job.result())["turns"] == 1
     stack.callback((worker := ModelProcess(tmp_path)).close)

@@ -22,22 +22,22 @@ _LONG_LINE = 900
 _CHARACTERS_LOOKED_AT = 5000
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     """One line of prose, or all the lines of a fenced block or of a log."""
 
     lines: list[str]
     is_prose: bool
 
 
-def blocks_of(lines: list[str]) -> Iterator[Block]:
+def blocks_of(lines: list[str]) -> Iterator[TextBlock]:
     """Split a message's lines into blocks, leaving out blank lines and fences."""
     at = 0
     while at < len(lines):
         end = _end_of_fence(lines, at) or _end_of_log(lines, at)
         if end:
-            yield Block([line for line in lines[at:end] if line and not _FENCE.match(line)], is_prose=False)
+            yield TextBlock([line for line in lines[at:end] if line and not _FENCE.match(line)], is_prose=False)
         elif lines[at]:
-            yield Block([lines[at]], is_prose=True)
+            yield TextBlock([lines[at]], is_prose=True)
         at = end or at + 1
 
 

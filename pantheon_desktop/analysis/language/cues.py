@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from pantheon_desktop.analysis.language.prefiltered_regex import Wording
+from pantheon_desktop.analysis.language.prefiltered_regex import PrefilteredRegex
 
 DOCUMENT_TAGS = ("file", "document", "attachment")
 """Clients put an attached file's text inside one of these."""
@@ -25,9 +25,9 @@ VERBS = (
 )
 
 
-def _pattern(*alternatives: str) -> Wording:
+def _pattern(*alternatives: str) -> PrefilteredRegex:
     """People type an apostrophe straight, curly or not at all."""
-    return Wording("|".join(alternatives).replace("'", "['’]?"))
+    return PrefilteredRegex("|".join(alternatives).replace("'", "['’]?"))
 
 
 _ORDER = _pattern(rf"{_OPENING}(?:(?:{VERBS})\b(?! (?:you|we|i)\b|:)|never\b|always\b|do not\b|don't\b)")

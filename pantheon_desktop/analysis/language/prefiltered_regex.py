@@ -10,7 +10,7 @@ _LOOK_AROUND = re.compile(r"\(\?<?[!=](?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")  
 _COUNT = re.compile(r"\{\d+,\d*\}")
 
 
-class Wording:
+class PrefilteredRegex:
     """As a pattern of `re` that ignores case. It is compiled when it is first needed, which keeps start-up short.
 
     `re` tries each alternative at each position. RE2 takes one pass, but has no look-around, and long counts bloat its

@@ -20,7 +20,7 @@ from pantheon_desktop.clients.registry import CLIENTS, client_named
 from pantheon_desktop.clients.setup import Change, HookEntry, OwnFile, Setting, Setup
 from pantheon_desktop.clients.slash_commands import RESUME
 from pantheon_desktop.core import executable
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.locations import Locations
@@ -178,7 +178,7 @@ class Connections:
         backup = None
         if file.content is not None and not is_untouched:
             backup = self._folder / f"{time.strftime('%Y-%m-%d-%H%M%S')}-{_digest(file.content)[:6]}-{path.name}"
-            write_whole(backup, file.content)
+            write_atomic(backup, file.content)
         if receipt and is_untouched and not added:
             with contextlib.suppress(OSError):
                 new = Path(receipt.backup).read_bytes() if receipt.backup else None
@@ -189,13 +189,13 @@ class Connections:
                     file.path.parent.rmdir()
         else:
             mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
-            write_whole(path, new)
+            write_atomic(path, new)
             if mode is not None:
                 path.chmod(mode)
         # A backup that already has Pantheon's entries is not what `disconnect` should give back.
         if added and (is_untouched or not any(map(file.has, added))):
             original = receipt.backup if receipt and is_untouched else str(backup) if backup else None
-            write_whole(receipt_file, msgspec.json.encode(_Receipt(_digest(new), original)))
+            write_atomic(receipt_file, msgspec.json.encode(_Receipt(_digest(new), original)))
         elif not added:
             receipt_file.unlink(missing_ok=True)
         return backup

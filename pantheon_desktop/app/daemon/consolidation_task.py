@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 
-from pantheon_desktop.app.daemon.subprocess_job import Job
+from pantheon_desktop.app.daemon.subprocess_job import SubprocessJob
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import Settings
@@ -14,12 +14,12 @@ _log = logging.getLogger(__name__)
 _DAY_SECONDS, _SHORTEST_REST, _LONGEST_REST = 86_400, 3, 300
 
 
-class Consolidating:
+class ConsolidationTask:
     """When work is queued, when memories arrive or the embeddings change, and once a day for pruning."""
 
     def __init__(self, archive: Archive, locations: Locations, wake: Callable[[], None]) -> None:
         self._archive, self._locations, self._wake = archive, locations, wake
-        self._job: Job | None = None
+        self._job: SubprocessJob | None = None
         self._seen: tuple[object, ...] = ()
         self._should_look, self._rest = True, _SHORTEST_REST
         self._rest_until = self._due_at = 0.0
@@ -42,7 +42,7 @@ class Consolidating:
                 self._rest = min(2 * self._rest, _LONGEST_REST)
             return True
         if not job and now >= self._rest_until and self._is_due(settings, now):
-            self._job = Job(["memory", "consolidate"], self._locations, self._wake)
+            self._job = SubprocessJob(["memory", "consolidate"], self._locations, self._wake)
         return False
 
     def cancel(self) -> None:

@@ -48,7 +48,7 @@ class _Handler(FileSystemEventHandler):
             self._changed(self._client, path)
 
 
-class Events:
+class FileEvents:
     """One watch for each of the clients' root folders, as and when they exist."""
 
     def __init__(self, changed: Callable[[Client, Path], None], lost: Callable[[], None]) -> None:

@@ -12,7 +12,7 @@ from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.processes import NO_CONSOLE
 
 
-class Job:
+class SubprocessJob:
     def __init__(self, command: list[str], locations: Locations, on_change: Callable[[], None]) -> None:
         self.percent = 0
         self.finished = False

@@ -5,24 +5,24 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from pantheon_desktop.app.daemon.subprocess_job import Job
+from pantheon_desktop.app.daemon.subprocess_job import SubprocessJob
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import Settings
-from pantheon_desktop.storage.sync.status import Ledger, SyncReport
+from pantheon_desktop.storage.sync.status import SyncReport, SyncStatus
 
 _log = logging.getLogger(__name__)
 _REST_SECONDS = 30
 
 
-class Syncing:
+class SyncTask:
     def __init__(self, locations: Locations, wake: Callable[[], None]) -> None:
         self.reports: dict[str, SyncReport | None] = {}
         self._locations = locations
         self._wake = wake
-        self._ledger = Ledger(locations)
+        self._ledger = SyncStatus(locations)
         self._started = datetime.now(UTC)
-        self._job: Job | None = None
+        self._job: SubprocessJob | None = None
         self._is_asked = False
         self._rest_until = 0.0
 
@@ -53,7 +53,7 @@ class Syncing:
             is_resting = time.monotonic() < self._rest_until
             due = [] if is_resting else self._ledger.due(settings, self._started, datetime.now(UTC))
             if names := list(settings.vaults) if is_asked else due:
-                self._job = Job(["sync", *names], self._locations, self._wake)
+                self._job = SubprocessJob(["sync", *names], self._locations, self._wake)
         return self.reports != before
 
     def cancel(self) -> None:

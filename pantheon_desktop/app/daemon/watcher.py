@@ -11,14 +11,14 @@ from pathlib import Path
 
 import msgspec
 
-from pantheon_desktop.app.daemon.consolidation_task import Consolidating
-from pantheon_desktop.app.daemon.file_events import Events
-from pantheon_desktop.app.daemon.subprocess_job import Job
-from pantheon_desktop.app.daemon.sync_task import Syncing
+from pantheon_desktop.app.daemon.consolidation_task import ConsolidationTask
+from pantheon_desktop.app.daemon.file_events import FileEvents
+from pantheon_desktop.app.daemon.subprocess_job import SubprocessJob
+from pantheon_desktop.app.daemon.sync_task import SyncTask
 from pantheon_desktop.capture.discovery import source_at
 from pantheon_desktop.capture.report import ScanReport, Status
 from pantheon_desktop.capture.scanner import Scanner
-from pantheon_desktop.capture.source_backups import Originals
+from pantheon_desktop.capture.source_backups import SourceBackups
 from pantheon_desktop.clients.protocol import Client
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
@@ -63,10 +63,10 @@ class Watcher:
         self._changed: dict[Path, Client] = {}  # Filled by other threads. Single dict operations are atomic.
         self.is_paused = False
         self._settings: Settings | None = None
-        self._backlog: Job | None = None
-        self._embedding: Job | None = None
-        self._syncing = Syncing(locations, self._wake.set)
-        self._consolidating = Consolidating(archive, locations, self._wake.set)
+        self._backlog: SubprocessJob | None = None
+        self._embedding: SubprocessJob | None = None
+        self._syncing = SyncTask(locations, self._wake.set)
+        self._consolidating = ConsolidationTask(archive, locations, self._wake.set)
         self._embed_at = 0.0
         self._checked = False
         self._rescan_at = self._commit_at = 0.0
@@ -110,7 +110,7 @@ class Watcher:
         self._wake.set()
 
     def _run(self) -> None:
-        with contextlib.closing(Events(self._on_event, self._rescan_soon)) as events:
+        with contextlib.closing(FileEvents(self._on_event, self._rescan_soon)) as events:
             while not self._stopping.is_set():
                 self._wake.clear()
                 worked = self._guarded(lambda: self._work(events))
@@ -154,7 +154,7 @@ class Watcher:
             self._problem = None
         return worked
 
-    def _work(self, events: Events) -> bool:
+    def _work(self, events: FileEvents) -> bool:
         """Returns whether the archive may have changed."""
         previous, self._settings = self._settings, None
         self._settings = settings = self._settings_file.load()
@@ -192,7 +192,7 @@ class Watcher:
         touched = [source_at(self._changed.pop(path), path) for path in paths]
         sources = scanner.changed(scanner.discover() if rescan else filter(None, touched), retry=not self._checked)
         # After an upgrade, the copies of deleted files may have more to give. That is a long scan's work.
-        has_copies_to_read = not self._checked and bool(Originals(self._archive, self._locations).outdated())
+        has_copies_to_read = not self._checked and bool(SourceBackups(self._archive, self._locations).outdated())
         if scanner.unread_bytes(sources) <= self.pace.backlog_bytes and not has_copies_to_read:
             if not self._checked:
                 with self._archive.writing(check=True):
@@ -202,7 +202,7 @@ class Watcher:
         elif self._backlog:
             self._rescan_at = 0  # When it has finished.
         else:
-            self._backlog = Job(["scan"], self._locations, self._wake.set)
+            self._backlog = SubprocessJob(["scan"], self._locations, self._wake.set)
         self._checked = True
         if sources:
             self._commit_at = min(self._commit_at, time.monotonic() + self.pace.idle)
@@ -221,7 +221,7 @@ class Watcher:
             and now >= self._embed_at
             and not (self._embedding or self._backlog or self.is_paused)
         ):
-            self._embedding = Job(["embeddings", "update"], self._locations, lambda: None)
+            self._embedding = SubprocessJob(["embeddings", "update"], self._locations, lambda: None)
             self._embed_at = math.inf
 
     def _commit(self, settings: Settings) -> None:
@@ -230,7 +230,7 @@ class Watcher:
         if self._archive.seal_and_commit(_COMMIT_MESSAGE, idle_seconds=idle):
             self._commit_at = min(self._commit_at, time.monotonic() + self.pace.idle)
         if not self.is_paused:
-            Originals(self._archive, self._locations).keep(Scanner(self._archive, settings).discover(), settings)
+            SourceBackups(self._archive, self._locations).keep(Scanner(self._archive, settings).discover(), settings)
 
     def _finish(self) -> bool:
         self._archive.seal_and_commit(_COMMIT_MESSAGE)

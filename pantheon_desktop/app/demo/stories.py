@@ -3,12 +3,12 @@
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from pantheon_desktop.app.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript, Transcript
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript, TranscriptWriter
 from pantheon_desktop.core import handoff_marker
 from pantheon_desktop.core.ids import derive_id
 
 _CLIENT_NAMES = {ClaudeTranscript: "claude-code", CodexTranscript: "codex", PiTranscript: "pi"}
-_EARLIER: list[tuple[int, type[Transcript], str, str, str, bool]] = [
+_EARLIER: list[tuple[int, type[TranscriptWriter], str, str, str, bool]] = [
     (26, PiTranscript, "handbook", "Fix the broken anchors", "Fixed 14 anchors.", False),
     (19, CodexTranscript, "billing", "Round tax per line", "Tax was rounded twice. It no longer is.", False),
     (12, ClaudeTranscript, "trail-map", "Draw elevation profiles", "Each route now has a chart.", False),
@@ -32,7 +32,7 @@ def write_samples(home: Path) -> None:
 
 def _earlier_work(home: Path, hour: datetime) -> None:
     """A lineage of three sessions, and some that stand alone."""
-    before: Transcript | None = None
+    before: TranscriptWriter | None = None
     for days, client, space, title, reply, continues in _EARLIER:
         session = client(home, f"/demo/{space}", title, hour - timedelta(days=days, hours=days % 5))
         session.title(title)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 
-class Transcript(ABC):
+class TranscriptWriter(ABC):
     """Each method appends to the file at once, as a live session would."""
 
     def __init__(self, home: Path, cwd: str = "/work/shop", name: str = "", start: datetime | None = None) -> None:
@@ -60,7 +60,7 @@ class Transcript(ABC):
     def compact(self, summary: str) -> None: ...
 
 
-class ClaudeTranscript(Transcript):
+class ClaudeTranscript(TranscriptWriter):
     branch = "main"
     model = "claude-sonnet-4-5"
 
@@ -126,7 +126,7 @@ class ClaudeTranscript(Transcript):
         self.user(summary, isCompactSummary=True)
 
 
-class CodexTranscript(Transcript):
+class CodexTranscript(TranscriptWriter):
     _total = 0
 
     def item(self, kind: str, **fields: Any) -> None:
@@ -173,7 +173,7 @@ class CodexTranscript(Transcript):
         self.write(type="compacted", payload={"message": summary, "replacement_history": []})
 
 
-class PiTranscript(Transcript):
+class PiTranscript(TranscriptWriter):
     def entry(self, kind: str, **fields: Any) -> None:
         parent, self.last = self.last, self.new_id()[:8]
         self.write(type=kind, id=self.last, parentId=parent, **fields)

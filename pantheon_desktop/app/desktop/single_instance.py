@@ -15,14 +15,14 @@ from pathlib import Path
 import filelock
 
 from pantheon_desktop.core import executable
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.errors import PantheonError
 
 _KNOCK_SECONDS, _QUIT_SECONDS = 5, 60
 _KNOCK, _QUIT, _RESTART = b"knock", b"quit", b"restart"
 
 
-class Instance:
+class SingleInstance:
     def __init__(self, folder: Path) -> None:
         self.on_knock: Callable[[], str] = lambda: "It is starting."
         """Called on another thread when the app is launched again. Its answer is shown there."""
@@ -37,7 +37,7 @@ class Instance:
             return False
         key = secrets.token_hex()
         listener = connection.Listener(authkey=key.encode())
-        write_whole(self._address, os.fsencode(f"{key}\n{listener.address}\n{executable.program()}"))
+        write_atomic(self._address, os.fsencode(f"{key}\n{listener.address}\n{executable.program()}"))
         threading.Thread(target=self._answer, args=(listener,), name="instance", daemon=True).start()
         return True
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from pantheon_desktop.clients.registry import label_of
 from pantheon_desktop.core import executable
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.handoff.continuation.launch import Start
+from pantheon_desktop.handoff.continuation.launch import Launch
 
 # What each puts before a command's words.
 _TERMINALS = {
@@ -38,14 +38,14 @@ _TIME_TO_FAIL = 0.3
 _LONGEST_ARGUMENT = 30_000 if sys.platform == "win32" else 120_000
 
 
-def open_terminal(start: Start, locations: Locations) -> None:
+def open_terminal(start: Launch, locations: Locations) -> None:
     ticket = locations.handoffs / f"start-{secrets.token_hex(8)}.json"
     words = [*executable.command(locations), "continue", "--ticket", str(ticket)]
     if sys.platform == "linux" and not shutil.which(start.arguments[0]):
         # An app that started at login lacks the PATH that the user's shell sets up.
         words = [os.environ.get("SHELL", "sh"), "-l", "-i", "-c", f"exec {shlex.join(words)}"]
     command = _in_a_terminal(words, ticket)
-    write_whole(ticket, json.dumps([start.client, str(start.folder), start.arguments, start.prompt]).encode())
+    write_atomic(ticket, json.dumps([start.client, str(start.folder), start.arguments, start.prompt]).encode())
     if sys.platform == "win32":
         process = subprocess.Popen(command, creationflags=subprocess.CREATE_NEW_CONSOLE)
     else:
@@ -58,14 +58,14 @@ def open_terminal(start: Start, locations: Locations) -> None:
     threading.Thread(target=process.wait, name="terminal", daemon=True).start()
 
 
-def redeem(ticket: Path) -> Start:
+def redeem(ticket: Path) -> Launch:
     client, folder, arguments, prompt = json.loads(ticket.read_bytes())
     ticket.unlink()
     ticket.with_suffix(".command").unlink(missing_ok=True)
-    return Start(client, Path(folder), arguments, prompt)
+    return Launch(client, Path(folder), arguments, prompt)
 
 
-def run_here(start: Start, locations: Locations) -> int:
+def run_here(start: Launch, locations: Locations) -> int:
     """In this process's own terminal."""
     if not (program := shutil.which(start.arguments[0])):
         raise PantheonError(
@@ -74,7 +74,7 @@ def run_here(start: Start, locations: Locations) -> int:
     arguments, prompt = [program, *start.arguments[1:]], start.prompt
     # Windows runs npm's .cmd files through a shell.
     if prompt and (len(prompt.encode()) > _LONGEST_ARGUMENT or program.lower().endswith((".cmd", ".bat"))):
-        write_whole(file := locations.handoffs / f"{secrets.token_hex(8)}.md", prompt.lstrip().encode())
+        write_atomic(file := locations.handoffs / f"{secrets.token_hex(8)}.md", prompt.lstrip().encode())
         arguments[arguments.index(prompt)] = f"Read the handoff in {file} and say where the work stands."
     os.chdir(start.folder)
     os.environ["PWD"] = str(start.folder)
@@ -87,7 +87,7 @@ def _in_a_terminal(words: list[str], ticket: Path) -> list[str]:
     if sys.platform == "win32":
         return words
     if sys.platform == "darwin":
-        write_whole(script := ticket.with_suffix(".command"), f"#!/bin/sh\nexec {shlex.join(words)}\n".encode())
+        write_atomic(script := ticket.with_suffix(".command"), f"#!/bin/sh\nexec {shlex.join(words)}\n".encode())
         script.chmod(0o700)
         return ["open", str(script)]
     if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY") or os.environ.get("TERMINAL")):

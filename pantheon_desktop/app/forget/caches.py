@@ -4,7 +4,7 @@ import contextlib
 import shutil
 from collections.abc import Callable
 
-from pantheon_desktop.capture.source_backups import Originals
+from pantheon_desktop.capture.source_backups import SourceBackups
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import SettingsFile
@@ -23,13 +23,13 @@ def clear_residue(archive: Archive, locations: Locations) -> None:
     is_only_knowledge = bool(noted) and _KNOWLEDGE.issuperset(noted.split())
     for folder in (locations.handoffs, locations.waiting):
         shutil.rmtree(folder, ignore_errors=True)
-    Originals(archive, locations).drop_the_forgotten()
+    SourceBackups(archive, locations).drop_the_forgotten()
     if locations.vectors.exists():
-        from pantheon_desktop.query.embeddings.store import VectorStore  # It loads numpy.
+        from pantheon_desktop.query.embeddings.store import PassageVectors  # It loads numpy.
 
         with archive.lock("embed"), archive.reading() as reader:
             kept = reader.db.execute(f"SELECT id FROM turns WHERE {SPOKEN} AND NOT flags & {Flag.REDACTED | Flag.COPY}")
-            VectorStore.keep_only(locations.vectors, {turn for (turn,) in kept})
+            PassageVectors.keep_only(locations.vectors, {turn for (turn,) in kept})
     is_done = all([_clear_memory(archive, locations, short_term_too=not is_only_knowledge), archive.scrub_index()])
     if is_done and locations.residue.read_text(encoding="utf-8") == noted:
         locations.residue.unlink()
@@ -40,11 +40,11 @@ def _clear_memory(archive: Archive, locations: Locations, *, short_term_too: boo
     if not locations.memory.exists():
         return True
     from pantheon_desktop.knowledge.memory.consolidation import drop_stale_vectors
-    from pantheon_desktop.knowledge.memory.store_set import Backing
+    from pantheon_desktop.knowledge.memory.store_set import StoreSet
 
     failures = 0
     team = SettingsFile(locations.settings, locations.settings_note).load().team
-    with contextlib.closing(Backing(locations, team, lambda: archive.machine)) as stores:
+    with contextlib.closing(StoreSet(locations, team, lambda: archive.machine)) as stores:
         steps: list[Callable[[], object]] = [lambda: drop_stale_vectors(archive, stores.vectors)]
         if short_term_too:
             steps.append(stores.short.clear)

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from pantheon_desktop.app.forget.history import Reach
-from pantheon_desktop.capture.source_backups import Originals
+from pantheon_desktop.capture.source_backups import SourceBackups
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Spot
 from pantheon_desktop.masking import Masker, literal_masker
@@ -37,7 +37,7 @@ def masker_for(secret: str | None, patterns: list[str]) -> Callable[[str], str]:
 
 
 def plan_to_redact(
-    archive: Archive, originals: Originals, secret: str | None, patterns: list[str], progress: Progress
+    archive: Archive, originals: SourceBackups, secret: str | None, patterns: list[str], progress: Progress
 ) -> Redacted:
     """Say what `redact_for_the_user` would change, and change nothing."""
     mask, records, sessions = masker_for(secret, patterns), 0, []
@@ -54,7 +54,7 @@ def plan_to_redact(
 
 
 def redact_for_the_user(
-    archive: Archive, originals: Originals, secret: str | None, patterns: list[str], progress: Progress
+    archive: Archive, originals: SourceBackups, secret: str | None, patterns: list[str], progress: Progress
 ) -> Redacted:
     """Mask one secret or all that the rules find, and bar the private copies that have it."""
     mask = masker_for(secret, patterns)
@@ -81,7 +81,7 @@ def _tell_other_machines(archive: Archive, secret: str, copies: set[str]) -> Non
         archive.take_in(writer)
 
 
-def _copies_with(originals: Originals, secret: str | None) -> set[str]:
+def _copies_with(originals: SourceBackups, secret: str | None) -> set[str]:
     return set() if secret is None else originals.holding(_checked(secret))
 
 

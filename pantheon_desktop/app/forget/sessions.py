@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from pantheon_desktop.app.forget.history import Reach
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Turn
 from pantheon_desktop.core.text import counted
@@ -98,7 +99,7 @@ def forget(archive: Archive, holdings: Holdings, session: str | None, space: str
 def _choose(archive: Archive, reader: Reader, session: str | None, space: str | None) -> _Choice:
     if (session is None) == (space is None):
         raise PantheonError("Name either a session or a space to forget.")
-    if session and "#" in session:
+    if session and Citation.parse(session).turn is not None:
         raise PantheonError("A session is forgotten whole. To remove some of its text, redact that.")
     homes: dict[str, str] = dict(reader.db.execute("SELECT id, space FROM sessions"))
     if space:

@@ -12,7 +12,7 @@ import platformdirs
 
 from pantheon_desktop.app.install import install_records
 from pantheon_desktop.core import executable
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.locations import Locations
 
 _LABEL = "app.pantheon.desktop"
@@ -97,7 +97,7 @@ else:
         return _file().exists() and not _SWITCHED_OFF.search(_file().read_bytes())
 
     def _write(words: list[str]) -> None:
-        write_whole(_file(), (launch_agent if sys.platform == "darwin" else desktop_entry)(words))
+        write_atomic(_file(), (launch_agent if sys.platform == "darwin" else desktop_entry)(words))
 
     def _remove() -> None:
         _file().unlink(missing_ok=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core import executable
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.locations import Locations
 
@@ -30,7 +30,7 @@ def leave(locations: Locations) -> None:
     note = json.dumps([_installation(), surroundings], sort_keys=True)
     with contextlib.suppress(OSError):  # Without the note, `pantheon uninstall` still works from the same shell.
         if not (file := _folder(locations) / f"{derive_id(note)}.json").exists():
-            write_whole(file, note.encode())
+            write_atomic(file, note.encode())
         for file, noted in _notes(locations):
             if not Path(noted.get("HOME", ".")).exists():  # Such as the demo's.
                 file.unlink()

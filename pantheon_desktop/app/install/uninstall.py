@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from pantheon_desktop.app.connections.service import Connections
-from pantheon_desktop.app.desktop.single_instance import Instance
+from pantheon_desktop.app.desktop.single_instance import SingleInstance
 from pantheon_desktop.app.install import add_to_path, autostart, install_records
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core import executable, processes
@@ -48,7 +48,7 @@ def restart_running_apps(locations: Locations) -> None:
     """After an upgrade has replaced the files under them."""
     for surroundings in install_records.surroundings(locations):
         with install_records.entered(surroundings) as there:
-            if (instance := Instance(there.run)).is_of_this_installation():
+            if (instance := SingleInstance(there.run)).is_of_this_installation():
                 instance.ask_to_restart()
 
 
@@ -62,7 +62,7 @@ def _undo(locations: Locations, report: Uninstalled, keep_running: bool) -> None
                 report.failed.append(line)
 
     with noting_failure("The app"):
-        instance = Instance(locations.run)
+        instance = SingleInstance(locations.run)
         if not keep_running and instance.is_of_this_installation() and instance.ask_to_quit():
             report.done.append("Quit the app.")
     for client in CLIENTS.values():

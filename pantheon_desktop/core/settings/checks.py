@@ -21,7 +21,7 @@ from pantheon_desktop.core.settings.values import (
 )
 
 
-class MistakeError(Exception):
+class InvalidSettingError(Exception):
     """What is wrong with one value. `quoted` is the part of a list to point at."""
 
     def __init__(self, advice: str, quoted: str = "") -> None:
@@ -31,40 +31,42 @@ class MistakeError(Exception):
 def _whole_number(low: int, high: int) -> Callable[[Any], None]:
     def check(value: Any) -> None:
         if type(value) is not int or not low <= value <= high:
-            raise MistakeError(f"must be a whole number from {low:_} to {high:_}, without quotes")
+            raise InvalidSettingError(f"must be a whole number from {low:_} to {high:_}, without quotes")
 
     return check
 
 
 def _switch(value: Any) -> None:
     if not isinstance(value, bool):
-        raise MistakeError("must be true or false, without quotes")
+        raise InvalidSettingError("must be true or false, without quotes")
 
 
 def _text(value: Any) -> None:
     if not isinstance(value, str) or not value.strip():
-        raise MistakeError("must be some text in quotes")
+        raise InvalidSettingError("must be some text in quotes")
 
 
 def _address(value: Any) -> None:
     if not isinstance(value, str) or not re.fullmatch(
         r"|https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[^\s@?#]*)?", value
     ):
-        raise MistakeError("must be an address such as 'https://api.openai.com/v1', with no key or password in it")
+        raise InvalidSettingError(
+            "must be an address such as 'https://api.openai.com/v1', with no key or password in it"
+        )
 
 
 def _remote(value: Any) -> None:
     _text(value)
     if re.search(r"[\x00-\x1f]", value):
-        raise MistakeError("has a backslash inside double quotes. Use 'single quotes'")
+        raise InvalidSettingError("has a backslash inside double quotes. Use 'single quotes'")
     if re.match(r"\s*(?:https?://[^/]*|\w+://[^/]*:[^/]*)@", value, re.IGNORECASE):
-        raise MistakeError("must have no token or password in it. Give that to `pantheon vault connect --token`")
+        raise InvalidSettingError("must have no token or password in it. Give that to `pantheon vault connect --token`")
 
 
 def _like(pattern: str, example: str) -> Callable[[Any], None]:
     def check(value: Any) -> None:
         if not isinstance(value, str) or (value and not re.fullmatch(pattern, value)):
-            raise MistakeError(f"must be like '{example}'")
+            raise InvalidSettingError(f"must be like '{example}'")
 
     return check
 
@@ -73,7 +75,9 @@ def _server(pattern: str, example: str) -> Callable[[Any], None]:
     def check(value: Any) -> None:
         _like(pattern, example)(value)
         if re.search(r"://[^/]*:[^/]*@|[?&]password=", value):
-            raise MistakeError("must have no password in it. Give that in a variable, such as PANTHEON_REDIS_PASSWORD")
+            raise InvalidSettingError(
+                "must have no password in it. Give that in a variable, such as PANTHEON_REDIS_PASSWORD"
+            )
 
     return check
 
@@ -81,18 +85,18 @@ def _server(pattern: str, example: str) -> Callable[[Any], None]:
 def _one_of(*choices: str) -> Callable[[Any], None]:
     def check(value: Any) -> None:
         if value not in choices:
-            raise MistakeError(f"must be one of {', '.join(map(repr, choices))}")
+            raise InvalidSettingError(f"must be one of {', '.join(map(repr, choices))}")
 
     return check
 
 
 def _strings(value: Any) -> None:
     if not isinstance(value, list) or not all(isinstance(entry, str) and entry.strip() for entry in value):
-        raise MistakeError("must be a list of texts that are not empty, such as ['one', 'two']")
+        raise InvalidSettingError("must be a list of texts that are not empty, such as ['one', 'two']")
     for entry in value:
         # "C:\new" and "\bword" are valid TOML, but mean a line break and a backspace.
         if re.search(r"[\x00-\x1f]", entry):
-            raise MistakeError("has a backslash inside double quotes. Use 'single quotes'")
+            raise InvalidSettingError("has a backslash inside double quotes. Use 'single quotes'")
 
 
 def _patterns(value: Any) -> None:
@@ -103,7 +107,7 @@ def _patterns(value: Any) -> None:
         try:
             Masker([pattern])
         except ValueError as error:
-            raise MistakeError(f"has a pattern to correct or remove: {error}", pattern) from None
+            raise InvalidSettingError(f"has a pattern to correct or remove: {error}", pattern) from None
 
 
 CHECKS: dict[str, dict[str, Callable[[Any], None]]] = {

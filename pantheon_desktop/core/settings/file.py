@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import resource
-from pantheon_desktop.core.settings.checks import CHECKS, GROUPS, NAMED, WINDOWS, MistakeError, check_window
+from pantheon_desktop.core.settings.checks import CHECKS, GROUPS, NAMED, WINDOWS, InvalidSettingError, check_window
 from pantheon_desktop.core.settings.upgrades import upgraded
 from pantheon_desktop.core.settings.values import LOCAL, SHORT_NAME, Settings, Team, Value
 
@@ -35,7 +35,7 @@ def _team_variables() -> dict[str, Any]:
             found[key] = int(text) if text.isdecimal() else text
             try:
                 check(found[key])
-            except MistakeError as mistake:
+            except InvalidSettingError as mistake:
                 raise PantheonError(f"{variable} {mistake.args[0]}.") from None
     return found
 
@@ -66,7 +66,7 @@ class SettingsFile:
     def save(self, section: str, values: Mapping[str, Value]) -> None:
         """Set values, or with None clear them, keeping the user's comments and layout."""
         text, _ = self.with_values(section, values)
-        write_whole(self.path.resolve(), text.encode())  # Resolved, so that a link into a dotfiles folder stays one.
+        write_atomic(self.path.resolve(), text.encode())  # Resolved, so that a link into a dotfiles folder stays one.
         self.load()
 
     def with_values(self, section: str, values: Mapping[str, Value]) -> tuple[str, Settings]:
@@ -102,7 +102,7 @@ class SettingsFile:
         if self.path.is_symlink():
             raise PantheonError(f"{self.path} is a link to {self.path.readlink()}, which is missing.\n{_MEANWHILE}")
         self._refuse_a_loss("is missing")
-        write_whole(self.path, resource("settings.toml").read_bytes())
+        write_atomic(self.path, resource("settings.toml").read_bytes())
 
     def _refuse_a_loss(self, what_happened: str) -> None:
         if noted := self._noted_restrictions():
@@ -120,7 +120,7 @@ class SettingsFile:
         restrictions = _restrictions_in(settings)
         with contextlib.suppress(OSError):  # Reading must work on a full or read-only disk.
             if self._note and restrictions != self._noted_restrictions():
-                write_whole(self._note, restrictions.encode())
+                write_atomic(self._note, restrictions.encode())
 
     def _parse(self, text: str) -> Settings:
         try:
@@ -159,7 +159,7 @@ class SettingsFile:
                 raise self._error(_line_of(text, *section, key), _unknown(key, [*checks]))
             try:
                 checks[key](value)
-            except MistakeError as mistake:
+            except InvalidSettingError as mistake:
                 dotted = section == [WINDOWS] and isinstance(value, dict)
                 advice = "starts a name with a dot in it. Put the name in quotes" if dotted else mistake.advice
                 raise SettingsError(self.path, _line_of(text, *section, key, mistake.quoted), advice, key) from None

@@ -16,13 +16,13 @@ from pantheon_desktop.capture.source_import import session_id_of
 from pantheon_desktop.clients.hooks import HookCall, Hooks
 from pantheon_desktop.clients.protocol import Client
 from pantheon_desktop.core import handoff_marker
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.records import Fact
 from pantheon_desktop.core.settings import MIN_BUDGET, Settings
 from pantheon_desktop.core.text import BYTES_PER_TOKEN, one_line
-from pantheon_desktop.handoff.continuation.pending import WaitingRoom
+from pantheon_desktop.handoff.continuation.pending import PendingHandoffs
 from pantheon_desktop.handoff.drafter import Draft, Drafter, store
 from pantheon_desktop.handoff.targets import CONTINUATION
 from pantheon_desktop.projects.default_space import scope_at
@@ -44,7 +44,7 @@ def budget_of(hooks: Hooks) -> int:
     return (hooks.limit - _ROOM_FOR_WORDS) // BYTES_PER_TOKEN
 
 
-class Answer(NamedTuple):
+class HookAnswer(NamedTuple):
     context: str
     """For the model."""
     message: str
@@ -92,7 +92,7 @@ class HookHandler:
         self._client, self._hooks, self._call = client, hooks, call
         self._session = session_id_of(client.name, call.native_id)
 
-    def answer(self, *, may_archive: bool) -> Answer | None:
+    def answer(self, *, may_archive: bool) -> HookAnswer | None:
         moment = self._call.moment
         is_current = may_archive and moment not in ("start", "resumed") and self._catch_up()
         with self._archive.reading() as reader:
@@ -142,8 +142,8 @@ class HookHandler:
                 fact = Fact(id=derive_id("fact", "window", str(window), row.head), seq=seq, name="window", value=window)
                 writer.append(row.header, [fact])
 
-    def _deliver(self, row: SessionRow | None) -> Answer | None:
-        room = WaitingRoom(self._locations)
+    def _deliver(self, row: SessionRow | None) -> HookAnswer | None:
+        room = PendingHandoffs(self._locations)
         if room.is_empty(self._client.name) or not self._call.cwd:
             return None
         checkout = checkout_of(self._call.cwd) or Path(self._call.cwd)
@@ -156,21 +156,23 @@ class HookHandler:
         if not (waiting and sources) or waiting.packet in self._call.prompt:  # Or the user has pasted it.
             return None
         title = one_line(sources[0].title or "Untitled", 60)
-        return Answer(
+        return HookAnswer(
             f"{handoff_marker.DELIVERED}\n{waiting.text}", f"Pantheon gave this session your handoff of “{title}”."
         )
 
-    def _brief(self, row: SessionRow, *, is_kept: bool) -> Answer:
+    def _brief(self, row: SessionRow, *, is_kept: bool) -> HookAnswer:
         text = ((self._drafts and self._drafts.take(row)) or self._draft(row)).text
         if is_kept:
             self._remember(_Told(row.compactions))
-        return Answer(f"{_COMPACTED}\n{text}", "Pantheon gave the agent your task and rules back after the compaction.")
+        return HookAnswer(
+            f"{_COMPACTED}\n{text}", "Pantheon gave the agent your task and rules back after the compaction."
+        )
 
-    def _pointer(self, row: SessionRow) -> Answer:
+    def _pointer(self, row: SessionRow) -> HookAnswer:
         draft = self._draft(row)
         store(self._archive, row.header, draft, [], self._settings, _LONG_WAIT)
         self._remember(_Told(row.compactions + 1))
-        return Answer(
+        return HookAnswer(
             f"{handoff_marker.DELIVERED}\n{draft.text}", "Pantheon carried the work on into this fresh session."
         )
 
@@ -179,7 +181,7 @@ class HookHandler:
         with self._archive.reading() as reader:
             return Drafter(self._settings, self._locations.profiles, CONTINUATION.name, budget).draft(reader, row)
 
-    def _warn(self, row: SessionRow) -> Answer | None:
+    def _warn(self, row: SessionRow) -> HookAnswer | None:
         view, told = session_view(row, self._settings, []), self._told()
         if told.is_warned or view.health != "handoff":
             return None
@@ -189,7 +191,7 @@ class HookHandler:
         self._remember(_Told(told.compactions, is_warned=True))
         reasons = "; ".join(one_line(reason.text, 150) for reason in view.reasons[:3])
         advice = "Do what the user asks, then tell them once that /pantheon-handoff would give a fresh start."
-        return Answer(
+        return HookAnswer(
             f"Pantheon's health check says that this context has gone bad: {reasons}. {advice}",
             "Pantheon: this session is due for a handoff.",
         )
@@ -201,7 +203,7 @@ class HookHandler:
 
     def _remember(self, told: _Told) -> None:
         with contextlib.suppress(OSError):
-            write_whole(self._memory, msgspec.json.encode(told))
+            write_atomic(self._memory, msgspec.json.encode(told))
 
     @property
     def _memory(self) -> Path:

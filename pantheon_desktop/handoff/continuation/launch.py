@@ -14,7 +14,7 @@ from pantheon_desktop.storage.index.catalog import SessionRow
 
 
 @dataclass(frozen=True)
-class Start:
+class Launch:
     client: str
     folder: Path
     arguments: list[str]
@@ -29,12 +29,12 @@ def startable(name: str) -> Client:
     return client
 
 
-def with_a_handoff(client: Client, folder: Path, text: str) -> Start:
+def with_a_handoff(client: Client, folder: Path, text: str) -> Launch:
     prompt = f"\n{text}"  # A handoff starts with dashes, as an option does.
-    return Start(client.name, folder, [client.program, *client.start_arguments(prompt)], prompt)
+    return Launch(client.name, folder, [client.program, *client.start_arguments(prompt)], prompt)
 
 
-def resuming(row: SessionRow, folder: Path) -> Start:
+def resuming(row: SessionRow, folder: Path) -> Launch:
     header = row.header
     client = CLIENTS.get(header.client)
     is_resumable = not (row.partial or header.parent) and re.fullmatch(r"\w[\w.-]*", header.native_id)
@@ -42,7 +42,7 @@ def resuming(row: SessionRow, folder: Path) -> Start:
         raise PantheonError(
             f"{label_of(header.client)} cannot resume this session. Continue it with a handoff instead."
         )
-    return Start(client.name, folder, [client.program, *arguments])
+    return Launch(client.name, folder, [client.program, *arguments])
 
 
 def folder_of(reader: Reader, row: SessionRow, *, resuming: bool) -> Path:

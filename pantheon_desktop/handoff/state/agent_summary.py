@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 from pantheon_desktop.analysis.language.terms import shared, terms
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Account, Note
 from pantheon_desktop.core.text import one_line
 from pantheon_desktop.handoff.state import claims
-from pantheon_desktop.handoff.state.exchanges import Thread
+from pantheon_desktop.handoff.state.exchanges import Conversation
 from pantheon_desktop.handoff.state.items import (
     HEADINGS,
     HISTORY,
@@ -55,7 +56,7 @@ def checked_account(
             source = source or found
             if problem:
                 note = "its citation failed the check"
-                problems.append(f"The citation {session_id}#{turn_id} {problem}.")
+                problems.append(f"The citation {Citation(session_id, turn_id)} {problem}.")
         label = _LABEL if source else f"{_LABEL} ({note})"
         claimed = item(name, "account", label, text, source, (), speaker="agent", unconfirmed=not source)
         items.append(for_storing(claimed))
@@ -74,7 +75,7 @@ def _check(reader: Reader, session_id: str, turn_id: str, claim: str) -> tuple[P
     return found[0], ""
 
 
-def account_items(notes: list[Note], thread: Thread) -> Iterator[Ranked]:
+def account_items(notes: list[Note], thread: Conversation) -> Iterator[Ranked]:
     """Yield the claims of the latest account on this line of work.
 
     Once the user has said more, a claim takes its place in the history. So does one with no citation, if its heading

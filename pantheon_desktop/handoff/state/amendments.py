@@ -8,13 +8,14 @@ from typing import get_args
 from msgspec.structs import replace
 
 from pantheon_desktop.analysis.language.terms import terms
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Action, Amendment, Item, Note, Quote
 from pantheon_desktop.core.text import CUT_MARK, ELLIPSIS, clip, printable, size
 from pantheon_desktop.handoff.state import claims, items
 from pantheon_desktop.handoff.state.dialogs import TO_DO_LIST
-from pantheon_desktop.handoff.state.exchanges import Thread
+from pantheon_desktop.handoff.state.exchanges import Conversation
 from pantheon_desktop.handoff.state.items import HEADINGS, MOST_TYPED_BYTES, Ranked, for_storing, ranked
 
 EDITED = "The user's edit"
@@ -79,7 +80,7 @@ def struck(notes: Iterable[Note]) -> list[Item]:
     return [note.item for note in _standing(notes) if note.action == "strike"]
 
 
-def amended(found: list[Ranked], notes: Iterable[Note], thread: Thread) -> list[Ranked]:
+def amended(found: list[Ranked], notes: Iterable[Note], thread: Conversation) -> list[Ranked]:
     """Apply the user's changes to the items of a state."""
     for note in _standing(notes):
         same = [item for item in found if _is_the_same(item, note.item)]
@@ -105,12 +106,12 @@ def _standing(notes: Iterable[Note]) -> list[Amendment]:
     return [note for note in latest.values() if note.action != "restore" and note.item.section in HEADINGS]
 
 
-def _as_amended(note: Amendment, same: list[Ranked], thread: Thread) -> Ranked:
+def _as_amended(note: Amendment, same: list[Ranked], thread: Conversation) -> Ranked:
     """Return the item as it stands now, pinned. One that the state no longer has is taken from the note."""
     if same:
         kept = replace(same[-1], claims=claims.PINNED, needs="", unconfirmed=False, pinned=True)
     else:
-        place = thread.place(note.item.citation.partition("#")[2] or note.turn) or 0
+        place = thread.place(_turn_of(note.item) or note.turn) or 0
         beside = tuple(replace(quote, text=thread.mask(quote.text)) for quote in note.item.beside)
         text = thread.mask(note.item.text)
         kept = ranked(note.item, claims.PINNED, text=text, beside=beside, unconfirmed=False, pinned=True, place=place)
@@ -177,4 +178,4 @@ def _short(item: Item) -> tuple[Quote, ...]:
 
 
 def _turn_of(item: Item) -> str:
-    return item.citation.partition("#")[2]
+    return Citation.parse(item.citation).turn or ""

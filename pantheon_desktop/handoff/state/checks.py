@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pantheon_desktop.analysis.language import shell
 from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.handoff.state import claims
-from pantheon_desktop.handoff.state.exchanges import Call, Thread
+from pantheon_desktop.handoff.state.exchanges import Conversation, ToolCall
 from pantheon_desktop.handoff.state.files import Files
 from pantheon_desktop.handoff.state.items import STATE, Ranked, item, quote
 
@@ -19,7 +19,7 @@ _MOST_FAILURES = 3
 _REQUESTS_THAT_A_RESULT_OUTLASTS = 4
 
 
-def check_items(thread: Thread, calls: list[Call], files: Files) -> Iterator[Ranked]:
+def check_items(thread: Conversation, calls: list[ToolCall], files: Files) -> Iterator[Ranked]:
     """Yield the last check that was run, after any recent failure that nothing since has put in doubt."""
     checks = [call for call in calls[-_CALLS_SEARCHED:] if call.ran and _checks_of(call)]
     run_later: set[str] = set()
@@ -38,27 +38,27 @@ def check_items(thread: Thread, calls: list[Call], files: Files) -> Iterator[Ran
     yield from _untested(thread, calls, files)
 
 
-def _was_run_again(call: Call, run_later: set[str]) -> bool:
+def _was_run_again(call: ToolCall, run_later: set[str]) -> bool:
     """Say whether later runs took in all that this one checked."""
     return all(any(shell.covers(later, check) for later in run_later) for check in _checks_of(call))
 
 
-def _checks_of(call: Call) -> tuple[str, ...]:
+def _checks_of(call: ToolCall) -> tuple[str, ...]:
     return shell.checks(call.turn.subject)
 
 
-def _hides_its_status(call: Call) -> bool:
+def _hides_its_status(call: ToolCall) -> bool:
     """Say whether a command's exit status may be that of something after its check."""
     return "|" in call.turn.subject or ";" in call.turn.subject
 
 
-def _has_failed(thread: Thread, call: Call) -> bool:
+def _has_failed(thread: Conversation, call: ToolCall) -> bool:
     if call.failed or not call.result or not _hides_its_status(call):
         return call.failed
     return bool(_FAILURE_IN_OUTPUT.search(thread.text(call.result)[-4000:]))
 
 
-def _result(thread: Thread, call: Call, files: Files, said_since: int) -> Ranked:
+def _result(thread: Conversation, call: ToolCall, files: Files, said_since: int) -> Ranked:
     assert call.result
     output = thread.output(call)
     command = one_line(thread.mask(call.turn.subject), 200)
@@ -79,7 +79,7 @@ def _result(thread: Thread, call: Call, files: Files, said_since: int) -> Ranked
     return item(STATE, "command", f"Passed{since}", passed, call.pointer, wanted)
 
 
-def _untested(thread: Thread, calls: list[Call], files: Files) -> Iterator[Ranked]:
+def _untested(thread: Conversation, calls: list[ToolCall], files: Files) -> Iterator[Ranked]:
     """Yield the latest edits if no command at all has run after them. A project's own script may be its test."""
     last_edit = next((call for call in reversed(calls) if call.edits), None)
     last_run = next((call for call in reversed(calls) if call.ran and not shell.only_looks(call.turn.subject)), None)

@@ -9,7 +9,7 @@ from pantheon_desktop.analysis.language import shell
 from pantheon_desktop.core.records import DetailType
 from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.handoff.state import claims
-from pantheon_desktop.handoff.state.exchanges import Call, Thread
+from pantheon_desktop.handoff.state.exchanges import Conversation, ToolCall
 from pantheon_desktop.handoff.state.files import SCRATCH, Files
 from pantheon_desktop.handoff.state.items import STATE, Ranked, item
 from pantheon_desktop.storage.index.turns import Pointer
@@ -60,7 +60,7 @@ class _Commit:
 class Commits:
     """Follows the git commands of a lineage. It claims nothing about what the user did outside the session."""
 
-    def __init__(self, thread: Thread, calls: list[Call], files: Files, recorded: Branch | None) -> None:
+    def __init__(self, thread: Conversation, calls: list[ToolCall], files: Files, recorded: Branch | None) -> None:
         """`recorded` is the branch that the client last said it was on."""
         self._thread, self._files = thread, files
         self._commit: _Commit | None = None
@@ -109,7 +109,7 @@ class Commits:
         notes.append("pushed" if commit.is_pushed else "no push recorded")
         return f"Last commit in the session ({'; '.join(notes)})"
 
-    def _follow(self, call: Call) -> None:
+    def _follow(self, call: ToolCall) -> None:
         assert call.result
         command = self._thread.mask(call.turn.text)
         folder = self._thread.relative(f"{shell.folder_of(command)}/" if shell.folder_of(command) else "")
@@ -130,7 +130,7 @@ class Commits:
         if "gh pr merge" in command and not call.failed:
             self._merged_at = call.result.seq
 
-    def _follow_step(self, step: str, command: str, output: str, call: Call) -> None:
+    def _follow_step(self, step: str, command: str, output: str, call: ToolCall) -> None:
         assert call.result
         commit = self._commit
         if step.startswith("commit"):
@@ -154,7 +154,7 @@ class Commits:
             if (line := next(same, None)) and not commit.hash.startswith(line["hash"][:7]):
                 commit.hash, commit.moved_by = line["hash"], ""
 
-    def _committed(self, command: str, output: str, call: Call) -> None:
+    def _committed(self, command: str, output: str, call: ToolCall) -> None:
         assert call.result
         if printed := list(_COMMITTED.finditer(output)):
             last = printed[-1]
@@ -173,7 +173,7 @@ def _pushes_the_branch(step: str) -> bool:
     return step.startswith("push") and not _PUSHES_SOMETHING_ELSE.search(step)
 
 
-def _has_committed_quietly(command: str, subject: str, output: str, call: Call) -> bool:
+def _has_committed_quietly(command: str, subject: str, output: str, call: ToolCall) -> bool:
     """Say whether a commit whose hash was not printed was made all the same."""
     if call.failed or "nothing to commit" in output or "--dry-run" in command:
         return False
@@ -187,7 +187,7 @@ def _is_elsewhere(folder: str) -> bool:
     return folder.startswith(("/", "..", "~")) or ":" in folder or "worktrees/" in folder
 
 
-def _linked_pull_requests(thread: Thread) -> Iterator[tuple[str, Pointer]]:
+def _linked_pull_requests(thread: Conversation) -> Iterator[tuple[str, Pointer]]:
     """Yield each linked pull request once, at its first mention. A client repeats the link."""
     seen = set()
     for noted in (noted for exchange in thread.exchanges for noted in exchange.noted):

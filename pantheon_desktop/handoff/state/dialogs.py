@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pantheon_desktop.core.records import Detail, DetailType, StepStatus
 from pantheon_desktop.handoff.state import claims
-from pantheon_desktop.handoff.state.exchanges import Noted, Thread
+from pantheon_desktop.handoff.state.exchanges import Conversation, Noted
 from pantheon_desktop.handoff.state.items import ASKED, DECISIONS, HISTORY, OPEN, STATE, Ranked, item, quote
 from pantheon_desktop.handoff.state.present import Present
 from pantheon_desktop.storage.index.turns import Pointer
@@ -35,7 +35,7 @@ class _Step(NamedTuple):
 class Dialogs:
     """Reads a thread's typed details. An answer or a plan is a decision in force only until the user says more."""
 
-    def __init__(self, thread: Thread, present: Present) -> None:
+    def __init__(self, thread: Conversation, present: Present) -> None:
         self._thread, self._present = thread, present
         self._noted = [noted for exchange in thread.exchanges for noted in exchange.noted]
         self._plans = _plans_in(self._noted)

@@ -25,7 +25,7 @@ How = Literal["prompt", "mid_turn", "refusal", "handoff"]
 """How the user said something: as a prompt, while the agent worked, in refusing a call, or in handing off."""
 
 
-class Message(NamedTuple):
+class UserMessage(NamedTuple):
     """A turn and its masked text."""
 
     pointer: Pointer
@@ -43,7 +43,7 @@ class Noted(NamedTuple):
 
 
 @dataclass
-class Call:
+class ToolCall:
     """A tool call, or a shell command that the user ran, with where its result is."""
 
     pointer: Pointer
@@ -73,11 +73,11 @@ class Call:
 class Exchange:
     """One thing that the user said, and all that followed up to the next."""
 
-    request: Message | None
+    request: UserMessage | None
     """None where work began without one, as it does from an approved plan or a pasted handoff."""
     how: How = "prompt"
     turns: list[Pointer] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
     noted: list[Noted] = field(default_factory=list)
     stop: tuple[Pointer, Detail] | None = None
     """The limit, error, interruption or refusal after which the agent did nothing more."""
@@ -120,7 +120,7 @@ class Exchange:
         return bool(self.calls or self.replies)
 
 
-class Thread:
+class Conversation:
     """A lineage as exchanges. It reads a turn's text only when asked, since most of a long session is never shown."""
 
     def __init__(
@@ -155,7 +155,7 @@ class Thread:
     def text(self, pointer: Pointer) -> str:
         return self.mask(self._store.whole(pointer).text).strip()
 
-    def output(self, call: Call) -> str:
+    def output(self, call: ToolCall) -> str:
         """Return what a call printed, without the header that some clients put before an `Output:` line."""
         text = self.text(call.result) if call.result else ""
         header = _OUTPUT_HEADER.match(text)
@@ -179,15 +179,15 @@ class Thread:
             return len(self._requests) - bisect.bisect(self._request_places, self._places[turn.id])
         return sum(request.seq > turn.seq for request in self._requests)  # A subagent's turn has only its time.
 
-    def calls(self, turns: list[Pointer]) -> list[Call]:
+    def calls(self, turns: list[Pointer]) -> list[ToolCall]:
         """Pair the tool calls among these turns with their results. Pantheon's own are left out."""
-        calls: dict[str, Call] = {}
+        calls: dict[str, ToolCall] = {}
         for pointer in turns:
             if pointer.kind == "tool_call" and not pointer.flags & Flag.ECHO:
                 turn = self._store.stored(pointer)
                 if turn.action != "shell":
                     turn.text = ""
-                calls[turn.call or turn.id] = Call(pointer, turn)
+                calls[turn.call or turn.id] = ToolCall(pointer, turn)
             elif pointer.kind == "tool_result" and (call := calls.get(pointer.call or "")):
                 call.result = pointer
                 call.refused = bool(self._detail(pointer, DetailType.REFUSAL))
@@ -195,7 +195,7 @@ class Thread:
             elif pointer.kind == "other" and (command := self._detail(pointer, DetailType.USER_COMMAND)):
                 if command.text:
                     shell = Turn(kind="tool_call", action="shell", subject=command.text, text=command.text)
-                    calls[pointer.id] = Call(pointer, shell, pointer, by_user=True)
+                    calls[pointer.id] = ToolCall(pointer, shell, pointer, by_user=True)
                 elif calls and (last := next(reversed(calls.values()))).by_user:  # Its output is a turn of its own.
                     last.result = pointer
         return list(calls.values())
@@ -208,16 +208,16 @@ class Thread:
         for pointer in self.turns:
             if pointer.kind == "prompt":
                 how: How = "mid_turn" if self._detail(pointer, DetailType.MID_TURN) else "prompt"
-                exchanges.append(Exchange(Message(pointer, self.text(pointer)), how))
+                exchanges.append(Exchange(UserMessage(pointer, self.text(pointer)), how))
             elif pointer.flags & Flag.PASTED:
                 said = next_steps.get(pointer.id)
-                exchanges.append(Exchange(Message(pointer, self.mask(said)) if said else None, "handoff"))
+                exchanges.append(Exchange(UserMessage(pointer, self.mask(said)) if said else None, "handoff"))
             elif pointer.flags & Flag.PLAN:
                 exchanges.append(Exchange(None, turns=[pointer]))
             else:
                 exchanges[-1].turns.append(pointer)
                 if (refusal := self._detail(pointer, DetailType.REFUSAL)) and refusal.text:
-                    exchanges.append(Exchange(Message(pointer, self.mask(refusal.text)), "refusal"))
+                    exchanges.append(Exchange(UserMessage(pointer, self.mask(refusal.text)), "refusal"))
         for exchange, following in zip(exchanges, [*exchanges[1:], None], strict=True):
             self._fill(exchange, is_cut_short=bool(following and following.how == "mid_turn"))
         return exchanges

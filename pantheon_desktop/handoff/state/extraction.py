@@ -15,7 +15,7 @@ from pantheon_desktop.handoff.state.agent_summary import account_items
 from pantheon_desktop.handoff.state.checks import check_items
 from pantheon_desktop.handoff.state.commits import Branch, Commits
 from pantheon_desktop.handoff.state.dialogs import Dialogs
-from pantheon_desktop.handoff.state.exchanges import Call, Message, Thread
+from pantheon_desktop.handoff.state.exchanges import Conversation, ToolCall, UserMessage
 from pantheon_desktop.handoff.state.files import Files
 from pantheon_desktop.handoff.state.git_status import Checkout, checkout_at
 from pantheon_desktop.handoff.state.history import history_items
@@ -28,7 +28,7 @@ from pantheon_desktop.handoff.state.present import Present
 from pantheon_desktop.handoff.state.progress import progress_items
 from pantheon_desktop.projects.checkouts import checkout_of_session
 from pantheon_desktop.projects.detection import project_at
-from pantheon_desktop.storage.archive import Fence, Reader
+from pantheon_desktop.storage.archive import AccessScope, Reader
 from pantheon_desktop.storage.index.catalog import SessionRow
 
 _MOST_STORED_ITEMS = 200
@@ -60,7 +60,7 @@ def working_state(
     lineage = lineage_of(reader, session.header.id, last)
     notes = [*(note for session_id in lineage.sessions for note in reader.catalog.notes(session_id)), *unsaved]
     folders = [reader.catalog.session(session_id).header.cwd for session_id in reversed(lineage.sessions)]
-    thread = Thread(reader.turns, lineage.turns, folders, mask, lineage.next_steps)
+    thread = Conversation(reader.turns, lineage.turns, folders, mask, lineage.next_steps)
     folder = str(checkout_of_session(session) or "")
     is_live = not last and (not reader.fence or _is_its_checkout(folder, reader.fence))
     checkout = checkout_at(folder, mask) if folder and is_live else None
@@ -73,7 +73,7 @@ def working_state(
         has_moved_on = any(
             exchange.calls or (exchange.request and not exchange.is_routine) for exchange in thread.exchanges
         )
-        found[:0] = inherited_items(Message(paste.pointer, mask(paste.text)), has_moved_on=has_moved_on)
+        found[:0] = inherited_items(UserMessage(paste.pointer, mask(paste.text)), has_moved_on=has_moved_on)
     kept = amendments.amended(found, notes, thread)
     users_step = users_next_step(mask(next_step.strip())) if next_step.strip() else None
     if users_step:
@@ -94,7 +94,7 @@ def packet_of(state: State, session: SessionRow, last: str | None) -> Packet:
     return Packet(id=packet_id, turn=turn, time=time, items=stored, next_step=state.next_step)
 
 
-def _from_speech(thread: Thread) -> list[Ranked]:
+def _from_speech(thread: Conversation) -> list[Ranked]:
     if not thread.exchanges:
         return []
     present = Present(thread)
@@ -112,7 +112,7 @@ def _from_speech(thread: Thread) -> list[Ranked]:
     ]
 
 
-def _from_calls(reader: Reader, lineage: Lineage, thread: Thread, checkout: Checkout | None) -> Iterator[Ranked]:
+def _from_calls(reader: Reader, lineage: Lineage, thread: Conversation, checkout: Checkout | None) -> Iterator[Ranked]:
     own = [call for exchange in thread.exchanges for call in exchange.calls]
     delegated = [call for turns in subagents_turns(reader, lineage) for call in thread.calls(turns)]
     calls = _merged(own, [call for call in delegated if call.turn.action in ("edit", "shell")])
@@ -129,11 +129,11 @@ def _from_calls(reader: Reader, lineage: Lineage, thread: Thread, checkout: Chec
     yield from files.items(commits.last if is_from_the_record else None)
 
 
-def _merged(own: list[Call], delegated: list[Call]) -> list[Call]:
+def _merged(own: list[ToolCall], delegated: list[ToolCall]) -> list[ToolCall]:
     return sorted([*own, *delegated], key=lambda call: call.pointer.seq) if delegated else own
 
 
-def _recorded_branch(reader: Reader, lineage: Lineage, thread: Thread) -> Branch | None:
+def _recorded_branch(reader: Reader, lineage: Lineage, thread: Conversation) -> Branch | None:
     """Return the branch that the client last recorded, with the turn at which it did."""
     if not lineage.turns:
         return None
@@ -146,7 +146,7 @@ def _recorded_branch(reader: Reader, lineage: Lineage, thread: Thread) -> Branch
     return Branch(thread.mask(name), next((turn for turn in reversed(own) if turn.seq <= seq), own[0]))
 
 
-def _is_its_checkout(cwd: str, fence: Fence) -> bool:
+def _is_its_checkout(cwd: str, fence: AccessScope) -> bool:
     return bool(fence.checkouts) and project_at(cwd).space_id in fence.checkouts
 
 

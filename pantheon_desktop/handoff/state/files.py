@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pantheon_desktop.analysis.language import shell
 from pantheon_desktop.core.text import one_line
 from pantheon_desktop.handoff.state import claims
-from pantheon_desktop.handoff.state.exchanges import Call, Thread
+from pantheon_desktop.handoff.state.exchanges import Conversation, ToolCall
 from pantheon_desktop.handoff.state.items import ARTIFACTS, Ranked, item
 from pantheon_desktop.storage.index.turns import Pointer
 
@@ -30,7 +30,7 @@ class _File:
 class Files:
     """Follows the calls of a lineage and of its subagents, which are given in order."""
 
-    def __init__(self, thread: Thread, calls: list[Call]) -> None:
+    def __init__(self, thread: Conversation, calls: list[ToolCall]) -> None:
         self._thread, self._calls = thread, calls
         self._files: dict[str, _File] = {}
         for call in calls:
@@ -46,7 +46,7 @@ class Files:
             path for path, file in self._files.items() if file.last_edit.seq > turn.seq and not SCRATCH.search(path)
         ]
 
-    def _follow(self, call: Call) -> None:
+    def _follow(self, call: ToolCall) -> None:
         if call.edits:
             for path in map(self._thread.relative, call.turn.files):
                 known = self._files.pop(path, None)
@@ -58,7 +58,7 @@ class Files:
             for path, target in shell.removals(call.turn.subject):
                 self._move(self._thread.relative(path), target and self._thread.relative(target), call)
 
-    def _move(self, path: str, target: str, call: Call) -> None:
+    def _move(self, path: str, target: str, call: ToolCall) -> None:
         """Move a file or a folder, or with no target remove it. The command may have run below the project's folder."""
         for known in [known for known in self._files if f"/{path}/" in f"/{known}/"]:
             file = self._files.pop(known)

@@ -10,7 +10,7 @@ from pantheon_desktop.analysis.language.blocks import LIST_ITEM, is_only_output
 from pantheon_desktop.core.text import one_line, size
 from pantheon_desktop.handoff.state import claims
 from pantheon_desktop.handoff.state.claims import Claims
-from pantheon_desktop.handoff.state.exchanges import LEAST_REPORT_BYTES, Exchange, Thread
+from pantheon_desktop.handoff.state.exchanges import LEAST_REPORT_BYTES, Conversation, Exchange
 from pantheon_desktop.handoff.state.items import HISTORY, Ranked, item
 from pantheon_desktop.handoff.state.outcomes import (
     BARE_ANSWER_CHARACTERS,
@@ -35,7 +35,7 @@ _AFTER_A_FOLLOW_UP = 0.88
 _AFTER_A_COMMIT = 0.6
 
 
-def history_items(thread: Thread, present: Present, quoted_already: set[str]) -> list[Ranked]:
+def history_items(thread: Conversation, present: Present, quoted_already: set[str]) -> list[Ranked]:
     """Return the items for the exchanges before those in hand, oldest first, but for replies that are cited above."""
     found: list[Ranked] = []
     freshness = 1.0
@@ -62,7 +62,7 @@ def history_items(thread: Thread, present: Present, quoted_already: set[str]) ->
     return [*_opening_summary(thread), *found, *_asides(thread)]
 
 
-def request_label(exchange: Exchange, thread: Thread) -> str:
+def request_label(exchange: Exchange, thread: Conversation) -> str:
     """Say how the user said something, where that bears on its meaning."""
     if exchange.how == "mid_turn":
         return "User, while the agent worked"
@@ -76,7 +76,7 @@ def request_label(exchange: Exchange, thread: Thread) -> str:
     return "User"
 
 
-def _proposal_being_worked_on(thread: Thread, present: Present) -> Exchange | None:
+def _proposal_being_worked_on(thread: Conversation, present: Present) -> Exchange | None:
     """Return a recent exchange that ended in a list, if only short requests and edits have followed it.
 
     Outside a client's plan mode, that is how a plan is agreed.
@@ -94,7 +94,7 @@ def _proposal_being_worked_on(thread: Thread, present: Present) -> Exchange | No
     return None
 
 
-def _request(thread: Thread, exchange: Exchange, freshness: float, *, is_first: bool) -> Ranked | None:
+def _request(thread: Conversation, exchange: Exchange, freshness: float, *, is_first: bool) -> Ranked | None:
     if not exchange.request:
         return None
     pointer, text = exchange.request
@@ -132,14 +132,14 @@ def _tie_to_its_question(answer: Ranked, question: Ranked, freshness: float) -> 
     answer.claims = tied if is_a_choice or tied[0].weight < answer.claims[0].weight else answer.claims[:1]
 
 
-def _asides(thread: Thread) -> Iterator[Ranked]:
+def _asides(thread: Conversation) -> Iterator[Ranked]:
     for pointer, text in thread.asides:
         if size(text) > _FOLLOW_UP_BYTES:
             label, place = "User, on handing off", thread.place(pointer.id)
             yield item(HISTORY, "earlier", label, text, pointer, claims.ASIDE, speaker="user", place=place)
 
 
-def _opening_summary(thread: Thread) -> Iterator[Ranked]:
+def _opening_summary(thread: Conversation) -> Iterator[Ranked]:
     """Yield the client's summary if the transcript starts with one. It is all that is left of the earlier turns."""
     for place, turn in enumerate(thread.turns):
         if turn.kind in ("prompt", "reply"):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pantheon_desktop.core.ids import ID_PATTERN
 from pantheon_desktop.handoff.state import claims
-from pantheon_desktop.handoff.state.exchanges import Message
+from pantheon_desktop.handoff.state.exchanges import UserMessage
 from pantheon_desktop.handoff.state.items import HEADINGS, HISTORY, VOUCHING_SECTIONS, Ranked, item
 
 _CITATION = re.compile(rf" ?\[{ID_PATTERN}#{ID_PATTERN}\]")
@@ -23,7 +23,7 @@ _ROLES = {
 }
 
 
-def inherited_items(handoff: Message, *, has_moved_on: bool) -> Iterator[Ranked]:
+def inherited_items(handoff: UserMessage, *, has_moved_on: bool) -> Iterator[Ranked]:
     """Yield an item for each section. Once work has moved on, what it said of the present is history."""
     sections = _sections_of(handoff.text)
     for name in sorted(sections, key=lambda name: name != HISTORY):

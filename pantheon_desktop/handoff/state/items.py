@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from msgspec.structs import asdict
 
-from pantheon_desktop.core.ids import citation, derive_id
+from pantheon_desktop.core.citation import Citation
+from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Item, Quote
 from pantheon_desktop.handoff.state.claims import Claims
 from pantheon_desktop.storage.index.turns import Pointer
@@ -96,4 +97,4 @@ def quote(label: str, text: str, source: Pointer) -> Quote:
 
 
 def cite(source: Pointer) -> str:
-    return citation(source.session, source.id)
+    return str(Citation(source.session, source.id))

@@ -6,7 +6,7 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import DetailType
 from pantheon_desktop.core.text import printable, size
 from pantheon_desktop.handoff.state import claims
-from pantheon_desktop.handoff.state.exchanges import Thread
+from pantheon_desktop.handoff.state.exchanges import Conversation
 from pantheon_desktop.handoff.state.items import MOST_TYPED_BYTES, NEXT, Ranked, item
 from pantheon_desktop.handoff.state.present import Present
 from pantheon_desktop.storage.archive import Reader
@@ -33,7 +33,7 @@ def standing_next_step(reader: Reader, session_id: str) -> str:
     return ""
 
 
-def derived_next_step(thread: Thread, present: Present, *, is_waiting: bool) -> Ranked:
+def derived_next_step(thread: Conversation, present: Present, *, is_waiting: bool) -> Ranked:
     """Say what comes next. `is_waiting` says that a dialog or a plan awaits the user's answer."""
     last = present.last
     source = last.turns[-1] if last.turns else last.request.pointer if last.request else None

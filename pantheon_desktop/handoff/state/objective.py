@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pantheon_desktop.core.records import DetailType
 from pantheon_desktop.core.text import size
 from pantheon_desktop.handoff.state import claims
-from pantheon_desktop.handoff.state.exchanges import Exchange, Message, Thread
+from pantheon_desktop.handoff.state.exchanges import Conversation, Exchange, UserMessage
 from pantheon_desktop.handoff.state.history import request_label
 from pantheon_desktop.handoff.state.items import OBJECTIVE, STATE, Code, Ranked, item
 from pantheon_desktop.handoff.state.outcomes import SHORT_REQUEST_BYTES
@@ -19,7 +19,7 @@ _LONGEST_REMARK = 800
 _EXCHANGES_SEARCHED = 5
 
 
-def objective_items(thread: Thread, present: Present) -> Iterator[Ranked]:
+def objective_items(thread: Conversation, present: Present) -> Iterator[Ranked]:
     """Yield the user's messages in order. A full one that followed an interruption takes over from the earlier."""
     yield from _recap(present.last)
     requests = [(exchange, exchange.request) for exchange in present.in_hand if exchange.request]
@@ -60,7 +60,7 @@ def _recap(last: Exchange) -> Iterator[Ranked]:
             yield item(OBJECTIVE, "objective", "The client's recap", recap.text, pointer, claims.RECAP)
 
 
-def _command_body(thread: Thread, exchange: Exchange, request: Message) -> Iterator[Ranked]:
+def _command_body(thread: Conversation, exchange: Exchange, request: UserMessage) -> Iterator[Ranked]:
     """Yield what a slash command told the agent. The client puts it just before or after the prompt."""
     if not request.text.startswith("/"):
         return
@@ -72,7 +72,7 @@ def _command_body(thread: Thread, exchange: Exchange, request: Message) -> Itera
         yield item(STATE, "finding", label, thread.text(body), body, claims.COMMAND_BODY, cut="outline")
 
 
-def _answered_message(thread: Thread, present: Present, request: Message) -> Iterator[Ranked]:
+def _answered_message(thread: Conversation, present: Present, request: UserMessage) -> Iterator[Ranked]:
     """Yield the agent's message before a request that is too short to stand alone."""
     if not (reply := _reply_before(present, request)):
         return
@@ -83,7 +83,7 @@ def _answered_message(thread: Thread, present: Present, request: Message) -> Ite
     yield item(OBJECTIVE, "request", label, thread.text(reply), reply, wanted, speaker="agent", cut="end")
 
 
-def _reply_before(present: Present, request: Message) -> Pointer | None:
+def _reply_before(present: Present, request: UserMessage) -> Pointer | None:
     if not (present.past and present.past[-1].is_finished) or present.notice:
         return None
     before = present.past[-1]
@@ -94,7 +94,7 @@ def _reply_before(present: Present, request: Message) -> Pointer | None:
     return reply
 
 
-def _followed_up(present: Present, request: Message) -> Iterator[Ranked]:
+def _followed_up(present: Present, request: UserMessage) -> Iterator[Ranked]:
     """Yield the last request of substance before a word like "continue"."""
     if size(request.text) > _FOLLOW_UP_BYTES:
         return

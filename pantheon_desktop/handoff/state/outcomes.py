@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pantheon_desktop.core.text import CUT_MARK, one_line, size
 from pantheon_desktop.handoff.state import claims
 from pantheon_desktop.handoff.state.claims import Claims
-from pantheon_desktop.handoff.state.exchanges import LEAST_REPORT_BYTES, Exchange, Thread
+from pantheon_desktop.handoff.state.exchanges import LEAST_REPORT_BYTES, Conversation, Exchange
 from pantheon_desktop.handoff.state.items import HISTORY, Ranked, item
 
 SHORT_REQUEST_BYTES = 200
@@ -18,7 +18,9 @@ PICKS_AN_OPTION = re.compile(r"[A-Ha-h1-9](?:[.),]|\Z)")
 _SHORT_CORRECTION_BYTES = 60
 
 
-def outcome_items(thread: Thread, exchange: Exchange, following: Exchange | None, freshness: float) -> Iterator[Ranked]:
+def outcome_items(
+    thread: Conversation, exchange: Exchange, following: Exchange | None, freshness: float
+) -> Iterator[Ranked]:
     """Yield an exchange's reports. One that the user's next words answer is cut so as to keep its end."""
     answer = following.request.text if following and following.request else ""
     if exchange.stop and 0 < size(answer) <= _SHORT_CORRECTION_BYTES:
@@ -46,7 +48,7 @@ def _claims_of_a_report(exchange: Exchange, freshness: float) -> Claims:
     return claims.outcome(freshness)
 
 
-def _what_was_stopped(thread: Thread, exchange: Exchange, freshness: float) -> Iterator[Ranked]:
+def _what_was_stopped(thread: Conversation, exchange: Exchange, freshness: float) -> Iterator[Ranked]:
     """Yield the agent's last words or step before it was stopped, without which "no, keep that" says nothing."""
     if exchange.replies:
         last = exchange.replies[-1]

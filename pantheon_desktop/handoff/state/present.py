@@ -1,7 +1,7 @@
 """Tells the work in hand from the past."""
 
 from pantheon_desktop.core.records import DetailType
-from pantheon_desktop.handoff.state.exchanges import Exchange, Thread
+from pantheon_desktop.handoff.state.exchanges import Conversation, Exchange
 from pantheon_desktop.storage.index.database import Flag
 from pantheon_desktop.storage.index.turns import Pointer
 
@@ -15,7 +15,7 @@ _ENOUGH_TO_GO_ON_FROM = 3000
 class Present:
     """The last exchanges of a thread: the last request, and those before it that the agent never got to finish."""
 
-    def __init__(self, thread: Thread) -> None:
+    def __init__(self, thread: Conversation) -> None:
         start = _start_of_the_work_in_hand(thread.exchanges)
         self.past, self.in_hand = thread.exchanges[:start], thread.exchanges[start:]
         self.last = thread.exchanges[-1]

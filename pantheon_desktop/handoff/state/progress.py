@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pantheon_desktop.core.records import DetailType
 from pantheon_desktop.core.text import one_line, size
 from pantheon_desktop.handoff.state import claims
-from pantheon_desktop.handoff.state.exchanges import Call, Thread
+from pantheon_desktop.handoff.state.exchanges import Conversation, ToolCall
 from pantheon_desktop.handoff.state.items import STATE, Ranked, item, quote
 from pantheon_desktop.handoff.state.present import Present
 from pantheon_desktop.storage.index.database import Flag
@@ -24,7 +24,7 @@ _STOPPED = {
 }
 
 
-def progress_items(thread: Thread, present: Present) -> Iterator[Ranked]:
+def progress_items(thread: Conversation, present: Present) -> Iterator[Ranked]:
     """Yield what the agent said and did about the work in hand."""
     if present.is_finished:
         yield from _final_words(thread, present)
@@ -39,7 +39,7 @@ def progress_items(thread: Thread, present: Present) -> Iterator[Ranked]:
     yield from _last_steps(thread, present)
 
 
-def _final_words(thread: Thread, present: Present) -> Iterator[Ranked]:
+def _final_words(thread: Conversation, present: Present) -> Iterator[Ranked]:
     """Yield the agent's last reply, after any longer reports on the same work."""
     *earlier, last = present.replies
     reports = {report for exchange in present.in_hand for report in exchange.reports}
@@ -50,7 +50,7 @@ def _final_words(thread: Thread, present: Present) -> Iterator[Ranked]:
     yield item(STATE, "outcome", "The agent's last reply", thread.text(last), last, claims.LAST_REPLY, speaker="agent")
 
 
-def _working_notes(thread: Thread, present: Present) -> Iterator[Ranked]:
+def _working_notes(thread: Conversation, present: Present) -> Iterator[Ranked]:
     """Yield what the agent said on the way. The latest and the longest tell most."""
     replies = present.replies
     reports = {report for exchange in present.in_hand for report in exchange.reports}
@@ -71,7 +71,7 @@ def _label_of(note: Pointer, present: Present) -> str:
     return "Agent, while working" if note in present.last.turns else "Agent, before the user's last message"
 
 
-def _notice(thread: Thread, present: Present) -> Iterator[Ranked]:
+def _notice(thread: Conversation, present: Present) -> Iterator[Ranked]:
     """Yield the notice that set the agent going again, unless the agent has since reported on it."""
     notice = present.notice
     if notice and not any(reply.seq > notice.seq and reply.length > _LONGEST_REMARK for reply in present.last.reports):
@@ -79,7 +79,7 @@ def _notice(thread: Thread, present: Present) -> Iterator[Ranked]:
         yield item(STATE, "finding", label, thread.text(notice), notice, claims.NOTICE, code="dropped")
 
 
-def _compaction(thread: Thread, present: Present) -> Iterator[Ranked]:
+def _compaction(thread: Conversation, present: Present) -> Iterator[Ranked]:
     """Yield a summary that the client made during the work. It knows what the tool output showed."""
     turns = (turn for exchange in present.in_hand for turn in exchange.turns)
     summaries = [turn for turn in turns if turn.kind == "summary" and not turn.flags & Flag.CUT]
@@ -89,7 +89,7 @@ def _compaction(thread: Thread, present: Present) -> Iterator[Ranked]:
             yield item(STATE, "finding", label, thread.text(summary), summary, claims.COMPACTION_SUMMARY, cut="end")
 
 
-def _last_steps(thread: Thread, present: Present) -> Iterator[Ranked]:
+def _last_steps(thread: Conversation, present: Present) -> Iterator[Ranked]:
     """Yield the last call, after the shell commands just before it."""
     calls = [call for exchange in present.in_hand for call in exchange.calls]
     recent = [call for call in calls if call.turn.action not in ("plan", "ask")][-_STEPS_SHOWN:]
@@ -99,7 +99,7 @@ def _last_steps(thread: Thread, present: Present) -> Iterator[Ranked]:
             yield _step(thread, call, age)
 
 
-def _step(thread: Thread, call: Call, age: int) -> Ranked:
+def _step(thread: Conversation, call: ToolCall, age: int) -> Ranked:
     notes = ["run by the user" if call.by_user else one_line(thread.mask(call.turn.tool), 40)]
     if call.refused:
         notes.append("refused by the user")

@@ -7,8 +7,8 @@ from pantheon_desktop.capture.artifacts import read_artifacts
 from pantheon_desktop.capture.file_import import destination
 from pantheon_desktop.clients.registry import THREADS
 from pantheon_desktop.core import credentials
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.ids import citation
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.records import Session, Space, Turn
 from pantheon_desktop.core.settings import PROVIDER_PRESETS, SHORT_NAME, ModelProvider, Settings, SettingsFile
@@ -18,9 +18,9 @@ from pantheon_desktop.knowledge.consult import history, providers, threads
 from pantheon_desktop.knowledge.consult.refining import refine
 from pantheon_desktop.knowledge.consult.threads import Thread, ThreadView
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.projects.archive_gate import Gate
+from pantheon_desktop.projects.archive_gate import ArchiveGate
 from pantheon_desktop.projects.identity import place_of, places_of, project_of, space_at
-from pantheon_desktop.projects.outgoing_gate import Outgoing
+from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.storage.archive import Archive, Reader
 from pantheon_desktop.storage.index.catalog import SessionRow
 
@@ -33,7 +33,7 @@ _SYSTEM = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Answer:
+class ModelAnswer:
     text: str
     continuation_id: str
     model: str
@@ -93,7 +93,7 @@ class Models:
         folder: str = "",
         space: str | None = None,
         asker: str = "user",
-    ) -> Answer:
+    ) -> ModelAnswer:
         """Ask a model, in a new thread or an earlier one. `files` are relative to `folder`, and within its project."""
         if not prompt.strip() or len(prompt) > MAX_PROMPT_CHARACTERS:
             raise PantheonError(f"Give a prompt, of at most {MAX_PROMPT_CHARACTERS:,} characters.")
@@ -102,7 +102,7 @@ class Models:
         settings = self._settings.load()
         masker = Masker(settings.mask)
         with self._archive.reading() as reader:
-            Gate(reader, settings.exclude).refuse_if_kept_out(folder, "nothing was sent")
+            ArchiveGate(reader, settings.exclude).refuse_if_kept_out(folder, "nothing was sent")
             if continuation_id:
                 thread, place = self._live(reader, continuation_id), None
             else:
@@ -134,11 +134,11 @@ class Models:
             reader = self._archive.reader_in(writer)
             threads.extend(writer, reader, thread, question, answer, copies)
             view = threads.view(reader, reader.catalog.session(thread.header.id), settings)
-        return Answer(
+        return ModelAnswer(
             text=text,
             continuation_id=view.id,
             model=chosen.label,
-            citation=citation(view.id, answer.id),
+            citation=str(Citation(view.id, answer.id)),
             turns_left=view.turns_left,
             notes=[f"Left out for room: {', '.join(request.left_out)}."] * bool(request.left_out),
         )
@@ -156,11 +156,11 @@ class Models:
     def _pass_the_gate(self, settings: Settings, url: str, folders: list[str], subjects: list[str]) -> None:
         """Raise PantheonError unless the projects in these folders, and these spaces and sessions, may go there."""
         with self._archive.reading() as reader:
-            gate = Gate(reader, settings.exclude)
+            gate = ArchiveGate(reader, settings.exclude)
             for folder in filter(None, folders):
                 gate.refuse_if_kept_out(folder, "nothing was sent")
                 subjects = [*subjects, *(place.id for place in places_of(reader, project_of(reader, folder)))]
-            Outgoing(reader, settings.exclude).refuse_if_kept_from(url, *subjects)
+            OutgoingGate(reader, settings.exclude).refuse_if_kept_from(url, *subjects)
 
     def _live(self, reader: Reader, name: str) -> Thread:
         rows = [row for row in reader.catalog.find(name) if row.header.client == THREADS]

@@ -13,14 +13,14 @@ from pantheon_desktop.analysis.language import fact_changes
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Fate, Memory, MemoryNote, Tier
 from pantheon_desktop.core.settings import MemorySettings
-from pantheon_desktop.knowledge.memory.failover import PatientQueue
-from pantheon_desktop.knowledge.memory.protocols import Delivery, VectorStore
-from pantheon_desktop.knowledge.memory.search import Scope, Search, as_json, short_term, short_term_in
-from pantheon_desktop.knowledge.memory.store_set import Backing
+from pantheon_desktop.knowledge.memory.failover import BufferedQueue
+from pantheon_desktop.knowledge.memory.protocols import QueuedJob, VectorStore
+from pantheon_desktop.knowledge.memory.search import MemoryScope, MemorySearch, as_json, short_term, short_term_in
+from pantheon_desktop.knowledge.memory.store_set import StoreSet
 from pantheon_desktop.knowledge.memory.tiering import route
-from pantheon_desktop.knowledge.memory.vectors import Maker
+from pantheon_desktop.knowledge.memory.vectors import Embedder
 from pantheon_desktop.storage.archive import Archive, Progress, Reader
-from pantheon_desktop.storage.index.memories import LONG_TERM, Held, Memories, micros, vector_key
+from pantheon_desktop.storage.index.memories import LONG_TERM, Memories, StoredMemory, micros, vector_key
 
 _BATCH, _EMBEDDED_AT_ONCE, _ATTEMPTS = 50, 256, 3
 _CAUGHT_UP = 2000
@@ -28,7 +28,7 @@ _CAUGHT_UP = 2000
 _log = logging.getLogger(__name__)
 
 
-class Job(msgspec.Struct):
+class ConsolidationJob(msgspec.Struct):
     memory: str
     time: float
     was_used: bool = False
@@ -64,7 +64,7 @@ def drop_stale_vectors(archive: Archive, store: VectorStore) -> dict[str, str]:
 
 
 class Consolidation:
-    def __init__(self, archive: Archive, stores: Backing, maker: Maker, settings: MemorySettings) -> None:
+    def __init__(self, archive: Archive, stores: StoreSet, maker: Embedder, settings: MemorySettings) -> None:
         self._archive, self._stores, self._meters = archive, stores, stores.meters
         self._maker, self._settings = maker, settings
         self._done: Counter[str] = Counter()
@@ -77,7 +77,7 @@ class Consolidation:
         """All that there is to do. A server's queue is left to its workers."""
         queue = self._stores.queue
         try:
-            if isinstance(queue, PatientQueue):
+            if isinstance(queue, BufferedQueue):
                 queue.forward()
                 self.sweep(progress)
             else:
@@ -114,17 +114,19 @@ class Consolidation:
             self._embed(missing[start : start + _EMBEDDED_AT_ONCE])
             progress(min(start + _EMBEDDED_AT_ONCE, len(missing)), len(missing))
         if missing and is_idle and not is_new:  # They came by sync, or their writer died.
-            self._stores.queue.put([msgspec.json.encode(Job(name, time.time())) for name in missing[-_CAUGHT_UP:]])
+            self._stores.queue.put(
+                [msgspec.json.encode(ConsolidationJob(name, time.time())) for name in missing[-_CAUGHT_UP:]]
+            )
 
     def _drain(self, progress: Progress) -> None:
         while self.take_a_batch():
             progress(self._done["jobs"], self._done["jobs"] + self._stores.queue.depth())
 
-    def _attempt(self, delivery: Delivery) -> Job | None:
+    def _attempt(self, delivery: QueuedJob) -> ConsolidationJob | None:
         """A full disk or a busy lock is not the job's fault, and ends the batch."""
         for _ in range(_ATTEMPTS):
             try:
-                self._do(job := msgspec.json.decode(delivery.job, type=Job))
+                self._do(job := msgspec.json.decode(delivery.job, type=ConsolidationJob))
                 return job
             except (PantheonError, OSError):
                 raise
@@ -134,7 +136,7 @@ class Consolidation:
         self._stores.queue.bury(delivery, reason)
         return None
 
-    def _do(self, job: Job) -> None:
+    def _do(self, job: ConsolidationJob) -> None:
         if value := self._stores.short.get(job.memory):
             self._move_up(short_term(value), job)
         with self._archive.reading() as reader:
@@ -142,7 +144,7 @@ class Consolidation:
             notes = [one for held in found for one in self._notes(reader, held, job)]
         self._write(notes)
 
-    def _move_up(self, held: Held, job: Job) -> None:
+    def _move_up(self, held: StoredMemory, job: ConsolidationJob) -> None:
         tier = self._tier_earned(held, job)
         if tier != "short":
             with self._archive.writing() as writer:
@@ -152,7 +154,7 @@ class Consolidation:
             self._done["promoted"] += 1
             self._promoted.add(held.memory.id)
 
-    def _notes(self, reader: Reader, held: Held, job: Job) -> Iterator[MemoryNote]:
+    def _notes(self, reader: Reader, held: StoredMemory, job: ConsolidationJob) -> Iterator[MemoryNote]:
         memory, is_long = held.memory, held.tier == "long"
         today = datetime.fromtimestamp(job.time, UTC).replace(hour=0, minute=0, second=0, microsecond=0)
         if job.was_used and micros(today) > held.used:
@@ -169,18 +171,20 @@ class Consolidation:
 
     def _compared(self, reader: Reader, memory: Memory) -> Iterator[MemoryNote]:
         spaces = reader.catalog.members(memory.space)
-        search = Search(reader.db, self._stores, lambda: self._maker, memory.text, Scope(spaces, memory.agent))
+        search = MemorySearch(
+            reader.db, self._stores, lambda: self._maker, memory.text, MemoryScope(spaces, memory.agent)
+        )
         for other in (one.memory for one in search.by_words("long")):
             if other.id != memory.id and other.agent == memory.agent:
                 yield from _between(memory, other)
         # A read stops at the first tier that answers, so an outdated memory there would hide this one.
         for other in (one.memory for one in search.by_words("mid") if one.memory.agent == memory.agent):
             yield from (one for one in _between(memory, other) if one.id == other.id != memory.id)
-        for other in (one.memory for one in short_term_in(reader.db, self._stores, Scope(spaces, memory.agent))):
+        for other in (one.memory for one in short_term_in(reader.db, self._stores, MemoryScope(spaces, memory.agent))):
             if other.agent == memory.agent and any(one.id == other.id for one in _between(memory, other)):
                 self._stores.short.delete(other.id)
 
-    def _tier_earned(self, held: Held, job: Job) -> Tier:
+    def _tier_earned(self, held: StoredMemory, job: ConsolidationJob) -> Tier:
         if not job.may_promote:
             return held.tier
         return route(held, job.time, self._meters.uses(held.memory.id), self._settings, job.relevance).tier

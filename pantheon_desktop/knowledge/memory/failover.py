@@ -11,7 +11,7 @@ from typing import Any
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.text import one_line
 from pantheon_desktop.knowledge.memory import backends
-from pantheon_desktop.knowledge.memory.protocols import Delivery, Queue, ShortTermStore
+from pantheon_desktop.knowledge.memory.protocols import JobQueue, QueuedJob, ShortTermStore
 from pantheon_desktop.knowledge.memory.sqlite_stores import LocalQueue, LocalShortTerm
 from pantheon_desktop.masking import Masker
 
@@ -24,7 +24,7 @@ class OutageError(PantheonError):
     """Its text is fit for any caller: it has no address."""
 
 
-class Guard:
+class CircuitBreaker:
     """Stands in for a server's store. After a failure it rests, and then lets one call at a time try again."""
 
     def __init__(self, url: str, prefix: str) -> None:
@@ -69,7 +69,7 @@ class Guard:
         return result
 
 
-class PatientShortTerm:
+class BufferedShortTerm:
     def __init__(self, server: ShortTermStore, local: LocalShortTerm) -> None:
         self._server, self._local = server, local
 
@@ -112,8 +112,8 @@ class PatientShortTerm:
             self._local.delete(key, value)
 
 
-class PatientQueue:
-    def __init__(self, server: Queue, local: LocalQueue) -> None:
+class BufferedQueue:
+    def __init__(self, server: JobQueue, local: LocalQueue) -> None:
         self._server, self._local = server, local
         self._forwarding = threading.Lock()
 
@@ -130,14 +130,14 @@ class PatientQueue:
                     self._server.put([delivery.job for delivery in deliveries])
                     self._local.acknowledge(deliveries)
 
-    def take(self, limit: int) -> list[Delivery]:
+    def take(self, limit: int) -> list[QueuedJob]:
         self.forward()
         return self._server.take(limit)
 
-    def acknowledge(self, deliveries: Sequence[Delivery]) -> None:
+    def acknowledge(self, deliveries: Sequence[QueuedJob]) -> None:
         self._server.acknowledge(deliveries)
 
-    def bury(self, delivery: Delivery, reason: str) -> None:
+    def bury(self, delivery: QueuedJob, reason: str) -> None:
         self._server.bury(delivery, reason)
 
     def depth(self) -> int:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.text import one_line
-from pantheon_desktop.knowledge.memory.search import Scope
-from pantheon_desktop.knowledge.memory.views import Link
+from pantheon_desktop.knowledge.memory.search import MemoryScope
+from pantheon_desktop.knowledge.memory.views import MemoryLink
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.memories import Held, Memories
+from pantheon_desktop.storage.index.memories import Memories, StoredMemory
 
 FILE = "file:"
 _INWARD = {"superseded": "supersedes", "merged": "absorbed"}
@@ -19,33 +20,33 @@ def target_of(reader: Reader, typed: str) -> str:
     typed = typed.strip().strip("[]")
     if not typed or len(typed) > 500:
         raise PantheonError("A link is a memory's id, a session's id or a file's path, of at most 500 characters.")
-    name = typed.partition("#")[0]
+    name = Citation.parse(typed).session
     is_known = any(
         reader.db.execute(f"SELECT 1 FROM {table} WHERE id = ?", (name,)).get for table in ("memories", "sessions")
     )
     return name if is_known else FILE + typed.removeprefix(FILE).replace("\\", "/").removeprefix("./")
 
 
-def links_of(reader: Reader, held: Held, scope: Scope) -> list[Link]:
+def links_of(reader: Reader, held: StoredMemory, scope: MemoryScope) -> list[MemoryLink]:
     memory = held.memory
     outward = [("source", memory.source), (f"{held.state} {'into' if held.state == 'merged' else 'by'}", held.by)]
     outward += [("links to", target) for target in memory.links]
     links = [link for relation, target in outward if target for link in _described(reader, relation, target, scope)]
     for other in linked_to(reader, memory.id, scope):
         relation = _INWARD[other.state] if other.by == memory.id else "linked from"
-        links.append(Link(relation, "memory", other.memory.id, one_line(other.memory.text, 120)))
+        links.append(MemoryLink(relation, "memory", other.memory.id, one_line(other.memory.text, 120)))
     return links
 
 
-def linked_to(reader: Reader, target: str, scope: Scope) -> list[Held]:
+def linked_to(reader: Reader, target: str, scope: MemoryScope) -> list[StoredMemory]:
     condition, values = scope.sql()
     where = f"row IN (SELECT memory FROM memory_links WHERE target = :target) AND {condition}"
     return Memories(reader.db).select(f"{where} ORDER BY time DESC LIMIT {_MOST}", values | {"target": target})
 
 
-def standing_for(reader: Reader, found: list[Held], scope: Scope) -> list[Held]:
+def standing_for(reader: Reader, found: list[StoredMemory], scope: MemoryScope) -> list[StoredMemory]:
     """Those in use, with one that was merged away replaced by the one that absorbed it."""
-    standing: dict[str, Held] = {}
+    standing: dict[str, StoredMemory] = {}
     for held in found:  # It grows meanwhile.
         if held.memory.id not in standing and held.state == "merged":
             found += filter(scope.admits, Memories(reader.db).select("id = ?", (held.by,)))
@@ -53,12 +54,14 @@ def standing_for(reader: Reader, found: list[Held], scope: Scope) -> list[Held]:
     return [held for held in standing.values() if held.state == "live"]
 
 
-def _described(reader: Reader, relation: str, target: str, scope: Scope) -> Iterator[Link]:
+def _described(reader: Reader, relation: str, target: str, scope: MemoryScope) -> Iterator[MemoryLink]:
     if target.startswith(FILE):
-        yield Link(relation, "file", target.removeprefix(FILE), "")
+        yield MemoryLink(relation, "file", target.removeprefix(FILE), "")
     elif found := Memories(reader.db).select("id = ? AND state != 'deleted'", (target,)):
         yield from (
-            Link(relation, "memory", target, one_line(held.memory.text, 120)) for held in found if scope.admits(held)
+            MemoryLink(relation, "memory", target, one_line(held.memory.text, 120))
+            for held in found
+            if scope.admits(held)
         )
-    elif rows := reader.catalog.find(target.partition("#")[0]):
-        yield Link(relation, "session", target, rows[0].title or "Untitled")
+    elif rows := reader.catalog.find(Citation.parse(target).session):
+        yield MemoryLink(relation, "session", target, rows[0].title or "Untitled")

@@ -10,7 +10,7 @@ from pantheon_desktop.knowledge.memory.sqlite_stores import LocalFile
 _KEPT = 2000
 
 
-class Meters:
+class MemoryMetrics:
     def __init__(self, file: LocalFile) -> None:
         self._file = file
 

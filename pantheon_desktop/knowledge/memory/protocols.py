@@ -22,22 +22,22 @@ class ShortTermStore(Protocol):
     def close(self) -> None: ...
 
 
-class Delivery(NamedTuple):
+class QueuedJob(NamedTuple):
     receipt: Any
     job: bytes
 
 
-class Queue(Protocol):
+class JobQueue(Protocol):
     """Durable, and at least once."""
 
     def put(self, jobs: Sequence[bytes]) -> None: ...
 
-    def take(self, limit: int) -> list[Delivery]:
+    def take(self, limit: int) -> list[QueuedJob]:
         """Those that are not acknowledged go to another consumer, once this one has released them or died."""
 
-    def acknowledge(self, deliveries: Sequence[Delivery]) -> None: ...
+    def acknowledge(self, deliveries: Sequence[QueuedJob]) -> None: ...
 
-    def bury(self, delivery: Delivery, reason: str) -> None:
+    def bury(self, delivery: QueuedJob, reason: str) -> None:
         """Move a job that cannot be done to the dead letters."""
 
     def depth(self) -> int: ...

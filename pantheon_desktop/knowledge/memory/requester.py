@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pantheon_desktop.core.ids import USER_SPACE
-from pantheon_desktop.knowledge.memory.search import Scope
+from pantheon_desktop.knowledge.memory.search import MemoryScope
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.database import LANDMARK
 
@@ -11,25 +11,25 @@ _PROMPTS_OF_A_TASK = 3
 
 
 @dataclass(frozen=True)
-class Asker:
+class Requester:
     name: str
     session: str | None = None
     task: str = ""
     """In its own words, for where its session is not known."""
 
 
-USER = Asker("user")
+USER = Requester("user")
 
 
-def scope_for(reader: Reader, space: str | None, by: Asker) -> Scope:
+def scope_for(reader: Reader, space: str | None, by: Requester) -> MemoryScope:
     spaces = [*reader.catalog.members(reader.catalog.space_named(space)), USER_SPACE] if space else None
     if reader.fence is not None:
         within = sorted(reader.fence.spaces.intersection(spaces or reader.fence.spaces))
-        return Scope(within, by.name, _lineage(reader, by.session), is_fenced=True)
-    return Scope(spaces) if by == USER else Scope(spaces, by.name, _lineage(reader, by.session))
+        return MemoryScope(within, by.name, _lineage(reader, by.session), is_fenced=True)
+    return MemoryScope(spaces) if by == USER else MemoryScope(spaces, by.name, _lineage(reader, by.session))
 
 
-def task_of(reader: Reader, by: Asker) -> str:
+def task_of(reader: Reader, by: Requester) -> str:
     """Its session's title and latest prompts."""
     if not by.session:
         return by.task[:4000]

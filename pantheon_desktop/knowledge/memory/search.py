@@ -13,10 +13,10 @@ import msgspec
 from pantheon_desktop.analysis.language.features import features
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Memory, Tier
-from pantheon_desktop.knowledge.memory.store_set import Backing
+from pantheon_desktop.knowledge.memory.store_set import StoreSet
 from pantheon_desktop.knowledge.memory.tiering import TIERS
-from pantheon_desktop.knowledge.memory.vectors import Maker
-from pantheon_desktop.storage.index.memories import Held, Memories, micros, vector_key
+from pantheon_desktop.knowledge.memory.vectors import Embedder
+from pantheon_desktop.storage.index.memories import Memories, StoredMemory, micros, vector_key
 
 _CANDIDATES = 40
 _POSTINGS = 2000
@@ -26,7 +26,7 @@ _WORTH_SHOWING = 0.25
 
 
 @dataclass(frozen=True)
-class Scope:
+class MemoryScope:
     """What a reader may see. None is no limit, as for the user."""
 
     spaces: Sequence[str] | None = None
@@ -36,7 +36,7 @@ class Scope:
     is_fenced: bool = False
     """Not even how often a word occurs elsewhere may show."""
 
-    def admits(self, held: Held) -> bool:
+    def admits(self, held: StoredMemory) -> bool:
         memory = held.memory
         is_in_reach = held.tier != "mid" or self.sessions is None or memory.session in ("", *self.sessions)
         is_its_own = self.agent is None or memory.agent in ("", self.agent)
@@ -53,25 +53,25 @@ class Scope:
         return condition, {"spaces": as_json(self.spaces), "agent": self.agent, "sessions": as_json(sessions)}
 
 
-class Match(NamedTuple):
+class MemoryMatch(NamedTuple):
     score: float
-    held: Held
+    held: StoredMemory
 
 
 def as_json(values: Sequence[str] | None) -> str | None:
     return None if values is None else msgspec.json.encode(values).decode()
 
 
-def short_term(value: bytes) -> Held:
+def short_term(value: bytes) -> StoredMemory:
     memory = msgspec.json.decode(value, type=Memory)
-    return Held(memory, "short", used=micros(memory.time))
+    return StoredMemory(memory, "short", used=micros(memory.time))
 
 
-def what_is_missing(stores: Backing) -> str:
+def what_is_missing(stores: StoreSet) -> str:
     return (down := stores.is_down("short_term")) and f"Short-term memory is missing: {down} cannot be reached."
 
 
-def short_term_in(db: apsw.Connection, stores: Backing, scope: Scope) -> list[Held]:
+def short_term_in(db: apsw.Connection, stores: StoreSet, scope: MemoryScope) -> list[StoredMemory]:
     """Not those that have moved up into the vault, which a server that restarts can bring back."""
     found = {held.memory.id: held for held in map(short_term, stores.short.values()) if scope.admits(held)}
     sql = "SELECT id FROM memories WHERE id IN (SELECT value FROM json_each(?))"
@@ -79,17 +79,17 @@ def short_term_in(db: apsw.Connection, stores: Backing, scope: Scope) -> list[He
     return [held for name, held in found.items() if name not in moved]
 
 
-class Search:
+class MemorySearch:
     def __init__(
-        self, db: apsw.Connection, stores: Backing, maker: Callable[[], Maker], query: str, scope: Scope
+        self, db: apsw.Connection, stores: StoreSet, maker: Callable[[], Embedder], query: str, scope: MemoryScope
     ) -> None:
         self._db, self._stores, self._maker = db, stores, maker
         self._query, self._scope = query, scope
         self.notes: list[str] = []
 
-    def run(self, sufficient: float, limit: int) -> tuple[list[Match], Tier | None]:
+    def run(self, sufficient: float, limit: int) -> tuple[list[MemoryMatch], Tier | None]:
         """It stops after the first tier that has a sufficient match, and says which that was."""
-        matches: list[Match] = []
+        matches: list[MemoryMatch] = []
         answered = None
         for tier in TIERS:
             matches += (found := self.in_tier(tier))
@@ -101,7 +101,7 @@ class Search:
             match for match in matches[:limit] if match.score >= max(_WORTH_SHOWING, matches[0].score / 2)
         ], answered
 
-    def in_tier(self, tier: Tier) -> list[Match]:
+    def in_tier(self, tier: Tier) -> list[MemoryMatch]:
         if tier == "short":
             candidates = short_term_in(self._db, self._stores, self._scope)
             self.notes += filter(None, [what_is_missing(self._stores)])
@@ -112,11 +112,11 @@ class Search:
             where = "vector IN (SELECT value FROM json_each(?)) AND state = 'live'"
             candidates += filter(self._scope.admits, Memories(self._db).select(where, (as_json(others),)))
         return [
-            Match(self._score(held, cosines.get(vector_key(held.memory), 0) if cosines else 0), held)
+            MemoryMatch(self._score(held, cosines.get(vector_key(held.memory), 0) if cosines else 0), held)
             for held in candidates
         ]
 
-    def by_words(self, tier: Tier) -> list[Held]:
+    def by_words(self, tier: Tier) -> list[StoredMemory]:
         """It also finds what is not embedded yet."""
         present = [term for term, count in self._counts.items() if count]
         if not present:
@@ -154,7 +154,7 @@ class Search:
             self.notes.append(f"Only words were matched: {error}")
             return {}
 
-    def _score(self, held: Held, cosine: float) -> float:
+    def _score(self, held: StoredMemory, cosine: float) -> float:
         """The share of the query that it covers, by rarity; or its cosine, where that says more."""
         terms = features(held.memory.text)
         common = terms.intersection(self._weights)

@@ -11,29 +11,30 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from pantheon_desktop.capture.target_space import home_of
+from pantheon_desktop.capture.target_space import resolve_space
 from pantheon_desktop.core import records
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.ids import citation, derive_id
+from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.records import Memory, MemoryNote, Tier
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.knowledge.memory import graph
-from pantheon_desktop.knowledge.memory.consolidation import Consolidated, Consolidation, Job, note
-from pantheon_desktop.knowledge.memory.requester import USER, Asker, scope_for, task_of
-from pantheon_desktop.knowledge.memory.search import Search, short_term_in, what_is_missing
-from pantheon_desktop.knowledge.memory.store_set import Backing
-from pantheon_desktop.knowledge.memory.suggestions import Offer, offers
+from pantheon_desktop.knowledge.memory.consolidation import Consolidated, Consolidation, ConsolidationJob, note
+from pantheon_desktop.knowledge.memory.requester import USER, Requester, scope_for, task_of
+from pantheon_desktop.knowledge.memory.search import MemorySearch, short_term_in, what_is_missing
+from pantheon_desktop.knowledge.memory.store_set import StoreSet
+from pantheon_desktop.knowledge.memory.suggestions import Suggestion, offers
 from pantheon_desktop.knowledge.memory.tiering import TIERS, relevance, route
-from pantheon_desktop.knowledge.memory.vectors import Maker
-from pantheon_desktop.knowledge.memory.views import Dashboard, Detail, Found, MemoryView, Namespace, memory_view
+from pantheon_desktop.knowledge.memory.vectors import Embedder
+from pantheon_desktop.knowledge.memory.views import Dashboard, Found, MemoryDetail, MemoryView, Namespace, memory_view
 from pantheon_desktop.knowledge.memory.worker import Worker
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.query.literal_search import checked_citation
 from pantheon_desktop.storage.archive import Archive, Progress, Reader, no_progress
 from pantheon_desktop.storage.archive.repair import outlasting_a_damaged_index
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
-from pantheon_desktop.storage.index.memories import Held, Memories
+from pantheon_desktop.storage.index.memories import Memories, StoredMemory
 from pantheon_desktop.storage.index.search import MAX_QUERY_CHARACTERS
 
 MAX_CHARACTERS, MAX_LINKS = 4000, 20
@@ -52,8 +53,8 @@ class MemoryService:
         archive: Archive,
         locations: Locations,
         settings: Callable[[], Settings],
-        maker: Callable[[], Maker],
-        stores: Backing,
+        maker: Callable[[], Embedder],
+        stores: StoreSet,
     ) -> None:
         self._archive, self._locations, self._settings, self._maker = archive, locations, settings, maker
         self._stores, self._meters = stores, stores.meters
@@ -69,14 +70,14 @@ class MemoryService:
         links: Sequence[str] = (),
         replaces: str | None = None,
         folder: str = "",
-        by: Asker = USER,
+        by: Requester = USER,
     ) -> MemoryView:
         """It goes to `space`, else to the project at `folder`, else to the user. Embedding comes later."""
         if namespace == "agent" and by == USER:
             raise PantheonError("Only an agent has a namespace of its own.")
         text, settings = self._checked(text), self._settings()
         with self._archive.reading() as reader:
-            home, place = home_of(reader, settings, space, folder, is_the_users=namespace == "user")
+            home, place = resolve_space(reader, settings, space, folder, is_the_users=namespace == "user")
             old = self._find(reader, replaces, by) if replaces else None
             memory = replace(
                 _first_version(reader, derive_id(secrets.token_hex()), home, text, source, by),
@@ -104,7 +105,7 @@ class MemoryService:
         return kept
 
     def search(
-        self, query: str, space: str | None = None, *, limit: int = 8, all_tiers: bool = False, by: Asker = USER
+        self, query: str, space: str | None = None, *, limit: int = 8, all_tiers: bool = False, by: Requester = USER
     ) -> Found:
         """Tier by tier, up to the first that has a sufficient match."""
         if not query.strip() or len(query) > MAX_QUERY_CHARACTERS:
@@ -112,7 +113,7 @@ class MemoryService:
         started, settings = time.perf_counter(), self._settings()
         sufficient = settings.memory.sufficient_percent / 100
         with self._archive.reading() as reader:
-            search = Search(
+            search = MemorySearch(
                 reader.db, self._stores, self._maker, Masker(settings.mask).mask(query), scope_for(reader, space, by)
             )
             matches, tier = search.run(2 if all_tiers else sufficient, limit)
@@ -131,7 +132,7 @@ class MemoryService:
         tier: Tier | None = None,
         past: bool = False,
         limit: int = 200,
-        by: Asker = USER,
+        by: Requester = USER,
     ) -> list[MemoryView]:
         """Newest first. `past` lists those that were merged, superseded or pruned instead."""
         with self._archive.reading() as reader:
@@ -146,17 +147,17 @@ class MemoryService:
         found.sort(key=lambda held: held.memory.time, reverse=True)
         return [memory_view(held, names) for held in found[:limit]]
 
-    def get(self, memory: str, *, by: Asker = USER) -> Detail:
+    def get(self, memory: str, *, by: Requester = USER) -> MemoryDetail:
         """With why it is in its tier, its links and its history."""
         with self._archive.reading() as reader:
             held, names = self._find(reader, memory, by), _space_names(reader)
             earlier = Memories(reader.db).versions(held.memory)[:-1]
             links = graph.links_of(reader, held, scope_for(reader, None, by))
         routing = route(held, time.time(), self._meters.uses(held.memory.id), self._settings().memory)
-        history = [memory_view(Held(one, one.tier), names) for one in earlier]
-        return Detail(memory_view(held, names), routing, links, history)
+        history = [memory_view(StoredMemory(one, one.tier), names) for one in earlier]
+        return MemoryDetail(memory_view(held, names), routing, links, history)
 
-    def about(self, target: str, space: str | None = None, *, by: Asker = USER) -> list[MemoryView]:
+    def about(self, target: str, space: str | None = None, *, by: Requester = USER) -> list[MemoryView]:
         """The memories that link to a file, a session or a memory."""
         with self._archive.reading() as reader:
             scope = scope_for(reader, space, by)
@@ -170,7 +171,7 @@ class MemoryService:
         *,
         durable: bool | None = None,
         links: Sequence[str] | None = None,
-        by: Asker = USER,
+        by: Requester = USER,
     ) -> MemoryView:
         """A new version, which also brings back one that was merged, superseded or pruned."""
         with self._archive.reading() as reader:
@@ -182,7 +183,7 @@ class MemoryService:
             edited = _next_version(reader, held.memory, by, **changes)
         return self._keep(edited, at_least=held.tier, was_short=held.tier == "short")
 
-    def delete(self, memory: str, *, by: Asker = USER) -> None:
+    def delete(self, memory: str, *, by: Requester = USER) -> None:
         """Delete a memory with its versions and the duplicates that were merged into it.
 
         History and remotes are cleaned by `Pantheon.finish_deleting`, or else by the next sync or scan.
@@ -203,13 +204,13 @@ class MemoryService:
                 Withdrawal(writer, self._archive.vault).bury(one.space, memories=(one.id,))
             self._archive.take_in(writer)
 
-    def offers(self, space: str | None = None) -> list[Offer]:
+    def offers(self, space: str | None = None) -> list[Suggestion]:
         """Decisions and rules that have lasted across a handoff."""
         with self._archive.reading() as reader:
             space_id = reader.catalog.space_named(space) if space else None
             return offers(reader, space_id, Masker(self._settings().mask).mask)
 
-    def answer_offer(self, offer: str, space: str | None = None, *, accept: bool, by: Asker = USER) -> None:
+    def answer_offer(self, offer: str, space: str | None = None, *, accept: bool, by: Requester = USER) -> None:
         """Make it a durable memory, or never be offered it again."""
         if not (found := next((one for one in self.offers(space) if one.id == offer), None)):
             raise PantheonError(f"Nothing is on offer as {offer[:20]!r}. `pantheon memory offers` lists what is.")
@@ -261,7 +262,7 @@ class MemoryService:
     def _keep(self, memory: Memory, *, at_least: Tier, was_short: bool = False) -> MemoryView:
         self._archive.check_writing(memory.space)  # Short-term memory never meets the archive's own check.
         settings = self._settings().memory
-        routing = route(Held(memory, at_least), memory.time.timestamp(), self._meters.uses(memory.id), settings)
+        routing = route(StoredMemory(memory, at_least), memory.time.timestamp(), self._meters.uses(memory.id), settings)
         memory.tier = max(routing.tier, at_least, key=TIERS.index)
         if memory.tier == "short":
             self._stores.short.put(memory.id, records.encode(memory), settings.short_minutes * 60)
@@ -270,9 +271,11 @@ class MemoryService:
             if was_short:
                 self._stores.short.delete(memory.id)
         if memory.tier == "long":
-            self._queue([Job(memory.id, time.time())])
+            self._queue([ConsolidationJob(memory.id, time.time())])
         with self._archive.reading() as reader:
-            return memory_view(Held(memory, memory.tier, "deleted" if memory.deleted else "live"), _space_names(reader))
+            return memory_view(
+                StoredMemory(memory, memory.tier, "deleted" if memory.deleted else "live"), _space_names(reader)
+            )
 
     def _write(self, new: list[Memory | MemoryNote]) -> None:
         with self._archive.writing(wait=_WAIT_SECONDS) as writer:
@@ -280,7 +283,7 @@ class MemoryService:
                 raise PantheonError("The user has had this project forgotten, so nothing was stored.")
             writer.add_knowledge(new)
 
-    def _count_uses(self, used: list[Held], task: str) -> None:
+    def _count_uses(self, used: list[StoredMemory], task: str) -> None:
         """Moving one up, or noting its use for other machines, is left to consolidation."""
         jobs, now, settings = [], time.time(), self._settings().memory
         may_promote = self._archive.may_write
@@ -290,14 +293,16 @@ class MemoryService:
             tier = route(held, now, uses, settings, similarity).tier if may_promote else held.tier
             could_be_pruned = held.tier != "short" and not held.memory.durable and held.used < now * 1e6 // _DAY * _DAY
             if could_be_pruned or TIERS.index(tier) > TIERS.index(held.tier):
-                jobs.append(Job(held.memory.id, now, was_used=True, relevance=similarity, may_promote=may_promote))
+                jobs.append(
+                    ConsolidationJob(held.memory.id, now, was_used=True, relevance=similarity, may_promote=may_promote)
+                )
         self._queue(jobs)
 
-    def _queue(self, jobs: list[Job]) -> None:
+    def _queue(self, jobs: list[ConsolidationJob]) -> None:
         if jobs:
             self._stores.queue.put([msgspec.json.encode(job) for job in jobs])
 
-    def _find(self, reader: Reader, name: str, by: Asker) -> Held:
+    def _find(self, reader: Reader, name: str, by: Requester) -> StoredMemory:
         name, scope = name.strip().strip("[]").lower(), scope_for(reader, None, by)
         found = Memories(reader.db).select("id >= ?1 AND id < ?1 || '~' AND state != 'deleted' LIMIT 9", (name,))
         found = found or [
@@ -321,7 +326,7 @@ class MemoryService:
         return tuple(dict.fromkeys(targets))
 
 
-def _first_version(reader: Reader, name: str, space: str, text: str, source: str | None, by: Asker) -> Memory:
+def _first_version(reader: Reader, name: str, space: str, text: str, source: str | None, by: Requester) -> Memory:
     return Memory(
         id=name,
         space=space,
@@ -336,7 +341,7 @@ def _first_version(reader: Reader, name: str, space: str, text: str, source: str
     )
 
 
-def _next_version(reader: Reader, memory: Memory, by: Asker, **changes: Any) -> Memory:
+def _next_version(reader: Reader, memory: Memory, by: Requester, **changes: Any) -> Memory:
     """Return a version that follows the one that it edits, even if that came from a machine whose clock is ahead."""
     later = max(_after_all_others(reader, memory.space), memory.time + _TICK)
     return replace(memory, version=derive_id(secrets.token_hex()), time=later, author=by.name, **changes)
@@ -352,11 +357,11 @@ def _after_all_others(reader: Reader, space: str) -> datetime:
     return max(datetime.now(UTC), _EPOCH + timedelta(microseconds=latest) + _TICK)
 
 
-def _source(reader: Reader, given: str | None, by: Asker) -> str:
+def _source(reader: Reader, given: str | None, by: Requester) -> str:
     """The turn that is cited, or else the one that the writer's session has reached."""
     if given:
         return checked_citation(reader, given)
-    return citation(by.session, reader.catalog.session(by.session).head) if by.session else ""
+    return str(Citation(by.session, reader.catalog.session(by.session).head)) if by.session else ""
 
 
 def _space_names(reader: Reader) -> dict[str, str]:

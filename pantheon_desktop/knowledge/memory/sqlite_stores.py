@@ -12,7 +12,7 @@ import filelock
 import numpy as np
 
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.knowledge.memory.protocols import Delivery
+from pantheon_desktop.knowledge.memory.protocols import QueuedJob
 from pantheon_desktop.query.embeddings.provider import Vectors
 from pantheon_desktop.storage.archive.read_only import open_as_it_is
 from pantheon_desktop.storage.index import database
@@ -134,7 +134,7 @@ class LocalQueue:
         with contextlib.suppress(OSError):
             self._flag.touch()
 
-    def take(self, limit: int) -> list[Delivery]:
+    def take(self, limit: int) -> list[QueuedJob]:
         if not self._consumer.is_locked:
             try:
                 self._consumer.acquire(0)
@@ -145,9 +145,9 @@ class LocalQueue:
                 db.execute("SELECT row, job FROM queue WHERE row > ? ORDER BY row LIMIT ?", (self._taken, limit))
             )
         self._taken = rows[-1][0] if rows else self._taken
-        return [Delivery(row, job) for row, job in rows]
+        return [QueuedJob(row, job) for row, job in rows]
 
-    def acknowledge(self, deliveries: Sequence[Delivery]) -> None:
+    def acknowledge(self, deliveries: Sequence[QueuedJob]) -> None:
         with self._file.use(writing=True) as db:
             db.executemany("DELETE FROM queue WHERE row = ?", [(delivery.receipt,) for delivery in deliveries])
 
@@ -155,7 +155,7 @@ class LocalQueue:
         with self._file.use() as db:
             return int(db.execute("SELECT count(*) FROM queue").get)
 
-    def bury(self, delivery: Delivery, reason: str) -> None:
+    def bury(self, delivery: QueuedJob, reason: str) -> None:
         with self._file.use(writing=True) as db:
             db.execute("INSERT INTO dead_letters VALUES (?, ?)", (delivery.job, reason))
             self.acknowledge([delivery])

@@ -6,26 +6,26 @@ from typing import Any
 
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import Team
-from pantheon_desktop.knowledge.memory.failover import Guard, OutageError, PatientQueue, PatientShortTerm
-from pantheon_desktop.knowledge.memory.metrics import Meters
-from pantheon_desktop.knowledge.memory.protocols import Queue, ShortTermStore, VectorStore
+from pantheon_desktop.knowledge.memory.failover import BufferedQueue, BufferedShortTerm, CircuitBreaker, OutageError
+from pantheon_desktop.knowledge.memory.metrics import MemoryMetrics
+from pantheon_desktop.knowledge.memory.protocols import JobQueue, ShortTermStore, VectorStore
 from pantheon_desktop.knowledge.memory.sqlite_stores import LocalFile, LocalQueue, LocalShortTerm, LocalVectors
 
 
-class Backing:
+class StoreSet:
     """Nothing is connected to until it is used."""
 
     def __init__(self, locations: Locations, team: Team, machine: Callable[[], str]) -> None:
         self._file, self._flag = LocalFile(locations.memory), locations.unconsolidated
-        self.meters = Meters(self._file)
+        self.meters = MemoryMetrics(self._file)
         urls = {"short_term": team.short_term, "queue": team.queue, "vectors": team.vectors}
         # By default it is this vault's own, so that two Pantheons on one server cannot undo each other's work.
         self._guards: dict[str, Any] = {
-            role: Guard(url, team.prefix or f"pantheon-{machine()}") for role, url in urls.items() if url
+            role: CircuitBreaker(url, team.prefix or f"pantheon-{machine()}") for role, url in urls.items() if url
         }
         short, queue, guards = LocalShortTerm(self._file), LocalQueue(self._file, self._flag), self._guards
-        self.short: ShortTermStore = PatientShortTerm(guards["short_term"], short) if team.short_term else short
-        self.queue: Queue = PatientQueue(guards["queue"], queue) if team.queue else queue
+        self.short: ShortTermStore = BufferedShortTerm(guards["short_term"], short) if team.short_term else short
+        self.queue: JobQueue = BufferedQueue(guards["queue"], queue) if team.queue else queue
         self.vectors: VectorStore = guards["vectors"] if team.vectors else LocalVectors(self._file)
 
     def has_a_server_for(self, role: str) -> bool:

@@ -17,7 +17,7 @@ _LONGEST = 600
 
 
 @dataclass(frozen=True)
-class Offer:
+class Suggestion:
     id: str
     """The id that its memory gets, so that it is offered once on all machines."""
     text: str
@@ -26,10 +26,10 @@ class Offer:
     space: str
 
 
-def offers(reader: Reader, space: str | None, mask: Callable[[str], str]) -> list[Offer]:
+def offers(reader: Reader, space: str | None, mask: Callable[[str], str]) -> list[Suggestion]:
     is_last = "s.continues NOT NULL AND s.id NOT IN (SELECT continues FROM sessions WHERE continues NOT NULL)"
     sql = f"SELECT s.id FROM sessions s WHERE {IN_SPACE} AND {is_last} ORDER BY s.updated DESC LIMIT {_LINEAGES}"
-    found: dict[str, Offer] = {}
+    found: dict[str, Suggestion] = {}
     for (session,) in list(reader.db.execute(sql, {"space": space})):
         row = reader.catalog.session(session)
         for item in working_state(reader, row, mask, row.head).items:
@@ -37,7 +37,7 @@ def offers(reader: Reader, space: str | None, mask: Callable[[str], str]) -> lis
             for kind, text in _worth_offering(item) if has_lasted else ():
                 name = derive_id("offer", item.citation, text)
                 if not reader.db.execute("SELECT 1 FROM memories WHERE id = ?", (name,)).get:
-                    found[name] = Offer(name, text, kind, item.citation, row.space)
+                    found[name] = Suggestion(name, text, kind, item.citation, row.space)
     return list(found.values())
 
 

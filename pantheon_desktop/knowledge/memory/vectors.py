@@ -13,7 +13,7 @@ from pantheon_desktop.query.embeddings.provider import Provider, Vectors, unit_r
 _DIMENSIONS = 256
 
 
-class Maker(NamedTuple):
+class Embedder(NamedTuple):
     name: str
     """When it changes, every memory is embedded again."""
     provider: Provider
@@ -28,7 +28,7 @@ class HashedFeatures:
         return unit_rows([sum(map(_of_a_term, features(text)), np.zeros(_DIMENSIONS, np.float32)) for text in texts])
 
 
-MODEL_FREE = Maker("hashed features 1", HashedFeatures())
+MODEL_FREE = Embedder("hashed features 1", HashedFeatures())
 
 
 @functools.lru_cache(maxsize=4096)

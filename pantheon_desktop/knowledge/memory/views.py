@@ -7,7 +7,7 @@ from typing import Literal
 from pantheon_desktop.core.ids import USER_SPACE
 from pantheon_desktop.core.records import Tier
 from pantheon_desktop.knowledge.memory.tiering import Routing
-from pantheon_desktop.storage.index.memories import Held, State
+from pantheon_desktop.storage.index.memories import State, StoredMemory
 
 Namespace = Literal["space", "agent", "user"]
 
@@ -49,7 +49,7 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Link:
+class MemoryLink:
     relation: str
     kind: Literal["memory", "session", "file"]
     target: str
@@ -57,11 +57,11 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Detail:
+class MemoryDetail:
     memory: MemoryView
     routing: Routing
     """As it scores now. A memory moves up when that passes a threshold, and never down."""
-    links: list[Link]
+    links: list[MemoryLink]
     history: list[MemoryView]
     """Its earlier versions, oldest first."""
 
@@ -81,7 +81,7 @@ class Dashboard:
     """For each setting that names one, why it does not work, or nothing."""
 
 
-def memory_view(held: Held, spaces: dict[str, str], score: float | None = None) -> MemoryView:
+def memory_view(held: StoredMemory, spaces: dict[str, str], score: float | None = None) -> MemoryView:
     memory = held.memory
     return MemoryView(
         id=memory.id,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.knowledge.memory.consolidation import Consolidation
-from pantheon_desktop.knowledge.memory.protocols import Queue
+from pantheon_desktop.knowledge.memory.protocols import JobQueue
 from pantheon_desktop.storage.archive import Archive, BusyError, no_progress
 
 _SWEEP_SECONDS, _RETRY_SECONDS, _IDLE_SECONDS = 300, 3, 0.1
@@ -16,7 +16,7 @@ _log = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, archive: Archive, queue: Queue, consolidation: Callable[[], Consolidation]) -> None:
+    def __init__(self, archive: Archive, queue: JobQueue, consolidation: Callable[[], Consolidation]) -> None:
         self._archive, self._queue, self._consolidation = archive, queue, consolidation
         self._sweep_at, self._back_off = 0.0, _RETRY_SECONDS
 

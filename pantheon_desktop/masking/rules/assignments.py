@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pantheon_desktop.masking.engine import Span, compiled
-from pantheon_desktop.masking.names import NAME_END, Evidence, evidence, is_constant, is_secret, name_start
+from pantheon_desktop.masking.names import NAME_END, NameStrength, evidence, is_constant, is_secret, name_start
 from pantheon_desktop.masking.rules.rule import Rule
 from pantheon_desktop.masking.rules.syntax import indent_before, is_between_strings, read_quoted
 from pantheon_desktop.masking.values import (
@@ -71,7 +71,7 @@ def _find(data: bytes, heads: Iterator[Span]) -> Iterator[Span]:
         name_at = name_start(data, parts.start(1))
         name, operator = data[name_at : parts.end(1)], parts[2]
         is_verdict = name == b"PASS" and operator.startswith(b":") and data.endswith(b"--- ", 0, name_at)
-        if is_verdict or evidence(name) is Evidence.NONE:
+        if is_verdict or evidence(name) is NameStrength.NONE:
             continue
         if quoted := read_quoted(data, start):
             if not is_between_strings(quoted) and is_secret(name, quoted.text):
@@ -114,7 +114,7 @@ def _secret_length(bare: _Bare) -> int:
         return 0
     if value == name or not is_literal(value) or _PLACE_OR_COUNT.match(value) or is_constant(value):
         return 0
-    is_sure = evidence(name) is Evidence.SURE
+    is_sure = evidence(name) is NameStrength.SURE
     if name.isupper() and operator == b"=" and is_sure and not after.startswith((b",", b")", b"]")):
         # In the environment a variable has a $, so any other word is the secret itself, unless it opens a call.
         return 0 if value.endswith((b"(", b"[", b"{")) else len(value)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pantheon_desktop.masking.engine import Span, compiled
-from pantheon_desktop.masking.names import Evidence, evidence, is_secret, name_start
+from pantheon_desktop.masking.names import NameStrength, evidence, is_secret, name_start
 from pantheon_desktop.masking.rules.rule import Rule, matching, value_after
 from pantheon_desktop.masking.rules.syntax import NEXT_LINE, QUOTE, Value, read_value
 from pantheon_desktop.masking.values import FOREIGN_PASSWORD, is_credential, looks_like_password, looks_random
@@ -76,13 +76,13 @@ def _is_stated_secret(name: bytes, link: bytes, value: Value) -> bool:
     is_beside = not link.strip(b" *`")
     # `pass` is also a verb, and a test's verdict. A name with a dot in it is code.
     noun = name.split()[-1]
-    if strength is Evidence.NONE or noun == b"PASS" or (noun == b"pass" and b" to " in link) or b"." in noun:
+    if strength is NameStrength.NONE or noun == b"PASS" or (noun == b"pass" and b" to " in link) or b"." in noun:
         return False
-    if strength is Evidence.FAINT or (strength is Evidence.POSSIBLE and is_beside):
+    if strength is NameStrength.FAINT or (strength is NameStrength.POSSIBLE and is_beside):
         return looks_random(value.text) and is_secret(name, value.text) and not _HASH_OR_ID.fullmatch(value.text)
     if looks_like_password(value.text):
         return is_secret(name, value.text) and not (is_beside and _HASH_OR_ID.fullmatch(value.text))
-    if strength is not Evidence.SURE or not name.lower().endswith((b"password", b"passphrase")):
+    if strength is not NameStrength.SURE or not name.lower().endswith((b"password", b"passphrase")):
         return False
     # A weak password counts where quotes set it apart, unless it reads as the name of something.
     is_stated = value.is_quoted and _STATES_A_VALUE.search(link) and not _NAMES_SOMETHING.search(value.text)

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime
 import msgspec
 
 from pantheon_desktop.core.text import ELLIPSIS, one_line
-from pantheon_desktop.query.browse.timeline import Brief
+from pantheon_desktop.query.browse.timeline import TimelineEntry
 
 _ALIKE = 28
 """Titles that agree for this many characters look the same in a narrow list."""
@@ -21,7 +21,7 @@ class Filter:
     client: str | None = None
     health: str | None = None
 
-    def admits(self, brief: Brief) -> bool:
+    def admits(self, brief: TimelineEntry) -> bool:
         return (
             self.space in (None, brief.space)
             and self.client in (None, brief.client)
@@ -33,7 +33,7 @@ class Row(msgspec.Struct, gc=False):
     """A session, or without one the heading of a day."""
 
     day: date | None
-    session: Brief | None = None
+    session: TimelineEntry | None = None
     title: str = ""
     depth: int = 0
     subagents: int = 0
@@ -56,18 +56,18 @@ class Arrangement:
     """Main sessions, before the filter."""
 
 
-def arrange(sessions: Mapping[str, Brief], wanted: Filter, opened: frozenset[str]) -> Arrangement:
+def arrange(sessions: Mapping[str, TimelineEntry], wanted: Filter, opened: frozenset[str]) -> Arrangement:
     """A lineage stays together, under the day of its newest session."""
-    main: list[Brief] = []
-    children: dict[str, list[Brief]] = defaultdict(list)
+    main: list[TimelineEntry] = []
+    children: dict[str, list[TimelineEntry]] = defaultdict(list)
     for brief in sorted(sessions.values(), key=lambda brief: -brief.updated):
         (children[brief.parent or ""] if brief.parent in sessions else main).append(brief)
     titles, roots = _telling_titles(main), _roots(sessions)
-    chains: dict[str, list[Brief]] = defaultdict(list)
+    chains: dict[str, list[TimelineEntry]] = defaultdict(list)
     for brief in filter(wanted.admits, main):
         chains[roots.get(brief.id, brief.id)].append(brief)
 
-    def nested(brief: Brief, day: date | None, depth: int, above: bool, below: bool) -> Iterator[Row]:
+    def nested(brief: TimelineEntry, day: date | None, depth: int, above: bool, below: bool) -> Iterator[Row]:
         subagents, is_open = children.get(brief.id, ()), brief.id in opened
         yield Row(day, brief, titles.get(brief.id, brief.title), depth, len(subagents), is_open, above, below)
         for child in reversed(subagents) if is_open else ():
@@ -93,11 +93,11 @@ def arrange(sessions: Mapping[str, Brief], wanted: Filter, opened: frozenset[str
     )
 
 
-def day_of(brief: Brief) -> date | None:
+def day_of(brief: TimelineEntry) -> date | None:
     return datetime.fromtimestamp(brief.updated / 1000, UTC).astimezone().date() if brief.updated else None
 
 
-def _roots(sessions: Mapping[str, Brief]) -> dict[str, str]:
+def _roots(sessions: Mapping[str, TimelineEntry]) -> dict[str, str]:
     """The first session of each one's lineage."""
     roots: dict[str, str] = {}
     for start in (brief for brief in sessions.values() if brief.continues):
@@ -109,9 +109,9 @@ def _roots(sessions: Mapping[str, Brief]) -> dict[str, str]:
     return roots
 
 
-def _telling_titles(briefs: Iterable[Brief]) -> dict[str, str]:
+def _telling_titles(briefs: Iterable[TimelineEntry]) -> dict[str, str]:
     """Shorten the shared start of titles that look alike in one space, so that a narrow row shows where they differ."""
-    groups: dict[tuple[str, str], list[Brief]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[TimelineEntry]] = defaultdict(list)
     for brief in briefs:
         groups[brief.space, brief.title[:_ALIKE].lower()].append(brief)
     titles = {}

@@ -30,7 +30,7 @@ class Browser:
             view = session_view(row, self._settings(), reader.catalog.files_edited(row.header.id))
             return transcript.outline_of(reader, view, spoken_only=spoken_only)
 
-    def blocks(self, slots: Sequence[transcript.Slot], *, whole: bool = False) -> list[transcript.Block]:
+    def blocks(self, slots: Sequence[transcript.Slot], *, whole: bool = False) -> list[transcript.TurnBlock]:
         with self._archive.reading() as reader:
             return transcript.blocks_of(reader, slots, whole=whole)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pantheon_desktop.analysis.health.verdict import Health, state_of
 from pantheon_desktop.core.settings import Settings
-from pantheon_desktop.query.context_window import Window, with_load
+from pantheon_desktop.query.context_window import ContextWindow, with_load
 from pantheon_desktop.query.views import SessionView
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index import health
@@ -46,7 +46,7 @@ def chart_of(reader: Reader, session: SessionView, settings: Settings) -> Chart:
         if compacts or corrects:
             (compactions if compacts else corrections).append(turn)
     last = max(1, len(number) - 1)
-    window = Window(session.context_window, session.context_window_source)
+    window = ContextWindow(session.context_window, session.context_window_source)
     points = health.timeline(reader.db, session.id)
     step = len(points) // _MOST_POINTS + 1
     # Of each stretch, the fullest point: a peak matters more than what lies between two.

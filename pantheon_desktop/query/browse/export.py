@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 
 from pantheon_desktop.clients.registry import label_of
-from pantheon_desktop.core.ids import citation
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.text import one_line, printable
-from pantheon_desktop.query.browse.transcript import Block, name_of
+from pantheon_desktop.query.browse.transcript import TurnBlock, name_of
 from pantheon_desktop.query.views import SessionView
 
 
-def markdown(session: SessionView, blocks: Iterable[Block]) -> Iterator[str]:
+def markdown(session: SessionView, blocks: Iterable[TurnBlock]) -> Iterator[str]:
     """Only the agent's replies are Markdown already. All else is fenced, so that it stays as it was."""
     facts = [label_of(session.client), session.space, session.id]
     yield f"# {_literal(session.title)}\n\n{_literal(' · '.join(facts))}\n"
@@ -18,7 +18,7 @@ def markdown(session: SessionView, blocks: Iterable[Block]) -> Iterator[str]:
         turn = block.turn
         notes = [name_of(turn), f"{turn.time:%Y-%m-%d %H:%M} UTC" if turn.time else "", "rewound" * block.abandoned]
         level = "##" if turn.kind == "prompt" else "###"
-        yield f"\n{level} {_literal(' · '.join(filter(None, notes)))}\n\n`{citation(session.id, turn.id)}`\n\n"
+        yield f"\n{level} {_literal(' · '.join(filter(None, notes)))}\n\n`{Citation(session.id, turn.id)}`\n\n"
         if turn.kind == "reply":
             yield _inert(printable(turn.text).strip())
         elif turn.text:

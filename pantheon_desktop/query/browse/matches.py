@@ -16,7 +16,7 @@ _UNMARKED = str.maketrans("", "", _MARKS)
 _ELSEWHERE = Flag.LONG | Flag.COPY
 
 
-class Match(NamedTuple):
+class TextMatch(NamedTuple):
     turn: str
     number: int
     """Which of the turn's matches, from 0."""

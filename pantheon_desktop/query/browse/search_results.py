@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from pantheon_desktop.analysis.language.terms import terms
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.ids import ID_PATTERN
 from pantheon_desktop.core.text import ELLIPSIS, one_line
-from pantheon_desktop.query.browse.timeline import Brief
+from pantheon_desktop.query.browse.timeline import TimelineEntry
 from pantheon_desktop.query.browse.transcript import NAMES
 from pantheon_desktop.query.views import Hit
 
@@ -40,7 +41,7 @@ def is_a_question(query: str) -> bool:
     return len(query.split()) > 1 or query.rstrip().endswith(("?", "？")) or not query.isascii()
 
 
-def sessions_titled(query: str, sessions: Mapping[str, Brief], space: str | None) -> list[Result]:
+def sessions_titled(query: str, sessions: Mapping[str, TimelineEntry], space: str | None) -> list[Result]:
     wanted = query.strip().lower()
     fitting = (
         b for b in sessions.values() if space in (None, b.space) and (wanted in b.title.lower() or wanted == b.id)
@@ -72,5 +73,5 @@ def _result(citation: str, speaker: str, time: datetime | None, text: str, words
         start = first.start() - _BEFORE_THE_MATCH
         text = ELLIPSIS + text[max(start, text.find(" ", start, first.start()) + 1) :]
     text = text[:240]
-    session, _, turn = citation.partition("#")
+    session, turn = Citation.parse(citation)
     return Result(session, turn or None, speaker, time, text, tuple(m.span() for m in pattern.finditer(text)), seek)

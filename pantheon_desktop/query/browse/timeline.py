@@ -21,7 +21,7 @@ FROM sessions s WHERE s.touched > ?
 """
 
 
-class Brief(msgspec.Struct, frozen=True, gc=False):
+class TimelineEntry(msgspec.Struct, frozen=True, gc=False):
     id: str
     client: str
     space: str
@@ -40,7 +40,7 @@ class Brief(msgspec.Struct, frozen=True, gc=False):
 
 @dataclass(frozen=True)
 class Timeline:
-    sessions: dict[str, Brief] = field(default_factory=dict)
+    sessions: dict[str, TimelineEntry] = field(default_factory=dict)
     touched: int = 0
     basis: object = None
     """All else that the briefs depend on."""
@@ -62,7 +62,7 @@ def refreshed(reader: Reader, settings: Settings, before: Timeline) -> Timeline:
         model, peak, recorded, findings = row[11:]
         window = widened(expected(client, model or ""), recorded, peak)
         state = state_of(with_load(health.decode(findings), tokens, "", window, settings.health))
-        sessions[session] = Brief(
+        sessions[session] = TimelineEntry(
             *(
                 session,
                 client,
@@ -80,7 +80,7 @@ def refreshed(reader: Reader, settings: Settings, before: Timeline) -> Timeline:
     return Timeline(sessions, latest, basis)
 
 
-def _give_lineages_titles(reader: Reader, sessions: dict[str, Brief]) -> None:
+def _give_lineages_titles(reader: Reader, sessions: dict[str, TimelineEntry]) -> None:
     """Bring every continued session's title up to date, as it changes with an earlier session's."""
     titles = LineageTitles(reader.db)
     for brief in [brief for brief in sessions.values() if brief.continues]:

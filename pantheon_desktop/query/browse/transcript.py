@@ -46,7 +46,7 @@ class Outline:
 
 
 @dataclass(frozen=True)
-class Block:
+class TurnBlock:
     turn: Turn
     results: list[Turn]
     abandoned: bool
@@ -83,11 +83,11 @@ def outline_of(reader: Reader, session: SessionView, *, spoken_only: bool) -> Ou
     return Outline(session, slots, position, frozenset(hidden), prompts)
 
 
-def blocks_of(reader: Reader, slots: Sequence[Slot], *, whole: bool) -> list[Block]:
+def blocks_of(reader: Reader, slots: Sequence[Slot], *, whole: bool) -> list[TurnBlock]:
     """Unless `whole`, a turn's text ends after its first 100,000 characters."""
     read = reader.turns.whole if whole else reader.turns.beginning
     blocks = []
     for slot in slots:
         turn, *results = map(read, reader.turns.at_rows([slot.row, *slot.results]))
-        blocks.append(Block(turn, results, slot.abandoned))
+        blocks.append(TurnBlock(turn, results, slot.abandoned))
     return blocks

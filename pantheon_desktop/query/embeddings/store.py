@@ -21,13 +21,13 @@ _HALF = np.float16
 _CENTRE_DAMPING = 50
 
 
-class VectorStore:
+class PassageVectors:
     def __init__(self, connection: apsw.Connection) -> None:
         self._db = connection
 
     @classmethod
     @contextlib.contextmanager
-    def open(cls, path: Path, maker: str) -> Iterator["VectorStore"]:
+    def open(cls, path: Path, maker: str) -> Iterator["PassageVectors"]:
         """Vectors from another `maker` cannot be compared with this one's, and are dropped."""
         try:
             with contextlib.closing(database.connect(path)) as db:
@@ -51,7 +51,7 @@ class VectorStore:
             database.for_writing(db)
             db.execute(_SCHEMA)
             with db:
-                gone = [(turn,) for turn in VectorStore(db).turn_ids() - turn_ids]
+                gone = [(turn,) for turn in PassageVectors(db).turn_ids() - turn_ids]
                 db.executemany("DELETE FROM vectors WHERE turn = ?", gone)
                 count, total = 0, np.zeros(1)
                 for passages, whole in db.execute("SELECT passages, whole FROM vectors"):

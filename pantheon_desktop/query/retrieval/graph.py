@@ -4,7 +4,7 @@ from itertools import chain
 
 import numpy as np
 
-from pantheon_desktop.query.retrieval.neighbours import NEXT_BUT_ONE, Link
+from pantheon_desktop.query.retrieval.neighbours import NEXT_BUT_ONE, NeighbourLink
 from pantheon_desktop.query.retrieval.passages import Passage
 from pantheon_desktop.query.retrieval.postings import Floats
 from pantheon_desktop.query.retrieval.question import STOP_WORDS, WORD
@@ -34,7 +34,7 @@ def lexical_similarity(passages: list[Passage]) -> Floats:
     return products / lengths / lengths[:, None]
 
 
-def sequential_edges(passages: list[Passage], links: list[Link]) -> Floats:
+def sequential_edges(passages: list[Passage], links: list[NeighbourLink]) -> Floats:
     rows = np.array([passage.turn.row for passage in passages])
     starts, ends = np.array([(passage.start, passage.end) for passage in passages]).T
     edges = ((rows[:, None] == rows) & (ends[:, None] == starts)).astype(float)

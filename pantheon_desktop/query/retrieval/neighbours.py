@@ -25,7 +25,7 @@ ANSWER = Tie(0.5, 0.15)
 RESULT = Tie(0.6, 0.15)
 
 
-class Link(NamedTuple):
+class NeighbourLink(NamedTuple):
     earlier: Pointer
     later: Pointer
     tie: Tie
@@ -35,7 +35,7 @@ _CALL_REACH = 12  # Parallel calls come between a call and its result.
 _EXCHANGE_REACH = 80
 
 
-def links_of(db: apsw.Connection, turns: list[Pointer]) -> Iterator[Link]:
+def links_of(db: apsw.Connection, turns: list[Pointer]) -> Iterator[NeighbourLink]:
     def of_kind(*kinds: Kind) -> list[Pointer]:
         return [turn for turn in turns if turn.kind in kinds]
 
@@ -44,12 +44,12 @@ def links_of(db: apsw.Connection, turns: list[Pointer]) -> Iterator[Link]:
     results = _nearby(db, of_kind("tool_call"), ">", "1", _CALL_REACH, sharing="call")
     calls = _nearby(db, of_kind("tool_result"), "<", "1", _CALL_REACH, sharing="call")
     for turn in turns:
-        yield from map(Link, before[turn.row], (turn, turn), (NEXT, NEXT_BUT_ONE))
-        yield from map(Link, (turn, turn), after[turn.row], (NEXT, NEXT_BUT_ONE))
+        yield from map(NeighbourLink, before[turn.row], (turn, turn), (NEXT, NEXT_BUT_ONE))
+        yield from map(NeighbourLink, (turn, turn), after[turn.row], (NEXT, NEXT_BUT_ONE))
         if len(replies[turn.row]) > 1:  # An agent talks as it works, and its answer is the last thing that it says.
-            yield Link(turn, replies[turn.row][-1], ANSWER)
-        yield from (Link(turn, result, RESULT) for result in results[turn.row])
-        yield from (Link(call, turn, RESULT) for call in calls[turn.row] if call.kind == "tool_call")
+            yield NeighbourLink(turn, replies[turn.row][-1], ANSWER)
+        yield from (NeighbourLink(turn, result, RESULT) for result in results[turn.row])
+        yield from (NeighbourLink(call, turn, RESULT) for call in calls[turn.row] if call.kind == "tool_call")
 
 
 def _nearby(

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from pantheon_desktop.core.ids import citation
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.text import ELLIPSIS, printable, size
 from pantheon_desktop.query.retrieval.passages import Passage
 from pantheon_desktop.query.retrieval.postings import Floats
@@ -89,7 +89,7 @@ def _span(run: list[Passage], rank: int) -> Span:
     text = printable("".join(passage.text for passage in run)).strip()
     notes = ["failed"] * bool(turn.flags & Flag.FAILED) + ["rewound"] * bool(turn.abandoned)
     return Span(
-        citation=citation(turn.session, turn.id),
+        citation=str(Citation(turn.session, turn.id)),
         time=_time(turn),
         speaker=", ".join(["file" if turn.flags & Flag.ARTIFACT else SPEAKERS.get(turn.kind, turn.kind), *notes]),
         text=(ELLIPSIS if run[0].start else "") + text + ("" if run[-1].is_last else ELLIPSIS),

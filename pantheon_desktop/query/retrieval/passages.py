@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import compress
 
 from pantheon_desktop.query.retrieval.postings import Floats, Place
-from pantheon_desktop.query.retrieval.terms import Term
+from pantheon_desktop.query.retrieval.terms import QueryTerm
 from pantheon_desktop.storage.index.turns import Pointer
 
 _SIZE = 400
@@ -52,7 +52,7 @@ def boundaries(text: str, kind: str) -> list[int]:
 
 
 class Matcher:
-    def __init__(self, terms: list[Term], idf: Floats) -> None:
+    def __init__(self, terms: list[QueryTerm], idf: Floats) -> None:
         self._idf: list[float] = idf.tolist()
         self._term_of = {form: number for number, term in enumerate(terms) for form in term.forms}
         forms = sorted(self._term_of, key=len, reverse=True)

@@ -8,7 +8,7 @@ import apsw
 import numpy as np
 from numpy.typing import NDArray
 
-from pantheon_desktop.query.retrieval.terms import Term
+from pantheon_desktop.query.retrieval.terms import QueryTerm
 from pantheon_desktop.storage.index.database import SPOKEN
 from pantheon_desktop.storage.index.turns import IN_SPACE
 
@@ -57,7 +57,7 @@ def session_of(places: Integers) -> Integers:
     return places >> 32
 
 
-def read_postings(db: apsw.Connection, terms: list[Term], space: str | None) -> Postings:
+def read_postings(db: apsw.Connection, terms: list[QueryTerm], space: str | None) -> Postings:
     scope = list(db.execute(f"SELECT row, id, turns FROM sessions s WHERE {IN_SPACE}", {"space": space}))
     sizes = {row: turns for row, _, turns in scope}
     lists = [_hits(db, term, space, _MOST_POSTINGS) for term in terms]
@@ -84,10 +84,10 @@ def read_postings(db: apsw.Connection, terms: list[Term], space: str | None) -> 
 
 def turns_with_phrase(db: apsw.Connection, phrase: str, space: str | None, limit: int) -> list[int]:
     """Common words in an uncommon order are as telling as a rare word, but no one term's postings show it."""
-    return _hits(db, Term((phrase.replace('"', " ").replace("\0", " "),)), space, limit)[:, _ROW].tolist()
+    return _hits(db, QueryTerm((phrase.replace('"', " ").replace("\0", " "),)), space, limit)[:, _ROW].tolist()
 
 
-def _hits(db: apsw.Connection, term: Term, space: str | None, limit: int) -> Integers:
+def _hits(db: apsw.Connection, term: QueryTerm, space: str | None, limit: int) -> Integers:
     sql = (
         f"SELECT t.row, t.session, t.exchange, t.length, {SPOKEN}, coalesce(t.time, 0) "
         "FROM words CROSS JOIN turns t ON t.row = words.rowid WHERE words MATCH :query "

@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA
 
 from pantheon_desktop.core.records import Kind
 from pantheon_desktop.query.embeddings.provider import Vectors
-from pantheon_desktop.query.retrieval.neighbours import Link
+from pantheon_desktop.query.retrieval.neighbours import NeighbourLink
 from pantheon_desktop.query.retrieval.passages import Passage
 from pantheon_desktop.query.retrieval.postings import Floats, Place
 from pantheon_desktop.query.retrieval.question import Question
@@ -27,7 +27,7 @@ _BULK, _TYPICAL_TURN = 0.3, 2000
 _LATER = 0.03
 
 
-def borrowed_counts(passages: list[Passage], links: list[Link]) -> Floats:
+def borrowed_counts(passages: list[Passage], links: list[NeighbourLink]) -> Floats:
     """An answer seldom repeats its question's words, so a passage counts a little of what is said around it."""
     row_of = {row: at for at, row in enumerate(dict.fromkeys(passage.turn.row for passage in passages))}
     turn_of = np.array([row_of[passage.turn.row] for passage in passages])

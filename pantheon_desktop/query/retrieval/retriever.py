@@ -10,7 +10,7 @@ import numpy as np
 from pantheon_desktop.core.settings import Stages
 from pantheon_desktop.core.text import BYTES_PER_TOKEN, one_line, size
 from pantheon_desktop.query.retrieval import graph, ranking
-from pantheon_desktop.query.retrieval.neighbours import Link, links_of
+from pantheon_desktop.query.retrieval.neighbours import NeighbourLink, links_of
 from pantheon_desktop.query.retrieval.packing import Span, pack
 from pantheon_desktop.query.retrieval.passages import Matcher, Passage
 from pantheon_desktop.query.retrieval.postings import (
@@ -22,8 +22,8 @@ from pantheon_desktop.query.retrieval.postings import (
     turns_with_phrase,
 )
 from pantheon_desktop.query.retrieval.question import Question, parse
-from pantheon_desktop.query.retrieval.semantic import Meaning
-from pantheon_desktop.query.retrieval.terms import Term, Vocabulary
+from pantheon_desktop.query.retrieval.semantic import SemanticSearch
+from pantheon_desktop.query.retrieval.terms import QueryTerm, Vocabulary
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.turns import Pointer
 
@@ -51,7 +51,9 @@ class Evidence:
 
 
 class Retriever:
-    def __init__(self, reader: Reader, stages: Stages, space: str | None, meaning: Meaning | None = None) -> None:
+    def __init__(
+        self, reader: Reader, stages: Stages, space: str | None, meaning: SemanticSearch | None = None
+    ) -> None:
         self._reader = reader
         self._stages = stages
         self._space = space
@@ -62,7 +64,7 @@ class Retriever:
     def retrieve(self, text: str, budget: int, now: datetime, note: str = "") -> Evidence:
         question = parse(text, now, dates=self._stages.dates)
         vocabulary = Vocabulary(self._reader.db, is_fenced=bool(self._reader.fence))
-        terms = vocabulary.terms(question.words, typos=self._stages.typos) or [Term(())]
+        terms = vocabulary.terms(question.words, typos=self._stages.typos) or [QueryTerm(())]
         postings = read_postings(self._reader.db, terms, self._space)
         phrases = _phrases(question, terms) if self._stages.exact else set()
         seeds = self._seeds(question, postings, phrases)
@@ -102,12 +104,12 @@ class Retriever:
             seeds += self._reader.turns.prompts_between(self._space, *question.period, limit=_DATED_SEEDS)
         return list(dict.fromkeys(seeds))
 
-    def _links(self, seeds: list[Pointer]) -> list[Link]:
+    def _links(self, seeds: list[Pointer]) -> list[NeighbourLink]:
         found = links_of(self._reader.db, seeds) if self._stages.neighbours else ()
         strongest_last = sorted(found, key=lambda link: link.tie)
         return list({(link.earlier.row, link.later.row): link for link in strongest_last}.values())
 
-    def _passages(self, seeds: list[Pointer], links: list[Link], matcher: Matcher) -> list[Passage]:
+    def _passages(self, seeds: list[Pointer], links: list[NeighbourLink], matcher: Matcher) -> list[Passage]:
         turns: dict[str, Pointer] = {}
         for pointer in (*seeds, *(end for link in links for end in (link.earlier, link.later))):
             turns.setdefault(pointer.id, pointer)  # Forks share turns.
@@ -120,7 +122,9 @@ class Retriever:
             if passage.text.strip()
         ]
 
-    def _scores(self, question: Question, postings: Postings, passages: list[Passage], links: list[Link]) -> Floats:
+    def _scores(
+        self, question: Question, postings: Postings, passages: list[Passage], links: list[NeighbourLink]
+    ) -> Floats:
         counts = np.array([passage.counts for passage in passages], float)
         if self._stages.neighbours:
             counts += ranking.borrowed_counts(passages, links)
@@ -171,7 +175,7 @@ class Retriever:
             telling += np.argsort(-(has_term @ idf), kind="stable")[: _TELLING_PASSAGES // 3].tolist()
         return "strong" if has_term[telling].any(axis=0) @ idf >= _STRONG_COVERAGE * idf.sum() else "weak"
 
-    def _edges(self, passages: list[Passage], links: list[Link], similarity: Floats) -> Floats:
+    def _edges(self, passages: list[Passage], links: list[NeighbourLink], similarity: Floats) -> Floats:
         edges = graph.sequential_edges(passages, links) + graph.nearest_edges(similarity)
         if self._meaning:
             vectors = self._meaning.vectors(passages).astype(float)
@@ -182,7 +186,7 @@ class Retriever:
         return f" · {one_line(self._space_names[session], 30)}" if session in self._space_names else ""
 
 
-def _phrases(question: Question, terms: list[Term]) -> set[str]:
+def _phrases(question: Question, terms: list[QueryTerm]) -> set[str]:
     """The question as typed and, if it is nothing but its terms, with its typos repaired."""
     only_terms = len(terms) == len(question.phrase.split())
     return set(filter(None, [question.phrase, " ".join(term.word for term in terms) if only_terms else ""]))

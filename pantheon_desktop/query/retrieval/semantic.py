@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pantheon_desktop.query.embeddings.provider import Provider, Vectors, unit_rows
-from pantheon_desktop.query.embeddings.store import VectorStore
+from pantheon_desktop.query.embeddings.store import PassageVectors
 from pantheon_desktop.query.retrieval.passages import Passage, boundaries
 from pantheon_desktop.storage.archive import Progress, Reader
 from pantheon_desktop.storage.index.database import SPOKEN, Flag
@@ -26,14 +26,14 @@ _SEEDS = 80
 _BACKGROUND_RANK = 200
 
 
-def unembedded(reader: Reader, store: VectorStore) -> list[Pointer]:
+def unembedded(reader: Reader, store: PassageVectors) -> list[Pointer]:
     """Newest sessions first, each in order."""
     done = store.turn_ids()
     turns = reader.turns.pointers(f"{_EMBEDDED} ORDER BY s.updated DESC, s.row, t.seq")
     return [turn for turn in turns if turn.id not in done]
 
 
-def embed(reader: Reader, store: VectorStore, provider: Provider, turns: list[Pointer], progress: Progress) -> None:
+def embed(reader: Reader, store: PassageVectors, provider: Provider, turns: list[Pointer], progress: Progress) -> None:
     for done, (pointer, turn) in enumerate(reader.turns.read(turns), 1):
         edges = boundaries(turn.text, turn.kind)[: _MOST_PASSAGES_A_TURN + 1]
         texts = [turn.text[start:end].strip() or "-" for start, end in itertools.pairwise(edges)]
@@ -54,11 +54,11 @@ def _answered(reader: Reader, turn: Pointer) -> Pointer | None:
     return next(iter(reader.turns.pointers(latest, turn.session, turn.seq, turn.kind)), None)
 
 
-class Meaning:
+class SemanticSearch:
     """How near each spoken passage in a space is to one question."""
 
     def __init__(
-        self, reader: Reader, store: VectorStore, centre: Vectors, question: Vectors, space: str | None
+        self, reader: Reader, store: PassageVectors, centre: Vectors, question: Vectors, space: str | None
     ) -> None:
         self._store = store
         self._centre = centre

@@ -9,11 +9,11 @@ from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import Embeddings, Settings
 from pantheon_desktop.core.text import one_line
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.projects.outgoing_gate import Outgoing
+from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.query.embeddings import local
 from pantheon_desktop.query.embeddings.endpoint import KEY_VARIABLE, Endpoint, key_name
 from pantheon_desktop.query.embeddings.provider import Provider
-from pantheon_desktop.query.embeddings.store import VectorStore
+from pantheon_desktop.query.embeddings.store import PassageVectors
 from pantheon_desktop.query.embeddings.worker import ModelProcess
 from pantheon_desktop.query.retrieval import semantic
 from pantheon_desktop.query.retrieval.retriever import Evidence, Retriever
@@ -33,13 +33,13 @@ class Retrieval:
             try:
                 if space:  # The question is about that space, and may quote it.
                     members = reader.catalog.members(space)
-                    Outgoing(reader, settings.exclude).refuse_if_kept_from(settings.embeddings.url, *members)
+                    OutgoingGate(reader, settings.exclude).refuse_if_kept_from(settings.embeddings.url, *members)
                 with self._store(settings.embeddings) as store:
                     if (centre := store.centre()) is not None:
                         [vector] = self.for_questions(settings.embeddings).embed([Masker(settings.mask).mask(question)])
                         if len(vector) != len(centre):
                             raise PantheonError("The model behind this name has changed.")
-                        nearby = semantic.Meaning(reader, store, centre, vector, space)
+                        nearby = semantic.SemanticSearch(reader, store, centre, vector, space)
                         return Retriever(reader, settings.retrieval, space, nearby).retrieve(question, budget, now)
             except PantheonError as error:
                 note = f" Embeddings were not used: {one_line(str(error), 160)}"
@@ -58,7 +58,7 @@ class Retrieval:
         chosen = settings.embeddings
         with self._archive.lock("embed"), self._store(chosen) as store:
             with self._archive.reading() as reader:
-                kept = Outgoing(reader, settings.exclude).kept_from(chosen.url)
+                kept = OutgoingGate(reader, settings.exclude).kept_from(chosen.url)
                 turns = [turn for turn in semantic.unembedded(reader, store) if turn.session not in kept]
                 if turns:
                     semantic.embed(reader, store, self._in_this_process(chosen), turns, progress)
@@ -67,14 +67,14 @@ class Retrieval:
     def kept_from_the_model(self, settings: Settings) -> set[str]:
         """Return the spaces and sessions of which the embedding model is sent nothing."""
         with self._archive.reading() as reader:
-            return Outgoing(reader, settings.exclude).kept_from(settings.embeddings.url)
+            return OutgoingGate(reader, settings.exclude).kept_from(settings.embeddings.url)
 
     def close(self) -> None:
         for process in self._processes.values():
             process.close()
 
-    def _store(self, chosen: Embeddings) -> contextlib.AbstractContextManager[VectorStore]:
-        return VectorStore.open(self._locations.vectors, f"{semantic.LAYOUT} {chosen.url} {chosen.model}")
+    def _store(self, chosen: Embeddings) -> contextlib.AbstractContextManager[PassageVectors]:
+        return PassageVectors.open(self._locations.vectors, f"{semantic.LAYOUT} {chosen.url} {chosen.model}")
 
     def _in_this_process(self, chosen: Embeddings) -> Provider:
         if chosen.url:

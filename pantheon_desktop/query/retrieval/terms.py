@@ -19,7 +19,7 @@ _LIGHT = 0.3
 
 
 @dataclass(frozen=True)
-class Term:
+class QueryTerm:
     forms: tuple[str, ...]
     """Empty if the archive has no such word."""
     weight: float = 1
@@ -36,16 +36,18 @@ class Vocabulary:
         self._db, self._is_fenced = db, is_fenced
         self._stem = Stemmer.Stemmer("english").stemWord
 
-    def terms(self, words: list[str], *, typos: bool) -> list[Term]:
+    def terms(self, words: list[str], *, typos: bool) -> list[QueryTerm]:
         """Words with one stem become one term."""
-        found: dict[str, Term] = {}
+        found: dict[str, QueryTerm] = {}
         for word in words:
             forms = self._forms(word)
             if not forms and typos and (meant := self._nearest(word)):
                 if meant not in STOP_WORDS:
-                    found.setdefault(self._stem(meant), Term(self._forms(meant), _weight(meant) * _REPAIRED, meant))
+                    found.setdefault(
+                        self._stem(meant), QueryTerm(self._forms(meant), _weight(meant) * _REPAIRED, meant)
+                    )
             else:
-                found.setdefault(self._stem(word), Term(forms, _weight(word), word))
+                found.setdefault(self._stem(word), QueryTerm(forms, _weight(word), word))
         return list(found.values())
 
     def _forms(self, word: str) -> tuple[str, ...]:
@@ -83,7 +85,7 @@ class Vocabulary:
         sql = (
             "SELECT 1 FROM words(?) w CROSS JOIN turns t ON t.row = w.rowid CROSS JOIN sessions s ON s.row = t.session"
         )
-        return not self._is_fenced or bool(self._db.execute(f"{sql} LIMIT 1", (Term((word,)).query,)).get)
+        return not self._is_fenced or bool(self._db.execute(f"{sql} LIMIT 1", (QueryTerm((word,)).query,)).get)
 
     def _between(self, low: str, high: str) -> dict[str, int]:
         return dict(self._db.execute("SELECT term, doc FROM vocabulary WHERE term >= ? AND term <= ?", (low, high)))

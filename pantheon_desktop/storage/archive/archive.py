@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import apsw
 
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.locations import Locations
@@ -41,7 +41,7 @@ class DamagedIndexError(PantheonError):
     """It has been deleted, so trying again rebuilds it."""
 
 
-class Fence(NamedTuple):
+class AccessScope(NamedTuple):
     spaces: frozenset[str]
     checkouts: frozenset[str]
     """The spaces whose files on this machine may be read."""
@@ -58,7 +58,7 @@ class Reader:
         self.turns = TurnStore(connection, vault)
         self.loader = Loader(connection, vault)
         """For its questions about tombstones."""
-        self.fence: Fence | None = None
+        self.fence: AccessScope | None = None
 
 
 class Archive:
@@ -68,7 +68,7 @@ class Archive:
         self._unfinished = locations.run / "writing"
         self._damaged = locations.run / "damaged"
         """It names a file that was found to be beyond repair, for the next writer to deal with."""
-        self.fence: Fence | None = None
+        self.fence: AccessScope | None = None
         self.may_write = True
 
     @contextlib.contextmanager
@@ -203,7 +203,7 @@ class Archive:
             try:
                 with self.lock("machine"):
                     if not path.exists():
-                        write_whole(path, secrets.token_hex().encode())
+                        write_atomic(path, secrets.token_hex().encode())
             except OSError:  # No record names this machine yet, so for reading any id will do.
                 return derive_id(secrets.token_hex())
         return derive_id(path.read_text(encoding="utf-8"))
@@ -231,7 +231,7 @@ class Archive:
             raise BusyError("Another process has the index locked. If you paused one, resume it or end it.") from error
         except DamagedFileError as error:
             with contextlib.suppress(OSError):
-                write_whole(self._damaged, error.path.encode())
+                write_atomic(self._damaged, error.path.encode())
             raise
 
     @contextlib.contextmanager

@@ -10,7 +10,7 @@ from typing import Any
 
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.storage.archive.archive import Archive, Fence, Reader
+from pantheon_desktop.storage.archive.archive import AccessScope, Archive, Reader
 from pantheon_desktop.storage.archive.writer import Writer
 
 _WAIT_SECONDS = 5
@@ -19,7 +19,7 @@ _SPACE_COLUMNS = {"spaces": "id"} | dict.fromkeys(
 )
 
 
-class FencedArchive(Archive):
+class ScopedArchive(Archive):
     def __init__(self, locations: Locations, spaces: Collection[str], *, refusal: str, sees_files: bool) -> None:
         """`refusal` is why it may not write, if it may not. A space takes in those that were merged into it."""
         super().__init__(locations)
@@ -28,7 +28,7 @@ class FencedArchive(Archive):
             known = reader.db.execute("SELECT id, canonical, name FROM spaces")
             own = [(one, whole, name) for one, whole, name in known if one in spaces or whole in spaces]
         ids = frozenset(one for one, _, _ in own)
-        self.fence: Fence = Fence(ids, ids if sees_files else frozenset())
+        self.fence: AccessScope = AccessScope(ids, ids if sees_files else frozenset())
         self.wholes: dict[str, str] = {whole: name for _, whole, name in own}
         """Its spaces as users know them: names, by id."""
 

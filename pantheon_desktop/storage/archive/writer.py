@@ -24,7 +24,7 @@ from pantheon_desktop.core.records import (
 )
 from pantheon_desktop.storage.archive import ordering
 from pantheon_desktop.storage.index.loader import Loader
-from pantheon_desktop.storage.index.precompute import NO_GROUNDWORK, Groundwork
+from pantheon_desktop.storage.index.precompute import NO_GROUNDWORK, Precomputed
 from pantheon_desktop.storage.index.sessions import Placed
 from pantheon_desktop.storage.vault import salts
 from pantheon_desktop.storage.vault.store import (
@@ -96,7 +96,7 @@ class Writer:
             self.loader.add_file(path, len(line))
 
     def append(
-        self, header: Session, new: Sequence[Turn | Fact | Packet | Note], groundwork: Groundwork = NO_GROUNDWORK
+        self, header: Session, new: Sequence[Turn | Fact | Packet | Note], groundwork: Precomputed = NO_GROUNDWORK
     ) -> None:
         """Add records, already masked, to the session's journal."""
         self.check(header.space)

@@ -9,6 +9,7 @@ import msgspec
 
 from pantheon_desktop.analysis.language.features import features
 from pantheon_desktop.core import records
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Memory, MemoryNote, Skill
 
@@ -16,7 +17,7 @@ State = Literal["live", "merged", "superseded", "pruned", "deleted"]
 LONG_TERM = "state = 'live' AND tier = 'long'"
 
 
-class Held(NamedTuple):
+class StoredMemory(NamedTuple):
     memory: Memory
     """Its latest version."""
     tier: records.Tier
@@ -41,16 +42,16 @@ class Memories:
     def __init__(self, db: apsw.Connection) -> None:
         self._db = db
 
-    def select(self, clauses: str, values: Any = ()) -> list[Held]:
+    def select(self, clauses: str, values: Any = ()) -> list[StoredMemory]:
         rows = self._db.execute(f"SELECT line, tier, state, by, gist, used FROM memories m WHERE {clauses}", values)
-        return [Held(msgspec.json.decode(line, type=Memory), *rest) for line, *rest in rows]
+        return [StoredMemory(msgspec.json.decode(line, type=Memory), *rest) for line, *rest in rows]
 
     def versions(self, memory: Memory) -> list[Memory]:
         """Oldest first."""
         sql = "SELECT max(line) FROM memory_versions WHERE space = ? AND id = ? GROUP BY time, version ORDER BY time"
         return [msgspec.json.decode(line, type=Memory) for (line,) in self._db.execute(sql, (memory.space, memory.id))]
 
-    def with_duplicates(self, held: Held) -> list[Held]:
+    def with_duplicates(self, held: StoredMemory) -> list[StoredMemory]:
         """Return a memory, and those that were merged into it for having the same words."""
         found = {held.memory.id: held}
         pending = [held.memory.id]
@@ -143,7 +144,7 @@ class Memories:
             (*key, vector_key(memory), tier, state, by, gist, used, *own, line),
         ).get
         if state != "deleted":
-            targets = {*memory.links, memory.source.partition("#")[0], by} - {""}
+            targets = {*memory.links, Citation.parse(memory.source).session, by} - {""}
             self._db.executemany("INSERT INTO memory_links VALUES (?, ?)", [(row, target) for target in targets])
         if state == "live":
             words = (row, " ".join(features(memory.text)), f"{tier} {space}")

@@ -10,7 +10,7 @@ from pantheon_desktop.storage.index import health
 from pantheon_desktop.storage.index.fulltext import words_of
 
 
-class Groundwork(NamedTuple):
+class Precomputed(NamedTuple):
     """Results worked out ahead. The loader uses one only if it was made from what the loader then has."""
 
     words: Mapping[str, str] = {}
@@ -18,10 +18,10 @@ class Groundwork(NamedTuple):
     trace: health.Trace | None = None
 
 
-NO_GROUNDWORK = Groundwork()
+NO_GROUNDWORK = Precomputed()
 
 
-def lay_groundwork(db: apsw.Connection, session_id: str, new: Iterable[Record]) -> Groundwork:
+def precompute(db: apsw.Connection, session_id: str, new: Iterable[Record]) -> Precomputed:
     turns = [record for record in new if isinstance(record, Turn)]
     words = {turn.text: words_of(turn.text) for turn in turns if not turn.echo}
-    return Groundwork(words, health.foresee(db, session_id, turns) if turns else None)
+    return Precomputed(words, health.foresee(db, session_id, turns) if turns else None)

@@ -57,7 +57,7 @@ class Pattern:
 
 
 @dataclass(frozen=True)
-class Scope:
+class SearchScope:
     space: str | None = None
     session: str | None = None
     kinds: Sequence[Kind] = ()
@@ -66,7 +66,7 @@ class Scope:
 
 
 def candidates(
-    db: apsw.Connection, turns: TurnStore, pattern: Pattern | None, scope: Scope
+    db: apsw.Connection, turns: TurnStore, pattern: Pattern | None, scope: SearchScope
 ) -> Generator[Pointer, None, None]:
     """The turns in scope, less those that the index can tell do not match."""
     conditions = [IN_SPACE, f"NOT t.flags & {Flag.ECHO if scope.session else Flag.ECHO | Flag.COPY}"]

@@ -14,7 +14,7 @@ from pantheon_desktop.storage.index import health
 from pantheon_desktop.storage.index.branches import ancestry
 from pantheon_desktop.storage.index.database import ARTIFACT, Flag
 from pantheon_desktop.storage.index.fulltext import Words, words_of
-from pantheon_desktop.storage.index.precompute import NO_GROUNDWORK, Groundwork
+from pantheon_desktop.storage.index.precompute import NO_GROUNDWORK, Precomputed
 from pantheon_desktop.storage.index.summary import summarise
 from pantheon_desktop.storage.index.turns import TurnStore
 from pantheon_desktop.storage.vault.store import Vault
@@ -57,7 +57,7 @@ class SessionLoader:
         )
         return int(self._db.execute("SELECT row FROM sessions WHERE id = ?", (header.id,)).get)
 
-    def add(self, session_id: str, placed: Iterable[Placed], groundwork: Groundwork = NO_GROUNDWORK) -> None:
+    def add(self, session_id: str, placed: Iterable[Placed], groundwork: Precomputed = NO_GROUNDWORK) -> None:
         """Index more of a session's records, after its header."""
         session, head, clock = self._db.execute("SELECT row, head, clock FROM sessions WHERE id = ?", (session_id,)).get
         latest = "SELECT exchange FROM turns WHERE session = ? ORDER BY seq DESC LIMIT 1"
@@ -119,7 +119,7 @@ class SessionLoader:
             summarise(self._db, self._turns, later)
 
     def _add_turn(
-        self, session: int, session_id: str, turn: Turn, line: bytes, at: tuple[int, int, int], groundwork: Groundwork
+        self, session: int, session_id: str, turn: Turn, line: bytes, at: tuple[int, int, int], groundwork: Precomputed
     ) -> bool:
         marks = (
             *(turn.failed, turn.cut, turn.compaction, turn.echo, turn.pasted, turn.copy),

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from pantheon_desktop.core import handoff_marker
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.ids import ID_PATTERN
 from pantheon_desktop.core.records import (
     Account,
@@ -80,7 +81,7 @@ class Withdrawn:
             case MemoryNote():
                 return self.has(MEMORY + record.id)
             case Skill():
-                return self.has(*(TURN + cited.partition("#")[2] for cited in record.evidence))
+                return self.has(*(TURN + (Citation.parse(cited).turn or "") for cited in record.evidence))
             case Overview():
                 return self.is_cited_in(record.text)
             case _:

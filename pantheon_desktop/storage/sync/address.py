@@ -20,7 +20,7 @@ _EXAMPLES = "Give a URL such as https://github.com/you/vault, a folder, or rclon
 
 
 @dataclass(frozen=True)
-class Address:
+class RemoteAddress:
     kind: Literal["git", "folder", "rclone"]
     text: str
     """As it is saved and shown. It holds no secret."""
@@ -42,7 +42,7 @@ class Address:
     def is_on_a_forge(self) -> bool:
         return self.host in _FORGES
 
-    def is_same_place(self, other: "Address") -> bool:
+    def is_same_place(self, other: "RemoteAddress") -> bool:
         """Whatever the transport. A folder is searched below its top, so one inside another counts."""
         one, two = (Path(address.host, address.path.removesuffix(".git")) for address in (self, other))
         is_another_server = self.is_http and other.is_http and urlsplit(self.text).port != urlsplit(other.text).port
@@ -58,38 +58,38 @@ class Address:
         return f"https://{self.host}/{self.path}" if self.is_on_a_forge else None
 
 
-def parse(typed: str) -> Address:
+def parse(typed: str) -> RemoteAddress:
     text = typed.strip().strip("\"'“”<>").removeprefix("git clone ").strip()
     if not text or len(text) > _LONGEST or re.search(r"[\x00-\x1f]|^-|^\w+::", text):
         raise PantheonError(f"That is not the address of a vault.\n{_EXAMPLES}")
     if text.startswith("rclone:"):
         if not _RCLONE.fullmatch(text):  # A connection string could hold a password.
             raise PantheonError("Name a remote that `rclone config` has set up, as in rclone:drive:Pantheon.")
-        return Address("rclone", text.rstrip("/"), path=text.removeprefix("rclone:").rstrip("/"))
+        return RemoteAddress("rclone", text.rstrip("/"), path=text.removeprefix("rclone:").rstrip("/"))
     if text.startswith("file://"):
         path = Path(url2pathname(urlsplit(text).path))
-        return _folder(path) if path.is_dir() and not _is_bare(path) else Address("git", text, path=str(path))
+        return _folder(path) if path.is_dir() and not _is_bare(path) else RemoteAddress("git", text, path=str(path))
     if "://" in text:
         return _url(text)
     if scp := _SCP.fullmatch(text):
-        return Address("git", text, scp["host"].lower(), scp["path"].strip("/"))
+        return RemoteAddress("git", text, scp["host"].lower(), scp["path"].strip("/"))
     if _WITHOUT_SCHEME.fullmatch(text) and not Path(text).parent.exists():
         return _url(f"https://{text}")
     path = Path(text).expanduser().absolute()
     if re.fullmatch(r"[\w-]+", text) and not path.exists():  # More likely a vault's name than a new folder here.
         raise PantheonError(f"There is no folder {text} here. To make one, write ./{text}\n{_EXAMPLES}")
-    return Address("git", path.as_uri(), path=str(path)) if _is_bare(path) else _folder(path)
+    return RemoteAddress("git", path.as_uri(), path=str(path)) if _is_bare(path) else _folder(path)
 
 
-def _folder(path: Path) -> Address:
-    return Address("folder", str(path), path=str(path))
+def _folder(path: Path) -> RemoteAddress:
+    return RemoteAddress("folder", str(path), path=str(path))
 
 
 def _is_bare(path: Path) -> bool:
     return (path / "HEAD").is_file() and (path / "objects").is_dir()
 
 
-def _url(text: str) -> Address:
+def _url(text: str) -> RemoteAddress:
     try:
         url = urlsplit(text)
         host, _ = url.hostname or "", url.port
@@ -106,10 +106,10 @@ def _url(text: str) -> Address:
     if not url.scheme.startswith("http"):
         if token:
             raise PantheonError("Leave the password out of the URL. Over ssh, Pantheon uses your keys.")
-        return Address("git", text, host, path)
+        return RemoteAddress("git", text, host, path)
     if host in ("github.com", "www.github.com"):  # From a browser, it may go on to a branch or a tab.
         host = place = "github.com"
         path = "/".join(path.split("/")[:2])
     if not token and len(user) >= _SHORTEST_TOKEN:
         user, token = "", user
-    return Address("git", f"{url.scheme}://{place}/{path}".rstrip("/"), host, path, user, token)
+    return RemoteAddress("git", f"{url.scheme}://{place}/{path}".rstrip("/"), host, path, user, token)

@@ -21,7 +21,7 @@ _RCLONE_NOT_FOUND = (3, 4)
 _RCLONE_SECONDS = 3600
 
 
-class Shelf(Protocol):
+class BundleStore(Protocol):
     """Paths are relative, with forward slashes."""
 
     def prepare(self) -> None: ...

@@ -17,8 +17,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from pantheon_desktop.storage.sync.bundle_stores import Shelf
-from pantheon_desktop.storage.sync.remote import REFS, Offer, UnreachableError, batches
+from pantheon_desktop.storage.sync.bundle_stores import BundleStore
+from pantheon_desktop.storage.sync.remote import REFS, RemoteListing, UnreachableError, batches
 from pantheon_desktop.storage.sync.unbundle import name_of, read_bundle, unbundle
 from pantheon_desktop.storage.vault.git import Git, Tree
 from pantheon_desktop.storage.vault.store import FIXED_FILES, MANIFEST, is_intact, is_sealed
@@ -47,7 +47,7 @@ class _Arrived:
 
 
 class BundleRemote:
-    def __init__(self, git: Git, vault: str, shelf: Shelf, machine: str) -> None:
+    def __init__(self, git: Git, vault: str, shelf: BundleStore, machine: str) -> None:
         self._git = git
         self._refs = f"{REFS}/{vault}/"
         self._shelf = shelf
@@ -58,7 +58,7 @@ class BundleRemote:
     def check(self) -> None:
         self._shelf.prepare()
 
-    def fetch(self) -> Offer:
+    def fetch(self) -> RemoteListing:
         """Only what is there now counts, so whatever a folder loses is sent again."""
         self._copies = defaultdict(list)
         whole: dict[str, str] = {}
@@ -71,7 +71,7 @@ class BundleRemote:
         self._forget(known - self._copies.keys())
         self._unpack({path: name for path, name in whole.items() if name not in known})
         self._arrived = self._describe(set(whole.values()))
-        return Offer(self._all_files(), waiting=len(self._copies) - len(self._arrived))
+        return RemoteListing(self._all_files(), waiting=len(self._copies) - len(self._arrived))
 
     def send(self, files: Tree, unwanted: set[str]) -> int:
         for batch in batches(self._git, files, BUNDLE_BYTES) if files else ():

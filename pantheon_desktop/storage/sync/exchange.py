@@ -13,16 +13,16 @@ from pantheon_desktop.core.settings import Connection
 from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.storage.archive import Archive, Progress, Reader
 from pantheon_desktop.storage.index.loader import Loader
-from pantheon_desktop.storage.sync.address import Address
+from pantheon_desktop.storage.sync.address import RemoteAddress
 from pantheon_desktop.storage.sync.bundle_stores import Folder, Rclone
 from pantheon_desktop.storage.sync.bundles import BundleRemote
 from pantheon_desktop.storage.sync.git_remote import GitRemote
 from pantheon_desktop.storage.sync.login import Login
-from pantheon_desktop.storage.sync.outgoing_files import Contents, subject_at
-from pantheon_desktop.storage.sync.receive import Intake, Taken
-from pantheon_desktop.storage.sync.remote import REFS, OvertakenError, Remote
+from pantheon_desktop.storage.sync.outgoing_files import OutgoingFiles, subject_at
+from pantheon_desktop.storage.sync.receive import Receiver, Taken
+from pantheon_desktop.storage.sync.remote import REFS, PushRejectedError, Remote
 from pantheon_desktop.storage.sync.remote_contents import Holding
-from pantheon_desktop.storage.sync.status import Ledger, SyncReport
+from pantheon_desktop.storage.sync.status import SyncReport, SyncStatus
 from pantheon_desktop.storage.sync.validation import LARGEST_FILE
 from pantheon_desktop.storage.vault.git import Git, Tree
 from pantheon_desktop.storage.vault.store import FIXED_FILES, MANIFEST, WITHDRAWABLE, check_format, is_sealed
@@ -33,13 +33,13 @@ _NAMED = 3
 NOT_PURGED = "Its history still holds what was forgotten or redacted, and each sync tries to clean it."
 
 
-class Exchange:
+class VaultSync:
     """`withheld` gives the spaces and sessions that the gate lets go to no vault."""
 
     def __init__(
         self,
         archive: Archive,
-        ledger: Ledger,
+        ledger: SyncStatus,
         vault: str,
         connection: Connection,
         login: Login,
@@ -75,7 +75,7 @@ class Exchange:
                     report.removed = self._remote.send(lacking, unwanted)
                     report.sent = sum(map(is_sealed, lacking))
                 break
-            except OvertakenError:
+            except PushRejectedError:
                 if attempt == _ATTEMPTS:
                     raise
                 time.sleep(random.uniform(0, 0.1 * 2**attempt))
@@ -92,7 +92,7 @@ class Exchange:
         """Rewrite the remote's past without what it should not have. It follows a `run`."""
         (offered, _), committed = self._fetch(), self._committed()
         with self._archive.reading() as reader:
-            contents = Contents(reader, self._holding, committed, offered, self._withheld(reader))
+            contents = OutgoingFiles(reader, self._holding, committed, offered, self._withheld(reader))
             self._remote.purge(contents.is_unwanted)
         self._ledger.holdings.note_carried_out_here(set())  # What was fetched before is still in the local repository.
         self._holding.is_stale = False
@@ -116,7 +116,7 @@ class Exchange:
         self._holding.subjects.update(subject_at(path) for path in paths if path.startswith(WITHDRAWABLE))
         self._ledger.holdings.save(self._holding)
 
-    def _open(self, address: Address, login: Login, connection: Connection) -> Remote:
+    def _open(self, address: RemoteAddress, login: Login, connection: Connection) -> Remote:
         if address.kind == "git":
             return GitRemote(self._git, self._vault, login, connection)
         shelf = Folder(Path(address.path)) if address.kind == "folder" else Rclone(address.path)
@@ -134,7 +134,7 @@ class Exchange:
         with self._archive.reading() as reader:
             is_withdrawn = Loader(reader.db, self._archive.vault).covers
             missing = {path: blob for path, blob in offered.items() if path not in have and not is_withdrawn(path)}
-        intake = Intake(
+        intake = Receiver(
             self._archive, self._git, self._vault, self._ledger.passed_over(self._vault), self._holding.subjects
         )
         taken = intake.take(missing, progress)
@@ -146,7 +146,7 @@ class Exchange:
     def _compare(self, offered: Tree, report: SyncReport) -> tuple[Tree, set[str]]:
         committed = self._committed()
         with self._archive.reading() as reader:
-            contents = Contents(reader, self._holding, committed, offered, self._withheld(reader))
+            contents = OutgoingFiles(reader, self._holding, committed, offered, self._withheld(reader))
             lacking = [path for path, blob in committed.items() if offered.get(path) != blob and contents.has(path)]
             unwanted = set(filter(contents.is_unwanted, offered))
             self._note_what_is_to_do(contents, offered, committed)
@@ -160,7 +160,7 @@ class Exchange:
         fixed = [path for path in FIXED_FILES if path in committed and path not in offered]
         return {path: committed[path] for path in fixed + lacking}, unwanted
 
-    def _note_what_is_to_do(self, contents: Contents, offered: Tree, committed: Tree) -> None:
+    def _note_what_is_to_do(self, contents: OutgoingFiles, offered: Tree, committed: Tree) -> None:
         """Mark the remote as stale if it has a withdrawn file, or is getting a tombstone that is new to it."""
         holding = self._holding
         withdrawn = {path for path in offered if contents.is_withdrawn_here(path)}

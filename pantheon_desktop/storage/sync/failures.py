@@ -6,7 +6,7 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.text import one_line
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.storage.sync.login import Login, LoginError
-from pantheon_desktop.storage.sync.remote import OvertakenError, UnreachableError
+from pantheon_desktop.storage.sync.remote import PushRejectedError, UnreachableError
 
 _OFFLINE = (
     r"could not resolve (?:host|proxy)|(?:failed to|couldn't|unable to) connect|connection (?:refused|reset|closed)|"
@@ -22,7 +22,7 @@ def explain(said: str, login: Login) -> PantheonError:
     where, host, gist = login.address.text, login.address.host, _gist(said, login)
     causes: dict[str, PantheonError] = {
         r"\[rejected\]|cannot lock ref|failed to update ref|incorrect old value|reference already exists": (
-            OvertakenError(f"{where} rejected the push, as it keeps changing or is locked: {gist}")
+            PushRejectedError(f"{where} rejected the push, as it keeps changing or is locked: {gist}")
         ),
         r"(?s)remote:[^\n]*secret.*\[remote rejected\]": PantheonError(
             f"{where} rejected the push, as it found a secret: {gist}\nMask it with `pantheon redact`."

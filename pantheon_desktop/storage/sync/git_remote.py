@@ -10,7 +10,7 @@ from pantheon_desktop.core.settings import DEFAULT_VAULT, Connection
 from pantheon_desktop.storage.sync import hosting_api
 from pantheon_desktop.storage.sync.failures import explain
 from pantheon_desktop.storage.sync.login import Login
-from pantheon_desktop.storage.sync.remote import REFS, Offer, batches
+from pantheon_desktop.storage.sync.remote import REFS, RemoteListing, batches
 from pantheon_desktop.storage.vault.git import Git, GitError, Tree
 from pantheon_desktop.storage.vault.store import MANIFEST
 
@@ -38,7 +38,7 @@ class GitRemote:
         self._require_privacy("connect with --private")
         self.fetch()
 
-    def fetch(self) -> Offer:
+    def fetch(self) -> RemoteListing:
         self._find_tip()
         if self._tip and self._tip != self._git.refs(self._ref).get(self._ref):
             options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
@@ -48,7 +48,7 @@ class GitRemote:
         if MANIFEST not in self._files and not all(path.lower().startswith(_STARTER_FILES) for path in self._files):
             self._git.delete_refs([self._ref])
             raise PantheonError(f"{self._url} holds something other than a vault.\nUse an empty repository.")
-        return Offer(dict(self._files))
+        return RemoteListing(dict(self._files))
 
     def send(self, files: Tree, unwanted: set[str]) -> int:
         name = "" if self._vault == DEFAULT_VAULT else f" {self._vault}"

@@ -3,7 +3,7 @@
 from urllib.parse import quote, urlsplit
 
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.storage.sync.address import Address
+from pantheon_desktop.storage.sync.address import RemoteAddress
 from pantheon_desktop.storage.sync.login import Login, LoginError
 from pantheon_desktop.storage.sync.remote import UnreachableError
 
@@ -68,14 +68,14 @@ def _ask_without_a_login(repository: str) -> str:
         return "a request with no login gets no answer"
 
 
-def _public(address: Address) -> PublicError:
+def _public(address: RemoteAddress) -> PublicError:
     return PublicError(
         f"{address.text} is public: anyone could read your sessions.\n"
         "Make it private, or connect with --public if that is what you want."
     )
 
 
-def create_private(address: Address, token: str) -> None:
+def create_private(address: RemoteAddress, token: str) -> None:
     """On GitHub or GitHub Enterprise. One that exists already is left as it is."""
     import httpx2
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pantheon_desktop.core import credentials, processes
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import DEFAULT_VAULT, Connection
-from pantheon_desktop.storage.sync.address import Address
+from pantheon_desktop.storage.sync.address import RemoteAddress
 from pantheon_desktop.storage.vault.git import Git, GitError
 
 
@@ -20,7 +20,7 @@ class LoginError(PantheonError):
 
 @dataclass(frozen=True)
 class Login:
-    address: Address
+    address: RemoteAddress
     source: str = "git"
     """`git` for whatever git would use by itself; else where the token came from: `token`, `gh` or a variable."""
     user: str = ""
@@ -51,12 +51,12 @@ def variable_for(vault: str) -> str:
     return "PANTHEON_VAULT_TOKEN" + ("" if vault == DEFAULT_VAULT else f"_{vault.upper().replace('-', '_')}")
 
 
-def key_name(address: Address) -> str:
+def key_name(address: RemoteAddress) -> str:
     """A token belongs to one address, so that changing the setting never sends it to another."""
     return f"vault {address.text}"
 
 
-def saved_login(vault: str, connection: Connection, address: Address) -> Login:
+def saved_login(vault: str, connection: Connection, address: RemoteAddress) -> Login:
     variable = variable_for(vault)
     if not address.is_http:
         return Login(address)
@@ -73,7 +73,9 @@ def saved_login(vault: str, connection: Connection, address: Address) -> Login:
     raise LoginError(f"The keyring has no token for {address.text}.\nConnect again with one, or set {variable}.")
 
 
-def candidates(vault: str, address: Address, user: str, token: str, git: Git, *, for_api: bool) -> Iterator[Login]:
+def candidates(
+    vault: str, address: RemoteAddress, user: str, token: str, git: Git, *, for_api: bool
+) -> Iterator[Login]:
     """The logins to try when connecting. `for_api` wants only those whose token can be had."""
     variable = variable_for(vault)
     if token:
@@ -89,7 +91,7 @@ def candidates(vault: str, address: Address, user: str, token: str, git: Git, *,
             yield Login(address, "gh", user, token)
 
 
-def _token_of_git(address: Address, git: Git) -> str:
+def _token_of_git(address: RemoteAddress, git: Git) -> str:
     with contextlib.suppress(GitError):
         answer = git.online("credential", "fill", config=(), timeout=30, stdin=f"url={address.over_http}\n\n")
         return dict(line.partition("=")[::2] for line in answer.splitlines()).get("password", "")

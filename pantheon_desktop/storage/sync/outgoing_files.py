@@ -12,7 +12,7 @@ from pantheon_desktop.storage.vault.git import Tree
 from pantheon_desktop.storage.vault.store import WITHDRAWABLE, is_sealed, stream_of, subject_of
 
 
-class Contents:
+class OutgoingFiles:
     """What one vault should hold. `withheld` are the spaces and sessions that go to none, wherever they are placed."""
 
     def __init__(self, reader: Reader, holding: Holding, committed: Tree, offered: Tree, withheld: set[str]) -> None:

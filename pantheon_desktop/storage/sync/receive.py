@@ -68,7 +68,7 @@ class _Borders:
         return not (space in self._known or space in self._claimed or self._placements.is_placed(space))
 
 
-class Intake:
+class Receiver:
     def __init__(self, archive: Archive, git: Git, vault: str, passed_over: dict[str, str], held: set[str]) -> None:
         """`held` are the sessions and spaces that the vault has ever had from or for this machine."""
         self._archive = archive

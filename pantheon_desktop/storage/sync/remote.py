@@ -15,12 +15,12 @@ class UnreachableError(PantheonError):
     """It passes by itself, as being offline does."""
 
 
-class OvertakenError(PantheonError):
+class PushRejectedError(PantheonError):
     """Another machine wrote first."""
 
 
 @dataclass(frozen=True)
-class Offer:
+class RemoteListing:
     files: Tree
     waiting: int = 0
     """How many of its bundles have not arrived whole."""
@@ -30,7 +30,7 @@ class Remote(Protocol):
     def check(self) -> None:
         """Prove that it can be reached and may hold a vault."""
 
-    def fetch(self) -> Offer:
+    def fetch(self) -> RemoteListing:
         """Bring its objects into the local repository."""
 
     def send(self, files: Tree, unwanted: set[str]) -> int:

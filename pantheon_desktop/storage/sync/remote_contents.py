@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Tombstone, Turn
 from pantheon_desktop.core.settings import DEFAULT_VAULT
@@ -39,7 +39,7 @@ class Holdings:
 
     def save(self, holding: Holding) -> None:
         if holding != self.get(holding.remote):
-            write_whole(self._path(holding.remote), msgspec.json.encode(holding))
+            write_atomic(self._path(holding.remote), msgspec.json.encode(holding))
 
     def carried_out_here(self) -> set[str]:
         """Return the tombstones that were here when this machine's history was last started anew."""
@@ -48,7 +48,7 @@ class Holdings:
         return set()
 
     def note_carried_out_here(self, tombstones: set[str]) -> None:
-        write_whole(self._here, msgspec.json.encode(tombstones))
+        write_atomic(self._here, msgspec.json.encode(tombstones))
 
     def _path(self, remote: str) -> Path:
         return self._folder / f"{derive_id(remote)}.json"

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import msgspec
 
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.storage.sync.remote_contents import Holdings
@@ -33,7 +33,7 @@ class SyncReport(msgspec.Struct, kw_only=True):
     """In a row."""
 
 
-class Ledger:
+class SyncStatus:
     def __init__(self, locations: Locations) -> None:
         self._folder = locations.sync
         self.holdings = Holdings(locations.sync / "held")
@@ -49,7 +49,7 @@ class Ledger:
         return None
 
     def record(self, report: SyncReport) -> None:
-        write_whole(self._folder / f"{report.vault}.json", msgspec.json.encode(report))
+        write_atomic(self._folder / f"{report.vault}.json", msgspec.json.encode(report))
 
     def passed_over(self, vault: str) -> dict[str, str]:
         with contextlib.suppress(OSError, ValueError):
@@ -58,7 +58,7 @@ class Ledger:
 
     def pass_over(self, vault: str, sessions: dict[str, str]) -> None:
         if sessions != self.passed_over(vault):
-            write_whole(self._folder / f"{vault}.skipped", msgspec.json.encode(sessions))
+            write_atomic(self._folder / f"{vault}.skipped", msgspec.json.encode(sessions))
 
     def clear(self, vault: str) -> None:
         for file in self._folder.glob(f"{vault}.*"):
@@ -67,7 +67,7 @@ class Ledger:
     def ask_for_a_sync(self) -> None:
         """Any process can. The running app does it."""
         with contextlib.suppress(OSError):  # The timer gets to it.
-            write_whole(self._folder / "wanted", datetime.now(UTC).isoformat().encode())
+            write_atomic(self._folder / "wanted", datetime.now(UTC).isoformat().encode())
 
     def due(self, settings: Settings, started: datetime, now: datetime) -> list[str]:
         """The vaults that an app which has run since `started` should sync now."""

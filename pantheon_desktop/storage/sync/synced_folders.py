@@ -11,7 +11,7 @@ from pathlib import Path
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import Settings
-from pantheon_desktop.storage.sync.address import Address, parse
+from pantheon_desktop.storage.sync.address import RemoteAddress, parse
 
 _SERVICE_NAME = re.compile(
     r"(?:.+ )?Dropbox(?: \(.+\))?|OneDrive(?: ?- ?.+)?|Google ?Drive(?:-.+@.+)?|google-drive:.+|My Drive(?: \(.+\))?"
@@ -38,7 +38,7 @@ def synced_folder_around(locations: Locations, settings: Settings) -> Path | Non
     return None
 
 
-def refuse_overlap(address: Address, locations: Locations) -> None:
+def refuse_overlap(address: RemoteAddress, locations: Locations) -> None:
     """Raise PantheonError if a vault's folder holds Pantheon's own, or lies inside it."""
     if address.kind != "folder":
         return

@@ -5,7 +5,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterable
 
-from pantheon_desktop.core.atomic_write import write_whole
+from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.storage.vault.git import BRANCH, Git, GitError, Tree
 from pantheon_desktop.storage.vault.store import FIXED_FILES, GUARDS, Vault, is_intact, is_sealed
@@ -54,7 +54,7 @@ class History:
         git = self._git
         if git.folder.is_dir():
             git.clear_stale_locks("*", "refs/**/*")
-            write_whole(git.folder / "HEAD", f"ref: {BRANCH}\n".encode())
+            write_atomic(git.folder / "HEAD", f"ref: {BRANCH}\n".encode())
             (git.folder / "index").unlink(missing_ok=True)
             with contextlib.suppress(GitError):  # There is no commit yet, or `check` will find more damage.
                 git.run("read-tree", BRANCH)

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from pantheon_desktop.core.atomic_write import TEMPORARY_SUFFIX, sync_file, write_whole
+from pantheon_desktop.core.atomic_write import TEMPORARY_SUFFIX, sync_file, write_atomic
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import ID_PATTERN
 from pantheon_desktop.core.locations import resource
@@ -211,7 +211,7 @@ class Vault:
     def write(self, path: str, content: bytes) -> None:
         scratch = self.root / JOURNAL  # Ignored by git, so an unfinished file is never committed.
         scratch.mkdir(exist_ok=True)
-        write_whole(self.root / path, content, scratch)
+        write_atomic(self.root / path, content, scratch)
 
     def _walk(self, *folders: str) -> Iterator[tuple[str, int]]:
         pending = list(folders)

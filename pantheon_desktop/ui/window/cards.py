@@ -10,8 +10,8 @@ from typing import Literal
 
 from pantheon_desktop.core.records import Turn
 from pantheon_desktop.core.text import ELLIPSIS, one_line, printable
-from pantheon_desktop.query.browse.matches import Match, is_markdown, pattern_of
-from pantheon_desktop.query.browse.transcript import Block, name_of
+from pantheon_desktop.query.browse.matches import TextMatch, is_markdown, pattern_of
+from pantheon_desktop.query.browse.transcript import TurnBlock, name_of
 from pantheon_desktop.ui.window import markup
 
 # Qt lays a card out in one go, so these keep each well under a tenth of a second. The rest opens in a viewer.
@@ -41,7 +41,9 @@ class Card:
     """Among the matches that it shows."""
 
 
-def card_of(block: Block, *, is_open: bool, seek: str = "", match: Match | None = None, folder: str = "") -> Card:
+def card_of(
+    block: TurnBlock, *, is_open: bool, seek: str = "", match: TextMatch | None = None, folder: str = ""
+) -> Card:
     """Of a long text, the part around the `match` of `seek`, or around its first, is shown.
 
     Paths are given from the session's `folder`.
@@ -76,11 +78,11 @@ def card_of(block: Block, *, is_open: bool, seek: str = "", match: Match | None 
     )
 
 
-def whole_text(block: Block) -> str:
+def whole_text(block: TurnBlock) -> str:
     return printable("\n\n".join(turn.text for turn in (block.turn, *block.results)))
 
 
-def _body(block: Block, seek: str, match: Match | None, *, is_brief: bool) -> tuple[str, int | None]:
+def _body(block: TurnBlock, seek: str, match: TextMatch | None, *, is_brief: bool) -> tuple[str, int | None]:
     """The markup, and which of the matches in it is the current one."""
     turn = block.turn
     if is_brief:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QWidget
 from pantheon_desktop.app.connections.service import Changed, ClientView
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.ui.window import widgets
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 
 _ABOUT = (
     "Sessions are archived either way. A connected agent can also look things up, gets your rules back after a "
@@ -27,7 +27,7 @@ class ClientsPage(QFrame):
         self._clients: list[ClientView] = []
         self._said: dict[str, tuple[str, str]] = {}
         self._last = ""
-        self._lane, self._changes = Lane(self), Lane(self)
+        self._lane, self._changes = TaskRunner(self), TaskRunner(self)
         self._changes.failed.connect(lambda message: self._say(message, "handoff"))
         self._rows = widgets.column(widgets.label("Looking…", tone="muted"), gap=8)
         heading = widgets.column(widgets.label("Clients", scale=1.5, bold=True), widgets.label(_ABOUT, tone="muted"))

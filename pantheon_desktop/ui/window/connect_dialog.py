@@ -13,7 +13,7 @@ from pantheon_desktop.storage.sync.address import parse
 from pantheon_desktop.storage.sync.hosting_api import PublicError, UnknownPrivacyError
 from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.settings_form import mistake_label
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 
 _PLACES = {
     "GitHub, or any git remote": ("https://github.com/you/vault", "A private repository that is empty or a vault."),
@@ -36,7 +36,7 @@ class ConnectDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Connect a vault")
         self._app, self._spaces = app, spaces
-        self._lane = Lane(self)
+        self._lane = TaskRunner(self)
         self._lane.failed.connect(self._show_failure)
         self._name = widgets.named(QLineEdit(name or "", placeholderText="work: the same on each machine"), "Name")
         self._name.setEnabled(not name)

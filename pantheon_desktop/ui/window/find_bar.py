@@ -8,9 +8,9 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
 from pantheon_desktop.app.pantheon import Pantheon
-from pantheon_desktop.query.browse.matches import Match
+from pantheon_desktop.query.browse.matches import TextMatch
 from pantheon_desktop.ui.window import widgets
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
 
 TYPING_MS = 160
@@ -30,7 +30,7 @@ class FindBar(QFrame):
         self._passed = [0]
         """How many matches come before each of those turns, and then how many there are."""
         self._at = 0
-        self._lane = Lane(self)
+        self._lane = TaskRunner(self)
         self.box = widgets.named(
             QLineEdit(placeholderText="Find in this session", maxLength=LONGEST_QUERY), "Find in this session"
         )
@@ -83,7 +83,7 @@ class FindBar(QFrame):
             self._at = (self._at + way) % self._passed[-1]
             self._say_where()
             turn = bisect.bisect_right(self._passed, self._at) - 1
-            self.found.emit(Match(self._turns[turn], self._at - self._passed[turn]))
+            self.found.emit(TextMatch(self._turns[turn], self._at - self._passed[turn]))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):

@@ -7,6 +7,7 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QLineEdit, QMenu, QStackedWidget
 
 from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.records import Action
 from pantheon_desktop.core.settings import MAX_BUDGET, MIN_BUDGET
 from pantheon_desktop.handoff.state.amendments import ADDED, EDITED
@@ -16,7 +17,7 @@ from pantheon_desktop.query.views import WorkingState
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.handoff_items import ItemList
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
 
 _ADDITIONS = {CONSTRAINTS: "A rule", DECISIONS: "A decision", REJECTED: "Something rejected", OPEN: "An open question"}
@@ -36,7 +37,7 @@ class HandoffPane(widgets.Pane):
         self._chosen_budget: int | None = None
         self._shown = ""
         self._struck: list[str] = []
-        self._lane, self._changes = Lane(self), Lane(self)
+        self._lane, self._changes = TaskRunner(self), TaskRunner(self)
         self._lane.failed.connect(self._show_failure)
         self._changes.failed.connect(self.said)
         self._pause = QTimer(self, singleShot=True, interval=200)
@@ -68,7 +69,7 @@ class HandoffPane(widgets.Pane):
         self.everything = QCheckBox("Show what was c&ut")
         for box in (self.as_text, self.everything):
             box.toggled.connect(lambda: self._show(self.state))
-        latest = widgets.button("Use the latest", lambda: self.open(self.reference.partition("#")[0]), "quiet")
+        latest = widgets.button("Use the latest", lambda: self.open(Citation.parse(self.reference).session), "quiet")
         turn = widgets.button("As of an earlier turn", lambda: self.cited.emit(self.reference), "link")
         turn.setToolTip("Show that turn")
         self.earlier = widgets.row(turn, 1, latest, margins=(10, 2, 2, 2), name="banner")
@@ -124,14 +125,19 @@ class HandoffPane(widgets.Pane):
         if reference != self.reference:
             self.reference, self.state, self._struck = reference, None, []
             self.next_step.clear()
-            self.earlier.setVisible("#" in reference)
+            self.earlier.setVisible(Citation.parse(reference).turn is not None)
             self._lane.cancel()
             self.placeholder.say("", "Working out what still holds…")
             self._show(None)
         self._pause.start(0 if not self._lane.is_busy else 200)
 
     def refresh(self) -> None:
-        if self.isVisible() and self.reference and "#" not in self.reference and not self._pause.isActive():
+        if (
+            self.isVisible()
+            and self.reference
+            and Citation.parse(self.reference).turn is None
+            and not self._pause.isActive()
+        ):
             self._pause.start(1000)
 
     def copy_item(self) -> None:

@@ -12,7 +12,7 @@ from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.capture.file_import import Imported
 from pantheon_desktop.query.views import SpaceView
 from pantheon_desktop.ui.window import widgets
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 
 
 class Importer(QObject):
@@ -23,7 +23,7 @@ class Importer(QObject):
     def __init__(self, window: QWidget, app: Pantheon) -> None:
         super().__init__(window)
         self._window, self._app = window, app
-        self._lane = Lane(self)
+        self._lane = TaskRunner(self)
         self._lane.failed.connect(self.failed)
         window.setAcceptDrops(True)
         window.installEventFilter(self)

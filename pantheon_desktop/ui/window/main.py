@@ -24,7 +24,7 @@ from pantheon_desktop.ui.window.menus import Commands
 from pantheon_desktop.ui.window.problems_page import ProblemsPage
 from pantheon_desktop.ui.window.settings_pages import SettingsPages
 from pantheon_desktop.ui.window.spaces_page import what_goes
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme, font
 from pantheon_desktop.ui.window.workspace import Workspace
 
@@ -34,7 +34,7 @@ _Refreshed = ProblemsPage | SettingsPages | KnowledgePages
 _REFRESH_MS, _SLOW_REFRESH_MS, _MESSAGE_MS = 250, 3000, 8000
 
 
-class Window(QMainWindow):
+class MainWindow(QMainWindow):
     closed = Signal()
 
     def __init__(self, app: Pantheon, controller: Controller) -> None:
@@ -43,7 +43,7 @@ class Window(QMainWindow):
         self._snapshot = Snapshot(loading=True)
         self._layout = QSettings(str(controller.paths["layout"]), QSettings.Format.IniFormat, self)
         self._pacing = Pacing()
-        self._planning = Lane(self)
+        self._planning = TaskRunner(self)
         self._planning.failed.connect(lambda message: self.say(message, "handoff"))
         self.setWindowTitle("Pantheon")
         self.setMinimumSize(720, 460)

@@ -16,11 +16,11 @@ from pantheon_desktop.ui.submenus import add_submenu
 from pantheon_desktop.ui.window import widgets
 
 if TYPE_CHECKING:
-    from pantheon_desktop.ui.window.main import Window
+    from pantheon_desktop.ui.window.main import MainWindow
 
 
 class Commands:
-    def __init__(self, window: "Window", controller: Controller, context_menu: QMenu) -> None:
+    def __init__(self, window: "MainWindow", controller: Controller, context_menu: QMenu) -> None:
         self._window = window
         self._controller = controller
         self._has_session = False

@@ -10,7 +10,7 @@ from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.core.text import counted
 from pantheon_desktop.storage.vault.verify import Verification
 from pantheon_desktop.ui.window import widgets
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 
 _TONES = {"error": "handoff", "warning": "watch", "note": "muted"}
 
@@ -23,7 +23,7 @@ class ProblemsPage(widgets.Pane):
         super().__init__()
         self._app = app
         self.problems: list[Problem] | None = None
-        self._lane, self._checks = Lane(self), Lane(self)
+        self._lane, self._checks = TaskRunner(self), TaskRunner(self)
         self.cards = widgets.column(widgets.label("Checking…", tone="muted"), gap=10)
         self.result = widgets.label(tone="muted")
         for lane in (self._lane, self._checks):

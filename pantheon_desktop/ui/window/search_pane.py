@@ -7,12 +7,13 @@ from PySide6.QtGui import QColor, QPainter, QTextCharFormat, QTextLayout, QTextL
 from PySide6.QtWidgets import QStackedWidget, QStyledItemDelegate, QStyleOptionViewItem
 
 from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.query.browse import search_results
 from pantheon_desktop.query.browse.search_results import Result
 from pantheon_desktop.query.browse.timeline import Timeline
 from pantheon_desktop.query.views import Hits
 from pantheon_desktop.ui.window import lists, times, widgets
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme, font
 
 _PAGE, _SECONDS = 60, 2
@@ -83,7 +84,7 @@ class SearchPane(widgets.Pane):
         self._failure = ""
         self._groups: dict[str, tuple[str, list[Result]]] = {}
         self.rows: list[Result | str] = []
-        self._exact, self._ranked = Lane(self), Lane(self)
+        self._exact, self._ranked = TaskRunner(self), TaskRunner(self)
         for lane in (self._exact, self._ranked):
             lane.failed.connect(self._fail)
         self._model = lists.Rows(self, self._describe, lambda at: isinstance(self.rows[at], str))
@@ -181,7 +182,7 @@ class SearchPane(widgets.Pane):
             self._exact.ask(lambda: self._hits(query, cursor), self._add_hits)
 
     def _open_citation(self, session: str, turn: str | None) -> None:
-        self._show(hits=("Citation", [Result(session, turn, "Turn", None, f"{session}#{turn}", (), "")]))
+        self._show(hits=("Citation", [Result(session, turn, "Turn", None, str(Citation(session, turn)), (), "")]))
         self.choose_first()
 
     def _fail(self, message: str) -> None:

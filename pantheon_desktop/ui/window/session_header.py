@@ -8,6 +8,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from pantheon_desktop.clients.registry import label_of
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.text import counted, short_number
 from pantheon_desktop.query.views import SessionView
 from pantheon_desktop.ui.labels import for_menu
@@ -127,4 +128,4 @@ class SessionHeader(QFrame):
     def _visit(self, signal: str) -> None:
         for reason in (reason for reason in self._session.reasons if reason.signal == signal) if self._session else ():
             visits = self._visits[signal] = self._visits.get(signal, -1) + 1
-            self.cited.emit(reason.citations[visits % len(reason.citations)].partition("#")[2])
+            self.cited.emit(Citation.parse(reason.citations[visits % len(reason.citations)]).turn)

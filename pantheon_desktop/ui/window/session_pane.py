@@ -9,14 +9,14 @@ from PySide6.QtGui import QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import QDialog, QFrame, QMenu, QStackedWidget, QToolButton
 
 from pantheon_desktop.app.pantheon import Pantheon
-from pantheon_desktop.core.ids import citation
+from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.query.browse.chart import Chart
 from pantheon_desktop.query.browse.transcript import Outline
 from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.cards import whole_text
 from pantheon_desktop.ui.window.find_bar import FindBar
 from pantheon_desktop.ui.window.session_header import SessionHeader
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
 from pantheon_desktop.ui.window.transcript_view import TranscriptView
 
@@ -37,7 +37,7 @@ class SessionPane(widgets.Pane):
         self._spoken_only = self._is_stale = False
         self._wanted: tuple[str | None] | None = None
         """The turn to go to once the outline is in. None in it means the end."""
-        self._lane, self._chart_lane, self._jobs = Lane(self), Lane(self), Lane(self)
+        self._lane, self._chart_lane, self._jobs = TaskRunner(self), TaskRunner(self), TaskRunner(self)
         self._lane.failed.connect(self._show_failure)
         self._jobs.failed.connect(self.said)
 
@@ -83,7 +83,9 @@ class SessionPane(widgets.Pane):
     def citation(self) -> str | None:
         """Of the turn that the user is at."""
         outline = self.outline
-        return citation(outline.session.id, outline.slots[self.view.here].id) if outline and outline.slots else None
+        return (
+            str(Citation(outline.session.id, outline.slots[self.view.here].id)) if outline and outline.slots else None
+        )
 
     def open(self, session: str, turn: str | None = None, seek: str = "") -> None:
         self.view.seek(seek)
@@ -115,7 +117,7 @@ class SessionPane(widgets.Pane):
         self._spoken_only = spoken_only
         if self.session:
             is_on_the_way = bool(self._wanted)
-            self._wanted = self._wanted or ((self.citation or "").partition("#")[2] or None,)
+            self._wanted = self._wanted or (Citation.parse(self.citation or "").turn,)
             self._load(None, unfold=is_on_the_way)
 
     def go_to(self, turn: str, *, unfold: bool = True) -> None:

@@ -13,7 +13,7 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import Settings, SettingsError, Value
 from pantheon_desktop.ui.controller import Controller, Notice
 from pantheon_desktop.ui.window import widgets
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import font
 
 _WINDOW = re.compile(
@@ -36,7 +36,7 @@ class Form(QObject):
     def __init__(self, parent: QObject, app: Pantheon, controller: Controller) -> None:
         super().__init__(parent)
         self._app, self._controller = app, controller
-        self._lane = Lane(self)
+        self._lane = TaskRunner(self)
         self._showers: list[Callable[[Settings], None]] = []
 
     def show_settings(self, settings: Settings) -> None:

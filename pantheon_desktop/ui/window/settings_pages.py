@@ -17,7 +17,7 @@ from pantheon_desktop.ui.window.clients_page import ClientsPage
 from pantheon_desktop.ui.window.models_page import ModelsPage
 from pantheon_desktop.ui.window.settings_form import Form, mistake_label
 from pantheon_desktop.ui.window.spaces_page import SpacesPage
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.vaults_page import VaultsPage
 
 _STAGES = {
@@ -63,7 +63,7 @@ class SettingsPages(widgets.Pane):
         self._form = Form(self, app, controller)
         self._form.saved.connect(self.changed)
         self._form.saved.connect(self._load)
-        self._lane, self._disk, self._login = Lane(self), Lane(self), Lane(self)
+        self._lane, self._disk, self._login = TaskRunner(self), TaskRunner(self), TaskRunner(self)
         self._lane.failed.connect(self._show_failure)
         self.spaces = SpacesPage(app)
         self.spaces.changed.connect(self.changed)

@@ -13,7 +13,7 @@ from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.query.views import SpaceView
 from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.settings_form import mistake_label
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 
 
 def what_goes(plan: Forgotten) -> str:
@@ -32,7 +32,7 @@ class SpacesPage(QFrame):
         super().__init__()
         self._app = app
         self._spaces: list[SpaceView] = []
-        self._lane, self._changes = Lane(self), Lane(self)
+        self._lane, self._changes = TaskRunner(self), TaskRunner(self)
         self.list = widgets.contents("Spaces")
         self.list.currentRowChanged.connect(self._enable_buttons)
         self.list.activated.connect(self._rename)

@@ -21,7 +21,7 @@ class _Courier(QObject):
     arrived = Signal(object)
 
 
-class Lane(QObject):
+class TaskRunner(QObject):
     """One thread, which exists only while there is work. A newer question makes an older one's answer pointless."""
 
     failed = Signal(str)

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QAbstractItemView, QComboBox, QStackedWidget
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.clients.registry import label_of
 from pantheon_desktop.query.browse.arrangement import Arrangement, Filter, arrange
-from pantheon_desktop.query.browse.timeline import Brief, Timeline
+from pantheon_desktop.query.browse.timeline import Timeline, TimelineEntry
 from pantheon_desktop.ui.window import lists, widgets
 from pantheon_desktop.ui.window.activity import ActivityStrip
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
 from pantheon_desktop.ui.window.timeline_rows import TOGGLE_WIDTH, TimelineDelegate, describe
 
@@ -51,7 +51,7 @@ class TimelinePane(widgets.Pane):
         self._opened: frozenset[str] = frozenset()
         self._selected: str | None = None
         self._is_updating = self._is_stale = self._should_reveal = False
-        self._lane = Lane(self)
+        self._lane = TaskRunner(self)
         self._lane.failed.connect(self._show_failure)
 
         self.filters = {name: widgets.named(QComboBox(), f"Filter by {name}") for name in ("space", "client", "health")}
@@ -84,7 +84,7 @@ class TimelinePane(widgets.Pane):
         widgets.fill(self, top, self._stack, grows=self._stack)
         self.entrance = self.list
 
-    def brief(self, session: str) -> Brief | None:
+    def brief(self, session: str) -> TimelineEntry | None:
         return self.timeline.sessions.get(session)
 
     def refresh(self) -> None:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 from pantheon_desktop.clients.registry import label_of
 from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.query.browse.arrangement import Row, day_of
-from pantheon_desktop.query.browse.timeline import Brief
+from pantheon_desktop.query.browse.timeline import TimelineEntry
 from pantheon_desktop.ui.window.lists import Index, draw_selection
 from pantheon_desktop.ui.window.theme import Theme, font
 from pantheon_desktop.ui.window.times import day_name, short_time
@@ -33,7 +33,7 @@ def describe(row: Row) -> str:
     return ", ".join(filter(None, notes))
 
 
-def _time_of(brief: Brief) -> datetime | None:
+def _time_of(brief: TimelineEntry) -> datetime | None:
     return datetime.fromtimestamp(brief.updated / 1000, UTC) if brief.updated else None
 
 
@@ -53,7 +53,7 @@ class TimelineDelegate(QStyledItemDelegate):
             draw_line(painter, rect.adjusted(16, 8, -12, 0), day_name(row.day), font(0.9, bold=True), colours.muted)
         painter.restore()
 
-    def _draw_ring(self, painter: QPainter, rect: QRect, row: Row, brief: Brief) -> None:
+    def _draw_ring(self, painter: QPainter, rect: QRect, row: Row, brief: TimelineEntry) -> None:
         """It fills with the context, and is a link of its lineage's chain."""
         colours, radius = self._theme.colours, 5 if row.depth else 7
         centre = QPointF(_RING_X + _INDENT * row.depth, rect.center().y() + 0.5)
@@ -71,7 +71,7 @@ class TimelineDelegate(QStyledItemDelegate):
         painter.setPen(QPen(QColor(getattr(colours, brief.health)), 2.5, c=Qt.PenCapStyle.FlatCap))
         painter.drawArc(ring, 90 * 16, -round(360 * 16 * min(1, brief.share or 0)))
 
-    def _draw_text(self, painter: QPainter, rect: QRect, row: Row, brief: Brief) -> None:
+    def _draw_text(self, painter: QPainter, rect: QRect, row: Row, brief: TimelineEntry) -> None:
         colours, small = self._theme.colours, font(0.88)
         left, height = _TEXT_X + _INDENT * row.depth, line_height() + 1
         top = QRect(left, rect.center().y() - height + 1, rect.right() - left - 14, height)

@@ -6,13 +6,13 @@ from PySide6.QtCore import QPoint, Qt, QTimer, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QKeyEvent, QMouseEvent, QResizeEvent, QTextCursor
 
 from pantheon_desktop.app.pantheon import Pantheon
-from pantheon_desktop.query.browse.matches import Match
+from pantheon_desktop.query.browse.matches import TextMatch
 from pantheon_desktop.query.browse.transcript import Outline
 from pantheon_desktop.ui.labels import without_markup
 from pantheon_desktop.ui.window import lists
 from pantheon_desktop.ui.window.card_layout import Sheet, SheetDelegate, folded_height
 from pantheon_desktop.ui.window.cards import WHOLE, Card, card_of
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
 
 _AROUND = 12
@@ -36,7 +36,7 @@ class TranscriptView(lists.LongList):
         self._arrived: dict[int, Card] = {}
         self._opened: set[str] = set()
         self._seek = ""
-        self._match: Match | None = None
+        self._match: TextMatch | None = None
         self._target: int | None = None
         """The row to keep in view while those around it find their heights."""
         self._follows = False
@@ -49,7 +49,7 @@ class TranscriptView(lists.LongList):
         self.setAutoScroll(False)
         self.setMouseTracking(True)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)  # Or its coming would rewrap all text.
-        self._lane = Lane(self)
+        self._lane = TaskRunner(self)
         self._lane.failed.connect(self.failed)
         self._tick = QTimer(self, singleShot=True, interval=0)
         self._tick.timeout.connect(self._work)
@@ -95,7 +95,7 @@ class TranscriptView(lists.LongList):
             self._seek, self._match = text.lower(), None
             self._invalidate()
 
-    def mark(self, match: Match) -> None:
+    def mark(self, match: TextMatch) -> None:
         """Make it the current one."""
         self._lane.cancel()
         for turn in {match.turn, self._match.turn if self._match else ""}:

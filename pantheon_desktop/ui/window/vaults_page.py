@@ -16,7 +16,7 @@ from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.connect_dialog import ConnectDialog
 from pantheon_desktop.ui.window.settings_form import Form, mistake_label
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 
 _ABOUT = (
     "Connect the same vault on each machine, and you can hand off on one and resume on another. "
@@ -31,7 +31,7 @@ class VaultsPage(QFrame):
         super().__init__()
         self._app, self._controller = app, controller
         self._shown: tuple[list[VaultView], list[str]] | None = None
-        self._lane, self._changes = Lane(self), Lane(self)
+        self._lane, self._changes = TaskRunner(self), TaskRunner(self)
         self._cards = widgets.column(widgets.label("Looking…", tone="muted"), gap=10)
         self._mistake = mistake_label()
         self._changes.failed.connect(self._show_mistake)

@@ -8,7 +8,7 @@ from pantheon_desktop.capture.source_backups import COPIES_NOTICE
 from pantheon_desktop.core.text import counted, short_size
 from pantheon_desktop.ui.controller import Snapshot
 from pantheon_desktop.ui.window import widgets
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 
 
 class Welcome(widgets.Pane):
@@ -52,7 +52,7 @@ class Welcome(widgets.Pane):
         )
         widgets.fill(self, page)
         self.entrance = self.start
-        self._lane, self._counted_at = Lane(self), -1
+        self._lane, self._counted_at = TaskRunner(self), -1
 
     def show_progress(self, snapshot: Snapshot, sessions: int) -> None:
         percent = snapshot.status.percent

@@ -5,12 +5,13 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget
 
 from pantheon_desktop.app.pantheon import Pantheon
-from pantheon_desktop.query.browse.timeline import Brief
+from pantheon_desktop.core.citation import Citation
+from pantheon_desktop.query.browse.timeline import TimelineEntry
 from pantheon_desktop.ui.controller import Controller, Snapshot
 from pantheon_desktop.ui.window.handoff_pane import HandoffPane
 from pantheon_desktop.ui.window.search_pane import SearchPane
 from pantheon_desktop.ui.window.session_pane import SessionPane
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
 from pantheon_desktop.ui.window.timeline_pane import TimelinePane
 from pantheon_desktop.ui.window.welcome import Welcome
@@ -29,9 +30,9 @@ class Workspace(QSplitter):
         super().__init__(Qt.Orientation.Horizontal)
         self._app = app
         self._snapshot = Snapshot(loading=True)
-        self._seen: Brief | None = None
+        self._seen: TimelineEntry | None = None
         self._remembered, self._wants_handoff = "", False
-        self._lane = Lane(self)
+        self._lane = TaskRunner(self)
         self._lane.failed.connect(self.failed)
         self.welcome: Welcome | None = None
         self.timeline, self.results = TimelinePane(app, theme), SearchPane(app, theme)
@@ -147,7 +148,11 @@ class Workspace(QSplitter):
         if session != self.reader.session:
             self._seen = self.timeline.brief(session)
         self.reader.open(session, turn, seek)
-        if not self.handoff.isHidden() and not keeps_handoff and self.handoff.reference.partition("#")[0] != session:
+        if (
+            not self.handoff.isHidden()
+            and not keeps_handoff
+            and Citation.parse(self.handoff.reference).session != session
+        ):
             self.handoff.open(session)
         self.changed.emit()
 

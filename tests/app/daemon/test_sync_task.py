@@ -6,7 +6,7 @@ from support import eventually
 from pantheon_desktop.app.daemon.watcher import Pace
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import Connection, Settings, Sync
-from pantheon_desktop.storage.sync.status import Ledger, SyncReport
+from pantheon_desktop.storage.sync.status import SyncReport, SyncStatus
 
 THEN = datetime(2026, 3, 2, 9, tzinfo=UTC)
 
@@ -29,7 +29,7 @@ def test_the_running_app_syncs_at_its_start_and_after_a_handoff(app, claude, tow
 
 @pytest.mark.parametrize(("failures", "seconds"), [(0, 300), (1, 30), (2, 60), (5, 480), (7, 1800), (5000, 1800)])
 def test_the_timer_backs_off(failures, seconds):
-    ledger, settings = Ledger(Locations.find()), Settings(vaults={"default": Connection("/drive")})
+    ledger, settings = SyncStatus(Locations.find()), Settings(vaults={"default": Connection("/drive")})
     ledger.record(SyncReport(vault="default", remote="/drive", time=THEN, failures=failures))
     due = [ledger.due(settings, THEN, THEN + timedelta(seconds=later)) for later in (-60, 0, seconds - 1, seconds)]
     assert due == [["default"], [], [], ["default"]]
@@ -37,7 +37,7 @@ def test_the_timer_backs_off(failures, seconds):
 
 def test_zero_minutes_means_only_when_asked():
     settings = Settings(vaults={"default": Connection("/drive")}, sync=Sync(minutes=0))
-    assert Ledger(Locations.find()).due(settings, THEN, THEN) == []
+    assert SyncStatus(Locations.find()).due(settings, THEN, THEN) == []
 
 
 def test_failures_are_counted_until_one_sync_works(laptop, folder):

@@ -11,7 +11,7 @@ from support.machines import everything_in, objects_of, settle
 from pantheon_desktop import PantheonError
 from pantheon_desktop.app.forget import Reach
 from pantheon_desktop.app.vaults import Vaults
-from pantheon_desktop.query.embeddings.store import VectorStore
+from pantheon_desktop.query.embeddings.store import PassageVectors
 from pantheon_desktop.storage.vault.store import INLINE_CHARACTERS
 
 SECRET = "zebrafish4471"
@@ -74,11 +74,11 @@ def test_a_fork_on_another_machine_loses_the_turns_that_it_shares(pair, third, r
 def test_vectors_go_too(laptop):
     sessions = laptop.work("Forget this"), laptop.work("Keep this")
     gone, kept = (laptop.show(session.id).turns[0].id for session in sessions)
-    with VectorStore.open(laptop.state / "vectors.sqlite", "a model") as store:
+    with PassageVectors.open(laptop.state / "vectors.sqlite", "a model") as store:
         for turn, vector in ((gone, [0, 1.0]), (kept, [1.0, 0])):
             store.add(turn, [0], np.array([vector]), np.array(vector))
     laptop.forget(sessions[0].id)
-    with VectorStore.open(laptop.state / "vectors.sqlite", "a model") as store:
+    with PassageVectors.open(laptop.state / "vectors.sqlite", "a model") as store:
         assert (store.turn_ids(), list(store.centre() > 0)) == ({kept}, [True, False])
 
 

@@ -8,11 +8,11 @@ import sys
 import pytest
 from support import PANTHEON, run, uses_the_registry
 
-from pantheon_desktop.app.desktop.single_instance import Instance
+from pantheon_desktop.app.desktop.single_instance import SingleInstance
 from pantheon_desktop.app.install import add_to_path
 from pantheon_desktop.core import credentials
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.server.address import Address, publish, running
+from pantheon_desktop.server.address import ServerAddress, publish, running
 
 winreg = pytest.importorskip("winreg", reason="needs Windows")
 pytestmark = uses_the_registry
@@ -65,14 +65,14 @@ def test_one_app_runs_and_a_killed_one_frees_its_claim(app, configure):
         second, was_running = run("serve"), running(app.locations.run)
         first.kill()
     assert (second.stdout.startswith("Pantheon is already running. It has no tray."), bool(was_running)) == (True, True)
-    assert not Instance(app.locations.run).ask_to_quit()
+    assert not SingleInstance(app.locations.run).ask_to_quit()
 
 
 def test_the_token_is_not_sent_to_the_port_of_an_app_that_has_gone(tmp_path):
-    publish(tmp_path, Address(1, "token", os.getpid()))
+    publish(tmp_path, ServerAddress(1, "token", os.getpid()))
     assert running(tmp_path)
     with subprocess.Popen([sys.executable, "-c", ""]) as gone:
-        publish(tmp_path, Address(1, "token", gone.pid))
+        publish(tmp_path, ServerAddress(1, "token", gone.pid))
     assert not running(tmp_path)
 
 

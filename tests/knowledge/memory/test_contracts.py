@@ -14,7 +14,7 @@ from support import eventually
 
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import Team
-from pantheon_desktop.knowledge.memory.store_set import Backing
+from pantheon_desktop.knowledge.memory.store_set import StoreSet
 from pantheon_desktop.query.embeddings.provider import unit_rows
 
 OTHERS = list(filter(None, [os.environ.get("PANTHEON_TEST_VECTORS")]))
@@ -39,7 +39,7 @@ def connect(request):
     with contextlib.ExitStack() as stack:
 
         def connect():
-            backing = stack.enter_context(contextlib.closing(Backing(locations, team, str)))
+            backing = stack.enter_context(contextlib.closing(StoreSet(locations, team, str)))
             stack.callback(check_it_was_the_server, backing)
             return backing
 

@@ -6,7 +6,7 @@ from support import run, stored, talk
 
 from pantheon_desktop import PantheonError
 from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
-from pantheon_desktop.knowledge.memory.requester import Asker
+from pantheon_desktop.knowledge.memory.requester import Requester
 
 SECRET = "ghp_" + "a1B2" * 9
 
@@ -19,7 +19,7 @@ def found(app, query, *arguments, **options):
 def agent(app, claude):
     claude.prompt("Make the webhook retries back off")
     app.scan()
-    return Asker("claude-code", app.sessions()[0].id)
+    return Requester("claude-code", app.sessions()[0].id)
 
 
 def test_one_score_places_a_memory_and_can_be_explained(app, agent, vault, configure):
@@ -84,7 +84,7 @@ def test_mid_term_memory_follows_the_lineage(app, agent, home):
     heir, stranger = (ClaudeTranscript(home, name=name) for name in ("heir", "stranger"))
     heir.prompt(app.handoff(agent.session).text), stranger.prompt("Something else")
     app.scan()
-    askers = [Asker("codex", app.show(one.id).session.id) for one in (heir, stranger)]
+    askers = [Requester("codex", app.show(one.id).session.id) for one in (heir, stranger)]
     assert [len(found(app, "webhook retries", by=asker)) for asker in askers] == [1, 0]
 
 
@@ -97,10 +97,10 @@ def test_namespaces(app, agent):
         return {view.namespace for view in app.memory.search("tabs", space, by=by).memories}
 
     assert seen("shop", agent) == {"space", "agent", "user"}
-    assert (seen("shop", Asker("codex")), seen("maps", agent)) == ({"space", "user"}, {"user"})
+    assert (seen("shop", Requester("codex")), seen("maps", agent)) == ({"space", "user"}, {"user"})
     [own] = [view for view in app.memory.all() if view.namespace == "agent"]
     with pytest.raises(PantheonError, match="No memory"):
-        app.memory.delete(own.id, by=Asker("codex"))
+        app.memory.delete(own.id, by=Requester("codex"))
     assert "says the agent" not in app.resume("shop").text + app.handoff(agent.session).text
 
 

@@ -10,7 +10,7 @@ from pantheon_desktop import PantheonError
 from pantheon_desktop.app.demo.transcripts import ClaudeTranscript, CodexTranscript
 from pantheon_desktop.app.remote_access import Guest
 from pantheon_desktop.core.records import Detail, DetailType, Session, Turn
-from pantheon_desktop.knowledge.memory.requester import Asker, scope_for
+from pantheon_desktop.knowledge.memory.requester import Requester, scope_for
 from pantheon_desktop.query.browse.timeline import Timeline
 
 TASK = "Build the order service"
@@ -184,7 +184,7 @@ def test_a_detached_session_draws_nothing_from_the_earlier_one(app, first, follo
 
     def memory_lineage():
         with app._archive.reading() as reader:
-            return scope_for(reader, "shop", Asker("codex", ids[2])).sessions
+            return scope_for(reader, "shop", Requester("codex", ids[2])).sessions
 
     assert app.detach(second.id).detached
     app.reindex()

@@ -7,7 +7,7 @@ import pytest
 from support.machines import everything_in, settle
 
 from pantheon_desktop import masking
-from pantheon_desktop.clients.adapters.claude_code.queue import Queue
+from pantheon_desktop.clients.adapters.claude_code.queue import MessageQueue
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core.settings import SettingsFile
 from pantheon_desktop.masking import masker
@@ -94,7 +94,7 @@ def test_a_new_index_does_not_trust_the_vault(laptop, bare, monkeypatch):
 def test_masking_again_costs_no_message_that_a_better_adapter_finds(laptop, monkeypatch):
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(CLIENTS["claude-code"], "revision", 1)
-        earlier_release.setattr(Queue, "untraced", lambda *_: [])
+        earlier_release.setattr(MessageQueue, "untraced", lambda *_: [])
         session = laptop.work("Start on ACME-1234.")
         session.write(type="queue-operation", operation="enqueue", content="Hurry with ACME-1234.")
         session.write(type="queue-operation", operation="remove")

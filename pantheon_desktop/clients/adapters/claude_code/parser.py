@@ -12,7 +12,7 @@ from pantheon_desktop.clients.adapters.claude_code.messages import (
     plan_turns,
     typed_turn,
 )
-from pantheon_desktop.clients.adapters.claude_code.queue import Queue
+from pantheon_desktop.clients.adapters.claude_code.queue import MessageQueue
 from pantheon_desktop.clients.parsing import details
 from pantheon_desktop.clients.parsing.content import (
     as_text,
@@ -67,7 +67,7 @@ class _State(msgspec.Struct, omit_defaults=True):
     sidechains: dict[str, str] = {}
     """The subagent of each recent row, for versions that kept them in the main file."""
     recent_rows: list[str] = []
-    queue: Queue = msgspec.field(default_factory=Queue)
+    queue: MessageQueue = msgspec.field(default_factory=MessageQueue)
 
 
 class RowParser:

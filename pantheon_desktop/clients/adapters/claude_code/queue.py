@@ -31,7 +31,7 @@ class _Message(msgspec.Struct, omit_defaults=True):
     removed_at: datetime | None = None
 
 
-class Queue(msgspec.Struct, omit_defaults=True):
+class MessageQueue(msgspec.Struct, omit_defaults=True):
     """The messages that are waiting, and those that were removed and have not been seen since."""
 
     waiting: list[_Message] = []

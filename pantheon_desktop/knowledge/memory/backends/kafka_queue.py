@@ -15,7 +15,7 @@ from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
 from pantheon_desktop.knowledge.memory.backends import TIMEOUT_SECONDS
-from pantheon_desktop.knowledge.memory.protocols import Delivery
+from pantheon_desktop.knowledge.memory.protocols import QueuedJob
 
 _PARTITIONS = 12
 _PROPERTIES = "PANTHEON_KAFKA_"
@@ -44,7 +44,7 @@ class KafkaQueue:
     def put(self, jobs: Sequence[bytes]) -> None:
         self._send(self._topic, jobs, {})
 
-    def take(self, limit: int) -> list[Delivery]:
+    def take(self, limit: int) -> list[QueuedJob]:
         self._consumer = self._consumer or self._join()
         deliveries = []
         for message in self._consumer.consume(limit, _PATIENCE_SECONDS):
@@ -54,10 +54,10 @@ class KafkaQueue:
             if not error:
                 self._open[partition].add(offset)
                 self._ends[partition] = offset + 1
-                deliveries.append(Delivery((partition, offset), message.value() or b""))
+                deliveries.append(QueuedJob((partition, offset), message.value() or b""))
         return deliveries
 
-    def acknowledge(self, deliveries: Sequence[Delivery]) -> None:
+    def acknowledge(self, deliveries: Sequence[QueuedJob]) -> None:
         """A partition's offset stops at its first job that is still open."""
         for partition, offset in (delivery.receipt for delivery in deliveries):
             self._open[partition].discard(offset)
@@ -69,7 +69,7 @@ class KafkaQueue:
             with contextlib.suppress(KafkaException):  # The partition has moved on, and its new worker repeats them.
                 self._consumer.commit(offsets=offsets, asynchronous=False)
 
-    def bury(self, delivery: Delivery, reason: str) -> None:
+    def bury(self, delivery: QueuedJob, reason: str) -> None:
         self._send(self._dead_letters, [delivery.job], {"reason": reason})
         self.acknowledge([delivery])
 

@@ -9,7 +9,7 @@ from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.core.text import counted
 from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.knowledge.list_page import heading
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 
 if TYPE_CHECKING:
     from pantheon_desktop.knowledge.memory.views import Dashboard
@@ -21,7 +21,7 @@ _REFRESH_MS = 2000
 class DashboardPage(QFrame):
     def __init__(self, app: Pantheon) -> None:
         super().__init__()
-        self._app, self._lane = app, Lane(self)
+        self._app, self._lane = app, TaskRunner(self)
         self._shown: Dashboard | None = None
         self._tiers, self._work = widgets.row(gap=12), widgets.row(gap=12)
         self._lane.failed.connect(lambda message: widgets.refill(self._work, widgets.label(message, tone="handoff")))

@@ -11,7 +11,7 @@ from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.core.text import one_line
 from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.settings_form import mistake_label
-from pantheon_desktop.ui.window.task_runner import Lane
+from pantheon_desktop.ui.window.task_runner import TaskRunner
 
 _T = TypeVar("_T")
 
@@ -27,7 +27,7 @@ class BrowsingPage(widgets.Pane, Generic[_T]):
         self._app = app
         self._rows: Sequence[_T] = ()
         self._wanted = ""
-        self._listing, self._reading, self._changes = Lane(self), Lane(self), Lane(self)
+        self._listing, self._reading, self._changes = TaskRunner(self), TaskRunner(self), TaskRunner(self)
         self.entrance = self.list = widgets.contents(name)
         self.list.currentRowChanged.connect(self._on_choice)
         self.placeholder, self.mistake, self._stack = widgets.Placeholder(), mistake_label(), QStackedWidget()

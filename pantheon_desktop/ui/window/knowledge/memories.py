@@ -15,7 +15,7 @@ from pantheon_desktop.ui.window.knowledge.list_page import BrowsingPage, heading
 from pantheon_desktop.ui.window.times import short_time
 
 if TYPE_CHECKING:
-    from pantheon_desktop.knowledge.memory.views import Detail, MemoryView
+    from pantheon_desktop.knowledge.memory.views import MemoryDetail, MemoryView
 
 _ABOUT = "What you and your agents have stored. Durable memories go into every handoff of their space."
 _TIERS = {"All tiers": None, "Short-term": "short", "Mid-term": "mid", "Long-term": "long", "No longer used": "past"}
@@ -24,7 +24,7 @@ _TIERS = {"All tiers": None, "Short-term": "short", "Mid-term": "mid", "Long-ter
 class MemoriesPage(BrowsingPage["MemoryView"]):
     def __init__(self, app: Pantheon) -> None:
         super().__init__(app, "Memories")
-        self._shown: Detail | None = None
+        self._shown: MemoryDetail | None = None
         self._unsaved: dict[str, str] = {}
         self.search = widgets.named(QLineEdit(clearButtonEnabled=True, maxLength=LONGEST_QUERY), "Search memories")
         self.search.setPlaceholderText("Search memories")
@@ -88,7 +88,7 @@ class MemoriesPage(BrowsingPage["MemoryView"]):
     def _open(self, row: "MemoryView") -> None:
         self._reading.ask(partial(self._app.memory.get, row.id), self._show_detail)
 
-    def _show_detail(self, detail: "Detail") -> None:
+    def _show_detail(self, detail: "MemoryDetail") -> None:
         self._shown, view = detail, detail.memory
         if (text := self._unsaved.get(view.id, view.text)) != self.text.toPlainText():
             self.text.setPlainText(text)

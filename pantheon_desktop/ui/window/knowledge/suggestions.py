@@ -8,12 +8,12 @@ from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.knowledge.list_page import BrowsingPage, heading
 
 if TYPE_CHECKING:
-    from pantheon_desktop.knowledge.memory.suggestions import Offer
+    from pantheon_desktop.knowledge.memory.suggestions import Suggestion
 
 _ABOUT = "These have outlasted a handoff. Remember one, and every later session in its space is told."
 
 
-class OffersPage(BrowsingPage["Offer"]):
+class OffersPage(BrowsingPage["Suggestion"]):
     def __init__(self, app: Pantheon) -> None:
         super().__init__(app, "Offers")
         self.text = widgets.label()
@@ -26,7 +26,7 @@ class OffersPage(BrowsingPage["Offer"]):
         self._lay_out(heading("Offers", _ABOUT), detail)
 
     def refresh(self) -> None:
-        def show(offers: "list[Offer]") -> None:
+        def show(offers: "list[Suggestion]") -> None:
             self.placeholder.say(
                 "Nothing is on offer", "Rules and decisions appear once a handoff has carried them on."
             )
@@ -34,10 +34,10 @@ class OffersPage(BrowsingPage["Offer"]):
 
         self._listing.ask(lambda: self._app.memory.offers(), show)
 
-    def _describe(self, row: "Offer") -> tuple[str, str, str]:
+    def _describe(self, row: "Suggestion") -> tuple[str, str, str]:
         return row.id, row.text, f"A {row.kind} in {row.space}"
 
-    def _open(self, row: "Offer") -> None:
+    def _open(self, row: "Suggestion") -> None:
         self.text.setText(f"“{row.text}”")
 
     def _answer(self, *, accept: bool) -> None:
