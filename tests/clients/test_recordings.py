@@ -9,7 +9,7 @@ from support import texts
 
 from pantheon_desktop import Pantheon
 from pantheon_desktop.capture.discovery import discover
-from pantheon_desktop.clients import CLIENTS
+from pantheon_desktop.clients.registry import CLIENTS
 
 RECORDINGS = sorted((Path(__file__).parents[1] / "recordings").iterdir())
 
