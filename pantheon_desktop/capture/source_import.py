@@ -174,11 +174,10 @@ class SourceImport:
 
     def _record(self, entry: Entry, batch: _Batch, reader: Reader) -> None:
         recorder = batch.recorders[entry.subagent]
-        if entry.cwd and (exclude := self._settings.exclude):  # A session can move into an excluded project.
+        if entry.cwd:  # A session can move into an excluded or a forgotten project.
             if entry.cwd not in self._is_excluded:
-                self._is_excluded[entry.cwd] = ArchiveGate(reader, exclude).excludes_visit(
-                    self.session or "", entry.cwd
-                )
+                gate = ArchiveGate(reader, self._settings.exclude)
+                self._is_excluded[entry.cwd] = gate.excludes_visit(self.session or "", recorder.header.cwd, entry.cwd)
             self._cursor.in_excluded_folder = self._is_excluded[entry.cwd]
         if self._cursor.in_excluded_folder:
             self._cursor.left_out_by = derive_id(*self._settings.exclude)

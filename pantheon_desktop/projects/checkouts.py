@@ -21,8 +21,10 @@ def checkout_to_wait_in(reader: Reader, session: SessionRow) -> Path | None:
 
     The handoff of a deleted worktree waits for that folder, and so reaches no agent that is at other work.
     """
+    if checkout := checkout_of_session(session):
+        return checkout
     was_read_here = reader.db.execute("SELECT 1 FROM sources WHERE session = ? LIMIT 1", (session.header.id,)).get
-    return checkout_of_session(session) or (Path(session.folder) if was_read_here and session.folder else None)
+    return Path(session.folder) if was_read_here and session.folder else None
 
 
 def sessions_in_checkout(reader: Reader, space: str | None, folder: str) -> list[str]:
@@ -36,12 +38,13 @@ def sessions_in_checkout(reader: Reader, space: str | None, folder: str) -> list
 
 
 def is_linked_worktree(checkout: Path) -> bool:
-    """Say whether `git worktree add` made a checkout."""
+    """Return whether `git worktree add` made a checkout."""
     marker = checkout / ".git"
     try:
-        return marker.is_file() and Path(marker.read_text(encoding="utf-8").strip()).parent.name == "worktrees"
-    except (OSError, ValueError):
+        git_folder = Path(marker.read_text(encoding="utf-8").strip())
+    except (OSError, ValueError):  # In any other checkout, `.git` is a folder.
         return False
+    return git_folder.parent.name == "worktrees"
 
 
 def from_elsewhere(session: SessionRow) -> str:
@@ -52,6 +55,7 @@ def from_elsewhere(session: SessionRow) -> str:
 
 
 def _last_checkout(began_in: str, last_in: str) -> Path | None:
+    """Return the checkout that a session last worked in, given its first and its last folder."""
     first = checkout_of(began_in)
     if last_in == began_in:
         return first

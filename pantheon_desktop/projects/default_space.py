@@ -1,29 +1,43 @@
-"""Which space a command, a hook or a tool call is about when it names none."""
+"""Decides which space a command, a hook or a tool call is about when it names none."""
 
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.projects import identity
 from pantheon_desktop.projects.archive_gate import ArchiveGate
+from pantheon_desktop.projects.detection import looks_like_project
+from pantheon_desktop.projects.kept_out import KeptOut
+from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.catalog import NO_SPACE, SessionRow
 
 
 def scope_at(reader: Reader, settings: Settings, folder: str) -> str | None:
-    """Return the name of a folder's space. A project that has none gets one that is empty, and never another's.
+    """Return the name of a folder's space. A project that has none gets `NO_SPACE`, which is empty.
 
     None means that the folder is no project, as the home folder is not, and so all spaces are in scope.
     """
     if not folder:
         return None
-    project = identity.project_of(reader, folder)
     if ArchiveGate(reader, settings.exclude).keeps_out(folder):
         return NO_SPACE
-    return identity.space_of(reader, project) or (NO_SPACE if project.repository or project.worktree else None)
+    project = identity.project_of(reader, folder)
+    if space := identity.space_of(reader, project):
+        return space
+    return NO_SPACE if looks_like_project(project) else None
+
+
+def agents_scope_at(reader: Reader, settings: Settings, folder: str) -> str | None:
+    """Return `scope_at` for an agent, which gets all spaces unasked only while the user restricts none of them."""
+    scope = scope_at(reader, settings, folder)
+    if scope is None and OutgoingGate(reader, settings.exclude).restricts_any:
+        return NO_SPACE
+    return scope
 
 
 def forgotten_notice(reader: Reader, session: SessionRow) -> str | None:
-    """Say so if a forgotten session of this one's space was in use after it, and so is the one that the user means."""
-    kept_out = ArchiveGate(reader, ()).kept_out
-    last_use = max(map(kept_out.last_use_of_the_forgotten, reader.catalog.members(session.header.space)))
+    """Return a notice if a forgotten session of the same space was used later, and so is the one that is meant."""
+    kept_out = KeptOut(reader.archive.locations.kept_out)
+    members = reader.catalog.members(session.header.space)
+    last_use = max(kept_out.last_use_of_the_forgotten(member) for member in members)
     if session.updated and last_use > session.updated.timestamp() * 1000:
         return f"The session that you used last was forgotten, so this is the older session {session.header.id}."
     return None

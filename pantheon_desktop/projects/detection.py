@@ -1,37 +1,32 @@
-"""Works out which project a folder belongs to. Repositories are only read, never locked, and git is not run in them."""
+"""Works out from the disk which project a folder belongs to.
 
-import configparser
+Repositories are only read. They are never locked, and git is not run in them.
+"""
+
 import contextlib
-import os
 import posixpath
-import re
-import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote
+from typing import NamedTuple
 
 from pantheon_desktop.core import folder_paths
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Space
-from pantheon_desktop.storage.vault.git import require_git
+from pantheon_desktop.projects.remotes import plain_remote, remote_urls
+from pantheon_desktop.projects.spelling import fold_case, local_path, respell
 
-_SPELLINGS = [
-    (re.compile(r"^//[?.]/UNC/"), "//"),
-    (re.compile(r"^//[?.]/"), ""),
-    (re.compile(r"^//wsl(?:\$|\.localhost)/[^/]+", re.IGNORECASE), ""),
-    (re.compile(r"^/(?:mnt|cygdrive)/([a-zA-Z])(?:/|$)"), r"\1:/"),
-    (re.compile(r"^/([a-zA-Z]:)"), r"\1"),
-]
-_WINDOWS_PATH = re.compile(r"[a-zA-Z]:|//")
-_REMOTE = re.compile(
-    r"(?:[a-z+]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d*)?/|(?:[^/]*@)?(?P<scp>[^/:\\]{2,}):)(?P<path>[^?#]+)"
-)
+_PROJECT_FILES = """
+    .hg .jj .svn AGENTS.md CLAUDE.md GEMINI.md README.md Makefile CMakeLists.txt Cargo.toml Gemfile Package.swift
+    build.gradle build.gradle.kts composer.json deno.json go.mod mix.exs package.json pom.xml pubspec.yaml
+    pyproject.toml requirements.txt setup.py
+""".split()
+"""A folder that has one of these is a project, even before it is a git repository."""
 
 
 @dataclass(frozen=True)
 class Project:
-    """What a folder says of its project. The fields are those of `records.Space`."""
+    """What a folder says of its project. The fields up to `left` are those of `records.Space`."""
 
     name: str
     folder: str
@@ -40,14 +35,23 @@ class Project:
     missing: bool
     birth: str = ""
     worktree: bool = False
-    life: int = 0
-    """How often it has been forgotten. A forgotten id can never be used again."""
+    left: str = ""
+    reuses_folder: bool = False
+    """Whether another repository without a remote was in this folder before, and has the id that the folder gives."""
+    times_forgotten: int = 0
+    """How often the project has been forgotten. A forgotten id can never be used again."""
 
     @property
     def space_id(self) -> str:
-        return derive_id("space", self.remote or self.folder, *["again"] * self.life)
+        """The id under which the project's sessions are archived."""
+        parts = [self.remote or self.folder]
+        if self.reuses_folder:
+            parts.append(self.birth)
+        parts += ["again"] * self.times_forgotten
+        return derive_id("space", *parts)
 
     def place(self, mask: Callable[[str], str]) -> Space:
+        """Return the vault's record of this folder, with its text masked."""
         return Space(
             id=self.space_id,
             name=mask(self.name),
@@ -56,114 +60,150 @@ class Project:
             repository=self.repository,
             missing=self.missing,
             birth=self.birth,
+            left=self.left,
             worktree=self.worktree,
         )
 
 
+class _Checkout(NamedTuple):
+    top: Path
+    git_folder: Path
+
+
 def project_at(cwd: str, recorded_remote: str = "") -> Project:
-    """Look now, while the folder exists: a worktree is usually deleted long before its sessions are."""
-    folder, missing = respell(cwd), True
+    """Return the project of a folder. `recorded_remote` is the remote that a client recorded there, if any.
+
+    Call this while the folder exists: a worktree is usually deleted long before its sessions are.
+    """
+    folder = respell(cwd)
+    remote = plain_remote(recorded_remote)
+    is_missing = True
     with contextlib.suppress(OSError, ValueError, RuntimeError):
-        if local := _local_path(cwd):
-            folder, missing = respell(str(local)), not local.is_dir()
-            if (found := _repository(local)) and not folder_paths.is_home(root := respell(str(found[0]))):
-                remotes, recorded = _remotes_of(found[1]), plain_remote(recorded_remote)
-                if not (remotes and recorded) or recorded in remotes:
-                    remote = remotes[0] if remotes else recorded
-                    return Project(_name_of(root), _fold(root), remote, True, False, _birth_of(found[1]))
-                # Its remote has changed since the client recorded it, or another repository has taken the path.
-                return Project(_name_of(root), _fold(root), recorded, True, False)
-    around = folder_paths.project_around(folder)
-    of_a_launcher = "" if around else folder_paths.launchers_folder(folder)
-    folder, remote = around or of_a_launcher or folder, plain_remote(recorded_remote)
-    is_a_worktree = bool(of_a_launcher)
-    return Project(_name_of(folder), _fold(folder), remote, False, missing or is_a_worktree, worktree=is_a_worktree)
+        if local := local_path(cwd):
+            folder = respell(str(local))
+            is_missing = not local.is_dir()
+            repository = _repository_around(local)
+            if repository and not folder_paths.is_home(respell(str(repository.top))):
+                return _project_of_repository(repository, remote)
+    return _project_of_plain_folder(folder, remote, is_missing=is_missing)
+
+
+def looks_like_project(project: Project) -> bool:
+    """Return whether a folder is in a repository, or it or a folder above it has a file such as `package.json`."""
+    if project.repository or project.worktree:
+        return True
+    local = local_path(project.folder)
+    if not local:
+        return False
+    with contextlib.suppress(OSError):
+        return any((folder / name).exists() for folder in _folders_below_home(local) for name in _PROJECT_FILES)
+    return False
+
+
+def addresses_around(cwd: str) -> list[str]:
+    """Return the top folder and every remote of a folder's repository, and of each repository that encloses it."""
+    addresses = []
+    with contextlib.suppress(OSError, ValueError, RuntimeError):
+        local = local_path(cwd)
+        repository = _repository_around(local) if local else None
+        for folder in _folders_below_home(repository.top) if repository else ():
+            if enclosing := _checkout_at(folder):
+                addresses.append(str(folder))
+                addresses += remote_urls(_main_checkout(enclosing).git_folder)
+    return addresses
 
 
 def linked_worktrees(repository: str) -> list[str]:
     """Return the folders of a repository's worktrees. Git lists a deleted one until it is pruned."""
-    found = []
+    folders = []
     with contextlib.suppress(OSError, ValueError):
         for pointer in Path(repository, ".git", "worktrees").glob("*/gitdir"):
-            found.append(respell(str((pointer.parent / pointer.read_text(encoding="utf-8").strip()).resolve().parent)))
-    return found
+            git_file = pointer.parent / pointer.read_text(encoding="utf-8").strip()
+            folders.append(respell(str(git_file.resolve().parent)))
+    return folders
 
 
 def branch_at(cwd: str) -> str:
-    """The branch checked out there now, if the folder is on this machine."""
+    """Return the branch that is checked out in a folder now, or an empty string if there is none to read."""
     with contextlib.suppress(OSError, ValueError):
-        local = _local_path(cwd)
-        if local and local.is_dir() and (checkout := _checkout(local)):
-            head = (checkout[1] / "HEAD").read_text(encoding="utf-8").strip()
+        local = local_path(cwd)
+        if local and local.is_dir() and (checkout := _checkout_around(local)):
+            head = (checkout.git_folder / "HEAD").read_text(encoding="utf-8").strip()
             # A repository that keeps its references in a reftable has a placeholder here.
             return head.partition("ref: refs/heads/")[2].removesuffix(".invalid")
     return ""
 
 
 def checkout_of(cwd: str) -> Path | None:
-    """The top of the checkout that `cwd` is in, or else `cwd` itself, if it is on this machine."""
-    local = _local_path(cwd)
+    """Return the top of the checkout that a folder is in, or else the folder. None means that it is not here."""
+    local = local_path(cwd)
     if not local or not local.is_dir():
         return None
-    checkout = _checkout(local)
-    return checkout[0] if checkout else local
+    checkout = _checkout_around(local)
+    return checkout.top if checkout else local
 
 
-def local_spelling(path: str) -> str:
-    """Return a path of this machine without its links, or else nothing."""
-    return respell(str(_local_path(path) or ""))
+def _project_of_repository(repository: _Checkout, recorded_remote: str) -> Project:
+    top = respell(str(repository.top))
+    remotes = [remote for url in remote_urls(repository.git_folder) if (remote := plain_remote(url))]
+    if remotes and recorded_remote and recorded_remote not in remotes:
+        # The remote has changed since the client recorded it, or another repository has taken the path.
+        return Project(_name_of(top), fold_case(top), recorded_remote, repository=True, missing=False)
+
+    remote = remotes[0] if remotes else recorded_remote
+    birth = _birth_of(repository.git_folder)
+    return Project(_name_of(top), fold_case(top), remote, repository=True, missing=False, birth=birth)
 
 
-def plain_remote(url: str) -> str:
-    """`host/owner/name`, whatever the transport, and without credentials. Empty for a remote that is a folder."""
-    match = None if url.startswith("file:") else _REMOTE.match(url.strip().lower())
-    return f"{match['host'] or match['scp']}/{match['path'].strip('/').removesuffix('.git')}" if match else ""
+def _project_of_plain_folder(folder: str, remote: str, *, is_missing: bool) -> Project:
+    """Return the project of a folder that is in no repository. The path of a deleted worktree may still name one."""
+    if enclosing := folder_paths.project_around(folder):
+        folder = enclosing
+    elif stand_in := folder_paths.launchers_folder(folder):
+        return Project(_name_of(stand_in), fold_case(stand_in), remote, repository=False, missing=True, worktree=True)
+    return Project(_name_of(folder), fold_case(folder), remote, repository=False, missing=is_missing)
 
 
-def _without_scheme(path: str) -> str:
-    return unquote(re.sub(r"^file://(?:localhost)?", "", path)) if path.startswith("file://") else path
+def _folders_below_home(start: Path) -> Iterator[Path]:
+    """Yield a folder and those above it, stopping short of the home folder and the root."""
+    home = Path.home().resolve()
+    for folder in (start, *start.parents):
+        if home.is_relative_to(folder):
+            return
+        yield folder
 
 
-def respell(path: str) -> str:
-    """One spelling for a path from any system, whichever this one is."""
-    path = unicodedata.normalize("NFC", _without_scheme(path)).replace("\\", "/")
-    for spelling, replacement in _SPELLINGS:
-        path = spelling.sub(replacement, path)
-    return posixpath.normpath(path) if path else ""
-
-
-def _fold(folder: str) -> str:
-    return folder.lower() if _WINDOWS_PATH.match(folder) else folder
-
-
-def _local_path(cwd: str) -> Path | None:
-    """The real path on this machine, if `cwd` is spelled as one."""
-    for spelling in (_without_scheme(cwd), respell(cwd)):
-        if "\0" not in spelling and Path(spelling).is_absolute():
-            return Path(os.path.realpath(spelling))
-    return None
-
-
-def _checkout(start: Path) -> tuple[Path, Path] | None:
-    """The top folder of the enclosing checkout, and its git folder."""
+def _checkout_around(start: Path) -> _Checkout | None:
     for folder in (start, *start.parents):
         if folder != start and folder == Path.home().resolve():
             break  # A home folder kept in git is not the project of everything inside it.
-        marker = folder / ".git"
-        if (marker / "HEAD").is_file():
-            return folder, marker
-        if marker.is_file():
-            return folder, folder / marker.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+        if checkout := _checkout_at(folder):
+            return checkout
     return None
 
 
-def _repository(start: Path) -> tuple[Path, Path] | None:
-    """As `_checkout`, but from a linked worktree on to the repository that it belongs to."""
-    checkout = _checkout(start)
-    if checkout and checkout[1].parent.name == "worktrees":
-        shared = checkout[1].parent.parent.resolve()
-        return shared.parent if shared.name.startswith(".") else shared, shared
-    return checkout
+def _checkout_at(folder: Path) -> _Checkout | None:
+    marker = folder / ".git"
+    if (marker / "HEAD").is_file():
+        return _Checkout(folder, marker)
+    if marker.is_file():
+        git_folder = marker.read_text(encoding="utf-8").removeprefix("gitdir:").strip()
+        return _Checkout(folder, folder / git_folder)
+    return None
+
+
+def _repository_around(start: Path) -> _Checkout | None:
+    checkout = _checkout_around(start)
+    return _main_checkout(checkout) if checkout else None
+
+
+def _main_checkout(checkout: _Checkout) -> _Checkout:
+    """Return the checkout that a linked worktree belongs to, and any other checkout as it is."""
+    if checkout.git_folder.parent.name != "worktrees":
+        return checkout
+    shared = checkout.git_folder.parent.parent.resolve()
+    is_bare = not shared.name.startswith(".")
+    return _Checkout(shared if is_bare else shared.parent, shared)
 
 
 def _name_of(folder: str) -> str:
@@ -171,20 +211,10 @@ def _name_of(folder: str) -> str:
 
 
 def _birth_of(git_folder: Path) -> str:
-    """Git writes this file when it makes a repository, and nothing changes it afterwards."""
+    """Return an id for the moment at which a repository was made, which outlasts a new path and a new remote.
+
+    Git writes the file `description` then, and nothing changes it afterwards.
+    """
     with contextlib.suppress(OSError):
         return derive_id("birth", str((git_folder / "description").stat().st_mtime_ns))
     return ""
-
-
-def _remotes_of(git_folder: Path) -> list[str]:
-    """Return a repository's remotes, starting with `origin`."""
-    require_git()  # Without git, the import below fails with advice meant for programmers.
-    from git import GitConfigParser  # Slow to import, and only needed for a new session.
-
-    with contextlib.suppress(configparser.Error, OSError, ValueError):
-        config = GitConfigParser(git_folder / "config", read_only=True, merge_includes=False)
-        remotes = [name for name in config.sections() if name.startswith("remote ")]
-        remotes.sort(key=lambda name: name != 'remote "origin"')
-        return list(filter(None, (plain_remote(config.get(name, "url", fallback="")) for name in remotes)))
-    return []

@@ -14,7 +14,7 @@ _CANNOT_SAY = "git cannot say whether it ignores it"
 
 
 def is_ignored(path: Path, root: Path) -> bool:
-    """Whether git ignores a file of the project at `root`. Only the last part of its path may be a link.
+    """Return whether git ignores a file of the project at `root`. Only the last part of its path may be a link.
 
     Raises:
         PantheonError: git cannot say.
@@ -24,7 +24,7 @@ def is_ignored(path: Path, root: Path) -> bool:
         if not is_inside and Path.home().resolve().is_relative_to(folder):
             break  # A repository of dotfiles often ignores everything else in the home folder.
         if os.path.lexists(folder / ".git"):
-            if _ask(folder, path):
+            if _check_ignore(folder, path):
                 return True
             if not is_inside:
                 return False
@@ -36,10 +36,11 @@ def _would_be_ignored(path: Path, root: Path) -> bool:
     """Apply the ignore files of a folder that is no repository, by lending it an empty one."""
     with tempfile.TemporaryDirectory() as empty:
         _git(root, "init", "--quiet", "--bare", "--template=", empty)
-        return _ask(root, path, f"--git-dir={empty}", f"--work-tree={root}")
+        return _check_ignore(root, path, f"--git-dir={empty}", f"--work-tree={root}")
 
 
-def _ask(top: Path, path: Path, *options: str) -> bool:
+def _check_ignore(top: Path, path: Path, *options: str) -> bool:
+    """Ask the repository at `top` whether it ignores a path."""
     name = f"./{path.relative_to(top).as_posix()}"  # The dot keeps a leading colon from having a meaning.
     result = _git(top, *options, "check-ignore", "--quiet", "--", name)
     if result.returncode == 0:

@@ -1,4 +1,4 @@
-"""The one rule for which space a folder belongs to. It puts what is on the disk together with what is archived."""
+"""The one rule for which space a folder belongs to. It combines what is on the disk with what is archived."""
 
 import posixpath
 from collections.abc import Callable
@@ -11,29 +11,42 @@ from pantheon_desktop.core import folder_paths
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Space
 from pantheon_desktop.projects.detection import Project, linked_worktrees, project_at
+from pantheon_desktop.projects.kept_out import KeptOut
+from pantheon_desktop.projects.remotes import is_clone_of_starter
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.spaces import in_force, may_be_one_checkout, places_in
 
 
 def project_of(reader: Reader, cwd: str, recorded_remote: str = "") -> Project:
-    """Return the project of a folder. Git may still list one that is gone as a worktree of an archived project."""
+    """Return the project of a folder. `recorded_remote` is the remote that a client recorded there, if any."""
     project = project_at(cwd, recorded_remote)
     if project.missing and project.folder and not project.remote:
-        for (repository,) in list(reader.db.execute("SELECT DISTINCT folder FROM places WHERE repository")):
-            if any(folder_paths.is_within(Path(cwd).as_posix(), worktree) for worktree in linked_worktrees(repository)):
-                project = project_at(repository)
-                break
+        project = _project_of_deleted_worktree(reader, cwd) or project
+
+    if _has_left_its_remote(reader, project):
+        project = replace(project, remote="", left=project.space_id)
+    if _reuses_folder(reader, project):
+        project = replace(project, reuses_folder=True)
+
     while reader.loader.is_withdrawn(project.space_id):
-        project = replace(project, life=project.life + 1)
+        project = replace(project, times_forgotten=project.times_forgotten + 1)
     return project
 
 
 def is_forgotten(reader: Reader, project: Project, when: float | None = None) -> bool:
-    """Say whether a project was forgotten, and had not been let in again by `when`, which is in seconds or else now."""
-    # By its folder too, as a project's id changes when it gains a remote.
-    was_forgotten = bool(project.life) or reader.loader.is_withdrawn(derive_id("space", project.folder))
-    since = reader.db.execute("SELECT max(since) FROM places WHERE space = ?", (project.space_id,)).get
-    return was_forgotten and not (since and (when is None or when * 1000 >= since))
+    """Return whether a project was forgotten, and had not been let in again by `when`, in seconds, or by now."""
+    places = places_in(reader.db, "space = ?", project.space_id)
+    if allowed_at := max((place.since for place in places), default=0):
+        return when is not None and when * 1000 < allowed_at
+    if project.times_forgotten:
+        return True
+    if places:
+        return False
+
+    # A project gets another id when it gains or changes a remote, and when its folder is renamed.
+    if reader.loader.is_withdrawn(derive_id("space", project.folder)):
+        return True
+    return KeptOut(reader.archive.locations.kept_out).is_forgotten_repository(project.birth)
 
 
 def places_of(reader: Reader, project: Project) -> list[Space]:
@@ -41,14 +54,31 @@ def places_of(reader: Reader, project: Project) -> list[Space]:
     own = places_in(reader.db, "space = ?", project.space_id)
     if own or not project.folder:
         return own
-    at_its_path = in_force(places_in(reader.db, "folder = ?", project.folder))
-    return [place for place in at_its_path if _is_the_same_checkout(place, project)]
+    at_same_path = in_force(places_in(reader.db, "folder = ?", project.folder))
+    return [place for place in at_same_path if _is_same_checkout(place, project)]
+
+
+def spaces_around(reader: Reader, cwd: str) -> set[str]:
+    """Return the recorded ids of a folder's space, or else those of the innermost space whose folder encloses it."""
+    project = project_of(reader, cwd)
+    if places := places_of(reader, project):
+        return {place.id for place in places}
+
+    enclosing = [
+        place
+        for place in in_force(places_in(reader.db))
+        if folder_paths.is_within(project.folder, place.folder) and _can_own_subfolders(place)
+    ]
+    innermost = max((place.folder for place in enclosing), key=len, default="")
+    return {place.id for place in enclosing if place.folder == innermost}
 
 
 def space_of(reader: Reader, project: Project) -> str | None:
     """Return the name of a project's space, if any of it is archived."""
-    names = (reader.catalog.name_of(place.id) for place in places_of(reader, project))
-    return next(filter(None, names), None)
+    for place in places_of(reader, project):
+        if name := reader.catalog.name_of(place.id):
+            return name
+    return None
 
 
 def space_at(reader: Reader, cwd: str) -> str | None:
@@ -57,25 +87,70 @@ def space_at(reader: Reader, cwd: str) -> str | None:
 
 
 def place_of(reader: Reader, project: Project, mask: Callable[[str], str]) -> Space:
-    """Make the record of a project's folder. It says so if the checkout began as a clone of a starter."""
+    """Make the record of a project's folder. The record names the starter that the checkout began as, if any."""
     place = project.place(mask)
-    earlier = in_force(places_in(reader.db, "folder = ?", place.folder))
-    starters = (one.id for one in earlier if may_be_one_checkout(one.birth, place.birth) and was_a_starter(one, place))
-    return msgspec.structs.replace(place, left=min(starters, default=""))
+    starters = [
+        earlier.id
+        for earlier in in_force(places_in(reader.db, "folder = ?", place.folder))
+        if may_be_one_checkout(earlier.birth, place.birth) and was_a_starter(earlier, place)
+    ]
+    return msgspec.structs.replace(place, left=min(starters, default=place.left))
 
 
 def was_a_starter(earlier: Space, later: Space) -> bool:
-    """Say whether a checkout that changed its remote became a project of its own, and was not moved or renamed.
+    """Return whether a checkout that changed its remote became a project of its own, and was not moved or renamed.
 
     Whoever starts from a template clones it under the new project's name. A plain clone has its remote's name.
     """
-    old_name, new_name = posixpath.basename(earlier.remote), posixpath.basename(later.remote)
-    if not (old_name and new_name) or earlier.folder != later.folder or old_name in (new_name, later.name.lower()):
+    old_name = posixpath.basename(earlier.remote)
+    new_name = posixpath.basename(later.remote)
+    folder_name = later.name.lower()
+    if not old_name or not new_name or earlier.folder != later.folder:
         return False
-    return later.name.lower() == new_name or bool(earlier.birth and earlier.birth == later.birth)
+    if old_name in (new_name, folder_name):
+        return False
+    is_same_repository = bool(earlier.birth) and earlier.birth == later.birth
+    return folder_name == new_name or is_same_repository
 
 
-def _is_the_same_checkout(place: Space, project: Project) -> bool:
+def _project_of_deleted_worktree(reader: Reader, cwd: str) -> Project | None:
+    """Return the archived project whose repository still lists a deleted folder as its worktree."""
+    for repository in sorted({place.folder for place in places_in(reader.db) if place.repository}):
+        if any(folder_paths.is_within(Path(cwd).as_posix(), worktree) for worktree in linked_worktrees(repository)):
+            return project_at(repository)
+    return None
+
+
+def _has_left_its_remote(reader: Reader, project: Project) -> bool:
+    """Return whether a checkout is a project of its own, although it still has the remote that it was cloned from."""
+    if not project.remote or reader.loader.is_withdrawn(project.space_id):
+        return False  # Under a new id, what was forgotten would be archived again.
+    if is_clone_of_starter(project.name, project.remote):
+        return True
+    # The user has split it off.
+    return any(
+        place.left == project.space_id and not place.remote and may_be_one_checkout(place.birth, project.birth)
+        for place in places_in(reader.db, "folder = ?", project.folder)
+    )
+
+
+def _reuses_folder(reader: Reader, project: Project) -> bool:
+    """Return whether a repository that only its folder identifies has taken the place of another."""
+    if project.remote or not project.birth:
+        return False
+    if places_in(reader.db, "space = ?", replace(project, reuses_folder=True).space_id):
+        return True
+    births = {place.birth for place in places_in(reader.db, "space = ?", project.space_id) if place.birth}
+    return bool(births) and project.birth not in births
+
+
+def _is_same_checkout(place: Space, project: Project) -> bool:
     if place.birth and project.birth:
         return place.birth == project.birth
-    return not (place.remote and project.remote) or place.remote == project.remote
+    if place.remote and project.remote:
+        return place.remote == project.remote
+    return True
+
+
+def _can_own_subfolders(place: Space) -> bool:
+    return place.folder != "/" and not folder_paths.is_home(place.folder)

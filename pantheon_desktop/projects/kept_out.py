@@ -1,7 +1,7 @@
-"""What capture knows of the projects and sessions that it keeps out, none of which may be in the vault.
+"""Remembers the projects and sessions that are kept out of the archive.
 
-It is kept apart from the index, so that it outlasts a rebuild. A checkout that has been deleted can no longer say
-which project it was. No word of a session is here.
+None of this may be in the vault, and it must outlast a rebuild of the index, because a deleted checkout can no longer
+say which project it was. No word of a session is stored here.
 """
 
 import contextlib
@@ -17,13 +17,13 @@ from pantheon_desktop.projects.exclusions import ProjectNames
 
 
 class KeptOut:
-    """A folder of small files, each of which is written whole. Several scans can use it at once."""
+    """A folder of small files. Each is written atomically, so several scans can use the folder at once."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def names(self, *key: str) -> ProjectNames:
-        """Return the names that were remembered for a session, a folder, or a folder of a session."""
+        """Return the names that were remembered for a session, a folder, a repository, or a folder of a session."""
         return _read(self._file("names", *key))
 
     def all_names(self) -> Iterator[ProjectNames]:
@@ -35,13 +35,21 @@ class KeptOut:
         if self.names(*key) != names:
             write_atomic(self._file("names", *key), msgspec.json.encode(names))
 
+    def note_forgotten_repository(self, birth: str) -> None:
+        """Remember that a repository's space was forgotten, so that it is known under a new name or remote."""
+        write_atomic(self._file("forgotten-repository", birth), b"true")
+
+    def is_forgotten_repository(self, birth: str) -> bool:
+        """Return whether `note_forgotten_repository` was called for a repository."""
+        return bool(birth) and self._file("forgotten-repository", birth).exists()
+
     def note_use_of_the_forgotten(self, space_id: str, milliseconds: int) -> None:
         """Keep the time at which a forgotten session of a space was last written to."""
         if milliseconds > self.last_use_of_the_forgotten(space_id):
             write_atomic(self._file("forgotten", space_id), str(milliseconds).encode())
 
     def last_use_of_the_forgotten(self, space_id: str) -> int:
-        """Return that time in milliseconds, or else 0."""
+        """Return when a forgotten session of a space was last written to, in milliseconds, or else 0."""
         with contextlib.suppress(OSError, ValueError):
             return int(self._file("forgotten", space_id).read_bytes())
         return 0

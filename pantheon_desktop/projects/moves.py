@@ -1,6 +1,7 @@
 """Moves sessions to another space, and finds those that are likely to be in a wrong one."""
 
 import itertools
+import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
@@ -10,10 +11,13 @@ from msgspec.structs import replace
 
 from pantheon_desktop.core import folder_paths, records
 from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Placement, Session, Space
 from pantheon_desktop.core.settings import DEFAULT_VAULT
-from pantheon_desktop.projects.detection import project_at, respell
+from pantheon_desktop.projects.detection import project_at
 from pantheon_desktop.projects.identity import was_a_starter
+from pantheon_desktop.projects.remotes import is_named_after
+from pantheon_desktop.projects.spelling import respell
 from pantheon_desktop.storage.archive import Archive, Reader, Writer
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
 from pantheon_desktop.storage.index.database import Flag
@@ -25,7 +29,7 @@ _HEADERS = "SELECT header FROM sessions WHERE parent IS NULL AND moves = 0 AND s
 
 
 class Stray(NamedTuple):
-    """Sessions that are in a space by a mistake, and the place that they belong to."""
+    """Sessions that are in a space by mistake, and the place that they belong to."""
 
     space: str
     sessions: list[str]
@@ -33,7 +37,7 @@ class Stray(NamedTuple):
 
 
 def move_sessions(archive: Archive, writer: Writer, sessions: Iterable[str], space: str) -> list[str]:
-    """Put sessions in a space, with their subagents and the forks that they share turns with. Returns all of those.
+    """Put sessions in a space, with their subagents and the forks that they share turns with. Return all of those.
 
     A space that has no vault yet gets theirs. Their files are written anew, so that none of them names the old space.
     """
@@ -41,52 +45,93 @@ def move_sessions(archive: Archive, writer: Writer, sessions: Iterable[str], spa
     headers = [reader.catalog.session(session).header for session in _family_of(reader, sessions)]
     _keep_in_their_vault(archive, writer, {header.space for header in headers}, space)
     writer.seal()
+
     withdrawal = Withdrawal(writer, archive.vault)
     for header in headers:
         stream = session_stream(header.id)
-        first_line = records.encode(replace(header, space=space, moves=header.moves + 1))
-        files = {path: [line for _, line in archive.vault.lines(path)] for path in withdrawal.files_of(stream)}
-        withdrawal.rewrite(stream, header.space, {path: [first_line, *lines[1:]] for path, lines in files.items()})
+        new_header = records.encode(replace(header, space=space, moves=header.moves + 1))
+        new_files = {}
+        for path in withdrawal.files_of(stream):
+            lines = [line for _, line in archive.vault.lines(path)]
+            new_files[path] = [new_header, *lines[1:]]
+        withdrawal.rewrite(stream, header.space, new_files)
         withdrawal.drop_overviews(header.space, header.id)
         archive.take_in(writer)
     return [header.id for header in headers]
 
 
 def follow_departures(archive: Archive) -> None:
-    """Move the earlier sessions of each checkout that has left its starter for a remote of its own."""
+    """Move the earlier sessions of each checkout that has left its starter, and is now a project of its own."""
     with archive.reading() as reader:
         placements = Placements(reader.db, archive.machine)
-        strays = [
-            stray
-            for place in places_in(reader.db, "left != ''")
-            if (stray := _left_behind(reader, place)).sessions and _may_move(reader, placements, stray.space, place.id)
-        ]
-    for stray in strays:
+        strays = [_left_behind(reader, place) for place in places_in(reader.db, "left != ''")]
+        movable = [stray for stray in strays if stray.sessions and _may_move(reader, placements, stray)]
+    for stray in movable:
         with archive.writing() as writer:
             move_sessions(archive, writer, stray.sessions, stray.place.id)
 
 
 def likely_strays(reader: Reader, mask: Callable[[str], str]) -> Iterator[Stray]:
-    """Yield what was joined to a space through a starter that it was cloned from, or through a home folder."""
+    """Yield the sessions that joined a space only through a starter that they were cloned from, or a home folder."""
+    places = in_force(places_in(reader.db))
+    departed = list(_with_a_remote_of_their_own(reader, places))
+    yield from departed
+
+    explained = {stray.place.folder for stray in departed}
+    yield from _clones_with_names_of_their_own(reader, [place for place in places if place.folder not in explained])
+    yield from _worktrees_in_home_spaces(reader, places, mask)
+
+
+def _with_a_remote_of_their_own(reader: Reader, places: list[Space]) -> Iterator[Stray]:
+    """Yield each checkout that went from a remote which has other clones to a remote of its own name."""
     by_folder = defaultdict(list)
-    for place in in_force(places_in(reader.db)):
+    folders_of_space = defaultdict(set)
+    for place in places:
         by_folder[place.folder].append(place)
-    for folder, places in by_folder.items():
-        for earlier, later in itertools.permutations(places, 2):
-            is_shared = len({place.folder for place in places_in(reader.db, "space = ?", earlier.id)}) > 1
-            if is_shared and later.name.lower() == later.remote.rpartition("/")[2] and was_a_starter(earlier, later):
+        folders_of_space[place.id].add(place.folder)
+
+    for same_folder in by_folder.values():
+        for earlier, later in itertools.permutations(same_folder, 2):
+            was_shared = len(folders_of_space[earlier.id]) > 1
+            has_own_name = later.name.lower() == posixpath.basename(later.remote)
+            if was_shared and has_own_name and was_a_starter(earlier, later):
                 yield _left_behind(reader, replace(later, left=earlier.id))
-        for home in places if folder_paths.is_home(folder) else ():
-            for header in _headers(reader, home.id):
-                project = project_at(header.cwd)
-                if project.worktree and not home.remote:
-                    yield Stray(home.id, [header.id], project.place(mask))
+
+
+def _clones_with_names_of_their_own(reader: Reader, places: list[Space]) -> Iterator[Stray]:
+    """Yield the clones of one remote that one user has given unrelated names, such as `shop` and `clinic`."""
+    clones = defaultdict(list)
+    for place in places:
+        if place.remote and place.repository and not is_named_after(place.name, place.remote):
+            clones[place.id, folder_paths.home_of(place.folder)].append(place)
+
+    for siblings in clones.values():
+        initials = {place.name.lower()[:3] for place in siblings}  # `agent-1` and `agent-2` are one project.
+        if len(initials) > 1:
+            for place in siblings:
+                own_id = derive_id("space", place.folder)
+                yield _left_behind(reader, replace(place, id=own_id, remote="", left=place.id))
+
+
+def _worktrees_in_home_spaces(reader: Reader, places: list[Space], mask: Callable[[str], str]) -> Iterator[Stray]:
+    """Yield the sessions of launchers' worktrees that are in the space of a home folder."""
+    for home in places:
+        if home.remote or not folder_paths.is_home(home.folder):
+            continue
+        for header in _headers(reader, home.id):
+            project = project_at(header.cwd)
+            if project.worktree:
+                yield Stray(home.id, [header.id], project.place(mask))
 
 
 def _left_behind(reader: Reader, place: Space) -> Stray:
-    headers = _headers(reader, place.left)
-    own = [header.id for header in headers if folder_paths.is_within(respell(header.cwd).lower(), place.folder.lower())]
-    return Stray(place.left, own, place)
+    """Return the sessions that a checkout had in the space that it has left."""
+    sessions = [
+        header.id
+        for header in _headers(reader, place.left)
+        if folder_paths.is_within(respell(header.cwd).lower(), place.folder.lower())
+    ]
+    return Stray(place.left, sessions, place)
 
 
 def _headers(reader: Reader, space: str) -> list[Session]:
@@ -95,7 +140,10 @@ def _headers(reader: Reader, space: str) -> list[Session]:
 
 
 def _family_of(reader: Reader, sessions: Iterable[str]) -> list[str]:
-    """A fork's first turns have their text in its source, which must therefore be in the same vault."""
+    """Return these sessions with their parents, subagents and forks.
+
+    A fork's first turns have their text in its source, which must therefore be in the same vault.
+    """
     related = (
         "SELECT id FROM sessions WHERE parent = ?1 UNION SELECT parent FROM sessions WHERE id = ?1 AND parent IN "
         "(SELECT id FROM sessions) UNION SELECT s.id FROM turns own JOIN turns t ON t.id = own.id "
@@ -103,29 +151,34 @@ def _family_of(reader: Reader, sessions: Iterable[str]) -> list[str]:
         f"AND (own.flags | t.flags) & {Flag.COPY}"
     )
     family = list(dict.fromkeys(sessions))
-    for session in family:  # It grows meanwhile.
+    for session in family:  # The list grows meanwhile.
         family += [other for (other,) in reader.db.execute(related, (session,)) if other not in family]
     return family
 
 
-def _may_move(reader: Reader, placements: Placements, source: str, target: str) -> bool:
-    return placements.vault_of(source) == placements.vault_of(target) or _is_new(reader, placements, target)
+def _may_move(reader: Reader, placements: Placements, stray: Stray) -> bool:
+    is_same_vault = placements.vault_of(stray.space) == placements.vault_of(stray.place.id)
+    return is_same_vault or _is_new(reader, placements, stray.place.id)
 
 
 def _is_new(reader: Reader, placements: Placements, space: str) -> bool:
-    """Say whether nobody has chosen a space's vault, and it is held back or has no sessions."""
-    members = reader.catalog.members(space)
-    has_sessions = bool(reader.catalog.folders(reader.catalog.canonical(space)))
-    return not any(map(placements.is_placed, members)) and (space in placements.held or not has_sessions)
+    """Return whether nobody has chosen a space's vault, and it is held back or has no sessions."""
+    if any(placements.is_placed(member) for member in reader.catalog.members(space)):
+        return False
+    return space in placements.held or not reader.catalog.folders(reader.catalog.canonical(space))
 
 
 def _keep_in_their_vault(archive: Archive, writer: Writer, sources: set[str], target: str) -> None:
-    placements, reader = Placements(writer.db, archive.machine), archive.reader_in(writer)
-    # Nothing of a space that is held back has left, so it can go anywhere.
+    """Give a new target space the vault of the source spaces, or refuse a move from one vault to another."""
+    placements = Placements(writer.db, archive.machine)
+    # Nothing of a space that is held back has left, so its sessions can go anywhere.
     vaults = {placements.vault_of(source) for source in sources if source not in placements.unknown}
-    if len(vaults) == 1 and _is_new(reader, placements, target):
+
+    if len(vaults) == 1 and _is_new(archive.reader_in(writer), placements, target):
         vault = vaults.pop()
         if vault != DEFAULT_VAULT or target in placements.held:
             writer.add_placement(Placement(space=target, time=datetime.now(UTC), vault=vault, machine=archive.machine))
-    elif not vaults <= {placements.vault_of(target)}:
-        raise PantheonError("Those are in different vaults. Move the session to a new space, and give that a vault.")
+    elif vaults - {placements.vault_of(target)}:
+        raise PantheonError(
+            "The session and that space are in different vaults.\nMove it to a new space, and give that a vault."
+        )

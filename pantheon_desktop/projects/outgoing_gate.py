@@ -1,28 +1,32 @@
-"""The gate's other side: what may leave this machine, for a vault or for a model. In doubt, it holds back."""
+"""The gate for what may leave this machine, for a vault or for a model. In doubt, it holds back."""
 
 import functools
 import ipaddress
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from pantheon_desktop.core import folder_paths
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import DEFAULT_VAULT, LOCAL
 from pantheon_desktop.projects import identity
 from pantheon_desktop.projects.archive_gate import ArchiveGate
-from pantheon_desktop.projects.exclusions import ProjectNames, names_of
+from pantheon_desktop.projects.exclusions import names_of_folder
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.placement import Placements
-from pantheon_desktop.storage.index.spaces import in_force, places_in
+from pantheon_desktop.storage.index.ties import SessionOrigin, Ties
+
+_VISITED = "it worked in a project that is not in its vault"
+_DERIVED = "it comes from a session that is not in its vault, or quotes one"
 
 
 class OutgoingGate:
-    """Judges archived spaces and sessions, by their ids."""
+    """Decides which archived spaces and sessions may be sent where. It takes and gives their ids."""
 
     def __init__(self, reader: Reader, exclude: Sequence[str]) -> None:
         self._reader = reader
         self._exclude = exclude
-        self._gate = ArchiveGate(reader, exclude)
+        self._archive_gate = ArchiveGate(reader, exclude)
+        self._ties = Ties(reader.db, reader.turns)
 
     @functools.cached_property
     def placements(self) -> Placements:
@@ -31,60 +35,73 @@ class OutgoingGate:
 
     @functools.cached_property
     def excluded(self) -> set[str]:
-        """The archived spaces and sessions that the user has excluded since. They are sent to no vault."""
+        """The spaces and sessions that the user excluded after they were archived. They are sent nowhere."""
         if not self._exclude:
             return set()
-        spaces = [space for (space,) in self._reader.db.execute("SELECT id FROM spaces")]
-        found = {space for space in spaces if self._gate.excludes_space(space)}
-        excludes_folder = functools.cache(lambda cwd: self._gate.is_excluded(names_of(cwd) if cwd else ProjectNames()))
-        for session, space, cwd, origins in self._sessions():
-            is_its_own = space in found or excludes_folder(cwd)
-            if is_its_own or any(self._gate.is_excluded(self._gate.kept_out.names(origin)) for origin in origins):
-                found.add(session)
-        return found
+        gate = self._archive_gate
+        excludes_folder = functools.cache(lambda folder: gate.is_excluded(names_of_folder(folder)))
+
+        excluded = {space for space in self._spaces() if gate.excludes_space(space)}
+        for session in self._sessions:
+            comes_from_excluded = any(gate.is_excluded(gate.kept_out.names(origin)) for origin in session.origins)
+            if session.space in excluded or excludes_folder(session.folder) or comes_from_excluded:
+                excluded.add(session.id)
+        return excluded
+
+    @property
+    def restricts_any(self) -> bool:
+        """Whether anything that is archived is excluded, held back or kept out of the default vault."""
+        return bool(self.placements.restricts_any or self.placements.held or self.excluded)
 
     @functools.cached_property
     def entangled(self) -> dict[str, str]:
-        """The sessions that hold words of a space that is in another vault than theirs, each with the reason."""
-        if not (self.placements.restricts_any or self.placements.held or self.excluded):
+        """The sessions that hold words of a space in another vault than theirs, each with the reason."""
+        if not self.restricts_any:
             return {}
-        vault_of, sessions = self._vault_of, list(self._sessions())
-        vaults = {session: LOCAL if session in self.excluded else vault_of(space) for session, space, *_ in sessions}
-        placed = {session for (session,) in self._reader.db.execute("SELECT id FROM sessions WHERE moves > 0")}
-        found = {
-            session: "it worked in a project that is not in its vault"
-            for session, vault in self._vaults_visited()
-            if vault not in (DEFAULT_VAULT, vaults[session]) and session not in placed
-        }
-        has_grown = True
-        while has_grown:  # A subagent of a fork of such a session is one too.
-            has_grown = False
-            for session, _, _, origins in sessions:
-                allowed = (DEFAULT_VAULT, vaults[session])
-                is_tied = any(one in found or vaults.get(one, DEFAULT_VAULT) not in allowed for one in origins)
-                if is_tied and session not in found and session not in placed:
-                    found[session], has_grown = "it comes from a session that is not in its vault", True
-        return {session: reason for session, reason in found.items() if vaults[session] != LOCAL}
+        vaults = {session.id: self._vault_of(session) for session in self._sessions}
+        # Moving a session is how the user confirms that it belongs where it is.
+        confirmed = {session.id for session in self._sessions if session.was_moved}
+
+        entangled = {}
+        vaults_at = functools.cache(self._vaults_at)  # Many sessions visit a few folders.
+        for session, folder in self._ties.visits():
+            if session not in confirmed and vaults_at(folder) - {DEFAULT_VAULT, vaults[session]}:
+                entangled[session] = _VISITED
+
+        # This repeats because a subagent of a fork of such a session holds the same words.
+        newly_restricted = {session for session, vault in vaults.items() if vault != DEFAULT_VAULT} | entangled.keys()
+        while newly_restricted:
+            derived = set()
+            for session, sources in self._derived_from(newly_restricted).items():
+                if session in entangled or session in confirmed:
+                    continue
+                if any(source in entangled or vaults[source] != vaults[session] for source in sources):
+                    derived.add(session)
+            entangled |= dict.fromkeys(derived, _DERIVED)
+            newly_restricted = derived
+        return {session: reason for session, reason in entangled.items() if vaults[session] != LOCAL}
 
     def withheld(self) -> set[str]:
-        """Return the spaces and sessions that go to no vault, whichever their space is in."""
+        """Return the spaces and sessions that go to no vault, whichever vault their space is in."""
         return self.excluded | self.entangled.keys()
 
     def goes_as_one(self, space: str) -> bool:
-        """Say whether all of a space's sessions go to the same place."""
+        """Return whether all of a space's sessions go to the same place."""
         if len(self.placements.vaults_of(space)) > 1:
             return False
-        members, withheld = self.placements.members(space), self.withheld()
-        sessions = self._sessions() if withheld else ()
-        return not any(session in withheld and home in members for session, home, *_ in sessions)
+        withheld = self.withheld()
+        if not withheld:
+            return True
+        members = self.placements.members(space)
+        return not any(session.id in withheld and session.space in members for session in self._sessions)
 
     def kept_from(self, url: str) -> set[str]:
         """Return the spaces and sessions of which a model at this address is sent nothing."""
         if _is_this_machine(url):
             return self.excluded
-        spaces = {space for (space,) in self._reader.db.execute("SELECT id FROM spaces")}
-        local = {space for space in spaces if self.placements.vault_of(space) == LOCAL}
-        return local | self.withheld() | {session for session, space, *_ in self._sessions() if space in local}
+        local_spaces = {space for space in self._spaces() if self.placements.vault_of(space) == LOCAL}
+        local_sessions = {session.id for session in self._sessions if session.space in local_spaces}
+        return local_spaces | local_sessions | self.withheld()
 
     def refuse_if_kept_from(self, url: str, *subjects: str) -> None:
         """Raise PantheonError unless these sessions and spaces may be sent to a model at this address."""
@@ -96,39 +113,38 @@ class OutgoingGate:
                 "Use a model that runs here, or give the project a vault with `pantheon vault move`."
             )
 
-    def _vault_of(self, space: str) -> str:
-        return LOCAL if space in self.excluded else self.placements.vault_of(space)
+    @functools.cached_property
+    def _sessions(self) -> list[SessionOrigin]:
+        return self._ties.origins()
 
-    def _sessions(self) -> Iterator[tuple[str, str, str, list[str]]]:
-        """Yield each session's id, space and first folder, and the sessions that it comes from."""
-        header = "CAST(header AS TEXT)"
-        sql = f"SELECT id, space, {header} ->> 'cwd', parent, {header} ->> 'forked_from', continues FROM sessions"
-        for session, space, cwd, *origins in self._reader.db.execute(sql):
-            yield session, space, cwd, list(filter(None, origins))
+    def _spaces(self) -> list[str]:
+        return [space for (space,) in self._reader.db.execute("SELECT id FROM spaces")]
 
-    def _vaults_visited(self) -> Iterator[tuple[str, str]]:
-        """Yield each session that changed its folder, with the vault of the project that it went to."""
-        places = sorted(in_force(places_in(self._reader.db)), key=lambda place: -len(place.folder))
-        projects = [place for place in places if len(place.folder) > 1 and not folder_paths.is_home(place.folder)]
+    def _vault_of(self, session: SessionOrigin) -> str:
+        return LOCAL if session.id in self.excluded else self.placements.vault_of(session.space)
 
-        @functools.cache
-        def spaces_at(cwd: str) -> set[str]:
-            project = identity.project_of(self._reader, cwd)
-            around = [place for place in projects if folder_paths.is_within(project.folder, place.folder)]
-            innermost = [place for place in around if place.folder == around[0].folder]
-            return {place.id for place in identity.places_of(self._reader, project) or innermost}
+    def _vaults_at(self, folder: str) -> set[str]:
+        """Return the vaults of the project in a folder. An excluded project counts as local."""
+        if self._archive_gate.excludes_folder(folder):
+            return {LOCAL}
+        return {self.placements.vault_of(space) for space in identity.spaces_around(self._reader, folder)}
 
-        visits = (
-            "SELECT s.id, f.value FROM sessions s CROSS JOIN facts f ON f.session = s.row AND f.name = 'cwd' "
-            "WHERE f.value != CAST(s.header AS TEXT) ->> 'cwd'"
-        )
-        for session, cwd in list(self._reader.db.execute(visits)):
-            # Nothing that was said in an excluded project is archived, so only where a space is kept counts.
-            yield from ((session, self.placements.vault_of(space)) for space in spaces_at(cwd))
+    def _derived_from(self, sources: set[str]) -> dict[str, set[str]]:
+        """Return each session that continues, forks from or quotes any of these sessions, with which of them."""
+        origins = {session.id: set(session.origins) for session in self._sessions}
+        derived: dict[str, set[str]] = defaultdict(set)
+        for session, its_origins in origins.items():
+            derived[session] |= its_origins & sources
+        for session, sharers in self._ties.sharing_turns_with(sources).items():
+            # A sharer that names this session as its origin took the turns from here.
+            derived[session] |= {sharer for sharer in sharers if session not in origins[sharer]}
+        for session, quoted in self._ties.quoting(sources).items():
+            derived[session] |= quoted
+        return derived
 
 
 def _is_this_machine(url: str) -> bool:
-    """Say whether an address is a loopback one. No address at all means a model in a process of Pantheon's own."""
+    """Return whether an address is a loopback one. No address at all means a model in a process of Pantheon's own."""
     host = urlsplit(url).hostname or "localhost"
     try:
         return ipaddress.ip_address(host).is_loopback

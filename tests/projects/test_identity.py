@@ -62,6 +62,7 @@ def test_projects_that_an_earlier_release_joined_are_reported_and_can_be_split(a
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(detection, "_birth_of", lambda _: "")
         earlier_release.setattr(identity, "was_a_starter", lambda *_: False)
+        earlier_release.setattr(identity, "is_clone_of_starter", lambda *_: False)
         start_two_projects(app, home)
     [joined] = titles_by_space(app)
     assert "It has sessions of clinic, shop" in run("doctor").stdout

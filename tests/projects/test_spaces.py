@@ -6,7 +6,7 @@ from support import git, repository, stored, texts, view
 
 from pantheon_desktop import PantheonError
 from pantheon_desktop.app.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
-from pantheon_desktop.projects.detection import plain_remote
+from pantheon_desktop.projects.remotes import plain_remote
 
 
 def spaces_of(app, home, *folders):

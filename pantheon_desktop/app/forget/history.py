@@ -23,7 +23,8 @@ class Reach:
 
     @property
     def sentences(self) -> list[str]:
-        lines = [f"It is gone from {', '.join(['this machine', *self.cleaned])}, history included."]
+        places = ["this machine", *(f"the vault “{vault}”" for vault in self.cleaned)]
+        lines = [f"It is gone from {' and from '.join(places)}, history included."]
         lines += [f"Not reached: {vault}. {why}" for vault, why in self.unreached.items()]
         if self.cleaned:
             lines.append("Other machines clean themselves when they next sync. A host's own backups are out of reach.")

@@ -1,18 +1,23 @@
 """Forgets a session or a space, and says beforehand what goes with it."""
 
+import functools
 from dataclasses import dataclass, field
 
 from pantheon_desktop.app.forget.history import Reach
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.records import Turn
+from pantheon_desktop.core.records import Space, Turn
 from pantheon_desktop.core.text import counted
+from pantheon_desktop.projects import identity
+from pantheon_desktop.projects.kept_out import KeptOut
 from pantheon_desktop.storage.archive import Archive, Reader
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
 from pantheon_desktop.storage.index import dependents
 from pantheon_desktop.storage.index.database import Flag
 from pantheon_desktop.storage.index.memories import Memories
 from pantheon_desktop.storage.index.placement import Placements
+from pantheon_desktop.storage.index.spaces import in_force, places_in
+from pantheon_desktop.storage.index.ties import Ties
 from pantheon_desktop.storage.index.tombstones import TURN, Withdrawn
 from pantheon_desktop.storage.sync.remote_contents import Holdings
 
@@ -38,17 +43,25 @@ class Forgotten:
     """Other sessions that stay, and lose what they quote."""
     memories: list[str]
     skills: list[str]
+    folders: list[str]
+    """For a space, every folder in which it was seen."""
+    visitors: list[str]
+    """Sessions of other spaces that stay, and lose the turns that they had in this space's folders."""
     reach: Reach = field(default_factory=Reach)
 
     @property
     def consequences(self) -> list[str]:
         """In sentences that hold no archived text."""
         lines = [f"{counted(self.turns, 'turn')} in {counted(len(self.sessions), 'session')}, with any private copies."]
+        if self.folders:
+            lines.append(f"The space has {_named(self.folders, 'folder')}.")
+        if self.visitors:
+            lines.append(f"What was said there by {_named(self.visitors, 'other session')}.")
         if self.forks:
             lines.append(f"The same turns in {_named(self.forks, 'fork')}.")
         if self.quoting:
             lines.append(f"Handoffs and search results that quote it, in {_named(self.quoting, 'other session')}.")
-        if self.forks or self.quoting:
+        if self.forks or self.quoting or self.visitors:
             lines.append("The private copies of those, and clients' titles and summaries that draw on it.")
         if self.memories:
             lines.append(
@@ -70,6 +83,8 @@ class _Choice:
     turns: dict[str, set[str]]
     """For each of them, the turns that go from every session."""
     inherited: set[str]
+    visits: dict[str, set[str]]
+    """Each session of another space that worked in this space's folders, with the turns that it had there."""
 
 
 def plan_to_forget(archive: Archive, holdings: Holdings, session: str | None, space: str | None) -> Forgotten:
@@ -86,6 +101,11 @@ def forget(archive: Archive, holdings: Holdings, session: str | None, space: str
         result = _described(archive, reader, holdings, choice, space)
         for name, home in choice.homes.items():
             withdrawal.forget(home, name, choice.turns[name])
+        for visitor, turns in choice.visits.items():
+            withdrawal.forget_turns(reader.catalog.session(visitor).header.space, visitor, turns)
+        for place in _places(reader, choice.spaces):
+            if place.birth:
+                KeptOut(archive.locations.kept_out).note_forgotten_repository(place.birth)
         for member in choice.spaces:
             # By name too, for a vault that the space has left. That one is not told to forget all of it.
             memories = [name for (name,) in reader.db.execute("SELECT id FROM memories WHERE space = ?", (member,))]
@@ -104,6 +124,7 @@ def _choose(archive: Archive, reader: Reader, session: str | None, space: str | 
     homes: dict[str, str] = dict(reader.db.execute("SELECT id, space FROM sessions"))
     if space:
         whole = Placements(reader.db, archive.machine).members(reader.catalog.space_named(space))
+        _refuse_name_of_a_part(reader, space, whole)
         named = [name for name in homes if homes[name] in whole]
     else:
         whole, named = [], [reader.catalog.session(session or "").header.id]
@@ -114,7 +135,40 @@ def _choose(archive: Archive, reader: Reader, session: str | None, space: str | 
         held = [Turn(id=one.id, kind=one.kind, copy=bool(one.flags & Flag.COPY)) for one in pointers]
         turns[name] = dependents.own_turns(reader.db, reader.catalog.session(name).header, held, set(sessions))
         inherited |= {turn.id for turn in held} - turns[name]
-    return _Choice(whole, {name: homes[name] for name in sessions}, turns, inherited)
+    visits = _visits(reader, whole, set(sessions))
+    return _Choice(whole, {name: homes[name] for name in sessions}, turns, inherited, visits)
+
+
+def _places(reader: Reader, spaces: list[str]) -> list[Space]:
+    return [place for place in in_force(places_in(reader.db)) if place.id in spaces]
+
+
+def _refuse_name_of_a_part(reader: Reader, typed: str, spaces: list[str]) -> None:
+    """Raise PantheonError if the user named one folder of a space that has others, and may mean only that one."""
+    name = reader.catalog.name_of(spaces[0]) or ""
+    folder_names = {place.name.lower() for place in _places(reader, spaces)}
+    wanted = typed.strip().lower()
+    if wanted != name.lower() and wanted in folder_names and len(folder_names) > 1:
+        raise PantheonError(
+            f"{typed!r} is only one folder of the space {name!r}, so nothing was forgotten.\n"
+            f"Name {name!r} to forget all of it, or first part them with `pantheon spaces --split` or `--move`."
+        )
+
+
+def _visits(reader: Reader, spaces: list[str], leaving: set[str]) -> dict[str, set[str]]:
+    """Return the sessions that stay and worked in these spaces' folders, each with the turns that it had there."""
+    if not spaces:
+        return {}
+
+    @functools.cache
+    def is_inside(folder: str) -> bool:
+        return not identity.spaces_around(reader, folder).isdisjoint(spaces)
+
+    ties = Ties(reader.db, reader.turns)
+    visitors = {session for session, folder in ties.visits() if session not in leaving and is_inside(folder)}
+    # One that began there was moved out by the user, and is another project's.
+    began_there = {session.id for session in ties.origins() if session.id in visitors and is_inside(session.folder)}
+    return {visitor: ties.turns_said_in(visitor, is_inside) for visitor in sorted(visitors - began_there)}
 
 
 def _with_subagents(reader: Reader, sessions: list[str]) -> list[str]:
@@ -126,9 +180,9 @@ def _with_subagents(reader: Reader, sessions: list[str]) -> list[str]:
 
 
 def _described(archive: Archive, reader: Reader, holdings: Holdings, choice: _Choice, space: str | None) -> Forgotten:
-    sessions, turns = set(choice.homes), set().union(*choice.turns.values())
+    sessions, turns = set(choice.homes), set().union(*choice.turns.values(), *choice.visits.values())
     withdrawn = Withdrawn(reader.db, reader.turns, also=[*sessions, *(TURN + turn for turn in turns)])
-    forks = dependents.sharers(reader.db, turns, sessions).keys()
+    forks = dependents.sharers(reader.db, turns, sessions | choice.visits.keys()).keys()
     knowledge = Memories(reader.db)
     memories = [
         held.memory.id
@@ -147,6 +201,8 @@ def _described(archive: Archive, reader: Reader, holdings: Holdings, choice: _Ch
         forks=sorted(forks),
         sources=sorted(dependents.sharers(reader.db, choice.inherited - turns, sessions).keys() - forks),
         quoting=sorted(dependents.quoting(reader.db, reader.turns, withdrawn) - sessions - forks),
+        folders=sorted({place.folder for place in _places(reader, choice.spaces) if place.folder}),
+        visitors=list(choice.visits),
         memories=memories,
         skills=[skill.name for skill in skills if skill.space in choice.spaces or withdrawn.takes(skill)],
     )

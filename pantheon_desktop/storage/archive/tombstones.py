@@ -77,6 +77,12 @@ class Withdrawal:
         for start in range(0, len(names) or 1, _NAMES_IN_A_TOMBSTONE):
             self.bury(space, sessions=(session,), turns=tuple(names[start : start + _NAMES_IN_A_TOMBSTONE]))
 
+    def forget_turns(self, space: str, session: str, turns: Iterable[str]) -> None:
+        """Withdraw some turns of a session that stays, and its private copy. It takes effect with the next `settle`."""
+        names = sorted(turns)
+        for start in range(0, len(names), _NAMES_IN_A_TOMBSTONE):
+            self.bury(space, uncopied=(session,), turns=tuple(names[start : start + _NAMES_IN_A_TOMBSTONE]))
+
     def bury(self, space: str, **names: tuple[Any, ...]) -> None:
         """Write a tombstone with these fields."""
         self._vault.write_chunk(f"tombstones/{space}", records.encode(Tombstone(time=datetime.now(UTC), **names)))

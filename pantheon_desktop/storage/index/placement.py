@@ -58,7 +58,9 @@ class Placements:
         for (space,) in db.execute("SELECT DISTINCT space FROM placements WHERE unknown"):
             if space not in self._vaults:
                 self.unknown.add(space)
-                self.held[space] = "its folder was gone, so it could be a project that you exclude or keep apart"
+                self.held[space] = (
+                    "its folder was gone or renamed, so it could be a project that you exclude or keep apart"
+                )
 
     def _extend_to_subfolders(self, db: apsw.Connection) -> None:
         """Outside a repository, each folder is a space of its own. So is a checkout that has changed its remote."""

@@ -196,7 +196,7 @@ def test_the_same_command_cleans_history_and_remotes(pair, third, remote, way):
     with laptop.in_use():
         command = [*PANTHEON, way, *[session.id] * (way == "forget")]
         said = subprocess.run(command, input=SECRET, capture_output=True, encoding="utf-8", check=True).stdout
-    assert "It is gone from this machine, default, history included." in said
+    assert "It is gone from this machine and from the vault “default”, history included." in said
     assert SECRET.encode() not in objects_of(laptop.vault)
     tower.sync()  # It still has the old history, and must not bring it back.
     assert SECRET.encode() not in everything_in(remote) + objects_of(laptop.vault) + objects_of(tower.vault)
