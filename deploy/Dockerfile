@@ -1,7 +1,7 @@
 # The server and the worker, with no Qt. From the repository's top: docker build -f deploy/Dockerfile .
 FROM python:3.13-slim AS build
 # Add `embeddings` for a local embedding model.
-ARG EXTRAS="redis kafka chroma qdrant"
+ARG EXTRAS="redis kafka qdrant metrics models"
 WORKDIR /source
 COPY pyproject.toml constraints.txt ./
 COPY deploy/requirements.py deploy/

@@ -1,33 +1,48 @@
-"""Shows that long work is moving, on standard error."""
+"""Shows that long work is moving."""
 
 import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator
 
+from pantheon_desktop.core.child_process import ProgressMessage, send_to_parent
+
 _BAR_WIDTH = 24
+_REDRAW_SECONDS = 0.2
+_LOG_LINE_SECONDS = 5
 
 
 @contextlib.contextmanager
 def progress_line(label: str, *, as_lines: bool = False) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, a line now and then in a log, and nothing at all for quick work."""
-    on_terminal = sys.stderr.isatty() and not as_lines
-    interval = 0.2 if on_terminal or as_lines else 5
+    """Yield a function that reports how much of a total is done. Quick work shows nothing at all.
+
+    A terminal gets a bar, and a log gets a line now and then, both on standard error. With `as_lines`, the progress is
+    sent to the running app that started this process.
+    """
+    on_terminal = sys.stderr.isatty()
+    interval = _REDRAW_SECONDS if on_terminal or as_lines else _LOG_LINE_SECONDS
     due = time.monotonic() + interval
-    drawn = False
+    drawn_width = 0
 
     def report(done: int, total: int) -> None:
-        nonlocal due, drawn
+        nonlocal due, drawn_width
         if time.monotonic() < due:
             return
-        due, drawn = time.monotonic() + interval, True
+        due = time.monotonic() + interval
         share = done / total if total else 1
-        bar = ("█" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "░")
-        sys.stderr.write(f"\r{label} {bar} {share:4.0%}" if on_terminal else f"{label} {share:.0%}\n")
-        sys.stderr.flush()
+
+        if as_lines:
+            send_to_parent(ProgressMessage(round(100 * share)))
+        elif on_terminal:
+            bar = ("█" * round(share * _BAR_WIDTH)).ljust(_BAR_WIDTH, "░")
+            line = f"{label} {bar} {share:4.0%}"
+            drawn_width = len(line)
+            print(f"\r{line}", end="", file=sys.stderr, flush=True)
+        else:
+            print(f"{label} {share:.0%}", file=sys.stderr, flush=True)
 
     try:
         yield report
     finally:
-        if drawn and on_terminal:
-            sys.stderr.write("\r" + " " * (len(label) + _BAR_WIDTH + 6) + "\r")
+        if drawn_width:
+            sys.stderr.write("\r" + " " * drawn_width + "\r")

@@ -13,10 +13,10 @@ from pantheon_desktop.projects.exclusions import (
     ProjectNames,
     expand,
     matches,
-    names_of_folder,
-    names_of_remote,
     names_of_address,
+    names_of_folder,
     names_of_plain_folder,
+    names_of_remote,
     short_names,
 )
 from pantheon_desktop.projects.kept_out import KeptOut

@@ -1,6 +1,7 @@
 """However a file arrives, the archive is the same."""
 
 import itertools
+import re
 import shutil
 from pathlib import Path
 
@@ -23,6 +24,7 @@ STEPS = st.one_of(
     st.tuples(st.just("damage"), st.sampled_from(DAMAGE)),
 )
 CUTS = st.lists(st.floats(0, 1), min_size=1, max_size=8)
+RANDOM_SALT = re.compile(rb',"salt":"[0-9a-f]+"')
 numbers = itertools.count()
 
 
@@ -30,7 +32,9 @@ def archive_of(app):
     """The vault's lines, whichever chunks they are in, and all that the index makes of them."""
     app.scan()
     chunks = app.paths()["vault"][0].rglob("*.jsonl")
-    lines = {(path.parent.name, line) for path in chunks for line in path.read_bytes().splitlines()}
+    lines = {
+        (path.parent.name, RANDOM_SALT.sub(b"", line)) for path in chunks for line in path.read_bytes().splitlines()
+    }
     return lines, [app.show(session.id) for session in app.sessions(subagents=True)]
 
 

@@ -139,8 +139,8 @@ def test_the_local_model_finds_a_paraphrase(app, claude):
     assert result.stdout == "Embeddings are on.\nEmbedded 2 turns.\n", result.stderr
     app.retrieve("vehicle trouble")
     [model] = app._retrieval._processes.values()
-    model._process.kill()  # As when it has been idle.
+    model._child.terminate()  # As when it has been idle.
     assert "automobile" in app.retrieve("vehicle trouble").text
-    process = model._process
+    process = model._child
     app.close()
-    assert process.returncode == 0
+    assert process.status == 0

@@ -1,55 +1,47 @@
 """Runs a long command in a process of its own, which gives its memory back when it exits."""
 
-import re
-import subprocess
-import tempfile
 import threading
 from collections.abc import Callable
 
+import msgspec
+
 from pantheon_desktop.core import executable
+from pantheon_desktop.core.child_process import ChildProcess, ProgressMessage
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.core.processes import NO_CONSOLE
 
 
 class SubprocessJob:
+    """A `pantheon` command that runs in the background. `on_change` is called on its progress, and when it ends."""
+
     def __init__(self, command: list[str], locations: Locations, on_change: Callable[[], None]) -> None:
         self.percent = 0
         self.finished = False
-        self._last_lines: list[str] = []
-        self._output = tempfile.TemporaryFile()  # noqa: SIM115 - closed by `result` or `cancel`.
-        self._process = subprocess.Popen(
-            [*executable.command(locations), *command, "--json", "--progress-lines"],
-            stdin=subprocess.DEVNULL,
-            stdout=self._output,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            creationflags=NO_CONSOLE,
-        )
-        self._listener = threading.Thread(target=self._listen, args=(on_change,), name="job", daemon=True)
+        self._on_change = on_change
+        self._output: list[bytes] = []
+        self._child = ChildProcess([*executable.command(locations), *command, "--json", "--progress-lines"])
+        self._listener = threading.Thread(target=self._listen, name="job", daemon=True)
         self._listener.start()
 
     def result(self) -> bytes:
-        """Its JSON."""
-        with self._output as output:
-            if self._process.returncode:
-                raise PantheonError(" ".join(self._last_lines) or "A background process stopped unexpectedly.")
-            output.seek(0)
-            return output.read()
+        """Return the JSON that the finished command printed, or raise PantheonError with its error."""
+        if self._child.status:
+            raise PantheonError(self._child.error or "A background process stopped unexpectedly.")
+        return b"".join(self._output)
 
     def cancel(self) -> None:
-        """Safe at any moment: the next writer picks up what it left."""
-        self._process.terminate()
+        """End the command, and wait until it has gone."""
+        self._child.terminate()
         self._listener.join()
-        self._output.close()
 
-    def _listen(self, on_change: Callable[[], None]) -> None:
-        with self._process as process:
-            for line in process.stderr or ():
-                if progress := re.fullmatch(r"\w+ (\d+)%\n", line):
-                    self.percent = int(progress[1])
-                    on_change()
-                else:
-                    self._last_lines = [*self._last_lines[-1:], line.strip()]
+    def _listen(self) -> None:
+        while line := self._child.receive():
+            try:
+                self.percent = msgspec.json.decode(line, type=ProgressMessage).percent
+            except msgspec.DecodeError:
+                self._output.append(line)
+            else:
+                self._on_change()
+        self._child.close()
         self.finished = True
-        on_change()
+        self._on_change()

@@ -1,6 +1,7 @@
 """Calls a model through its maker's SDK. Only what the user set up here is used, never the SDKs' own variables."""
 
 import contextlib
+import importlib
 import ipaddress
 import re
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from urllib.parse import urlsplit
 
 from pantheon_desktop.core import credentials
 from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.extras import require_extra
 from pantheon_desktop.core.settings import ModelProvider, Settings
 from pantheon_desktop.core.text import one_line
 from pantheon_desktop.masking import Masker
@@ -44,7 +46,8 @@ class Model:
 
     def ask(self, system: str, messages: Sequence[Message]) -> str:
         key = self._key()
-        sdk: Any = __import__(self.provider.kind)  # Each takes a second to import.
+        require_sdk(self.provider)
+        sdk: Any = importlib.import_module(self.provider.kind)  # Each takes a second to import.
         options = {"api_key": key, "base_url": self.provider.url, "timeout": self.seconds, "max_retries": _RETRIES}
         options["http_client"] = sdk.DefaultHttpxClient(
             follow_redirects=False, event_hooks={"request": [partial(self._own_headers, key)]}
@@ -106,6 +109,11 @@ class Model:
         cause = {404: f"has no model {self.model!r} at that address", 429: "is over its rate limit or out of credit"}
         said = one_line(Masker().mask(said.replace(key, "…")), 300)
         return f"{self.name} {cause.get(status, 'failed')} ({status}): {said}"
+
+
+def require_sdk(provider: ModelProvider) -> None:
+    """Raise PantheonError if the library that calls a provider is not installed."""
+    require_extra("models", "Asking a model", provider.kind)
 
 
 def choose(settings: Settings, wanted: str | None) -> Model:

@@ -124,7 +124,7 @@ def test_any_write_of_a_withdrawal_may_fail(tmp_path, monkeypatch, way):
     def check():
         assert laptop.verify(restore=False).faults == []
         action(), laptop.scan()
-        assert laptop.prompts() == ([] if way == "forget" else ["Shared", "Shared"])
+        assert laptop.prompts() == (["Shared"] if way == "forget" else ["Shared", "Shared"])
         assert b"zebrafish" not in laptop.files()
 
     assert for_every_write(tmp_path / "stage", monkeypatch, action, check, after=True) > 5
