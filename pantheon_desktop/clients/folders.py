@@ -1,19 +1,23 @@
-"""Where programs keep their files."""
+"""Finds the folders in which other programs keep their files."""
 
 import os
 import sys
 from pathlib import Path
 
 EDITORS = ("Code", "Code - Insiders", "VSCodium")
+"""The names of the app folders of VS Code's editions."""
+
 APP_VARIABLES = ("APPDATA", "LOCALAPPDATA", "XDG_CONFIG_HOME")
+"""The environment variables that move a desktop app's folders."""
 
 
 def folder_from(variable: str, default: Path) -> Path:
+    """Return the path in an environment variable, or `default` if the variable is unset or empty."""
     return Path(os.environ.get(variable) or default).expanduser()
 
 
 def app_folder(name: str) -> Path:
-    """An Electron app's own."""
+    """Return the folder in which an Electron app of this name keeps its data."""
     if sys.platform == "win32":
         return folder_from("APPDATA", Path.home() / "AppData" / "Roaming") / name
     if sys.platform == "darwin":
@@ -22,10 +26,14 @@ def app_folder(name: str) -> Path:
 
 
 def existing_or_first(folders: list[Path]) -> list[Path]:
-    """Of a program's possible homes, those in use, or before its first run the usual one."""
-    return [folder for folder in folders if folder.is_dir()] or folders[:1]
+    """Return the folders that exist, or only the first folder if none does.
+
+    List a program's usual folder first, because that is the folder which its first run will create.
+    """
+    existing = [folder for folder in folders if folder.is_dir()]
+    return existing or folders[:1]
 
 
 def stem_of(path: Path) -> str:
-    """A file's name need not be valid UTF-8, and an id must be."""
+    """Return a file's name without its suffix, as valid UTF-8. A file's name need not be valid, but an id must be."""
     return path.stem.encode(errors="replace").decode()

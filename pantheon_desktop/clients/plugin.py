@@ -1,4 +1,7 @@
-"""Clients from other packages. They deal in plain values, so that none of Pantheon's own types has to be public."""
+"""Adapts a client that another package provides under the entry point `pantheon.clients`.
+
+A plug-in deals in plain values, so that none of Pantheon's own types has to be public. `docs/clients.md` specifies it.
+"""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,10 +14,14 @@ from pantheon_desktop.core.records import Kind, Turn
 
 
 class Plugin(Client):
+    """The adapter around a plug-in's reader, which has `label`, `roots`, `pattern`, `read` and perhaps `revision`."""
+
     def __init__(self, name: str, reader: Any) -> None:
-        self.name, self.label = name, str(reader.label)
+        self.name = name
+        self.label = str(reader.label)
         self.revision = int(getattr(reader, "revision", 1))
-        self._roots, self._pattern = [Path(root).expanduser() for root in reader.roots], str(reader.pattern)
+        self._roots = [Path(root).expanduser() for root in reader.roots]
+        self._pattern = str(reader.pattern)
         self._read = reader.read
 
     def roots(self) -> list[Path]:
@@ -24,22 +31,40 @@ class Plugin(Client):
         return path.match(self._pattern)
 
     def parts(self, path: Path) -> Iterator[Part]:
-        yield part(lambda: _document(self._read(path)))
+        yield part(lambda: _document_of(self._read(path)))
 
 
-def _document(session: Mapping[str, Any]) -> Document:
-    name, entries = str(session["id"]), []
-    for number, said in enumerate(session["turns"]):
-        if said["kind"] not in get_args(Kind):
-            raise ValueError(f"{said['kind']!r} is not a kind of turn")
-        turn = Turn(kind=said["kind"], text=str(said["text"]), failed=bool(said.get("failed")))
-        turn.tool, turn.call, turn.compaction = (
-            string(said.get("tool")),
-            string(said.get("call")),
-            turn.kind == "summary",
-        )
-        entry = Entry(f"{name}/{said.get('id', number)}", turn.text, [turn], time=moment(str(said.get("time"))))
-        entry.facts["tokens"] = count(said.get("context_tokens"))
-        entries.append(entry)
-    identity = Identity(name, string(session.get("cwd")), string(session.get("parent")) or None)
-    return Document(identity, [*entries, Entry(facts={"title": string(session.get("title"))})])
+def _document_of(session: Mapping[str, Any]) -> Document:
+    """Convert what a plug-in's `read` returned.
+
+    {"id": "s1", "cwd": "/work/shop", "title": "Retries", "turns": [{"kind": "prompt", "text": "Add retries."}]}
+    """
+    session_id = str(session["id"])
+    entries = [_entry_of(session_id, index, fields) for index, fields in enumerate(session["turns"])]
+    entries.append(Entry(facts={"title": string(session.get("title"))}))
+
+    identity = Identity(session_id, cwd=string(session.get("cwd")), parent=string(session.get("parent")) or None)
+    return Document(identity, entries)
+
+
+def _entry_of(session_id: str, index: int, fields: Mapping[str, Any]) -> Entry:
+    """Convert one of a plug-in's turns. A turn with no id of its own is known by its index."""
+    kind = fields["kind"]
+    if kind not in get_args(Kind):
+        raise ValueError(f"{kind!r} is not a kind of turn")
+
+    turn = Turn(
+        kind=kind,
+        text=str(fields["text"]),
+        failed=bool(fields.get("failed")),
+        tool=string(fields.get("tool")),
+        call=string(fields.get("call")),
+        compaction=kind == "summary",
+    )
+    return Entry(
+        key=f"{session_id}/{fields.get('id', index)}",
+        content=turn.text,
+        turns=[turn],
+        time=moment(str(fields.get("time"))),
+        facts={"tokens": count(fields.get("context_tokens"))},
+    )

@@ -1,4 +1,9 @@
-"""The agent programs whose sessions Pantheon reads. Each is one module behind `protocol.Client`."""
+"""Lists the clients whose sessions Pantheon reads. No other module imports an adapter.
+
+To add a client, write its adapter as `protocol.py` describes, import the class here, and add it to `_BUILT_IN`.
+Scans, commands and the window all find it through `CLIENTS`. Another package can add a client with no change here:
+see `plugin.py`.
+"""
 
 import importlib.metadata
 import re
@@ -15,50 +20,90 @@ from pantheon_desktop.clients.adapters.opencode import OpenCode
 from pantheon_desktop.clients.adapters.pi import Pi
 from pantheon_desktop.clients.adapters.qwen import Qwen
 from pantheon_desktop.clients.adapters.vscode import VsCode
-from pantheon_desktop.clients.chats.exports import ChatGpt, ClaudeAi
+from pantheon_desktop.clients.chats.chatgpt import ChatGpt
+from pantheon_desktop.clients.chats.claude_ai import ClaudeAi
 from pantheon_desktop.clients.chats.pasted import Pasted
 from pantheon_desktop.clients.plugin import Plugin
 from pantheon_desktop.clients.protocol import Client
 from pantheon_desktop.core.errors import PantheonError
 
-ENTRY_POINTS = "pantheon.clients"
+_ENTRY_POINT_GROUP = "pantheon.clients"
+_MAX_QUOTED_CHARACTERS = 60
 
-_OWN = (ClaudeCode, Codex, Pi, Gemini, OpenCode, Copilot, Qwen, Roo, Cline, Cursor, VsCode, ClaudeDesktop, Aider)
-CLIENTS: dict[str, Client] = {client.name: client() for client in _OWN}
-"""Those that keep their sessions on this machine."""
+# The order matters: an imported file goes to the first client that recognises it.
+_BUILT_IN = (
+    ClaudeCode,
+    Codex,
+    Pi,
+    Gemini,
+    OpenCode,
+    Copilot,
+    Qwen,
+    Roo,
+    Cline,
+    Cursor,
+    VsCode,
+    ClaudeDesktop,
+    Aider,
+)
+
+CLIENTS: dict[str, Client] = {adapter.name: adapter() for adapter in _BUILT_IN}
+"""The clients that keep their sessions on this machine, by name. Plug-ins are added when this module is imported."""
+
 CHATS: dict[str, Client] = {client.name: client for client in (ChatGpt(), ClaudeAi(), Pasted())}
-"""Those whose sessions are imported."""
+"""The clients whose sessions can only be imported, by name."""
+
 THREADS = "consult"
-"""In the place of a client's name, for a thread with another model."""
+"""The client name under which threads with another model are archived. It has no adapter."""
+
 BROKEN_PLUGINS: dict[str, str] = {}
+"""The error of each plug-in that could not be loaded, by name."""
 
 
 def label_of(name: str) -> str:
-    """A vault may hold sessions of a client that only a later release can read."""
+    """Return the label to show for a client's name.
+
+    An unknown name is returned as it is, because a vault may hold sessions that only a later release can read.
+    """
     client = CLIENTS.get(name) or CHATS.get(name)
-    return client.label if client else "Thread" if name == THREADS else name
+    if client:
+        return client.label
+    if name == THREADS:
+        return "Thread"
+    return name
 
 
 def client_named(name: str) -> Client:
-    """By its name, its label or its program, as people type those."""
-    wanted = re.sub(r"[\W_]", "", name.lower())
+    """Return the client with this name, label or program, ignoring case, spaces and punctuation.
+
+    Raises PantheonError if there is no such client.
+    """
+    wanted = _normalise(name)
     for client in CLIENTS.values():
-        if wanted and wanted in (
-            re.sub(r"[\W_]", "", known.lower()) for known in (client.name, client.label, client.program)
-        ):
+        spellings = {_normalise(known) for known in (client.name, client.label, client.program)}
+        if wanted and wanted in spellings:
             return client
-    raise PantheonError(f"No client is called {name[:60]!r}.\nThe clients are: {', '.join(CLIENTS)}.")
+
+    quoted = name[:_MAX_QUOTED_CHARACTERS]
+    raise PantheonError(f"No client is called {quoted!r}.\nThe clients are: {', '.join(CLIENTS)}.")
+
+
+def _normalise(name: str) -> str:
+    """Return only a name's letters and digits, in lower case."""
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def _load_plugins() -> None:
-    """Add other packages' clients. One that fails is reported, and costs nothing else."""
-    for point in importlib.metadata.entry_points(group=ENTRY_POINTS):
-        if point.name in CLIENTS or point.name in CHATS:
+    """Add the clients of other packages. A plug-in that fails is noted in `BROKEN_PLUGINS`, and the rest still load."""
+    for entry_point in importlib.metadata.entry_points(group=_ENTRY_POINT_GROUP):
+        name = entry_point.name
+        if name in CLIENTS or name in CHATS:
             continue
         try:
-            CLIENTS[point.name] = Plugin(point.name, point.load()())
-        except Exception as error:  # noqa: BLE001 - it is someone else's code.
-            BROKEN_PLUGINS[point.name] = f"{type(error).__name__}: {error}"
+            reader_class = entry_point.load()
+            CLIENTS[name] = Plugin(name, reader_class())
+        except Exception as error:  # noqa: BLE001 - another package's code can raise anything.
+            BROKEN_PLUGINS[name] = f"{type(error).__name__}: {error}"
 
 
 _load_plugins()

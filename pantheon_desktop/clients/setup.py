@@ -1,4 +1,7 @@
-"""What connecting a client consists of. These only describe it: `connections/` makes the changes."""
+"""Describes the changes that connect a client to Pantheon. `app/connections/` makes the changes, and undoes them.
+
+A typical `Client.setup` registers the MCP server, the hooks and the slash commands, each with a function from here.
+"""
 
 import json
 import shlex
@@ -10,33 +13,40 @@ from typing import Any
 
 from pantheon_desktop.clients import slash_commands
 from pantheon_desktop.clients.hooks import Hooks
+from pantheon_desktop.clients.slash_commands import SlashCommand
 from pantheon_desktop.core.locations import resource
 
 SIGNATURE = "Written by `pantheon connect`"
+"""The words that mark a file as Pantheon's."""
+
 Launcher = Sequence[str]
-"""The words that run `pantheon`."""
+"""The program and arguments that run `pantheon` on this machine."""
 
 
 @dataclass(frozen=True)
 class Setting:
-    """A value in a JSON or TOML file of the client's."""
+    """A value in one of the client's JSON or TOML files."""
 
     path: Path
     keys: tuple[str, ...]
+    """The keys that lead to the value, such as `("mcpServers", "pantheon")`."""
     value: Any
 
 
 @dataclass(frozen=True)
 class HookEntry(Setting):
-    """One item of the list at `keys`, among the user's own."""
+    """A hook, which is one item of the list at `keys`. The user's own hooks are in the same list."""
 
     sign: str
-    """What its command has, wherever Pantheon is installed."""
+    """Text that the hook's command contains wherever Pantheon is installed, by which the item is found again."""
 
 
 @dataclass(frozen=True)
 class OwnFile:
-    """It has the signature, so that a file of the user's with the same name is never touched."""
+    """A whole file that Pantheon adds to the client's folder.
+
+    Its text must contain `SIGNATURE`, so that a user's file of the same name is never touched.
+    """
 
     path: Path
     text: str
@@ -47,60 +57,81 @@ Change = Setting | OwnFile
 
 @dataclass(frozen=True)
 class Setup:
+    """Everything that connects one client."""
+
     changes: Sequence[Change] = ()
     continuation: Sequence[Change] = ()
-    """What replaces the client's compaction, which the user opts into separately."""
+    """The changes that replace the client's compaction with a handoff. The user opts into these separately."""
     advice: str = ""
-    """What is left for the user to do."""
+    """What is left for the user to do after connecting."""
     off_switches: Sequence[Setting] = ()
-    """Settings of the user's with which part of it does not work."""
+    """Settings with which the user can switch the client's hooks off. Pantheon reports any that is set."""
 
 
-def mcp_entry(path: Path, pantheon: Launcher, table: str = "mcpServers", **more: Any) -> Setting:
-    return Setting(path, (table, "pantheon"), {"command": pantheon[0], "args": [*pantheon[1:], "mcp"], **more})
+def mcp_entry(path: Path, pantheon: Launcher, table: str = "mcpServers", **extra_fields: Any) -> Setting:
+    """Return the setting that registers Pantheon's MCP server, under the key `table` of a settings file."""
+    server = {"command": pantheon[0], "args": [*pantheon[1:], "mcp"], **extra_fields}
+    return Setting(path, (table, "pantheon"), server)
 
 
 def hook_entries(path: Path, pantheon: Launcher, client: str, hooks: Hooks | None) -> list[HookEntry]:
-    def entry(event: str, timeout: int) -> HookEntry:
-        handler = {"type": "command", "command": hook_command(pantheon, client, event), "timeout": timeout}
-        return HookEntry(path, ("hooks", event), {"hooks": [handler]}, f" hook {client} {event}")
+    """Return the settings that register a hook for each of a client's events, in Claude Code's format."""
+    if not hooks:
+        return []
 
-    return [entry(event, hooks.timeout) for event in hooks.events] if hooks else []
+    entries = []
+    for event in hooks.events:
+        handler = {"type": "command", "command": hook_command(pantheon, client, event), "timeout": hooks.timeout}
+        entries.append(HookEntry(path, ("hooks", event), {"hooks": [handler]}, f" hook {client} {event}"))
+    return entries
 
 
 def hook_command(pantheon: Launcher, client: str, event: str) -> str:
+    """Return the shell command that a client runs at an event."""
     words = [*pantheon, "hook", client, event]
-    if sys.platform == "win32":  # Forward slashes mean the same to Git Bash, PowerShell and cmd.
-        return " ".join(f'"{word}"' if " " in word else word for word in (word.replace("\\", "/") for word in words))
+    if sys.platform == "win32":
+        return " ".join(_quote_for_windows(word) for word in words)
     return f"{shlex.join(words)} || true"  # Even with Pantheon gone, the client sees no failure.
 
 
+def _quote_for_windows(word: str) -> str:
+    word = word.replace("\\", "/")  # Forward slashes mean the same to Git Bash, PowerShell and cmd.
+    return f'"{word}"' if " " in word else word
+
+
 def script(path: Path, name: str, pantheon: Launcher) -> OwnFile:
-    """An extension of the client's, after the part that all of them share."""
-    shared, own = (resource("extensions").joinpath(file).read_text(encoding="utf-8") for file in ("ask.js", name))
+    """Return a JavaScript extension for a client: the code that all extensions share, and then the resource `name`."""
+    extensions = resource("extensions")
+    shared_code = (extensions / "ask.js").read_text(encoding="utf-8")
+    client_code = (extensions / name).read_text(encoding="utf-8")
     heading = f"// {SIGNATURE}, which replaces any change.\nconst PANTHEON = {json.dumps(list(pantheon))};"
-    return OwnFile(path, f"{heading}\n\n{shared}\n{own}")
+    return OwnFile(path, f"{heading}\n\n{shared_code}\n{client_code}")
 
 
 def commands(folder: Path, argument: str, suffix: str = ".md") -> list[OwnFile]:
-    """Slash commands. The client puts what was typed after one in the place of `argument`."""
+    """Return a file for each slash command, in Markdown or, if `suffix` is ".toml", in TOML.
 
-    def text(shortcut: slash_commands.Shortcut) -> str:
-        body = shortcut.text(argument)
-        if suffix == ".toml":
-            return f"# {SIGNATURE}.\ndescription = {json.dumps(shortcut.about)}\nprompt = {json.dumps(body)}\n"
-        return f"---\n# {SIGNATURE}.\ndescription: {shortcut.about}\n---\n{body}\n"
-
-    return [OwnFile(folder / f"{shortcut.name}{suffix}", text(shortcut)) for shortcut in slash_commands.ALL]
+    `argument` is the client's placeholder for what the user types after a command, such as "$ARGUMENTS".
+    """
+    render = _toml_command if suffix == ".toml" else _markdown_command
+    return [OwnFile(folder / f"{command.name}{suffix}", render(command, argument)) for command in slash_commands.ALL]
 
 
 def skills(folder: Path) -> list[OwnFile]:
-    """The same, for a client that has skills in the place of commands."""
-    return [
-        OwnFile(
-            folder / shortcut.name / "SKILL.md",
-            f"---\n# {SIGNATURE}.\nname: {shortcut.name}\ndescription: {shortcut.about}\n---\n"
-            f"{shortcut.text('see my message')}\n",
-        )
-        for shortcut in slash_commands.ALL
-    ]
+    """Return the slash commands as skills, for a client that has skills in the place of commands."""
+    return [OwnFile(folder / command.name / "SKILL.md", _skill(command)) for command in slash_commands.ALL]
+
+
+def _toml_command(command: SlashCommand, argument: str) -> str:
+    description = json.dumps(command.about)
+    prompt = json.dumps(command.text(argument))
+    return f"# {SIGNATURE}.\ndescription = {description}\nprompt = {prompt}\n"
+
+
+def _markdown_command(command: SlashCommand, argument: str) -> str:
+    return f"---\n# {SIGNATURE}.\ndescription: {command.about}\n---\n{command.text(argument)}\n"
+
+
+def _skill(command: SlashCommand) -> str:
+    front_matter = f"# {SIGNATURE}.\nname: {command.name}\ndescription: {command.about}"
+    return f"---\n{front_matter}\n---\n{command.text('see my message')}\n"

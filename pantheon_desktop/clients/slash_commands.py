@@ -1,44 +1,61 @@
-"""The things that a user asks of an agent by name: as MCP prompts, slash commands or skills."""
+"""Defines the requests that a user makes of an agent by name, as MCP prompts, slash commands or skills.
+
+`parsing/wrappers.py` recognises a command in a transcript by its instructions. If they are reworded, the commands in
+older transcripts are no longer recognised.
+"""
 
 from typing import NamedTuple
 
 
-class Shortcut(NamedTuple):
+class SlashCommand(NamedTuple):
+    """A named prompt that the client sends to its agent for the user."""
+
     name: str
     about: str
-    orders: str
-    takes: str
-    """What the words typed after it mean."""
+    """The description that the client shows in its list of commands."""
+    instructions: str
+    """What the agent is told to do."""
+    argument_label: str
+    """What the words that the user types after the command mean."""
 
     def text(self, argument: str) -> str:
-        return f"{self.orders}\n\n{self.takes}: {argument}" if argument else self.orders
+        """Return the whole prompt, given the words that the user typed after the command."""
+        if not argument:
+            return self.instructions
+        return f"{self.instructions}\n\n{self.argument_label}: {argument}"
 
 
-HANDOFF = Shortcut(
-    "pantheon-handoff",
-    "Save this session, and get a handoff for the next agent.",
-    "Call pantheon_handoff, and do what its reply asks. Then show me the handoff word for word.",
-    "The target, if I name one",
+HANDOFF = SlashCommand(
+    name="pantheon-handoff",
+    about="Save this session, and get a handoff for the next agent.",
+    instructions="Call pantheon_handoff, and do what its reply asks. Then show me the handoff word for word.",
+    argument_label="The target, if I name one",
 )
-RESUME = Shortcut(
-    "pantheon-resume",
-    "Pick up this project's earlier work.",
-    "Call pantheon_resume. Tell me briefly where the work stands and what you would do next, then wait.",
-    "The space, if I name one",
+RESUME = SlashCommand(
+    name="pantheon-resume",
+    about="Pick up this project's earlier work.",
+    instructions="Call pantheon_resume. Tell me briefly where the work stands and what you would do next, then wait.",
+    argument_label="The space, if I name one",
 )
-RETRIEVE = Shortcut(
-    "pantheon-retrieve",
-    "Answer a question from past sessions.",
-    "Answer my question from my past sessions. Call pantheon_retrieve, open what you need with recall_get, and cite "
-    "the turns. If the evidence is weak, say so.",
-    "The question",
+RETRIEVE = SlashCommand(
+    name="pantheon-retrieve",
+    about="Answer a question from past sessions.",
+    instructions=(
+        "Answer my question from my past sessions. Call pantheon_retrieve, open what you need with recall_get, and "
+        "cite the turns. If the evidence is weak, say so."
+    ),
+    argument_label="The question",
 )
+CONTINUE = SlashCommand(
+    name="continue",
+    about="Continue a thread with another model.",
+    instructions=(
+        "Call pantheon_consult with the thread's continuation_id. If you lack it, call with no prompt and take the "
+        "newest live thread. Send my prompt, or else ask where the work stands. The other model is given the whole "
+        "thread."
+    ),
+    argument_label="The thread",
+)
+
 ALL = (HANDOFF, RESUME, RETRIEVE)
-"""Those that `connect` installs."""
-CONTINUE = Shortcut(
-    "continue",
-    "Continue a thread with another model.",
-    "Call pantheon_consult with the thread's continuation_id. If you lack it, call with no prompt and take the newest "
-    "live thread. Send my prompt, or else ask where the work stands. The other model is given the whole thread.",
-    "The thread",
-)
+"""The commands that `pantheon connect` installs. `CONTINUE` is offered only as an MCP prompt."""

@@ -1,4 +1,10 @@
-"""Claude Desktop's local sessions, which are in Claude Code's format. Its ordinary chats are not on the disk."""
+"""Reads Claude Desktop's local agent sessions, which are in Claude Code's format. Its ordinary chats are not on disk.
+
+In the app's folder:
+
+    local-agent-mode-sessions/…/local_ID.json                         The session's settings.
+    local-agent-mode-sessions/…/local_ID/.claude/projects/…/*.jsonl   Its transcripts.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -14,6 +20,8 @@ from pantheon_desktop.clients.setup import Launcher, Setup, mcp_entry
 
 
 class ClaudeDesktop(ClaudeCode):
+    """The adapter for Claude Desktop. It shares Claude Code's parser, but not its hooks, skills or command line."""
+
     name = "claude-desktop"
     label = "Claude Desktop"
     folder_variables = APP_VARIABLES
@@ -21,29 +29,33 @@ class ClaudeDesktop(ClaudeCode):
     hooks = None
 
     def roots(self) -> list[Path]:
-        return [folder / "local-agent-mode-sessions" for folder in _folders()]
+        return [folder / "local-agent-mode-sessions" for folder in _app_folders()]
 
     def enters(self, folder: Path) -> bool:
-        """A session's folder also holds all that the agent made."""
-        session = _session_of(folder)
-        return not session or folder.relative_to(session).parts[:2] in ((".claude",), (".claude", "projects"))
+        """Within a session's folder, search only `.claude/projects`. The rest holds the files that the agent made."""
+        session_folder = _session_folder(folder)
+        if not session_folder:
+            return True
+        first_names = folder.relative_to(session_folder).parts[:2]
+        return first_names in ((".claude",), (".claude", "projects"))
 
     def is_source(self, path: Path) -> bool:
-        return (
-            bool(_session_of(path))
-            and "projects" in path.parts
-            and self.enters(path.parent)
-            and super().is_source(path)
-        )
+        if not _session_folder(path) or "projects" not in path.parts:
+            return False
+        return self.enters(path.parent) and super().is_source(path)
 
     def identify(self, path: Path, records: Iterator[Json]) -> Identity | None:
-        identity, session = super().identify(path, records), _session_of(path)
-        # Its own folder may be a virtual machine's.
-        chosen = at(optional_json(session.with_suffix(".json")), "userSelectedFolders") if session else None
-        return identity and replace(identity, cwd=string(chosen[0]) if chosen else "")
+        """Take the folder from the session's settings, as the folder in the transcript may be a virtual machine's."""
+        identity = super().identify(path, records)
+        if not identity:
+            return None
+        return replace(identity, cwd=_selected_folder(path))
 
     def companions(self, path: Path) -> list[Path]:
-        return [*super().companions(path), *([session.with_suffix(".json")] if (session := _session_of(path)) else [])]
+        files = super().companions(path)
+        if settings_file := _settings_file(path):
+            files.append(settings_file)
+        return files
 
     def importer(self, path: Path, head: str) -> None:
         return None
@@ -52,9 +64,8 @@ class ClaudeDesktop(ClaudeCode):
         return None
 
     def setup(self, pantheon: Launcher) -> Setup:
-        servers = [
-            mcp_entry(folder / "claude_desktop_config.json", pantheon) for folder in existing_or_first(_folders())
-        ]
+        folders = existing_or_first(_app_folders())
+        servers = [mcp_entry(folder / "claude_desktop_config.json", pantheon) for folder in folders]
         return Setup(servers, advice="Quit Claude Desktop and start it again.")
 
     def skills_folder(self) -> None:
@@ -64,11 +75,30 @@ class ClaudeDesktop(ClaudeCode):
         return None
 
 
-def _folders() -> list[Path]:
-    """One installed from the Microsoft Store keeps its files inside its package."""
+def _app_folders() -> list[Path]:
+    """Return the app's usual folder, and then the folders inside any package from the Microsoft Store."""
     packages = folder_from("LOCALAPPDATA", Path.home() / "AppData" / "Local") / "Packages"
-    return [app_folder("Claude"), *(found / "LocalCache" / "Roaming" / "Claude" for found in packages.glob("Claude_*"))]
+    store_folders = [package / "LocalCache" / "Roaming" / "Claude" for package in packages.glob("Claude_*")]
+    return [app_folder("Claude"), *store_folders]
 
 
-def _session_of(path: Path) -> Path | None:
-    return next((folder for folder in path.parents if folder.name.startswith("local_")), None)
+def _session_folder(path: Path) -> Path | None:
+    """Return the folder of the session that a path is inside, if there is one."""
+    for folder in path.parents:
+        if folder.name.startswith("local_"):
+            return folder
+    return None
+
+
+def _settings_file(transcript: Path) -> Path | None:
+    session_folder = _session_folder(transcript)
+    return session_folder.with_suffix(".json") if session_folder else None
+
+
+def _selected_folder(transcript: Path) -> str:
+    """Return the first folder that the user gave the session to work in, or an empty string."""
+    settings_file = _settings_file(transcript)
+    if not settings_file:
+        return ""
+    folders = at(optional_json(settings_file), "userSelectedFolders")
+    return string(folders[0]) if folders else ""

@@ -1,1 +1,1 @@
-"""Chats that keep no files on this machine, and are imported from an export or from pasted text."""
+"""Imports chats that keep no files on this machine, from an export or from pasted text."""

@@ -1,4 +1,10 @@
-"""A conversation that was copied from a page, or saved as text. Labels say who is speaking."""
+"""Reads a conversation that was copied from a page, or saved as text. A label at a line's start says who is speaking.
+
+For example:
+
+    User: Name it.
+    Assistant: Try "tides".
+"""
 
 import itertools
 import re
@@ -12,18 +18,36 @@ from pantheon_desktop.clients.protocol import Client, Entry, Identity, Part
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Kind, Turn
 
-_PEOPLE = "user|human|you|me|prompt"
-_AGENTS = "assistant|ai|agent|bot|model|chatgpt|gpt|claude|gemini|(?:github )?copilot|cursor|grok|response"
-_NAME = rf"(?P<name>(?:(?P<person>{_PEOPLE})|{_AGENTS})(?: said| responded)?)"
 # "User:", "**User:**", "**User**:", or on a line of its own "## User", "**User**" and "You said".
 _LABEL = re.compile(
-    rf"(?P<indent>[ \u200b]*)(?P<mark>#{{1,6}} *\*{{0,2}}|\*\*|__)?{_NAME}"
-    r"(?:\*\*|__)?(?:[:：](?:\*\*|__)?\s*|(?(mark)|(?<=said))\s*$)",
-    re.IGNORECASE,
+    r"""
+    (?P<indent>[ \u200b]*)
+    (?P<markup>\#{1,6}[ ]*\*{0,2}|\*\*|__)?     # A heading, or bold type.
+    (?P<name>
+        (?:
+            (?P<person>user|human|you|me|prompt)
+          | assistant|ai|agent|bot|model|chatgpt|gpt|claude|gemini|(?:github[ ])?copilot|cursor|grok|response
+        )
+        (?:[ ]said|[ ]responded)?
+    )
+    (?:\*\*|__)?
+    (?:
+        [:：](?:\*\*|__)?\s*                    # A colon,
+      | (?(markup)|(?<=said))\s*$               # or the line's end, if there was markup or "said".
+    )
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
+_LINE_BREAK = re.compile(r"\r\n?|\n")
+_TRAILING_RULE = re.compile(r"\n+-{3,}$")  # The "---" between two messages.
+_CODE_FENCE = "```"
+_OPENING_MESSAGES = 2
+_MARGIN_TOLERANCE_CHARACTERS = 1
 
 
 class Pasted(Client):
+    """The importer of conversations in plain text."""
+
     name = "chat"
     label = "Pasted text"
 
@@ -34,65 +58,119 @@ class Pasted(Client):
         return False
 
     def importer(self, path: Path, head: str) -> Client | None:
-        return (
-            self if not head.startswith(("{", "[{")) and any(kind == "prompt" for kind, _ in messages(head)) else None
-        )
+        if head.startswith(("{", "[{")):
+            return None
+        has_a_prompt = any(kind == "prompt" for kind, _ in messages(head))
+        return self if has_a_prompt else None
 
     def parts(self, path: Path) -> Iterator[Part]:
         yield part(lambda: conversation(content_of_file(path).decode("utf-8-sig")))
 
 
-def conversation(text: str, known_by: int = 2) -> Document | None:
-    """It is known by its first messages, and each turn by the one before, so a longer copy adds only what is new."""
-    turns = list(messages(text))
-    said = [" ".join(words.split()) for kind, words in turns if kind != "other"]
-    if not said:
+def conversation(text: str, known_by: int = _OPENING_MESSAGES) -> Document | None:
+    """Read a conversation as a session, or return None if it has no labelled message.
+
+    The text has no ids. So the session's id is derived from its first `known_by` messages, and each entry's key from
+    the messages before it. A longer copy of the same conversation then adds only what is new.
+    """
+    all_messages = list(messages(text))
+    labelled = [_collapse_spaces(words) for kind, words in all_messages if kind != "other"]
+    if not labelled:
         return None
-    key = session = derive_id(*said[:known_by], *[""] * (known_by - max(2, len(said))))
-    now, entries = datetime.now(UTC), []
-    for kind, words in turns:
-        content = " ".join(words.split())
+
+    # The padding gives each `known_by` another id, even when the conversation has no more messages to add.
+    padding = [""] * (known_by - max(_OPENING_MESSAGES, len(labelled)))
+    session_id = derive_id(*labelled[:known_by], *padding)
+
+    now = datetime.now(UTC)
+    entries = []
+    key = session_id
+    for kind, words in all_messages:
+        content = _collapse_spaces(words)
         entries.append(Entry(key=key, content=content, turns=[Turn(kind=kind, text=words)], time=now))
-        key = key if kind == "other" else derive_id(key, content)
-    return Document(Identity(f"pasted-{session}", ""), entries)
+        if kind != "other":
+            key = derive_id(key, content)
+    return Document(Identity(f"pasted-{session_id}", cwd=""), entries)
 
 
 def messages(text: str) -> Iterator[tuple[Kind, str]]:
-    lines = re.split(r"\r\n?|\n", text.replace("\xa0", " "))
-    labels = _labels(lines)
-    for start, end in itertools.pairwise([-1, *labels, len(lines)]):
-        label = labels.get(start)
-        body = [label.string[label.end() :] if label else "", *lines[start + 1 : end]]
-        if words := re.sub(r"\n+-{3,}$", "", "\n".join(body).strip()):
-            yield "other" if not label else "prompt" if label["person"] else "reply", words
+    """Yield the kind and the text of each message that is not empty. Text before the first label is "other"."""
+    lines = _LINE_BREAK.split(text.replace("\xa0", " "))
+    labels = _find_labels(lines)
+    boundaries = [*labels, len(lines)]
+
+    if preamble := _message_text(lines[: boundaries[0]]):
+        yield "other", preamble
+
+    for start, end in itertools.pairwise(boundaries):
+        label = labels[start]
+        first_line = lines[start][label.end() :]
+        kind: Kind = "prompt" if label["person"] else "reply"
+        if words := _message_text([first_line, *lines[start + 1 : end]]):
+            yield kind, words
 
 
-def _labels(lines: list[str]) -> dict[int, re.Match[str]]:
-    """By line. Each side has one spelling, at the margin, so that a quoted `user: root` does not start a prompt."""
-    code = _fenced(lines)
-    found = {at: label for at, line in enumerate(lines) if at not in code and (label := _LABEL.match(line))}
-    margin = min((len(label["indent"]) for label in found.values()), default=0) + 1
-    found = {at: label for at, label in found.items() if len(label["indent"]) <= margin}
-    person = next((label["name"] for label in found.values() if label["person"]), "")
-    agents = Counter(label["name"] for label in found.values() if not label["person"])
-    agent = max(agents, key=lambda name: (_style(name) == _style(person), agents[name]), default="")
-    return {at: label for at, label in found.items() if label["name"] in (person, agent)}
+def _message_text(lines: list[str]) -> str:
+    return _TRAILING_RULE.sub("", "\n".join(lines).strip())
 
 
-def _style(name: str) -> tuple[bool, bool]:
-    return name.islower(), name.endswith(("said", "responded"))
+def _collapse_spaces(text: str) -> str:
+    return " ".join(text.split())
 
 
-def _fenced(lines: list[str]) -> set[int]:
-    """The lines inside a fence. One that is never closed holds nothing."""
-    inside: set[int] = set()
-    opened = None
-    for at, line in enumerate(lines):
+def _find_labels(lines: list[str]) -> dict[int, re.Match[str]]:
+    """Return the labels that start a message, by the index of their line.
+
+    A label counts only outside code, at the margin, and in its speaker's one spelling. So a quoted `user: root` does
+    not start a prompt.
+    """
+    code_lines = _fenced_lines(lines)
+    candidates = {}
+    for index, line in enumerate(lines):
         label = _LABEL.match(line)
-        words = line[label.end() if label else 0 :].strip()
-        if opened is not None and words.endswith("```"):
-            inside.update(range(opened + 1, at + 1))
-            opened = None
-        elif words.startswith("```") and words.count("```") == 1:
-            opened = at
-    return inside
+        if label and index not in code_lines:
+            candidates[index] = label
+
+    margin = min((len(label["indent"]) for label in candidates.values()), default=0)
+    max_indent = margin + _MARGIN_TOLERANCE_CHARACTERS
+    at_margin = {index: label for index, label in candidates.items() if len(label["indent"]) <= max_indent}
+
+    speakers = _speaker_names(list(at_margin.values()))
+    return {index: label for index, label in at_margin.items() if label["name"] in speakers}
+
+
+def _speaker_names(labels: list[re.Match[str]]) -> tuple[str, str]:
+    """Return how the person's label and the agent's label are spelled.
+
+    The person's is the first that appears. The agent's is the commonest, preferring a name in the person's style.
+    """
+    person = next((label["name"] for label in labels if label["person"]), "")
+    agent_counts = Counter(label["name"] for label in labels if not label["person"])
+
+    def rank(name: str) -> tuple[bool, int]:
+        return _have_same_style(name, person), agent_counts[name]
+
+    return person, max(agent_counts, key=rank, default="")
+
+
+def _have_same_style(name: str, other: str) -> bool:
+    """Return whether two labels are written alike, as "You said" and "ChatGPT said" are."""
+    verbs = ("said", "responded")
+    return name.islower() == other.islower() and name.endswith(verbs) == other.endswith(verbs)
+
+
+def _fenced_lines(lines: list[str]) -> set[int]:
+    """Return the indexes of the lines inside code fences. A fence that is never closed holds no lines."""
+    fenced: set[int] = set()
+    opening_index = None
+    for index, line in enumerate(lines):
+        label = _LABEL.match(line)
+        after_label = line[label.end() :] if label else line
+        words = after_label.strip()
+
+        if opening_index is not None and words.endswith(_CODE_FENCE):
+            fenced.update(range(opening_index + 1, index + 1))
+            opening_index = None
+        elif words.startswith(_CODE_FENCE) and words.count(_CODE_FENCE) == 1:
+            opening_index = index
+    return fenced

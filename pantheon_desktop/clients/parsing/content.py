@@ -1,34 +1,61 @@
-"""Turns the JSON that clients have in common into plain text."""
+"""Reads fields from clients' JSON, and turns the content of their messages into plain text.
+
+Clients change their formats without notice. So the functions that read a field accept any value, and return an empty
+value if it has the wrong type.
+"""
 
 import contextlib
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import msgspec
 
-from pantheon_desktop.clients.parsing.jsonl import MAX_LINE_BYTES, Json, loads
+from pantheon_desktop.clients.parsing.jsonl import MAX_LINE_BYTES, MAX_LINE_MIB, Json, loads
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.records import Turn
+
+BINARY_ATTACHMENT = "an image or other binary attachment"
+"""The item of `Entry.skipped` for an attachment that is not text."""
+
+# Counts and times beyond these bounds are taken for mistakes.
+_COUNT_LIMIT = 10**9
+_FIRST_YEAR = 2000
+_LAST_YEAR = 2199
+
+_MAX_DEPTH = 100
+_DATA_URL_HEADER_CHARACTERS = 100
+_NOT_ARCHIVED = "[Not archived]"
 
 # Signatures, ciphertext and encoded files say nothing to a reader.
 _OPAQUE_FIELDS = {"signature", "thinkingSignature", "thoughtSignature", "textSignature", "encrypted_content", "base64"}
 _TEXT_BLOCKS = {"text", "input_text", "output_text", "summary_text", "reasoning_text", "Text"}
 _BINARY_BLOCKS = {"image", "input_image", "local_image", "document", "audio", "input_audio", "input_file"}
-BINARY_ATTACHMENT = "an image or other binary attachment"
+_TYPES_WITH_OPAQUE_DATA = _BINARY_BLOCKS | {"base64", "redacted_thinking"}
+
+_SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+
+
+# Reading fields
 
 
 def string(value: object) -> str:
+    """Return the value if it is a string, and otherwise an empty string."""
     return value if isinstance(value, str) else ""
 
 
+def is_count(value: object) -> TypeGuard[int]:
+    """Return whether a value is a positive whole number of a plausible size."""
+    return isinstance(value, int) and 0 < value < _COUNT_LIMIT
+
+
 def count(*values: object) -> int:
-    """The sum of the token figures that are there."""
-    return sum(value for value in values if isinstance(value, int) and 0 < value < 10**9)
+    """Return the sum of one or more token figures, ignoring any that is missing or implausible."""
+    return sum(value for value in values if is_count(value))
 
 
 def moment(value: object) -> datetime | None:
-    """A time from ISO 8601 text or from milliseconds, in UTC. None if it is absurd."""
+    """Parse ISO 8601 text, or milliseconds since 1970, as a time in UTC. Return None if it is no plausible time."""
     try:
         if isinstance(value, str):
             time = datetime.fromisoformat(value)
@@ -38,13 +65,64 @@ def moment(value: object) -> datetime | None:
             return None
     except (ValueError, OverflowError, OSError):
         return None
-    if not 2000 <= time.year < 2200:
+
+    if not _FIRST_YEAR <= time.year <= _LAST_YEAR:
         return None
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    if time.tzinfo:
+        return time.astimezone(UTC)
+    return time.replace(tzinfo=UTC)
+
+
+def objects(value: object) -> list[Json]:
+    """Return the JSON objects in a list, leaving out any other item. A value that is not a list has none."""
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, dict)]
+
+
+def at(value: Any, *keys: str) -> Any:
+    """Return `value[keys[0]][keys[1]]…`, or None if a key is missing or a value on the way is not an object."""
+    for key in keys:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def parsed(value: Any) -> Any:
+    """Decode an object or a list that a client stored as JSON inside a string. Return any other value as it is."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with contextlib.suppress(ValueError, RecursionError):
+            return loads(value.encode())
+    return value
+
+
+def object_in(record: Json, field: str) -> Json:
+    """Return the object that a record wraps in a field, or the record itself if that field holds no object."""
+    inner = record.get(field)
+    return inner if isinstance(inner, dict) else record
+
+
+def content_of(record: Json, identifying: tuple[str, ...], varying: tuple[str, ...]) -> Json:
+    """Return the fields of a record that serve as `Entry.content`.
+
+    These are the `identifying` fields that are not empty. If there are none, they are all fields but the `varying`
+    fields, which differ between copies of the record.
+    """
+    content = {name: record[name] for name in identifying if record.get(name)}
+    if content:
+        return content
+    return {name: value for name, value in record.items() if name not in varying}
+
+
+# Making text
 
 
 def blocks_of(content: Any) -> list[Json]:
-    """A message's content as a list of blocks, however it was written."""
+    """Return a message's content as a list of blocks, whether it is a string, one block or a list of either.
+
+    "Hi" becomes [{"type": "text", "text": "Hi"}].
+    """
     if content is None:
         return []
     items = content if isinstance(content, list) else [content]
@@ -52,122 +130,129 @@ def blocks_of(content: Any) -> list[Json]:
 
 
 def text_of(content: Any, entry: Entry) -> str:
-    """The readable text of a message's content. Whatever has none is named in its place, and reported on `entry`."""
+    """Return the readable text of a message's content.
+
+    An image or other binary block is replaced by a placeholder, and is reported in `entry.skipped`.
+    """
     if isinstance(content, str):
         return content
-    return "\n".join(filter(None, (_block_text(block, entry) for block in blocks_of(content))))
+    texts = [_block_text(block, entry) for block in blocks_of(content)]
+    return join_lines(*texts)
 
 
 def _block_text(block: Json, entry: Entry) -> str:
-    kind = string(block.get("type"))
-    if kind in _TEXT_BLOCKS:
+    block_type = string(block.get("type"))
+    if block_type in _TEXT_BLOCKS:
         return as_text(block.get("text") or "")
-    if kind == "encrypted_content":
+    if block_type == "encrypted_content":
         return "[Encrypted by the client]"
+
+    # {"type": "document", "source": {"type": "text", "data": "The minutes…"}}
     source = block.get("source")
     if isinstance(source, dict) and source.get("type") == "text":
         return f"<document>\n{string(source.get('data'))}\n</document>"
-    if kind in _BINARY_BLOCKS:
-        return binary(kind.rpartition("_")[2], entry)
+
+    if block_type in _BINARY_BLOCKS:
+        noun = block_type.rpartition("_")[2]  # "input_image" is an "image".
+        return binary(noun, entry)
     return as_text(block)
 
 
-def binary(what: str, entry: Entry) -> str:
-    """What stands in an attachment's place."""
+def binary(name: str, entry: Entry) -> str:
+    """Report a binary attachment in `entry.skipped`, and return the placeholder that names it in the turn's text."""
     entry.skipped.append(BINARY_ATTACHMENT)
-    return f"[Not archived: {what}]"
+    return f"[Not archived: {name}]"
+
+
+def join_lines(*texts: str) -> str:
+    """Join the texts that are not empty, with a line break between them."""
+    return "\n".join([text for text in texts if text])
 
 
 def as_text(value: Any) -> str:
-    """A string as it is; anything else as JSON without its opaque fields."""
-    return value if isinstance(value, str) else msgspec.json.encode(_readable(value)).decode()
+    """Return a string as it is, and any other value as JSON without its opaque fields."""
+    if isinstance(value, str):
+        return value
+    return msgspec.json.encode(_without_opaque_data(value)).decode()
 
 
 def fields_text(fields: Json, *without: str) -> str:
-    """An object as `name: value` lines, with strings unescaped so that they can be searched and read."""
-    kept = _readable({name: value for name, value in fields.items() if name not in without})
-    return "\n".join(f"{name}: {as_text(value)}" for name, value in kept.items() if value not in (None, "", [], {}))
+    """Return an object as `name: value` lines, leaving out empty fields and the fields named in `without`.
+
+    Strings are not escaped, so that they can be searched and read.
+    """
+    wanted = {name: value for name, value in fields.items() if name not in without}
+    readable = _without_opaque_data(wanted)
+    lines = [f"{name}: {as_text(value)}" for name, value in readable.items() if value not in (None, "", [], {})]
+    return "\n".join(lines)
 
 
-def _readable(value: Any, depth: int = 0) -> Any:
-    if depth > 100:
+def _without_opaque_data(value: Any, depth: int = 0) -> Any:
+    """Return a copy of a JSON value, with placeholders for its signatures, ciphertext and encoded files."""
+    if depth > _MAX_DEPTH:
         return "[Not archived: nested too deeply]"
+
     if isinstance(value, list):
-        return [_readable(item, depth + 1) for item in value]
+        return [_without_opaque_data(item, depth + 1) for item in value]
+
     if isinstance(value, dict):
-        is_binary = "mimeType" in value or string(value.get("type")) in (*_BINARY_BLOCKS, "base64", "redacted_thinking")
-        return {
-            name: "[Not archived]"
-            if name in _OPAQUE_FIELDS or (is_binary and name == "data")
-            else _readable(item, depth + 1)
-            for name, item in value.items()
-        }
-    if isinstance(value, str) and value.startswith("data:") and ";base64," in value[:100]:
-        return "[Not archived]"
+        has_opaque_data = "mimeType" in value or string(value.get("type")) in _TYPES_WITH_OPAQUE_DATA
+        copy = {}
+        for name, item in value.items():
+            is_opaque = name in _OPAQUE_FIELDS or (has_opaque_data and name == "data")
+            copy[name] = _NOT_ARCHIVED if is_opaque else _without_opaque_data(item, depth + 1)
+        return copy
+
+    # data:image/png;base64,iVBORw0K…
+    if isinstance(value, str) and value.startswith("data:") and ";base64," in value[:_DATA_URL_HEADER_CHARACTERS]:
+        return _NOT_ARCHIVED
     return value
 
 
+def side_file(path: Path, entry: Entry) -> str | None:
+    """Read the full output of a tool, which a client kept in a file of its own.
+
+    If the file is too large or cannot be read, report that on `entry` and return None. A link is not followed.
+    """
+    with contextlib.suppress(OSError, ValueError):
+        if path.is_file() and not path.is_symlink():
+            if path.stat().st_size > MAX_LINE_BYTES:
+                entry.skipped.append(f"a tool's full output, over the limit of {MAX_LINE_MIB} MiB")
+                return None
+            return path.read_bytes().decode(errors="replace")
+
+    entry.skipped.append("a tool's full output, which the client has already deleted")
+    entry.awaited.append(path)
+    return None
+
+
+# Keeping records that are not understood
+
+
 def unknown_record(record: Json) -> Turn:
-    """Keep a record that the adapter cannot interpret."""
+    """Return a turn that keeps, as JSON, a record that the adapter cannot interpret."""
     return Turn(kind="other", text=as_text(record))
 
 
-class keeping_the_misshapen:  # noqa: N801 - used as a function. A generator would cost too much for each record.
-    """A field that does not have its usual shape costs the record its meaning, and nothing more."""
+class keeping_the_misshapen:  # noqa: N801 - it is used like a function.
+    """A context manager that keeps a record as plain text, if interpreting it fails on a field of unexpected shape.
+
+    The error is suppressed, so that reading goes on. This is a class because `contextlib.contextmanager` would cost
+    too much for each record.
+    """
 
     def __init__(self, record: Json, entry: Entry) -> None:
-        self._record, self._entry = record, entry
+        self._record = record
+        self._entry = entry
 
     def __enter__(self) -> None:
         pass
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
-        if not (error and isinstance(error, AttributeError | LookupError | TypeError | ValueError | RecursionError)):
+    def __exit__(self, error_type: object, error: BaseException | None, traceback: object) -> bool:
+        if error is None or not isinstance(error, _SHAPE_ERRORS):
             return False
-        self._entry.turns, self._entry.asides = [unknown_record(self._record)], []
+
+        self._entry.turns = [unknown_record(self._record)]
+        self._entry.asides = []
         self._entry.skipped.append("the meaning of a record with an unexpected shape (its text is kept)")
         return True
-
-
-def objects(value: object) -> list[Json]:
-    """Those of a list that should hold nothing else."""
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def at(value: Any, *keys: str) -> Any:
-    """A nested field, or None."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def parsed(value: Any) -> Any:
-    """What a client stored as JSON inside a string, or else the value itself."""
-    with contextlib.suppress(ValueError, RecursionError):
-        return loads(value.encode()) if isinstance(value, str) and value.startswith(("{", "[")) else value
-    return value
-
-
-def object_in(record: Json, field: str) -> Json:
-    """The object that a record wraps, or the record itself if it wraps none."""
-    inner = record.get(field)
-    return inner if isinstance(inner, dict) else record
-
-
-def content_of(record: Json, telling: tuple[str, ...], varying: tuple[str, ...]) -> Json:
-    """For `Entry.content`: the `telling` fields, or if it has none of them, all but those that vary between copies."""
-    found = {name: record[name] for name in telling if record.get(name)}
-    return found or {name: value for name, value in record.items() if name not in varying}
-
-
-def side_file(path: Path, entry: Entry) -> str | None:
-    """The tool output that a client kept beside its transcript, or None if it can no longer be had."""
-    with contextlib.suppress(OSError, ValueError):
-        if path.is_file() and not path.is_symlink():
-            if path.stat().st_size <= MAX_LINE_BYTES:
-                return path.read_bytes().decode(errors="replace")
-            entry.skipped.append(f"a tool's full output, over the limit of {MAX_LINE_BYTES >> 20} MiB")
-            return None
-    entry.skipped.append("a tool's full output, which the client has already deleted")
-    entry.awaited.append(path)
-    return None

@@ -8,16 +8,23 @@ from collections.abc import Iterable
 from typing import Any
 
 from pantheon_desktop.clients.parsing.content import objects, parsed, string
+from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.core.records import Detail, DetailType, StepStatus
 
 Details = tuple[Detail, ...]
 
 APPROVAL = Detail(type=DetailType.APPROVAL)
+"""The user approved a plan."""
 INTERRUPTION = Detail(type=DetailType.INTERRUPTION)
+"""The user stopped the agent."""
 MID_TURN = Detail(type=DetailType.MID_TURN)
+"""The user typed the message while the agent was working."""
 NOTICE = Detail(type=DetailType.NOTICE)
+"""The message is a notification from the client, a hook or another agent."""
 RUNNING = Detail(type=DetailType.RUNNING)
+"""The tool call has returned, but its command or subagent is still running."""
 
+# Clients' words for a step's status, in lower case and without punctuation.
 _STATUSES = {
     "pending": StepStatus.PENDING,
     "notstarted": StepStatus.PENDING,
@@ -28,10 +35,10 @@ _STATUSES = {
     "cancelled": StepStatus.DROPPED,
     "deleted": StepStatus.DROPPED,
 }
-_LIST_FIELDS = ("todos", "todoList", "plan")
+_TODO_LIST_FIELDS = ("todos", "todoList", "plan")
 _STEP_TEXT_FIELDS = ("content", "step", "title", "description")
-# Providers write their errors in English, whatever language the user works in.
-_LIMIT = re.compile(
+# "429 Too Many Requests", "You've hit your weekly limit". Providers write in English, whatever the user's language.
+_LIMIT_ERROR = re.compile(
     r"\b429\b|rate.?limit|usage.?limit|quota|resource.?exhausted|too many requests|hit your .{0,30}limit|limit reached",
     re.IGNORECASE,
 )
@@ -43,18 +50,23 @@ def plan(text: str) -> Detail:
 
 
 def step(key: str, text: str = "", status: str = "") -> Detail:
-    """Describe one step of a to-do list, with the client's own word for its status. An empty field is unchanged."""
-    known_status = _STATUSES.get(re.sub(r"[\W_]", "", status.lower()), "")
-    return Detail(type=DetailType.STEP, key=key, text=text, status=known_status)
+    """Describe one step of a to-do list. `status` is the client's own word, and an empty field means "unchanged"."""
+    bare_status = re.sub(r"[\W_]", "", status.lower())
+    return Detail(type=DetailType.STEP, key=key, text=text, status=_STATUSES.get(bare_status, ""))
 
 
-def todo_list(entries: Any, *, replaces: bool = True) -> Details:
-    """Describe a to-do list, given as the objects that clients use. Unless it `replaces` the list, it updates it."""
+def todo_list(items: Any, *, replaces: bool = True) -> Details:
+    """Describe a to-do list that replaces the session's list or, if `replaces` is false, updates some of its steps.
+
+    [{"id": "a", "content": "Wrap the client", "status": "in_progress"}]
+    """
+    default_status = "pending" if replaces else ""
     steps = []
-    for number, entry in enumerate(objects(parsed(entries))):
-        text = next(filter(None, (string(entry.get(field)) for field in _STEP_TEXT_FIELDS)), "")
-        status = string(entry.get("status")) or ("pending" if replaces else "")
-        steps.append(step(str(entry.get("id") or number), text, status))
+    for index, item in enumerate(objects(parsed(items))):
+        key = str(item.get("id") or index)
+        status = string(item.get("status")) or default_status
+        steps.append(step(key, _step_text(item), status))
+
     if replaces:
         return (Detail(type=DetailType.TODO_LIST), *steps)
     return tuple(steps)
@@ -62,33 +74,39 @@ def todo_list(entries: Any, *, replaces: bool = True) -> Details:
 
 def question(key: str, text: str, options: Iterable[str] = ()) -> Details:
     """Describe a question to the user, and the options that it offers."""
-    offered = (Detail(type=DetailType.OPTION, key=key, text=option) for option in options if option)
-    return (Detail(type=DetailType.QUESTION, key=key, text=text), *offered)
+    option_details = [Detail(type=DetailType.OPTION, key=key, text=option) for option in options if option]
+    return (Detail(type=DetailType.QUESTION, key=key, text=text), *option_details)
 
 
-def questions(entries: Any) -> Details:
-    """Describe questions, given as the objects that clients use. The key of each is its id, or else its position."""
-    found: list[Detail] = []
-    for number, entry in enumerate(objects(parsed(entries))):
-        options = parsed(entry.get("options") or entry.get("choices"))
-        offered = map(_option_text, options) if isinstance(options, list) else ()
-        text = string(entry.get("question") or entry.get("prompt"))
-        found += question(str(entry.get("id") or number), text, offered)
-    return tuple(found)
+def questions(items: Any) -> Details:
+    """Describe a list of questions. The key of a question is its id, or else its index.
+
+    [{"id": "db", "question": "Which store?", "options": [{"label": "SQLite", "description": "One file"}]}]
+    """
+    described: list[Detail] = []
+    for index, item in enumerate(objects(parsed(items))):
+        key = str(item.get("id") or index)
+        text = string(item.get("question") or item.get("prompt"))
+        described += question(key, text, _option_texts(item))
+    return tuple(described)
 
 
 def answer(key: str, text: str) -> Detail:
-    """Describe the user's answer to the question with this key, which is in the same turn or in its call."""
+    """Describe the user's answer to the question with this key, which is in the same turn or in the turn's call."""
     return Detail(type=DetailType.ANSWER, key=key, text=text)
 
 
-def answered_questions(entries: Any) -> Details:
-    """Describe answers that a client gives as objects, each with its `question` and its `answer`."""
-    found: list[Detail] = []
-    for number, entry in enumerate(objects(entries)):
-        found += question(str(number), string(entry.get("question")))
-        found.append(answer(str(number), string(entry.get("answer"))))
-    return tuple(found)
+def answered_questions(items: Any) -> Details:
+    """Describe a list of questions that come with their answers.
+
+    [{"question": "Which port?", "answer": "8080"}]
+    """
+    described: list[Detail] = []
+    for index, item in enumerate(objects(items)):
+        key = str(index)
+        described += question(key, string(item.get("question")))
+        described.append(answer(key, string(item.get("answer"))))
+    return tuple(described)
 
 
 def refusal(reason: str = "") -> Detail:
@@ -97,13 +115,13 @@ def refusal(reason: str = "") -> Detail:
 
 
 def recap(text: str) -> Detail:
-    """Describe a short account of the session that the client's model wrote."""
+    """Describe a short summary of the session that the client's model wrote."""
     return Detail(type=DetailType.RECAP, text=text)
 
 
-def pull_request(address: str) -> Detail:
+def pull_request(url: str) -> Detail:
     """Describe a pull request that the client linked to the session."""
-    return Detail(type=DetailType.PULL_REQUEST, text=address)
+    return Detail(type=DetailType.PULL_REQUEST, text=url)
 
 
 def user_command(command: str) -> Detail:
@@ -112,24 +130,56 @@ def user_command(command: str) -> Detail:
 
 
 def failure(message: str, code: str = "") -> Detail:
-    """Describe a model call that failed. The client's code for the error, or else the message, tells a limit."""
-    is_limit = bool(_LIMIT.search(code) or _LIMIT.search(message))
-    return Detail(type=DetailType.LIMIT if is_limit else DetailType.ERROR, text=message)
+    """Describe a model call that failed: as a usage limit if the error's code or message says so, else as an error."""
+    if _LIMIT_ERROR.search(code) or _LIMIT_ERROR.search(message):
+        return Detail(type=DetailType.LIMIT, text=message)
+    return Detail(type=DetailType.ERROR, text=message)
 
 
 def of_call(action: str, arguments: Any) -> Details:
-    """Read the to-do list or the questions from a call's arguments, in the shapes that most clients share."""
+    """Describe the to-do list or the questions in a tool call's arguments, in the shapes that most clients share."""
     if not isinstance(arguments, dict):
         return ()
     if action == "plan":
-        entries = next((parsed(arguments[field]) for field in _LIST_FIELDS if field in arguments), None)
-        return todo_list(entries, replaces=not arguments.get("merge")) if isinstance(entries, list) else ()
+        return _of_plan_call(arguments)
+    if action == "ask" and "question" in arguments:
+        return questions([arguments])
     if action == "ask":
-        return questions([arguments] if "question" in arguments else arguments.get("questions"))
+        return questions(arguments.get("questions"))
     return ()
+
+
+def _of_plan_call(arguments: Json) -> Details:
+    fields = [field for field in _TODO_LIST_FIELDS if field in arguments]
+    if not fields:
+        return ()
+
+    items = parsed(arguments[fields[0]])
+    if not isinstance(items, list):
+        return ()
+    return todo_list(items, replaces=not arguments.get("merge"))
+
+
+def _step_text(item: Json) -> str:
+    for field in _STEP_TEXT_FIELDS:
+        if text := string(item.get(field)):
+            return text
+    return ""
+
+
+def _option_texts(item: Json) -> list[str]:
+    options = parsed(item.get("options") or item.get("choices"))
+    if not isinstance(options, list):
+        return []
+    return [_option_text(option) for option in options]
 
 
 def _option_text(option: Any) -> str:
     if not isinstance(option, dict):
         return string(option)
-    return ": ".join(filter(None, (string(option.get("label")), string(option.get("description")))))
+
+    label = string(option.get("label"))
+    description = string(option.get("description"))
+    if label and description:
+        return f"{label}: {description}"
+    return label or description

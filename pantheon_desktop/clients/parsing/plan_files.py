@@ -5,40 +5,55 @@ from typing import Any
 
 from pantheon_desktop.clients.parsing import details
 from pantheon_desktop.clients.parsing.content import at, string
-from pantheon_desktop.clients.parsing.tool_calls import REPLACEMENTS
+from pantheon_desktop.clients.parsing.tool_calls import REPLACEMENT_FIELDS
 from pantheon_desktop.core.records import Turn
 
 
 class PlanFiles:
-    """The text of each file as the session's own calls left it. The disk may hold a later version, or none."""
+    """Holds the text of each Markdown file as the session's own tool calls left it.
+
+    The files themselves are not read, because the disk may hold a later version, or none.
+    """
 
     def __init__(self) -> None:
-        self._texts: dict[str, str] = {}
-        self._latest_plan = ""
+        self._text_by_name: dict[str, str] = {}
+        self._latest_plan_name = ""
 
     def note(self, call: Turn, arguments: Any) -> None:
-        """Apply a call that succeeded, if it writes or edits a Markdown file."""
+        """Apply a tool call that succeeded, if it writes or edits a Markdown file."""
         if call.action != "edit":
             return
+
         for file in call.files:
-            path = PureWindowsPath(file)  # It takes both kinds of separator.
-            if path.suffix == ".md":
-                self._texts[path.name] = _edited(self._texts.get(path.name, ""), arguments)
-                if "plans" in path.parts:
-                    self._latest_plan = path.name
+            path = PureWindowsPath(file)  # This class accepts both kinds of separator.
+            if path.suffix != ".md":
+                continue
+            old_text = self._text_by_name.get(path.name, "")
+            self._text_by_name[path.name] = _apply_edit(old_text, arguments)
+            if "plans" in path.parts:
+                self._latest_plan_name = path.name
 
     def plan(self, path: str = "") -> details.Details:
-        """Describe the plan in a file, or else in the one last changed in a `plans` folder, if its text is known."""
-        text = self._texts.get(PureWindowsPath(path).name or self._latest_plan)
-        return (details.plan(text),) if text else ()
+        """Return the detail for the plan in a file, or no details if the file's text is not known.
+
+        With no path, the file is the one that was last changed in a folder called "plans".
+        """
+        name = PureWindowsPath(path).name or self._latest_plan_name
+        text = self._text_by_name.get(name)
+        if not text:
+            return ()
+        return (details.plan(text),)
 
 
-def _edited(text: str, arguments: Any) -> str:
-    """Return a file's text after a call, or nothing if the change cannot be followed: a stale plan would mislead."""
-    if content := string(at(arguments, "content")):
+def _apply_edit(text: str, arguments: Any) -> str:
+    """Return a file's text after a call. If the change cannot be followed, return "": a stale plan would mislead."""
+    content = string(at(arguments, "content"))
+    if content:
         return content
-    for old_field, new_field in REPLACEMENTS:
+
+    for old_field, new_field in REPLACEMENT_FIELDS:
         old = string(at(arguments, old_field))
         if old and old in text:
-            return text.replace(old, string(at(arguments, new_field)))
+            new = string(at(arguments, new_field))
+            return text.replace(old, new)
     return ""

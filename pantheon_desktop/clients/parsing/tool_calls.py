@@ -1,4 +1,8 @@
-"""Describes tool calls in terms that no client owns."""
+"""Makes the turns of tool calls, in terms that no client owns.
+
+Each client has its own names for its tools. An adapter maps those names to actions: "shell", "read", "edit", "plan",
+"ask" or "agent". Any other tool has an empty action.
+"""
 
 import re
 import shlex
@@ -6,93 +10,140 @@ from collections.abc import Mapping
 from typing import Any
 
 from pantheon_desktop.clients.parsing import details
-from pantheon_desktop.clients.parsing.content import as_text, fields_text, string, text_of
+from pantheon_desktop.clients.parsing.content import as_text, fields_text, join_lines, string, text_of
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.records import Kind, Turn
 
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE)
-_PATH_FIELDS = ("file_path", "path", "notebook_path", "filePath", "absolute_path", "target_file", "targetFile")
-REPLACEMENTS = (
+REPLACEMENT_FIELDS = (
     ("old_string", "new_string"),
     ("oldText", "newText"),
     ("old_str", "new_str"),
     ("oldString", "newString"),
 )
+"""The names that clients give to the old text and the new text of an edit."""
+
+_PATH_FIELDS = ("file_path", "path", "notebook_path", "filePath", "absolute_path", "target_file", "targetFile")
+_SHELL_SCRIPT_FLAGS = ("-c", "-lc", "-Command", "/c")
+# *** Update File: src/app.py
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE)
+
+
+def actions(**names: str) -> dict[str, str]:
+    """Return the action of each tool, given the tools' names for each action, separated by spaces.
+
+    `shell="bash powershell"` gives {"bash": "shell", "powershell": "shell"}.
+    """
+    action_by_tool = {}
+    for action, tools in names.items():
+        for tool in tools.split():
+            action_by_tool[tool] = action
+    return action_by_tool
 
 
 def tool_call(name: str, action: str, call: str, arguments: Any) -> Turn:
-    """A call's text starts with what it acts on, and holds every argument."""
+    """Return the turn for a call of the tool `name`. `call` is the client's id for the call, which its result shares.
+
+    The turn's text starts with the command or the file that the call acts on, and holds every argument.
+    """
     turn = Turn(kind="tool_call", tool=name, action=action, call=call, details=details.of_call(action, arguments))
     if not isinstance(arguments, dict):
         turn.text = as_text(arguments or "")
     elif action == "shell":
         turn.subject = _command_line(arguments.get("command") or arguments.get("cmd") or "")
-        turn.text = _lines(turn.subject, fields_text(arguments, "command", "cmd"))
-    elif action in ("read", "edit") and (field := next(filter(arguments.get, _PATH_FIELDS), None)):
-        turn.subject = string(arguments[field])
+        turn.text = join_lines(turn.subject, fields_text(arguments, "command", "cmd"))
+    elif action in ("read", "edit") and (path_field := _path_field(arguments)):
+        other_arguments = {field: value for field, value in arguments.items() if field != path_field}
+        turn.subject = string(arguments[path_field])
         turn.files = (turn.subject,)
-        rest = {name: value for name, value in arguments.items() if name != field}
-        turn.text = _lines(turn.subject, _change(rest))
+        turn.text = join_lines(turn.subject, _edit_text(other_arguments))
     else:
         turn.text = fields_text(arguments)
-    if not turn.files and (action == "edit" or turn.subject.startswith("apply_patch")):
+
+    # A patch names its files in its text. It can come through a tool of its own, or through the shell.
+    may_be_a_patch = action == "edit" or turn.subject.startswith("apply_patch")
+    if may_be_a_patch and not turn.files:
+        turn.action = "edit"
         turn.files = tuple(_PATCHED_FILE.findall(turn.text))
-        turn.action, turn.subject = "edit", ", ".join(turn.files)
-    turn.text = turn.text or name
+        turn.subject = ", ".join(turn.files)
+
+    if not turn.text:
+        turn.text = name
     return turn
 
 
 def user_command(command: str, output: str, *, failed: bool, cut: bool = False) -> Turn:
-    """Describe a shell command that the user ran in the client, with its output."""
-    ran = details.user_command(command)
-    return Turn(kind="other", text=f"! {command}\n{output}", failed=failed, cut=cut, details=(ran,))
+    """Return the turn for a shell command that the user ran in the client, with its output."""
+    detail = details.user_command(command)
+    return Turn(kind="other", text=f"! {command}\n{output}", failed=failed, cut=cut, details=(detail,))
 
 
-def block_turn(block: Json, said: Kind, actions: Mapping[str, str], entry: Entry) -> Turn:
-    """One of the content blocks of Anthropic's API, in which several clients store their messages."""
-    kind = block.get("type")
-    if kind == "tool_use":
+def block_turn(block: Json, text_kind: Kind, action_by_tool: Mapping[str, str], entry: Entry) -> Turn:
+    """Return the turn for a content block of Anthropic's API, in which several clients store their messages.
+
+    `text_kind` is the kind of turn that a text block becomes, which depends on who sent the message.
+
+        {"type": "tool_use", "id": "c1", "name": "bash", "input": {"command": "make"}}
+        {"type": "tool_result", "tool_use_id": "c1", "content": "No rule", "is_error": true}
+    """
+    block_type = block.get("type")
+    if block_type == "tool_use":
         name = string(block.get("name"))
-        return tool_call(name, actions.get(name, ""), string(block.get("id")), block.get("input"))
-    if kind == "tool_result":
-        text, call = text_of(block.get("content"), entry), string(block.get("tool_use_id"))
-        return Turn(kind="tool_result", text=text, call=call, failed=bool(block.get("is_error")))
-    if kind in ("thinking", "redacted_thinking"):
+        return tool_call(name, action_by_tool.get(name, ""), string(block.get("id")), block.get("input"))
+    if block_type == "tool_result":
+        return Turn(
+            kind="tool_result",
+            text=text_of(block.get("content"), entry),
+            call=string(block.get("tool_use_id")),
+            failed=bool(block.get("is_error")),
+        )
+    if block_type in ("thinking", "redacted_thinking"):
         return Turn(kind="thinking", text=string(block.get("thinking")))
-    return Turn(kind=said if kind == "text" else "other", text=text_of(block, entry))
+    if block_type == "text":
+        return Turn(kind=text_kind, text=text_of(block, entry))
+    return Turn(kind="other", text=text_of(block, entry))
 
 
-def actions(**names: str) -> dict[str, str]:
-    """What each tool does, from `shell="bash powershell"` and the like."""
-    return {name: action for action, listed in names.items() for name in listed.split()}
+def _path_field(arguments: Json) -> str | None:
+    """Return the name of the argument that holds a file's path, if there is one."""
+    for field in _PATH_FIELDS:
+        if arguments.get(field):
+            return field
+    return None
 
 
 def _command_line(command: Any) -> str:
+    """Return a command as a person would type it, whether it is given as a string or as a list of words."""
     if not isinstance(command, list):
         return as_text(command)
+
     words = [as_text(word) for word in command]
-    wrapped_in_a_shell = len(words) >= 3 and words[-2] in ("-c", "-lc", "-Command", "/c")
-    if wrapped_in_a_shell and len(words) <= 4:
+    # ["bash", "-lc", "make"], or ["pwsh", "-NoProfile", "-Command", "make"]
+    is_wrapped_in_a_shell = len(words) in (3, 4) and words[-2] in _SHELL_SCRIPT_FLAGS
+    if is_wrapped_in_a_shell:
         return words[-1]
-    return "\n".join(words) if words[:1] == ["apply_patch"] else shlex.join(words)
+    if words and words[0] == "apply_patch":
+        return "\n".join(words)
+    return shlex.join(words)
 
 
-def _change(arguments: Json) -> str:
-    """Replacements as the lines of a diff, and a new file as its content."""
+def _edit_text(arguments: Json) -> str:
+    """Return a file tool's arguments as text: replacements as the lines of a diff, and a new file as its content."""
     edits = arguments.get("edits")
     if isinstance(edits, list) and all(isinstance(edit, dict) for edit in edits):
-        return _lines(*map(_change, edits), fields_text(arguments, "edits"))
-    for old, new in REPLACEMENTS:
-        if new in arguments:
-            diff = _prefixed("-", arguments.get(old)), _prefixed("+", arguments[new])
-            return _lines(fields_text(arguments, old, new), "@@", *diff)
-    return _lines(fields_text(arguments, "content"), as_text(arguments.get("content", "")))
+        diffs = [_edit_text(edit) for edit in edits]
+        return join_lines(*diffs, fields_text(arguments, "edits"))
+
+    for old_field, new_field in REPLACEMENT_FIELDS:
+        if new_field in arguments:
+            removed = _prefix_lines("-", arguments.get(old_field))
+            added = _prefix_lines("+", arguments[new_field])
+            return join_lines(fields_text(arguments, old_field, new_field), "@@", removed, added)
+
+    return join_lines(fields_text(arguments, "content"), as_text(arguments.get("content", "")))
 
 
-def _prefixed(sign: str, text: Any) -> str:
-    return sign + as_text(text).replace("\n", f"\n{sign}") if text else ""
-
-
-def _lines(*parts: str) -> str:
-    return "\n".join(filter(None, parts))
+def _prefix_lines(prefix: str, text: Any) -> str:
+    if not text:
+        return ""
+    return prefix + as_text(text).replace("\n", f"\n{prefix}")

@@ -1,83 +1,92 @@
-"""Reads the rows of a Claude Code session."""
+"""Reads the rows of a Claude Code session.
 
-import re
+    {"type": "user", "uuid": "u1", "parentUuid": null, "cwd": "/work/shop", "message": {"content": "Add retries."}}
+    {"type": "assistant", "uuid": "u2", "parentUuid": "u1", "message": {"content": [{"type": "text", "text": "Done"}]}}
+
+This module follows the state that runs from row to row. `messages.py` makes the turns of what has the user's role,
+and `agent_turns.py` makes the turns of the model and its tools.
+"""
+
 from pathlib import Path
 
 import msgspec
 
-from pantheon_desktop.clients.adapters.claude_code import dialogs
-from pantheon_desktop.clients.adapters.claude_code.messages import (
-    injected_turn,
-    is_from_a_person,
-    plan_turns,
-    typed_turn,
-)
+from pantheon_desktop.clients.adapters.claude_code import agent_turns, messages
 from pantheon_desktop.clients.adapters.claude_code.queue import MessageQueue
 from pantheon_desktop.clients.parsing import details
 from pantheon_desktop.clients.parsing.content import (
     as_text,
-    at,
     blocks_of,
     content_of,
     count,
     fields_text,
     object_in,
-    side_file,
     string,
     text_of,
     unknown_record,
 )
 from pantheon_desktop.clients.parsing.jsonl import Json
-from pantheon_desktop.clients.parsing.tool_calls import tool_call
 from pantheon_desktop.clients.protocol import START, Entry, Identity
 from pantheon_desktop.core.records import Turn
 
-# Copies of what other rows hold, and the client's own state.
-_SILENT_ROWS = {
-    *("api-request", "api-request-blob", "api-request-shape", "api-request-route", "last-prompt"),
-    *("call-started", "mode", "permission-mode", "tools-used", "cost-state", "atis-latch", "progress"),
-    *("file-history-snapshot", "file-history-delta"),
-}
+# These two decide the turns' ids, and must never change.
+_IDENTIFYING_FIELDS = ("content", "attachment")
 _VARYING_FIELDS = ("parentUuid", "logicalParentUuid", "sessionId", "cwd", "gitBranch", "version", "slug", "usage")
-_SILENT_ATTACHMENTS = {"prompt_snapshot", "deferred_tools_record"}
-_ACTIONS = {
-    **dict.fromkeys(("Bash", "PowerShell"), "shell"),
-    **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), "edit"),
-    **dict.fromkeys(("TodoWrite", "TaskCreate", "TaskUpdate"), "plan"),
-    **dict.fromkeys(("Agent", "Task"), "agent"),
-    "Read": "read",
-    "AskUserQuestion": "ask",
+
+# Copies of what other rows hold, and the client's own state.
+_IGNORED_ROWS = {
+    "api-request",
+    "api-request-blob",
+    "api-request-route",
+    "api-request-shape",
+    "atis-latch",
+    "call-started",
+    "cost-state",
+    "file-history-delta",
+    "file-history-snapshot",
+    "last-prompt",
+    "mode",
+    "permission-mode",
+    "progress",
+    "tools-used",
 }
-_SUMMARY = "This session is being continued from a previous conversation"
+_IGNORED_ATTACHMENTS = {"prompt_snapshot", "deferred_tools_record"}
+
+_SUMMARY_OPENING = "This session is being continued from a previous conversation"
+_CAVEAT_OPENINGS = ("<local-command-caveat>", "Caveat: ")
 _TOOL_LOADED = "Tool loaded."
 _RECAP_FOOTER = "(disable recaps in /config)"
-_SAVED_OUTPUT = re.compile(r"<persisted-output>\s.{0,100}?saved to: .*?([\w-]+)[\\/]tool-results[\\/]([\w.-]+)")
-_CUT_OUTPUT = re.compile(r"\.\.\. \[\d+ (?:lines|characters) truncated\] \.\.\.")
-_SIDECHAIN_ROWS_KEPT = 200
-_RECENT_ROWS_KEPT = 8
+
+_MAX_SIDECHAIN_ROWS = 200
+_MAX_RECENT_ROWS = 8
 
 
 class _State(msgspec.Struct, omit_defaults=True):
-    reply: str = ""
-    """The last model call whose usage was counted."""
-    linked: bool = False
-    """The previous row named its parent, so a row that names none means it."""
+    """What the parser remembers between rows. It is stored in bookmarks, so the encoded names must not change."""
+
+    counted_call: str = msgspec.field(default="", name="reply")
+    """The last model call whose usage was counted. Each block of a reply has its own row, which repeats the usage."""
+    previous_had_parent: bool = msgspec.field(default=False, name="linked")
+    """Whether the previous row named a parent. If so, a prompt that names none starts the conversation again."""
     after_caveat: bool = False
+    """Whether the last user row was the caveat that comes before a command which the client runs by itself."""
     after_boundary: bool = False
+    """Whether a boundary row has marked a compaction whose summary is still to come."""
     sidechains: dict[str, str] = {}
-    """The subagent of each recent row, for versions that kept them in the main file."""
+    """The subagent of each recent row, by the row's uuid, for versions that kept subagents in the main file."""
     recent_rows: list[str] = []
+    """The uuids of the session's last few rows."""
     queue: MessageQueue = msgspec.field(default_factory=MessageQueue)
 
 
 class RowParser:
-    """Turns one file's rows into entries, and can carry on from where an earlier parser stopped."""
+    """The `Parser` of one of Claude Code's files."""
 
     def __init__(self, path: Path, project_folder: Path, identity: Identity, saved: bytes) -> None:
         self._path = path
         self._project_folder = project_folder
-        self._session = f"{identity.parent or ''}/{identity.native_id}"
-        self._is_subagent = identity.parent is not None
+        self._link_prefix = f"{identity.parent or ''}/{identity.native_id}"
+        self._is_subagent_file = identity.parent is not None
         self._state = msgspec.json.decode(saved, type=_State)
 
     def save(self) -> bytes:
@@ -87,147 +96,161 @@ class RowParser:
         uuid = string(record.get("uuid"))
         return Entry(
             key=uuid or string(record.get("timestamp")),
-            content=content_of(object_in(record, "message"), ("content", "attachment"), _VARYING_FIELDS),
-            link=uuid and f"{self._session}/{uuid}",
+            content=content_of(object_in(record, "message"), _IDENTIFYING_FIELDS, _VARYING_FIELDS),
+            link=f"{self._link_prefix}/{uuid}" if uuid else "",
             cwd=string(record.get("cwd")),
-            subagent=self._subagent_of(record, uuid),
+            subagent=self._inline_subagent(record, uuid),
         )
 
     def interpret(self, record: Json, entry: Entry) -> None:
-        kind = record.get("type")
-        by_agent = self._is_subagent or bool(entry.subagent)
-        if kind in _SILENT_ROWS:
-            pass
-        elif kind == "assistant":
-            self._assistant(record, entry)
-        elif kind == "user":
-            self._user(record, entry, by_agent=by_agent)
-        elif kind == "attachment":
-            self._attachment(record, entry, by_agent=by_agent)
-        elif kind == "system":
-            self._system(record, entry)
-        elif kind == "queue-operation":
-            self._state.queue.read(record, entry)
-        else:
-            self._about_the_session(record, entry)
+        row_type = record.get("type")
         queue = self._state.queue
-        if (queue.removed or queue.dequeued) and not by_agent and _moves_on(record, entry):
+        if row_type in _IGNORED_ROWS:
+            pass
+        elif row_type == "assistant":
+            self._read_assistant(record, entry)
+        elif row_type == "user":
+            self._read_user(record, entry)
+        elif row_type == "attachment":
+            self._read_attachment(record, entry)
+        elif row_type == "system":
+            self._read_system(record, entry)
+        elif row_type == "queue-operation":
+            queue.read_operation(record, entry)
+        else:
+            self._read_metadata(record, entry)
+
+        has_left_the_queue = queue.removed or queue.dequeued
+        if has_left_the_queue and not self._is_in_a_subagent(entry) and _is_next_step(record, entry):
             entry.earlier = queue.untraced(self._path, entry.time)
         if entry.link and not entry.subagent:
-            self._link(record, entry)
+            self._link_to_parent(record, entry)
 
-    def _link(self, row: Json, entry: Entry) -> None:
-        state = self._state
-        parent = string(row.get("parentUuid") or row.get("logicalParentUuid"))
-        # Parallel calls and background work hang results off older rows. That is not a rewind.
-        is_output = row.get("type") in ("assistant", "progress") or any(t.kind == "tool_result" for t in entry.turns)
-        if parent and not is_output:
-            entry.follows = f"{self._session}/{parent}"
-        elif not parent and state.linked and (_has_a_prompt(entry) or "planContent" in row):
-            entry.follows = START
-        state.linked = bool(parent)
-        state.recent_rows = [*state.recent_rows[1 - _RECENT_ROWS_KEPT :], entry.key]
+    def _inline_subagent(self, row: Json, uuid: str) -> str:
+        """Return the id of the subagent that a row in the main file belongs to, or an empty string.
 
-    def _subagent_of(self, row: Json, uuid: str) -> str:
-        if self._is_subagent or not uuid or not row.get("isSidechain"):
+        Where the rows have no `agentId`, a subagent is known by the uuid of its first row.
+        """
+        if self._is_subagent_file or not uuid or not row.get("isSidechain"):
             return ""
-        known = self._state.sidechains
-        subagent = string(row.get("agentId")) or known.get(string(row.get("parentUuid")), uuid)
-        known[uuid] = subagent
-        if len(known) > _SIDECHAIN_ROWS_KEPT:
-            del known[next(iter(known))]
-        return f"agent-{subagent}"
 
-    def _about_the_session(self, row: Json, entry: Entry) -> None:
-        kind = row.get("type")
-        if kind == "ai-title":
-            entry.facts["title"] = string(row.get("aiTitle"))
-        elif kind == "agent-name":
-            entry.facts["title"] = string(row.get("agentName"))
-        elif kind == "custom-title":
-            entry.facts["name"] = string(row.get("customTitle"))
-        elif kind == "pr-link":
-            address = string(row["prUrl"])
-            entry.turns.append(
-                Turn(kind="other", text=f"Pull request: {address}", details=(details.pull_request(address),))
-            )
-        elif kind == "summary":
-            title = string(row["summary"])
-            entry.turns.append(Turn(kind="other", text=f"A conversation's title: {title}"))
-            if row.get("leafUuid") in self._state.recent_rows:  # Most are about other sessions of the project.
-                entry.facts["title"] = title
-        else:
-            entry.turns.append(unknown_record(row))
+        sidechains = self._state.sidechains
+        parent_uuid = string(row.get("parentUuid"))
+        agent_id = string(row.get("agentId")) or sidechains.get(parent_uuid, uuid)
+        sidechains[uuid] = agent_id
+        if len(sidechains) > _MAX_SIDECHAIN_ROWS:
+            oldest = next(iter(sidechains))
+            del sidechains[oldest]
+        return f"agent-{agent_id}"
 
-    def _assistant(self, row: Json, entry: Entry) -> None:
+    def _is_in_a_subagent(self, entry: Entry) -> bool:
+        """Return whether an entry is a subagent's. What has the user's role there was written by the parent agent."""
+        return self._is_subagent_file or bool(entry.subagent)
+
+    def _link_to_parent(self, row: Json, entry: Entry) -> None:
+        state = self._state
+        parent_uuid = string(row.get("parentUuid") or row.get("logicalParentUuid"))
+        if parent_uuid:
+            # Parallel calls and background work attach their output to older rows. That is not a rewind.
+            if not _is_agent_output(row, entry):
+                entry.follows = f"{self._link_prefix}/{parent_uuid}"
+        elif state.previous_had_parent and (_has_a_prompt(entry) or "planContent" in row):
+            entry.follows = START
+
+        state.previous_had_parent = bool(parent_uuid)
+        state.recent_rows.append(entry.key)
+        del state.recent_rows[:-_MAX_RECENT_ROWS]
+
+    def _read_assistant(self, row: Json, entry: Entry) -> None:
+        """Read a model's reply, and the size of its context.
+
+        {"message": {"id": "msg_1", "model": "claude-opus-5", "content": […], "usage": {"input_tokens": 9}}}
+        """
         message = row["message"]
         model = string(message.get("model"))
         by_model = model != "<synthetic>" and not row.get("isApiErrorMessage")
-        entry.turns += [_assistants_turn(block, row, entry, by_model) for block in blocks_of(message["content"])]
-        usage = message.get("usage") or {}
-        tokens = count(*map(usage.get, ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")))
-        call = f"{message.get('id') or entry.key}/{tokens}"
-        if by_model and tokens and call != self._state.reply:
-            self._state.reply = call
-            entry.facts |= {"model": model, "tokens": tokens}
+        for block in blocks_of(message["content"]):
+            entry.turns.append(agent_turns.assistant_turn(block, row, entry, by_model=by_model))
+
+        tokens = _context_tokens(message.get("usage") or {})
+        model_call = f"{message.get('id') or entry.key}/{tokens}"
+        if by_model and tokens and model_call != self._state.counted_call:
+            self._state.counted_call = model_call
+            entry.facts["model"] = model
+            entry.facts["tokens"] = tokens
         entry.facts["branch"] = string(row.get("gitBranch"))
 
-    def _user(self, row: Json, entry: Entry, *, by_agent: bool) -> None:
+    def _read_user(self, row: Json, entry: Entry) -> None:
+        """Read a row with the user's role, which can hold tools' results, a message, or both."""
         state = self._state
-        blocks = blocks_of(row["message"]["content"])
-        entry.turns += [self._result(block, row, entry) for block in blocks if block.get("type") == "tool_result"]
-        text = text_of([block for block in blocks if block.get("type") != "tool_result"], entry)
-        is_beside_a_result = bool(entry.turns)
-        if row.get("isCompactSummary") or text.startswith(_SUMMARY):
-            entry.turns.append(Turn(kind="summary", text=text, compaction=not state.after_boundary))
-            state.after_boundary, state.queue.has_compacted = False, True
-            return
-        if by_agent or not is_from_a_person(row) or (is_beside_a_result and text == _TOOL_LOADED):
-            entry.turns.append(injected_turn(text))
-        elif plan := plan_turns(row, text):
-            entry.turns += plan
-        else:
-            turn = typed_turn(text, entry, is_local=state.after_caveat or row.get("rowSource") == "local")
-            if is_beside_a_result and turn.kind == "prompt":  # It was typed as the user allowed the call.
-                turn.details = (details.MID_TURN,)
-            entry.turns.append(turn)
-        state.after_caveat = text.startswith(("<local-command-caveat>", "Caveat: "))
-        if text and not by_agent:
-            state.queue.arrive(text, starts_a_turn=not is_beside_a_result and _has_a_prompt(entry))
-        if _has_a_prompt(entry):
-            scripted = string(row.get("entrypoint")).startswith("sdk") and not row.get("origin")
-            entry.facts |= {"mode": "background" if scripted else "interactive", "branch": string(row.get("gitBranch"))}
-
-    def _result(self, block: Json, row: Json, entry: Entry) -> Turn:
-        text = text_of(block.get("content"), entry)
-        cut = " truncated] ..." in text and bool(_CUT_OUTPUT.search(text))
-        if saved := _SAVED_OUTPUT.search(text, 0, 2000):
-            # Found from the transcript's own place: the recorded path may be another machine's, or anything at all.
-            whole = side_file(self._project_folder / saved[1] / "tool-results" / saved[2], entry)
-            text, cut = (text, True) if whole is None else (text[: saved.start()] + whole, False)
-        call = string(block.get("tool_use_id"))
-        result = Turn(kind="tool_result", text=text, call=call, failed=bool(block.get("is_error")), cut=cut)
-        result.details = dialogs.of_result(result, row.get("toolUseResult"))
-        return result
-
-    def _attachment(self, row: Json, entry: Entry, *, by_agent: bool) -> None:
-        attachment = row["attachment"]
-        kind = attachment.get("type")
-        if kind == "queued_command":
-            text = text_of(attachment.get("prompt"), entry)
-            is_typed = attachment.get("commandMode", "prompt") == "prompt" and is_from_a_person(attachment)
-            if is_typed and not by_agent:
-                turn = typed_turn(text, entry)
-                turn.details += (details.MID_TURN,)
+        message_blocks = []
+        for block in blocks_of(row["message"]["content"]):
+            if block.get("type") == "tool_result":
+                entry.turns.append(agent_turns.result_turn(block, row, entry, self._project_folder))
             else:
-                turn = injected_turn(text)
-            entry.turns.append(turn)
-            self._state.queue.cross_off(text)
-        elif kind not in _SILENT_ATTACHMENTS and attachment.get("itemCount") != 0:
-            rendered = "\n".join(text_of(part.get("content"), entry) for part in blocks_of(row.get("rendered")))
-            entry.turns.append(Turn(kind="injected", text=rendered or fields_text(attachment)))
+                message_blocks.append(block)
+        has_results = bool(entry.turns)
+        text = text_of(message_blocks, entry)
 
-    def _system(self, row: Json, entry: Entry) -> None:
+        if row.get("isCompactSummary") or text.startswith(_SUMMARY_OPENING):
+            entry.turns.append(Turn(kind="summary", text=text, compaction=not state.after_boundary))
+            state.after_boundary = False
+            state.queue.has_compacted = True
+            return
+
+        entry.turns += self._message_turns(row, text, entry, has_results=has_results)
+        state.after_caveat = text.startswith(_CAVEAT_OPENINGS)
+
+        has_a_prompt = _has_a_prompt(entry)
+        if text and not self._is_in_a_subagent(entry):
+            state.queue.note_user_row(text, starts_a_turn=has_a_prompt and not has_results)
+        if has_a_prompt:
+            is_scripted = string(row.get("entrypoint")).startswith("sdk") and not row.get("origin")
+            entry.facts["mode"] = "background" if is_scripted else "interactive"
+            entry.facts["branch"] = string(row.get("gitBranch"))
+
+    def _message_turns(self, row: Json, text: str, entry: Entry, *, has_results: bool) -> list[Turn]:
+        """Return the turns for the text of a user row. `has_results` says that the row also holds tools' results."""
+        is_tool_notice = has_results and text == _TOOL_LOADED
+        if self._is_in_a_subagent(entry) or not messages.may_be_typed(row) or is_tool_notice:
+            return [messages.injected_turn(text)]
+
+        if plan_turns := messages.approved_plan_turns(row, text):
+            return plan_turns
+
+        is_local = self._state.after_caveat or row.get("rowSource") == "local"
+        turn = messages.typed_turn(text, entry, is_local=is_local)
+        if has_results and turn.kind == "prompt":  # The user typed it while allowing the call.
+            turn.details = (details.MID_TURN,)
+        return [turn]
+
+    def _read_attachment(self, row: Json, entry: Entry) -> None:
+        """Read what the client gave the model in mid-turn: context of its own, or a message from the queue."""
+        attachment = row["attachment"]
+        attachment_type = attachment.get("type")
+        if attachment_type == "queued_command":
+            self._read_queued_message(attachment, entry)
+            return
+        if attachment_type in _IGNORED_ATTACHMENTS or attachment.get("itemCount") == 0:
+            return
+
+        rendered = "\n".join(text_of(block.get("content"), entry) for block in blocks_of(row.get("rendered")))
+        entry.turns.append(Turn(kind="injected", text=rendered or fields_text(attachment)))
+
+    def _read_queued_message(self, attachment: Json, entry: Entry) -> None:
+        """Read the attachment that repeats a message from the queue.
+
+        {"type": "queued_command", "prompt": "No, the other file", "commandMode": "prompt"}
+        """
+        text = text_of(attachment.get("prompt"), entry)
+        is_typed = attachment.get("commandMode", "prompt") == "prompt" and messages.may_be_typed(attachment)
+        if is_typed and not self._is_in_a_subagent(entry):
+            entry.turns.append(messages.mid_turn_message(text, entry))
+        else:
+            entry.turns.append(messages.injected_turn(text))
+        self._state.queue.mark_seen(text)
+
+    def _read_system(self, row: Json, entry: Entry) -> None:
         subtype = row.get("subtype")
         if subtype == "compact_boundary":
             self._state.after_boundary = True
@@ -239,43 +262,53 @@ class RowParser:
             recap = details.recap(text.removesuffix(_RECAP_FOOTER).strip())
             entry.turns.append(Turn(kind="other", text=text, details=(recap,)))
         elif subtype == "api_error":
-            entry.turns.append(_failed_attempt(row))
+            entry.turns.append(agent_turns.api_error_turn(row))
         elif subtype != "turn_duration":
             entry.turns.append(Turn(kind="other", text=as_text(row.get("content") or row)))
 
+    def _read_metadata(self, row: Json, entry: Entry) -> None:
+        """Read a row about the session as a whole, such as its title. Keep a row of an unknown type as it is."""
+        row_type = row.get("type")
+        if row_type == "ai-title":
+            entry.facts["title"] = string(row.get("aiTitle"))
+        elif row_type == "agent-name":
+            entry.facts["title"] = string(row.get("agentName"))
+        elif row_type == "custom-title":
+            entry.facts["name"] = string(row.get("customTitle"))
+        elif row_type == "pr-link":
+            url = string(row["prUrl"])
+            entry.turns.append(Turn(kind="other", text=f"Pull request: {url}", details=(details.pull_request(url),)))
+        elif row_type == "summary":
+            title = string(row["summary"])
+            entry.turns.append(Turn(kind="other", text=f"A conversation's title: {title}"))
+            if row.get("leafUuid") in self._state.recent_rows:  # Most are about other sessions of the project.
+                entry.facts["title"] = title
+        else:
+            entry.turns.append(unknown_record(row))
 
-def _assistants_turn(block: Json, row: Json, entry: Entry, by_model: bool) -> Turn:
-    kind = block.get("type")
-    if kind in ("tool_use", "server_tool_use"):
-        name, arguments = string(block.get("name")), block.get("input")
-        call = tool_call(name, _ACTIONS.get(name, ""), string(block.get("id")), arguments)
-        call.details += dialogs.of_call(name, arguments)
-        return call
-    if kind in ("thinking", "redacted_thinking"):
-        return Turn(kind="thinking", text=string(block.get("thinking")))
-    turn = Turn(kind="reply" if by_model and kind == "text" else "other", text=text_of(block, entry))
-    turn.cut = bool(row.get("isAbortedMidStream"))
-    if row.get("isApiErrorMessage"):
-        turn.details = (details.failure(turn.text, string(row.get("error"))),)
-    return turn
 
-
-def _failed_attempt(row: Json) -> Turn:
-    """Make the turn for a model call that failed, and that the client is about to try again."""
-    error = row.get("error")
-    nested = (at(error, "error", "error", "message"), at(error, "error", "message"), at(error, "message"))
-    message = next(filter(None, map(string, nested)), "") or as_text(error or row.get("content") or "")
-    status = str(at(error, "status") or "")
-    text = f"API error {status}: {message}" if status else f"API error: {message}"
-    return Turn(kind="other", text=text, details=(details.failure(message, status),))
+def _context_tokens(usage: Json) -> int:
+    return count(
+        usage.get("input_tokens"),
+        usage.get("cache_creation_input_tokens"),
+        usage.get("cache_read_input_tokens"),
+    )
 
 
 def _has_a_prompt(entry: Entry) -> bool:
     return any(turn.kind == "prompt" and turn.text for turn in entry.turns)
 
 
-def _moves_on(row: Json, entry: Entry) -> bool:
-    """Say whether a row comes after any attachment that a removed message could have had."""
-    if row.get("type") == "user":
-        return all(turn.kind not in ("tool_result", "summary") for turn in entry.turns) and not row.get("isMeta")
-    return row.get("type") == "assistant"
+def _is_agent_output(row: Json, entry: Entry) -> bool:
+    if row.get("type") in ("assistant", "progress"):
+        return True
+    return any(turn.kind == "tool_result" for turn in entry.turns)
+
+
+def _is_next_step(row: Json, entry: Entry) -> bool:
+    """Return whether a row moves the conversation on, so that no attachment can still come for a queued message."""
+    if row.get("type") != "user":
+        return row.get("type") == "assistant"
+    if row.get("isMeta"):
+        return False
+    return not any(turn.kind in ("tool_result", "summary") for turn in entry.turns)

@@ -1,72 +1,145 @@
-"""Tells what a person typed from what Codex writes in their name, and reads the details of its messages."""
+"""Makes the turns of Codex's messages, and tells what a person typed from what Codex writes in their name."""
 
 import re
+from typing import Any
 
 from pantheon_desktop.clients.parsing import details
-from pantheon_desktop.clients.parsing.content import objects, parsed, string
+from pantheon_desktop.clients.parsing.content import as_text, at, objects, parsed, string
+from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.records import Turn
 
-_EDITOR_CONTEXT = re.compile(r"\s*(# .*)## My request(?: for Codex)?:(.*)", re.DOTALL)
-_PLAN_APPROVAL = "Implement the plan."
-# The first is the desktop app's approval. The second is the terminal's, when it also clears the context.
-_APPROVED_PLAN = re.compile(
-    r"(?:PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below to accomplish [^\n]*)\s*(.+)", re.DOTALL
+# How Codex's own context starts: a fixed phrase, or a tag such as <environment_context> or <permissions instructions>.
+_CONTEXT_OPENING = re.compile(
+    r"\s*(?:# AGENTS\.md instructions|Warning: (?:apply_patch was|The maximum number of unified exec)"
+    r"|<(?:[a-z]+(?:[_ ][a-z]+)+|skill|INSTRUCTIONS)[ >])"
 )
-_PROPOSED_PLAN = re.compile(r"^<proposed_plan>(.+)</proposed_plan>", re.DOTALL | re.MULTILINE)
-_COMMAND_BODIES = {
+# <image name=[Image #1]>, or </image>
+_IMAGE_TAG = re.compile(r"</?image(?: name=.*)?>")
+# "# Context from my IDE setup: … ## My request for Codex: Add retries."
+_EDITOR_MESSAGE = re.compile(r"\s*(?P<context># .*)## My request(?: for Codex)?:(?P<request>.*)", re.DOTALL)
+
+_PROPOSED_PLAN = re.compile(r"^<proposed_plan>(?P<plan>.+)</proposed_plan>", re.DOTALL | re.MULTILINE)
+_PLAN_APPROVAL = "Implement the plan."
+# An approval that repeats the plan: the desktop app's, or the terminal's when it also clears the context.
+_APPROVAL_WITH_PLAN = re.compile(
+    r"(?:PLEASE IMPLEMENT THIS PLAN:|A previous agent produced the plan below to accomplish [^\n]*)\s*(?P<plan>.+)",
+    re.DOTALL,
+)
+
+# Codex records only the text that a slash command expands to.
+_COMMAND_BY_OPENING = {
     "Generate a file named AGENTS.md that serves as a contributor guide for this repository.": "/init",
     "Review the current code changes (staged, unstaged, and untracked files) and provide prioritized": "/review",
 }
-_ANSWERS = re.compile(r"<send_user_message_question_reply>\s*(.*?)\s*</send_user_message_question_reply>", re.DOTALL)
-_USER_COMMAND = re.compile(
-    r"<user_shell_command>\s*<command>\s*(.*?)\s*</command>\s*<result>\s*Exit code: (-?\d+)", re.DOTALL
+# The tags hold JSON: [{"question": "Which port?", "answer": "8080"}]
+_QUESTION_REPLY = re.compile(
+    r"<send_user_message_question_reply>\s*(?P<json>.*?)\s*</send_user_message_question_reply>", re.DOTALL
+)
+# <user_shell_command> <command> git push </command> <result> Exit code: 1 …
+_SHELL_COMMAND = re.compile(
+    r"<user_shell_command>\s*<command>\s*(?P<command>.*?)\s*</command>\s*<result>\s*Exit code: (?P<status>-?\d+)",
+    re.DOTALL,
 )
 
 
-def from_the_user(text: str, entry: Entry, *, follows_a_plan: bool) -> Turn:
-    """Read a message that was sent as the user's. What Codex put around their words goes in the entry's asides."""
-    if wrapped := _EDITOR_CONTEXT.fullmatch(text):
-        entry.asides.append(wrapped[1].strip())
-        if not wrapped[2].strip():
+def without_image_tags(blocks: list[Json]) -> list[Json]:
+    """Return a message's blocks without the text blocks that Codex puts before and after an image."""
+    return [block for block in blocks if not _IMAGE_TAG.fullmatch(string(block.get("text")))]
+
+
+def is_typed(item: Json, blocks: list[Json]) -> bool:
+    """Return whether a person wrote a message item, judging by its metadata or else by how its first block starts."""
+    metadata = item.get("internal_chat_message_metadata_passthrough") or {}
+    content_kinds = metadata.get("content_item_kinds")
+    if content_kinds:
+        return any(string(kind).startswith("user.") for kind in content_kinds)
+
+    first_text = string(blocks[0].get("text")) if blocks else ""
+    return not _CONTEXT_OPENING.match(first_text)
+
+
+def user_turn(text: str, entry: Entry, *, follows_a_plan: bool) -> Turn:
+    """Return the turn for a message that was sent as the user's. What Codex wrote around it goes in `entry.asides`.
+
+    `follows_a_plan` says that the agent has proposed a plan since the user's previous message.
+    """
+    if editor_message := _EDITOR_MESSAGE.fullmatch(text):
+        entry.asides.append(editor_message["context"].strip())
+        request = editor_message["request"].strip()
+        if not request:
             return Turn(kind="injected", text=text)
-        text = wrapped[2].strip()
+        text = request
+
     words = text.strip()
     if words == _PLAN_APPROVAL and follows_a_plan:
         return Turn(kind="injected", text=text, details=(details.APPROVAL,))
-    if approved := _APPROVED_PLAN.fullmatch(words):
-        return Turn(kind="injected", text=text, details=(details.plan(approved[1]), details.APPROVAL))
-    for opening, command in _COMMAND_BODIES.items():
+    if approval := _APPROVAL_WITH_PLAN.fullmatch(words):
+        return Turn(kind="injected", text=text, details=(details.plan(approval["plan"]), details.APPROVAL))
+
+    for opening, command in _COMMAND_BY_OPENING.items():
         if words.startswith(opening):
             entry.asides.append(text)
             return Turn(kind="prompt", text=command)
+
     if answers := _answers_in(words):
         entry.asides.append(text)
-        typed = "\n".join(string(answer.get("answer")) for answer in answers)
+        typed = "\n".join(answer["answer"] for answer in answers)
         return Turn(kind="prompt", text=typed, details=details.answered_questions(answers))
     return Turn(kind="prompt", text=text)
 
 
-def from_the_model(text: str) -> Turn:
-    """Read a reply, and the plan that it proposes, if any."""
+def reply_turn(text: str) -> Turn:
+    """Return the turn for a model's reply, with the plan that it proposes, if any."""
     reply = Turn(kind="reply", text=text)
-    if proposed := _PROPOSED_PLAN.search(text):
-        reply.details = (details.plan(proposed[1].strip()),)
+    if proposal := _PROPOSED_PLAN.search(text):
+        reply.details = (details.plan(proposal["plan"].strip()),)
     return reply
 
 
-def from_the_client(text: str) -> Turn:
-    """Read a message that Codex itself adds: context for the model, a notice, or the record of a `!` command."""
-    if ran := _USER_COMMAND.match(text):
-        return Turn(kind="other", text=text, failed=ran[2] != "0", details=(details.user_command(ran[1]),))
-    is_notice = text.startswith(("<user_shell_command>", "<turn_aborted>"))
-    return Turn(kind="other" if is_notice else "injected", text=text)
+def client_turn(text: str) -> Turn:
+    """Return the turn for a message that Codex itself adds: a `!` command's record, a notice, or context."""
+    if shell := _SHELL_COMMAND.match(text):
+        detail = details.user_command(shell["command"])
+        return Turn(kind="other", text=text, failed=shell["status"] != "0", details=(detail,))
+    if text.startswith(("<user_shell_command>", "<turn_aborted>")):
+        return Turn(kind="other", text=text)
+    return Turn(kind="injected", text=text)
 
 
-def _answers_in(text: str) -> list[dict[str, object]]:
-    """Return the answers to questions that the agent asked without waiting. They arrive as a message of JSON."""
-    wrapped = _ANSWERS.fullmatch(text)
-    if not wrapped:
+def task_end_turns(event: Json) -> list[Turn]:
+    """Return a turn that says why a task stopped, or no turn if the task simply finished.
+
+    {"type": "turn_aborted", "reason": "interrupted"}
+    """
+    if error := event.get("error"):
+        return [error_turn(error)]
+
+    reason = event.get("reason")
+    if not reason:
         return []
-    given = parsed(wrapped[1])
-    return [one for one in objects(given if isinstance(given, list) else [given]) if string(one.get("answer"))]
+    turn = Turn(kind="other", text=f"Stopped: {as_text(reason)}")
+    if reason == "interrupted":
+        turn.details = (details.INTERRUPTION,)
+    return [turn]
+
+
+def error_turn(error: Any) -> Turn:
+    """Return the turn for an error that ended a task.
+
+    {"message": "Try later.", "codex_error_info": "usage_limit_exceeded"}
+    """
+    message = string(at(error, "message")) or as_text(error)
+    code = as_text(at(error, "codex_error_info") or "")
+    return Turn(kind="other", text=f"Stopped: {message}", details=(details.failure(message, code),))
+
+
+def _answers_in(text: str) -> list[Json]:
+    """Return the answers in a message that replies to questions which the agent asked without waiting."""
+    reply = _QUESTION_REPLY.fullmatch(text)
+    if not reply:
+        return []
+
+    value = parsed(reply["json"])
+    items = value if isinstance(value, list) else [value]
+    return [item for item in objects(items) if string(item.get("answer"))]

@@ -1,33 +1,47 @@
-"""Reads the to-do list from a script of Codex's. A call to `update_plan` there leaves no record of its own."""
+"""Reads the to-do list from the JavaScript that Codex's `exec` tool runs.
+
+A call to `update_plan` in such a script leaves no record of its own:
+
+    await tools.update_plan({plan: [{step: "Wrap the client", status: "pending"},]});
+"""
 
 import json
 import re
 
 from pantheon_desktop.clients.parsing import details
 
-_STRING = r'"(?:[^"\\\n]|\\.)*"'
-_OTHER_TEXT = r"'(?:[^'\\\n]|\\.)*'|`(?:[^`\\]|\\.)*`|//[^\n]*|/\*.*?\*/"
-# Strings and comments are matched too, so that a call which is only quoted is passed over.
-_CALL = re.compile(rf"{_STRING}|{_OTHER_TEXT}|(?P<call>\btools\.update_plan\(\s*)", re.DOTALL)
-_NOT_JSON = re.compile(rf"{_STRING}|(?P<name>\b\w+)(?=\s*:)|(?P<last_comma>,)(?=\s*[\]}}])")
+_DOUBLE_QUOTED = r'"(?:[^"\\\n]|\\.)*"'
+_SINGLE_QUOTED = r"'(?:[^'\\\n]|\\.)*'"
+_TEMPLATE = r"`(?:[^`\\]|\\.)*`"
+_COMMENT = r"//[^\n]*|/\*.*?\*/"
+
+# Both patterns match strings too, so that what is only quoted is passed over.
+_CALL_OR_TEXT = re.compile(
+    rf"{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}|{_TEMPLATE}|{_COMMENT}|(?P<call>\btools\.update_plan\(\s*)", re.DOTALL
+)
+_JAVASCRIPT_SYNTAX = re.compile(rf"{_DOUBLE_QUOTED}|(?P<bare_key>\b\w+)(?=\s*:)|(?P<trailing_comma>,)(?=\s*[\]}}])")
 
 
 def todo_list_in(script: str) -> details.Details:
-    """Return the list that the script's last `update_plan` sets. One that the script computes cannot be read."""
+    """Return the to-do list that a script's last `update_plan` sets. A list that the script computes is not read."""
     if "tools.update_plan(" not in script:
         return ()
-    starts = [found.end() for found in _CALL.finditer(script) if found["call"]]
-    if not starts:
+    calls = [match for match in _CALL_OR_TEXT.finditer(script) if match["call"]]
+    if not calls:
         return ()
+
+    from_the_argument = script[calls[-1].end() :]
     try:
-        arguments, _ = json.JSONDecoder().raw_decode(_NOT_JSON.sub(_as_json, script[starts[-1] :]))
+        arguments, _ = json.JSONDecoder().raw_decode(_JAVASCRIPT_SYNTAX.sub(_as_json, from_the_argument))
     except ValueError:
         return ()
     return details.of_call("plan", arguments)
 
 
-def _as_json(found: re.Match[str]) -> str:
-    """Quote a bare name and drop a trailing comma, which JavaScript allows and JSON does not."""
-    if found["name"]:
-        return f'"{found["name"]}"'
-    return "" if found["last_comma"] else found[0]
+def _as_json(match: re.Match[str]) -> str:
+    """Quote a bare key and drop a trailing comma, which JavaScript allows and JSON does not. Keep a string as it is."""
+    if match["bare_key"]:
+        return f'"{match["bare_key"]}"'
+    if match["trailing_comma"]:
+        return ""
+    return match[0]
