@@ -1,3 +1,5 @@
+"""How Claude Code's rewinds, forks, subagents and side files are archived."""
+
 import json
 import os
 
@@ -81,7 +83,8 @@ def test_parallel_calls_are_not_a_rewind(app, claude):
     for call in "ab":
         claude.assistant({"type": "tool_use", "id": call, "name": "Read", "input": {"file_path": call}})
         rows.append(claude.last)
-    for call, claude.last in zip("ab", rows, strict=True):
+    for call, row in zip("ab", rows, strict=True):
+        claude.last = row
         claude.user([{"type": "tool_result", "tool_use_id": call, "content": f"file {call}"}])
     claude.prompt("Thanks")
     assert texts(app, claude, "tool_result") == ["file a", "file b"]
@@ -98,7 +101,8 @@ def test_links_that_dangle_or_loop_leave_the_files_order(app, claude):
 def test_history_written_again_after_a_compaction_is_dropped(app, claude):
     claude.prompt("One")
     claude.reply("First.")
-    history, last = claude.path.read_bytes(), claude.last
+    history = claude.path.read_bytes()
+    last = claude.last
     claude.compact("Summary")
     append(claude.path, history)
     claude.last = last
@@ -136,7 +140,8 @@ def test_a_subagents_file_is_attached_to_its_parent(app, claude, home, place):
     claude.prompt("Delegate")
     claude.reply("Delegated.")
     agent = ClaudeTranscript(home, name="agent")
-    agent.id, agent.tokens = claude.id, 99_000
+    agent.id = claude.id
+    agent.tokens = 99_000
     agent.user("Audit the imports", isSidechain=True)
     agent.reply("Clean.")
     target = claude.path.parent / place.format(session=claude.id)
@@ -161,6 +166,7 @@ def test_subagents_inside_an_old_main_file_become_sessions(app, claude):
 
 
 def persisted(claude, name):
+    """Write a result that points to a side file, and return the path at which that file belongs."""
     preview = (
         f"<persisted-output>\nOutput too large. Full output saved to: /elsewhere/{claude.id}/tool-results/{name}\n"
     )
@@ -201,7 +207,8 @@ def test_an_image_is_named_but_not_stored(app, claude):
 def test_an_api_error_is_no_reply_and_no_context(app, claude):
     claude.prompt("Go")
     claude.reply("Real.")
-    claude.model, claude.tokens = "<synthetic>", 0
+    claude.model = "<synthetic>"
+    claude.tokens = 0
     claude.reply("API Error: overloaded")
     assert texts(app, claude, "reply") == ["Real."]
     assert view(app, claude).context_tokens == 12_000
@@ -226,6 +233,7 @@ def test_the_window_is_a_guess_until_the_user_sets_it(app, claude, home):
 
 
 def test_the_guess_follows_the_highest_use_seen(app, claude):
-    for claude.tokens in (300_000, 50_000):
+    for tokens in (300_000, 50_000):
+        claude.tokens = tokens
         claude.reply("Hello.")
     assert view(app, claude).context_summary == "5% of 1M (guess)"

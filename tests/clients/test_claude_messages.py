@@ -17,7 +17,8 @@ SECRET = "ghp_" + "a1B2" * 9
 
 
 def queue(claude, operation, content=None):
-    claude.write(type="queue-operation", operation=operation, **({"content": content} if content else {}))
+    fields = {"content": content} if content else {}
+    claude.write(type="queue-operation", operation=operation, **fields)
 
 
 def type_in_mid_turn(claude, text):
@@ -30,6 +31,7 @@ def attach(claude, text):
 
 
 def details(app, claude):
+    """Return the session's archived details, each as a tuple of its fields that are not empty."""
     app.scan()
     with app._archive.reading() as reader:
         pointers = reader.turns.history(reader.catalog.session(claude.id).header.id)
@@ -55,8 +57,8 @@ def test_a_message_that_only_the_queue_has_is_one_prompt(app, claude):
 
 def test_a_queued_message_is_found_when_each_row_is_scanned_apart_and_is_in_no_bookmark(app, claude):
     claude.prompt("Start.")
-    for write in (lambda: queue(claude, "enqueue", f"Use {SECRET}"), lambda: queue(claude, "remove")):
-        write()
+    for operation, content in [("enqueue", f"Use {SECRET}"), ("remove", None)]:
+        queue(claude, operation, content)
         app.scan()
         assert SECRET.encode() not in app.paths()["index"][0].read_bytes()
     claude.reply("Done.")
@@ -142,7 +144,7 @@ def test_an_upgrade_brings_back_nothing_that_was_redacted(app, claude, monkeypat
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(CLIENTS["claude-code"], "revision", 1)
         earlier_release.setattr(MessageQueue, "untraced", lambda *_: [])
-        earlier_release.setattr(RowParser, "_about_the_session", lambda *_: None)
+        earlier_release.setattr(RowParser, "_read_metadata", lambda *_: None)
         claude.write(type="custom-title", customTitle="Door kestrel-77")
         app.scan()
         configure("[capture]\nmask = ['kestrel-\\d+']")
@@ -184,10 +186,13 @@ def test_a_reason_for_a_refusal_is_the_users_unless_the_client_wrote_it(app, cla
     ],
 )
 def test_a_launchers_blocks_are_not_the_users_in_any_client(app, session, message, typed):
+    """`typed` is None where the message has no prompt, and `...` where the whole message is the prompt."""
     session.prompt("Start.")
     session.reply("Ready.")
     session.prompt(message)
-    assert texts(app, session, "prompt")[1:] == {None: [], ...: [message]}.get(typed, [typed])
+    if typed is ...:
+        typed = message
+    assert texts(app, session, "prompt")[1:] == ([] if typed is None else [typed])
 
 
 def test_pasted_text_loses_the_clients_tags(app, claude):

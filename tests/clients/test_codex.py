@@ -1,3 +1,5 @@
+"""How Codex's record formats, tool calls, rewinds and forks are archived."""
+
 import json
 import os
 from datetime import timedelta
@@ -14,7 +16,7 @@ def completed(codex, kind, **fields):
 
 
 def continuation(home, base, lines, *, fork):
-    """A file that carries on from the first `lines` of `base`, as a rewind or a fork writes it."""
+    """Return a file that carries on from the first `lines` of `base`, as a rewind or a fork writes it."""
     later = CodexTranscript(home, name=f"after {lines}", start=base.now + timedelta(hours=1))
     later.path.unlink()
     header = {"id": later.id if fork else base.id, "cwd": base.cwd, "forked_from_id": base.id if fork else None}
@@ -38,18 +40,16 @@ def test_old_and_new_records_mix_in_one_file(app, codex):
 
 
 def test_the_first_format_had_bare_items(app, codex):
-    def said(role, text):
+    def message(role, text):
         return {"type": "message", "id": None, "role": role, "content": [{"type": "input_text", "text": text}]}
 
     rows = [{"id": codex.id, "timestamp": "2025-06-01T10:00:00Z", "instructions": None}, {"record_type": "state"}]
-    rows += [said("user", "<environment_context><cwd>/old/app</cwd></environment_context>")]
-    rows += [said("user", "Hi"), said("assistant", "Hello")]
+    rows += [message("user", "<environment_context><cwd>/old/app</cwd></environment_context>")]
+    rows += [message("user", "Hi"), message("assistant", "Hello")]
     codex.path.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    assert (texts(app, codex, "prompt"), texts(app, codex, "reply"), view(app, codex).space) == (
-        ["Hi"],
-        ["Hello"],
-        "app",
-    )
+    assert texts(app, codex, "prompt") == ["Hi"]
+    assert texts(app, codex, "reply") == ["Hello"]
+    assert view(app, codex).space == "app"
 
 
 @pytest.mark.parametrize(

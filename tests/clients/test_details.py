@@ -31,7 +31,8 @@ def turns_in(client, path):
 
 
 def brief(details):
-    return [" ".join(filter(None, (one.type, one.key, one.text, one.status))) for one in details]
+    """Return each detail as a line of its fields that are not empty."""
+    return [" ".join(filter(None, (detail.type, detail.key, detail.text, detail.status))) for detail in details]
 
 
 def details_in(client, path):
@@ -166,11 +167,15 @@ def test_a_gemini_summary_may_open_with_a_scratchpad(app, home, is_one_list):
     summary = "<scratchpad>Nothing is missing.</scratchpad>\n<state_snapshot>Retries.</state_snapshot>"
     rewritten = [message("3", "user", summary), message("4", "gemini", "Got it.")]
     rewritten += [message("5", "user", "Add retries."), message("6", "gemini", "Added.")]
+    if is_one_list:
+        compaction = [{"$set": {"messages": rewritten}}]
+    else:
+        compaction = [*rewritten, {"$patch": {"removeIds": ["1", "2"]}}]
     gemini_chat(
         home,
         message("1", "user", "Add retries."),
         message("2", "gemini", "Added.", tokens={"input": 9}),
-        *([{"$set": {"messages": rewritten}}] if is_one_list else [*rewritten, {"$patch": {"removeIds": ["1", "2"]}}]),
+        *compaction,
         message("7", "user", "Now add a timeout."),
     )
     assert texts(app, "chat-1", "prompt") == ["Add retries.", "Now add a timeout."]
@@ -193,7 +198,8 @@ def test_what_gemini_sends_in_the_users_name(app, home):
 
 
 def test_a_gemini_plan_is_read_from_the_edits_to_its_file(home):
-    file, proposal = {"file_path": "/work/plans/retries.md"}, {"plan_filename": "retries.md"}
+    file = {"file_path": "/work/plans/retries.md"}
+    proposal = {"plan_filename": "retries.md"}
     refused = "Plan rejected. User feedback: Too broad\n\nThe plan is stored at: retries.md"
     path = gemini_chat(
         home,
@@ -288,7 +294,9 @@ def test_qwens_plans_answers_and_recaps(home):
 
 def copilot_session(home, *events):
     events = [("session.start", {"sessionId": "chat-3", "context": {"cwd": "/work/shop"}}), *events]
-    rows = [{"type": kind, "id": f"e{at}", "timestamp": TIME, "data": data} for at, (kind, data) in enumerate(events)]
+    rows = [
+        {"type": kind, "id": f"e{index}", "timestamp": TIME, "data": data} for index, (kind, data) in enumerate(events)
+    ]
     return write(home / ".copilot/session-state/chat-3/events.jsonl", *rows)
 
 
@@ -377,7 +385,7 @@ def test_how_pi_is_stopped(pi):
 
 
 def test_a_cursor_plan_and_its_approval(home):
-    def said(role, **block):
+    def row(role, **block):
         return {"role": role, "message": {"content": [block]}}
 
     approval = "Retries\n\nImplement the plan as specified, it is attached for your reference. Do NOT edit the plan."
@@ -385,10 +393,10 @@ def test_a_cursor_plan_and_its_approval(home):
     plan = {"plan": PLAN, "todos": [{"id": "a", "content": "Wrap"}]}
     path = write(
         home / ".cursor/projects/shop/agent-transcripts/chat-4.jsonl",
-        said("assistant", type="tool_use", name="AskQuestion", input={"questions": [{"id": "p", "prompt": "Port?"}]}),
-        said("assistant", type="tool_use", name="CreatePlan", input=plan),
-        said("user", type="text", text=f"<user_query>\n{approval}\n</user_query>"),
-        said("user", type="text", text=command),
+        row("assistant", type="tool_use", name="AskQuestion", input={"questions": [{"id": "p", "prompt": "Port?"}]}),
+        row("assistant", type="tool_use", name="CreatePlan", input=plan),
+        row("user", type="text", text=f"<user_query>\n{approval}\n</user_query>"),
+        row("user", type="text", text=command),
     )
     assert details_in("cursor", path) == [
         ("tool_call", "question p Port?"),
@@ -450,7 +458,9 @@ def test_the_details_of_an_editors_task():
         ("say", "task_progress", "- [x] Read\n- [ ] Wrap"),
         ("ask", "api_req_failed", "Connection error."),
     ]
-    messages = [{"ts": NOW + at, "type": way, way: kind, "text": text} for at, (way, kind, text) in enumerate(shown)]
+    messages = [
+        {"ts": NOW + index, "type": way, way: kind, "text": text} for index, (way, kind, text) in enumerate(shown)
+    ]
     path = write(app_folder("Code") / "User/globalStorage/saoudrizwan.claude-dev/tasks/1/ui_messages.json", messages)
     assert details_in("cline", path) == [
         ("reply", "question 0 Port?", "option 0 80"),

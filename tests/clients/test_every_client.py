@@ -27,7 +27,8 @@ def test_saying_the_same_thing_twice_is_two_turns(app, session):
 
 def test_the_context_is_the_last_call_and_is_stale_after_a_compaction(app, session):
     session.prompt("Go")
-    for session.tokens in (90_000, 260_000):
+    for tokens in (90_000, 260_000):
+        session.tokens = tokens
         session.reply("Working.")
     assert (view(app, session).context_tokens, view(app, session).health) == (260_000, "watch")
     session.compact("So far: nothing.")
@@ -82,5 +83,6 @@ def test_a_clients_own_variable_moves_its_folder(app, session, home, monkeypatch
         "CodexTranscript": ("CODEX_HOME", ".codex"),
         "PiTranscript": ("PI_CODING_AGENT_DIR", ".pi/agent"),
     }[type(session).__name__]
-    monkeypatch.setenv(variable, str((home / usual).rename(home / "moved")))
+    moved = (home / usual).rename(home / "moved")
+    monkeypatch.setenv(variable, str(moved))
     assert texts(app, session, "prompt") == ["Elsewhere"]

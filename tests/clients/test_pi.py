@@ -1,3 +1,5 @@
+"""How Pi's branches, old format and output files are archived."""
+
 import json
 
 from support import append, stored, texts, view
@@ -7,7 +9,8 @@ def test_going_back_to_an_abandoned_branch_revives_it(app, pi):
     pi.prompt("One")
     fork = pi.last
     pi.prompt("Left")
-    left, pi.last = pi.last, fork
+    left = pi.last
+    pi.last = fork
     pi.prompt("Right")
     assert texts(app, pi, "prompt") == ["One", "Right"]
     pi.last = left

@@ -19,14 +19,15 @@ def test_the_archive_matches_the_script(app, home, recording):
     shutil.copytree(recording / "home", home, dirs_exist_ok=True)
     script = json.loads((recording / "expected.json").read_text(encoding="utf-8"))
     assert [skip for skip in app.scan().skipped if "already deleted" not in skip.reason] == []
-    for expected in filter(None, [script, script["after_clear"]]):
+    sessions = [script]
+    if script["after_clear"]:
+        sessions.append(script["after_clear"])
+    for expected in sessions:
         name = expected["session_id"]
         session = app.show(name).session
         assert (session.client, session.cwd) == (expected["client"], expected["cwd"])
-        assert (session.compactions, session.context_tokens) == (
-            expected["compactions"],
-            expected["last_context_tokens"],
-        )
+        assert session.compactions == expected["compactions"]
+        assert session.context_tokens == expected["last_context_tokens"]
         assert texts(app, name, "prompt") == expected["human_prompts"]
         assert texts(app, name, "prompt", abandoned=True) == expected["rewound_prompts"]
         replies = [text for text in texts(app, name, "reply") if text not in expected["partial_assistant_texts"]]
@@ -34,9 +35,8 @@ def test_the_archive_matches_the_script(app, home, recording):
         results = "\n".join(texts(app, name, "tool_result"))
         assert [output for output in expected["tool_outputs"] if output not in results] == []
         assert {Path(path).name for path in session.files_edited} == set(expected["files_edited"])
-        assert sum(turn.failed for turn in app.show(name).turns) == sum(
-            call["fails"] for call in expected["tool_calls"]
-        )
+        failures = sum(turn.failed for turn in app.show(name).turns)
+        assert failures == sum(call["fails"] for call in expected["tool_calls"])
     assert sum(bool(session.parent) for session in app.sessions(subagents=True)) == len(script["subagents"])
 
 
