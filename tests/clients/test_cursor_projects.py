@@ -10,16 +10,22 @@ from pantheon_desktop.clients.folders import app_folder
 
 
 def save_chat(workspace, *, in_its_row):
+    """Save a chat whose workspace is named in the chat's own row, or else in the list of all chats."""
     user = app_folder("Cursor") / "User"
     for folder in ("globalStorage", "workspaceStorage/a1"):
         (user / folder).mkdir(parents=True)
     (user / "workspaceStorage/a1/workspace.json").write_text('{"folder": "file:///work/my%20shop"}')
-    link = {"workspaceIdentifier": workspace}
-    chat = {"fullConversationHeadersOnly": [{"bubbleId": "b"}]} | (link if in_its_row else {})
-    listed = {"allComposers": [{"composerId": "chat"} | ({} if in_its_row else link)]}
+
+    chat = {"fullConversationHeadersOnly": [{"bubbleId": "b"}]}
+    header = {"composerId": "chat"}
+    if in_its_row:
+        chat["workspaceIdentifier"] = workspace
+    else:
+        header["workspaceIdentifier"] = workspace
+
     tables = {
         "cursorDiskKV": {"composerData:chat": chat, "bubbleId:chat:b": {"bubbleId": "b", "type": 1, "text": "Hello"}},
-        "ItemTable": {"composer.composerHeaders": listed},
+        "ItemTable": {"composer.composerHeaders": {"allComposers": [header]}},
     }
     with contextlib.closing(apsw.Connection(str(user / "globalStorage/state.vscdb"))) as db:
         for table, rows in tables.items():

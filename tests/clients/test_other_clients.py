@@ -23,13 +23,13 @@ def write(path, *values):
     return path
 
 
-def said(app, name):
+def scanned_turns(app, name):
     app.scan()
     return [(turn.kind, turn.text) for turn in app.show(name).turns if not turn.abandoned]
 
 
 @contextlib.contextmanager
-def connected(path):
+def open_database(path):
     path.parent.mkdir(parents=True, exist_ok=True)
     with contextlib.closing(apsw.Connection(str(path))) as db:
         yield db
@@ -38,7 +38,7 @@ def connected(path):
 @pytest.fixture
 def opencode(home):
     shutil.copytree(RECORDINGS / "opencode" / "home", home, dirs_exist_ok=True)
-    with connected(home / ".local/share/opencode/opencode.db") as db:
+    with open_database(home / ".local/share/opencode/opencode.db") as db:
         db.pragma("journal_mode", "wal")
         yield db
 
@@ -118,11 +118,11 @@ def test_a_file_caught_half_written_leaves_no_trace(app, home):
 def cursor():
     user = app_folder("Cursor") / "User"
     write(user / "workspaceStorage/a1/workspace.json", {"folder": "file:///work/my%20shop"})
-    with connected(user / "workspaceStorage/a1/state.vscdb") as db:
+    with open_database(user / "workspaceStorage/a1/state.vscdb") as db:
         db.execute("CREATE TABLE ItemTable(key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB)")
         listed = json.dumps({"allComposers": [{"composerId": "chat-1"}]})
         db.execute("INSERT INTO ItemTable VALUES ('composer.composerData', ?)", (listed,))
-    with connected(user / "globalStorage/state.vscdb") as db:
+    with open_database(user / "globalStorage/state.vscdb") as db:
         db.execute("CREATE TABLE cursorDiskKV(key TEXT UNIQUE ON CONFLICT REPLACE, value BLOB)")
         db.execute("INSERT INTO cursorDiskKV VALUES ('composerData:broken', '{'), ('composerData:null', NULL)")
 
@@ -150,7 +150,7 @@ def test_cursors_editor(app, home, cursor):
     app.scan()
     cursor(**bubbles, new={"type": 1, "rawText": "Try again"})
     expected = [("prompt", "Build it"), ("thinking", "Hm"), ("tool_call", "make"), ("tool_result", "No rule")]
-    assert said(app, "chat-1") == [*expected, ("prompt", "Try again")]
+    assert scanned_turns(app, "chat-1") == [*expected, ("prompt", "Try again")]
     assert texts(app, "chat-1", "prompt", abandoned=True) == ["Rewound"]
     [view] = app.sessions()
     assert (view.cwd, view.title, view.context_tokens, view.context_window) == (
@@ -163,7 +163,8 @@ def test_cursors_editor(app, home, cursor):
 
 @pytest.mark.parametrize("form", ["jsonl", "txt", "store"])
 def test_cursors_agent(app, home, form):
-    (project := home / "my-shop").mkdir()
+    project = home / "my-shop"
+    project.mkdir()
     folder = home / ".cursor/projects" / "-".join(project.parts[1:]).replace("_", "-") / "agent-transcripts"
     asked = "<rules>Be brief</rules>\n<user_query>\nBuild it\n</user_query>"
     if form == "jsonl":
@@ -171,9 +172,7 @@ def test_cursors_agent(app, home, form):
             {"type": "text", "text": "Building."},
             {"type": "tool_use", "name": "Shell", "input": {"command": "make"}},
         ]
-        rows = (
-            {"role": role, "message": {"content": content}} for role, content in (("user", asked), ("assistant", reply))
-        )
+        rows = [{"role": "user", "message": {"content": asked}}, {"role": "assistant", "message": {"content": reply}}]
         write(folder / "chat-2/chat-2.jsonl", *rows, {"type": "turn_ended"})
     elif form == "txt":
         write(folder / "chat-2.txt", f"user:\n{asked}\n\nassistant:\nBuilding.\n[Tool call] Shell\n  command: make\n")
@@ -183,12 +182,12 @@ def test_cursors_agent(app, home, form):
         messages.append(("assistant", [{"type": "text", "text": "Building."}, call]))
         blobs = [json.dumps({"role": role, "content": content}).encode() for role, content in messages]
         blobs.append(b"".join(b"\x0a\x20" + hashlib.sha256(blob).digest() for blob in blobs))
-        with connected(home / ".cursor/chats/ab/chat-2/store.db") as db:
+        with open_database(home / ".cursor/chats/ab/chat-2/store.db") as db:
             db.execute("CREATE TABLE meta(key, value); CREATE TABLE blobs(id, data)")
             db.executemany("INSERT INTO blobs VALUES (?, ?)", [(hashlib.sha256(b).hexdigest(), b) for b in blobs])
             about = json.dumps({"latestRootBlobId": hashlib.sha256(blobs[-1]).hexdigest()})
             db.execute("INSERT INTO meta VALUES ('0', ?)", (about.encode().hex(),))
-    context, *rest = said(app, "chat-2")
+    context, *rest = scanned_turns(app, "chat-2")
     assert (context[0], rest) == ("injected", [("prompt", "Build it"), ("reply", "Building."), ("tool_call", "make")])
     assert app.sessions()[0].cwd == str(project)
 
@@ -209,8 +208,8 @@ def test_vs_codes_patch_log(app):
         {"kind": 2, "k": ["requests"], "v": [request]},
         {"kind": 2, "k": ["requests", 0, "response"], "v": [{"value": "I re"}]},
     ]
-    write(file := storage / "chatSessions/chat-3.jsonl", *log)
-    assert said(app, "chat-3") == [("prompt", "Build it")]
+    file = write(storage / "chatSessions/chat-3.jsonl", *log)
+    assert scanned_turns(app, "chat-3") == [("prompt", "Build it")]
     log += [
         {
             "kind": 2,
@@ -224,7 +223,7 @@ def test_vs_codes_patch_log(app):
         {"kind": 1, "k": ["customTitle"], "v": "Orders"},
     ]
     write(file, *log)
-    assert said(app, "chat-3") == [("prompt", "Build it"), ("reply", "I read `Makefile` first.")]
+    assert scanned_turns(app, "chat-3") == [("prompt", "Build it"), ("reply", "I read `Makefile` first.")]
     [view] = app.sessions()
     assert (view.cwd, view.title, view.context_tokens, view.turns) == ("c:/work/shop", "Orders", 7000, 2)
 
@@ -251,13 +250,17 @@ def test_an_editors_task(app, client, extension):
         ("say", "text", "Half a"),
     ]
     messages = [
-        {"ts": NOW + 10 * at, "type": way, way: kind, "text": text} for at, (way, kind, text) in enumerate(shown)
+        {"ts": NOW + 10 * index, "type": say_or_ask, say_or_ask: subtype, "text": text}
+        for index, (say_or_ask, subtype, text) in enumerate(shown)
     ]
     messages[-1]["partial"] = True
     write(folder / "tasks/t1/ui_messages.json", messages)
-    assert said(app, "t1") == [
-        *(("prompt", "Fix the store"), ("tool_call", "store.py\ntool: readFile"), ("tool_result", result)),
-        *(("reply", "Which one?"), ("prompt", "SQLite")),
+    assert scanned_turns(app, "t1") == [
+        ("prompt", "Fix the store"),
+        ("tool_call", "store.py\ntool: readFile"),
+        ("tool_result", result),
+        ("reply", "Which one?"),
+        ("prompt", "SQLite"),
     ]
     [view] = app.sessions()
     assert (view.client, view.cwd, view.context_tokens) == (client, "/work/shop", 1000)
@@ -276,11 +279,26 @@ def test_claude_desktop_takes_the_project_from_the_chosen_folder(app, claude):
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_aider(app, home, ending):
     history = [
-        *("# aider chat started at 2026-03-02 09:00:00", "", "> Aider v0.86  ", ""),
-        *("# aider chat started at 2026-03-02 09:05:00", "", "> Main model: gpt-5 with diff edit format  ", ""),
-        *("#### /add store.py  ", "> Added store.py  ", "", "#### Use SQLite  ", "#### and no Redis  ", ""),
-        *("#### A heading of the model's", "> And its quotation", "", "> Tokens: 6.3k sent, 355 received.  "),
-        *("> Applied edit to store.py  ", ""),
+        "# aider chat started at 2026-03-02 09:00:00",
+        "",
+        "> Aider v0.86  ",
+        "",
+        "# aider chat started at 2026-03-02 09:05:00",
+        "",
+        "> Main model: gpt-5 with diff edit format  ",
+        "",
+        "#### /add store.py  ",
+        "> Added store.py  ",
+        "",
+        "#### Use SQLite  ",
+        "#### and no Redis  ",
+        "",
+        "#### A heading of the model's",
+        "> And its quotation",
+        "",
+        "> Tokens: 6.3k sent, 355 received.  ",
+        "> Applied edit to store.py  ",
+        "",
     ]
     file = write(home / "projects/shop/.aider.chat.history.md")
     file.write_bytes(ending.join(history).encode())

@@ -1,11 +1,23 @@
-"""Qwen Code: an appended tree of rows, whose messages have Gemini's parts."""
+"""Reads Qwen Code's sessions, and describes how to connect and start Qwen Code.
+
+A session is a file of JSON lines that only grows. Each record names the record before it, so a rewind starts a branch:
+
+    {"uuid": "b2", "parentUuid": "a1", "sessionId": "s1", "timestamp": "2026-03-02T09:05:00Z", "cwd": "/work/shop",
+     "type": "user", "message": {"role": "user", "parts": [{"text": "Use SQLite"}]}}
+
+Qwen Code is a fork of Gemini CLI, and its messages have the same parts.
+
+This is the simplest adapter for a client that appends JSON lines. `AppendingClient` does the reading and remembers
+where it stopped. `Qwen` says where the files are, and `_RecordParser` says what each record means. For a client that
+rewrites its files, see `aider.py`.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
-from pantheon_desktop.clients.adapters.gemini import parts as gemini
+from pantheon_desktop.clients.adapters.gemini import parts as gemini_parts
 from pantheon_desktop.clients.folders import folder_from, stem_of
 from pantheon_desktop.clients.hooks import Hooks
 from pantheon_desktop.clients.parsing import details
@@ -14,16 +26,24 @@ from pantheon_desktop.clients.parsing.content import at, content_of, count, obje
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.parsing.tool_calls import tool_call
 from pantheon_desktop.clients.protocol import Client, Entry, Identity
-from pantheon_desktop.clients.setup import Launcher, Setting, Setup, commands, hook_entries, mcp_entry
+from pantheon_desktop.clients.setup import Change, Launcher, Setting, Setup, commands, hook_entries, mcp_entry
 from pantheon_desktop.core.records import Turn
 
-_SILENT = {"ui_telemetry", "attribution_snapshot", "file_history_snapshot"}
-_NEW_GOAL = ("create", "replace", "edit")
-# A hook can block a command, and its body is then never written. A message that comes later is the user's own.
-_BODY_SECONDS = 30
+# Records of the client's own state, which say nothing about the conversation.
+_IGNORED_SUBTYPES = {"ui_telemetry", "attribution_snapshot", "file_history_snapshot"}
+# The fields that hold what a record says, and the fields that differ between a record and its copy in a fork.
+_CONTENT_FIELDS = ("parts", "systemPayload")
+_VARYING_FIELDS = ("parentUuid", "sessionId", "forkedFrom", "cwd", "gitBranch", "version")
+# The values of `cause` with which a `goal_state` record holds a goal that the user has just typed.
+_NEW_GOAL_CAUSES = ("create", "replace", "edit")
+# How soon a custom command's body follows the command. A hook can block the command, and the body is then never
+# written, so a later message is the user's own.
+_COMMAND_BODY_SECONDS = 30
 
 
 class Qwen(AppendingClient):
+    """The adapter for Qwen Code."""
+
     name = "qwen"
     label = "Qwen Code"
     revision = 2
@@ -36,30 +56,39 @@ class Qwen(AppendingClient):
         keeps_start_context=False,
     )
 
+    # Finding and reading
+
     def roots(self) -> list[Path]:
-        return [folder_from("QWEN_RUNTIME_DIR", _folder()) / "projects"]
+        return [folder_from("QWEN_RUNTIME_DIR", _qwen_home()) / "projects"]
 
     def is_source(self, path: Path) -> bool:
-        return path.suffix == ".jsonl" and not {"chats", "subagents"}.isdisjoint(path.parts[-3:-1])
+        nearest_folders = path.parts[-3:-1]
+        return path.suffix == ".jsonl" and ("chats" in nearest_folders or "subagents" in nearest_folders)
 
     def is_record(self, value: Json) -> bool:
         return "uuid" in value and "sessionId" in value
 
     def identify(self, path: Path, records: Iterator[Json]) -> Identity | None:
-        if not (row := next(filter(self.is_record, records), None)):
+        first = next((record for record in records if self.is_record(record)), None)
+        if first is None:
             return None
-        session, cwd = string(row["sessionId"]), string(row.get("cwd"))
-        if row.get("isSidechain"):
-            return Identity(string(row.get("agentId")) or stem_of(path), cwd, session)
-        return Identity(session, cwd, forked_from=string(at(row, "forkedFrom", "sessionId")) or None)
 
-    def parser(self, path: Path, identity: Identity, saved: bytes) -> "_Parser":
-        return _Parser(identity, msgspec.json.decode(saved, type=_State))
+        session_id = string(first["sessionId"])
+        cwd = string(first.get("cwd"))
+        if first.get("isSidechain"):  # A subagent's records carry its parent's session id.
+            agent_id = string(first.get("agentId")) or stem_of(path)
+            return Identity(agent_id, cwd, parent=session_id)
+        return Identity(session_id, cwd, forked_from=string(at(first, "forkedFrom", "sessionId")) or None)
+
+    def parser(self, path: Path, identity: Identity, saved: bytes) -> "_RecordParser":
+        return _RecordParser(identity, msgspec.json.decode(saved, type=_ParserState))
 
     def predecessors(self, path: Path) -> list[Path]:
-        """So that the text which a fork shares is stored with its source."""
+        """Return the file that a fork was copied from, so that the text they share is stored with the original."""
         identity = self.identify(path, self.first_records(path))
-        return [path.with_stem(identity.forked_from)] if identity and identity.forked_from else []
+        if identity and identity.forked_from:
+            return [path.with_stem(identity.forked_from)]
+        return []
 
     def companions(self, path: Path) -> list[Path]:
         return [path.with_suffix(".meta.json")]
@@ -67,35 +96,42 @@ class Qwen(AppendingClient):
     def importer(self, path: Path, head: str) -> Client | None:
         return self if '"parentUuid"' in head and '"parts"' in head else None
 
+    # Connecting and starting
+
     def setup(self, pantheon: Launcher) -> Setup:
-        settings = _folder() / "settings.json"
-        hooks = hook_entries(settings, pantheon, self.name, self.hooks)
-        return Setup(
-            [mcp_entry(settings, pantheon), *hooks, *commands(_folder() / "commands", "{{args}}")],
-            off_switches=[Setting(settings, ("disableAllHooks",), True)],
-        )
+        settings = _qwen_home() / "settings.json"
+        changes: list[Change] = [
+            mcp_entry(settings, pantheon),
+            *hook_entries(settings, pantheon, self.name, self.hooks),
+            *commands(_qwen_home() / "commands", "{{args}}"),
+        ]
+        return Setup(changes, off_switches=[Setting(settings, ("disableAllHooks",), True)])
+
+    def skills_folder(self) -> Path | None:
+        return _qwen_home() / "skills"
 
     def start_arguments(self, prompt: str) -> list[str]:
         return ["-i", prompt]
-
-    def skills_folder(self) -> Path | None:
-        return _folder() / "skills"
 
     def resume_arguments(self, native_id: str) -> list[str]:
         return ["--resume", native_id]
 
 
-def _folder() -> Path:
+def _qwen_home() -> Path:
     return folder_from("QWEN_HOME", Path.home() / ".qwen")
 
 
-class _State(msgspec.Struct, omit_defaults=True):
+class _ParserState(msgspec.Struct, omit_defaults=True):
+    """What the parser remembers between two passes over a file. It is stored unmasked, so it holds no text."""
+
     body_due_by: float = 0
-    """Until when a message is the body of the custom command that was just recorded."""
+    """The Unix time until which a user message is the body of the custom command before it, or 0."""
 
 
-class _Parser:
-    def __init__(self, identity: Identity, state: _State) -> None:
+class _RecordParser:
+    """Turns Qwen Code's records into entries. It implements `append_log.Parser`."""
+
+    def __init__(self, identity: Identity, state: _ParserState) -> None:
         self._identity = identity
         self._state = state
 
@@ -103,84 +139,157 @@ class _Parser:
         return msgspec.json.encode(self._state)
 
     def entry_for(self, record: Json) -> Entry:
+        # The key and the content decide the turns' ids, so neither may change in a later release.
         uuid = string(record.get("uuid"))
-        varying = ("parentUuid", "sessionId", "forkedFrom", "cwd", "gitBranch", "version")
-        content = content_of(object_in(record, "message"), ("parts", "systemPayload"), varying)
-        return Entry(key=uuid, content=content, link=self._link(uuid), cwd=string(record.get("cwd")))
+        content = content_of(object_in(record, "message"), _CONTENT_FIELDS, _VARYING_FIELDS)
+        return Entry(key=uuid, content=content, link=self._link_for(uuid), cwd=string(record.get("cwd")))
 
     def interpret(self, record: Json, entry: Entry) -> None:
-        kind, subtype, parts = record.get("type"), record.get("subtype"), objects(at(record, "message", "parts"))
-        if kind == "user":
-            text = "\n".join(gemini.text_of_part(one, entry) for one in parts)
-            entry.turns.append(self._user(record, text, entry))
-        elif kind == "assistant":
-            entry.turns += [_said(one, entry, cut="usageMetadata" not in record) for one in parts]
-            if tokens := count(at(record, "usageMetadata", "promptTokenCount")):
-                entry.facts |= {"tokens": tokens, "window": count(record.get("contextWindowSize"))}
-                entry.facts |= {"model": string(record.get("model")), "branch": string(record.get("gitBranch"))}
-        elif kind == "tool_result":
-            entry.turns += [_result(one["functionResponse"], record) for one in parts if "functionResponse" in one]
-        elif subtype == "chat_compression":
-            summary = record["systemPayload"]["compressedHistory"][0]["parts"][0]["text"]
-            entry.turns.append(Turn(kind="summary", text=summary, compaction=True))
-        elif subtype == "custom_title":
-            entry.facts["name"] = string(at(record, "systemPayload", "customTitle"))
-        elif subtype not in _SILENT:
-            entry.turns.append(self._system(record, entry))
-        if kind not in ("assistant", "tool_result"):
-            entry.follows = self._link(string(record.get("parentUuid"))) or None
+        record_type = record.get("type")
+        if record_type == "assistant":
+            _read_reply(record, entry)
+            return
+        if record_type == "tool_result":
+            _read_tool_results(record, entry)
+            return
 
-    def _user(self, row: Json, text: str, entry: Entry) -> Turn:
-        if row.get("provenance", "real_user") != "real_user" or self._identity.parent:
+        if record_type == "user":
+            entry.turns.append(self._user_turn(record, entry))
+        else:
+            self._read_system_record(record, entry)
+        # After a rewind, the parent is not the previous record.
+        entry.follows = self._link_for(string(record.get("parentUuid"))) or None
+
+    def _user_turn(self, record: Json, entry: Entry) -> Turn:
+        """Return the turn for a `user` record, which is a prompt only if a person typed it."""
+        text = "\n".join(gemini_parts.part_text(part, entry) for part in _message_parts(record))
+        is_from_a_program = record.get("provenance", "real_user") != "real_user"
+        if is_from_a_program or self._identity.parent:
             return Turn(kind="injected", text=text)
-        turn = gemini.typed(text, entry)
-        if row.get("subtype") == "mid_turn_user_message":
-            turn.text = string(at(row, "systemPayload", "displayText")) or turn.text
+
+        turn = gemini_parts.prompt_turn(text, entry)
+        if record.get("subtype") == "mid_turn_user_message":
+            turn.text = string(at(record, "systemPayload", "displayText")) or turn.text
             turn.details = (details.MID_TURN,)
         elif entry.time and entry.time.timestamp() <= self._state.body_due_by:
-            turn.kind = "injected"
+            turn.kind = "injected"  # The body of a custom command, whose own record is the prompt.
         self._state.body_due_by = 0
         return turn
 
-    def _system(self, row: Json, entry: Entry) -> Turn:
-        """Read a custom command, a goal or a recap, and keep any other row as it is."""
-        subtype, payload = row.get("subtype"), row.get("systemPayload")
-        if subtype == "slash_command" and at(payload, "sentToModel"):
-            self._state.body_due_by = entry.time.timestamp() + _BODY_SECONDS if entry.time else 0
-            return Turn(kind="prompt", text=string(at(payload, "rawCommand")))
-        objective = string(at(payload, "snapshot", "goal", "objective"))
-        if subtype == "goal_state" and objective and at(payload, "cause") in _NEW_GOAL:
-            return Turn(kind="prompt", text=objective)
-        for item in objects(at(payload, "outputHistoryItems")):
-            if item.get("type") == "away_recap" and (text := string(item.get("text"))):
-                return Turn(kind="other", text=text, details=(details.recap(text),))
-        telling: Json = {name: row[name] for name in ("type", "subtype", "systemPayload", "message") if name in row}
-        return unknown_record(telling or row)
+    def _read_system_record(self, record: Json, entry: Entry) -> None:
+        """Add the meaning of a record that is not a message to `entry`.
 
-    def _link(self, uuid: str) -> str:
-        return uuid and f"{self._identity.native_id}/{uuid}"
+        {"type": "system", "subtype": "custom_title", "systemPayload": {"customTitle": "Orders"}}
+        """
+        subtype = record.get("subtype")
+        payload = record.get("systemPayload")
+        if subtype in _IGNORED_SUBTYPES:
+            return
+
+        if subtype == "chat_compression":
+            summary = record["systemPayload"]["compressedHistory"][0]["parts"][0]["text"]
+            entry.turns.append(Turn(kind="summary", text=summary, compaction=True))
+        elif subtype == "custom_title":
+            entry.facts["name"] = string(at(payload, "customTitle"))
+        elif subtype == "slash_command" and at(payload, "sentToModel"):
+            self._state.body_due_by = entry.time.timestamp() + _COMMAND_BODY_SECONDS if entry.time else 0
+            entry.turns.append(Turn(kind="prompt", text=string(at(payload, "rawCommand"))))
+        elif goal := _new_goal(record):
+            entry.turns.append(Turn(kind="prompt", text=goal))
+        elif recap := _recap_text(record):
+            entry.turns.append(Turn(kind="other", text=recap, details=(details.recap(recap),)))
+        else:
+            entry.turns.append(_unknown_turn(record))
+
+    def _link_for(self, uuid: str) -> str:
+        """Return the `Entry.link` of the record with this uuid. A fork copies uuids, so the link names the session."""
+        return f"{self._identity.native_id}/{uuid}" if uuid else ""
 
 
-def _said(one: Json, entry: Entry, *, cut: bool) -> Turn:
-    if call := one.get("functionCall"):
-        name, arguments = string(call.get("name")), call.get("args")
-        if name == "tool_call" and string(at(arguments, "name")):  # How it reaches a tool that it had to search for.
-            name, arguments = arguments["name"], arguments.get("arguments")
-        turn = tool_call(name, gemini.ACTIONS.get(name, ""), string(call.get("id")), arguments)
-        if name == "exit_plan_mode" and (plan := string(at(arguments, "plan"))):
-            turn.details = (details.plan(plan),)
-        return turn
-    return Turn(kind="thinking" if one.get("thought") else "reply", text=gemini.text_of_part(one, entry), cut=cut)
+def _message_parts(record: Json) -> list[Json]:
+    return objects(at(record, "message", "parts"))
 
 
-def _result(response: Json, row: Json) -> Turn:
-    turn = gemini.result_of(response)
-    turn.failed = turn.failed or at(row, "toolCallResult", "status") == "error"
-    shown = at(row, "toolCallResult", "resultDisplay")
-    if at(shown, "type") == "ask_user_question_answers":
-        turn.details = details.answered_questions(shown.get("answers"))
-    if turn.text.startswith("Tool output was too large"):
-        whole = string(at(shown, "output") or shown)
-        turn.cut = len(whole) <= len(turn.text) or "[CONTENT TRUNCATED]" in whole
-        turn.text = max(whole, turn.text, key=len)
+def _read_reply(record: Json, entry: Entry) -> None:
+    """Add the thinking, the text and the tool calls of an `assistant` record to `entry`.
+
+    {"type": "assistant", "model": "qwen3-coder", "usageMetadata": {"promptTokenCount": 9000},
+     "message": {"parts": [{"text": "Hm", "thought": true}, {"text": "Building."}, {"functionCall": {...}}]}}
+    """
+    was_cut_short = "usageMetadata" not in record
+    for part in _message_parts(record):
+        if call := part.get("functionCall"):
+            entry.turns.append(_call_turn(call))
+        else:
+            text = gemini_parts.part_text(part, entry)
+            entry.turns.append(Turn(kind="thinking" if part.get("thought") else "reply", text=text, cut=was_cut_short))
+
+    if tokens := count(at(record, "usageMetadata", "promptTokenCount")):
+        entry.facts["tokens"] = tokens
+        entry.facts["window"] = count(record.get("contextWindowSize"))
+        entry.facts["model"] = string(record.get("model"))
+        entry.facts["branch"] = string(record.get("gitBranch"))
+
+
+def _call_turn(call: Json) -> Turn:
+    """Return the turn for a call such as `{"id": "c1", "name": "run_shell_command", "args": {"command": "make"}}`."""
+    name = string(call.get("name"))
+    arguments = call.get("args")
+    if name == "tool_call" and string(at(arguments, "name")):
+        # A tool that the model had to search for is called through this wrapper.
+        name = call["args"]["name"]
+        arguments = call["args"].get("arguments")
+
+    turn = tool_call(name, gemini_parts.TOOL_ACTIONS.get(name, ""), string(call.get("id")), arguments)
+    if name == "exit_plan_mode" and (plan := string(at(arguments, "plan"))):
+        turn.details = (details.plan(plan),)
     return turn
+
+
+def _read_tool_results(record: Json, entry: Entry) -> None:
+    """Add the results in a `tool_result` record to `entry`.
+
+    {"type": "tool_result", "message": {"parts": [{"functionResponse": {"id": "c1", "response": {"output": "OK"}}}]},
+     "toolCallResult": {"status": "success", "resultDisplay": "OK"}}
+    """
+    for part in _message_parts(record):
+        if "functionResponse" in part:
+            entry.turns.append(_result_turn(part["functionResponse"], record))
+
+
+def _result_turn(response: Json, record: Json) -> Turn:
+    """Return the turn for the response that the model got, completed from what the user was shown."""
+    turn = gemini_parts.result_turn(response)
+    if at(record, "toolCallResult", "status") == "error":
+        turn.failed = True
+
+    display = at(record, "toolCallResult", "resultDisplay")
+    if at(display, "type") == "ask_user_question_answers":
+        turn.details = details.answered_questions(display.get("answers"))
+
+    if turn.text.startswith("Tool output was too large"):
+        displayed_text = string(at(display, "output") or display)
+        turn.cut = len(displayed_text) <= len(turn.text) or "[CONTENT TRUNCATED]" in displayed_text
+        turn.text = max(displayed_text, turn.text, key=len)
+    return turn
+
+
+def _new_goal(record: Json) -> str:
+    """Return the goal that the user set in this record, or an empty string."""
+    if record.get("subtype") == "goal_state" and at(record, "systemPayload", "cause") in _NEW_GOAL_CAUSES:
+        return string(at(record, "systemPayload", "snapshot", "goal", "objective"))
+    return ""
+
+
+def _recap_text(record: Json) -> str:
+    """Return the recap that this record showed to a user who had been away, or an empty string."""
+    for item in objects(at(record, "systemPayload", "outputHistoryItems")):
+        if item.get("type") == "away_recap" and (text := string(item.get("text"))):
+            return text
+    return ""
+
+
+def _unknown_turn(record: Json) -> Turn:
+    """Keep a record that the parser does not know as text, without the ids and paths that every record has."""
+    fields: Json = {name: record[name] for name in ("type", "subtype", "systemPayload", "message") if name in record}
+    return unknown_record(fields or record)

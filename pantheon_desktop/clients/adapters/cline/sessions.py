@@ -1,4 +1,9 @@
-"""The sessions of Cline's command line: one rewritten document each, beside a manifest."""
+"""Reads the sessions of Cline's command line. Each has a folder, whose files the client rewrites:
+
+ID/ID.messages.json      {"sessionId": "...", "agent": "lead", "messages": [...]}
+ID/ID.json               The manifest: {"cwd": "/work/shop", "metadata": {"title": "Orders", "git": {...}}}
+ID/ID.compaction.json    The latest compaction. The messages stay whole.
+"""
 
 import re
 from pathlib import Path
@@ -19,73 +24,116 @@ from pantheon_desktop.clients.parsing.documents import Document, json_in, option
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.parsing.tool_calls import actions, block_turn
 from pantheon_desktop.clients.protocol import Entry, Identity
-from pantheon_desktop.core.records import Turn
+from pantheon_desktop.core.records import Kind, Turn
 
-_ACTIONS = actions(
-    shell="run_commands", read="read_files", edit="apply_patch editor", agent="spawn_agent", ask="ask_question"
+_TOOL_ACTIONS = actions(
+    shell="run_commands",
+    read="read_files",
+    edit="apply_patch editor",
+    agent="spawn_agent",
+    ask="ask_question",
 )
-_TYPED = re.compile(r"<user_(?:input|command)\b[^>]*>(.*)</user_(?:input|command)>", re.DOTALL)
+# <user_input mode="act">Use SQLite</user_input>
+_TYPED_TEXT = re.compile(r"<user_(?:input|command)\b[^>]*>(.*)</user_(?:input|command)>", re.DOTALL)
 
 
-def read(path: Path) -> Document:
-    document, folder = json_in(path), path.parent
+def read_session(path: Path) -> Document:
+    """Read a `.messages.json` file, with the manifest and the compaction beside it."""
+    session = json_in(path)
+    folder = path.parent
     manifest = optional_json(folder / f"{folder.name}.json")
-    parent = (
-        None
-        if document.get("agent", "lead") == "lead"
-        else string(at(document, "origin", "parentThreadId")) or folder.name
-    )
-    identity = Identity(document["sessionId"], string(at(manifest, "cwd")), parent)
-    entries = [_entry(message, by_agent=bool(parent)) for message in objects(document["messages"])]
-    _add_answers([turn for entry in entries for turn in entry.turns])
-    if not parent:
-        # The messages stay whole, and this file has only the latest compaction.
-        compaction = optional_json(folder / f"{folder.name}.compaction.json")
-        for about in (message.get("metadata") for message in objects(at(compaction, "messages"))):
-            if summary := string(at(about, "summary")):
-                turn, time = Turn(kind="summary", text=summary, compaction=True), moment(at(about, "generatedAt"))
-                entry = Entry(key=f"compaction/{at(about, 'generatedAt')}", content=summary, turns=[turn], time=time)
-                entries.insert(count(compaction.get("source_message_count")), entry)
-        title, branch = at(manifest, "metadata", "title"), at(manifest, "metadata", "git", "branch")
-        entries.append(Entry(facts={"title": string(title), "branch": string(branch)}))
-    return Document(identity, entries)
+
+    parent = None
+    if session.get("agent", "lead") != "lead":  # A subagent's file is in its parent's folder.
+        parent = string(at(session, "origin", "parentThreadId")) or folder.name
+    identity = Identity(session["sessionId"], string(at(manifest, "cwd")), parent)
+
+    entries = [_message_entry(message, is_subagent=bool(parent)) for message in objects(session["messages"])]
+    _mark_answers(entries)
+    if parent:
+        return Document(identity, entries)
+
+    _insert_compaction(entries, folder / f"{folder.name}.compaction.json")
+    title = string(at(manifest, "metadata", "title"))
+    branch = string(at(manifest, "metadata", "git", "branch"))
+    return Document(identity, [*entries, Entry(facts={"title": title, "branch": branch})])
 
 
-def _add_answers(turns: list[Turn]) -> None:
-    """Mark the result of each question as its answer: it holds nothing else."""
-    questions = {turn.call for turn in turns if turn.action == "ask"}
-    for turn in turns:
-        if turn.kind == "tool_result" and turn.call in questions and not turn.failed:
-            turn.details = (details.answer("0", turn.text),)
+def _message_entry(message: Json, *, is_subagent: bool) -> Entry:
+    """Return the entry for a message, whose content has the blocks of Anthropic's API.
 
-
-def _entry(message: Json, *, by_agent: bool) -> Entry:
+    {"id": "m2", "role": "assistant", "ts": 1772442000000, "content": [{"type": "text", "text": "Building."}],
+     "metrics": {"inputTokens": 9000}, "modelInfo": {"id": "gpt-5"}}
+    """
     entry = Entry(key=string(message.get("id")), content=message.get("content"), time=moment(message.get("ts")))
     with keeping_the_misshapen(message, entry):
         for block in blocks_of(message["content"]):
-            turn = block_turn(_plain(block), "reply" if message["role"] == "assistant" else "injected", _ACTIONS, entry)
-            if turn.kind == "injected" and not by_agent and (typed := _TYPED.search(turn.text)):
-                entry.asides += filter(None, [_TYPED.sub("", turn.text).strip()])
-                turn.kind, turn.text = "prompt", typed[1]
+            text_kind: Kind = "reply" if message["role"] == "assistant" else "injected"
+            turn = block_turn(_flatten_lists(block), text_kind, _TOOL_ACTIONS, entry)
+            if turn.kind == "injected" and not is_subagent:
+                _extract_prompt(turn, entry)
             entry.turns.append(turn)
-        entry.facts = {
-            "tokens": count(at(message, "metrics", "inputTokens")),
-            "model": string(at(message, "modelInfo", "id")),
-        }
+
+        entry.facts["tokens"] = count(at(message, "metrics", "inputTokens"))
+        entry.facts["model"] = string(at(message, "modelInfo", "id"))
     return entry
 
 
-def _plain(block: Json) -> Json:
-    """Its tools take and give lists, of commands or files and their outcomes."""
+def _extract_prompt(turn: Turn, entry: Entry) -> None:
+    """Make a turn a prompt if it holds text that the user typed. The text around that becomes an aside."""
+    typed = _TYPED_TEXT.search(turn.text)
+    if not typed:
+        return
+    if context := _TYPED_TEXT.sub("", turn.text).strip():
+        entry.asides.append(context)
+    turn.kind = "prompt"
+    turn.text = typed[1]
+
+
+def _flatten_lists(block: Json) -> Json:
+    """Rewrite a call or a result in the shape that other clients use. Cline's tools take and return lists.
+
+    {"type": "tool_use", "input": {"commands": ["make"]}}
+    {"type": "tool_use", "input": {"files": [{"path": "store.py"}]}}
+    {"type": "tool_result", "content": [{"success": true, "result": "OK"}]}
+    """
     if commands := at(block, "input", "commands"):
-        return block | {
-            "input": {"command": "\n".join(map(as_text, commands)) if isinstance(commands, list) else commands}
-        }
-    if len(files := objects(at(block, "input", "files"))) == 1:
+        script = "\n".join(map(as_text, commands)) if isinstance(commands, list) else commands
+        return block | {"input": {"command": script}}
+
+    files = objects(at(block, "input", "files"))
+    if len(files) == 1:
         return block | {"input": files[0]}
+
     if block.get("type") == "tool_result":
         outcomes = blocks_of(parsed(block.get("content")))
         if outcomes and all("success" in outcome for outcome in outcomes):
             text = "\n".join(as_text(outcome.get("result") or outcome.get("error") or "") for outcome in outcomes)
-            return block | {"content": text, "is_error": not all(outcome["success"] for outcome in outcomes)}
+            succeeded = all(outcome["success"] for outcome in outcomes)
+            return block | {"content": text, "is_error": not succeeded}
     return block
+
+
+def _mark_answers(entries: list[Entry]) -> None:
+    """Mark the result of each question as the user's answer, which is all that such a result holds."""
+    turns = [turn for entry in entries for turn in entry.turns]
+    question_calls = {turn.call for turn in turns if turn.action == "ask"}
+    for turn in turns:
+        if turn.kind == "tool_result" and turn.call in question_calls and not turn.failed:
+            turn.details = (details.answer("0", turn.text),)
+
+
+def _insert_compaction(entries: list[Entry], path: Path) -> None:
+    """Insert the summary in a compaction file, if there is one, after the messages that it covers.
+
+    {"source_message_count": 12, "messages": [{"metadata": {"summary": "...", "generatedAt": 1772442000000}}]}
+    """
+    compaction = optional_json(path)
+    for message in objects(at(compaction, "messages")):
+        summary = string(at(message, "metadata", "summary"))
+        if not summary:
+            continue
+        generated_at = at(message, "metadata", "generatedAt")
+        turn = Turn(kind="summary", text=summary, compaction=True)
+        entry = Entry(key=f"compaction/{generated_at}", content=summary, turns=[turn], time=moment(generated_at))
+        entries.insert(count(compaction.get("source_message_count")), entry)

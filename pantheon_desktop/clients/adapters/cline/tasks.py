@@ -1,8 +1,16 @@
-"""The tasks of the Cline and Roo extensions. What the user was shown tells their words from the client's."""
+"""Reads the tasks of the Cline and Roo Code extensions.
+
+A task is read from `ui_messages.json`, which lists what the user was shown, because only that file tells the user's
+words from the client's. A message's `type` names the field that has its subtype, and its text may be JSON:
+
+    {"ts": 1772442000000, "type": "say", "say": "user_feedback", "text": "Use SQLite"}
+    {"ts": 1772442000010, "type": "ask", "ask": "command", "text": "make"}
+"""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from pantheon_desktop.clients.folders import stem_of
 from pantheon_desktop.clients.parsing import details
@@ -22,111 +30,193 @@ from pantheon_desktop.clients.parsing.documents import Document, json_in, option
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.parsing.tool_calls import actions, tool_call
 from pantheon_desktop.clients.protocol import Entry, Identity
-from pantheon_desktop.core.records import Kind, Turn
+from pantheon_desktop.core.records import Turn
 
-_ACTIONS = actions(
+_TOOL_ACTIONS = actions(
     read="readFile",
     edit="editedExistingFile newFileCreated appliedDiff insertContent searchAndReplace",
     plan="updateTodoList",
 )
-_SILENT = {"api_req_finished", "checkpoint_created", "checkpoint_saved", "resume_task", "resume_completed_task"}
-_COMPACTIONS = ("condense_context", "sliding_window_truncation", "compaction")
+_IGNORED_SUBTYPES = {
+    "api_req_finished",
+    "checkpoint_created",
+    "checkpoint_saved",
+    "resume_task",
+    "resume_completed_task",
+}
+# - [x] Build it
 _CHECKLIST_ITEM = re.compile(r"^\s*- \[([ xX])\] (.+)$", re.MULTILINE)
-_RESULT = re.compile(r"\[[^\n]*\] Result:")
+# [read_file for 'store.py'] Result:
+_RESULT_HEADING = re.compile(r"\[[^\n]*\] Result:")
+_ENVIRONMENT_TAG = "<environment_details>"
+_REQUEST_KEY_SUFFIX = "/request"
 
 
-def read(path: Path) -> Document | None:
-    messages, task = objects(json_in(path)), stem_of(path.parent)
+def read_task(path: Path) -> Document | None:
+    """Read a task's `ui_messages.json`, with the files around it. Return None while the task has no messages."""
+    messages = objects(json_in(path))
     if not messages:
         return None
-    listed = objects(optional_json(path.parents[2] / "state" / "taskHistory.json")) if len(path.parents) > 2 else []
-    about = optional_json(path.with_name("history_item.json")) or next((t for t in listed if t.get("id") == task), None)
-    is_in_place = bool(about) or path.parent.parent.name == "tasks"
-    identity = Identity(
-        task if is_in_place else str(messages[0].get("ts")),
-        string(at(about, "workspace") or at(about, "cwdOnTaskInitialization")),
-        string(at(about, "parentTaskId")) or None,
-    )
-    if messages[-1].get("partial") or messages[-1].get("say") == "command_output":  # It is still growing.
+
+    history_item = _find_history_item(path)
+    identity = _identify(path, history_item, messages[0])
+
+    is_still_growing = messages[-1].get("partial") or messages[-1].get("say") == "command_output"
+    if is_still_growing:
         messages = messages[:-1]
-    shown = [entry for message in messages for entry in _entries(message, message is messages[0], identity)]
-    sent = list(_results_sent(path.with_name("api_conversation_history.json")))
-    if sent and all(entry.time for entry in shown):
-        shown = sorted([*(e for e in shown if not e.key.endswith("/request")), *sent], key=lambda e: e.time or 0)
-    return Document(identity, [*shown, Entry(facts={"model": string(at(about, "modelId"))})])
+
+    entries: list[Entry] = []
+    for index, message in enumerate(messages):
+        entries += _message_entries(message, identity, is_first=index == 0)
+    entries = _merge_sent_results(entries, path.with_name("api_conversation_history.json"))
+    return Document(identity, [*entries, Entry(facts={"model": string(at(history_item, "modelId"))})])
 
 
-def _entries(message: Json, is_first: bool, identity: Identity) -> Iterator[Entry]:
-    subtype, text = string(message.get(string(message.get("type")))), string(message.get("text"))
-    key, time, fields = f"{identity.native_id}/{message.get('ts')}/{subtype}", moment(message.get("ts")), parsed(text)
-    if subtype == "api_req_started":  # Its text gains the token counts later.
-        request = string(at(fields, "request")).partition("<environment_details>")[0].removesuffix("Loading...").strip()
-        if _RESULT.match(request):
-            yield Entry(key=f"{key}/request", turns=[Turn(kind="tool_result", text=request)], time=time)
-        tokens, cached = count(at(fields, "tokensIn")), count(at(fields, "cacheReads"), at(fields, "cacheWrites"))
-        # Roo, which names the protocol, has the cache in `tokensIn` already.
-        yield Entry(key=key, facts={"tokens": tokens + (0 if at(fields, "apiProtocol") else cached)}, time=time)
-        return
-    entry = Entry(key=key, content=text, time=time)
+def _find_history_item(path: Path) -> Any:
+    """Return what the extension's history says of a task, or None. Roo has a file for each task, and Cline a list."""
+    if item := optional_json(path.with_name("history_item.json")):
+        return item
+    if len(path.parents) < 3:
+        return None
+
+    storage = path.parents[2]  # STORAGE/tasks/ID/ui_messages.json
+    items = objects(optional_json(storage / "state" / "taskHistory.json"))
+    return next((item for item in items if item.get("id") == stem_of(path.parent)), None)
+
+
+def _identify(path: Path, history_item: Any, first_message: Json) -> Identity:
+    """Return a task's identity. Its id is its folder's name, or its start time if the file was moved elsewhere."""
+    is_in_task_folder = bool(history_item) or path.parent.parent.name == "tasks"
+    task_id = stem_of(path.parent) if is_in_task_folder else str(first_message.get("ts"))
+    cwd = string(at(history_item, "workspace") or at(history_item, "cwdOnTaskInitialization"))
+    return Identity(task_id, cwd, parent=string(at(history_item, "parentTaskId")) or None)
+
+
+def _message_entries(message: Json, identity: Identity, *, is_first: bool) -> list[Entry]:
+    """Return the entries for a message. The first message states the task, whatever its subtype."""
+    subtype = string(message.get(string(message.get("type"))))
+    key = f"{identity.native_id}/{message.get('ts')}/{subtype}"
+    if subtype == "api_req_started":
+        return list(_request_entries(message, key))
+
+    text = string(message.get("text"))
+    entry = Entry(key=key, content=text, time=moment(message.get("ts")))
     with keeping_the_misshapen(message, entry):
         if is_first or subtype == "user_feedback":
             images = [binary("image", entry) for _ in message.get("images") or ()]
-            kind: Kind = "injected" if is_first and identity.parent else "prompt"
-            entry.turns = [Turn(kind=kind, text="\n".join([text, *images]))]
-        elif subtype not in _SILENT:
-            entry.turns = [_turn(message, subtype, key)]
-    yield entry
+            is_from_parent = is_first and identity.parent
+            entry.turns = [Turn(kind="injected" if is_from_parent else "prompt", text="\n".join([text, *images]))]
+        elif subtype not in _IGNORED_SUBTYPES:
+            entry.turns = [_message_turn(message, subtype, key)]
+    return [entry]
 
 
-def _turn(message: Json, subtype: str, key: str) -> Turn:
+def _request_entries(message: Json, key: str) -> Iterator[Entry]:
+    """Yield the tool result that a request to the model carries, if any, and then the request's token count.
+
+    The message's text gains the counts later, so the text is no entry's `content`. It is JSON:
+
+        {"request": "[read_file for 'store.py'] Result: ...", "tokensIn": 100, "cacheReads": 900}
+    """
+    fields = parsed(string(message.get("text")))
+    time = moment(message.get("ts"))
+
+    request = string(at(fields, "request")).partition(_ENVIRONMENT_TAG)[0].removesuffix("Loading...").strip()
+    if _RESULT_HEADING.match(request):
+        yield Entry(key=key + _REQUEST_KEY_SUFFIX, turns=[Turn(kind="tool_result", text=request)], time=time)
+
+    tokens = count(at(fields, "tokensIn"))
+    if not at(fields, "apiProtocol"):  # Roo names the protocol, and its `tokensIn` already includes the cache.
+        tokens += count(at(fields, "cacheReads"), at(fields, "cacheWrites"))
+    yield Entry(key=key, facts={"tokens": tokens}, time=time)
+
+
+def _message_turn(message: Json, subtype: str, key: str) -> Turn:
+    """Return the turn for a message that is not the user's. Calls have no ids, so the entry's `key` serves as one."""
     text = string(message.get("text"))
     fields = parsed(text)
     match subtype:
         case "text" | "completion_result" | "plan_mode_respond":
             return Turn(kind="reply", text=string(at(fields, "response")) or text)
-        case "followup":  # The answer is the user's next message.
-            question = string(at(fields, "question")) or text
-            options = at(fields, "options") or [one.get("answer") for one in objects(at(fields, "suggest"))]
-            return Turn(kind="reply", text=question, details=details.question("0", question, map(string, options)))
-        case "task_progress":
-            return Turn(kind="other", text=text, details=_checklist(text))
-        case "api_req_failed":
-            return Turn(kind="other", text=text, details=(details.failure(string(at(fields, "message")) or text),))
         case "reasoning":
             return Turn(kind="thinking", text=text)
+        case "followup":
+            return _question_turn(text)
         case "command":
             command = text.partition("\nOutput:")[0].removesuffix("REQ_APP")
             return tool_call("execute_command", "shell", key, {"command": command})
         case "tool":
-            return tool_call(fields["tool"], _ACTIONS.get(fields["tool"], ""), key, fields)
+            return tool_call(fields["tool"], _TOOL_ACTIONS.get(fields["tool"], ""), key, fields)
         case "use_mcp_server":
-            return tool_call(
-                f"{fields['serverName']}__{fields.get('toolName')}", "", key, parsed(fields.get("arguments"))
-            )
+            name = f"{fields['serverName']}__{fields.get('toolName')}"
+            return tool_call(name, "", key, parsed(fields.get("arguments")))
         case "command_output" | "mcp_server_response":
             return Turn(kind="tool_result", text=text)
-        case _ if subtype in _COMPACTIONS:
+        case "task_progress":
+            return Turn(kind="other", text=text, details=_checklist_details(text))
+        case "api_req_failed":
+            error = string(at(fields, "message")) or text
+            return Turn(kind="other", text=text, details=(details.failure(error),))
+        case "condense_context" | "sliding_window_truncation" | "compaction":
             summary = string(at(message, "contextCondense", "summary")) or text
             return Turn(kind="summary", text=summary, compaction=True)
         case _:
             return Turn(kind="other", text=text)
 
 
-def _checklist(text: str) -> details.Details:
-    """Read Cline's to-do list, which it keeps as Markdown."""
-    items = _CHECKLIST_ITEM.findall(text)
-    steps = [{"content": words, "status": "pending" if mark == " " else "done"} for mark, words in items]
+def _question_turn(text: str) -> Turn:
+    """Return the turn for a question to the user, whose next message is the answer.
+
+    {"question": "Which store?", "options": ["SQLite"]}
+    {"question": "Which store?", "suggest": [{"answer": "SQLite"}]}
+    """
+    fields = parsed(text)
+    question = string(at(fields, "question")) or text
+    options = at(fields, "options") or [suggestion.get("answer") for suggestion in objects(at(fields, "suggest"))]
+    return Turn(kind="reply", text=question, details=details.question("0", question, map(string, options)))
+
+
+def _checklist_details(markdown: str) -> details.Details:
+    """Read Cline's to-do list, which it keeps as a Markdown checklist."""
+    steps = [
+        {"content": text, "status": "pending" if mark == " " else "done"}
+        for mark, text in _CHECKLIST_ITEM.findall(markdown)
+    ]
     return details.todo_list(steps) if steps else ()
 
 
-def _results_sent(history: Path) -> Iterator[Entry]:
-    """Roo shows the user no file that it reads. It dates what it sends the model, so that can be put in its place."""
-    for message in objects(optional_json(history)):
-        if message.get("role") == "user" and (time := moment(message.get("ts"))):
-            entry = Entry(key=f"sent/{message['ts']}", content=message.get("content"), time=time)
-            results = (block for block in blocks_of(message.get("content")) if block.get("type") == "tool_result")
-            entry.turns = [Turn(kind="tool_result", text=text_of(block.get("content"), entry)) for block in results]
-            text = text_of([b for b in blocks_of(message.get("content")) if b.get("type") == "text"], entry)
-            if _RESULT.match(text):
-                entry.turns.append(Turn(kind="tool_result", text=text.partition("<environment_details>")[0].strip()))
-            yield entry
+def _merge_sent_results(entries: list[Entry], api_history: Path) -> list[Entry]:
+    """Merge in the tool results that were sent to the model, by time. They replace those quoted in requests.
+
+    Roo does not show the user the files that it reads. It does date each message to the model, so a result can be put
+    in its place. Without those times, the entries are returned as they are.
+    """
+    sent_results = list(_sent_result_entries(api_history))
+    if not sent_results or not all(entry.time for entry in entries):
+        return entries
+
+    shown = [entry for entry in entries if not entry.key.endswith(_REQUEST_KEY_SUFFIX)]
+    return sorted(shown + sent_results, key=lambda entry: entry.time or 0)
+
+
+def _sent_result_entries(api_history: Path) -> Iterator[Entry]:
+    """Yield an entry with the tool results in each dated message to the model.
+
+    {"role": "user", "ts": 1772442000015, "content": [{"type": "tool_result", "content": "BACKEND = 1"}]}
+    """
+    for message in objects(optional_json(api_history)):
+        time = moment(message.get("ts"))
+        if message.get("role") != "user" or not time:
+            continue
+
+        entry = Entry(key=f"sent/{message['ts']}", content=message.get("content"), time=time)
+        blocks = blocks_of(message.get("content"))
+        for block in blocks:
+            if block.get("type") == "tool_result":
+                entry.turns.append(Turn(kind="tool_result", text=text_of(block.get("content"), entry)))
+
+        # A result may also be sent as plain text, under a heading.
+        text = text_of([block for block in blocks if block.get("type") == "text"], entry)
+        if _RESULT_HEADING.match(text):
+            entry.turns.append(Turn(kind="tool_result", text=text.partition(_ENVIRONMENT_TAG)[0].strip()))
+        yield entry

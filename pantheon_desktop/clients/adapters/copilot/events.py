@@ -1,4 +1,9 @@
-"""Reads the events of a Copilot CLI session."""
+"""Turns the events of a Copilot CLI session into entries.
+
+Each line of the file is an event. A subagent's events also have an `agentId`.
+
+    {"type": "user.message", "id": "e1", "timestamp": "2026-03-02T09:05:00Z", "data": {"content": "Use SQLite"}}
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -25,156 +30,235 @@ from pantheon_desktop.clients.parsing.tool_calls import actions, tool_call, user
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.records import Turn
 
-_ACTIONS = actions(
+_TOOL_ACTIONS = actions(
     shell="bash powershell",
     read="view",
     edit="edit create apply_patch str_replace_editor",
     agent="task",
     ask="ask_user",
 )
-# Copies of what other events hold, and the client's own state.
-_SILENT = (
-    *("model.", "hook.", "permission.", "assistant.turn_", "subagent.", "system.message", "tool.execution_start"),
-    *("session.permissions_", "session.model_change", "session.mode_changed", "session.shutdown", "skill.invoked"),
-    *("session.compaction_start", "session.plan_changed", "session.info"),
+_DIALOG_TOOLS = ("ask_user", "exit_plan_mode")
+_CONTENT_FIELDS = ("content", "toolCallId", "summaryContent")
+
+# Events that repeat what other events hold, or that hold only the client's own state.
+_IGNORED_TYPE_PREFIXES = (
+    "assistant.turn_",
+    "hook.",
+    "model.",
+    "permission.",
+    "session.compaction_start",
+    "session.info",
+    "session.mode_changed",
+    "session.model_change",
+    "session.permissions_",
+    "session.plan_changed",
+    "session.shutdown",
+    "skill.invoked",
+    "subagent.",
+    "system.message",
+    "tool.execution_start",
 )
+
+_CURRENT_TIME_BLOCK = re.compile("<current_datetime>.*?</current_datetime>")
+# "Output too large to read at once (40 KB). Saved to: /tmp/17-copilot-tool-output-a1.txt"
 _SAVED_OUTPUT = re.compile(r"Output too large to read at once [^\n]*Saved to: ([^\n]*-copilot-tool-output-[\w-]+\.txt)")
-_FAILED = re.compile(r"<(?:exited|shellId: \S+ completed) with exit code -?[1-9]\d*>\s*\Z")
+# "<exited with exit code 2>" or "<shellId: 0 completed with exit code 2>", at the end of a command's output.
+_FAILING_EXIT_CODE = re.compile(r"<(?:exited|shellId: \S+ completed) with exit code -?[1-9]\d*>\s*\Z")
+_EXIT_CODE_CHARACTERS = 100
+
+# How the result of a call starts, for each decision of the user's. The group is what the user typed or chose.
 _REFUSED = re.compile(r"The user rejected this tool call\.?(?: User feedback: (.*))?", re.DOTALL)
 _ANSWER = re.compile(r"User (?:selected|responded):\s*(.+)", re.DOTALL)
 _PLAN_FEEDBACK = re.compile(r"Plan not approved\. User feedback:(.*)Please update the plan", re.DOTALL)
-_DIALOGS = ("ask_user", "exit_plan_mode")
 
 
-class _State(msgspec.Struct, omit_defaults=True):
+class _ParserState(msgspec.Struct, omit_defaults=True):
+    """What the parser remembers between two passes over a file."""
+
     dialogs: dict[str, str] = {}
     """The tool of each call that waits for the user, by the call's id. A result does not name its tool."""
 
 
 class EventParser:
-    def __init__(self, all_events: Callable[[], Iterator[Json]], saved: bytes) -> None:
-        self._all_events = all_events
-        self._state = msgspec.json.decode(saved, type=_State)
+    """Turns Copilot CLI's events into entries. It implements `append_log.Parser`.
+
+    `read_all_events` reads the file again from the top, and `saved` is what an earlier parser's `save` returned.
+    """
+
+    def __init__(self, read_all_events: Callable[[], Iterator[Json]], saved: bytes) -> None:
+        self._read_all_events = read_all_events
+        self._state = msgspec.json.decode(saved, type=_ParserState)
         self._user_commands: dict[str, str] = {}
+        """Each `!` command, by its call's id."""
 
     def save(self) -> bytes:
         return msgspec.json.encode(self._state)
 
     def entry_for(self, record: Json) -> Entry:
-        content = content_of(object_in(record, "data"), ("content", "toolCallId", "summaryContent"), ())
+        content = content_of(object_in(record, "data"), _CONTENT_FIELDS, ())
         return Entry(key=string(record.get("id")), content=content, subagent=string(record.get("agentId")))
 
     def interpret(self, record: Json, entry: Entry) -> None:
-        kind, data = string(record.get("type")), record["data"]
-        if kind in ("session.start", "session.resume", "session.context_changed"):
+        event_type = string(record.get("type"))
+        data = record["data"]
+
+        if event_type in ("session.start", "session.resume", "session.context_changed"):
             context = object_in(data, "context")
-            entry.cwd, entry.facts["branch"] = string(context.get("cwd")), string(context.get("branch"))
-        elif kind == "user.message":
-            _user(data, entry)
-        elif kind == "assistant.message":
-            _reply(data, entry)
-            self._state.dialogs |= {turn.call: turn.tool for turn in entry.turns if turn.tool in _DIALOGS}
-        elif kind == "tool.user_requested":
-            entry.turns.append(Turn(kind="other", text=f"! {self._note_user_command(data)}"))
-        elif kind == "tool.execution_complete":
-            entry.turns.append(self._outcome(data, entry))
-        elif kind == "session.usage_record":
-            _usage(data["usage"], entry)
-        elif kind == "session.compaction_complete" and data.get("success", True):
-            entry.turns.append(Turn(kind="summary", text=string(data.get("summaryContent")), compaction=True))
-        elif kind == "hook.end":
-            entry.turns.append(Turn(kind="injected", text=string(at(data, "output", "additionalContext"))))
-        elif kind == "system.notification":
-            entry.turns.append(Turn(kind="injected", text=data["content"]))
-        elif kind in ("session.error", "abort"):
-            entry.turns.append(_stop(kind, data))
-        elif not kind.startswith(_SILENT):
+            entry.cwd = string(context.get("cwd"))
+            entry.facts["branch"] = string(context.get("branch"))
+        elif event_type == "session.usage_record":
+            _read_usage(data["usage"], entry)
+        elif event_type == "user.message":
+            _read_user_message(data, entry)
+        elif event_type == "assistant.message":
+            self._read_reply(data, entry)
+        elif event_type == "tool.user_requested":
+            command = self._remember_user_command(data)
+            entry.turns.append(Turn(kind="other", text=f"! {command}"))
+        elif event_type == "tool.execution_complete":
+            entry.turns.append(self._completion_turn(data, entry))
+        elif turn := _notice_turn(event_type, data):
+            entry.turns.append(turn)
+        elif not event_type.startswith(_IGNORED_TYPE_PREFIXES):
             entry.turns.append(unknown_record(record))
 
-    def _outcome(self, data: Json, entry: Entry) -> Turn:
-        result = _result(data, entry)
-        if data.get("isUserRequested") and (command := self._user_command(result.call)):
+    def _read_reply(self, data: Json, entry: Entry) -> None:
+        """Add the thinking, the text and the tool calls of an `assistant.message` event to `entry`.
+
+        {"model": "gpt-5", "reasoningText": "Hm", "content": "Building.", "toolRequests": [...]}
+        """
+        entry.turns.append(Turn(kind="thinking", text=string(data.get("reasoningText"))))
+        entry.turns.append(Turn(kind="reply", text=string(data.get("content"))))
+        calls = [_call_turn(request) for request in objects(data.get("toolRequests"))]
+        entry.turns += calls
+        entry.facts["model"] = string(data.get("model"))
+
+        for call in calls:
+            if call.tool in _DIALOG_TOOLS:
+                self._state.dialogs[call.call] = call.tool
+
+    def _completion_turn(self, data: Json, entry: Entry) -> Turn:
+        """Return the turn for a `tool.execution_complete` event, which ends an agent's call or a user's `!` command."""
+        result = _result_turn(data, entry)
+        if data.get("isUserRequested") and (command := self._find_user_command(result.call)):
             return user_command(command, result.text, failed=result.failed, cut=result.cut)
-        result.details = _decision(self._state.dialogs.pop(result.call, ""), result)
+
+        dialog_tool = self._state.dialogs.pop(result.call, "")
+        result.details = _user_decision(dialog_tool, result)
         return result
 
-    def _note_user_command(self, request: Json) -> str:
+    def _remember_user_command(self, request: Json) -> str:
+        """Remember and return the command of a `tool.user_requested` event."""
         command = string(at(request, "arguments", "command")) or fields_text(request)
         self._user_commands[string(request.get("toolCallId"))] = command
         return command
 
-    def _user_command(self, call: str) -> str:
-        """Return a `!` command. One that began in an earlier pass is read again, as a bookmark may not hold it."""
-        if call not in self._user_commands:
-            for event in self._all_events():
+    def _find_user_command(self, call_id: str) -> str:
+        """Return the `!` command with this id, or an empty string.
+
+        The saved state may hold no text, so a command that began in an earlier pass is read from the file again.
+        """
+        if call_id not in self._user_commands:
+            for event in self._read_all_events():
                 if event.get("type") == "tool.user_requested":
-                    self._note_user_command(object_in(event, "data"))
-        return self._user_commands.get(call, "")
+                    self._remember_user_command(object_in(event, "data"))
+        return self._user_commands.get(call_id, "")
 
 
-def _usage(usage: Json, entry: Entry) -> None:
+def _read_usage(usage: Json, entry: Entry) -> None:
+    """Note the size of the context on `entry`, unless the model was called for something besides the conversation."""
     is_conversation = entry.subagent or usage.get("interactionType") == "conversation-agent"
     if is_conversation and (tokens := count(usage.get("inputTokens"))):
-        entry.facts |= {"tokens": tokens, "window": count(usage.get("maxPromptTokens"))}
+        entry.facts["tokens"] = tokens
+        entry.facts["window"] = count(usage.get("maxPromptTokens"))
 
 
-def _stop(kind: str, data: Json) -> Turn:
-    """Describe an error or an abort."""
+def _read_user_message(data: Json, entry: Entry) -> None:
+    """Add a `user.message` event to `entry`. What the client added before sending the message becomes an aside.
+
+    {"content": "Use SQLite", "transformedContent": "<current_datetime>...</current_datetime> Use SQLite"}
+    """
+    text = string(data["content"])
+    is_from_a_program = entry.subagent or data.get("source", "user") != "user" or data.get("isAutopilotContinuation")
+    if is_from_a_program:
+        entry.turns.append(Turn(kind="injected", text=text))
+    elif data.get("delivery") == "steering":
+        entry.turns.append(Turn(kind="prompt", text=text, details=(details.MID_TURN,)))
+    else:
+        entry.turns.append(Turn(kind="prompt", text=text))
+
+    added_context = string(data.get("transformedContent")).replace(text, "", 1)
+    added_context = _CURRENT_TIME_BLOCK.sub("", added_context).strip()
+    if added_context:
+        entry.asides.append(added_context)
+
+
+def _notice_turn(event_type: str, data: Json) -> Turn | None:
+    """Return the turn for a summary, a hook's context, a notification, an error or an abort, and otherwise None."""
+    if event_type == "session.compaction_complete" and data.get("success", True):
+        return Turn(kind="summary", text=string(data.get("summaryContent")), compaction=True)
+    if event_type == "hook.end":
+        return Turn(kind="injected", text=string(at(data, "output", "additionalContext")))
+    if event_type == "system.notification":
+        return Turn(kind="injected", text=data["content"])
+    if event_type in ("session.error", "abort"):
+        return _stop_turn(event_type, data)
+    return None
+
+
+def _stop_turn(event_type: str, data: Json) -> Turn:
+    """Return the turn for an error or an abort."""
     turn = Turn(kind="other", text=string(data.get("message")) or fields_text(data))
-    if kind == "session.error":
+    if event_type == "session.error":
         turn.details = (details.failure(turn.text, string(data.get("errorType"))),)
     elif string(data.get("reason")).startswith("user"):
         turn.details = (details.INTERRUPTION,)
     return turn
 
 
-def _decision(dialog: str, result: Turn) -> details.Details:
-    """Read what the user decided about a call from its result."""
-    if result.failed and (refused := _REFUSED.match(result.text)):
-        return (details.refusal(refused[1] or ""),)
-    if dialog == "ask_user" and (answer := _ANSWER.match(result.text)):
-        return (details.answer("0", answer[1]),)
-    if dialog == "exit_plan_mode" and result.text.startswith("Plan approved"):
-        return (details.APPROVAL,)
-    if dialog == "exit_plan_mode" and result.text.startswith("Plan not approved"):
-        feedback = _PLAN_FEEDBACK.match(result.text)
-        return (details.refusal(feedback[1].strip() if feedback else ""),)
-    return ()
+def _call_turn(request: Json) -> Turn:
+    """Return the turn for a request such as `{"toolCallId": "c1", "name": "bash", "arguments": {"command": "ls"}}`."""
+    name = string(request.get("name"))
+    arguments = request.get("arguments")
+    turn = tool_call(name, _TOOL_ACTIONS.get(name, ""), string(request.get("toolCallId")), arguments)
 
-
-def _user(data: Json, entry: Entry) -> None:
-    text = string(data["content"])
-    if entry.subagent or data.get("source", "user") != "user" or data.get("isAutopilotContinuation"):
-        entry.turns.append(Turn(kind="injected", text=text))
-    else:
-        mid_turn = (details.MID_TURN,) if data.get("delivery") == "steering" else ()
-        entry.turns.append(Turn(kind="prompt", text=text, details=mid_turn))
-    added = string(data.get("transformedContent")).replace(text, "", 1)
-    entry.asides = list(filter(None, [re.sub("<current_datetime>.*?</current_datetime>", "", added).strip()]))
-
-
-def _reply(data: Json, entry: Entry) -> None:
-    entry.turns.append(Turn(kind="thinking", text=string(data.get("reasoningText"))))
-    entry.turns.append(Turn(kind="reply", text=string(data.get("content"))))
-    entry.turns += map(_call, objects(data.get("toolRequests")))
-    entry.facts["model"] = string(data.get("model"))
-
-
-def _call(request: Json) -> Turn:
-    name, arguments = string(request.get("name")), request.get("arguments")
-    turn = tool_call(name, _ACTIONS.get(name, ""), string(request.get("toolCallId")), arguments)
     if name == "exit_plan_mode" and (summary := string(at(arguments, "summary"))):
-        turn.details = (details.plan(summary),)  # It is what the user is shown, and approves.
+        turn.details = (details.plan(summary),)  # The summary is what the user is shown, and approves.
     elif name == "sql":
         turn.details = steps_in(string(at(arguments, "query")))
     return turn
 
 
-def _result(data: Json, entry: Entry) -> Turn:
-    text, cut = as_text(at(data, "result", "content") or at(data, "error", "message") or data.get("error") or ""), False
-    if saved := _SAVED_OUTPUT.match(text):
-        whole = side_file(Path(saved[1]), entry)
-        text, cut = (text, True) if whole is None else (whole, False)
-    failed = data.get("success") is False or bool(at(data, "shellExecution", "exitCode"))
-    failed = failed or bool(_FAILED.search(text[-100:]))  # Older versions give the exit code only there.
-    return Turn(kind="tool_result", text=text, call=string(data.get("toolCallId")), failed=failed, cut=cut)
+def _result_turn(data: Json, entry: Entry) -> Turn:
+    """Return the turn for a tool's result, with the full output if the client saved that in a file.
+
+    {"toolCallId": "c1", "success": true, "result": {"content": "No rule"}, "shellExecution": {"exitCode": 2}}
+    """
+    turn = Turn(kind="tool_result", call=string(data.get("toolCallId")))
+    turn.text = as_text(at(data, "result", "content") or at(data, "error", "message") or data.get("error") or "")
+
+    if saved := _SAVED_OUTPUT.match(turn.text):
+        full_output = side_file(Path(saved[1]), entry)
+        if full_output is None:
+            turn.cut = True
+        else:
+            turn.text = full_output
+
+    # Older versions give the exit code only in the output.
+    ends_in_failure = _FAILING_EXIT_CODE.search(turn.text[-_EXIT_CODE_CHARACTERS:])
+    turn.failed = bool(data.get("success") is False or at(data, "shellExecution", "exitCode") or ends_in_failure)
+    return turn
+
+
+def _user_decision(dialog_tool: str, result: Turn) -> details.Details:
+    """Read what the user decided about a call from its result. `dialog_tool` is empty unless the call was a dialog."""
+    if result.failed and (refused := _REFUSED.match(result.text)):
+        return (details.refusal(refused[1] or ""),)
+    if dialog_tool == "ask_user" and (answer := _ANSWER.match(result.text)):
+        return (details.answer("0", answer[1]),)
+    if dialog_tool == "exit_plan_mode" and result.text.startswith("Plan approved"):
+        return (details.APPROVAL,)
+    if dialog_tool == "exit_plan_mode" and result.text.startswith("Plan not approved"):
+        feedback = _PLAN_FEEDBACK.match(result.text)
+        return (details.refusal(feedback[1].strip() if feedback else ""),)
+    return ()

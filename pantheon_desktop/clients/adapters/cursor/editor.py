@@ -1,19 +1,21 @@
-"""The chats in the editor's database, which also holds the user's login."""
+"""Reads the chats in the database of Cursor's editor.
+
+The database also holds the user's login, so only the keys of chats are read. Cursor calls a chat a composer, and a
+message a bubble. The table `cursorDiskKV` has a row of JSON for each:
+
+    composerData:CHAT       {"name": "Orders", "fullConversationHeadersOnly": [{"bubbleId": "b1"}]}
+    bubbleId:CHAT:BUBBLE    {"bubbleId": "b1", "type": 1, "text": "Build it"}
+"""
 
 import contextlib
-import functools
 import itertools
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path, PurePosixPath
-from typing import Any
-from urllib.parse import unquote, urlsplit
+from functools import partial
+from pathlib import Path
 
-import apsw
-
-from pantheon_desktop.clients.adapters.cursor.turns import ACTIONS, add_plan, from_the_user
-from pantheon_desktop.clients.adapters.vscode import workspace_folder
+from pantheon_desktop.clients.adapters.cursor.editor_projects import ProjectFinder, decode_value
+from pantheon_desktop.clients.adapters.cursor.turns import TOOL_ACTIONS, add_plan_details, user_turn
 from pantheon_desktop.clients.parsing import details
 from pantheon_desktop.clients.parsing.content import (
     as_text,
@@ -31,128 +33,123 @@ from pantheon_desktop.clients.parsing.tool_calls import tool_call
 from pantheon_desktop.clients.protocol import Entry, Identity, Part
 from pantheon_desktop.core.records import Turn
 
-# By range, which uses the index. The database is often gigabytes.
-_BUBBLES = "FROM cursorDiskKV WHERE key >= 'bubbleId:' || {0} || ':' AND key < 'bubbleId:' || {0} || ';'"
-_VERSIONS = f"""
-SELECT substr(c.key, 14), concat_ws('/', c.rowid, octet_length(c.value),
-    (SELECT concat_ws('/', count(*), max(rowid), total(octet_length(value))) {_BUBBLES.format("substr(c.key, 14)")}))
+# The database is often gigabytes, so a prefix is matched as a range of keys, which uses the index. ";" follows ":".
+_FROM_BUBBLES = "FROM cursorDiskKV WHERE key >= 'bubbleId:' || {chat} || ':' AND key < 'bubbleId:' || {chat} || ';'"
+_CHAT_ID = "substr(c.key, length('composerData:') + 1)"
+_SELECT_VERSIONS = f"""
+SELECT {_CHAT_ID}, concat_ws('/', c.rowid, octet_length(c.value),
+    (SELECT concat_ws('/', count(*), max(rowid), total(octet_length(value))) {_FROM_BUBBLES.format(chat=_CHAT_ID)}))
 FROM cursorDiskKV c WHERE c.key >= 'composerData:' AND c.key < 'composerData;' ORDER BY c.rowid DESC
 """
-_USER = 1
+_SELECT_CHAT = "SELECT value FROM cursorDiskKV WHERE key = 'composerData:' || ?1"
+_SELECT_BUBBLES = f"SELECT key, value {_FROM_BUBBLES.format(chat='?1')}"
+_SELECT_ANY_BUBBLE = f"SELECT 1 {_FROM_BUBBLES.format(chat='?1')} LIMIT 1"
+
+_USER_BUBBLE_TYPE = 1
 
 
-def chats(path: Path) -> Iterator[Part]:
+def list_chats(path: Path) -> Iterator[Part]:
+    """Yield each chat in the database, the last written first."""
     with database(path) as db:
-        versions = list(db.execute(_VERSIONS))
-    folders = functools.cache(lambda: _folders(path))
-    for chat, version in versions:
-        yield part(functools.partial(_read, path, chat, folders), chat, version)
+        versions = list(db.execute(_SELECT_VERSIONS))
+
+    projects = ProjectFinder(path)
+    for chat_id, version in versions:
+        yield part(partial(_read_chat, path, chat_id, projects), chat_id, version)
 
 
-def has_chat(path: Path, chat: str) -> bool:
+def has_chat(path: Path, chat_id: str) -> bool:
+    """Return whether the database holds any message of a chat."""
     with contextlib.suppress(FormatError), database(path) as db:
-        return bool(db.execute(f"SELECT 1 {_BUBBLES.format('?1')} LIMIT 1", (chat,)).get)
+        return bool(db.execute(_SELECT_ANY_BUBBLE, (chat_id,)).get)
     return False
 
 
-def _read(path: Path, chat: str, folders: Callable[[], dict[str, str]]) -> Document | None:
+def _read_chat(path: Path, chat_id: str, projects: ProjectFinder) -> Document | None:
+    """Read a chat. Return None while it has no finished message."""
     with database(path) as db:
-        about = _value(db.execute("SELECT value FROM cursorDiskKV WHERE key = ?", (f"composerData:{chat}",)).get)
-        rows = list(db.execute(f"SELECT key, value {_BUBBLES.format('?1')}", (chat,)))
-    stored = {key.rpartition(":")[2]: _value(value) for key, value in rows}
-    order = [string(header.get("bubbleId")) for header in objects(at(about, "fullConversationHeadersOnly"))]
-    if stored and not (order or at(about, "fullConversationHeadersOnly") == [] or about is None):
-        raise FormatError("a chat does not list its messages")
-    bubbles = objects([stored.get(name) for name in order]) or objects(at(about, "conversation"))
-    generating = at(about, "generatingBubbleIds") or ()
-    bubbles = list(itertools.takewhile(lambda bubble: bubble.get("bubbleId") not in generating, bubbles))
+        chat = decode_value(db.execute(_SELECT_CHAT, (chat_id,)).get)
+        bubble_rows = list(db.execute(_SELECT_BUBBLES, (chat_id,)))
+
+    bubbles_by_id = {key.rpartition(":")[2]: decode_value(value) for key, value in bubble_rows}
+    bubbles = _finished_bubbles(chat, bubbles_by_id)
     if not bubbles:
         return None
-    cwd = _workspace_of(about, path) or folders().get(chat) or _folder_named_in(bubbles)
-    start = moment(at(about, "createdAt"))
-    entries = [entry for bubble in bubbles for entry in _entries(bubble, start)]
-    facts: dict[str, str | int] = {"title": string(at(about, "name"))}
-    facts |= {"tokens": count(at(about, "contextTokensUsed")), "window": count(at(about, "contextTokenLimit"))}
-    return Document(Identity(chat, cwd), [*entries, Entry(facts=facts)])
+
+    chat_start = moment(at(chat, "createdAt"))
+    entries: list[Entry] = []
+    for bubble in bubbles:
+        entries += _bubble_entries(bubble, chat_start)
+
+    closing_entry = Entry()
+    closing_entry.facts["title"] = string(at(chat, "name"))
+    closing_entry.facts["tokens"] = count(at(chat, "contextTokensUsed"))
+    closing_entry.facts["window"] = count(at(chat, "contextTokenLimit"))
+
+    identity = Identity(chat_id, cwd=projects.find_folder(chat_id, chat, bubbles))
+    return Document(identity, [*entries, closing_entry])
 
 
-def _entries(bubble: Json, start: datetime | None) -> Iterator[Entry]:
-    key, time = string(bubble.get("bubbleId")), moment(bubble.get("createdAt")) or start
-    text, thought = string(bubble.get("text") or bubble.get("rawText")), string(at(bubble, "thinking", "text"))
-    said = from_the_user(text) if bubble.get("type") == _USER else Turn(kind="reply", text=text)
-    facts: dict[str, str | int] = {"model": string(at(bubble, "modelInfo", "modelName"))}
+def _finished_bubbles(chat: Json | None, bubbles_by_id: dict[str, Json | None]) -> list[Json]:
+    """Return a chat's bubbles in order, up to the first that is still being generated.
+
+    Raises FormatError if the chat has bubbles, but no list of them that is understood.
+    """
+    headers = at(chat, "fullConversationHeadersOnly")
+    bubble_ids = [string(header.get("bubbleId")) for header in objects(headers)]
+    has_list = bool(bubble_ids) or headers == []
+    if bubbles_by_id and chat is not None and not has_list:
+        raise FormatError("a chat does not list its messages")
+
+    bubbles = objects([bubbles_by_id.get(bubble_id) for bubble_id in bubble_ids])
+    if not bubbles:  # Older versions keep the bubbles in the chat's own row.
+        bubbles = objects(at(chat, "conversation"))
+
+    generating_ids = at(chat, "generatingBubbleIds") or ()
+    return list(itertools.takewhile(lambda bubble: bubble.get("bubbleId") not in generating_ids, bubbles))
+
+
+def _bubble_entries(bubble: Json, chat_start: datetime | None) -> Iterator[Entry]:
+    """Yield the entry for a bubble's thinking and text, and then the entry for its tool call, if that has ended."""
+    bubble_id = string(bubble.get("bubbleId"))
+    time = moment(bubble.get("createdAt")) or chat_start
+    thought = string(at(bubble, "thinking", "text"))
+    text = string(bubble.get("text") or bubble.get("rawText"))
+
+    text_turn = user_turn(text) if bubble.get("type") == _USER_BUBBLE_TYPE else Turn(kind="reply", text=text)
     yield Entry(
-        key=key, content=[thought, text], turns=[Turn(kind="thinking", text=thought), said], time=time, facts=facts
+        key=bubble_id,
+        content=[thought, text],
+        turns=[Turn(kind="thinking", text=thought), text_turn],
+        time=time,
+        facts={"model": string(at(bubble, "modelInfo", "modelName"))},
     )
+
     tool = bubble.get("toolFormerData") or {}
-    if (name := string(at(tool, "name"))) and (tool.get("result") or tool.get("status") != "loading"):
-        entry = Entry(key=f"{key}/tool", content=name, time=time)
+    tool_name = string(at(tool, "name"))
+    is_running = at(tool, "status") == "loading" and not at(tool, "result")
+    if tool_name and not is_running:
+        entry = Entry(key=f"{bubble_id}/tool", content=tool_name, time=time)
         with keeping_the_misshapen(tool, entry):
-            arguments, result = parsed(tool.get("rawArgs") or tool.get("params")), parsed(tool.get("result"))
-            output = as_text(at(result, "output") or at(result, "contents") or result or tool.get("error") or "")
-            failed = tool.get("status") == "error" or bool(at(result, "exitCodeV2") or at(result, "exitCode"))
-            call = tool_call(name, ACTIONS.get(name, ""), key, arguments)
-            add_plan(call, arguments)
-            entry.turns = [call]
-            if tool.get("userDecision") == "rejected":
-                refused = (details.refusal(),)
-                entry.turns.append(Turn(kind="tool_result", text=output, call=key, failed=True, details=refused))
-            elif output or failed:
-                entry.turns.append(Turn(kind="tool_result", text=output, call=key, failed=failed))
+            entry.turns = list(_tool_turns(tool, call_id=bubble_id))
         yield entry
 
 
-def _folders(path: Path) -> dict[str, str]:
-    """Return each chat's folder. Cursor 3 lists all chats in this database. Before, each project listed its own."""
-    folders: dict[str, str] = {}
-    for store in _workspaces(path).glob("*/state.vscdb"):
-        with contextlib.suppress(FormatError, OSError):
-            folder = workspace_folder(store.parent)
-            folders |= {string(chat.get("composerId")): folder for chat in _listed(store, "composer.composerData")}
-    for chat in _listed(path, "composer.composerHeaders"):
-        if folder := _workspace_of(chat, path):
-            folders[string(chat.get("composerId"))] = folder
-    return folders
+def _tool_turns(tool: Json, call_id: str) -> Iterator[Turn]:
+    """Yield a bubble's tool call, and its result if it has one. The arguments and the result are JSON in strings.
 
+    {"name": "run_terminal_cmd", "status": "completed", "params": "{...}", "result": "{...}"}
+    """
+    name = tool["name"]
+    arguments = parsed(tool.get("rawArgs") or tool.get("params"))
+    call = tool_call(name, TOOL_ACTIONS.get(name, ""), call_id, arguments)
+    add_plan_details(call, arguments)
+    yield call
 
-def _listed(store: Path, key: str) -> list[Json]:
-    with contextlib.suppress(FormatError, OSError, apsw.Error), database(store) as db:
-        return objects(at(_value(db.execute("SELECT value FROM ItemTable WHERE key = ?", (key,)).get), "allComposers"))
-    return []
-
-
-def _workspaces(path: Path) -> Path:
-    return path.parent.parent / "workspaceStorage"
-
-
-def _workspace_of(chat: Json | None, path: Path) -> str:
-    """Return the folder that a chat's `workspaceIdentifier` stands for: by its address, or else by its id."""
-    workspace = at(chat, "workspaceIdentifier")
-    if folder := _path_in(at(workspace, "uri")):
-        return folder
-    if file := _path_in(at(workspace, "configPath")):  # A workspace of several folders.
-        return str(PurePosixPath(file).parent)
-    name = string(at(workspace, "id"))
-    if re.fullmatch(r"[\w-]+", name):
-        with contextlib.suppress(FormatError, OSError):
-            return workspace_folder(_workspaces(path) / name)
-    return ""
-
-
-def _folder_named_in(bubbles: list[Json]) -> str:
-    named = (
-        at(bubble, "workspaceProjectDir") or next(iter(bubble.get("workspaceUris") or ()), "") for bubble in bubbles
-    )
-    return next(filter(None, map(_path_in, named)), "")
-
-
-def _path_in(uri: Any) -> str:
-    """Return the path of an address, which the editor stores as text or in parts."""
-    text = string(uri) or string(at(uri, "external"))
-    path = string(at(uri, "path")) or unquote(urlsplit(text).path if "://" in text else text)
-    return re.sub("^/(?=[a-zA-Z]:)", "", path) or string(at(uri, "fsPath"))
-
-
-def _value(stored: str | bytes | None) -> Any:
-    value = parsed(stored.decode(errors="replace") if isinstance(stored, bytes) else stored)
-    return value if isinstance(value, dict) else None
+    result = parsed(tool.get("result"))
+    output = as_text(at(result, "output") or at(result, "contents") or result or tool.get("error") or "")
+    failed = tool.get("status") == "error" or bool(at(result, "exitCodeV2") or at(result, "exitCode"))
+    if tool.get("userDecision") == "rejected":
+        yield Turn(kind="tool_result", text=output, call=call_id, failed=True, details=(details.refusal(),))
+    elif output or failed:
+        yield Turn(kind="tool_result", text=output, call=call_id, failed=failed)

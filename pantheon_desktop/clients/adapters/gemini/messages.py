@@ -1,9 +1,10 @@
-"""Turns the lines of a Gemini CLI chat into entries."""
+"""Turns the messages of a Gemini CLI chat into entries."""
 
 import re
 from collections.abc import Iterator
 
-from pantheon_desktop.clients.adapters.gemini.parts import ACTIONS, result_of, text_of_part, typed
+from pantheon_desktop.clients.adapters.gemini.parts import TOOL_ACTIONS, content_text, prompt_turn, result_turn
+from pantheon_desktop.clients.adapters.gemini.replay import is_summary, replay
 from pantheon_desktop.clients.parsing import details
 from pantheon_desktop.clients.parsing.content import (
     at,
@@ -21,138 +22,172 @@ from pantheon_desktop.clients.parsing.tool_calls import tool_call
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.records import Turn
 
-_SNAPSHOT = "<state_snapshot>"
-_USER_COMMAND = re.compile(r"I ran the following shell command:\n```sh\n(.*?)\n```\n\n[^\n]*\n```\n(.*)", re.DOTALL)
-_COMMAND_FAILED = ("Command exited with code", "Command terminated by signal", "Command was cancelled")
+# How the client tells the model of a `!` command: the command and its output, each in a code fence.
+_USER_COMMAND = re.compile(
+    r"I ran the following shell command:\n```sh\n(?P<command>.*?)\n```\n\n[^\n]*\n```\n(?P<output>.*)", re.DOTALL
+)
+_COMMAND_FAILURES = ("Command exited with code", "Command terminated by signal", "Command was cancelled")
+# How the client wraps what the user types while the agent is working. The group is the user's text.
 _STEERING = re.compile(
     r"User (?:steering update|hints):\n<user_input>\n(.*)\n</user_input>\s+Internal instruction:.*", re.DOTALL
 )
-_CANNED = ("System: Potential loop detected.", "System: Please continue.", "Background execution update:\n")
+_CANNED_PROMPTS = ("System: Potential loop detected.", "System: Please continue.", "Background execution update:\n")
 _INTERRUPTIONS = ("Request cancelled.", "User cancelled the request.")
+_FINISHED_STATUSES = ("success", "error", "cancelled")
 
 
-def _replayed(lines: list[Json]) -> tuple[list[Json], set[object]]:
-    """Return each message as last written with the rewinds, and the ids of those that are only copies.
+def chat_entries(session_id: str, records: list[Json], *, is_subagent: bool) -> Iterator[Entry]:
+    """Yield the entries for all of a chat's records, in order."""
+    chat = replay(records)
+    parser = _MessageParser(session_id, is_subagent=is_subagent)
+    for record in chat.records:
+        if target := string(record.get("$rewindTo")):
+            yield from parser.rewind_entries(target)
+        else:
+            message_id = string(record.get("id"))
+            is_copy = bool(message_id) and message_id in chat.copy_ids
+            yield from parser.message_entries(record, is_copy=is_copy)
 
-    After a summary come a canned reply and copies of the latest messages under new ids. Either a `$set` lists them all,
-    or they are lines of their own that end at a `$patch`. Patches otherwise only shape what the model sees.
-    """
-    kept: dict[object, Json] = {}
-    copies: set[object] = set()
-    left_out: set[object] = set()
-    pending: set[object] | None = None  # The messages since a summary, until a patch shows them to be copies.
-    is_a_bare_snapshot = False
-    for number, line in enumerate(lines):
-        listed = objects(at(line, "$set", "messages"))
-        copies |= _copies_among(listed, kept)
-        for message in listed:
-            kept.setdefault(string(message.get("id")) or number, message)
-        name = string(line.get("id")) or number
-        if "$patch" in line:
-            (left_out if is_a_bare_snapshot else copies).update(pending or ())
-            pending = None
-        elif not ("$set" in line or "projectHash" in line):
-            text = _text(line.get("content"), Entry())
-            if name in kept:
-                if text.startswith("<session_context>"):
-                    continue  # The opening context is written again at each resume, with a new time.
-            elif pending is not None and "tokens" not in line:  # A copy has no token count of its own.
-                pending.add(name)
+
+class _MessageParser:
+    """Reads a chat's messages in order, and remembers what later messages depend on."""
+
+    def __init__(self, session_id: str, *, is_subagent: bool) -> None:
+        self._session_id = session_id
+        self._is_subagent = is_subagent
+        self._plan_files = PlanFiles()
+        self._has_reply_since: dict[str, bool] = {}
+        """Whether the model has replied since each user message, by the message's id."""
+        self._calls_with_results: set[str] = set()
+
+    def rewind_entries(self, message_id: str) -> Iterator[Entry]:
+        """Yield the entry that goes back to just before a user message.
+
+        If the model has not replied since that message, the client only took back a prompt that failed, and there is
+        no entry.
+        """
+        if self._has_reply_since.get(message_id):
+            yield Entry(follows=self._link_before(message_id), rewinds=True)
+
+    def message_entries(self, message: Json, *, is_copy: bool) -> Iterator[Entry]:
+        """Yield the entries for a message. A copy's turns are marked as injected, so that they do not count twice."""
+        message_id = string(message.get("id"))
+        content = message.get("content") if message_id else message
+        entry = Entry(key=message_id, content=content, time=moment(message.get("timestamp")))
+        later_entries: list[Entry] = []
+
+        with keeping_the_misshapen(message, entry):
+            if message.get("type") == "gemini":
+                self._has_reply_since = dict.fromkeys(self._has_reply_since, True)
+                _read_reply(message, entry)
+                later_entries = [_usage_entry(message, entry), *self._tool_entries(message, entry)]
+            elif message.get("type") == "user":
+                self._has_reply_since[message_id] = False
+                yield Entry(link=self._link_before(message_id))  # An empty entry for a rewind to follow.
+                entry.link = f"{self._session_id}/{message_id}"
+                self._read_user_message(message, entry)
+            elif message_id:
+                entry.turns = [_notice_turn(message, entry)]
             else:
-                pending = set() if _is_a_summary(text) else None
-                # Copies after any other summary are in archives already, where they are to be relabelled.
-                is_a_bare_snapshot = text.startswith(_SNAPSHOT)
-            kept[name] = line
-    (left_out if is_a_bare_snapshot else copies).update(pending or ())
-    return [line for name, line in kept.items() if name not in left_out], copies
+                entry.turns = [unknown_record(message)]
 
-
-def _copies_among(messages: list[Json], earlier: dict[object, Json]) -> set[object]:
-    """Return the ids of the new messages that follow a new summary in a list of all messages."""
-    new = [message for message in messages if string(message.get("id")) not in earlier]
-    for position, message in enumerate(new):
-        if message.get("type") == "user" and _is_a_summary(_text(message.get("content"), Entry())):
-            has_the_originals = any(original.get("type") == "gemini" for original in earlier.values())
-            end = len(new) if has_the_originals else position + 2  # The canned reply is never an original.
-            return {string(copy.get("id")) for copy in new[position + 1 : end] if "tokens" not in copy}
-    return set()
-
-
-def _is_a_summary(text: str) -> bool:
-    """Say whether a message is a compaction's summary, which the model may open with its thoughts."""
-    return text.startswith(_SNAPSHOT) or (text.lstrip().startswith("<scratchpad>") and _SNAPSHOT in text)
-
-
-def entries(session: str, lines: list[Json], *, by_agent: bool) -> Iterator[Entry]:
-    """Yield a chat's entries in order."""
-    messages, copies = _replayed(lines)
-    plan_files = PlanFiles()
-    replied_since: dict[str, bool] = {}
-    answered: set[str] = set()
-    for line in messages:
-        if target := string(line.get("$rewindTo")):
-            if replied_since.get(target):  # Or the client only took back a prompt that failed.
-                yield Entry(follows=f"{session}/before/{target}", rewinds=True)
-            continue
-        name, time = string(line.get("id")), moment(line.get("timestamp"))
-        entry = Entry(key=name, content=line.get("content") if name else line, time=time)
-        more: list[Entry] = []
-        with keeping_the_misshapen(line, entry):
-            if line.get("type") == "gemini":
-                replied_since = dict.fromkeys(replied_since, True)
-                more = _reply(line, entry, answered, plan_files)
-            elif line.get("type") == "user":
-                replied_since[name] = False
-                yield Entry(link=f"{session}/before/{name}")
-                entry.link = f"{session}/{name}"
-                _user(line, entry, answered, by_agent=by_agent)
-            else:
-                entry.turns = [_notice(line, entry) if name else unknown_record(line)]
-        if name and name in copies:
+        if is_copy:
             entry.turns = [Turn(kind="injected", text=turn.text) for turn in entry.turns]
-        yield from (entry, *more)
+        yield entry
+        yield from later_entries
+
+    def _link_before(self, message_id: str) -> str:
+        return f"{self._session_id}/before/{message_id}"
+
+    def _read_user_message(self, message: Json, entry: Entry) -> None:
+        """Add a `user` message to `entry`. The client also sends results, summaries and `!` commands as the user.
+
+        {"id": "m1", "type": "user", "content": [{"text": "Review the diff."}], "displayContent": [{"text": "/review"}]}
+        """
+        parts = blocks_of(message["content"])
+        for part in parts:
+            response = part.get("functionResponse")
+            if response and response.get("id") not in self._calls_with_results:  # Most repeat a call's own result.
+                entry.turns.append(result_turn(response))
+
+        text = content_text([part for part in parts if "functionResponse" not in part], entry)
+        if is_summary(text):
+            entry.turns.append(Turn(kind="summary", text=text, compaction=True))
+        elif text.startswith("I ran the following shell command"):
+            entry.turns.append(_user_command_turn(text))
+        elif self._is_subagent:
+            entry.turns.append(Turn(kind="injected", text=text))
+        else:
+            entry.turns.append(_typed_turn(text, content_text(message.get("displayContent")), entry))
+
+    def _tool_entries(self, message: Json, reply: Entry) -> list[Entry]:
+        """Return the entries for a reply's tool calls, followed by those for their results.
+
+        The client adds calls and results to a reply that it has already written, so each is an entry of its own.
+
+            {"toolCalls": [{"id": "c1", "name": "read_file", "args": {...}, "status": "success", "result": [...]}]}
+        """
+        calls = []
+        results = []
+        for call in objects(message.get("toolCalls")):
+            call_id = string(call.get("id"))
+            key = f"{reply.key}/{call_id}"
+            calls.append(
+                Entry(key=key, content=string(call.get("name")), turns=[self._call_turn(call)], time=reply.time)
+            )
+
+            if call.get("result") or call.get("status") in _FINISHED_STATUSES:
+                self._calls_with_results.add(call_id)
+                time = moment(call.get("timestamp")) or reply.time
+                results.append(Entry(key=f"{key}/result", turns=[_call_result_turn(call)], time=time))
+        return calls + results
+
+    def _call_turn(self, call: Json) -> Turn:
+        """Return the turn for a tool call. A call that proposes a plan names only its file, so edits are followed."""
+        name = string(call.get("name"))
+        arguments = call.get("args")
+        turn = tool_call(name, TOOL_ACTIONS.get(name, ""), string(call.get("id")), arguments)
+
+        if name == "exit_plan_mode":
+            plan_file = string(at(arguments, "plan_filename") or at(arguments, "plan_path"))
+            turn.details = self._plan_files.plan(plan_file)
+        elif call.get("status") == "success":
+            self._plan_files.note(turn, arguments)
+        return turn
 
 
-def _user(message: Json, entry: Entry, answered: set[str], *, by_agent: bool) -> None:
-    parts = blocks_of(message["content"])
-    for response in filter(None, (one.get("functionResponse") for one in parts)):
-        if response.get("id") not in answered:  # Most repeat the result that the call has.
-            entry.turns.append(result_of(response))
-    text = _text([one for one in parts if "functionResponse" not in one], entry)
-    if _is_a_summary(text):
-        entry.turns.append(Turn(kind="summary", text=text, compaction=True))
-    elif text.startswith("I ran the following shell command"):
-        entry.turns.append(_user_command(text))
-    elif by_agent:
-        entry.turns.append(Turn(kind="injected", text=text))
-    else:
-        entry.turns.append(_prompt(text, _text(message.get("displayContent"), Entry()), entry))
+def _typed_turn(sent: str, displayed: str, entry: Entry) -> Turn:
+    """Return the turn for what the person typed.
 
-
-def _prompt(sent: str, shown: str, entry: Entry) -> Turn:
-    """Find the person's words, given what was sent to the model and, if that differs, what they saw on the screen."""
-    turn = typed(sent, entry)
-    if shown.startswith("/") and not turn.text.startswith(shown.split()[0]):  # A custom command, and its body.
-        entry.asides.append(turn.text)
-        turn.text = shown.strip()
+    `sent` went to the model. `displayed` is what the screen showed, and is empty unless the two differ.
+    """
+    turn = prompt_turn(sent, entry)
+    is_custom_command = displayed.startswith("/") and not turn.text.startswith(displayed.split()[0])
+    if is_custom_command:
+        entry.asides.append(turn.text)  # The command's body.
+        turn.text = displayed.strip()
     elif steering := _STEERING.fullmatch(turn.text):
-        turn.text, turn.details = steering[1], (details.MID_TURN,)
-    elif turn.text.startswith(_CANNED):
+        turn.text = steering[1]
+        turn.details = (details.MID_TURN,)
+    elif turn.text.startswith(_CANNED_PROMPTS):
         turn.kind = "injected"
     return turn
 
 
-def _user_command(text: str) -> Turn:
+def _user_command_turn(text: str) -> Turn:
+    """Return the turn for the client's report of a `!` command."""
     turn = Turn(kind="other", text=text)
-    if ran := _USER_COMMAND.match(text):
-        command = re.sub(r"\\([\\`])", r"\1", ran[1])  # The client escapes these two for the code fence.
+    if report := _USER_COMMAND.match(text):
+        # The client escapes backslashes and backticks for the code fence.
+        command = re.sub(r"\\([\\`])", r"\1", report["command"])
         turn.details = (details.user_command(command),)
-        turn.failed = ran[2].startswith(_COMMAND_FAILED)
+        turn.failed = report["output"].startswith(_COMMAND_FAILURES)
     return turn
 
 
-def _notice(message: Json, entry: Entry) -> Turn:
-    turn = Turn(kind="other", text=_text(message["content"], entry))
+def _notice_turn(message: Json, entry: Entry) -> Turn:
+    """Return the turn for a notice such as `{"id": "m3", "type": "info", "content": "Request cancelled."}`."""
+    turn = Turn(kind="other", text=content_text(message["content"], entry))
     if message.get("type") == "error":
         # Failures of hooks, extensions and commands are errors too, and do not stop the agent.
         if turn.text.startswith("[API Error"):
@@ -162,43 +197,41 @@ def _notice(message: Json, entry: Entry) -> Turn:
     return turn
 
 
-def _reply(message: Json, entry: Entry, answered: set[str], plan_files: PlanFiles) -> list[Entry]:
-    """Its calls and their results are added to it later, so each is an entry of its own."""
-    thoughts = (
-        f"{string(one.get('subject'))}\n{string(one.get('description'))}" for one in objects(message.get("thoughts"))
-    )
-    entry.turns = [Turn(kind="thinking", text="\n\n".join(map(str.strip, thoughts))), Turn(kind="reply")]
-    entry.turns[1].text = _text(message.get("content"), entry)
-    tokens = count(at(message, "tokens", "input"))
-    more = [Entry(key=entry.key, facts={"tokens": tokens, "model": string(message.get("model"))}, time=entry.time)]
-    results = []
-    for call in objects(message.get("toolCalls")):
-        name, call_id = string(call.get("name")), string(call.get("id"))
-        turn = tool_call(name, ACTIONS.get(name, ""), call_id, call.get("args"))
-        if name == "exit_plan_mode":
-            turn.details = plan_files.plan(string(at(call, "args", "plan_filename") or at(call, "args", "plan_path")))
-        elif call.get("status") == "success":
-            plan_files.note(turn, call.get("args"))
-        more.append(Entry(key=f"{entry.key}/{call_id}", content=name, turns=[turn], time=entry.time))
-        if call.get("result") or call.get("status") in ("success", "error", "cancelled"):
-            answered.add(call_id)
-            time = moment(call.get("timestamp")) or entry.time
-            results.append(Entry(key=f"{entry.key}/{call_id}/result", turns=[_result(call)], time=time))
-    return more + results
+def _read_reply(message: Json, entry: Entry) -> None:
+    """Add the thinking and the text of a `gemini` message to `entry`.
 
-
-def _result(call: Json) -> Turn:
-    responses = [
-        result_of(one["functionResponse"]) for one in blocks_of(call.get("result")) if "functionResponse" in one
+    {"id": "m2", "type": "gemini", "content": "Done.", "thoughts": [{"subject": "Plan", "description": "..."}]}
+    """
+    thoughts = [
+        f"{string(thought.get('subject'))}\n{string(thought.get('description'))}".strip()
+        for thought in objects(message.get("thoughts"))
     ]
-    text, shown = "\n".join(turn.text for turn in responses), string(call.get("resultDisplay"))
-    failed = call.get("status") == "error" or any(turn.failed for turn in responses)
-    is_shortened = text.startswith("Output too large")
-    whole = shown if not text or (is_shortened and len(shown) > len(text)) else text
-    cut = is_shortened and whole is text
-    decision = tuple(detail for turn in responses for detail in turn.details)
-    return Turn(kind="tool_result", text=whole, call=string(call.get("id")), failed=failed, cut=cut, details=decision)
+    entry.turns = [
+        Turn(kind="thinking", text="\n\n".join(thoughts)),
+        Turn(kind="reply", text=content_text(message.get("content"), entry)),
+    ]
 
 
-def _text(content: object, entry: Entry) -> str:
-    return "\n".join(filter(None, (text_of_part(one, entry) for one in blocks_of(content))))
+def _usage_entry(message: Json, reply: Entry) -> Entry:
+    """Return the entry with a reply's model and the size of its context."""
+    tokens = count(at(message, "tokens", "input"))
+    return Entry(key=reply.key, facts={"tokens": tokens, "model": string(message.get("model"))}, time=reply.time)
+
+
+def _call_result_turn(call: Json) -> Turn:
+    """Return the turn for a finished call's result. What the user saw replaces a missing or shortened response."""
+    parts = blocks_of(call.get("result"))
+    responses = [result_turn(part["functionResponse"]) for part in parts if "functionResponse" in part]
+
+    turn = Turn(kind="tool_result", call=string(call.get("id")))
+    turn.text = "\n".join(response.text for response in responses)
+    turn.cut = turn.text.startswith("Output too large")
+    turn.failed = call.get("status") == "error" or any(response.failed for response in responses)
+    for response in responses:
+        turn.details += response.details
+
+    displayed = string(call.get("resultDisplay"))
+    if not turn.text or (turn.cut and len(displayed) > len(turn.text)):
+        turn.text = displayed
+        turn.cut = False
+    return turn

@@ -1,15 +1,22 @@
-"""Reads the parts that Gemini CLI's messages are made of. Its fork Qwen Code has the same."""
+"""Reads the parts that Gemini CLI's messages are made of. Its fork Qwen Code has the same parts.
+
+A part is one of these:
+
+    {"text": "Use SQLite"}
+    {"inlineData": {"mimeType": "image/png", "data": "..."}}
+    {"functionResponse": {"id": "c1", "name": "run_shell_command", "response": {"output": "OK"}}}
+"""
 
 import re
 
 from pantheon_desktop.clients.parsing import details
-from pantheon_desktop.clients.parsing.content import as_text, at, binary, parsed, string
+from pantheon_desktop.clients.parsing.content import as_text, at, binary, blocks_of, parsed, string
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.parsing.tool_calls import actions
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.records import Turn
 
-ACTIONS = actions(
+TOOL_ACTIONS = actions(
     shell="run_shell_command",
     read="read_file",
     edit="replace edit write_file",
@@ -17,11 +24,17 @@ ACTIONS = actions(
     agent="invoke_agent agent task",
     ask="ask_user ask_user_question",
 )
-_CONTEXT = re.compile(
+
+# A block that the client adds to a prompt, such as <hook_context>...</hook_context>. The closing tag may be missing.
+_CONTEXT_BLOCK = re.compile(
     r"<(session_context|hook_context|system-reminder|qwen:[a-z-]+-context)>.*?(?:</\1>|\Z)", re.DOTALL
 )
-_REFERENCED_FILES = "\n--- Content from referenced files ---"
-_FAILED = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
+_REFERENCED_FILES_HEADING = "\n--- Content from referenced files ---"
+
+_FAILING_EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
+_EXIT_CODE_CHARACTERS = 300  # The exit code is this near the end of a command's output.
+
+# How the result of a call starts, for each decision of the user's.
 _REFUSED = re.compile(r"\[Operation Cancelled\] Reason: User (?:denied execution|did not allow tool call)")
 _INTERRUPTED = "[Operation Cancelled] Reason: Operation cancelled"
 _PLAN_APPROVED = ("Plan approved.", "User approved.", "User has approved your plan")
@@ -29,39 +42,64 @@ _PLAN_REFUSED = ("Plan rejected.", "User cancelled the plan approval", "Plan exe
 _PLAN_FEEDBACK = re.compile(r"Plan rejected\. User feedback: (.*)\n\nThe plan is stored at: ", re.DOTALL)
 
 
-def typed(text: str, entry: Entry) -> Turn:
-    """Return a user's message as a prompt. The context and the files that the client added become asides."""
-    words, _, files = text.partition(_REFERENCED_FILES)
-    entry.asides = [*(match[0] for match in _CONTEXT.finditer(words)), *filter(None, [files.strip()])]
-    return Turn(kind="prompt", text=_CONTEXT.sub("", words).strip())
+def part_text(part: Json, entry: Entry) -> str:
+    """Return a part's text. An attachment gets a placeholder, and is reported on `entry`."""
+    if "inlineData" in part:
+        return binary(string(at(part, "inlineData", "mimeType")) or "attachment", entry)
+    return as_text(part.get("text", part))
 
 
-def result_of(response: Json) -> Turn:
+def content_text(content: object, entry: Entry | None = None) -> str:
+    """Return the text of a message's content, which is a string or a list of parts.
+
+    Attachments are reported on `entry`, if it is given.
+    """
+    entry = entry or Entry()
+    texts = [part_text(part, entry) for part in blocks_of(content)]
+    return "\n".join(text for text in texts if text)
+
+
+def prompt_turn(text: str, entry: Entry) -> Turn:
+    """Return a user's message as a prompt. The context and the files that the client added become `entry`'s asides."""
+    message, _, referenced_files = text.partition(_REFERENCED_FILES_HEADING)
+    entry.asides = [block[0] for block in _CONTEXT_BLOCK.finditer(message)]
+    if referenced_files.strip():
+        entry.asides.append(referenced_files.strip())
+    return Turn(kind="prompt", text=_CONTEXT_BLOCK.sub("", message).strip())
+
+
+def result_turn(response: Json) -> Turn:
+    """Return the turn for a part's `functionResponse`."""
+    tool = string(response.get("name"))
     body = response.get("response")
     text = as_text(at(body, "output") or at(body, "error") or body or "")
     text = text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
-    failed = bool(at(body, "error") or (response.get("name") == "run_shell_command" and _FAILED.search(text[-300:])))
-    decision = _decision(string(response.get("name")), text)
-    return Turn(kind="tool_result", text=text, call=string(response.get("id")), failed=failed, details=decision)
+
+    command_failed = tool == "run_shell_command" and _FAILING_EXIT_CODE.search(text[-_EXIT_CODE_CHARACTERS:])
+    return Turn(
+        kind="tool_result",
+        text=text,
+        call=string(response.get("id")),
+        failed=bool(at(body, "error") or command_failed),
+        details=_user_decision(tool, text),
+    )
 
 
-def _decision(tool: str, text: str) -> details.Details:
-    """Read what the user decided about a call from its result, which is the only record of that."""
-    if _REFUSED.match(text):
+def _user_decision(tool: str, result: str) -> details.Details:
+    """Read what the user decided about a call from the call's result, which is the only record of the decision."""
+    if _REFUSED.match(result):
         return (details.refusal(),)
-    if text.startswith(_INTERRUPTED):
+    if result.startswith(_INTERRUPTED):
         return (details.INTERRUPTION,)
-    if tool == "exit_plan_mode" and text.startswith(_PLAN_APPROVED):
+
+    if tool == "exit_plan_mode" and result.startswith(_PLAN_APPROVED):
         return (details.APPROVAL,)
-    if tool == "exit_plan_mode" and text.startswith(_PLAN_REFUSED):
-        feedback = _PLAN_FEEDBACK.match(text)
+    if tool == "exit_plan_mode" and result.startswith(_PLAN_REFUSED):
+        feedback = _PLAN_FEEDBACK.match(result)
         return (details.refusal(feedback[1] if feedback else ""),)
-    if tool == "ask_user" and isinstance(answers := at(parsed(text), "answers"), dict):
-        return tuple(details.answer(position, as_text(answer)) for position, answer in answers.items())
+
+    if tool == "ask_user":
+        answers = at(parsed(result), "answers")  # {"answers": {"0": "SQLite"}}
+        if isinstance(answers, dict):
+            return tuple(details.answer(position, as_text(answer)) for position, answer in answers.items())
     return ()
-
-
-def text_of_part(one: Json, entry: Entry) -> str:
-    if "inlineData" in one:
-        return binary(string(at(one, "inlineData", "mimeType")) or "attachment", entry)
-    return as_text(one.get("text", one))
