@@ -1,1 +1,1 @@
-"""Adds Pantheon to a client's settings, checks that it works there, and takes it out again."""
+"""Adds Pantheon to a client's settings, checks that the connection works, and removes it again."""

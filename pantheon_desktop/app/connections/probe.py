@@ -1,4 +1,4 @@
-"""Runs Pantheon as a connected client would."""
+"""Checks that Pantheon's MCP server answers when it is started as a connected client would start it."""
 
 import json
 import os
@@ -8,29 +8,63 @@ import threading
 from pantheon_desktop.core.processes import NO_CONSOLE
 from pantheon_desktop.core.text import one_line
 
-_SECONDS = 30
-_HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "doctor", "version": "1"}}
-_working: set[tuple[str, ...]] = set()
+_TIMEOUT_SECONDS = 30
+_MAX_REASON_BYTES = 200
+_INITIALIZE_REQUEST = {
+    "jsonrpc": "2.0",
+    "id": 1,
+    "method": "initialize",
+    "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "doctor", "version": "1"}},
+}
+
+_working_commands: set[tuple[str, ...]] = set()
 
 
-def why_it_fails(pantheon: tuple[str, ...]) -> str | None:
-    """A client does not have this process's PYTHONPATH, so neither does the test."""
-    if pantheon in _working:
+def find_server_problem(pantheon: tuple[str, ...]) -> str | None:
+    """Return why `pantheon mcp` does not answer and what to do about it, or None if it answers.
+
+    `pantheon` is the command that runs Pantheon. A command that has worked once is not run again by this process.
+    """
+    if pantheon in _working_commands:
         return None
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": _HELLO})
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+
     try:
-        with subprocess.Popen([*pantheon, "mcp"], env=environment, creationflags=NO_CONSOLE, **pipes) as server:  # type: ignore[call-overload]
-            (timer := threading.Timer(_SECONDS, server.kill)).start()
-            server.stdin.write(f"{request}\n".encode())
-            server.stdin.flush()
-            reply, (_, errors) = server.stdout.readline(), server.communicate()
-            timer.cancel()
+        reply, errors = _initialize_server([*pantheon, "mcp"])
     except OSError as error:
-        reply, errors = b"", str(error).encode()
-    if b'"serverInfo"' in reply:
-        _working.add(pantheon)
-        return None
-    said = one_line(errors.decode(errors="replace").strip().rpartition("\n")[2], 200)
-    return f"Its MCP server does not answer: {said or 'it timed out'}. Install Pantheon again, then connect again."
+        return _describe_failure(str(error))
+    if b'"serverInfo"' not in reply:
+        return _describe_failure(errors.decode(errors="replace"))
+
+    _working_commands.add(pantheon)
+    return None
+
+
+def _initialize_server(command: list[str]) -> tuple[bytes, bytes]:
+    """Start a server and send it MCP's first request. Return its reply and its standard error, once it has exited."""
+    # A client does not have this process's PYTHONPATH.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=environment,
+        creationflags=NO_CONSOLE,
+    ) as server:
+        assert server.stdin and server.stdout
+        timer = threading.Timer(_TIMEOUT_SECONDS, server.kill)
+        timer.start()
+
+        # Standard input stays open until the reply has come, because the server exits when it closes.
+        server.stdin.write(f"{json.dumps(_INITIALIZE_REQUEST)}\n".encode())
+        server.stdin.flush()
+        reply = server.stdout.readline()
+        _, errors = server.communicate()
+        timer.cancel()
+    return reply, errors
+
+
+def _describe_failure(errors: str) -> str:
+    last_line = errors.strip().rpartition("\n")[2]
+    reason = one_line(last_line, _MAX_REASON_BYTES) or "it timed out"
+    return f"Pantheon's MCP server does not answer: {reason}. Install Pantheon again, then connect the client again."

@@ -1,1 +1,1 @@
-"""What the front ends need from the desktop, without Qt."""
+"""Gives the front ends the clipboard, terminals, a check of the display and a single running app, all without Qt."""

@@ -1,1 +1,1 @@
-"""What ties an installation to the system, and how to undo it."""
+"""Ties an installation of Pantheon to the system, with a login entry and a place on the PATH, and undoes that."""

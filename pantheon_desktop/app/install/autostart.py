@@ -1,12 +1,11 @@
-"""Starts the tray at login, by each system's own means and for this user only."""
+"""Starts the tray when this user logs in, by each system's own mechanism."""
 
-import contextlib
 import html
 import plistlib
 import re
-import subprocess
 import sys
 from pathlib import Path
+from typing import Protocol
 
 import platformdirs
 
@@ -15,100 +14,124 @@ from pantheon_desktop.core import executable
 from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.locations import Locations
 
-_LABEL = "app.pantheon.desktop"
-_RUN_KEY, _RUN_VALUE = r"Software\Microsoft\Windows\CurrentVersion\Run", "Pantheon"
-# Where Task Manager notes that the user has switched an entry off: an odd first byte.
-_APPROVED_KEY = r"Software\Microsoft\Windows\CurrentVersion\Explorer\StartupApproved\Run"
+_LAUNCH_AGENT_LABEL = "app.pantheon.desktop"
+_MACOS_SYSTEM_PATH = ("/usr/bin", "/bin", "/usr/sbin", "/sbin")
+# The lines with which a desktop's own settings switch an entry off.
 _SWITCHED_OFF = re.compile(rb"^(?:Hidden\s*=\s*true|X-GNOME-Autostart-enabled\s*=\s*false)", re.MULTILINE)
 
 
+def is_on() -> bool:
+    """Return whether any installation of Pantheon starts at login."""
+    return _login_entry().is_enabled()
+
+
 def switch(on: bool, locations: Locations) -> None:
-    if on:
-        executable.require_a_lasting_place()
-        install_records.leave(locations)
-        _write(executable.lasting_command(locations, windowless=True))
-    else:
-        _remove()
+    """Make this installation start at login, or remove the login entry, whichever installation wrote it."""
+    if not on:
+        _login_entry().remove()
+        return
+
+    executable.require_a_lasting_place()
+    install_records.leave(locations)
+    _login_entry().write(executable.lasting_command(locations, windowless=True))
 
 
-def withdraw(locations: Locations) -> bool:
-    """Remove the entry if it starts this installation, even one that is switched off. Returns whether it did."""
-    if is_ours := any(map(_starts, executable.own_programs(locations))):
-        _remove()
-    return is_ours
+def remove_own_entry(locations: Locations) -> bool:
+    """Remove the login entry if it is this installation's, even when switched off. Return whether it was removed."""
+    entry = _login_entry()
+    if not any(entry.starts(program) for program in executable.own_programs(locations)):
+        return False
+    entry.remove()
+    return True
 
 
-def desktop_entry(words: list[str]) -> bytes:
-    lines = [
-        "[Desktop Entry]",
-        "Type=Application",
-        "Name=Pantheon",
-        "Comment=Archives your sessions with coding agents",
-    ]
-    return "\n".join([*lines, f"Exec={_exec_line(words)}", "Icon=pantheon-desktop", "Terminal=false", ""]).encode()
+class LoginEntry(Protocol):
+    """One system's way of starting a program at login."""
+
+    def is_enabled(self) -> bool:
+        """Return whether the entry exists, and the user has not switched it off in the system's settings."""
+
+    def write(self, command: list[str]) -> None:
+        """Create or replace the entry, switched on."""
+
+    def remove(self) -> None:
+        """Remove the entry, if there is one."""
+
+    def starts(self, program: str) -> bool:
+        """Return whether the entry exists and runs the program at this path."""
 
 
-def _exec_line(words: list[str]) -> str:
-    # The specification quotes an argument, then escapes the whole as a string, and has % start a field code.
-    quoted = ('"' + re.sub(r'(["`$\\])', r"\\\1", word) + '"' for word in words)
-    return " ".join(quoted).replace("\\", "\\\\").replace("\n", "\\n").replace("%", "%%")
+class XdgAutostartEntry:
+    """A desktop entry in `~/.config/autostart`, for Linux. It implements `LoginEntry`."""
+
+    def __init__(self) -> None:
+        self._path = platformdirs.user_config_path() / "autostart" / "pantheon.desktop"
+
+    def is_enabled(self) -> bool:
+        return self._path.exists() and not _SWITCHED_OFF.search(self._path.read_bytes())
+
+    def write(self, command: list[str]) -> None:
+        lines = [
+            "[Desktop Entry]",
+            "Type=Application",
+            "Name=Pantheon",
+            "Comment=Archives your sessions with coding agents",
+            f"Exec={_exec_value(command)}",
+            "Icon=pantheon-desktop",
+            "Terminal=false",
+        ]
+        write_atomic(self._path, ("\n".join(lines) + "\n").encode())
+
+    def remove(self) -> None:
+        self._path.unlink(missing_ok=True)
+
+    def starts(self, program: str) -> bool:
+        line_start = f"\nExec={_exec_value([program])}"
+        return self._path.exists() and line_start.encode() in self._path.read_bytes()
 
 
-def launch_agent(words: list[str]) -> bytes:
-    return plistlib.dumps(
-        {
-            "Label": _LABEL,
-            "ProgramArguments": words,
+class LaunchAgentEntry:
+    """A launchd property list in `~/Library/LaunchAgents`, for macOS. It implements `LoginEntry`."""
+
+    def __init__(self) -> None:
+        self._path = Path.home() / "Library" / "LaunchAgents" / f"{_LAUNCH_AGENT_LABEL}.plist"
+
+    def is_enabled(self) -> bool:
+        return self._path.exists()
+
+    def write(self, command: list[str]) -> None:
+        agent = {
+            "Label": _LAUNCH_AGENT_LABEL,
+            "ProgramArguments": command,
             "RunAtLoad": True,
             "LimitLoadToSessionType": "Aqua",
-            "EnvironmentVariables": {"PATH": ":".join([*executable.HOMEBREW, "/usr/bin:/bin:/usr/sbin:/sbin"])},
+            "EnvironmentVariables": {"PATH": ":".join([*executable.HOMEBREW, *_MACOS_SYSTEM_PATH])},
         }
-    )
+        write_atomic(self._path, plistlib.dumps(agent))
+
+    def remove(self) -> None:
+        self._path.unlink(missing_ok=True)
+
+    def starts(self, program: str) -> bool:
+        element = f"<string>{html.escape(program, quote=False)}</string>"
+        return self._path.exists() and element.encode() in self._path.read_bytes()
 
 
-if sys.platform == "win32":
-    import winreg
+def _login_entry() -> LoginEntry:
+    if sys.platform == "win32":
+        from pantheon_desktop.app.install.windows import RunKeyEntry
 
-    def is_on() -> bool:
-        approval = _read(_APPROVED_KEY)
-        return bool(_read(_RUN_KEY)) and not (isinstance(approval, bytes) and approval[:1] and approval[0] % 2)
+        return RunKeyEntry()
+    if sys.platform == "darwin":
+        return LaunchAgentEntry()
+    return XdgAutostartEntry()
 
-    def _write(words: list[str]) -> None:
-        _remove()
-        with winreg.CreateKey(winreg.HKEY_CURRENT_USER, _RUN_KEY) as key:
-            winreg.SetValueEx(key, _RUN_VALUE, 0, winreg.REG_SZ, subprocess.list2cmdline(words))
 
-    def _remove() -> None:
-        for path in (_RUN_KEY, _APPROVED_KEY):
-            with contextlib.suppress(FileNotFoundError), winreg.CreateKey(winreg.HKEY_CURRENT_USER, path) as key:
-                winreg.DeleteValue(key, _RUN_VALUE)
+def _exec_value(command: list[str]) -> str:
+    """Return a command as a desktop entry's `Exec` value.
 
-    def _starts(program: str) -> bool:
-        return f"{_read(_RUN_KEY)} ".lower().startswith(f"{subprocess.list2cmdline([program])} ".lower())
-
-    def _read(path: str) -> object:
-        with contextlib.suppress(FileNotFoundError), winreg.OpenKey(winreg.HKEY_CURRENT_USER, path) as key:
-            return winreg.QueryValueEx(key, _RUN_VALUE)[0]
-        return None
-
-else:
-
-    def is_on() -> bool:
-        return _file().exists() and not _SWITCHED_OFF.search(_file().read_bytes())
-
-    def _write(words: list[str]) -> None:
-        write_atomic(_file(), (launch_agent if sys.platform == "darwin" else desktop_entry)(words))
-
-    def _remove() -> None:
-        _file().unlink(missing_ok=True)
-
-    def _starts(program: str) -> bool:
-        entry = _file().read_bytes() if _file().exists() else b""
-        if sys.platform == "darwin":
-            return f"<string>{html.escape(program, quote=False)}</string>".encode() in entry
-        return f"\nExec={_exec_line([program])}".encode() in entry
-
-    def _file() -> Path:
-        if sys.platform == "darwin":
-            return Path.home() / "Library" / "LaunchAgents" / f"{_LABEL}.plist"
-        return platformdirs.user_config_path() / "autostart" / "pantheon.desktop"
+    The specification quotes each argument, then escapes the whole line as a string. `%` would start a field code.
+    """
+    arguments = [re.sub(r'(["`$\\])', r"\\\1", argument) for argument in command]
+    line = " ".join(f'"{argument}"' for argument in arguments)
+    return line.replace("\\", "\\\\").replace("\n", "\\n").replace("%", "%%")

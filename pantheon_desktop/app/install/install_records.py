@@ -1,6 +1,9 @@
-"""Notes the surroundings in which this installation has been used, so that uninstalling finds all that it wrote.
+"""Records each environment in which this installation has been used, so that uninstalling finds all that it wrote.
 
-An uninstaller has none of the variables of the user's shell, such as `CLAUDE_CONFIG_DIR`, that moved those files.
+Variables such as `CLAUDE_CONFIG_DIR` move the files that Pantheon edits, and an uninstaller does not run in the user's
+shell, where they are set. A record is a JSON file:
+
+    ["/opt/pantheon/pantheon", {"HOME": "/home/ada", "CLAUDE_CONFIG_DIR": "/home/ada/claude"}]
 """
 
 import contextlib
@@ -15,79 +18,111 @@ from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.locations import Locations
 
-SHARED_LINK = "footprints"
-"""Beside the programs, where an uninstaller finds it whatever `PANTHEON_HOME` was. In a system package it leads to a
-folder for all users, from which the package learns whom to clean up after without looking into anyone's home."""
+SHARED_FOLDER_NAME = "footprints"
+"""The name of a folder of records beside a frozen app's programs, which an uninstaller finds without `PANTHEON_HOME`.
+
+In a system package it is a link to a folder for all users. From that folder the package learns whom to clean up after,
+without looking into anyone's home.
+"""
 _OWN_VARIABLES = ("HOME", "USERPROFILE", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "PANTHEON_HOME")
 
-Surroundings = Mapping[str, str]
+Environment = Mapping[str, str]
+"""The values of the environment variables that move Pantheon's or a client's folders."""
 
 
 def leave(locations: Locations) -> None:
-    """Call it before anything outside Pantheon's own folders comes to depend on this installation."""
+    """Record the present environment, and point a portable copy's link at this copy.
+
+    Call this before anything outside Pantheon's own folders comes to depend on this installation.
+    """
     executable.settle(locations)
-    surroundings = _current(locations)
-    note = json.dumps([_installation(), surroundings], sort_keys=True)
-    with contextlib.suppress(OSError):  # Without the note, `pantheon uninstall` still works from the same shell.
-        if not (file := _folder(locations) / f"{derive_id(note)}.json").exists():
-            write_atomic(file, note.encode())
-        for file, noted in _notes(locations):
-            if not Path(noted.get("HOME", ".")).exists():  # Such as the demo's.
-                file.unlink()
+
+    record = json.dumps([_installation_id(), _current_environment(locations)], sort_keys=True)
+    with contextlib.suppress(OSError):  # Without the record, `pantheon uninstall` still works from the same shell.
+        path = _records_folder(locations) / f"{derive_id(record)}.json"
+        if not path.exists():
+            write_atomic(path, record.encode())
+        _delete_stale_records(locations)
 
 
-def surroundings(locations: Locations) -> list[Surroundings]:
-    """The present ones, and the others that this user has used it in."""
-    current = _current(locations)
-    return [current, *(noted for _, noted in _notes(locations) if noted != current)]
+def known_environments(locations: Locations) -> list[Environment]:
+    """Return the present environment, followed by the others in which this user has used this installation."""
+    current = _current_environment(locations)
+    others = [environment for _, environment in _read_records(locations) if environment != current]
+    return [current, *others]
 
 
-def erase(locations: Locations) -> None:
-    for file, _ in _notes(locations):
-        file.unlink()
+def delete_records(locations: Locations) -> None:
+    """Delete this user's records for this installation."""
+    for path, _ in _read_records(locations):
+        path.unlink()
 
 
 @contextlib.contextmanager
-def entered(surroundings: Surroundings) -> Iterator[Locations]:
-    """It changes the whole process's environment, so no other thread may be running."""
+def use_environment(environment: Environment) -> Iterator[Locations]:
+    """Switch to a recorded environment for the length of a `with` block, and yield Pantheon's locations in it.
 
-    def put(values: Surroundings) -> None:
-        for name in _variables():
-            os.environ.pop(name, None)
-            if name in values:
-                os.environ[name] = values[name]
-
-    before = dict(os.environ)
-    put(surroundings)
+    This changes the variables of the whole process, so no other thread may be running.
+    """
+    original = dict(os.environ)
+    _set_folder_variables(environment)
     try:
         yield Locations.find()
     finally:
-        put(before)
+        _set_folder_variables(original)
 
 
-def _installation() -> str:
-    return executable.PORTABLE_MARK if executable.is_portable() else str(executable.program())  # That one may be moved.
+def _folder_variables() -> set[str]:
+    names = set(_OWN_VARIABLES)
+    for client in CLIENTS.values():
+        names.update(client.folder_variables)
+    return names
 
 
-def _variables() -> set[str]:
-    return {*_OWN_VARIABLES, *(name for client in CLIENTS.values() for name in client.folder_variables)}
+def _set_folder_variables(environment: Environment) -> None:
+    """Give each folder variable its value in `environment`, and unset those that have none there."""
+    for name in _folder_variables():
+        if name in environment:
+            os.environ[name] = environment[name]
+        else:
+            os.environ.pop(name, None)
 
 
-def _current(locations: Locations) -> Surroundings:
-    values = {**os.environ, "PANTHEON_HOME": str(locations.home or "")}
-    return {name: values[name] for name in _variables() if values.get(name)}
+def _current_environment(locations: Locations) -> Environment:
+    variables = {**os.environ, "PANTHEON_HOME": str(locations.home or "")}
+    return {name: variables[name] for name in _folder_variables() if variables.get(name)}
 
 
-def _folder(locations: Locations) -> Path:
-    shared = executable.program().with_name(SHARED_LINK)
-    return shared if executable.is_frozen() and shared.is_dir() else locations.footprints
+def _installation_id() -> str:
+    """Return what marks a record as this installation's: the program's path, unless a portable copy may be moved."""
+    return executable.PORTABLE_MARK if executable.is_portable() else str(executable.program())
 
 
-def _notes(locations: Locations) -> Iterator[tuple[Path, Surroundings]]:
-    for file in sorted(_folder(locations).glob("*.json")):
+def _records_folder(locations: Locations) -> Path:
+    shared_folder = executable.program().with_name(SHARED_FOLDER_NAME)
+    return shared_folder if executable.is_frozen() and shared_folder.is_dir() else locations.footprints
+
+
+def _read_records(locations: Locations) -> Iterator[tuple[Path, Environment]]:
+    """Yield the path and the environment of each of this user's records for this installation. Skip damaged records."""
+    for path in sorted(_records_folder(locations).glob("*.json")):
         with contextlib.suppress(OSError, ValueError, TypeError):
             # Anyone can write to the shared folder, and so could name files for this user to change.
-            if not hasattr(os, "getuid") or file.lstat().st_uid == os.getuid():
-                installation, noted = json.loads(file.read_bytes())
-                if installation == _installation():
-                    yield file, dict(noted)
+            if not _belongs_to_this_user(path):
+                continue
+            installation_id, environment = json.loads(path.read_bytes())
+            if installation_id == _installation_id():
+                yield path, dict(environment)
+
+
+def _belongs_to_this_user(path: Path) -> bool:
+    if not hasattr(os, "getuid"):  # Windows has no user ids.
+        return True
+    return bool(path.lstat().st_uid == os.getuid())
+
+
+def _delete_stale_records(locations: Locations) -> None:
+    """Delete the records whose home folder is gone, such as the demo's."""
+    for path, environment in _read_records(locations):
+        if "HOME" in environment and not Path(environment["HOME"]).exists():
+            path.unlink()

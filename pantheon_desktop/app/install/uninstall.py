@@ -1,4 +1,4 @@
-"""Undoes all that depends on this installation, so that its files can go. The archive and the settings stay."""
+"""Undoes all that depends on this installation, so that its files can be deleted. The vault and the settings stay."""
 
 import contextlib
 from collections.abc import Iterator
@@ -15,65 +15,92 @@ from pantheon_desktop.core.locations import Locations
 
 @dataclass
 class Uninstalled:
+    """A report of what uninstalling did, and what it could not do."""
+
     done: list[str] = field(default_factory=list)
+    """A sentence for each step that changed something."""
     failed: list[str] = field(default_factory=list)
+    """A line for each step that failed, with the reason."""
     vaults: list[str] = field(default_factory=list)
-    """Those that stay."""
+    """The folders of the vaults, which stay."""
 
 
 def uninstall(locations: Locations, *, keep_running: bool = False) -> Uninstalled:
-    """One failure stops nothing else. It creates nothing for a user who never ran Pantheon."""
+    """Quit the app, disconnect the clients, and remove the login entry and the command, in each recorded environment.
+
+    A step that fails is reported, and the others still run. Nothing is created for a user who never ran Pantheon.
+    With `keep_running`, the app is not asked to quit.
+    """
     report = Uninstalled()
     portable_links = set()
-    for surroundings in install_records.surroundings(locations):
-        with install_records.entered(surroundings) as there:
-            _undo(there, report, keep_running)
-            if str(there.portable / executable.CONSOLE_PROGRAM) in executable.own_programs(there):
-                portable_links.add(there.portable)
-    if not report.failed:  # Otherwise the next try needs them.
-        install_records.erase(locations)
+    for environment in install_records.known_environments(locations):
+        with install_records.use_environment(environment) as recorded_locations:
+            _uninstall_from(recorded_locations, report, keep_running=keep_running)
+            if _owns_portable_link(recorded_locations):
+                portable_links.add(recorded_locations.portable)
+
+    if not report.failed:  # After a failure, the next attempt needs the records and the links.
+        install_records.delete_records(locations)
         for link in portable_links:
             link.unlink(missing_ok=True)
     return report
 
 
 def uninstall_from_the_app(locations: Locations) -> None:
-    """In another process, as it changes the environment. The caller quits afterwards."""
+    """Uninstall on behalf of the running app, which should quit afterwards. Raises PantheonError if a step fails.
+
+    A child process does the work, because uninstalling changes environment variables that the app's threads read.
+    """
     result = processes.run([*executable.command(locations), "uninstall", "--yes", "--keep-running"])
     if result.returncode:
         raise PantheonError(result.stderr.decode(errors="replace").strip())
 
 
 def restart_running_apps(locations: Locations) -> None:
-    """After an upgrade has replaced the files under them."""
-    for surroundings in install_records.surroundings(locations):
-        with install_records.entered(surroundings) as there:
-            if (instance := SingleInstance(there.run)).is_of_this_installation():
+    """Ask each running app of this installation to restart, after an upgrade has replaced its files."""
+    for environment in install_records.known_environments(locations):
+        with install_records.use_environment(environment) as recorded_locations:
+            instance = SingleInstance(recorded_locations.run)
+            if instance.is_this_installation():
                 instance.ask_to_restart()
 
 
-def _undo(locations: Locations, report: Uninstalled, keep_running: bool) -> None:
-    @contextlib.contextmanager
-    def noting_failure(what: str) -> Iterator[None]:
-        try:
-            yield
-        except (PantheonError, OSError) as error:
-            if (line := f"{what}: {str(error).splitlines()[0]}") not in report.failed:
-                report.failed.append(line)
-
-    with noting_failure("The app"):
+def _uninstall_from(locations: Locations, report: Uninstalled, *, keep_running: bool) -> None:
+    """Run every step in the present environment, and add the outcomes to `report`."""
+    with _reporting_failure("The app", report):
         instance = SingleInstance(locations.run)
-        if not keep_running and instance.is_of_this_installation() and instance.ask_to_quit():
+        if not keep_running and instance.is_this_installation() and instance.ask_to_quit():
             report.done.append("Quit the app.")
+
+    connections = Connections(locations)
     for client in CLIENTS.values():
-        with noting_failure(client.label):
-            if Connections(locations).withdraw(client.name).files:
+        with _reporting_failure(client.label, report):
+            if connections.disconnect_this_installation(client.name).files:
                 report.done.append(f"Disconnected {client.label}.")
-    with noting_failure("The login entry"):
-        if autostart.withdraw(locations):
+
+    with _reporting_failure("The login entry", report):
+        if autostart.remove_own_entry(locations):
             report.done.append("Removed the login entry.")
-    with noting_failure("The PATH"):
-        if add_to_path.remove(locations):
+
+    with _reporting_failure("The PATH", report):
+        if add_to_path.remove_command(locations):
             report.done.append("Took the command off the PATH.")
+
     if locations.vault.is_dir() and str(locations.vault) not in report.vaults:
         report.vaults.append(str(locations.vault))
+
+
+@contextlib.contextmanager
+def _reporting_failure(subject: str, report: Uninstalled) -> Iterator[None]:
+    """Add an error in the `with` block to the report, once, instead of raising it."""
+    try:
+        yield
+    except (PantheonError, OSError) as error:
+        line = f"{subject}: {str(error).splitlines()[0]}"
+        if line not in report.failed:
+            report.failed.append(line)
+
+
+def _owns_portable_link(locations: Locations) -> bool:
+    """Return whether this is a portable copy whose link no other copy has taken over."""
+    return str(locations.portable / executable.CONSOLE_PROGRAM) in executable.own_programs(locations)

@@ -1,3 +1,5 @@
+"""Connecting and disconnecting clients, without disturbing the user's own settings."""
+
 import json
 import stat
 import sys
@@ -28,7 +30,7 @@ def files(home):
     return {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
 
 
-def state(app, name):
+def view_of(app, name):
     return next(view for view in app.clients.all() if view.name == name)
 
 
@@ -45,7 +47,7 @@ def test_it_works_before_the_first_run_can_be_repeated_and_is_undone(app, home, 
     assert (app.clients.connect(name).files, files(home)) == ([], connected)
     assert [view.name for view in app.clients.all() if view.state == "connected"] == [name]
     app.clients.disconnect(name)
-    assert (files(home), state(app, name).state) == ({}, "disconnected")
+    assert (files(home), view_of(app, name).state) == ({}, "disconnected")
 
 
 @pytest.mark.parametrize(
@@ -118,7 +120,8 @@ def test_a_link_and_a_mode_are_kept(app, home):
     real.chmod(0o640)
     (home / ".claude.json").symlink_to(real)
     app.clients.connect("claude-code")
-    assert ("pantheon" in real.read_text(), stat.S_IMODE(real.stat().st_mode)) == (True, 0o640)
+    assert "pantheon" in real.read_text()
+    assert stat.S_IMODE(real.stat().st_mode) == 0o640
 
 
 def test_doctor_finds_a_moved_installation_and_connect_repairs_it(app, home):
@@ -131,7 +134,8 @@ def test_doctor_finds_a_moved_installation_and_connect_repairs_it(app, home):
     (home / ".claude.json").write_text(json.dumps(servers))
     assert "The connection to Claude Code does not work" in run("doctor").stdout
     app.clients.connect("claude-code")
-    assert (state(app, "claude-code").state, b"/gone" in b"".join(files(home).values())) == ("connected", False)
+    assert view_of(app, "claude-code").state == "connected"
+    assert b"/gone" not in b"".join(files(home).values())
     assert "MINE" in (home / ".claude.json").read_text()
     assert len(json.loads((home / ".claude/settings.json").read_text())["hooks"]["Stop"]) == 1
 
@@ -141,16 +145,18 @@ def test_doctor_runs_the_server_and_sees_hooks_that_are_switched_off(app, home, 
         "pantheon_desktop.core.executable.lasting_command", lambda _: [sys.executable, "-m", "pantheon_gone"]
     )
     write(home / ".claude/settings.json", '{"disableAllHooks": true}')
-    app.clients.connect("claude-code"), app.clients.connect("cursor")
+    app.clients.connect("claude-code")
+    app.clients.connect("cursor")
     advice = {problem.title.split()[3]: problem.advice for problem in app.problems() if "connection" in problem.title}
-    assert ("disableAllHooks" in advice["Claude"], "No module named pantheon_gone" in advice["Cursor"]) == (True, True)
+    assert "disableAllHooks" in advice["Claude"]
+    assert "No module named pantheon_gone" in advice["Cursor"]
 
 
 def test_replacing_pis_compaction_is_a_choice_of_its_own(app):
     chosen = []
     for options in ({}, {"continuation": True}, {}, {"continuation": False}):
         app.clients.connect("pi", **options)
-        chosen.append(state(app, "pi").continuation)
+        chosen.append(view_of(app, "pi").continuation)
     assert chosen == [False, True, True, False]
     with pytest.raises(PantheonError, match="cannot replace"):
         app.clients.connect("codex", continuation=True)
@@ -170,11 +176,12 @@ _VALUES = st.recursive(
 )
 def test_any_member_can_be_added_and_removed(document, indent, comment, trailing):
     members = [f"{json.dumps(name)}: {json.dumps(value, indent=indent)}{comment}" for name, value in document.items()]
-    text = f"{{{comment}{','.join(members)}{',' * (trailing and bool(members))}}}"
-    added = jsonc.put(text, ["new", "list", 0], 1)
+    trailing_comma = "," if trailing and members else ""
+    text = "{" + comment + ",".join(members) + trailing_comma + "}"
+    added = jsonc.set_value(text, ["new", "list", 0], 1)
     assert jsonc.loads(added) == document | {"new": {"list": [1]}}
     for name in [*document, "new"]:
-        removed = jsonc.remove(added, [name])
+        removed = jsonc.remove_value(added, [name])
         assert jsonc.loads(removed) == {key: value for key, value in jsonc.loads(added).items() if key != name}
         assert removed.count(" c") == text.count(" c")
 
@@ -182,7 +189,7 @@ def test_any_member_can_be_added_and_removed(document, indent, comment, trailing
 def test_settings_after_a_dotted_key_stay_the_users(app, home):
     file = write(home / ".codex/config.toml", 'mcp_servers.foo.command = "x"\nmodel = "a"\n')
     app.clients.connect("codex")
-    assert (tomllib.loads(file.read_text())["model"], state(app, "codex").state) == ("a", "connected")
+    assert (tomllib.loads(file.read_text())["model"], view_of(app, "codex").state) == ("a", "connected")
     file.write_text(file.read_text() + '[projects."/a"]\n')
     app.clients.disconnect("codex")
     assert tomllib.loads(file.read_text()) == {
@@ -193,8 +200,9 @@ def test_settings_after_a_dotted_key_stay_the_users(app, home):
 
 
 def test_another_server_of_the_same_name_is_left_alone(app, home):
-    file = write(home / ".cursor/mcp.json", theirs := '{"mcpServers": {"pantheon": {"url": "https://example.com"}}}')
-    assert state(app, "cursor").state == "disconnected"
+    theirs = '{"mcpServers": {"pantheon": {"url": "https://example.com"}}}'
+    file = write(home / ".cursor/mcp.json", theirs)
+    assert view_of(app, "cursor").state == "disconnected"
     with pytest.raises(PantheonError, match="another server"):
         app.clients.connect("cursor")
     assert (app.clients.disconnect("cursor").files, file.read_text()) == ([], theirs)
@@ -205,5 +213,6 @@ def test_another_server_of_the_same_name_is_left_alone(app, home):
 )
 def test_odd_settings_come_back_exactly(app, home, theirs):
     file = write(home / ".gemini/settings.json", theirs)
-    app.clients.connect("gemini"), app.clients.disconnect("gemini")
+    app.clients.connect("gemini")
+    app.clients.disconnect("gemini")
     assert file.read_text() == theirs

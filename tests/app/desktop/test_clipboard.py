@@ -1,3 +1,5 @@
+"""Copying on Linux, and finding out why Qt cannot start."""
+
 import contextlib
 import os
 import shutil

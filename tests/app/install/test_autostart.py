@@ -1,3 +1,5 @@
+"""Starting at login on Linux and macOS."""
+
 import json
 import plistlib
 import shutil
@@ -30,10 +32,11 @@ def test_it_is_switched_on_and_off(home):
     assert not entry.exists()
 
 
-def test_a_desktop_starts_the_entry_with_the_same_home_whatever_its_name(tmp_path):
+def test_a_desktop_starts_the_entry_with_the_same_home_whatever_its_name(tmp_path, home):
     needs(shutil.which("gio") and shutil.which("desktop-file-validate"), "gio and desktop-file-validate")
-    folder, entry = tmp_path / AWKWARD, tmp_path / "pantheon.desktop"
-    entry.write_bytes(autostart.desktop_entry([*executable.command(Locations.find(folder)), "scan"]))
+    folder = tmp_path / AWKWARD
+    autostart.XdgAutostartEntry().write([*executable.command(Locations.find(folder)), "scan"])
+    entry = home / ".config/autostart/pantheon.desktop"
     subprocess.run(["desktop-file-validate", entry], check=True)
     subprocess.run(["gio", "launch", entry], check=True, capture_output=True)
     assert eventually((folder / "vault" / "vault.json").exists)

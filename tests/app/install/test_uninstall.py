@@ -25,12 +25,15 @@ CONNECTABLE = [name for name in CLIENTS if name != "aider"]
 
 @pytest.fixture
 def become(tmp_path, monkeypatch):
-    """From then on, this process takes itself for a frozen app in that folder."""
+    """Return a function that makes this process behave as a frozen app in a folder of the given name."""
 
     def frozen_in(name, *, portable=False):
-        (folder := tmp_path / name).mkdir(parents=True, exist_ok=True)
-        for file in ("pantheon", "pantheon-tray", *["portable"] * portable):
-            (folder / file).touch()
+        folder = tmp_path / name
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "pantheon").touch()
+        (folder / "pantheon-tray").touch()
+        if portable:
+            (folder / "portable").touch()
         monkeypatch.setattr(sys, "frozen", True, raising=False)
         monkeypatch.setattr(sys, "executable", str(folder / "pantheon-tray"))
         return folder
@@ -54,7 +57,8 @@ def server_of(home):
 def test_it_quits_the_app_and_leaves_only_the_vault(app, home, claude, vault, server):
     claude.prompt("Said just before uninstalling")
     before = files_in(home)
-    app.clients.connect("claude-code"), app.set_autostart(True)
+    app.clients.connect("claude-code")
+    app.set_autostart(True)
     eventually(lambda: app.search("just before").hits)
     assert run("uninstall").stdout.splitlines() == [
         "Quit the app.",
@@ -98,9 +102,8 @@ def test_every_client_is_freed_but_only_of_this_copy(app, home, become, name):
 def test_another_copys_running_app_and_server_entry_stay(app, home, become, server):
     become("old")
     app.clients.connect("claude-code")
-    (file := home / ".claude.json").write_text(
-        json.dumps({"mcpServers": {"pantheon": {"command": "pantheon", "args": ["mcp"]}}})
-    )
+    file = home / ".claude.json"
+    file.write_text(json.dumps({"mcpServers": {"pantheon": {"command": "pantheon", "args": ["mcp"]}}}))
     assert uninstall(app.locations).done == ["Disconnected Claude Code."]
     assert {path.name for path in files_in(home)} - {file.name} == {
         f"pantheon-{name}.md" for name in ("handoff", "resume", "retrieve")
@@ -116,12 +119,15 @@ def test_it_finds_a_client_that_a_shells_variable_had_moved(tmp_path):
 
 
 def test_a_broken_file_is_named_and_stops_nothing_else(app, home):
-    app.clients.connect("cursor"), app.clients.connect("gemini")
+    app.clients.connect("cursor")
+    app.clients.connect("gemini")
     (home / ".claude.json").write_text("{broken, and nothing to do with it")
-    sound = (settings := home / ".gemini/settings.json").read_bytes()
+    settings = home / ".gemini/settings.json"
+    sound = settings.read_bytes()
     settings.write_bytes(sound + b"}")
     result = run("uninstall")
-    assert (result.returncode, "Disconnected Cursor." in result.stdout) == (1, True)
+    assert result.returncode == 1
+    assert "Disconnected Cursor." in result.stdout
     assert [line.partition(" is ")[0] for line in result.stderr.splitlines()] == [f"Gemini CLI: {settings}"]
     settings.write_bytes(sound)
     assert (run("uninstall").returncode, settings.exists()) == (0, False)
@@ -130,7 +136,8 @@ def test_a_broken_file_is_named_and_stops_nothing_else(app, home):
 @linux
 def test_a_portable_copys_entries_follow_it_to_a_new_folder(app, home, become):
     old = become("old", portable=True)
-    app.clients.connect("claude-code"), app.set_autostart(True)
+    app.clients.connect("claude-code")
+    app.set_autostart(True)
     entries = files_in(home)
     assert Path(server_of(home)).resolve() == old / "pantheon"
     new = become("new", portable=True)
@@ -145,8 +152,8 @@ def test_a_portable_copys_entries_follow_it_to_a_new_folder(app, home, become):
 
 
 @linux
-def test_a_packages_notes_are_shared_but_only_ones_own_count(app, tmp_path, home, become, monkeypatch):
-    (become("package") / install_records.SHARED_LINK).mkdir()
+def test_a_packages_records_are_shared_but_only_ones_own_count(app, tmp_path, home, become, monkeypatch):
+    (become("package") / install_records.SHARED_FOLDER_NAME).mkdir()
     app.clients.connect("cursor")
     monkeypatch.setenv("HOME", str(tmp_path / "nonexistent"))  # As the package's script runs it.
     monkeypatch.delenv("PANTHEON_HOME")
@@ -185,4 +192,4 @@ def test_children_get_the_users_own_library_path(monkeypatch, users_own):
         monkeypatch.setenv("LD_LIBRARY_PATH_ORIG", users_own)
     restore_environment()
     seen = [line for line in subprocess.check_output("env", text=True).splitlines() if line.startswith(("LD_", "_PYI"))]
-    assert seen == [f"LD_LIBRARY_PATH={users_own}"] * bool(users_own)
+    assert seen == ([f"LD_LIBRARY_PATH={users_own}"] if users_own else [])

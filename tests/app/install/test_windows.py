@@ -26,7 +26,9 @@ def key(path):
 def test_the_login_entry_is_windowless_and_task_manager_can_switch_it_off(app):
     app.set_autostart(True)
     line, _ = winreg.QueryValueEx(key(rf"{CURRENT}\Run"), "Pantheon")
-    assert ("pythonw.exe" in line, str(app.locations.home) in line, app.autostart()) == (True, True, True)
+    assert "pythonw.exe" in line
+    assert str(app.locations.home) in line
+    assert app.autostart()
     winreg.SetValueEx(
         key(rf"{CURRENT}\Explorer\StartupApproved\Run"), "Pantheon", 0, winreg.REG_BINARY, b"\3" + bytes(11)
     )
@@ -50,7 +52,8 @@ def test_a_handoff_reaches_the_clipboard(app, claude):
 
     claude.prompt("Prüfe die Größe 注文 🙂")
     text = json.loads(run("handoff", "--json").stdout)["text"]
-    assert ("Prüfe die Größe 注文 🙂" in text, pyperclip.paste()) == (True, text)
+    assert "Prüfe die Größe 注文 🙂" in text
+    assert pyperclip.paste() == text
 
 
 def test_its_files_are_in_the_local_app_data(monkeypatch):
@@ -62,9 +65,11 @@ def test_one_app_runs_and_a_killed_one_frees_its_claim(app, configure):
     configure("[mcp]\nport = 0\n")
     with subprocess.Popen([*PANTHEON, "serve"], stderr=subprocess.PIPE) as first:
         first.stderr.readline()
-        second, was_running = run("serve"), running(app.locations.run)
+        second = run("serve")
+        was_running = running(app.locations.run)
         first.kill()
-    assert (second.stdout.startswith("Pantheon is already running. It has no tray."), bool(was_running)) == (True, True)
+    assert second.stdout.startswith("Pantheon is already running. It has no tray.")
+    assert was_running
     assert not SingleInstance(app.locations.run).ask_to_quit()
 
 
@@ -82,10 +87,13 @@ def test_a_long_path_variable_is_kept_whole(app, tmp_path, monkeypatch, stack):
 
     monkeypatch.setattr(sys, "frozen", True, raising=False)
     monkeypatch.setattr(sys, "executable", str(tmp_path / "pantheon.exe"))
-    add_to_path.add(app.locations), add_to_path.remove(app.locations)  # Now the value exists.
+    add_to_path.add(app.locations)
+    add_to_path.remove_command(app.locations)  # Now the value exists.
     stack.callback(winreg.SetValueEx, key("Environment"), "Path", 0, *reversed(path()))
     theirs = "".join(rf"%USERPROFILE%\tool{number};" for number in range(200))
     winreg.SetValueEx(key("Environment"), "Path", 0, winreg.REG_EXPAND_SZ, theirs)
-    add_to_path.add(app.locations), add_to_path.add(app.locations)
+    add_to_path.add(app.locations)
+    add_to_path.add(app.locations)
     assert path() == (f"{theirs};{tmp_path}", winreg.REG_EXPAND_SZ)
-    assert (add_to_path.remove(app.locations), path()[0]) == (True, theirs)
+    assert add_to_path.remove_command(app.locations) is True
+    assert path()[0] == theirs
