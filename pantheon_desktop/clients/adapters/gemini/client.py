@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from pantheon_desktop.clients.adapters.gemini.messages import chat_entries
+from pantheon_desktop.clients.adapters.gemini.parts import content_text
 from pantheon_desktop.clients.folders import folder_from, stem_of
 from pantheon_desktop.clients.hooks import Hooks
 from pantheon_desktop.clients.parsing.content import as_text, at, objects, string
@@ -25,6 +26,10 @@ _HEADER_CHARACTERS = 500
 _RECORDS_SEARCHED_FOR_PATHS = 200
 # A JSON string that is an absolute path, such as "/work/shop/store.py".
 _QUOTED_PATH = re.compile(r'"(/[^"\\\n]{3,300})"')
+# The list in a chat's opening context, where the group is the indented lines:
+#     - **Workspace Directories:**
+#       - /work/shop
+_WORKSPACE_LIST = re.compile(r"\*\*Workspace Directories:\*\*((?:\n +- .+)+)")
 
 
 class Gemini(Client):
@@ -150,11 +155,20 @@ def _find_cwd(path: Path, header: Json, records: list[Json]) -> str:
 
 
 def _candidate_folders(records: list[Json]) -> Iterator[str]:
-    """Yield the projects that Gemini CLI knows, then each path that the chat mentions and the folders above it."""
+    """Yield the projects that Gemini CLI knows, the chat's workspace, and the folders of paths that it mentions."""
     yield from at(optional_json(_gemini_home() / "projects.json"), "projects") or ()
 
     for record in records[:_RECORDS_SEARCHED_FOR_PATHS]:
+        yield from _workspace_folders(record)
         for mention in _QUOTED_PATH.findall(as_text(record)):
             path = PurePosixPath(mention)
             yield str(path)
             yield from map(str, path.parents)
+
+
+def _workspace_folders(record: Json) -> Iterator[str]:
+    """Yield the folders that the opening context lists, if a record holds that message or a `$set` with it."""
+    for message in [record, *objects(at(record, "$set", "messages"))]:
+        if listing := _WORKSPACE_LIST.search(content_text(message.get("content"))):
+            for line in listing[1].strip().splitlines():
+                yield line.strip().removeprefix("- ")
