@@ -36,14 +36,14 @@ from pantheon_desktop.core.records import Kind, Turn
 
 _SESSION_HEADING = re.compile(r"^# aider chat started at (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)$", re.MULTILINE)
 _USER_LINE = re.compile(r"^#### (.*)", re.MULTILINE)
-_ID_SUFFIX_LENGTH = 4
+_ID_SUFFIX_LENGTH = 4  # Part of every session's id, so it must never change.
 
 # Input that Aider handles without the model.
 _LOCAL_COMMAND = re.compile(
     r"""
-    !                                                           # !make
+    !                                                             # !make
     | / (?!(?:ask|code|architect|context)\s+\S) [a-z-]+ (?:\s|$)  # /add store.py, but not /ask why
-    | <blank>$                                                  # An empty line
+    | <blank>$                                                    # An empty line
     """,
     re.VERBOSE,
 )
