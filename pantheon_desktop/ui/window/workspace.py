@@ -8,12 +8,12 @@ from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.query.browse.timeline import TimelineEntry
 from pantheon_desktop.ui.controller import Controller, Snapshot
-from pantheon_desktop.ui.window.handoff_pane import HandoffPane
-from pantheon_desktop.ui.window.search_pane import SearchPane
-from pantheon_desktop.ui.window.session_pane import SessionPane
+from pantheon_desktop.ui.window.handoff.pane import HandoffPane
+from pantheon_desktop.ui.window.search.pane import SearchPane
+from pantheon_desktop.ui.window.session.pane import SessionPane
 from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
-from pantheon_desktop.ui.window.timeline_pane import TimelinePane
+from pantheon_desktop.ui.window.timeline.pane import TimelinePane
 from pantheon_desktop.ui.window.welcome import Welcome
 
 _ROOM_FOR_THREE = 1080

@@ -13,12 +13,12 @@ from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.query.browse.chart import Chart
 from pantheon_desktop.query.browse.transcript import Outline
 from pantheon_desktop.ui.window import widgets
-from pantheon_desktop.ui.window.cards import whole_text
 from pantheon_desktop.ui.window.find_bar import FindBar
-from pantheon_desktop.ui.window.session_header import SessionHeader
+from pantheon_desktop.ui.window.session.cards import whole_text
+from pantheon_desktop.ui.window.session.header import SessionHeader
+from pantheon_desktop.ui.window.session.transcript_view import TranscriptView
 from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
-from pantheon_desktop.ui.window.transcript_view import TranscriptView
 
 _LONGEST_VIEWED = 2_000_000
 _LONGEST_LINE = 2000  # Qt wraps a line in one go.

@@ -10,8 +10,8 @@ from pantheon_desktop.query.browse.matches import TextMatch
 from pantheon_desktop.query.browse.transcript import Outline
 from pantheon_desktop.ui.labels import without_markup
 from pantheon_desktop.ui.window import lists
-from pantheon_desktop.ui.window.card_layout import Sheet, SheetDelegate, folded_height
-from pantheon_desktop.ui.window.cards import WHOLE, Card, card_of
+from pantheon_desktop.ui.window.session.card_layout import Sheet, SheetDelegate, folded_height
+from pantheon_desktop.ui.window.session.cards import WHOLE, Card, card_of
 from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
 

@@ -12,7 +12,7 @@ from pantheon_desktop.core.records import Turn
 from pantheon_desktop.core.text import ELLIPSIS, one_line, printable
 from pantheon_desktop.query.browse.matches import TextMatch, is_markdown, pattern_of
 from pantheon_desktop.query.browse.transcript import TurnBlock, name_of
-from pantheon_desktop.ui.window import markup
+from pantheon_desktop.ui.window.session import markup
 
 # Qt lays a card out in one go, so these keep each well under a tenth of a second. The rest opens in a viewer.
 _MOST_CHARACTERS, _MOST_LINES = 9000, 160

@@ -16,7 +16,7 @@ from pantheon_desktop.handoff.targets import TARGETS
 from pantheon_desktop.query.views import WorkingState
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.window import widgets
-from pantheon_desktop.ui.window.handoff_items import ItemList
+from pantheon_desktop.ui.window.handoff.item_list import ItemList
 from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
 

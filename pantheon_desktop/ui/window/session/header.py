@@ -13,7 +13,7 @@ from pantheon_desktop.core.text import counted, short_number
 from pantheon_desktop.query.views import SessionView
 from pantheon_desktop.ui.labels import for_menu
 from pantheon_desktop.ui.window import times, widgets
-from pantheon_desktop.ui.window.chart_view import ChartView
+from pantheon_desktop.ui.window.session.chart_view import ChartView
 from pantheon_desktop.ui.window.theme import Theme, font
 
 _REASONS_SHOWN = 2

@@ -11,10 +11,10 @@ from pantheon_desktop.clients.registry import label_of
 from pantheon_desktop.query.browse.arrangement import Arrangement, Filter, arrange
 from pantheon_desktop.query.browse.timeline import Timeline, TimelineEntry
 from pantheon_desktop.ui.window import lists, widgets
-from pantheon_desktop.ui.window.activity import ActivityStrip
 from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
-from pantheon_desktop.ui.window.timeline_rows import TOGGLE_WIDTH, TimelineDelegate, describe
+from pantheon_desktop.ui.window.timeline.activity import ActivityStrip
+from pantheon_desktop.ui.window.timeline.rows import TOGGLE_WIDTH, TimelineDelegate, describe
 
 
 class _List(lists.LongList):

@@ -14,9 +14,9 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
-from pantheon_desktop.ui.window import markup
-from pantheon_desktop.ui.window.cards import Card
 from pantheon_desktop.ui.window.lists import Index, draw_selection
+from pantheon_desktop.ui.window.session import markup
+from pantheon_desktop.ui.window.session.cards import Card
 from pantheon_desktop.ui.window.theme import Colours, Theme, font
 from pantheon_desktop.ui.window.times import short_time
 from pantheon_desktop.ui.window.widgets import draw_line, line_height

@@ -1,0 +1,1 @@
+"""The handoff pane, where the user previews, corrects and copies a handoff."""

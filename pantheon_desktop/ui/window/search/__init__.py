@@ -1,0 +1,1 @@
+"""The search pane, which lists what the search box finds."""

@@ -1,0 +1,1 @@
+"""The timeline pane, which lists every session by day."""
