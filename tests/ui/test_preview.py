@@ -9,7 +9,8 @@ ITEMS = "The handoff's items"
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere this would use the real clipboard")
 
 
-def copied(user):
+def copy_handoff(user):
+    """Click "Copy handoff", wait until it is done, and return the clipboard's text."""
     before = len(user.tray.notices)
     user.click("Copy handoff")
     user.until(lambda: len(user.tray.notices) > before)
@@ -23,7 +24,7 @@ def test_what_is_copied_is_what_was_shown(user):
     user.find("Budget in tokens").setValue(500)
     user.sees("of 500 tokens")
     user.click("Exact text")
-    text = copied(user)
+    text = copy_handoff(user)
     assert text == user.find("The handoff's text").toPlainText()
     assert len(text.encode()) <= 4 * 500
 
@@ -44,28 +45,29 @@ def test_items_can_be_edited_struck_pinned_and_restored(user):
     user.click_row(ITEMS, "Don't add a new service")
     user.press("Delete")
     user.row(ITEMS, "Struck")
-    text = copied(user)
+    text = copy_handoff(user)
     assert "> Keep the payload.\n  > Keep its signature too." in text
-    assert ("Keep the payload as it is" in text, "a new service" in text) == (False, False)
+    assert "Keep the payload as it is" not in text
+    assert "a new service" not in text
     user.click_row(ITEMS, "Don't add a new service")
     user.click("Restore")
     user.until(lambda: not user.handoff.state.struck)
     user.click_row(ITEMS, "Don't add a new service")
     user.press("P")
     user.until(lambda: sum(item.pinned for item in user.handoff.state.items) == 2)
-    assert "a new service" in section(copied(user), "Constraints")
+    assert "a new service" in section(copy_handoff(user), "Constraints")
 
 
 def test_the_user_can_add_an_item_and_say_what_comes_next(user):
     user.press("Ctrl+J")
     user.row(ITEMS, "Never deliver")
-    user.handoff.add.menu().actions()[0].trigger()
+    user.handoff.toolbar.add_button.menu().actions()[0].trigger()
     user.answer("Tabs only.")
     user.row(ITEMS, "Tabs only.")
     user.find("What comes next").setFocus()
     user.type("Write the runbook")
     user.row(ITEMS, "Write the runbook")
-    text = copied(user)
+    text = copy_handoff(user)
     assert "Tabs only." in section(text, "Constraints")
     assert section(text, "Immediate").startswith('- The user says: "Write the runbook"')
 
@@ -75,7 +77,7 @@ def test_a_handoff_from_an_earlier_turn_knows_nothing_later(user):
     user.until(lambda: user.here == "You, 2")
     user.press("Ctrl+Shift+J")
     user.find("As of an earlier turn")
-    text = copied(user)
+    text = copy_handoff(user)
     assert "outbox table" in text
     assert "24 hours" not in text
     user.click("Use the latest")

@@ -4,6 +4,7 @@ from support import talk
 
 
 def results(user):
+    """Return the listed results, without their headings."""
     return [row for row in user.space.results.rows if not isinstance(row, str)]
 
 
@@ -47,7 +48,12 @@ def test_more_hits_load_on_scrolling(open_window, pi):
     user.window.search.setText("marker")
     view = user.find("Search results")
     assert len(user.until(lambda: results(user))) < 100
-    user.until(lambda: view.scrollToBottom() or len({hit.turn for hit in results(user) if hit.turn}) == 200)
+
+    def scroll_and_count_turns():
+        view.scrollToBottom()
+        return len({hit.turn for hit in results(user) if hit.turn})
+
+    user.until(lambda: scroll_and_count_turns() == 200)
 
 
 def test_enter_opens_a_result_of_what_was_just_typed(user):

@@ -1,5 +1,6 @@
 """The window's list of sessions, and its frame."""
 
+import itertools
 from datetime import UTC, datetime
 
 from support import talk
@@ -9,6 +10,7 @@ from pantheon_desktop.app.demo.transcripts import ClaudeTranscript, PiTranscript
 
 
 def titles(user):
+    """Return the titles of the listed sessions, from the top."""
     return [row.title for row in user.timeline.arrangement.rows if row.session]
 
 
@@ -96,7 +98,8 @@ def test_a_live_session_updates_in_place(user, home):
 
 def test_the_activity_strip_jumps_through_time(user):
     user.window.resize(900, 460)
-    strip, view = user.find("Activity over time"), user.timeline.list
+    strip = user.find("Activity over time")
+    view = user.timeline.list
     oldest = user.row("Timeline", "Fix the broken anchors")
     user.until(lambda: view.rowViewportPosition(oldest) > view.height())
     user.click_at(strip, 2, 10)
@@ -174,13 +177,18 @@ def test_text_has_enough_contrast_in_both_themes(qtbot):
 
     from pantheon_desktop.ui.window.theme import DARK, LIGHT
 
-    def luminance(colour):
-        parts = [(c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4) for c in QColor(colour).getRgbF()[:3]]
-        return 0.2126 * parts[0] + 0.7152 * parts[1] + 0.0722 * parts[2] + 0.05
+    # The formulas and the ratio of 4.5 are those of WCAG 2.
+    def linear(channel):
+        return channel / 12.92 if channel <= 0.04045 else ((channel + 0.055) / 1.055) ** 2.4
 
-    inks, grounds = ("text", "muted", "accent", "healthy", "watch", "handoff"), ("page", "side", "inset", "selected")
-    pairs = [(ink, ground) for ink in inks for ground in grounds] + [("text", "match"), ("on_accent", "accent")]
+    def luminance(colour):
+        red, green, blue, _alpha = QColor(colour).getRgbF()
+        return 0.2126 * linear(red) + 0.7152 * linear(green) + 0.0722 * linear(blue)
+
+    foregrounds = ("text", "muted", "accent", "healthy", "watch", "handoff")
+    backgrounds = ("page", "side", "inset", "selected")
+    pairs = [*itertools.product(foregrounds, backgrounds), ("text", "match"), ("on_accent", "accent")]
     for theme in (LIGHT, DARK):
         for pair in pairs:
             darker, lighter = sorted(luminance(getattr(theme, name)) for name in pair)
-            assert lighter / darker >= 4.5, pair
+            assert (lighter + 0.05) / (darker + 0.05) >= 4.5, pair

@@ -4,9 +4,15 @@ import pytest
 from support import talk
 
 
+def current_card(user):
+    """Return the layout of the card that the user is reading, or None while it loads."""
+    view = user.reader.view
+    return view.sheet(view.here)
+
+
 def test_tool_calls_are_one_line_until_opened_and_edits_are_diffs(user):
-    at = user.row("Transcript", "Bash, failed")
-    assert user.rows("Transcript")[at] == "Bash, failed, pytest tests/webhooks -q"
+    row = user.row("Transcript", "Bash, failed")
+    assert user.rows("Transcript")[row] == "Bash, failed, pytest tests/webhooks -q"
     user.click_row("Transcript", "Bash, failed")
     user.arrives_at("delivered 2 times")
     user.press("Ctrl+2", "Up", "Up", "Right")
@@ -14,7 +20,7 @@ def test_tool_calls_are_one_line_until_opened_and_edits_are_diffs(user):
 
 
 def test_markdown_is_rendered_and_code_is_highlighted(user):
-    document = user.until(lambda: user.reader.view.sheet(user.reader.view.here)).document
+    document = user.until(lambda: current_card(user)).document
     assert "`" not in document.toPlainText()
     colours = {document.find(word).charFormat().foreground().color().name() for word in ("return", "SELECT", "Nothing")}
     assert len(colours) == 3
@@ -54,7 +60,7 @@ def test_find_reaches_folded_and_hidden_output(user):
     user.arrives_at("18 passed in 2.1s")
     user.press("Return")
     user.arrives_at("20 passed in 2.6s")
-    assert user.reader.view.sheet(user.reader.view.here).matches
+    assert current_card(user).matches
     user.type(" vain")
     user.sees("No matches")
 
@@ -77,7 +83,7 @@ def test_the_chart_and_the_reasons_lead_to_their_turns(user, app):
     view = user.find("Context over the session")
     chart = user.until(lambda: view.chart)
     assert [point.state for point in (chart.points[0], chart.points[-1])] == ["healthy", "handoff"]
-    user.click_at(view, view.plot.left() + view.plot.width() * chart.corrections[1].x, 30)
+    user.click_at(view, view.plot_area.left() + view.plot_area.width() * chart.corrections[1].x, 30)
     user.arrives_at("Revert that.")
     [reason] = [reason for reason in app.health(user.reader.session).reasons if "correct the agent" in reason.text]
     user.click(f"› {reason.text}")
@@ -131,8 +137,9 @@ def test_archived_text_never_acts_as_html_or_loads_anything(open_window, pi, hom
     user.until(lambda: user.reader.outline)
     user.press("Ctrl+2", "End", "Right")
     user.arrives_at(tags)
-    formats = user.until(lambda: user.reader.view.sheet(user.reader.view.here)).document.allFormats()
-    assert not any(one.isImageFormat() or one.toCharFormat().anchorHref() for one in formats)
+    formats = user.until(lambda: current_card(user)).document.allFormats()
+    assert not any(text_format.isImageFormat() for text_format in formats)
+    assert not any(text_format.toCharFormat().anchorHref() for text_format in formats)
     labels = [label for label in user.window.findChildren(QLabel) if "<h1>" in label.text()]
     assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
 
@@ -145,13 +152,15 @@ def test_find_steps_through_each_match_as_it_is_shown(open_window, claude):
     user.press("Ctrl+F")
     user.type("the retry helper")
 
-    def after_the_match():
-        sheet = user.reader.view.sheet(user.reader.view.here)
-        return sheet and sheet.current_match and sheet.document.characterAt(sheet.current_match.selectionEnd())
+    def character_after_the_match():
+        card = current_card(user)
+        if not card or not card.current_match:
+            return None
+        return card.document.characterAt(card.current_match.selectionEnd())
 
     for number, mark in enumerate(",.!", 1):
         user.sees(f"{number} of 3")
-        user.until(lambda mark=mark: after_the_match() == mark)
+        user.until(lambda mark=mark: character_after_the_match() == mark)
         user.press("Return")
     claude.prompt("Why the retry helper?")
     user.sees("1 of 4")

@@ -1,9 +1,11 @@
-"""Finds text in the open session."""
+"""The bar that finds text in the open session."""
 
 import bisect
 import itertools
+from collections.abc import Callable
+from functools import partial
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
@@ -14,76 +16,111 @@ from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
 
 TYPING_MS = 160
+"""How long a search box waits after a keystroke before it searches."""
 LONGEST_QUERY = 2000
+"""The most characters that a search box accepts."""
+
+_MARGINS_PX = (16, 6, 10, 6)
+_GAP_PX = 6
+
+_CountsByTurn = list[tuple[str, int]]
+"""The id of each turn that has matches, with its number of matches, in the session's order."""
+
+
+class _Matches:
+    """All the matches in a session, numbered from 0."""
+
+    def __init__(self, counts: _CountsByTurn) -> None:
+        self._turn_ids = [turn_id for turn_id, _ in counts]
+        self._starts = list(itertools.accumulate((count for _, count in counts), initial=0))
+        """The number of each turn's first match, followed by the total."""
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def locate(self, number: int) -> TextMatch:
+        """Return the turn that a match is in, and which of that turn's matches it is."""
+        index = bisect.bisect_right(self._starts, number) - 1
+        return TextMatch(self._turn_ids[index], number - self._starts[index])
 
 
 class FindBar(QFrame):
-    sought = Signal(str)
-    found = Signal(object)
+    """Counts a text's matches in one session as the user types, and steps through the matches."""
+
+    query_changed = Signal(str)
+    """Carries the text to highlight, or "" for none."""
+    match_selected = Signal(object)
+    """Carries the `TextMatch` to go to."""
     closed = Signal()
 
     def __init__(self, app: Pantheon, theme: Theme) -> None:
         super().__init__()
         self._app = app
-        self._session = ""
-        self._turns: list[str] = []
-        self._passed = [0]
-        """How many matches come before each of those turns, and then how many there are."""
-        self._at = 0
-        self._lane = TaskRunner(self)
-        self.box = widgets.named(
-            QLineEdit(placeholderText="Find in this session", maxLength=LONGEST_QUERY), "Find in this session"
-        )
+        self._session_id = ""
+        self._matches = _Matches([])
+        self._match_number = 0
+
+        self._build_controls(theme)
+        self._finder = TaskRunner(self)
+        self._finder.failed.connect(self.count.setText)
+        self._typing_timer = QTimer(self, singleShot=True, interval=TYPING_MS)
+        self._typing_timer.timeout.connect(self._start_search)
+        self.box.textChanged.connect(lambda: self._typing_timer.start())
+        self.hide()
+
+    def _build_controls(self, theme: Theme) -> None:
+        box = QLineEdit(placeholderText="Find in this session", maxLength=LONGEST_QUERY)
+        self.box = widgets.named(box, "Find in this session")
         self.count = widgets.label(tone="muted", wraps=False)
-        self._lane.failed.connect(self.count.setText)
-        self._pause = QTimer(self, singleShot=True, interval=TYPING_MS)
-        self._pause.timeout.connect(self._find)
-        self.box.textChanged.connect(lambda: self._pause.start())
-        buttons = [
+        row = widgets.row(
+            self.box,
+            self.count,
             widgets.IconButton(theme, "up", "Previous match (Shift+Enter)", lambda: self.step(-1)),
             widgets.IconButton(theme, "down", "Next match (Enter)", lambda: self.step(1)),
             widgets.IconButton(theme, "close", "Close (Esc)", self.dismiss),
-        ]
-        widgets.fill(self, widgets.row(self.box, self.count, *buttons, margins=(16, 6, 10, 6), gap=6, name="header"))
-        self.hide()
+            margins=_MARGINS_PX,
+            gap=_GAP_PX,
+            name="header",
+        )
+        widgets.fill(self, row)
 
     def open(self) -> None:
+        """Show the bar, search for any text that it holds, and select that text so that typing replaces it."""
         if self.isHidden():
             self.show()
-            self._find()
+            self._start_search()
         self.box.setFocus()
         self.box.selectAll()
 
     def dismiss(self) -> None:
+        """Hide the bar and remove the highlights."""
         self.hide()
-        self._lane.cancel()
-        self.sought.emit("")
+        self._finder.cancel()
+        self.query_changed.emit("")
         self.closed.emit()
 
-    def look_in(self, session: str) -> None:
-        self._session, self._turns = session, []
-        self._lane.cancel()
+    def set_session(self, session_id: str) -> None:
+        """Hide the bar, and search this session from now on."""
+        self._session_id = session_id
+        self._matches = _Matches([])
+        self._finder.cancel()
         self.hide()
 
-    def offer(self, text: str) -> None:
-        """What is highlighted already is what a find should start with."""
+    def prefill(self, text: str) -> None:
+        """Put a text into the hidden bar without searching, so that the next search starts with that text."""
         if text and self.isHidden():
-            self.box.blockSignals(True)
-            self.box.setText(text)
-            self.box.blockSignals(False)
+            with QSignalBlocker(self.box):
+                self.box.setText(text)
 
     def refresh(self) -> None:
-        """The session has grown."""
-        text, session = self.box.text(), self._session
-        if text.strip() and not (self.isHidden() or self._lane.is_busy or self._pause.isActive()):
-            self._lane.ask(lambda: self._app.browser.find(session, text), self._count)
+        """Count the matches again after the session has grown, without leaving the current match."""
+        is_searching = self._finder.is_busy or self._typing_timer.isActive()
+        if self.box.text().strip() and not self.isHidden() and not is_searching:
+            self._count_matches(self._show_counts)
 
-    def step(self, way: int) -> None:
-        if self._turns and not self.isHidden():
-            self._at = (self._at + way) % self._passed[-1]
-            self._say_where()
-            turn = bisect.bisect_right(self._passed, self._at) - 1
-            self.found.emit(TextMatch(self._turns[turn], self._at - self._passed[turn]))
+    def step(self, direction: int) -> None:
+        """Go to the next match if `direction` is 1, or to the previous match if it is -1. Both wrap around."""
+        self._go_to_match(self._match_number + direction)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
@@ -93,24 +130,40 @@ class FindBar(QFrame):
         else:
             super().keyPressEvent(event)
 
-    def _find(self) -> None:
-        text, session = self.box.text(), self._session
-        self._turns = []
-        self._lane.cancel()
-        self.count.setText("Finding…" if text.strip() else "")
-        self.sought.emit(text if text.strip() else "")
-        if text.strip():
-            self._lane.ask(lambda: self._app.browser.find(session, text), self._show)
+    def _start_search(self) -> None:
+        self._matches = _Matches([])
+        self._finder.cancel()
 
-    def _show(self, counts: list[tuple[str, int]]) -> None:
-        self._at = 0
-        self._count(counts)
-        self.step(0)
+        query = self.box.text()
+        if query.strip():
+            self.count.setText("Finding…")
+            self.query_changed.emit(query)
+            self._count_matches(self._show_first_match)
+        else:
+            self.count.setText("")
+            self.query_changed.emit("")
 
-    def _count(self, counts: list[tuple[str, int]]) -> None:
-        self._turns = [turn for turn, _ in counts]
-        self._passed = [0, *itertools.accumulate(count for _, count in counts)]
-        self._say_where()
+    def _count_matches(self, on_done: Callable[[_CountsByTurn], None]) -> None:
+        self._finder.ask(partial(self._app.browser.find, self._session_id, self.box.text()), on_done)
 
-    def _say_where(self) -> None:
-        self.count.setText(f"{self._at + 1:,} of {self._passed[-1]:,}" if self._turns else "No matches")
+    def _show_first_match(self, counts: _CountsByTurn) -> None:
+        self._match_number = 0
+        self._show_counts(counts)
+        self._go_to_match(0)
+
+    def _show_counts(self, counts: _CountsByTurn) -> None:
+        self._matches = _Matches(counts)
+        self._update_count_label()
+
+    def _go_to_match(self, number: int) -> None:
+        if not self._matches or self.isHidden():
+            return
+        self._match_number = number % len(self._matches)
+        self._update_count_label()
+        self.match_selected.emit(self._matches.locate(self._match_number))
+
+    def _update_count_label(self) -> None:
+        if self._matches:
+            self.count.setText(f"{self._match_number + 1:,} of {len(self._matches):,}")
+        else:
+            self.count.setText("No matches")

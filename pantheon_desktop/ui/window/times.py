@@ -1,19 +1,45 @@
-"""Dates and times as the window writes them."""
+"""Formats dates and times for the window, in the local time zone."""
 
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 
 def day_name(day: date | None) -> str:
-    today = datetime.now().astimezone().date()
+    """Return "Today", "Yesterday" or a date such as "Monday 3 March", with the year if it is not this year."""
     if not day:
         return "Undated"
-    recent = {0: "Today", 1: "Yesterday"}.get((today - day).days)
-    return recent or f"{day:%A} {day.day} {day:%B}" + (f" {day.year}" if day.year != today.year else "")
+
+    today = _today()
+    if day == today:
+        return "Today"
+    if day == today - timedelta(days=1):
+        return "Yesterday"
+    name = f"{day:%A} {day.day} {day:%B}"
+    return name if day.year == today.year else f"{name} {day.year}"
 
 
-def short_time(time: datetime | None, *, with_day: bool = True) -> str:
+def short_date(time: datetime | None) -> str:
+    """Return a date such as "3 Mar", with the year if it is not this year, or "" for an unknown time."""
     if not time:
         return ""
-    local = time.astimezone()
-    year = f" {local.year}" if local.year != datetime.now().astimezone().year else ""
-    return f"{local.day} {local:%b}{year}, {local:%H:%M}" if with_day else f"{local:%H:%M}"
+    day = time.astimezone().date()
+    return day_and_month(day, with_year=day.year != _today().year)
+
+
+def day_and_month(day: date, *, with_year: bool) -> str:
+    """Return a date such as "3 Mar" or "3 Mar 2025"."""
+    text = f"{day.day} {day:%b}"
+    return f"{text} {day.year}" if with_year else text
+
+
+def time_of_day(time: datetime | None) -> str:
+    """Return a time such as "14:05", or "" for an unknown time."""
+    return f"{time.astimezone():%H:%M}" if time else ""
+
+
+def short_time(time: datetime | None) -> str:
+    """Return a date and time such as "3 Mar, 14:05", or "" for an unknown time."""
+    return f"{short_date(time)}, {time_of_day(time)}" if time else ""
+
+
+def _today() -> date:
+    return datetime.now().astimezone().date()

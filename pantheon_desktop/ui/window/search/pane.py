@@ -1,10 +1,10 @@
-"""The search box's results, which take the timeline's place while there is a query."""
+"""The pane of search results, which takes the timeline's place while the search box has a query."""
 
-from collections.abc import Callable
+from functools import partial
+from typing import Literal, NamedTuple
 
-from PySide6.QtCore import QObject, QPointF, QRect, Signal
-from PySide6.QtGui import QColor, QPainter, QTextCharFormat, QTextLayout, QTextLine, QTextOption
-from PySide6.QtWidgets import QStackedWidget, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QStackedWidget
 
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.core.citation import Citation
@@ -12,67 +12,49 @@ from pantheon_desktop.query.browse import search_results
 from pantheon_desktop.query.browse.search_results import Result
 from pantheon_desktop.query.browse.timeline import Timeline
 from pantheon_desktop.query.views import Hits
-from pantheon_desktop.ui.window import lists, times, widgets
+from pantheon_desktop.ui.window import font_scales, lists, widgets
+from pantheon_desktop.ui.window.search.rows import ResultDelegate, result_row_height
 from pantheon_desktop.ui.window.task_runner import TaskRunner
-from pantheon_desktop.ui.window.theme import Theme, font
+from pantheon_desktop.ui.window.theme import Theme
 
-_PAGE, _SECONDS = 60, 2
-_PASSAGES, _PASSAGES_BUDGET = 10, 2000
+_HITS_PER_PAGE = 60
+_PAGE_TIME_LIMIT_SECONDS = 2
+_MAX_PASSAGES = 10
+_PASSAGES_BUDGET_TOKENS = 2000
+_MAX_ROWS_ON_FIRST_PAGE = _HITS_PER_PAGE + 20
+"""One page of hits, with room for the titles, passages and headings. A longer list has had more pages loaded."""
+
+_SCOPE_BAR_MARGINS_PX = (16, 4, 8, 4)
+
+_GroupName = Literal["titles", "hits", "passages"]
+# Text that exists exactly as typed is most likely what was meant, unless the query ends in a question mark.
+_USUAL_ORDER: tuple[_GroupName, ...] = ("titles", "hits", "passages")
+_QUESTION_ORDER: tuple[_GroupName, ...] = ("passages", "titles", "hits")
 
 
-class _Delegate(QStyledItemDelegate):
-    def __init__(
-        self, parent: QObject, theme: Theme, row_at: Callable[[int], Result | str], name: Callable[[str], str]
-    ) -> None:
-        super().__init__(parent)
-        self._theme, self._row_at, self._name = theme, row_at, name
+class _Group(NamedTuple):
+    """The results under one heading."""
 
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: lists.Index) -> None:
-        row, colours, rect = self._row_at(index.row()), self._theme.colours, option.rect.adjusted(16, 0, -14, 0)
-        painter.save()
-        if isinstance(row, str):
-            widgets.draw_line(painter, rect.adjusted(0, 8, 0, 0), row, font(0.9, bold=True), colours.muted)
-        else:
-            lists.draw_selection(painter, option, colours)
-            top = QRect(rect.x(), rect.y() + 7, rect.width(), widgets.line_height())
-            day = times.short_time(row.time).partition(",")[0]
-            top.adjust(0, 0, -widgets.draw_line(painter, top, day, font(0.88), colours.muted, right=True) - 10, 0)
-            widgets.draw_line(painter, top, f"{row.speaker} · {self._name(row.session)}", font(0.88), colours.muted)
-            self._draw_text(painter, row, QPointF(rect.x(), top.bottom() + 2), rect.width())
-        painter.restore()
+    heading: str
+    results: list[Result]
 
-    def _draw_text(self, painter: QPainter, result: Result, origin: QPointF, width: int) -> None:
-        layout, marked = QTextLayout(result.text, font()), QTextCharFormat()
-        wrapping = QTextOption()
-        wrapping.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
-        layout.setTextOption(wrapping)
-        marked.setBackground(QColor(self._theme.colours.match))
-        ranges = []
-        for span in result.marks:
-            start, end = (len(result.text[:at].encode("utf-16-le")) // 2 for at in span)  # As Qt counts.
-            ranges.append(part := QTextLayout.FormatRange())
-            part.start, part.length, part.format = start, end - start, marked
-        layout.setFormats(ranges)
-        layout.beginLayout()
-        lines: list[QTextLine] = []
-        while len(lines) < 2 and (line := layout.createLine()).isValid():
-            line.setLineWidth(width - widgets.line_height() * len(lines))  # The last leaves room for an ellipsis.
-            line.setPosition(QPointF(0, len(lines) * widgets.line_height()))
-            lines.append(line)
-        layout.endLayout()
-        painter.setPen(QColor(self._theme.colours.text))
-        for line in lines:
-            line.draw(painter, origin)
-        if lines and lines[-1].textStart() + lines[-1].textLength() < len(result.text.encode("utf-16-le")) // 2:
-            painter.setFont(font())
-            painter.drawText(origin + QPointF(lines[-1].naturalTextWidth(), lines[-1].y() + lines[-1].ascent()), "…")
+
+class _FirstPage(NamedTuple):
+    """The sessions whose titles match a query, and the first page of the turns that contain it."""
+
+    titles: list[Result]
+    hits: Hits
 
 
 class SearchPane(widgets.Pane):
-    chosen = Signal(str, object, str)
-    """The session, the turn if any, and the text to highlight."""
-    entered = Signal()
+    """Searches the archive, and lists matching titles, exact matches and ranked passages as each group arrives."""
+
+    result_selected = Signal(str, object, str)
+    """The user selected a result. Carries the session's id, the turn's id or None, and the text to highlight."""
+    activated = Signal()
+    """The user activated the selected result, as by pressing Enter."""
     widened = Signal()
+    """The user asked to search all spaces."""
 
     def __init__(self, app: Pantheon, theme: Theme) -> None:
         super().__init__()
@@ -80,155 +62,239 @@ class SearchPane(widgets.Pane):
         self._timeline = Timeline()
         self._query = ""
         self._space: str | None = None
-        self._cursor: str | None = None
+        self._next_page_cursor: str | None = None
         self._failure = ""
-        self._groups: dict[str, tuple[str, list[Result]]] = {}
+        self._groups: dict[_GroupName, _Group] = {}
         self.rows: list[Result | str] = []
-        self._exact, self._ranked = TaskRunner(self), TaskRunner(self)
-        for lane in (self._exact, self._ranked):
-            lane.failed.connect(self._fail)
-        self._model = lists.Rows(self, self._describe, lambda at: isinstance(self.rows[at], str))
-        self.list = lists.LongList("Search results", 3 * widgets.line_height() + 17)
-        self.list.setModel(self._model)
-        self.list.setItemDelegate(_Delegate(self, theme, lambda at: self.rows[at], self._name))
-        self.list.selectionModel().currentChanged.connect(self._on_current)
-        self.list.clicked.connect(self._on_current)
-        self.list.activated.connect(self.entered)
-        self.list.verticalScrollBar().valueChanged.connect(self._load_more)
-        self._is_updating = self._is_outdated = self._wants_first = False
-        self.scope = widgets.OneLine(tone="muted", scale=0.92)
-        self._everywhere = widgets.button("Search all spaces", self.widened.emit, "quiet")
-        self._top = widgets.stretch(
-            widgets.row(self.scope, self._everywhere, margins=(16, 4, 8, 4), name="header"), self.scope
+        """The listed results, with each group's heading as a string."""
+        self._is_updating = False
+        """The pane itself is changing the selection, so `result_selected` must not be emitted."""
+        self._shows_previous_query = False
+        self._should_select_first = False
+
+        self._exact_search = TaskRunner(self)
+        self._exact_search.failed.connect(self._show_failure)
+        self._passage_search = TaskRunner(self)
+        self._passage_search.failed.connect(self._show_failure)
+
+        self._build_list(theme)
+        self._build_scope_bar()
+        self._build_pages()
+        widgets.fill(self, self._scope_bar, self._pages, grows=self._pages)
+        self.entrance = self._list
+
+    def _build_list(self, theme: Theme) -> None:
+        self._model = lists.RowModel(
+            self, describe=self._describe_row, is_heading=lambda number: isinstance(self.rows[number], str)
         )
-        self.placeholder = widgets.Placeholder()
-        self._stack = QStackedWidget()
-        self._stack.addWidget(self.placeholder)
-        self._stack.addWidget(self.list)
-        widgets.fill(self, self._top, self._stack, grows=self._stack)
-        self.entrance = self.list
+        self._list = lists.VirtualList("Search results", result_row_height())
+        self._list.setModel(self._model)
+        self._list.setItemDelegate(ResultDelegate(self, theme, lambda number: self.rows[number], self._session_name))
+
+        self._list.selectionModel().currentChanged.connect(self._emit_selected_result)
+        self._list.clicked.connect(self._emit_selected_result)
+        self._list.activated.connect(self.activated)
+        self._list.verticalScrollBar().valueChanged.connect(self._load_next_page_if_near_end)
+
+    def _build_scope_bar(self) -> None:
+        """Build the bar that says which space the search is limited to."""
+        self._scope_label = widgets.OneLine(tone="muted", scale=font_scales.SECONDARY)
+        all_spaces = widgets.button("Search all spaces", self.widened.emit, "quiet")
+        self._scope_bar = widgets.row(self._scope_label, all_spaces, margins=_SCOPE_BAR_MARGINS_PX, name="header")
+        widgets.stretch(self._scope_bar, self._scope_label)
+
+    def _build_pages(self) -> None:
+        self._placeholder = widgets.Placeholder()
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self._placeholder)
+        self._pages.addWidget(self._list)
 
     @property
     def is_busy(self) -> bool:
-        return self._exact.is_busy or self._ranked.is_busy
+        """Whether a search is still running."""
+        return self._exact_search.is_busy or self._passage_search.is_busy
 
     def search(self, query: str, space: str | None, timeline: Timeline) -> None:
-        self._query, self._space, self._timeline = query, space, timeline
-        self._groups, self._cursor, self._failure = {}, None, ""
-        self._is_outdated, self._wants_first = True, False
-        self.stop()
-        self.scope.setText(f"In {space}")
-        self._top.setVisible(bool(space))
-        if cited := search_results.citation_in(query):
-            self._exact.ask(lambda: self._app.browser.locate(cited), lambda found: self._open_citation(*found))
-        else:
-            self._exact.ask(
-                lambda: (search_results.sessions_titled(query, timeline.sessions, space), self._hits(query, None)),
-                self._show_exact,
-            )
-            if search_results.is_a_question(query):
-                self._ask_for_passages()
-        if not self.rows:  # Otherwise the last results stay until the new ones come, so that typing does not flicker.
-            self._show()
+        """Start a search of one space, or of all spaces if `space` is None. `timeline` supplies the titles."""
+        self._cancel()
+        self._query = query
+        self._space = space
+        self._timeline = timeline
+        self._next_page_cursor = None
+        self._failure = ""
+        self._shows_previous_query = True
+        self._scope_label.setText(f"In {space}")
+        self._scope_bar.setVisible(bool(space))
 
-    def stop(self) -> None:
-        self._exact.cancel()
-        self._ranked.cancel()
+        if citation := search_results.citation_in(query):
+            self._exact_search.ask(partial(self._app.browser.locate, citation), self._show_citation)
+        else:
+            self._search_exact_text()
+            if search_results.is_a_question(query):
+                self._search_passages()
+
+        # Any earlier results stay until the new results arrive, so that the list does not flicker during typing.
+        if not self.rows:
+            self._update_view()
 
     def clear(self) -> None:
-        self.stop()
-        self._groups, self._wants_first = {}, False
-        self._show()
+        """Stop searching and empty the list."""
+        self._cancel()
+        self._update_view()
 
-    def choose_first(self) -> None:
-        """As soon as the query as it now stands has a result."""
-        self._wants_first = self.is_busy and (self._is_outdated or not self.rows)
-        if not self._wants_first and self.list.current < 0 and self.rows:
-            self.list.select(1)
+    def select_first(self) -> None:
+        """Select the first result of the current query, now or when it arrives. An existing selection is kept."""
+        has_current_results = bool(self.rows) and not self._shows_previous_query
+        self._should_select_first = self.is_busy and not has_current_results
+        if not self._should_select_first and self.rows and self._list.current_row < 0:
+            self._list.select(lists.FIRST_ROW_UNDER_HEADING)
 
-    def _hits(self, query: str, cursor: str | None) -> Hits:
-        return self._app.search(query, self._space, limit=_PAGE, cursor=cursor, seconds=_SECONDS)
+    # Searching
 
-    def _ask_for_passages(self) -> None:
-        query, space = self._query, self._space
+    def _cancel(self) -> None:
+        """Stop the running searches and drop their results, without changing what is listed."""
+        self._exact_search.cancel()
+        self._passage_search.cancel()
+        self._groups = {}
+        self._should_select_first = False
 
-        def work() -> tuple[str, list[Result]]:
-            evidence = self._app.retrieve(query, space, budget=_PASSAGES_BUDGET)
-            best = sorted(evidence.spans, key=lambda span: span.rank)[:_PASSAGES]
-            found = [
-                search_results.of_a_passage(span.citation, span.speaker, span.time, span.text, query) for span in best
-            ]
-            return "Best passages" if evidence.confidence == "strong" else "Possibly related", found
+    def _search_exact_text(self) -> None:
+        query = self._query
+        space = self._space
+        sessions = self._timeline.sessions
 
-        self._ranked.ask(work, lambda group: self._show(passages=group))
+        def find() -> _FirstPage:
+            titles = search_results.sessions_titled(query, sessions, space)
+            return _FirstPage(titles, self._find_hits(query, space, cursor=None))
 
-    def _show_exact(self, found: tuple[list[Result], Hits]) -> None:
-        self._groups["titles"] = ("Sessions", found[0])
-        if not found[1].hits and not found[1].more and not search_results.is_a_question(self._query):
-            self._ask_for_passages()  # It may be a typo.
-        self._add_hits(found[1])
+        self._exact_search.ask(find, self._show_first_page)
 
-    def _add_hits(self, found: Hits) -> None:
-        self._cursor = found.cursor
-        earlier = self._groups.get("hits", ("", []))[1]
-        self._show(
-            hits=("Exact matches", [*earlier, *(search_results.of_a_hit(hit, self._query) for hit in found.hits)])
-        )
-        self._load_more()
+    def _load_next_page_if_near_end(self) -> None:
+        bar = self._list.verticalScrollBar()
+        is_near_end = bar.value() >= bar.maximum() - bar.pageStep()
+        if is_near_end and self._next_page_cursor and not self._exact_search.is_busy:
+            find = partial(self._find_hits, self._query, self._space, self._next_page_cursor)
+            self._exact_search.ask(find, self._append_hits)
 
-    def _load_more(self) -> None:
-        bar, query, cursor = self.list.verticalScrollBar(), self._query, self._cursor
-        if cursor and not self._exact.is_busy and bar.value() >= bar.maximum() - bar.pageStep():
-            self._exact.ask(lambda: self._hits(query, cursor), self._add_hits)
+    def _search_passages(self) -> None:
+        find = partial(self._find_passages, self._query, self._space)
+        self._passage_search.ask(find, partial(self._show_group, "passages"))
 
-    def _open_citation(self, session: str, turn: str | None) -> None:
-        self._show(hits=("Citation", [Result(session, turn, "Turn", None, str(Citation(session, turn)), (), "")]))
-        self.choose_first()
+    def _find_hits(self, query: str, space: str | None, cursor: str | None) -> Hits:
+        """Return one page of exact matches. Runs in the background."""
+        return self._app.search(query, space, limit=_HITS_PER_PAGE, cursor=cursor, seconds=_PAGE_TIME_LIMIT_SECONDS)
 
-    def _fail(self, message: str) -> None:
+    def _find_passages(self, query: str, space: str | None) -> _Group:
+        """Return the passages that best answer a query, best first. Runs in the background."""
+        evidence = self._app.retrieve(query, space, budget=_PASSAGES_BUDGET_TOKENS)
+        best = sorted(evidence.spans, key=lambda span: span.rank)[:_MAX_PASSAGES]
+        results = [
+            search_results.of_a_passage(span.citation, span.speaker, span.time, span.text, query) for span in best
+        ]
+        heading = "Best passages" if evidence.confidence == "strong" else "Possibly related"
+        return _Group(heading, results)
+
+    # Receiving results
+
+    def _show_first_page(self, page: _FirstPage) -> None:
+        self._groups["titles"] = _Group("Sessions", page.titles)
+        has_no_hits = not page.hits.hits and not page.hits.more
+        if has_no_hits and not search_results.is_a_question(self._query):
+            self._search_passages()  # The query may have a typo, which the search for passages forgives.
+        self._append_hits(page.hits)
+
+    def _append_hits(self, page: Hits) -> None:
+        self._next_page_cursor = page.cursor
+        earlier = self._groups["hits"].results if "hits" in self._groups else []
+        added = [search_results.of_a_hit(hit, self._query) for hit in page.hits]
+        self._show_group("hits", _Group("Exact matches", earlier + added))
+        self._load_next_page_if_near_end()
+
+    def _show_citation(self, location: tuple[str, str | None]) -> None:
+        """List the cited turn as the only result, and select it so that it opens."""
+        session_id, turn_id = location
+        citation = str(Citation(session_id, turn_id))
+        result = Result(session_id, turn_id, speaker="Turn", time=None, text=citation, marks=(), seek="")
+        self._show_group("hits", _Group("Citation", [result]))
+        self.select_first()
+
+    def _show_group(self, name: _GroupName, group: _Group) -> None:
+        self._groups[name] = group
+        self._update_view()
+
+    def _show_failure(self, message: str) -> None:
         self._failure = message
-        self._show()
+        self._update_view()
 
-    def _show(self, **groups: tuple[str, list[Result]]) -> None:
-        self._groups |= groups
-        selected = self.rows[self.list.current] if self.list.current >= 0 else None
-        offset = self.list.verticalScrollBar().value()
-        # A question's passages come first. Text that exists as typed is most likely what was meant.
-        order = ("passages", "titles", "hits") if self._query.rstrip().endswith("?") else ("titles", "hits", "passages")
-        shown = [self._groups[name] for name in order if name in self._groups]
+    # Showing the list
+
+    def _update_view(self) -> None:
+        """Show the groups that have arrived, or else say why there are no results."""
+        self._rebuild_list()
+        self._shows_previous_query = False
+        self._pages.setCurrentWidget(self._list if self.rows else self._placeholder)
+        if self._should_select_first:
+            self.select_first()
+            self._list.setFocus()
+        self._update_placeholder()
+
+    def _rebuild_list(self) -> None:
+        """Replace the rows. The scroll position is kept if the selected result remains or a page was appended."""
+        selected = self._selected_result()
+        scroll_offset = self._list.verticalScrollBar().value()
+        order = _QUESTION_ORDER if self._query.rstrip().endswith("?") else _USUAL_ORDER
+
         self._is_updating = True
-        self._model.reset(0)
-        self.rows = lists.under_headings(shown)
+        self._model.clear()
+        self.rows = lists.flatten_groups(self._groups[name] for name in order if name in self._groups)
         self._model.reset(len(self.rows))
-        for at in (at for at, row in enumerate(self.rows) if isinstance(row, str)):
-            self.list.setRowHeight(at, widgets.line_height() + 16)
-        self.list.updateGeometries()
-        if kept := [at for at, row in enumerate(self.rows) if row is selected]:
-            self.list.select(kept[0])
-        self.list.verticalScrollBar().setValue(offset if kept or len(self.rows) > _PAGE + 20 else 0)
-        self._is_updating = self._is_outdated = False
-        self._stack.setCurrentWidget(self.list if self.rows else self.placeholder)
-        if self._wants_first:
-            self.choose_first()
-            self.list.setFocus()
-        if self._failure:
-            self.placeholder.say(
-                "That could not be opened" if search_results.citation_in(self._query) else "The search failed",
-                self._failure,
-            )
+
+        selected_number = None
+        for number, row in enumerate(self.rows):
+            if isinstance(row, str):
+                self._list.setRowHeight(number, lists.heading_height())
+            elif row is selected:
+                selected_number = number
+        self._list.updateGeometries()
+
+        if selected_number is not None:
+            self._list.select(selected_number)
+        elif len(self.rows) <= _MAX_ROWS_ON_FIRST_PAGE:
+            scroll_offset = 0
+        self._list.verticalScrollBar().setValue(scroll_offset)
+        self._is_updating = False
+
+    def _update_placeholder(self) -> None:
+        """Set the explanation that is shown while the list is empty."""
+        if self._failure and search_results.citation_in(self._query):
+            self._placeholder.say("That could not be opened", self._failure)
+        elif self._failure:
+            self._placeholder.say("The search failed", self._failure)
         elif self.is_busy:
-            self.placeholder.say("", "Searching…")
+            self._placeholder.say("", "Searching…")
         else:
-            self.placeholder.say("Nothing found", "Try other words, or ask it as a question.")
+            self._placeholder.say("Nothing found", "Try other words, or ask it as a question.")
 
-    def _on_current(self) -> None:
-        if not self._is_updating and self.list.current >= 0 and isinstance(row := self.rows[self.list.current], Result):
-            self.chosen.emit(row.session, row.turn, row.seek)
+    def _selected_result(self) -> Result | None:
+        if self._list.current_row < 0:
+            return None
+        row = self.rows[self._list.current_row]
+        return row if isinstance(row, Result) else None
 
-    def _name(self, session: str) -> str:
-        brief = self._timeline.sessions.get(session)
-        return f"{brief.space} · {brief.title}" if brief else session
+    def _emit_selected_result(self) -> None:
+        if self._is_updating:
+            return
+        if result := self._selected_result():
+            self.result_selected.emit(result.session, result.turn, result.seek)
 
-    def _describe(self, at: int) -> str:
-        row = self.rows[at]
-        return row if isinstance(row, str) else f"{row.text}, {row.speaker}, {self._name(row.session)}"
+    def _session_name(self, session_id: str) -> str:
+        """Return a session's space and title, or its id if the timeline does not have the session."""
+        session = self._timeline.sessions.get(session_id)
+        return f"{session.space} · {session.title}" if session else session_id
+
+    def _describe_row(self, number: int) -> str:
+        """Return what a screen reader says of a row."""
+        row = self.rows[number]
+        if isinstance(row, str):
+            return row
+        return f"{row.text}, {row.speaker}, {self._session_name(row.session)}"

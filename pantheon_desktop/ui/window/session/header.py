@@ -1,6 +1,7 @@
-"""The top of an open session: what it is, and how its context stands."""
+"""The header of the open session, with its title, its health and the reasons for that health."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
@@ -10,122 +11,223 @@ from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QVBoxLayout, QWi
 from pantheon_desktop.clients.registry import label_of
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.text import counted, short_number
-from pantheon_desktop.query.views import SessionView
+from pantheon_desktop.query.views import Reason, SessionView
 from pantheon_desktop.ui.labels import for_menu
-from pantheon_desktop.ui.window import times, widgets
+from pantheon_desktop.ui.window import font_scales, times, widgets
 from pantheon_desktop.ui.window.session.chart_view import ChartView
 from pantheon_desktop.ui.window.theme import Theme, font
 
-_REASONS_SHOWN = 2
+_REASONS_SHOWN_AT_FIRST = 2
+
+_MARGINS_PX = (20, 12, 14, 10)
+_SECTION_GAP_PX = 6
+_TITLE_GAP_PX = 2
+_CHART_GAP_PX = 4
+_LINK_BORDERS_PX = 4
 
 
-class _Link(QPushButton):
-    """Ends in an ellipsis where it does not fit."""
+class _ElidedLink(QPushButton):
+    """A button that looks like a link, and whose text ends in an ellipsis if it does not fit."""
 
-    def __init__(self, text: str, on_click: Callable[[], None], tip: str = "") -> None:
+    def __init__(self, text: str, on_click: Callable[[], None], tooltip: str = "") -> None:
         super().__init__()
-        self._text = text
+        self._full_text = text
         self.setAccessibleName(text)
-        self.setToolTip(tip)
+        self.setToolTip(tooltip)
         self.setProperty("look", "link")
-        self.setAutoDefault(True)
-        self.setFont(font(0.92))
+        self.setAutoDefault(True)  # So that Enter presses it, as Space does.
+        self.setFont(font(font_scales.SECONDARY))
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.clicked.connect(lambda: on_click())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.setText(for_menu(self.fontMetrics().elidedText(self._text, Qt.TextElideMode.ElideRight, self.width() - 4)))
+        width = self.width() - _LINK_BORDERS_PX
+        elided = self.fontMetrics().elidedText(self._full_text, Qt.TextElideMode.ElideRight, width)
+        self.setText(for_menu(elided))
+
+
+class _ReasonList(QFrame):
+    """The reasons for a session's health, each as a link to the turns that the reason cites."""
+
+    turn_requested = Signal(str)
+    """The user asked to see the turn with this id."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._session: SessionView | None = None
+        self._clicks_by_signal: Counter[str] = Counter()
+        self._is_expanded = False
+        self._is_compact = False
+
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(0)
+
+    def show_session(self, session: SessionView) -> None:
+        """List a session's reasons. If their wording is unchanged, the links stay, and so does the keyboard focus."""
+        previous = self._session
+        self._session = session
+        if not previous or previous.id != session.id:
+            self._clicks_by_signal.clear()
+            self._is_expanded = False
+            self._rebuild_links()
+        elif _reason_texts(previous) != _reason_texts(session):
+            self._rebuild_links()
+
+    def set_compact(self, compact: bool) -> None:
+        """Fold the reasons into a single link, or show the first few again."""
+        self._is_compact = compact
+        self._rebuild_links()
+
+    def _reasons(self) -> list[Reason]:
+        """Return the session's reasons except its load, which the header already shows beside the health."""
+        if not self._session:
+            return []
+        return [reason for reason in self._session.reasons if reason.signal != "load"]
+
+    def _rebuild_links(self) -> None:
+        for old_link in self.findChildren(QPushButton):
+            old_link.setParent(None)
+            old_link.deleteLater()
+
+        reasons = self._reasons()
+        limit = 0 if self._is_compact else _REASONS_SHOWN_AT_FIRST
+        # A link to one more reason would take as much room as that reason.
+        shown = reasons if self._is_expanded or len(reasons) <= limit + 1 else reasons[:limit]
+        for reason in shown:
+            on_click = partial(self._go_to_next_citation, reason.signal)
+            tooltip = "Go to the turn. Click again for the next one."
+            self._layout.addWidget(_ElidedLink(f"› {reason.text}", on_click, tooltip))
+
+        hidden_count = len(reasons) - len(shown)
+        if hidden_count:
+            text = f"{hidden_count} more…" if shown else f"› {hidden_count} reasons…"
+            self._layout.addWidget(_ElidedLink(text, self._expand))
+        self.setVisible(bool(reasons))
+
+    def _expand(self) -> None:
+        self._is_expanded = True
+        self._rebuild_links()
+
+    def _go_to_next_citation(self, signal: str) -> None:
+        """Ask for the next turn that a reason cites, or for the first again after the last.
+
+        The reason is looked up by its signal, because its citations may have changed since its link was made.
+        """
+        for reason in self._reasons():
+            if reason.signal == signal:
+                citation = reason.citations[self._clicks_by_signal[signal] % len(reason.citations)]
+                self._clicks_by_signal[signal] += 1
+                self.turn_requested.emit(Citation.parse(citation).turn)
 
 
 class SessionHeader(QFrame):
-    cited = Signal(str)
-    session_wanted = Signal(str)
+    """Shows a session's title, facts, health and context chart. `buttons` are placed to the right of the title."""
 
-    def __init__(self, theme: Theme, *tools: QWidget) -> None:
+    turn_requested = Signal(str)
+    """The user clicked a reason, to see the turn with this id."""
+    session_requested = Signal(str)
+    """The user clicked the link to a related session, which has this id."""
+
+    def __init__(self, theme: Theme, buttons: Sequence[QWidget]) -> None:
         super().__init__()
         self._session: SessionView | None = None
-        self._visits: dict[str, int] = {}
-        self._shows_all = self._is_compact = False
-        self.title = widgets.OneLine(scale=1.2, bold=True)
-        self.facts = widgets.OneLine(tone="muted", scale=0.92)
-        self.state = widgets.label(bold=True, wraps=False)
-        self.load = widgets.OneLine(tone="muted")
+        self._is_compact = False
+
+        sections = widgets.column(
+            self._build_title_row(buttons),
+            self._build_health_row(),
+            self._build_details(theme),
+            margins=_MARGINS_PX,
+            gap=_SECTION_GAP_PX,
+            name="header",
+        )
+        widgets.fill(self, sections)
+
+    def _build_title_row(self, buttons: Sequence[QWidget]) -> QFrame:
+        self.title = widgets.OneLine(scale=font_scales.TITLE, bold=True)
+        self._facts_label = widgets.OneLine(tone="muted", scale=font_scales.SECONDARY)
+        self._parent_link = _ElidedLink("A subagent. Open the session that started it", self._open_parent)
+        self._predecessor_link = _ElidedLink(
+            "It began with a handoff. Open the session that it continues", self._open_predecessor
+        )
+
+        lines = widgets.column(
+            self.title, self._facts_label, self._parent_link, self._predecessor_link, gap=_TITLE_GAP_PX
+        )
+        return widgets.stretch(widgets.row(lines, *buttons, gap=_TITLE_GAP_PX), lines)
+
+    def _build_health_row(self) -> QFrame:
+        self._health_label = widgets.label(bold=True, wraps=False)
+        self._context_label = widgets.OneLine(tone="muted")
+        return widgets.stretch(widgets.row(self._health_label, self._context_label), self._context_label)
+
+    def _build_details(self, theme: Theme) -> QFrame:
         self.chart = ChartView(theme)
-        self.reasons = QFrame()
-        self._reasons = QVBoxLayout(self.reasons)
-        self._reasons.setContentsMargins(0, 0, 0, 0)
-        self._reasons.setSpacing(0)
-        self.details = widgets.column(self.chart, self.reasons, gap=4)
-        self._parent = _Link("A subagent. Open the session that started it", self._open_parent)
-        self._earlier = _Link("It began with a handoff. Open the session that it continues", self._open_earlier)
-        names = widgets.column(self.title, self.facts, self._parent, self._earlier, gap=2)
-        top = widgets.stretch(widgets.row(names, *tools, gap=2), names)
-        health = widgets.stretch(widgets.row(self.state, self.load), self.load)
-        widgets.fill(self, widgets.column(top, health, self.details, margins=(20, 12, 14, 10), gap=6, name="header"))
+        self._reason_list = _ReasonList()
+        self._reason_list.turn_requested.connect(self.turn_requested)
+        self._details = widgets.column(self.chart, self._reason_list, gap=_CHART_GAP_PX)
+        return self._details
 
     def show_session(self, session: SessionView) -> None:
-        before, self._session = self._session, session
+        """Show everything about a session except its chart, which is loaded separately."""
+        self._session = session
         self.title.setText(session.title)
-        facts = [
-            session.space,
-            label_of(session.client),
-            session.branch,
-            session.model,
-            times.short_time(session.updated),
-        ]
-        facts += [counted(session.turns, "turn"), "only the turns that the agent supplied" * session.partial]
-        self.facts.setText(" · ".join(filter(None, facts)))
-        self._parent.setVisible(bool(session.parent))
-        self._earlier.setVisible(bool(session.continues))
-        self.state.setText(widgets.STATES[session.health])
-        widgets.set_tone(self.state, session.health)
-        used = f"{short_number(session.context_tokens or 0)} tokens, " * (session.context_share is not None)
-        near = ". Compaction is near" * session.compaction_near
-        self.load.setText(f"Context: {used}{session.context_summary}{near}")
-        if not before or before.id != session.id:
-            self._visits, self._shows_all = {}, False
-        if not before or (before.id, [r.text for r in before.reasons]) != (
-            session.id,
-            [r.text for r in session.reasons],
-        ):
-            self._show_reasons()
+        self._facts_label.setText(_describe_facts(session))
+        self._parent_link.setVisible(bool(session.parent))
+        self._predecessor_link.setVisible(bool(session.continues))
+
+        self._health_label.setText(widgets.STATES[session.health])
+        widgets.set_tone(self._health_label, session.health)
+        self._context_label.setText(_describe_context(session))
+        self._reason_list.show_session(session)
+
+    def set_details_visible(self, visible: bool) -> None:
+        """Show or hide the chart and the reasons."""
+        self._details.setVisible(visible)
 
     def set_compact(self, compact: bool) -> None:
-        """In a short window, the transcript needs the room."""
+        """Shrink the chart and fold the reasons, to leave room for the transcript in a short window, or undo that."""
         if compact != self._is_compact:
             self._is_compact = compact
             self.chart.set_compact(compact)
-            self._show_reasons()
-
-    def _show_reasons(self) -> None:
-        for old in self.reasons.findChildren(QPushButton):
-            old.setParent(None)
-            old.deleteLater()
-        reasons = [reason for reason in self._session.reasons if reason.signal != "load"] if self._session else []
-        room = 0 if self._is_compact else _REASONS_SHOWN
-        shown = reasons if self._shows_all or len(reasons) <= room + 1 else reasons[:room]
-        tip = "Go to the turn. Click again for the next one."
-        links = [_Link(f"› {reason.text}", partial(self._visit, reason.signal), tip) for reason in shown]
-        if hidden := len(reasons) - len(shown):
-            links.append(_Link(f"{hidden} more…" if shown else f"› {hidden} reasons…", self._show_all))
-        for link in links:
-            self._reasons.addWidget(link)
-        self.reasons.setVisible(bool(links))
+            self._reason_list.set_compact(compact)
 
     def _open_parent(self) -> None:
         if self._session and self._session.parent:
-            self.session_wanted.emit(self._session.parent)
+            self.session_requested.emit(self._session.parent)
 
-    def _open_earlier(self) -> None:
+    def _open_predecessor(self) -> None:
         if self._session and self._session.continues:
-            self.session_wanted.emit(self._session.continues)
+            self.session_requested.emit(self._session.continues)
 
-    def _show_all(self) -> None:
-        self._shows_all = True
-        self._show_reasons()
 
-    def _visit(self, signal: str) -> None:
-        for reason in (reason for reason in self._session.reasons if reason.signal == signal) if self._session else ():
-            visits = self._visits[signal] = self._visits.get(signal, -1) + 1
-            self.cited.emit(Citation.parse(reason.citations[visits % len(reason.citations)]).turn)
+def _describe_facts(session: SessionView) -> str:
+    """Return the line under the title, such as "shop · Codex · main · gpt-5 · 3 Mar, 14:05 · 12 turns"."""
+    facts = [
+        session.space,
+        label_of(session.client),
+        session.branch,
+        session.model,
+        times.short_time(session.updated),
+        counted(session.turns, "turn"),
+    ]
+    if session.partial:
+        facts.append("only the turns that the agent supplied")
+    return " · ".join(fact for fact in facts if fact)
+
+
+def _describe_context(session: SessionView) -> str:
+    """Return the line beside the health, such as "Context: 84k tokens, 42% of 200k"."""
+    text = "Context: "
+    if session.context_share is not None:
+        text += f"{short_number(session.context_tokens or 0)} tokens, "
+    text += session.context_summary
+    if session.compaction_near:
+        text += ". Compaction is near"
+    return text
+
+
+def _reason_texts(session: SessionView) -> list[str]:
+    return [reason.text for reason in session.reasons]

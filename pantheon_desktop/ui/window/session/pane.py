@@ -1,235 +1,334 @@
-"""The open session."""
+"""The pane that shows the open session."""
 
 import bisect
-from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QResizeEvent
-from PySide6.QtWidgets import QDialog, QFrame, QMenu, QStackedWidget, QToolButton
+from PySide6.QtWidgets import QFrame, QMenu, QStackedWidget, QToolButton
 
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.query.browse.chart import Chart
-from pantheon_desktop.query.browse.transcript import Outline
+from pantheon_desktop.query.browse.matches import TextMatch
+from pantheon_desktop.query.browse.transcript import Outline, Slot
 from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.find_bar import FindBar
 from pantheon_desktop.ui.window.session.cards import whole_text
 from pantheon_desktop.ui.window.session.header import SessionHeader
 from pantheon_desktop.ui.window.session.transcript_view import TranscriptView
+from pantheon_desktop.ui.window.session.turn_viewer import fit_for_viewer, open_turn_viewer
 from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
 
-_LONGEST_VIEWED = 2_000_000
-_LONGEST_LINE = 2000  # Qt wraps a line in one go.
+_MIN_LINES_FOR_FULL_HEADER = 32
+"""A pane that is lower than this many lines of text gets the compact header."""
+
+
+@dataclass(frozen=True)
+class _Destination:
+    """Where the transcript should go once its outline has loaded."""
+
+    turn_id: str | None
+    """None stands for the end of the session."""
+
+
+class _LoadResult(NamedTuple):
+    """An outline as read in the background, with the result of `_changed_rows`."""
+
+    outline: Outline
+    changed_rows: list[int] | None
 
 
 class SessionPane(widgets.Pane):
-    said = Signal(str)
+    """Loads one session, and shows its header, find bar and transcript.
+
+    `menu` holds the actions on a session and a turn. The More button and a right-click on the transcript open it.
+    """
+
+    message_posted = Signal(str)
+    """Carries a message for the status bar."""
     tools_needed = Signal()
-    """A turn has to be shown that is hidden with the tool calls."""
+    """The turn to go to is hidden with the tool calls. The pane goes there once tool calls are shown."""
 
     def __init__(self, app: Pantheon, theme: Theme, menu: QMenu) -> None:
-        """`menu` has what can be done with a session and with a turn."""
         super().__init__()
         self._app = app
+        self._menu = menu
         self.session: str | None = None
-        self._spoken_only = self._is_stale = False
-        self._wanted: tuple[str | None] | None = None
-        """The turn to go to once the outline is in. None in it means the end."""
-        self._lane, self._chart_lane, self._jobs = TaskRunner(self), TaskRunner(self), TaskRunner(self)
-        self._lane.failed.connect(self._show_failure)
-        self._jobs.failed.connect(self.said)
+        """The id of the open session, which may still be loading."""
+        self._destination: _Destination | None = None
+        self._hides_tools = False
+        self._is_refresh_pending = False
 
-        more = widgets.IconButton(theme, "more", "More")
-        more.setMenu(menu)
-        more.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self._outline_loader = TaskRunner(self)
+        self._outline_loader.failed.connect(self._show_failure)
+        self._chart_loader = TaskRunner(self)
+        self._job_runner = TaskRunner(self)
+        """Copies, views and exports text."""
+        self._job_runner.failed.connect(self.message_posted)
+
         self.find_bar = FindBar(app, theme)
-        self.header = SessionHeader(
-            theme,
+        self.header = self._build_header(theme)
+        self.view = TranscriptView(app, theme)
+        self._build_pages()
+        self._connect_parts()
+        widgets.fill(self, self._pages)
+        self.entrance = self.view
+
+    def _build_header(self, theme: Theme) -> SessionHeader:
+        more_button = widgets.IconButton(theme, "more", "More")
+        more_button.setMenu(self._menu)
+        more_button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        buttons = [
             widgets.IconButton(theme, "up", "Previous prompt (Alt+Up)", lambda: self.step_prompt(-1)),
             widgets.IconButton(theme, "down", "Next prompt (Alt+Down)", lambda: self.step_prompt(1)),
             widgets.IconButton(theme, "search", "Find in this session (Ctrl+F)", self.find_bar.open),
-            more,
-        )
-        self.view = TranscriptView(app, theme)
-        self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.view.customContextMenuRequested.connect(lambda at: menu.popup(self.view.viewport().mapToGlobal(at)))
-        self.view.moved.connect(self.header.chart.mark)
-        self.view.whole_wanted.connect(self.view_whole)
-        self.view.failed.connect(self._show_failure)
-        self.header.cited.connect(self.go_to)
-        self.header.chart.picked.connect(lambda turn: self.go_to(turn, unfold=False))
-        self.find_bar.found.connect(self.view.mark)
-        self.find_bar.found.connect(lambda match: self.go_to(match.turn))
-        self.find_bar.sought.connect(self.view.seek)
-        self.find_bar.closed.connect(self.view.setFocus)
-        self.placeholder = widgets.Placeholder()
-        self.placeholder.say("", "Choose a session to read it.")
+            more_button,
+        ]
+        return SessionHeader(theme, buttons)
+
+    def _build_pages(self) -> None:
+        self._placeholder = widgets.Placeholder()
+        self._placeholder.say("", "Choose a session to read it.")
         self._content = QFrame()
         widgets.fill(self._content, self.header, self.find_bar, self.view, grows=self.view)
-        self._stack = QStackedWidget()
-        self._stack.addWidget(self.placeholder)
-        self._stack.addWidget(self._content)
-        widgets.fill(self, self._stack)
-        self.entrance = self.view
+
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self._placeholder)
+        self._pages.addWidget(self._content)
+
+    def _connect_parts(self) -> None:
+        self.header.turn_requested.connect(self._go_to_turn)
+        self.header.chart.turn_picked.connect(lambda turn_id: self._go_to_turn(turn_id, unfold=False))
+
+        self.find_bar.query_changed.connect(self.view.set_highlight)
+        self.find_bar.match_selected.connect(self._go_to_match)
+        self.find_bar.closed.connect(self.view.setFocus)
+
+        self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.view.customContextMenuRequested.connect(self._open_context_menu)
+        self.view.position_changed.connect(self.header.chart.move_cursor)
+        self.view.whole_turn_requested.connect(self.view_whole)
+        self.view.failed.connect(self._show_failure)
 
     @property
     def outline(self) -> Outline | None:
+        """The outline of the open session, or None until it has loaded."""
         outline = self.view.outline
         return outline if outline and outline.session.id == self.session else None
 
     @property
     def citation(self) -> str | None:
-        """Of the turn that the user is at."""
-        outline = self.outline
-        return (
-            str(Citation(outline.session.id, outline.slots[self.view.here].id)) if outline and outline.slots else None
-        )
+        """The citation of the turn that the user is reading, if there is such a turn."""
+        slot = self._reading_slot()
+        return str(Citation(self.session, slot.id)) if self.session and slot else None
 
-    def open(self, session: str, turn: str | None = None, seek: str = "") -> None:
-        self.view.seek(seek)
-        if session != self.session or self._stack.currentWidget() is self.placeholder:
-            self.session, self._wanted = session, (turn,)
-            self.find_bar.look_in(session)
-            self._chart_lane.cancel()
-            if self._stack.currentWidget() is self.placeholder:
-                self.placeholder.say("", "Opening…")
-            self._load(None)
-        elif turn:
-            self.go_to(turn)
-        self.find_bar.offer(seek)
+    def _reading_slot(self) -> Slot | None:
+        outline = self.outline
+        return outline.slots[self.view.here] if outline and outline.slots else None
+
+    # What is shown
+
+    def open(self, session_id: str, turn_id: str | None = None, highlight: str = "") -> None:
+        """Show a session at a turn, with a text highlighted.
+
+        Without a turn, a new session opens at its end, and the session that is already open stays where it is.
+        """
+        self.view.set_highlight(highlight)
+        shows_placeholder = self._pages.currentWidget() is self._placeholder
+        if session_id != self.session or shows_placeholder:
+            self.session = session_id
+            self._destination = _Destination(turn_id)
+            self.find_bar.set_session(session_id)
+            self._chart_loader.cancel()
+            if shows_placeholder:
+                self._placeholder.say("", "Opening…")
+            self._load()
+        elif turn_id:
+            self._go_to_turn(turn_id)
+        self.find_bar.prefill(highlight)
 
     def refresh(self) -> None:
-        if self._lane.is_busy or self._chart_lane.is_busy:
-            self._is_stale = True
+        """Load the open session's changes in the background, after any load that is under way."""
+        if self._outline_loader.is_busy or self._chart_loader.is_busy:
+            self._is_refresh_pending = True
         elif self.session:
-            self._load(self.outline)
+            self._load(previous=self.outline)
 
     def show_forgotten(self) -> None:
+        """Close the open session, and say that it was forgotten."""
         self.session = None
-        self._lane.cancel()
-        self._chart_lane.cancel()
-        self.placeholder.say("This session was forgotten")
-        self._stack.setCurrentWidget(self.placeholder)
+        self._outline_loader.cancel()
+        self._chart_loader.cancel()
+        self._placeholder.say("This session was forgotten")
+        self._pages.setCurrentWidget(self._placeholder)
 
-    def show_only_speech(self, spoken_only: bool) -> None:
-        self._spoken_only = spoken_only
-        if self.session:
-            is_on_the_way = bool(self._wanted)
-            self._wanted = self._wanted or (Citation.parse(self.citation or "").turn,)
-            self._load(None, unfold=is_on_the_way)
+    def show_only_speech(self, hide_tools: bool) -> None:
+        """Hide or show the tool calls and notices between the prompts and replies, keeping the user's place."""
+        self._hides_tools = hide_tools
+        if not self.session:
+            return
+        if self._destination:
+            self._load()
+        else:
+            slot = self._reading_slot()
+            self._destination = _Destination(slot.id if slot else None)
+            self._load(unfold=False)
 
-    def go_to(self, turn: str, *, unfold: bool = True) -> None:
+    def show_chart(self, visible: bool) -> None:
+        """Show or hide the context chart and the reasons under it."""
+        self.header.set_details_visible(visible)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.header.set_compact(self.height() < _MIN_LINES_FOR_FULL_HEADER * widgets.line_height())
+
+    # Moving through the transcript
+
+    def step_prompt(self, direction: int) -> None:
+        """Go to the next prompt if `direction` is 1, or to the previous prompt if it is -1."""
+        if not self.outline:
+            return
+        prompt_rows = self.outline.prompts
+        if direction > 0:
+            index = bisect.bisect_right(prompt_rows, self.view.here)
+        else:
+            index = bisect.bisect_left(prompt_rows, self.view.here) - 1
+
+        if index < 0:
+            self.message_posted.emit("There is no earlier prompt.")
+        elif index >= len(prompt_rows):
+            self.message_posted.emit("There is no later prompt.")
+        else:
+            self.view.go_to(prompt_rows[index])
+
+    def _go_to_turn(self, turn_id: str, *, unfold: bool = True) -> None:
+        """Go to a turn of the open session, first loading the session again if the turn is not in its outline.
+
+        To unfold a hidden turn, the pane asks for tool calls to be shown. Without `unfold`, it goes to the row
+        before the hidden turn.
+        """
         outline = self.outline
-        if outline and turn in outline.position and not (unfold and turn in outline.hidden):
-            self.view.go_to(outline.position[turn], unfold=unfold)
-        elif outline and turn in outline.hidden:
-            self._wanted = (turn,)
+        if not outline or turn_id not in outline.position:
+            self._destination = _Destination(turn_id)
+            self.refresh()
+        elif unfold and turn_id in outline.hidden:
+            self._destination = _Destination(turn_id)
             self.tools_needed.emit()
         else:
-            self._wanted = (turn,)
-            self.refresh()
+            self.view.go_to(outline.position[turn_id], unfold=unfold)
 
-    def show_chart(self, shown: bool) -> None:
-        self.header.details.setVisible(shown)
+    def _go_to_match(self, match: TextMatch) -> None:
+        self.view.set_current_match(match)
+        self._go_to_turn(match.turn)
 
-    def step_prompt(self, way: int) -> None:
-        if outline := self.outline:
-            here = self.view.here
-            at = (
-                bisect.bisect_right(outline.prompts, here) if way > 0 else bisect.bisect_left(outline.prompts, here) - 1
-            )
-            if 0 <= at < len(outline.prompts):
-                self.view.go_to(outline.prompts[at])
-            else:
-                self.said.emit(f"There is no {'later' if way > 0 else 'earlier'} prompt.")
+    # Copying, viewing and exporting
 
     def copy_citation(self) -> None:
-        if cited := self.citation:
-            self._copy(cited, f"Copied the citation {cited}.")
+        """Copy the citation of the turn that the user is reading."""
+        if citation := self.citation:
+            self._copy(citation, message=f"Copied the citation {citation}.")
 
     def copy_text(self) -> None:
+        """Copy the selected text, or else the whole of the turn that the user is reading."""
         if selected := self.view.selected_text():
-            self._copy(selected, "Copied the selection.")
-        else:
-            self._with_whole_text(lambda text: self._copy(text, "Copied the turn."))
+            self._copy(selected, message="Copied the selection.")
+        elif slot := self._reading_slot():
+            self._job_runner.order(lambda: self._read_whole_text(slot), partial(self._copy, message="Copied the turn."))
 
     def view_whole(self) -> None:
-        self._with_whole_text(self._show_whole, prepare=_for_viewing)
+        """Open the whole of the turn that the user is reading in a dialog."""
+        if slot := self._reading_slot():
+            self._job_runner.order(lambda: fit_for_viewer(self._read_whole_text(slot)), self._open_viewer)
 
     def export(self, path: Path) -> None:
-        session = self.session or ""
+        """Write the open session to a Markdown file in the background."""
+        session_id = self.session or ""
 
         def write() -> None:
             with path.open("w", encoding="utf-8", newline="\n") as file:
-                file.writelines(self._app.export(session))
+                file.writelines(self._app.export(session_id))
 
-        self.said.emit("Exporting…")
-        self._jobs.order(write, lambda _: self.said.emit(f"Exported to {path}."))
+        self.message_posted.emit("Exporting…")
+        self._job_runner.order(write, lambda _: self.message_posted.emit(f"Exported to {path}."))
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self.header.set_compact(self.height() < 32 * widgets.line_height())
+    def _read_whole_text(self, slot: Slot) -> str:
+        """Return the full text of a turn and its tool results. Runs in the background."""
+        [block] = self._app.browser.blocks([slot], whole=True)
+        return whole_text(block)
 
-    def _with_whole_text(self, use: Callable[[str], None], prepare: Callable[[str], str] = str) -> None:
-        if (outline := self.outline) and outline.slots:
-            slot = outline.slots[self.view.here]
-            self._jobs.order(lambda: prepare(whole_text(self._app.browser.blocks([slot], whole=True)[0])), use)
+    def _open_viewer(self, text: str) -> None:
+        open_turn_viewer(self, f"Turn {self.citation}", text)
 
-    def _show_whole(self, text: str) -> None:
-        dialog, viewer = QDialog(self), widgets.text_box("The whole turn")
-        dialog.setWindowTitle(f"Turn {self.citation}")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        viewer.setPlainText(text)
-        widgets.fill(dialog, widgets.column(viewer, margins=(10, 10, 10, 10)))
-        dialog.resize(self.window().size() * 0.8)
-        dialog.show()
-
-    def _copy(self, text: str, message: str) -> None:
+    def _copy(self, text: str, *, message: str) -> None:
         QGuiApplication.clipboard().setText(text)
-        self.said.emit(message)
+        self.message_posted.emit(message)
 
-    def _load(self, before: Outline | None, *, unfold: bool = True) -> None:
-        session, spoken_only = self.session or "", self._spoken_only
+    def _open_context_menu(self, point: QPoint) -> None:
+        self._menu.popup(self.view.viewport().mapToGlobal(point))
 
-        def work() -> tuple[Outline, list[int] | None]:
-            outline = self._app.browser.outline(session, spoken_only=spoken_only)
-            pairs = list(zip(before.slots, outline.slots, strict=False)) if before else []
-            if not before or len(pairs) < len(before.slots) or any(old.id != new.id for old, new in pairs):
-                return outline, None
-            return outline, [at for at, (old, new) in enumerate(pairs) if old != new]
+    # Loading
 
-        self._is_stale = False
-        self._lane.ask(work, lambda result: self._show(*result, unfold=unfold))
+    def _load(self, *, previous: Outline | None = None, unfold: bool = True) -> None:
+        """Read the open session's outline in the background, and then its chart.
 
-    def _show(self, outline: Outline, changed: list[int] | None, *, unfold: bool) -> None:
-        if not self.outline:
+        If the new outline extends `previous`, the transcript keeps its unchanged rows. `unfold` says whether to
+        unfold the destination's turn on arrival.
+        """
+        session_id = self.session or ""
+        hides_tools = self._hides_tools
+
+        def read() -> _LoadResult:
+            outline = self._app.browser.outline(session_id, spoken_only=hides_tools)
+            return _LoadResult(outline, _changed_rows(previous, outline))
+
+        self._is_refresh_pending = False
+        self._outline_loader.ask(read, partial(self._show_loaded, unfold=unfold))
+
+    def _show_loaded(self, loaded: _LoadResult, *, unfold: bool) -> None:
+        outline, changed_rows = loaded
+        destination = self._destination
+        self._destination = None
+
+        if not self.outline:  # The chart on display belongs to another session.
             self.header.chart.show_chart(None)
-        wanted, self._wanted = self._wanted, None
         self.header.show_session(outline.session)
-        self.view.show_outline(outline, changed)
-        self._stack.setCurrentWidget(self._content)
-        if wanted and wanted[0] in outline.position:
-            self.go_to(wanted[0] or "", unfold=unfold)
-        elif wanted or changed is None:
-            self.view.go_to_end()
-        self.find_bar.refresh()
-        self._chart_lane.ask(lambda: self._app.browser.chart(outline.session), self._show_chart)
+        self.view.show_outline(outline, changed_rows)
+        self._pages.setCurrentWidget(self._content)
 
-    def _show_chart(self, chart: Chart) -> None:
+        if destination and destination.turn_id in outline.position:
+            self._go_to_turn(destination.turn_id, unfold=unfold)
+        elif destination or changed_rows is None:
+            self.view.go_to_end()
+
+        self.find_bar.refresh()
+        self._chart_loader.ask(partial(self._app.browser.chart, outline.session), self._show_loaded_chart)
+
+    def _show_loaded_chart(self, chart: Chart) -> None:
         self.header.chart.show_chart(chart)
-        if self._is_stale:
+        if self._is_refresh_pending:
             self.refresh()
 
     def _show_failure(self, message: str) -> None:
-        session = self.session or ""
-        self.placeholder.say("This session could not be read", message, "Try again", lambda: self.open(session))
-        self._stack.setCurrentWidget(self.placeholder)
+        retry = partial(self.open, self.session or "")
+        self._placeholder.say("This session could not be read", message, "Try again", retry)
+        self._pages.setCurrentWidget(self._placeholder)
 
 
-def _for_viewing(text: str) -> str:
-    lines = text[:_LONGEST_VIEWED].split("\n")
-    broken = (line[at : at + _LONGEST_LINE] for line in lines for at in range(0, len(line) or 1, _LONGEST_LINE))
-    return "\n".join(broken) + "\n\n[There is more. Copy the turn, or export the session.]" * (
-        len(text) > _LONGEST_VIEWED
-    )
+def _changed_rows(old: Outline | None, new: Outline) -> list[int] | None:
+    """Return the rows of `old` that differ in `new`, such as a tool call whose result has arrived.
+
+    Return None unless `new` starts with all the turns of `old`, in the same order.
+    """
+    if not old or len(new.slots) < len(old.slots):
+        return None
+    changed = []
+    for row, (old_slot, new_slot) in enumerate(zip(old.slots, new.slots, strict=False)):
+        if old_slot.id != new_slot.id:
+            return None
+        if old_slot != new_slot:
+            changed.append(row)
+    return changed

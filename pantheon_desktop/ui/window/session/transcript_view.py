@@ -1,238 +1,301 @@
-"""A session's turns. Only those in view are read, rendered and laid out."""
+"""The scrolling list of a session's turns."""
 
 import time
+from typing import NamedTuple
 
 from PySide6.QtCore import QPoint, Qt, QTimer, QUrl, Signal
-from PySide6.QtGui import QDesktopServices, QKeyEvent, QMouseEvent, QResizeEvent, QTextCursor
+from PySide6.QtGui import QDesktopServices, QKeyEvent, QMouseEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QAbstractSlider
 
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.query.browse.matches import TextMatch
 from pantheon_desktop.query.browse.transcript import Outline
 from pantheon_desktop.ui.labels import without_markup
 from pantheon_desktop.ui.window import lists
-from pantheon_desktop.ui.window.session.card_layout import Sheet, SheetDelegate, folded_height
-from pantheon_desktop.ui.window.session.cards import WHOLE, Card, card_of
-from pantheon_desktop.ui.window.task_runner import TaskRunner
+from pantheon_desktop.ui.window.session.card_cache import CardCache
+from pantheon_desktop.ui.window.session.card_delegate import CardDelegate
+from pantheon_desktop.ui.window.session.card_layout import CardLayout, card_heading_height
+from pantheon_desktop.ui.window.session.cards import WHOLE_TURN_LINK
 from pantheon_desktop.ui.window.theme import Theme
 
-_AROUND = 12
-_BATCH = 24
-_KEPT = 400
-_SLICE_SECONDS = 0.015
+_PRELOADED_ROWS = 12
+"""How many rows are loaded above and below the rows in view."""
+_LAYOUT_SLICE_SECONDS = 0.015
+"""How long to lay cards out before the event loop gets to run again."""
+
+_SPACE_ABOVE_TARGET_PX = 40
+_LOW_MATCH_SHARE = 0.7
+"""A match that is more than this share of the view's height below the top of its row is scrolled up."""
+_MAX_LINK_TOOLTIP_CHARS = 300
+
+_FOLD_KEYS = (Qt.Key.Key_Left, Qt.Key.Key_Right, Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
 
 
-class TranscriptView(lists.LongList):
-    whole_wanted = Signal()
-    moved = Signal(float)
-    """How far through the session the view is."""
+class _ScrollAnchor(NamedTuple):
+    """A row that should stay at the same place on screen while the rows above it change height."""
+
+    row: int
+    viewport_y: int
+
+
+class _Drag(NamedTuple):
+    """The card and the position in its text at which the left mouse button went down."""
+
+    layout: CardLayout
+    start: int
+
+
+class TranscriptView(lists.VirtualList):
+    """Shows a session's turns as cards. Only the turns in or near the view are read, rendered and laid out.
+
+    Rows change height as their cards load, so the view keeps correcting its scroll position. It holds on to the end
+    of the session, or to a target row, or otherwise to the top row in view.
+    """
+
+    whole_turn_requested = Signal()
+    """The user clicked the link under a shortened turn."""
+    position_changed = Signal(float)
+    """Carries how far through the session the user is, from 0 to 1."""
     failed = Signal(str)
+    """Carries the reason why turns could not be read."""
 
     def __init__(self, app: Pantheon, theme: Theme) -> None:
-        super().__init__("Transcript", folded_height())
-        self._app, self._theme = app, theme
-        self.outline: Outline | None = None
-        self._sheets: dict[int, Sheet] = {}
-        self._stale: set[int] = set()
-        self._arrived: dict[int, Card] = {}
-        self._opened: set[str] = set()
-        self._seek = ""
-        self._match: TextMatch | None = None
-        self._target: int | None = None
-        """The row to keep in view while those around it find their heights."""
-        self._follows = False
-        self._unfolding: int | None = None
-        """The row that the user has just opened, to be scrolled into view."""
-        self._drag: tuple[Sheet, int] | None = None
-        self._model = lists.Rows(self, self._describe, lambda _: False)
+        super().__init__("Transcript", card_heading_height())
+        self._follows_end = False
+        self._target_row: int | None = None
+        """The row that `go_to` chose, which is held in view until the user moves."""
+        self._unfolding_row: int | None = None
+        """The row that the user has just unfolded, which is scrolled into view once its text is laid out."""
+        self._drag: _Drag | None = None
+
+        self._layout_timer = QTimer(self, singleShot=True, interval=0)
+        self._layout_timer.timeout.connect(self._update_rows)
+        self._cards = CardCache(self, app, theme)
+        self._cards.changed.connect(self._schedule_update)
+        self._cards.failed.connect(self.failed)
+
+        self._model = lists.RowModel(self, describe=self._describe_row, is_heading=lambda _: False)
         self.setModel(self._model)
-        self.setItemDelegate(SheetDelegate(self, theme, self._sheets.get))
-        self.setAutoScroll(False)
+        self.setItemDelegate(CardDelegate(self, theme, self._cards.layout_at))
         self.setMouseTracking(True)
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)  # Or its coming would rewrap all text.
-        self._lane = TaskRunner(self)
-        self._lane.failed.connect(self.failed)
-        self._tick = QTimer(self, singleShot=True, interval=0)
-        self._tick.timeout.connect(self._work)
-        self.verticalScrollBar().valueChanged.connect(lambda: self._tick.start())
-        self.verticalScrollBar().actionTriggered.connect(self._on_scrolled_by_hand)
-        theme.changed.connect(self._invalidate)
+        self._set_up_scrolling()
 
-    # What is shown
+    def _set_up_scrolling(self) -> None:
+        self.setAutoScroll(False)
+        # A scroll bar that came and went would change the width, and all the text would wrap again.
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.verticalScrollBar().valueChanged.connect(self._schedule_update)
+        self.verticalScrollBar().actionTriggered.connect(self._on_user_scrolled)
 
-    def show_outline(self, outline: Outline, changed: list[int] | None) -> None:
-        """`changed` are the slots that differ from the last outline's, if this one only carries that on."""
-        self.outline = outline
-        self._lane.cancel()
-        self._arrived.clear()
-        if changed is None:
-            self._sheets.clear()
-            self._stale.clear()
-            self._model.reset(0)
-            self._model.reset(len(outline.slots))
-        else:
-            self._stale.update(changed)
-            self._model.grow(len(outline.slots))
-        self._tick.start()
-
-    def go_to(self, number: int, *, unfold: bool = False) -> None:
-        if self.outline and 0 <= number < len(self.outline.slots):
-            self._target, self._follows = number, False
-            if unfold:
-                self.fold(number, should_open=True)
-            self.select(number)
-            self._settle()
-            self._tick.start()
-
-    def go_to_end(self) -> None:
-        """And stay there as turns arrive."""
-        self._target, self._follows = None, True
-        self._settle()
-        self._tick.start()
-
-    def seek(self, text: str) -> None:
-        """Highlight it."""
-        if text.lower() != self._seek:
-            self._seek, self._match = text.lower(), None
-            self._invalidate()
-
-    def mark(self, match: TextMatch) -> None:
-        """Make it the current one."""
-        self._lane.cancel()
-        for turn in {match.turn, self._match.turn if self._match else ""}:
-            if self.outline and turn in self.outline.position:
-                self._arrived.pop(self.outline.position[turn], None)
-                self._stale.add(self.outline.position[turn])
-        self._match = match
-
-    def fold(self, number: int, *, should_open: bool | None = None) -> None:
-        turn = self.outline.slots[number].id if self.outline else ""
-        if should_open != (turn in self._opened):
-            self._opened ^= {turn}
-            self._lane.cancel()
-            self._arrived.pop(number, None)
-            self._stale.add(number)
-            self._unfolding = number if turn in self._opened and self._target is None else None
-            self._tick.start()
-
-    def sheet(self, number: int) -> Sheet | None:
-        return None if number in self._stale else self._sheets.get(number)
+    @property
+    def outline(self) -> Outline | None:
+        """The outline on display, which has one slot for each row."""
+        return self._cards.outline
 
     @property
     def here(self) -> int:
-        """The selected row if it is in view, or else the first that is."""
-        first, last = self._in_view()
-        return self.current if first <= self.current <= last else last if self._follows else first
+        """The row that the user is reading.
+
+        This is the selected row if it is in view. Otherwise it is the top row in view, or the bottom row while the
+        view follows the end of the session.
+        """
+        first, last = self._rows_in_view()
+        if first <= self.current_row <= last:
+            return self.current_row
+        return last if self._follows_end else first
+
+    def sheet(self, row: int) -> CardLayout | None:
+        """Return the layout of a row's card, or None while the card is missing or out of date."""
+        return self._cards.fresh_layout_at(row)
 
     def selected_text(self) -> str:
-        cursors = (sheet.selection for sheet in self._sheets.values() if sheet.selection)
-        return next((cursor.selection().toPlainText() for cursor in cursors), "")
+        """Return the text that the user has selected with the mouse, or ""."""
+        for layout in self._cards.layouts():
+            if layout.selection:
+                return layout.selection.selection().toPlainText()
+        return ""
 
-    # Loading
+    def show_outline(self, outline: Outline, changed_rows: list[int] | None) -> None:
+        """Show a session's turns.
 
-    def _invalidate(self) -> None:
-        self._lane.cancel()
-        self._arrived.clear()
-        self._stale.update(self._sheets)
-        self._tick.start()
+        If the outline only extends the outline on display, `changed_rows` lists the existing rows that differ, and
+        the other rows keep their cards. If it is None, every row is replaced.
+        """
+        self._cards.set_outline(outline, changed_rows)
+        if changed_rows is None:
+            self._model.clear()
+            self._model.reset(len(outline.slots))
+        else:
+            self._model.grow_to(len(outline.slots))
 
-    def _in_view(self) -> tuple[int, int]:
-        first, last = self.rowAt(0), self.rowAt(self.viewport().height() - 1)
-        return max(0, first), last if last >= 0 else self._model.count - 1
+    def set_highlight(self, text: str) -> None:
+        """Highlight every occurrence of a text, ignoring case. An empty text removes the highlights."""
+        self._cards.set_highlight(text)
 
-    def _work(self) -> None:
-        """One slice of laying out, then a request for what is still missing."""
-        if not self.outline or not self._model.count or not self.isVisible():
+    def set_current_match(self, match: TextMatch) -> None:
+        """Make one match of the highlighted text stand out from the others."""
+        self._cards.set_current_match(match)
+
+    def go_to(self, row: int, *, unfold: bool = False) -> None:
+        """Select a row and scroll to it, or to the match in it. A row outside the transcript is ignored."""
+        if not self.outline or not 0 <= row < len(self.outline.slots):
             return
-        first, last = self._in_view()
-        centre = self._target if self._target is not None else last if self._follows else first
-        near = range(max(0, first - _AROUND), min(self._model.count, last + _AROUND + 1))
-        wanted = sorted(near, key=lambda at: abs(at - centre))
-        top, offset = first, self.rowViewportPosition(first)
-        deadline, width = time.perf_counter() + _SLICE_SECONDS, self.viewport().width()
-        for at in wanted:
-            if card := self._arrived.pop(at, None):
-                self._sheets[at] = Sheet(card, self._theme.colours, self._seek)
-                self._stale.discard(at)
-            if (sheet := self._sheets.get(at)) and sheet.width != width:
-                self.setRowHeight(at, sheet.lay_out(width))
-                self.viewport().update()
-                if time.perf_counter() > deadline:
-                    self._tick.start()
-                    break
-        self._settle((top, offset))
-        self.moved.emit(self.here / max(1, self._model.count - 1))
-        self._request([at for at in wanted if not self.sheet(at) and at not in self._arrived][:_BATCH], centre)
+        self._target_row = row
+        self._follows_end = False
+        if unfold:
+            self._set_unfolded(row, True)
+        self.select(row)
+        self._correct_scroll_position()
+        self._schedule_update()
 
-    def _request(self, numbers: list[int], centre: int) -> None:
-        if not (numbers and self.outline) or self._lane.is_busy:
-            return
-        for far in sorted(self._sheets, key=lambda at: abs(at - centre))[_KEPT:]:
-            del self._sheets[far]
-        slots, opened, seek = [self.outline.slots[at] for at in numbers], set(self._opened), self._seek
-        folder, match = self.outline.session.cwd, self._match
+    def go_to_end(self) -> None:
+        """Scroll to the end of the session, and stay there as new turns arrive."""
+        self._target_row = None
+        self._follows_end = True
+        self._correct_scroll_position()
+        self._schedule_update()
 
-        def work() -> dict[int, Card]:
-            blocks = self._app.browser.blocks(slots, whole=bool(seek))
-            cards = (card_of(b, is_open=b.turn.id in opened, seek=seek, match=match, folder=folder) for b in blocks)
-            return dict(zip(numbers, cards, strict=True))
+    def _set_unfolded(self, row: int, unfolded: bool) -> None:
+        if unfolded != self._cards.is_unfolded(row):
+            self._toggle_fold(row)
 
-        def arrived(cards: dict[int, Card]) -> None:
-            self._arrived = {at: card for at, card in self._arrived.items() if abs(at - centre) < _KEPT} | cards
-            self._tick.start()
+    def _toggle_fold(self, row: int) -> None:
+        self._cards.toggle_fold(row)
+        needs_scrolling = self._cards.is_unfolded(row) and self._target_row is None
+        self._unfolding_row = row if needs_scrolling else None
 
-        self._lane.ask(work, arrived)
-
-    def _settle(self, anchor: tuple[int, int] | None = None) -> None:
-        """Rows change their heights as they load. What the user is reading must not move."""
-        self.updateGeometries()
-        bar, position = self.verticalScrollBar(), self.verticalHeader().sectionPosition
-        bar.setSingleStep(24)
-        if self._follows:
-            bar.setValue(bar.maximum())
-        elif self._target is not None:
-            sheet, height = self.sheet(self._target), self.viewport().height()
-            match = sheet.match_y() if sheet else 0
-            bar.setValue(
-                position(self._target) + (match - height // 3 if match > height * 0.7 else -min(40, height // 8))
-            )
-        elif anchor:
-            bar.setValue(position(anchor[0]) - anchor[1])
-        if self._unfolding is not None and (sheet := self.sheet(self._unfolding)) and sheet.width:
-            top = self.rowViewportPosition(self._unfolding)
-            bar.setValue(bar.value() + max(0, min(top, top + self.rowHeight(self._unfolding) - self.height())))
-            self._unfolding = None
-
-    def _on_scrolled_by_hand(self) -> None:
-        bar = self.verticalScrollBar()
-        self._target, self._follows = None, bar.sliderPosition() >= bar.maximum()
-
-    def _describe(self, number: int) -> str:
-        if not (sheet := self._sheets.get(number)):
+    def _describe_row(self, row: int) -> str:
+        """Return what a screen reader says of a row."""
+        layout = self._cards.layout_at(row)
+        if not layout:
             return "Loading"
-        card = sheet.card
-        text = sheet.document.toPlainText() if sheet.document else card.summary
-        return ", ".join(filter(None, [card.name, "rewound" * card.is_rewound, card.status, text]))
+        card = layout.card
+        parts = [card.name]
+        if card.is_rewound:
+            parts.append("rewound")
+        parts.append(card.status)
+        parts.append(layout.document.toPlainText() if layout.document else card.summary)
+        return ", ".join(part for part in parts if part)
 
-    # The user's hands
+    # Loading and laying out rows
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        self._tick.start()
+        self._schedule_update()
 
-    def showEvent(self, event: object) -> None:
-        self._tick.start()
+    def showEvent(self, event: QShowEvent) -> None:
+        self._schedule_update()
+
+    def _schedule_update(self) -> None:
+        self._layout_timer.start()
+
+    def _rows_in_view(self) -> tuple[int, int]:
+        """Return the first and the last row that are at least partly in view."""
+        first = self.rowAt(0)
+        last = self.rowAt(self.viewport().height() - 1)
+        if last < 0:  # The rows end above the bottom of the view.
+            last = self._model.count - 1
+        return max(0, first), last
+
+    def _update_rows(self) -> None:
+        """Lay out some of the cards near the view, then request the cards that are still missing."""
+        if not self._model.count or not self.isVisible():
+            return
+        first, last = self._rows_in_view()
+        if self._target_row is not None:
+            centre = self._target_row
+        elif self._follows_end:
+            centre = last
+        else:
+            centre = first
+        nearby = range(max(0, first - _PRELOADED_ROWS), min(self._model.count, last + _PRELOADED_ROWS + 1))
+        nearest_first = sorted(nearby, key=lambda row: abs(row - centre))
+
+        anchor = _ScrollAnchor(first, self.rowViewportPosition(first))
+        self._lay_out_rows(nearest_first)
+        self._correct_scroll_position(anchor)
+        self.position_changed.emit(self.here / max(1, self._model.count - 1))
+        self._cards.request(nearest_first, centre)
+
+    def _lay_out_rows(self, rows: list[int]) -> None:
+        """Fit rows to their cards. If the time slice runs out, the rest is left for another update."""
+        deadline = time.perf_counter() + _LAYOUT_SLICE_SECONDS
+        width = self.viewport().width()
+        for row in rows:
+            layout = self._cards.prepare_layout(row)
+            if not layout or layout.width == width:
+                continue
+            self.setRowHeight(row, layout.wrap_to(width))
+            self.viewport().update()
+            if time.perf_counter() > deadline:
+                self._schedule_update()
+                return
+
+    # Keeping the user's place
+
+    def _correct_scroll_position(self, anchor: _ScrollAnchor | None = None) -> None:
+        """Scroll so that the text being read stays in place after rows have changed height."""
+        self.updateGeometries()
+        bar = self.verticalScrollBar()
+        bar.setSingleStep(lists.SCROLL_STEP_PX)
+        if self._follows_end:
+            bar.setValue(bar.maximum())
+        elif self._target_row is not None:
+            bar.setValue(self._scroll_position_for(self._target_row))
+        elif anchor:
+            bar.setValue(self.row_top(anchor.row) - anchor.viewport_y)
+        self._reveal_unfolded_row()
+
+    def _scroll_position_for(self, row: int) -> int:
+        """Return the position that puts a row near the top, or a match far down the row a third of the way down."""
+        view_height = self.viewport().height()
+        layout = self._cards.fresh_layout_at(row)
+        match_y = layout.match_y() if layout else 0
+        if match_y > view_height * _LOW_MATCH_SHARE:
+            return self.row_top(row) + match_y - view_height // 3
+        return self.row_top(row) - min(_SPACE_ABOVE_TARGET_PX, view_height // 8)
+
+    def _reveal_unfolded_row(self) -> None:
+        """Scroll down to show a row that has just been unfolded, but not so far that its heading leaves the view."""
+        row = self._unfolding_row
+        if row is None:
+            return
+        layout = self._cards.fresh_layout_at(row)
+        if not layout or not layout.width:
+            return
+        top = self.rowViewportPosition(row)
+        overflow = top + self.rowHeight(row) - self.height()
+        self._scroll_by(max(0, min(top, overflow)))
+        self._unfolding_row = None
+
+    def _scroll_by(self, pixels: int) -> None:
+        bar = self.verticalScrollBar()
+        bar.setValue(bar.value() + pixels)
+
+    def _release_scroll_position(self) -> None:
+        """Stop holding the view at the end or at the target row."""
+        self._target_row = None
+        self._follows_end = False
+
+    def _on_user_scrolled(self) -> None:
+        bar = self.verticalScrollBar()
+        self._target_row = None
+        self._follows_end = bar.sliderPosition() >= bar.maximum()
+
+    # The keyboard
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, actions = Qt.Key(event.key()), self.verticalScrollBar().SliderAction
-        folds = {Qt.Key.Key_Left: False, Qt.Key.Key_Right: True} | dict.fromkeys(_TOGGLES)
-        pages = {Qt.Key.Key_PageUp: actions.SliderPageStepSub, Qt.Key.Key_PageDown: actions.SliderPageStepAdd}
-        if key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
-            self._step(-1 if key == Qt.Key.Key_Up else 1)
-        elif key in folds and self.current >= 0:
-            self._target, self._follows = None, False
-            self.fold(self.current, should_open=folds[key])
-        elif key in pages:
-            self.verticalScrollBar().triggerAction(pages[key])
+        key = event.key()
+        if key == Qt.Key.Key_Up:
+            self._step(-1)
+        elif key == Qt.Key.Key_Down:
+            self._step(1)
+        elif key in _FOLD_KEYS and self.current_row >= 0:
+            self._fold_by_key(key)
+        elif key == Qt.Key.Key_PageUp:
+            self.verticalScrollBar().triggerAction(QAbstractSlider.SliderAction.SliderPageStepSub)
+        elif key == Qt.Key.Key_PageDown:
+            self.verticalScrollBar().triggerAction(QAbstractSlider.SliderAction.SliderPageStepAdd)
         elif key == Qt.Key.Key_Home:
             self.go_to(0)
         elif key == Qt.Key.Key_End:
@@ -241,72 +304,96 @@ class TranscriptView(lists.LongList):
         else:
             event.ignore()
 
-    def _step(self, way: int) -> None:
-        """To the next row, once all of this one has been seen."""
-        bar, here, height = self.verticalScrollBar(), self.here, self.viewport().height()
-        self._target, self._follows = None, False
-        top = self.rowViewportPosition(here)
-        hidden = -top if way < 0 else top + self.rowHeight(here) - height
-        if here == self.current and hidden <= 0:
-            here = min(max(0, here + way), self._model.count - 1)
-            top = self.rowViewportPosition(here)
-            hidden = -top if way < 0 else top + self.rowHeight(here) - height
-        self.select(here)
-        bar.setValue(bar.value() + way * min(max(0, hidden), height // 3))
+    def _fold_by_key(self, key: int) -> None:
+        """Fold the selected row on Left, unfold it on Right, and toggle it on Enter or Space."""
+        self._release_scroll_position()
+        if key in (Qt.Key.Key_Left, Qt.Key.Key_Right):
+            self._set_unfolded(self.current_row, key == Qt.Key.Key_Right)
+        else:
+            self._toggle_fold(self.current_row)
 
-    def _under(self, event: QMouseEvent) -> tuple[int, Sheet | None, QPoint]:
-        point = event.position().toPoint()
-        number = self.rowAt(point.y())
-        return number, self._sheets.get(number), point - QPoint(0, self.rowViewportPosition(number))
+    def _step(self, direction: int) -> None:
+        """Scroll on through the row being read, and select the next row once all of this row has been seen.
+
+        `direction` is 1 for down and -1 for up. One step scrolls by at most a third of the view.
+        """
+        row = self.here
+        self._release_scroll_position()
+        if row == self.current_row and not self._hidden_height(row, direction):
+            row = min(max(0, row + direction), self._model.count - 1)
+        distance = min(self._hidden_height(row, direction), self.viewport().height() // 3)
+        self.select(row)
+        self._scroll_by(direction * distance)
+
+    def _hidden_height(self, row: int, direction: int) -> int:
+        """Return how many pixels a row reaches above the view if `direction` is -1, or else below the view."""
+        top = self.rowViewportPosition(row)
+        if direction < 0:
+            return max(0, -top)
+        return max(0, top + self.rowHeight(row) - self.viewport().height())
+
+    # The mouse
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        number, sheet, point = self._under(event)
-        self.select(number)
+        row = self._row_under(event)
+        point = self._point_in_row(event, row)
+        self.select(row)
         if event.button() != Qt.MouseButton.LeftButton:
             return
-        for other in self._sheets.values():
-            other.selection = None
-        self._target, self._follows = None, False
-        if sheet and point.y() < sheet.origin.y() and sheet.card.can_fold:
-            self.fold(number)
-        elif sheet and sheet.document:
-            self._drag = sheet, sheet.position_at(point)
+
+        for cached in self._cards.layouts():
+            cached.selection = None
+        self._release_scroll_position()
+
+        layout = self._cards.layout_at(row)
+        if layout and layout.is_fold_toggle_at(point):
+            self._toggle_fold(row)
+        elif layout and layout.document:
+            self._drag = _Drag(layout, layout.position_at(point))
         self.viewport().update()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.mousePressEvent(event)
-        if self._drag and (document := self._drag[0].document):
-            word = self._drag[0].selection = QTextCursor(document)
-            word.setPosition(self._drag[1])
-            word.select(QTextCursor.SelectionType.WordUnderCursor)
+        if self._drag:
+            self._drag.layout.select_word(self._drag.start)
             self._drag = None
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._drag and (document := self._drag[0].document):
-            sheet, start = self._drag
-            cursor = QTextCursor(document)
-            cursor.setPosition(start)
-            within = event.position().toPoint() - QPoint(0, self.rowViewportPosition(self.current))
-            cursor.setPosition(sheet.position_at(within), QTextCursor.MoveMode.KeepAnchor)
-            sheet.selection = cursor if cursor.hasSelection() else None
+        if self._drag:
+            layout, start = self._drag
+            layout.select_range(start, layout.position_at(self._point_in_row(event, self.current_row)))
             self.viewport().update()
-            return
-        _, hovered, point = self._under(event)
-        link = hovered.link_at(point) if hovered else ""
-        is_a_toggle = hovered and hovered.card.can_fold and point.y() < hovered.origin.y()
-        self.viewport().setCursor(
-            Qt.CursorShape.PointingHandCursor if link or is_a_toggle else Qt.CursorShape.ArrowCursor
-        )
-        self.setToolTip("" if link == WHOLE else without_markup(link[:300]))
+        else:
+            self._show_hover(event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        dragged, self._drag = self._drag, None
-        _, sheet, point = self._under(event)
-        link = sheet.link_at(point) if sheet and dragged and not sheet.selection else ""
-        if link == WHOLE:
-            self.whole_wanted.emit()
+        was_pressed_on_text = self._drag is not None
+        self._drag = None
+
+        row = self._row_under(event)
+        layout = self._cards.layout_at(row)
+        if not layout or not was_pressed_on_text or layout.selection:
+            return
+        link = layout.link_at(self._point_in_row(event, row))
+        if link == WHOLE_TURN_LINK:
+            self.whole_turn_requested.emit()
         elif link:
             QDesktopServices.openUrl(QUrl(link))
 
+    def _show_hover(self, event: QMouseEvent) -> None:
+        """Show a hand over anything that can be clicked, and a web link's address as the tooltip."""
+        row = self._row_under(event)
+        point = self._point_in_row(event, row)
+        layout = self._cards.layout_at(row)
+        link = layout.link_at(point) if layout else ""
 
-_TOGGLES = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
+        is_clickable = bool(link) or (layout is not None and layout.is_fold_toggle_at(point))
+        self.viewport().setCursor(Qt.CursorShape.PointingHandCursor if is_clickable else Qt.CursorShape.ArrowCursor)
+        self.setToolTip("" if link == WHOLE_TURN_LINK else without_markup(link[:_MAX_LINK_TOOLTIP_CHARS]))
+
+    def _row_under(self, event: QMouseEvent) -> int:
+        return self.rowAt(event.position().toPoint().y())
+
+    def _point_in_row(self, event: QMouseEvent, row: int) -> QPoint:
+        """Return the pointer's position, measured from the top left corner of a row."""
+        return event.position().toPoint() - QPoint(0, self.rowViewportPosition(row))

@@ -1,235 +1,325 @@
-"""The timeline: every session by day, with its filters."""
+"""The pane that lists every session by day, under its filters and its activity strip."""
 
 from datetime import date
+from typing import NamedTuple
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QAbstractItemView, QComboBox, QStackedWidget
+from PySide6.QtWidgets import QAbstractItemView, QFrame, QStackedWidget
 
 from pantheon_desktop.app.pantheon import Pantheon
-from pantheon_desktop.clients.registry import label_of
-from pantheon_desktop.query.browse.arrangement import Arrangement, Filter, arrange
+from pantheon_desktop.query.browse.arrangement import Arrangement, Row, arrange
 from pantheon_desktop.query.browse.timeline import Timeline, TimelineEntry
 from pantheon_desktop.ui.window import lists, widgets
 from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
 from pantheon_desktop.ui.window.timeline.activity import ActivityStrip
-from pantheon_desktop.ui.window.timeline.rows import TOGGLE_WIDTH, TimelineDelegate, describe
+from pantheon_desktop.ui.window.timeline.filter_bar import FilterBar
+from pantheon_desktop.ui.window.timeline.rows import (
+    SUBAGENT_TOGGLE_WIDTH_PX,
+    TimelineDelegate,
+    describe_row,
+    session_row_height,
+)
+
+_HEADER_MARGINS_PX = (12, 10, 12, 6)
+_HEADER_GAP_PX = 10
 
 
-class _List(lists.LongList):
-    folded = Signal(int, object)
-    """The row, and whether to open it. None switches it."""
+class _LoadResult(NamedTuple):
+    """The sessions and their rows, as read in the background."""
+
+    timeline: Timeline
+    arrangement: Arrangement
+    is_same_order: bool
+    """Every row is where it was, so the list needs only to be repainted."""
+
+
+class _ScrollAnchor(NamedTuple):
+    """A session that should stay at the same place on screen when rows are added or removed."""
+
+    session_id: str
+    viewport_y: int
+
+
+class _SessionList(lists.VirtualList):
+    """The timeline's list. Its signals carry the number of a row whose subagents should be shown or hidden."""
+
+    expand_requested = Signal(int)
+    collapse_requested = Signal(int)
+    toggle_requested = Signal(int)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right) and self.current >= 0:
-            self.folded.emit(self.current, event.key() == Qt.Key.Key_Right)
-        elif event.key() in (Qt.Key.Key_Home, Qt.Key.Key_End):
-            self.select(1 if event.key() == Qt.Key.Key_Home else self.model().rowCount() - 1)
+        has_selection = self.current_row >= 0
+        if event.key() == Qt.Key.Key_Right and has_selection:
+            self.expand_requested.emit(self.current_row)
+        elif event.key() == Qt.Key.Key_Left and has_selection:
+            self.collapse_requested.emit(self.current_row)
+        elif event.key() == Qt.Key.Key_Home:
+            self.select(lists.FIRST_ROW_UNDER_HEADING)
+        elif event.key() == Qt.Key.Key_End:
+            self.select(self.model().rowCount() - 1)
         else:
             super().keyPressEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         super().mousePressEvent(event)
         number = self.rowAt(int(event.position().y()))
-        if number >= 0 and event.position().x() > self.viewport().width() - TOGGLE_WIDTH:
-            self.folded.emit(number, None)
+        is_on_toggle = event.position().x() > self.viewport().width() - SUBAGENT_TOGGLE_WIDTH_PX
+        if number >= 0 and is_on_toggle:
+            self.toggle_requested.emit(number)
 
 
 class TimelinePane(widgets.Pane):
-    chosen = Signal(str)
-    entered = Signal()
-    loaded = Signal()
+    """Lists the archive's sessions, and keeps the selection and the scroll position as the archive changes."""
+
+    session_selected = Signal(str)
+    """The user selected the session with this id."""
+    activated = Signal()
+    """The user activated the selected session, as by pressing Enter."""
+    rows_changed = Signal()
+    """A load has ended, and has changed `arrangement`."""
 
     def __init__(self, app: Pantheon, theme: Theme) -> None:
         super().__init__()
         self._app = app
-        self._is_scanning = True
         self.timeline = Timeline()
         self.arrangement = Arrangement()
-        self._filter = Filter()
-        self._opened: frozenset[str] = frozenset()
-        self._selected: str | None = None
-        self._is_updating = self._is_stale = self._should_reveal = False
-        self._lane = TaskRunner(self)
-        self._lane.failed.connect(self._show_failure)
+        self._expanded_ids: frozenset[str] = frozenset()
+        """The sessions whose subagents are listed."""
+        self._selected_id: str | None = None
+        self._is_scanning = True
+        self._is_updating = False
+        """The pane itself is changing the selection, so `session_selected` must not be emitted."""
+        self._is_refresh_pending = False
+        self._is_reveal_pending = False
+        """The selected session has no row yet. The list should scroll to the row when it appears."""
 
-        self.filters = {name: widgets.named(QComboBox(), f"Filter by {name}") for name in ("space", "client", "health")}
-        for box in self.filters.values():
-            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-            box.setMinimumContentsLength(3)
-            box.activated.connect(self._on_filter)
-        self._fill_filters()
-        self.strip = ActivityStrip(theme)
-        self.strip.jumped.connect(self._jump)
-        self.strip.hide()
-        self._model = lists.Rows(
-            self, lambda at: describe(self.arrangement.rows[at]), lambda at: not self.arrangement.rows[at].session
-        )
-        self.list = _List("Timeline", 2 * widgets.line_height() + 18)
-        self.list.setModel(self._model)
-        self.list.setItemDelegate(TimelineDelegate(self, theme, lambda at: self.arrangement.rows[at]))
-        self.list.selectionModel().currentChanged.connect(self._on_current)
-        self.list.activated.connect(self.entered)
-        self.list.folded.connect(self._fold)
-        self.list.verticalScrollBar().valueChanged.connect(self._mark_the_day)
-        self.placeholder = widgets.Placeholder()
-        self.placeholder.say("", "Loading sessions…")
-        self._stack = QStackedWidget()
-        self._stack.addWidget(self.placeholder)
-        self._stack.addWidget(self.list)
-        top = widgets.column(
-            widgets.row(*self.filters.values(), gap=6), self.strip, margins=(12, 10, 12, 6), gap=10, name="header"
-        )
-        widgets.fill(self, top, self._stack, grows=self._stack)
+        self._loader = TaskRunner(self)
+        self._loader.failed.connect(self._show_failure)
+
+        header = self._build_header(theme)
+        self._build_list(theme)
+        self._build_pages()
+        widgets.fill(self, header, self._pages, grows=self._pages)
         self.entrance = self.list
 
-    def brief(self, session: str) -> TimelineEntry | None:
-        return self.timeline.sessions.get(session)
+    def _build_header(self, theme: Theme) -> QFrame:
+        self.filter_bar = FilterBar()
+        self.filter_bar.changed.connect(self._apply_filter)
+
+        self._activity = ActivityStrip(theme)
+        self._activity.day_chosen.connect(self._scroll_to_day)
+        self._activity.hide()
+        return widgets.column(
+            self.filter_bar, self._activity, margins=_HEADER_MARGINS_PX, gap=_HEADER_GAP_PX, name="header"
+        )
+
+    def _build_list(self, theme: Theme) -> None:
+        self._model = lists.RowModel(
+            self,
+            describe=lambda number: describe_row(self._row(number)),
+            is_heading=lambda number: not self._row(number).session,
+        )
+        self.list = _SessionList("Timeline", session_row_height())
+        self.list.setModel(self._model)
+        self.list.setItemDelegate(TimelineDelegate(self, theme, self._row))
+
+        self.list.selectionModel().currentChanged.connect(self._on_selection_changed)
+        self.list.activated.connect(self.activated)
+        self.list.expand_requested.connect(self._expand)
+        self.list.collapse_requested.connect(self._collapse)
+        self.list.toggle_requested.connect(self._toggle_subagents)
+        self.list.verticalScrollBar().valueChanged.connect(self._mark_top_day)
+
+    def _build_pages(self) -> None:
+        self._placeholder = widgets.Placeholder()
+        self._placeholder.say("", "Loading sessions…")
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self._placeholder)
+        self._pages.addWidget(self.list)
+
+    def brief(self, session_id: str) -> TimelineEntry | None:
+        """Return a session's entry, even if it is filtered out, or None if the timeline does not have the session."""
+        return self.timeline.sessions.get(session_id)
 
     def refresh(self) -> None:
-        """Catch up with the archive, if it has changed."""
-        if self._lane.is_busy:
-            self._is_stale = True
+        """Catch up with the archive in the background, after any load that is under way."""
+        if self._loader.is_busy:
+            self._is_refresh_pending = True
         else:
             self._load(rearrange=False)
 
     def set_scanning(self, is_scanning: bool) -> None:
+        """Record whether a scan is under way, which decides what an empty timeline says."""
         if is_scanning != self._is_scanning:
             self._is_scanning = is_scanning
             self.refresh()
 
-    def reveal(self, session: str) -> None:
-        """Select a session that was opened some other way."""
-        self._selected, self._should_reveal = session, True
-        brief = self.brief(session)
-        if session in self.arrangement.position:
+    def reveal(self, session_id: str) -> None:
+        """Select and scroll to a session that was opened from elsewhere, without emitting `session_selected`."""
+        self._selected_id = session_id
+        self._is_reveal_pending = True
+
+        session = self.brief(session_id)
+        if session_id in self.arrangement.position:
             self._restore_selection()
-        elif brief and brief.parent:
-            self._opened |= {brief.parent}
+        elif session and session.parent:
+            self._expanded_ids |= {session.parent}
             self._load(rearrange=True)
         else:
             self.list.clearSelection()
 
+    def clear_filters(self) -> None:
+        """List the sessions of every space, client and health."""
+        self.filter_bar.clear()
+
+    def _row(self, number: int) -> Row:
+        return self.arrangement.rows[number]
+
+    # Loading
+
     def _load(self, *, rearrange: bool) -> None:
-        before, wanted, opened, shown = self.timeline, self._filter, self._opened, self.arrangement
+        """Read the timeline in the background. With `rearrange`, work out the rows even if no session has changed."""
+        old_timeline = self.timeline
+        old_arrangement = self.arrangement
+        session_filter = self.filter_bar.filter
+        expanded_ids = self._expanded_ids
 
-        def work() -> tuple[Timeline, Arrangement, bool]:
-            timeline = self._app.browser.timeline(before)
-            if timeline is before and not rearrange:
-                return timeline, shown, True
-            new = arrange(timeline.sessions, wanted, opened)
-            return timeline, new, new.position == shown.position and new.days == shown.days
+        def read() -> _LoadResult:
+            timeline = self._app.browser.timeline(old_timeline)
+            if timeline is old_timeline and not rearrange:
+                return _LoadResult(timeline, old_arrangement, is_same_order=True)
+            arrangement = arrange(timeline.sessions, session_filter, expanded_ids)
+            return _LoadResult(timeline, arrangement, _is_same_order(old_arrangement, arrangement))
 
-        self._is_stale = False
-        self._lane.ask(work, lambda result: self._show(*result))
+        self._is_refresh_pending = False
+        self._loader.ask(read, self._show_loaded)
 
-    def _show(self, timeline: Timeline, arrangement: Arrangement, is_same_order: bool) -> None:
-        has_changed, before = arrangement is not self.arrangement, self.arrangement
-        anchor = self._anchor()
-        self.timeline, self.arrangement = timeline, arrangement
-        if not is_same_order:
-            self._rebuild(anchor)
-        if (before.spaces, before.clients) != (arrangement.spaces, arrangement.clients):
-            self._fill_filters()
-        if has_changed:
-            self.strip.show_activity(arrangement.activity)
-            self._mark_the_day()
+    def _show_loaded(self, loaded: _LoadResult) -> None:
+        old = self.arrangement
+        new = loaded.arrangement
+        anchor = self._scroll_anchor()
+        self.timeline = loaded.timeline
+        self.arrangement = new
+
+        if not loaded.is_same_order:
+            self._rebuild_list(anchor)
+        if new.spaces != old.spaces or new.clients != old.clients:
+            self.filter_bar.set_choices(new.spaces, new.clients)
+        if new is not old:
+            self._activity.show_activity(new.activity)
+            self._mark_top_day()
         self.list.viewport().update()
-        self._stack.setCurrentWidget(self.list if arrangement.rows else self.placeholder)
-        self._say_why_empty()
-        if has_changed:
-            self.loaded.emit()
-        if self._is_stale:
+        self._pages.setCurrentWidget(self.list if new.rows else self._placeholder)
+        self._update_placeholder()
+
+        if new is not old:
+            self.rows_changed.emit()
+        if self._is_refresh_pending:
             self.refresh()
 
-    def _say_why_empty(self) -> None:
+    def _update_placeholder(self) -> None:
+        """Set the explanation that is shown while the list is empty."""
         if self.arrangement.total:
-            self.placeholder.say("No sessions match", "", "Clear the filters", self.clear_filters)
+            self._placeholder.say("No sessions match", "", "Clear the filters", self.clear_filters)
         elif self._is_scanning:
-            self.placeholder.say("", "Looking for sessions…")
+            self._placeholder.say("", "Looking for sessions…")
         else:
-            self.placeholder.say("No sessions yet", "Start one in a coding agent, and it appears here as you work.")
-
-    def _anchor(self) -> tuple[str, int] | None:
-        """A session in view and how far down it is, unless the list is at its top, where new ones should appear."""
-        top = self.list.rowAt(0)
-        for at in range(top, min(top + 2, len(self.arrangement.rows))) if top > 0 else ():
-            if brief := self.arrangement.rows[at].session:
-                return brief.id, self.list.rowViewportPosition(at)
-        return None
-
-    def _rebuild(self, anchor: tuple[str, int] | None) -> None:
-        self._is_updating = True
-        self._model.reset(0)
-        self._model.reset(len(self.arrangement.rows))
-        height = widgets.line_height() + 16
-        for at in self.arrangement.days.values():
-            self.list.setRowHeight(at, height)
-        self.list.updateGeometries()
-        self._is_updating = False
-        should_reveal = self._should_reveal
-        self._restore_selection()
-        if not should_reveal:
-            kept = self.arrangement.position.get(anchor[0]) if anchor else None
-            top = self.list.verticalHeader().sectionPosition(kept) - anchor[1] if anchor and kept else 0
-            self.list.verticalScrollBar().setValue(top)
-
-    def _restore_selection(self) -> None:
-        if (at := self.arrangement.position.get(self._selected or "")) is not None:
-            self._is_updating = True
-            self.list.select(at)
-            self._is_updating = self._should_reveal = False
+            self._placeholder.say("No sessions yet", "Start one in a coding agent, and it appears here as you work.")
 
     def _show_failure(self, message: str) -> None:
         if not self.arrangement.rows:
-            self.placeholder.say("The sessions could not be read", message, "Try again", self.refresh)
+            self._placeholder.say("The sessions could not be read", message, "Try again", self.refresh)
 
-    def _on_current(self) -> None:
-        at = self.list.current
-        if not self._is_updating and at >= 0 and (brief := self.arrangement.rows[at].session):
-            self._selected = brief.id
-            self.chosen.emit(brief.id)
+    # Keeping the user's place
 
-    def _fold(self, at: int, should_open: bool | None) -> None:
-        row = self.arrangement.rows[at]
-        if row.session and row.subagents and should_open != row.is_open:
-            self._opened ^= {row.session.id}
+    def _scroll_anchor(self) -> _ScrollAnchor | None:
+        """Return the first session in view, or None at the top of the list, where new sessions should appear."""
+        top = self.list.rowAt(0)
+        if top <= 0:
+            return None
+        # If the top row is a heading, the next row is a session.
+        for number, row in enumerate(self.arrangement.rows[top : top + 2], start=top):
+            if row.session:
+                return _ScrollAnchor(row.session.id, self.list.rowViewportPosition(number))
+        return None
+
+    def _rebuild_list(self, anchor: _ScrollAnchor | None) -> None:
+        """Give the list the arrangement's rows, then restore the selection and the scroll position."""
+        self._is_updating = True
+        self._model.clear()
+        self._model.reset(len(self.arrangement.rows))
+        heading_height = lists.heading_height()
+        for number in self.arrangement.days.values():
+            self.list.setRowHeight(number, heading_height)
+        self.list.updateGeometries()
+        self._is_updating = False
+
+        keeps_scroll_position = not self._is_reveal_pending
+        self._restore_selection()
+        if keeps_scroll_position:
+            self._scroll_to_anchor(anchor)
+
+    def _restore_selection(self) -> None:
+        """Select the row of the selected session, if the session is listed."""
+        number = self.arrangement.position.get(self._selected_id or "")
+        if number is None:
+            return
+        self._is_updating = True
+        self.list.select(number)
+        self._is_updating = False
+        self._is_reveal_pending = False
+
+    def _scroll_to_anchor(self, anchor: _ScrollAnchor | None) -> None:
+        """Scroll the anchor's session back to its place, or scroll to the top if it is not listed."""
+        offset = 0
+        if anchor and anchor.session_id in self.arrangement.position:
+            number = self.arrangement.position[anchor.session_id]
+            offset = self.list.row_top(number) - anchor.viewport_y
+        self.list.verticalScrollBar().setValue(offset)
+
+    # Responding to the user
+
+    def _on_selection_changed(self) -> None:
+        if self._is_updating or self.list.current_row < 0:
+            return
+        if session := self._row(self.list.current_row).session:
+            self._selected_id = session.id
+            self.session_selected.emit(session.id)
+
+    def _expand(self, number: int) -> None:
+        if not self._row(number).is_open:
+            self._toggle_subagents(number)
+
+    def _collapse(self, number: int) -> None:
+        """Hide a row's subagents. On a subagent that shows none of its own, select its parent."""
+        row = self._row(number)
+        if row.subagents and row.is_open:
+            self._toggle_subagents(number)
+        elif row.depth and row.session and row.session.parent:
+            self.list.select(self.arrangement.position[row.session.parent])
+
+    def _toggle_subagents(self, number: int) -> None:
+        row = self._row(number)
+        if row.session and row.subagents:
+            self._expanded_ids ^= {row.session.id}
             self._load(rearrange=True)
-        elif row.session and row.depth and should_open is False:
-            self.list.select(self.arrangement.position[row.session.parent or ""])
 
-    def _fill_filters(self) -> None:
-        choices = {
-            "space": [(name, name) for name in self.arrangement.spaces],
-            "client": [(label_of(name), name) for name in self.arrangement.clients],
-            "health": [(text, state) for state, text in widgets.STATES.items()],
-        }
-        for name, box in self.filters.items():
-            chosen = box.currentData()
-            box.clear()
-            box.addItem({"space": "All spaces", "client": "All clients", "health": "Any health"}[name])
-            for text, value in choices[name]:
-                box.addItem(text, value)
-            box.setCurrentIndex(max(0, box.findData(chosen)))
-            box.view().setMinimumWidth(220)
-        self._on_filter()
+    def _apply_filter(self) -> None:
+        self.list.scrollToTop()
+        self._load(rearrange=True)
 
-    def _on_filter(self) -> None:
-        wanted = Filter(*(box.currentData() for box in self.filters.values()))
-        if wanted != self._filter:
-            self._filter = wanted
-            self.list.scrollToTop()
-            self._load(rearrange=True)
+    def _scroll_to_day(self, day: date) -> None:
+        heading = self._model.index(self.arrangement.days[day])
+        self.list.scrollTo(heading, QAbstractItemView.ScrollHint.PositionAtTop)
 
-    def clear_filters(self) -> None:
-        for box in self.filters.values():
-            box.setCurrentIndex(0)
-        self._on_filter()
+    def _mark_top_day(self) -> None:
+        """Highlight the day of the top row in the activity strip."""
+        top = self.list.rowAt(0)
+        if 0 <= top < len(self.arrangement.rows):
+            self._activity.set_current_day(self._row(top).day)
 
-    def _jump(self, day: date) -> None:
-        self.list.scrollTo(self._model.index(self.arrangement.days[day]), QAbstractItemView.ScrollHint.PositionAtTop)
 
-    def _mark_the_day(self) -> None:
-        if 0 <= (top := self.list.rowAt(0)) < len(self.arrangement.rows):
-            self.strip.mark(self.arrangement.rows[top].day)
+def _is_same_order(old: Arrangement, new: Arrangement) -> bool:
+    return new.position == old.position and new.days == old.days
