@@ -64,3 +64,18 @@ def test_enter_opens_a_result_of_what_was_just_typed(user):
     user.type("customers.py:3")
     user.press("Return")
     user.arrives_at("12000 calls")
+
+
+def test_leaving_a_scrolled_search_loads_no_more_hits(open_window, pi):
+    talk(pi, *(f"Marker {number}" for number in range(200)))
+    user = open_window()
+    user.press("Ctrl+K")
+    user.type("marker")
+    view = user.find("Search results")
+    user.until(lambda: view.verticalScrollBar().maximum() and not user.space.results.is_busy)
+    view.verticalScrollBar().setValue(100)
+
+    user.press("Escape")
+    user.until(lambda: not user.space.results.is_busy)
+    assert results(user) == []
+    user.arrives_at("Marker 199")

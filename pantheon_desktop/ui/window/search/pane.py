@@ -120,7 +120,6 @@ class SearchPane(widgets.Pane):
         self._query = query
         self._space = space
         self._timeline = timeline
-        self._next_page_cursor = None
         self._failure = ""
         self._shows_previous_query = True
         self._scope_label.setText(f"In {space}")
@@ -156,6 +155,7 @@ class SearchPane(widgets.Pane):
         self._exact_search.cancel()
         self._passage_search.cancel()
         self._groups = {}
+        self._next_page_cursor = None  # Emptying the list scrolls it, which would otherwise load another page.
         self._should_select_first = False
 
     def _search_exact_text(self) -> None:
