@@ -80,7 +80,7 @@ def test_a_handoff_from_an_earlier_turn_knows_nothing_later(user):
     text = copy_handoff(user)
     assert "outbox table" in text
     assert "24 hours" not in text
-    user.click("Use the latest")
+    user.click("Use the latest turn")
     user.row(ITEMS, "24 hours")
 
 

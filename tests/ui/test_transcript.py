@@ -116,7 +116,7 @@ def test_a_long_output_shows_the_part_that_was_sought(open_window, pi):
     user.press("Ctrl+F")
     user.type("needle")
     user.arrives_at("the needle")
-    assert "Open all of it" in user.here
+    assert "Open the whole turn" in user.here
     user.press("Escape", "Ctrl+C")
     assert user.until(lambda: user.clipboard).count("a line of output") == 20_000
 

@@ -20,7 +20,7 @@ _BUTTON_GAP_PX = 2
 _ADDITION_LABELS = {
     CONSTRAINTS: "A rule",
     DECISIONS: "A decision",
-    REJECTED: "Something rejected",
+    REJECTED: "A rejected approach",
     OPEN: "An open question",
 }
 """The sections that the user can add an item to, each with its entry in the Add menu."""
@@ -55,11 +55,11 @@ class ItemToolbar(QFrame):
         self.update_buttons()
 
     def _build_buttons(self) -> None:
-        self._source_button = _button("Source", self._open_source, "Show the turn that it quotes (Enter)")
-        self._pin_button = _button("Pin", self._toggle_pin, "Keep it in every handoff of this lineage (P)")
-        self._edit_button = _button("Edit…", self._ask_for_edit, "Put your own words in its place (F2)")
+        self._source_button = _button("Source", self._open_source, "Show the turn that this item quotes (Enter)")
+        self._pin_button = _button("Pin", self._toggle_pin, "Keep this item in this and later handoffs (P)")
+        self._edit_button = _button("Edit…", self._ask_for_edit, "Rewrite this item in your own words (F2)")
         self._strike_button = _button(
-            "Strike", self._toggle_strike, "Leave it out of every handoff of this lineage (Delete)"
+            "Strike", self._toggle_strike, "Remove this item from this and later handoffs (Delete)"
         )
 
         self.add_button = _button("Add", lambda: None, "Add an item in your own words")
@@ -116,7 +116,7 @@ class ItemToolbar(QFrame):
         else:
             self._amend(item.id, "strike")
             self._undoable_strikes.append(item.id)
-            self.message_posted.emit("Struck from the handoffs of this lineage. Ctrl+Z brings it back.")
+            self.message_posted.emit("Removed from this and later handoffs. Press Ctrl+Z to undo.")
 
     def _undo_strike(self) -> None:
         if self._undoable_strikes:
@@ -124,12 +124,12 @@ class ItemToolbar(QFrame):
 
     def _ask_for_edit(self) -> None:
         if item := self._item_list.selected_item:
-            explanation = "Your words take its place, in this handoff and in later ones."
+            explanation = "Your text replaces the item in this and later handoffs."
             save = partial(self._amend, item.id, "edit")
             widgets.ask_for_prose(self, "Edit the item", explanation, "Save", save, item.text)
 
     def _ask_for_addition(self, section: str) -> None:
-        explanation = "It stands in this handoff and in later ones, in your words."
+        explanation = "Your text is added to this and later handoffs."
         widgets.ask_for_prose(self, _ADDITION_LABELS[section], explanation, "Add", partial(self._add_item, section))
 
     def _add_item(self, section: str, text: str) -> None:

@@ -80,7 +80,7 @@ class HandoffPane(widgets.Pane):
 
     def _build_header(self, theme: Theme) -> QFrame:
         title = widgets.label("Handoff", scale=font_scales.TITLE, bold=True)
-        close_button = widgets.IconButton(theme, "close", "Close the handoff", self.close_requested.emit)
+        close_button = widgets.IconButton(theme, "close", "Close the preview", self.close_requested.emit)
         self._earlier_turn_banner = self._build_earlier_turn_banner()
         return widgets.column(
             widgets.row(title, 1, close_button),
@@ -96,7 +96,7 @@ class HandoffPane(widgets.Pane):
             "As of an earlier turn", lambda: self.citation_requested.emit(self.reference), "link"
         )
         turn_link.setToolTip("Show that turn")
-        latest_button = widgets.button("Use the latest", self._open_at_latest_turn, "quiet")
+        latest_button = widgets.button("Use the latest turn", self._open_at_latest_turn, "quiet")
         return widgets.row(turn_link, 1, latest_button, margins=_BANNER_MARGINS_PX, name="banner")
 
     def _build_target_row(self) -> QFrame:
@@ -113,7 +113,7 @@ class HandoffPane(widgets.Pane):
 
     def _build_view_options(self) -> QFrame:
         self._exact_text_checkbox = QCheckBox("E&xact text")
-        self._left_out_checkbox = QCheckBox("Show what was c&ut")
+        self._left_out_checkbox = QCheckBox("Show left-o&ut items")
         for checkbox in (self._exact_text_checkbox, self._left_out_checkbox):
             checkbox.toggled.connect(lambda: self._show_state(self.state))
         return widgets.row(self._exact_text_checkbox, self._left_out_checkbox, 1, gap=_CHECKBOX_GAP_PX)
@@ -161,7 +161,7 @@ class HandoffPane(widgets.Pane):
             self._next_step_box.clear()
             self._earlier_turn_banner.setVisible(self._is_at_earlier_turn())
             self._loader.cancel()
-            self._placeholder.say("", "Working out what still holds…")
+            self._placeholder.say("", "Preparing the handoff…")
             self._show_state(None)
         self._load_timer.start(_BUSY_DELAY_MS if self._loader.is_busy else _NO_DELAY_MS)
 

@@ -267,13 +267,13 @@ class SearchPane(widgets.Pane):
     def _update_placeholder(self) -> None:
         """Set the explanation that is shown while the list is empty."""
         if self._failure and search_results.citation_in(self._query):
-            self._placeholder.say("That could not be opened", self._failure)
+            self._placeholder.say("The citation could not be opened", self._failure)
         elif self._failure:
             self._placeholder.say("The search failed", self._failure)
         elif self.is_busy:
             self._placeholder.say("", "Searching…")
         else:
-            self._placeholder.say("Nothing found", "Try other words, or ask it as a question.")
+            self._placeholder.say("Nothing found", "Try other words, or ask a question.")
 
     def _selected_result(self) -> Result | None:
         if self._list.current_row < 0:

@@ -202,7 +202,7 @@ def _render_body(block: TurnBlock, highlight: str, match: TextMatch | None) -> _
             parts.append(_render_result(block.turn, turn, excerpt.text, has_matches=match_count > 0))
 
     if is_shortened:
-        parts.append(f'<p><a href="{WHOLE_TURN_LINK}">This is only a part. Open all of it…</a></p>')
+        parts.append(f'<p><a href="{WHOLE_TURN_LINK}">This turn is shortened. Open the whole turn…</a></p>')
     return _Body("".join(parts), current_match)
 
 

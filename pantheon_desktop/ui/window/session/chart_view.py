@@ -260,7 +260,7 @@ class ChartView(QWidget):
             return abs(self._x_of(target.point.x) - x)
 
         marks = [_Target(mark, "Compaction") for mark in chart.compactions]
-        marks += [_Target(mark, "A correction") for mark in chart.corrections]
+        marks += [_Target(mark, "Your correction") for mark in chart.corrections]
         nearest = min(marks, key=distance, default=None)
         if nearest and distance(nearest) <= _MARK_SNAP_PX:
             return nearest
@@ -320,7 +320,7 @@ def _describe(chart: Chart) -> str:
     corrections = counted(len(chart.corrections), "correction")
     return (
         f"At most {peak} of {short_number(chart.window)} tokens, {compactions}, {corrections}. "
-        "Left and Right go to each of them, and to each change of health."
+        "Left and Right step through the compactions, corrections and changes of health."
     )
 
 

@@ -97,7 +97,7 @@ class _ReasonList(QFrame):
         shown = reasons if self._is_expanded or len(reasons) <= limit + 1 else reasons[:limit]
         for reason in shown:
             on_click = partial(self._go_to_next_citation, reason.signal)
-            tooltip = "Go to the turn. Click again for the next one."
+            tooltip = "Go to the turn that this reason cites. Click again for the next turn."
             self._layout.addWidget(_ElidedLink(f"› {reason.text}", on_click, tooltip))
 
         hidden_count = len(reasons) - len(shown)
@@ -148,9 +148,9 @@ class SessionHeader(QFrame):
     def _build_title_row(self, buttons: Sequence[QWidget]) -> QFrame:
         self.title = widgets.OneLine(scale=font_scales.TITLE, bold=True)
         self._facts_label = widgets.OneLine(tone="muted", scale=font_scales.SECONDARY)
-        self._parent_link = _ElidedLink("A subagent. Open the session that started it", self._open_parent)
+        self._parent_link = _ElidedLink("This is a subagent. Open its parent session", self._open_parent)
         self._predecessor_link = _ElidedLink(
-            "It began with a handoff. Open the session that it continues", self._open_predecessor
+            "This session began with a handoff. Open the previous session", self._open_predecessor
         )
 
         lines = widgets.column(

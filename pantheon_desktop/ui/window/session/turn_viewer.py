@@ -22,7 +22,7 @@ def fit_for_viewer(text: str) -> str:
 
     fitted = "\n".join(lines)
     if len(text) > _MAX_TEXT_CHARS:
-        fitted += "\n\n[There is more. Copy the turn, or export the session.]"
+        fitted += "\n\n[The rest is too long to show. Copy the turn or export the session to get it.]"
     return fitted
 
 

@@ -226,7 +226,9 @@ class TimelinePane(widgets.Pane):
         elif self._is_scanning:
             self._placeholder.say("", "Looking for sessions…")
         else:
-            self._placeholder.say("No sessions yet", "Start one in a coding agent, and it appears here as you work.")
+            self._placeholder.say(
+                "No sessions yet", "Start a session in a coding agent. It will appear here as you work."
+            )
 
     def _show_failure(self, message: str) -> None:
         if not self.arrangement.rows:
