@@ -4,6 +4,7 @@ from support import talk
 
 
 def results(user):
+    """Return the listed results, without their headings."""
     return [row for row in user.space.results.rows if not isinstance(row, str)]
 
 
@@ -47,7 +48,12 @@ def test_more_hits_load_on_scrolling(open_window, pi):
     user.window.search.setText("marker")
     view = user.find("Search results")
     assert len(user.until(lambda: results(user))) < 100
-    user.until(lambda: view.scrollToBottom() or len({hit.turn for hit in results(user) if hit.turn}) == 200)
+
+    def scroll_and_count_turns():
+        view.scrollToBottom()
+        return len({hit.turn for hit in results(user) if hit.turn})
+
+    user.until(lambda: scroll_and_count_turns() == 200)
 
 
 def test_enter_opens_a_result_of_what_was_just_typed(user):
@@ -58,3 +64,18 @@ def test_enter_opens_a_result_of_what_was_just_typed(user):
     user.type("customers.py:3")
     user.press("Return")
     user.arrives_at("12000 calls")
+
+
+def test_leaving_a_scrolled_search_loads_no_more_hits(open_window, pi):
+    talk(pi, *(f"Marker {number}" for number in range(200)))
+    user = open_window()
+    user.press("Ctrl+K")
+    user.type("marker")
+    view = user.find("Search results")
+    user.until(lambda: view.verticalScrollBar().maximum() and not user.space.results.is_busy)
+    view.verticalScrollBar().setValue(100)
+
+    user.press("Escape")
+    user.until(lambda: not user.space.results.is_busy)
+    assert results(user) == []
+    user.arrives_at("Marker 199")
