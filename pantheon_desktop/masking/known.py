@@ -1,4 +1,4 @@
-"""Values that a rule has recognised as secrets, to be masked also where nothing gives them away."""
+"""Remembers the secrets that rules have found, so that they are also masked where no rule would recognise them."""
 
 import contextlib
 import json
@@ -8,137 +8,161 @@ from urllib.parse import quote, unquote
 
 ELLIPSIS = "…"
 """The mark that ends a text which has been cut short."""
+ANY_MARKER = r"\[masked:[\w-]+\]"
+"""A pattern for a marker with any rule's name."""
 
-_SHORTEST, _LONGEST = 6, 2000
-_MOST_VALUES = 2000  # Each costs a search of all that the session says, and a dump of tokens can hold millions.
-_LONG = 16
-"""From this length, text does not spell a value by chance, even inside a longer word."""
-_SHORTEST_NUMBER = 9
-_ANY_MARKER = r"\[masked:[\w-]+\]"
-# Words, numbers and names as prose and code spell them: postgres, Swordfish, test-password, apiKey, /run/secrets/db.
+_MIN_VALUE_CHARACTERS = 6
+_MAX_VALUE_CHARACTERS = 2000
+_MIN_NUMBER_DIGITS = 9
+_MAX_VALUES = 2000  # Each costs a search of the whole session, and a dump of tokens can hold millions.
+_UNMISTAKABLE_CHARACTERS = 16  # From this length, text does not spell a value by chance, even inside a longer word.
+_MIN_TRUNCATED_CHARACTERS = 8  # A value that is cut shorter than this is not recognised.
+
 _WORD = r"(?:[A-Z]?[a-z]{2,}+|A[st]|By|I[dfns]|No|O[fnr]|To|Up|[A-Z]{2,}+(?![a-z]))"
-_NAME = re.compile(rf"[\W_]*+(?:(?:{_WORD}++|[A-Za-z]|\d++)(?:[-_./\\: ,=]++|[.!?:$()\[\]]*+$))++")
+# Words, numbers and names as prose and code spell them: postgres, Swordfish, test-password, apiKey, /run/secrets/db.
+_ORDINARY_TEXT = re.compile(rf"[\W_]*+(?:(?:{_WORD}++|[A-Za-z]|\d++)(?:[-_./\\: ,=]++|[.!?:$()\[\]]*+$))++")
+# Four words or more: correct-horse-battery-staple.
 _PASSPHRASE = re.compile(r"[a-z]{3,}(?:[- ][a-z]{3,}){3,}")
+# A call, a subscript, or a name with no digit in any script: read(path), env["KEY"].
 _CODE = re.compile(r"[\w.]+[(\[].*[)\]]|[^\W\d]+")
-_GENERATED_PIECE = re.compile(rf"[\w%+/.-]{{{_LONG},}}=*")
+_COOKIE_VALUE = re.compile(rf"[\w%+/.-]{{{_UNMISTAKABLE_CHARACTERS},}}=*")
+
+# A value may start after punctuation, an escape such as \n, a flag such as -p, a %20, or a character outside ASCII.
+_START_OF_A_WORD = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?<=-\w)|(?<=%\w\w)|(?<=[^\x00-\x7f]))"
+_END_OF_A_WORD = r"(?![A-Za-z0-9])"
+
+
+def marker_for(rule_name: str) -> str:
+    """Return the text that stands in place of a secret which the named rule found."""
+    return f"[masked:{rule_name}]"
 
 
 class KnownValues:
-    """The secrets of one session. They are held only in memory."""
+    """The secrets of one session, each with the name of the rule that found it. They are held only in memory."""
 
-    def __init__(self) -> None:
-        self._rules: dict[str, str] = {}
-        """The name of the rule that found each value."""
+    def __init__(self, rule_names: dict[str, str] | None = None) -> None:
+        self._rule_names = rule_names or {}
 
     def __len__(self) -> int:
-        return len(self._rules)
-
-    def add(self, value: str, rule: str) -> None:
-        """Remember a value, unless ordinary text could hold it too."""
-        # A cookie's header is masked whole, but it is the cookies in it that turn up elsewhere.
-        pieces = _GENERATED_PIECE.findall(value.replace("=", " ")) if rule == "cookie" else []
-        for piece in (value, *pieces):
-            if piece not in self._rules and len(self._rules) < _MOST_VALUES and _is_distinctive(piece):
-                self._rules[piece] = rule
+        return len(self._rule_names)
 
     def __or__(self, other: "KnownValues") -> "KnownValues":
-        return _of(other._rules | self._rules)
+        return KnownValues(other._rule_names | self._rule_names)
 
     def __sub__(self, other: "KnownValues") -> "KnownValues":
-        return _of({value: rule for value, rule in self._rules.items() if value not in other._rules})
+        return KnownValues({value: name for value, name in self._rule_names.items() if value not in other._rule_names})
+
+    def add(self, value: str, rule_name: str) -> None:
+        """Remember a value, unless ordinary text could hold it too."""
+        candidates = [value]
+        if rule_name == "cookie":
+            # The header is masked whole, but it is the single cookies that turn up elsewhere.
+            candidates += _COOKIE_VALUE.findall(value.replace("=", " "))
+
+        for candidate in candidates:
+            has_room = len(self._rule_names) < _MAX_VALUES
+            if has_room and candidate not in self._rule_names and _is_distinctive(candidate):
+                self._rule_names[candidate] = rule_name
 
     def not_in(self, text: str) -> "KnownValues":
         """Return the values that a text does not hold."""
-        return _of({value: rule for value, rule in self._rules.items() if value not in text})
+        return KnownValues({value: name for value, name in self._rule_names.items() if value not in text})
 
     def masker_for(self, text: str) -> "ValueMasker | None":
-        """Return what masks the values that a text may hold, plainly or as JSON. For most texts that is None."""
-        spellings = {spelling: rule for value, rule in self._rules.items() for spelling in _spellings(value)}
-        present = {spelling: rule for spelling, rule in spellings.items() if spelling in text}
+        """Return a masker for the values that a text holds in any spelling, or None if the text holds none."""
+        spellings: dict[str, str] = {}
+        for value, rule_name in self._rule_names.items():
+            spellings |= dict.fromkeys(_spellings(value), rule_name)
+
+        present = {spelling: name for spelling, name in spellings.items() if spelling in text}
         if ELLIPSIS in text:
-            present |= _cut_short(spellings, text)
+            present |= _truncated_spellings(spellings, text)
         return ValueMasker(present) if present else None
 
 
 class ValueMasker:
-    """Puts a marker in place of each of some exact texts."""
+    """A function that puts markers in place of exact values. `rule_names` gives the name for each value's marker."""
 
-    def __init__(self, rules: dict[str, str]) -> None:
-        self._rules = rules
-        longest_first = sorted(rules, key=len, reverse=True)
-        self._pattern = re.compile("|".join([_ANY_MARKER, *map(_standing_alone, longest_first)]))
+    def __init__(self, rule_names: dict[str, str]) -> None:
+        self._rule_names = rule_names
+        longest_first = sorted(rule_names, key=len, reverse=True)
+        # Markers are matched too, so that no value is found inside a marker.
+        self._pattern = re.compile("|".join([ANY_MARKER, *map(_pattern_for, longest_first)]))
 
     def __call__(self, text: str) -> str:
-        if not any(value in text for value in self._rules):
+        if not any(value in text for value in self._rule_names):
             return text
-        return self._pattern.sub(self._marker_for, text)
+        return self._pattern.sub(self._replacement, text)
 
-    def _marker_for(self, match: re.Match[str]) -> str:
-        return f"[masked:{self._rules[match[0]]}]" if match[0] in self._rules else match[0]
-
-
-def could_be(masked: str, text: str) -> bool:
-    """Say whether masking a text, by any rules, could have given `masked`."""
-    first, *rest = re.split(_ANY_MARKER, masked)
-    if not rest:
-        return masked == text
-    if not text.startswith(first):
-        return False
-    position = len(first)
-    for piece in rest[:-1]:
-        if (position := text.find(piece, position)) < 0:
-            return False
-        position += len(piece)
-    return text[position:].endswith(rest[-1])
-
-
-def _of(rules: dict[str, str]) -> KnownValues:
-    values = KnownValues()
-    values._rules = rules
-    return values
+    def _replacement(self, match: re.Match[str]) -> str:
+        if match[0] in self._rule_names:
+            return marker_for(self._rule_names[match[0]])
+        return match[0]
 
 
 def _is_distinctive(value: str) -> bool:
-    if not _SHORTEST <= len(value) <= _LONGEST or "[masked:" in value or "\n" in value:
+    """Return whether a value is unlikely to occur in prose or code for any other reason."""
+    if not _MIN_VALUE_CHARACTERS <= len(value) <= _MAX_VALUE_CHARACTERS:
+        return False
+    if "[masked:" in value or "\n" in value:
         return False
     if value.isdigit():
-        return len(value) >= _SHORTEST_NUMBER
+        return len(value) >= _MIN_NUMBER_DIGITS
     if _PASSPHRASE.fullmatch(value):
         return True
-    if value.isascii() and value.isalpha():  # No word or name is this long in one case, and random letters are neither.
-        is_of_one_case = value.islower() or value.isupper()
-        return len(value) >= _LONG if is_of_one_case else not _NAME.fullmatch(value)
-    return not (_NAME.fullmatch(value) or _CODE.fullmatch(value))
+
+    if value.isascii() and value.isalpha():
+        if value.islower() or value.isupper():
+            return len(value) >= _UNMISTAKABLE_CHARACTERS  # No word is this long.
+        return not _ORDINARY_TEXT.fullmatch(value)  # Random letters do not read as camelCase.
+    return not (_ORDINARY_TEXT.fullmatch(value) or _CODE.fullmatch(value))
 
 
 def _spellings(value: str) -> Iterator[str]:
-    """Yield the value as text, JSON and URLs spell it. It may have been found in any of them."""
-    plain = {value, unquote(value)}
+    """Yield the value as plain text, JSON and URLs spell it. It may have been found in any of those spellings."""
+    decodings = {value, unquote(value)}
     if "\\" in value:
         with contextlib.suppress(ValueError):
-            plain.add(json.loads(f'"{value}"'))
-    for text in (text for text in plain if len(text) >= _SHORTEST):
-        escaped = json.dumps(text, ensure_ascii=False)[1:-1]
-        yield from (text, escaped, json.dumps(text)[1:-1], quote(text, safe="", errors="replace"))
-        yield json.dumps(escaped, ensure_ascii=False)[1:-1]  # A tool's call is JSON, and so is the line that stores it.
+            decodings.add(json.loads(f'"{value}"'))
+
+    for text in decodings:
+        if len(text) < _MIN_VALUE_CHARACTERS:
+            continue
+        escaped = escape_as_json(text)
+        yield text
+        yield escaped
+        yield escape_as_json(text, ascii_only=True)
+        yield quote(text, safe="", errors="replace")
+        yield escape_as_json(escaped)  # A tool's call is JSON, and so is the line that stores the call.
 
 
-def _cut_short(spellings: dict[str, str], text: str) -> dict[str, str]:
-    """Find the starts of values that a title or a subject ends with."""
-    endings = [before[-_LONGEST:] for before in text.split(ELLIPSIS)[:-1]]
-    joined = "\n".join(endings)
-    found: dict[str, str] = {}
-    for spelling, rule in spellings.items():
-        if (head := spelling[: _LONG // 2]) in joined:
-            starts = (ending[ending.rfind(head) :] for ending in endings if head in ending)
-            found |= {start + ELLIPSIS: rule for start in starts if spelling.startswith(start)}
-    return found
+def escape_as_json(text: str, *, ascii_only: bool = False) -> str:
+    """Return the text as it is spelt between the quotes of a JSON string."""
+    return json.dumps(text, ensure_ascii=ascii_only)[1:-1]
 
 
-def _standing_alone(value: str) -> str:
-    """A pattern for the value. A short one does not count inside a longer word, but does after an escape."""
-    if len(value) >= _LONG:
+def _truncated_spellings(spellings: dict[str, str], text: str) -> dict[str, str]:
+    """Return each start of a spelling that stands before an ellipsis in the text, with the name of its rule.
+
+    Titles and subjects are cut short in this way. Each key of the result ends with the ellipsis.
+    """
+    endings = [before[-_MAX_VALUE_CHARACTERS:] for before in text.split(ELLIPSIS)[:-1]]
+    all_endings = "\n".join(endings)
+
+    truncated: dict[str, str] = {}
+    for spelling, rule_name in spellings.items():
+        head = spelling[:_MIN_TRUNCATED_CHARACTERS]
+        if head not in all_endings:
+            continue
+        starts = (ending[ending.rfind(head) :] for ending in endings if head in ending)
+        truncated |= {start + ELLIPSIS: rule_name for start in starts if spelling.startswith(start)}
+    return truncated
+
+
+def _pattern_for(value: str) -> str:
+    """Return a pattern that matches the value. A short value does not count inside a longer word."""
+    if len(value) >= _UNMISTAKABLE_CHARACTERS:
         return re.escape(value)
-    before = r"(?:(?<![^\W_])|(?<=\\[nrt])|(?<=-\w)|(?<=%\w\w)|(?<=[^\x00-\x7f]))" if value[0].isalnum() else ""
-    after = r"(?![A-Za-z0-9])" if value[-1].isalnum() else ""
+    before = _START_OF_A_WORD if value[0].isalnum() else ""
+    after = _END_OF_A_WORD if value[-1].isalnum() else ""
     return before + re.escape(value) + after

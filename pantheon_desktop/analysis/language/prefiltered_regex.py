@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cached_property
 
-from pantheon_desktop.masking.engine import combined
+from pantheon_desktop.masking.engine import compile_set
 
 _LOOK_AROUND = re.compile(r"\(\?<?[!=](?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")  # With up to two levels inside.
 _COUNT = re.compile(r"\{\d+,\d*\}")
@@ -26,7 +26,7 @@ class PrefilteredRegex:
 
     @cached_property
     def _loose(self) -> Callable[[bytes], list[int] | None]:
-        return combined([f"(?i){_COUNT.sub('*', _LOOK_AROUND.sub('', self._pattern))}"])
+        return compile_set([f"(?i){_COUNT.sub('*', _LOOK_AROUND.sub('', self._pattern))}"])
 
     def search(self, text: str) -> re.Match[str] | None:
         both_read_it_alike = text.isascii() and text.isprintable()

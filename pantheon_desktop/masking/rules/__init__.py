@@ -1,6 +1,7 @@
-"""The built-in rules, most specific first: where two find exactly the same text, the earlier one names it.
+"""Lists the built-in rules, most specific first. Where two rules find the same text, the earlier rule names it.
 
-A rule's name is written into vaults as `[masked:<name>]`, so a name that was once in use must stay.
+A rule's name is written into vaults as `[masked:<name>]`, so a name that was once in use must stay. After any change to
+what the rules find, raise `masker.RULES_REVISION`.
 """
 
 from pantheon_desktop.masking.rules import (
@@ -16,12 +17,12 @@ from pantheon_desktop.masking.rules import (
     tables,
     web,
 )
-from pantheon_desktop.masking.rules.rule import together
+from pantheon_desktop.masking.rules.rule import grouped_rule
 from pantheon_desktop.masking.values import FOREIGN_PASSWORD
 
-_BY_NAME = (*assignments.RULES, *code.RULES, *pairs.RULES, *blocks.RULES, *tables.RULES, *prose.RULES)
-# Each of those rules needs one of these words.
-_TELLING_WORD = (
+_RULES_BY_KEYWORD = (*assignments.RULES, *code.RULES, *pairs.RULES, *blocks.RULES, *tables.RULES, *prose.RULES)
+# None of the rules above finds anything in a text that has none of these words.
+_ANY_KEYWORD = (
     r"(?i:pass|pw|psk|secret|token|cred|key|auth|salt|pepper|seed|bearer|jwt|hmac|cookie|log ?in|sign in|in as "
     rf"|(?:recovery|backup) code)|_PAT|_PIN|_SIGNATURE|SESS|Opaque|{FOREIGN_PASSWORD}"
 )
@@ -32,6 +33,6 @@ RULES = (
     *web.RULES,
     *commands.RULES,
     *files.RULES,
-    code.LOGINS,
-    together("secret", _TELLING_WORD, _BY_NAME),
+    code.LOGIN_RULE,
+    grouped_rule("secret", _ANY_KEYWORD, _RULES_BY_KEYWORD),
 )

@@ -1,17 +1,18 @@
-"""Secrets that code passes as an argument or falls back on."""
+"""Finds secrets that code passes as an argument, compares with, or falls back on as a default."""
 
 import re
 from collections.abc import Iterator
 
-from pantheon_desktop.masking.engine import Span, compiled
-from pantheon_desktop.masking.names import NAME_END, is_secret, name_start
+from pantheon_desktop.masking.engine import ByteSpan, compile_pattern
+from pantheon_desktop.masking.names import NAME_END, find_name_start, is_secret
 from pantheon_desktop.masking.rules.rule import Rule, value_after
 from pantheon_desktop.masking.rules.syntax import QUOTE, is_between_strings, read_quoted
 from pantheon_desktop.masking.values import looks_like_password
 
 _STRING = rf"""{QUOTE}[^\n"'`\\]*{QUOTE}"""
 _ARGUMENT = rf"(?:{_STRING}|[\w$.]+),\s*"
-# What can stand between a name and the string that is given to it.
+
+# A link is what stands between a secret's name and its string. There are two kinds.
 _FALLBACK = (
     rf"(?:{QUOTE}[\])]+|\)?)\s*(?:\|\|=?|\?\?=?|\?:| or )\s*"  # env.NAME || "…"
     rf"|{QUOTE}\)(?:\.(?:unwrap_or(?:_else)?|orElse|getOrElse)\((?:\|_?\| )?| \{{ )"  # var("NAME").unwrap_or("…")
@@ -24,22 +25,27 @@ _ARGUMENT_OR_TEST = (
     rf"|{QUOTE}? ?[:=] ?(?:\[|{_STRING} -> |[\w.]+ \? )"  # names = ["…"], name = live ? "…"
     r"|\(|\.equals\(| [!=]==? "  # setName("…"), name == "…"
 )
-_GIVEN = rf"{NAME_END}(?:{_FALLBACK}|{_ARGUMENT_OR_TEST})"
-_GIVEN_A_STRING = rf"{_GIVEN}{QUOTE}"
-_PARTS = re.compile(rb"(?s)([\w-]+)(.*?)\\*[\"'`]")
+_NAME_AND_LINK = rf"{NAME_END}(?:{_FALLBACK}|{_ARGUMENT_OR_TEST})"
+_UP_TO_A_STRING = rf"{_NAME_AND_LINK}{QUOTE}"
+_NAME_AND_LINK_PARTS = re.compile(rb"(?s)([\w-]+)(.*?)\\*[\"'`]")
 _IS_FALLBACK = re.compile(_FALLBACK.encode())
+# The text before the name in getenv("NAME", "…") and its like.
 _READS_A_SETTING = re.compile(
     rb"(?i:env\w*|environ\.\w+|env\.\w+|config|define|setdefault|[gs]etProperty|getOrDefault)\(\s*\\*[\"']$"
 )
+# The text before a name that is the first string of a call or a list, or is in a selector: put("NAME", "…")
 _OPENS_A_PAIR = re.compile(rb"""[(\[{](?:[&\w.]+, )? ?\\*["'`][^"'`]*$|\[\w+=\\*["']$""")
-_LONGEST_CALL = 40
-_EXPANSION = rf"\$\{{([\w.-]*{NAME_END}):"
+_CONTEXT_BYTES = 40  # How much text is examined before the name and after the string.
 
-# Calls whose last argument here is a password or a signing key.
+# ${NAME:-default}, ${NAME:=default}, ${name:default}
+_EXPANSION = rf"\$\{{([\w.-]*{NAME_END}):[-=]?([^\s{{}}?+][^\s{{}}]*)\}}"
+
+# Calls, up to the argument that is a password or a signing key: smtp.login(user, "…"), jwt.sign(claims, "…")
 _LOGIN_CALLS = (
     rf"(?:auth ?= ?|(?:Basic|Digest)Auth\w*|basic_auth|\.login|\.auth(?:enticate)?|Credentials?|\.basic)\({_ARGUMENT}"
     rf"|(?:getConnection|new PDO|new mysqli|mysqli?_connect|new Sequelize)\({_ARGUMENT}{_ARGUMENT}"
-    rf"|jwt\.(?:sign|verify|encode|decode)\((?:\{{[^\n{{}}]*\}},\s*|{_ARGUMENT})|(?:createHmac|WiFi\.begin)\({_ARGUMENT}"
+    rf"|jwt\.(?:sign|verify|encode|decode)\((?:\{{[^\n{{}}]*\}},\s*|{_ARGUMENT})"
+    rf"|(?:createHmac|WiFi\.begin)\({_ARGUMENT}"
     r"|(?:Fernet|hmac\.new|cookieParser|Stripe|bcrypt\.hash(?:Sync|pw)?)\(b?"
 )
 _LOGIN_HINT = (
@@ -48,50 +54,60 @@ _LOGIN_HINT = (
 )
 
 
-def _find_given(data: bytes) -> Iterator[Span]:
-    """Yields each string that follows a secret's name as its default, its argument or what it is compared with."""
-    for match in compiled(_GIVEN_A_STRING).finditer(data):
-        parts = _PARTS.fullmatch(match[0])
-        value = parts and read_quoted(data, match.start() + parts.end(2))
-        if not parts or not value or is_between_strings(value):
+def _find_linked_strings(data: bytes) -> Iterator[ByteSpan]:
+    """Yield each string that follows a secret's name as its default, its argument or what it is compared with."""
+    for match in compile_pattern(_UP_TO_A_STRING).finditer(data):
+        parts = _NAME_AND_LINK_PARTS.fullmatch(match[0])
+        if not parts:
             continue
-        start = name_start(data, match.start())
-        if not is_secret(data[start : match.start() + parts.end(1)], value.text):
+        value = read_quoted(data, match.start() + parts.end(2))
+        if not value or is_between_strings(value):
             continue
+        name_start = find_name_start(data, match.start())
+        name = data[name_start : match.start() + parts.end(1)]
+        if not is_secret(name, value.text):
+            continue
+
+        link = parts[2]
+        before = data[max(0, name_start - _CONTEXT_BYTES) : name_start]
+        after = data[value.end : value.end + _CONTEXT_BYTES]
+        is_a_default = _IS_FALLBACK.fullmatch(link) or _READS_A_SETTING.search(before)
         # In a list of names, or in a call that shows a message, the next string is no secret.
-        end = value.span[1]
-        before = data[max(0, start - _LONGEST_CALL) : start]
-        is_default = _IS_FALLBACK.fullmatch(parts[2]) or _READS_A_SETTING.search(before)
-        if is_default or (
-            looks_like_password(value.text) and _is_its_value(before, parts[2], data[end : end + _LONGEST_CALL])
-        ):
+        if is_a_default or (looks_like_password(value.text) and _belongs_to_the_name(before, link, after)):
             yield value.span
 
 
-def _is_its_value(before: bytes, link: bytes, after: bytes) -> bool:
-    """Whether the string is not just the next in a long list, or the first of a call's many arguments."""
+def _belongs_to_the_name(before: bytes, link: bytes, after: bytes) -> bool:
+    """Return whether the string is the name's value, and not the next item of a list or the first of many arguments.
+
+    `before` is the text before the name, and `after` is the text from the string's closing quote on.
+    """
     if link == b"(":
         return after.lstrip(b"\\\"'`").startswith(b")")
     return b"," not in link or bool(_OPENS_A_PAIR.search(before))
 
 
-def _find_logins(data: bytes) -> Iterator[Span]:
-    for call in compiled(_LOGIN_CALLS).finditer(data):
+def _find_logins(data: bytes) -> Iterator[ByteSpan]:
+    """Yield the password or the key that is passed to a call which logs in or signs."""
+    for call in compile_pattern(_LOGIN_CALLS).finditer(data):
         value = read_quoted(data, call.end())
         if value and is_secret(b"password", value.text) and not is_between_strings(value):
             yield value.span
 
 
-def _find_expansions(data: bytes) -> Iterator[Span]:
-    """Yields the default in `${NAME:-default}`, as shells, Compose and Spring write it."""
-    for expansion in compiled(_EXPANSION + r"[-=]?([^\s{}?+][^\s{}]*)\}").finditer(data):
-        if expansion[2] != b"-" and not expansion[2].isdigit() and is_secret(expansion[1], expansion[2]):
+def _find_expansions(data: bytes) -> Iterator[ByteSpan]:
+    """Yield the default in `${NAME:-default}`, as shells, Compose and Spring write it."""
+    for expansion in compile_pattern(_EXPANSION).finditer(data):
+        name, default = expansion.groups()
+        is_empty_or_an_offset = default == b"-" or default.isdigit()
+        if not is_empty_or_an_offset and is_secret(name, default):
             yield expansion.span(2)
 
 
-LOGINS = Rule("password", _LOGIN_HINT, _find_logins)
+# This rule is apart from the others, which only run on a text with a keyword such as `password`.
+LOGIN_RULE = Rule("password", _LOGIN_HINT, _find_logins)
 RULES = (
-    Rule("secret", _GIVEN_A_STRING, _find_given),
+    Rule("secret", _UP_TO_A_STRING, _find_linked_strings),
     value_after("secret", rf"#define \w*{NAME_END} +", looks_like_password),
     Rule("secret", rf"{NAME_END}:[^ ]", _find_expansions),
 )

@@ -1,11 +1,11 @@
-"""Keys and tokens that are known by their provider's prefix or address."""
+"""Finds keys and tokens by their provider's prefix or address."""
 
-from pantheon_desktop.masking.rules.rule import Rule, Test, after, matching
+from pantheon_desktop.masking.rules.rule import Rule, ValueCheck, pattern_rule, secret_after
 from pantheon_desktop.masking.rules.syntax import ESCAPE, QUOTE, WORD_START
-from pantheon_desktop.masking.rules.web import QUERY
+from pantheon_desktop.masking.rules.web import BEFORE_PARAMETER
 from pantheon_desktop.masking.values import looks_generated, looks_random
 
-# For short prefixes, which turn up by chance after the punctuation inside base64.
+# A stricter start of a word, for short prefixes, which turn up by chance after the punctuation inside base64.
 _OUTSIDE_BASE64 = rf"(?:^|[^\w+/-]|{ESCAPE})[+_-]?"
 
 # Providers whose keys are a prefix and then a long random text. They share one rule, and the marker `api-key`.
@@ -80,82 +80,89 @@ _PREFIXES = {
     "others": "(?:ak|api|key|sec)_(?:live|prod|test)_",
 }
 _ANY_PREFIX = "|".join(_PREFIXES.values())
-_SK = f"{WORD_START}sk-"
+_OPENAI_HINT = f"{WORD_START}sk-"
 
 
-def _key(name: str, prefix: str, body: str, start: str = WORD_START, accepts: Test = bool, hint: str = "") -> Rule:
-    """A credential that is known by its prefix."""
-    return matching(name, hint or prefix, f"{start}(?P<secret>(?:{prefix})(?:{body}))", accepts)
+def _prefix_rule(
+    name: str, prefix: str, body: str, start: str = WORD_START, accepts: ValueCheck = bool, hint: str = ""
+) -> Rule:
+    """Return a rule for a key that is a `prefix`, the default hint, and a `body`. `start` must come before the key."""
+    return pattern_rule(name, hint or prefix, f"{start}(?P<secret>(?:{prefix})(?:{body}))", accepts)
+
+
+def _is_gateway_key(key: bytes) -> bool:
+    """Return whether the text is a generated key, and not a name in lower case such as `sk-learn-estimators-v2`."""
+    return not key.islower() and looks_generated(key)
 
 
 RULES = (
-    _key("anthropic", "sk-ant-", r"[a-z]+\d\d-[\w-]{16,}|[\w-]{32,}|[[:alnum:]]{20}[\w-]*"),
-    _key("openrouter", "sk-or-v1-", "[[:alnum:]]{20,}"),
-    _key("openai", "sk-(?:proj|svcacct|admin|service|None)-", r"[\w-]{20,}"),
-    _key("openai", "sk-", r"[[:alnum:]]{20}[\w-]*", hint=_SK),
+    _prefix_rule("anthropic", "sk-ant-", r"[a-z]+\d\d-[\w-]{16,}|[\w-]{32,}|[[:alnum:]]{20}[\w-]*"),
+    _prefix_rule("openrouter", "sk-or-v1-", "[[:alnum:]]{20,}"),
+    _prefix_rule("openai", "sk-(?:proj|svcacct|admin|service|None)-", r"[\w-]{20,}"),
+    _prefix_rule("openai", "sk-", r"[[:alnum:]]{20}[\w-]*", hint=_OPENAI_HINT),
     # Gateways with OpenAI's interface issue keys that have - and _ in them.
-    _key("openai", "sk-", r"[\w-]{20,}", _OUTSIDE_BASE64, lambda key: not key.islower() and looks_generated(key), _SK),
-    _key("xai", "xai-", "[[:alnum:]]{32,}"),
-    _key("groq", "gsk_", "[[:alnum:]]{32,}"),
-    _key("perplexity", "pplx-", "[[:alnum:]]{32,}"),
-    _key("replicate", "r8_", "[[:alnum:]]{37,}", _OUTSIDE_BASE64),
-    _key("hugging-face", "hf_|api_org_", "[[:alnum:]]{30,}"),
-    _key("google", "AIza", r"[\w-]{35,}"),
-    _key("google", r"ya29\.(?:[a-z]\.)?|GOCSPX-", r"[\w-]{20,}"),
-    _key("google", "1//0", r"[\w-]{40,}", _OUTSIDE_BASE64),
-    _key("aws", "AKIA|ASIA|ABIA|ACCA", r"[A-Z0-9]{16}\b"),
-    after("aws", rf"(?i:secret[ _-]?access[ _-]?key){QUOTE}?[ \t:=]+{QUOTE}?", "[[:alnum:]+/]{40,}", bool),
+    _prefix_rule("openai", "sk-", r"[\w-]{20,}", _OUTSIDE_BASE64, _is_gateway_key, hint=_OPENAI_HINT),
+    _prefix_rule("xai", "xai-", "[[:alnum:]]{32,}"),
+    _prefix_rule("groq", "gsk_", "[[:alnum:]]{32,}"),
+    _prefix_rule("perplexity", "pplx-", "[[:alnum:]]{32,}"),
+    _prefix_rule("replicate", "r8_", "[[:alnum:]]{37,}", _OUTSIDE_BASE64),
+    _prefix_rule("hugging-face", "hf_|api_org_", "[[:alnum:]]{30,}"),
+    _prefix_rule("google", "AIza", r"[\w-]{35,}"),
+    _prefix_rule("google", r"ya29\.(?:[a-z]\.)?|GOCSPX-", r"[\w-]{20,}"),
+    _prefix_rule("google", "1//0", r"[\w-]{40,}", _OUTSIDE_BASE64),
+    _prefix_rule("aws", "AKIA|ASIA|ABIA|ACCA", r"[A-Z0-9]{16}\b"),
+    secret_after("aws", rf"(?i:secret[ _-]?access[ _-]?key){QUOTE}?[ \t:=]+{QUOTE}?", "[[:alnum:]+/]{40,}", bool),
     # The file that the AWS console hands out has the secret in the column after the id.
-    matching("aws", "AKIA", r"AKIA[A-Z0-9]{16}[\s,:]+(?P<secret>[[:alnum:]+/]{40,})", looks_generated),
-    after("azure", "(?i:AccountKey|SharedAccessKey)=", "[[:alnum:]+/]{20,}=*", bool),
-    after("azure", rf"{QUERY}sig=", "[[:alnum:]%+/=]{20,}", bool),
-    _key("pantheon", "pantheon_", "[0-9a-f]{64}"),
-    _key("github", "gh[pousr]_", "[[:alnum:]]{30,}"),
-    _key("github", "github_pat_", r"\w{30,}"),
-    _key("gitlab", "gl(?:pat|dt|rt|ptt|cbt|ft|oas|soat|imt|agent)-", r"[\w-]{20,}(?:\.\w\w\.\w{9})?"),
-    _key("slack", r"(?:xoxe\.)?xox[abeprsocd]-|xapp-", r"[[:alnum:]%-]{16,}"),
-    after("slack", r"hooks\.slack\.com/(?:services|workflows|triggers)/", "[[:alnum:]/]{20,}"),
-    after("discord", r"discord(?:app)?\.com/api/webhooks/\d+/", r"[\w-]{20,}"),
-    matching("telegram", r"\d:AA", r"\d{8,}:AA[\w-]{32,}"),
-    _key("stripe", "[sr]k_(?:live|test)_|whsec_", "[[:alnum:]]{16,}"),
-    _key("npm", "npm_", "[[:alnum:]]{36,}"),
-    _key("pypi", "pypi-Ag", r"[\w-]{30,}"),
-    _key("rubygems", "rubygems_", "[[:xdigit:]]{48,}"),
-    _key("docker", "dckr_[po]at_", r"[\w-]{20,}"),
-    _key("sendgrid", r"SG\.", r"[\w-]{16,}\.[\w-]{16,}"),
-    _key("twilio", "SK[0-9a-f]", r"[0-9a-f]{31}\b", hint="SK[0-9a-f]{5}"),
-    _key("digitalocean", "do[opr]_v1_", "[[:alnum:]]{40,}"),
-    _key("shopify", "shp(?:at|ca|pa|ss)_", "[[:alnum:]]{32,}"),
-    _key("linear", "lin_api_", "[[:alnum:]]{32,}"),
-    _key("notion", "ntn_", "[[:alnum:]]{40,}"),
-    _key("atlassian", "ATATT3", r"[\w=-]{40,}"),
-    _key("supabase", "sbp_|sb_secret_", r"[\w-]{30,}", accepts=looks_generated),
-    _key("vault", r"hv[sb]\.", r"[\w-]{24,}", accepts=looks_generated),
-    _key("tailscale", "tskey-", r"[\w-]{24,}", accepts=looks_generated),
-    _key(
+    pattern_rule("aws", "AKIA", r"AKIA[A-Z0-9]{16}[\s,:]+(?P<secret>[[:alnum:]+/]{40,})", looks_generated),
+    secret_after("azure", "(?i:AccountKey|SharedAccessKey)=", "[[:alnum:]+/]{20,}=*", bool),
+    secret_after("azure", rf"{BEFORE_PARAMETER}sig=", "[[:alnum:]%+/=]{20,}", bool),
+    _prefix_rule("pantheon", "pantheon_", "[0-9a-f]{64}"),
+    _prefix_rule("github", "gh[pousr]_", "[[:alnum:]]{30,}"),
+    _prefix_rule("github", "github_pat_", r"\w{30,}"),
+    _prefix_rule("gitlab", "gl(?:pat|dt|rt|ptt|cbt|ft|oas|soat|imt|agent)-", r"[\w-]{20,}(?:\.\w\w\.\w{9})?"),
+    _prefix_rule("slack", r"(?:xoxe\.)?xox[abeprsocd]-|xapp-", r"[[:alnum:]%-]{16,}"),
+    secret_after("slack", r"hooks\.slack\.com/(?:services|workflows|triggers)/", "[[:alnum:]/]{20,}"),
+    secret_after("discord", r"discord(?:app)?\.com/api/webhooks/\d+/", r"[\w-]{20,}"),
+    pattern_rule("telegram", r"\d:AA", r"\d{8,}:AA[\w-]{32,}"),
+    _prefix_rule("stripe", "[sr]k_(?:live|test)_|whsec_", "[[:alnum:]]{16,}"),
+    _prefix_rule("npm", "npm_", "[[:alnum:]]{36,}"),
+    _prefix_rule("pypi", "pypi-Ag", r"[\w-]{30,}"),
+    _prefix_rule("rubygems", "rubygems_", "[[:xdigit:]]{48,}"),
+    _prefix_rule("docker", "dckr_[po]at_", r"[\w-]{20,}"),
+    _prefix_rule("sendgrid", r"SG\.", r"[\w-]{16,}\.[\w-]{16,}"),
+    _prefix_rule("twilio", "SK[0-9a-f]", r"[0-9a-f]{31}\b", hint="SK[0-9a-f]{5}"),
+    _prefix_rule("digitalocean", "do[opr]_v1_", "[[:alnum:]]{40,}"),
+    _prefix_rule("shopify", "shp(?:at|ca|pa|ss)_", "[[:alnum:]]{32,}"),
+    _prefix_rule("linear", "lin_api_", "[[:alnum:]]{32,}"),
+    _prefix_rule("notion", "ntn_", "[[:alnum:]]{40,}"),
+    _prefix_rule("atlassian", "ATATT3", r"[\w=-]{40,}"),
+    _prefix_rule("supabase", "sbp_|sb_secret_", r"[\w-]{30,}", accepts=looks_generated),
+    _prefix_rule("vault", r"hv[sb]\.", r"[\w-]{24,}", accepts=looks_generated),
+    _prefix_rule("tailscale", "tskey-", r"[\w-]{24,}", accepts=looks_generated),
+    _prefix_rule(
         "api-key",
         _ANY_PREFIX,
         r"[\w+/=-]{12}[\w+/=-]*(?:\.[\w+/=-]{12,})*",
         _OUTSIDE_BASE64,
         looks_random,
-        f"{_OUTSIDE_BASE64}(?:{_ANY_PREFIX})",
+        hint=f"{_OUTSIDE_BASE64}(?:{_ANY_PREFIX})",
     ),
-    after("api-key", "[a-z]_(?:sk|secret|apikey)_", r"[\w-]{20,}", looks_random),
-    matching("api-key", r"\.atlasv1\.", r"[[:alnum:]]{14}\.atlasv1\.[\w=-]{40,}"),
-    matching("api-key", r"\.[0-9a-f]{6}", r"pat[[:alnum:]]{14}\.[0-9a-f]{64}"),  # Airtable
-    _key("mailgun", "key-[0-9a-f]", r"[0-9a-f]{31}\b", rf"(?:^|[^\w-]|{ESCAPE})"),
-    matching("mailchimp", r"-us\d", r"[0-9a-f]{32}-us\d\d?\b"),
-    matching("azure", "Q~", r"[\w~.]{3}\dQ~[\w~.-]{31,}"),
-    matching("azure", "JQQJ99", r"[[:alnum:]]{52}JQQJ99[[:alnum:]]{18,}"),
-    matching("google", ":APA91b", r"[\w-]{11,}:APA91b[\w-]{60,}"),
-    _key(
+    secret_after("api-key", "[a-z]_(?:sk|secret|apikey)_", r"[\w-]{20,}", looks_random),
+    pattern_rule("api-key", r"\.atlasv1\.", r"[[:alnum:]]{14}\.atlasv1\.[\w=-]{40,}"),  # Terraform Cloud
+    pattern_rule("api-key", r"\.[0-9a-f]{6}", r"pat[[:alnum:]]{14}\.[0-9a-f]{64}"),  # Airtable
+    _prefix_rule("mailgun", "key-[0-9a-f]", r"[0-9a-f]{31}\b", rf"(?:^|[^\w-]|{ESCAPE})"),
+    pattern_rule("mailchimp", r"-us\d", r"[0-9a-f]{32}-us\d\d?\b"),
+    pattern_rule("azure", "Q~", r"[\w~.]{3}\dQ~[\w~.-]{31,}"),
+    pattern_rule("azure", "JQQJ99", r"[[:alnum:]]{52}JQQJ99[[:alnum:]]{18,}"),
+    pattern_rule("google", ":APA91b", r"[\w-]{11,}:APA91b[\w-]{60,}"),
+    _prefix_rule(
         "discord",
         r"[MNO][TDjz][AEIMQUYcgk][w-z0-5]",
         r"[\w-]{19,22}\.[\w-]{6}\.[\w-]{27,}",
         _OUTSIDE_BASE64,
         hint=r"\.[GXYZ][\w-]{5}\.",
     ),
-    after("url-token", r"webhook\.office\.com/webhookb2/|hooks\.zapier\.com/hooks/catch/", r"[\w@/-]{12,}"),
-    after("url-token", r"\.(?:infura\.io/v3|alchemy(?:api)?\.(?:com|io)/v2)/", r"[\w-]{20,}", looks_generated),
-    _key("jwt", "eyJ", r"[\w-]{8,}\.(?:ey[\w-]+(?:\.[\w-]*)?|[\w-]*(?:\.[\w-]{8,}){3}|[\w-]+\.[\w-]{16,})"),
+    secret_after("url-token", r"webhook\.office\.com/webhookb2/|hooks\.zapier\.com/hooks/catch/", r"[\w@/-]{12,}"),
+    secret_after("url-token", r"\.(?:infura\.io/v3|alchemy(?:api)?\.(?:com|io)/v2)/", r"[\w-]{20,}", looks_generated),
+    _prefix_rule("jwt", "eyJ", r"[\w-]{8,}\.(?:ey[\w-]+(?:\.[\w-]*)?|[\w-]*(?:\.[\w-]{8,}){3}|[\w-]+\.[\w-]{16,})"),
 )

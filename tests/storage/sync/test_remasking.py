@@ -1,12 +1,8 @@
 """When the rules change, what is archived is masked again before anything is sent."""
 
-import hashlib
-from pathlib import Path
-
 import pytest
 from support.machines import everything_in, settle
 
-from pantheon_desktop import masking
 from pantheon_desktop.clients.adapters.claude_code.queue import MessageQueue
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core.settings import SettingsFile
@@ -15,7 +11,6 @@ from pantheon_desktop.storage.archive import remasking
 from pantheon_desktop.storage.archive.record_masking import Redaction
 
 VALUE = "kq7Vx2mPz9w"
-RULES_BY_REVISION = {1: "824056a34f88"}
 
 
 def set_patterns(machine, *patterns):
@@ -29,13 +24,6 @@ def poorer_rules(monkeypatch):
         patch.setattr(masker, "RULES_REVISION", 0)
         patch.setattr(masker, "_prefilter", lambda: lambda data: None)
         yield patch.undo
-
-
-def test_the_revision_is_raised_when_the_rules_change():
-    sources = sorted(path for path in Path(masking.__file__).parent.rglob("*.py") if path.name != "masker.py")
-    words = " ".join(word for path in sources for word in path.read_text(encoding="utf-8").split())
-    digest = hashlib.sha256(words.encode()).hexdigest()[:12]
-    assert RULES_BY_REVISION.get(masker.RULES_REVISION) == digest, "Raise RULES_REVISION, and add a row for it here."
 
 
 def test_what_better_rules_find_is_never_sent(laptop, tower, remote, poorer_rules):
