@@ -12,7 +12,7 @@ from pantheon_desktop.masking.engine import ByteSpan, PatternSet, compile_patter
 from pantheon_desktop.masking.known import ANY_MARKER, ELLIPSIS, KnownValues, escape_as_json, marker_for
 from pantheon_desktop.masking.rules import RULES
 
-RULES_REVISION = 1
+RULES_REVISION = 2
 """Raise this when the built-in rules change, so that archives are masked again before their next push."""
 
 _CUSTOM = "custom"  # The name in the marker for what the user's own patterns match.

@@ -40,6 +40,11 @@ spring.datasource.password=§
 os.getenv("DB_PASSWORD", "§")
 os.environ.get('SECRET_KEY', '§')
 os.getenv("DB_PASSWORD") or "§"
+connect(user="app", password=os.environ.get('PGPW') or '§')
+password: str = args.login or config["db"].get("login") or "§"
+{ password: process.env.PGPW || '§', port: 1 }
+const apiKey =⏎  process.env.MAPS ??⏎  "§";
+'password' => $_ENV['PGPW'] ?? '§',
 env("DB_PASSWORD", default="§")
 process.env.JWT_SECRET || '§'
 const key = process.env["API_KEY"] ?? "§";
@@ -198,6 +203,11 @@ password_input = input1
 fields = ["password", "email"]
 raise InvalidPassword("Try again")
 os.getenv("DB_PASSWORD", "")
+password = os.environ.get("PGPW") or ""
+connect(password=saved, user=name or "postgres")
+password_file = args.path or "default.txt"
+token = lexer.next() or "identifier"
+password: errors.first || "Enter your password"
 DB_PASSWORD: ${DB_PASSWORD:?unset}
 - name: DB_PASSWORD⏎  valueFrom:⏎    secretKeyRef:⏎      name: db-secret⏎      key: password⏎- name: A⏎  value: b1c2d3e4
 <input name="password" value={password} />

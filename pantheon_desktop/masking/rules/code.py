@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pantheon_desktop.masking.engine import ByteSpan, compile_pattern
 from pantheon_desktop.masking.names import NAME_END, find_name_start, is_secret
 from pantheon_desktop.masking.rules.rule import Rule, value_after
-from pantheon_desktop.masking.rules.syntax import QUOTE, is_between_strings, read_quoted
+from pantheon_desktop.masking.rules.syntax import BREAK, NEXT_LINE, QUOTE, is_between_strings, read_quoted
 from pantheon_desktop.masking.values import looks_like_password
 
 _STRING = rf"""{QUOTE}[^\n"'`\\]*{QUOTE}"""
@@ -36,6 +36,14 @@ _READS_A_SETTING = re.compile(
 # The text before a name that is the first string of a call or a list, or is in a selector: put("NAME", "…")
 _OPENS_A_PAIR = re.compile(rb"""[(\[{](?:[&\w.]+, )? ?\\*["'`][^"'`]*$|\[\w+=\\*["']$""")
 _CONTEXT_BYTES = 40  # How much text is examined before the name and after the string.
+
+# An assignment whose default comes after look-ups with any names: password = os.environ.get("PGPW") or "…"
+_ASSIGNMENT = rf"{QUOTE}?\]?(?:: ?\w+ ?=| *(?:=>|:=|[:=]))"
+_LOOK_UP = r"(?:[\w$.?]|::|->|[(\[][^\n()\[\]]*[)\]])+"
+_GAP = rf"(?: |{NEXT_LINE})"
+_OR_ELSE = rf"(?:{_GAP}*(?:\|\||\?\?|\?:)|{_GAP}+or){_GAP}*"
+_UP_TO_A_DEFAULT = rf"({NAME_END}){_ASSIGNMENT}{_GAP}*(?:{_LOOK_UP}{_OR_ELSE})+({QUOTE})"
+_DEFAULT_HINT = rf"(?:\|\||\?[?:]| or) *(?:{QUOTE}|{BREAK})"
 
 # ${NAME:-default}, ${NAME:=default}, ${name:default}
 _EXPANSION = rf"\$\{{([\w.-]*{NAME_END}):[-=]?([^\s{{}}?+][^\s{{}}]*)\}}"
@@ -87,6 +95,15 @@ def _belongs_to_the_name(before: bytes, link: bytes, after: bytes) -> bool:
     return b"," not in link or bool(_OPENS_A_PAIR.search(before))
 
 
+def _find_assigned_defaults(data: bytes) -> Iterator[ByteSpan]:
+    """Yield each string that an assignment to a secret's name falls back on."""
+    for match in compile_pattern(_UP_TO_A_DEFAULT).finditer(data):
+        name = data[find_name_start(data, match.start()) : match.end(1)]
+        value = read_quoted(data, match.start(2))
+        if value and not is_between_strings(value) and is_secret(name, value.text):
+            yield value.span
+
+
 def _find_logins(data: bytes) -> Iterator[ByteSpan]:
     """Yield the password or the key that is passed to a call which logs in or signs."""
     for call in compile_pattern(_LOGIN_CALLS).finditer(data):
@@ -108,6 +125,7 @@ def _find_expansions(data: bytes) -> Iterator[ByteSpan]:
 LOGIN_RULE = Rule("password", _LOGIN_HINT, _find_logins)
 RULES = (
     Rule("secret", _UP_TO_A_STRING, _find_linked_strings),
+    Rule("secret", _DEFAULT_HINT, _find_assigned_defaults),
     value_after("secret", rf"#define \w*{NAME_END} +", looks_like_password),
     Rule("secret", rf"{NAME_END}:[^ ]", _find_expansions),
 )
