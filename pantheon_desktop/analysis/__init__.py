@@ -1,1 +1,1 @@
-"""Rules that judge text and turns. They read no file and no database."""
+"""Judges text and turns by rule. Nothing in this package reads a file or a database."""

@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pantheon_desktop.analysis.language import cues
+from pantheon_desktop.analysis.language import cue_table
 from pantheon_desktop.analysis.language.prefiltered_regex import PrefilteredRegex
+from pantheon_desktop.analysis.language.terms import CAMEL_PART, LOWEST_UNSPACED_CHARACTER, UNSPACED_RUN
 from pantheon_desktop.core.ids import derive_id
-from pantheon_desktop.storage.index.fulltext import CAMEL_PART, UNSPACED_RUN, indexable, words_of
+from pantheon_desktop.storage.index.fulltext import indexable, words_of
 
-WORDINGS = {name: value for name, value in vars(cues).items() if isinstance(value, PrefilteredRegex)}
+WORDINGS = {name: value.regex for name, value in vars(cue_table).items() if isinstance(value, cue_table.CueList)}
 
 
 @pytest.mark.parametrize("name", WORDINGS)
@@ -33,8 +34,8 @@ def test_the_first_pass_turns_away_no_sentence_that_matches(name):
 
 def test_look_around_and_counts_still_decide():
     wording = PrefilteredRegex(r"(?<!and )avoid(?! (?:it|th(?:at|is)))\b.{0,5}$")
-    said = ["Avoid tabs", "and avoid tabs", "avoid that", "avoid long words", "Évite, avoid ça"]
-    assert [bool(wording.search(sentence)) for sentence in said] == [True, False, False, False, True]
+    sentences = ["Avoid tabs", "and avoid tabs", "avoid that", "avoid long words", "Évite, avoid ça"]
+    assert [bool(wording.search(sentence)) for sentence in sentences] == [True, False, False, False, True]
 
 
 @given(st.lists(st.text(), max_size=3))
@@ -52,3 +53,4 @@ def test_the_parts_of_camel_case_names_are_indexed(text):
 def test_every_unspaced_character_becomes_a_word():
     characters = UNSPACED_RUN.findall(" ".join(map(chr, [*range(0xD800), *range(0xE000, 0x32000)])))
     assert {len(indexable(f"a{character}").split()) for character in characters} == {2}
+    assert min(characters) == LOWEST_UNSPACED_CHARACTER

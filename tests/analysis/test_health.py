@@ -1,6 +1,7 @@
 """Each signal has a session in which it fires, and near misses in which it must not."""
 
 import json
+from typing import get_args
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from support import run, talk
 
 from pantheon_desktop import Pantheon
+from pantheon_desktop.analysis.health.signals import THRESHOLDS, Signal
 from pantheon_desktop.analysis.health.tracer import Tracer
 from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
 
@@ -32,196 +34,226 @@ def signals(app):
     return {reason.signal: reason for reason in app.health().reasons}
 
 
-def superseded(s):
-    say(s, "Use SQLite for storage.", "Use Postgres instead.", "Actually, go with DynamoDB.")
+def superseded(session):
+    say(session, "Use SQLite for storage.", "Use Postgres instead.", "Actually, go with DynamoDB.")
 
 
-def many_decisions_that_all_stand(s):
-    say(s, "Use SQLite for storage.", "Use pytest for tests.", "Use ruff for linting.", "Should we use tox instead?")
+def many_decisions_that_all_stand(session):
+    say(
+        session,
+        "Use SQLite for storage.",
+        "Use pytest for tests.",
+        "Use ruff for linting.",
+        "Should we use tox instead?",
+    )
 
 
-def reversals_that_were_compacted_away(s):
-    superseded(s)
-    s.compact("We use DynamoDB.")
+def reversals_that_were_compacted_away(session):
+    superseded(session)
+    session.compact("We use DynamoDB.")
 
 
-def collision(s):
-    say(s, "Always indent with tabs.", "Add the parser.", "Never indent with tabs.")
+def collision(session):
+    say(session, "Always indent with tabs.", "Add the parser.", "Never indent with tabs.")
 
 
-def a_rule_that_was_withdrawn(s):
-    say(s, "Always indent with tabs.", "Change of plan. Never indent with tabs.")
+def a_rule_that_was_withdrawn(session):
+    say(session, "Always indent with tabs.", "Change of plan. Never indent with tabs.")
 
 
-def rules_on_different_matters(s):
-    say(s, "Always indent with tabs.", "Never commit secrets.", "Explain what secrets are.", "Always indent with tabs.")
+def a_rule_that_was_withdrawn_in_another_form(session):
+    say(session, "Always encrypt the backups.", "Drop the encryption.", "Never encrypt the backups.")
 
 
-def rediscovery(s):
+def rules_on_different_matters(session):
+    say(
+        session,
+        "Always indent with tabs.",
+        "Never commit secrets.",
+        "Explain what secrets are.",
+        "Always indent with tabs.",
+    )
+
+
+def rediscovery(session):
     for _ in range(4):
-        read(s, "store.py")
+        read(session, "store.py")
 
 
-def the_same_failure(s):
+def the_same_failure(session):
     for number in range(3):
-        s.run("pytest", f"1 failed in 0.{number}s", status=1)
+        session.run("pytest", f"1 failed in 0.{number}s", status=1)
 
 
-def the_same_question(s):
+def the_same_question(session):
     for prompt in ("Postgres", "Go on"):
-        s.reply("Which database engine should the orders service use?")
-        s.prompt(prompt)
+        session.reply("Which database engine should the orders service use?")
+        session.prompt(prompt)
 
 
-def the_user_asking_again(s):
-    say(s, "Where is the retry limit configured?", "Add logging.", "Where is the retry limit configured?")
+def the_user_asking_again(session):
+    say(session, "Where is the retry limit configured?", "Add logging.", "Where is the retry limit configured?")
 
 
-def reading_after_each_edit(s):
+def reading_after_each_edit(session):
     for _ in range(5):
-        read(s, "store.py")
-        s.edit("store.py", "a", "b")
+        read(session, "store.py")
+        session.edit("store.py", "a", "b")
 
 
-def reading_a_file_in_pieces(s):
+def reading_a_file_in_pieces(session):
     for offset in range(5):
-        read(s, "store.py", offset=offset)
+        read(session, "store.py", offset=offset)
 
 
-def failures_that_change(s):
+def failures_that_change(session):
     for error in ("ImportError", "KeyError", "TypeError", "ValueError"):
-        s.run("pytest", error, status=1)
+        session.run("pytest", error, status=1)
 
 
-def routine_orders(s):
-    say(s, *["Run the integration tests and commit"] * 4)
+def routine_orders(session):
+    say(session, *["Run the integration tests and commit"] * 4)
 
 
-def buried_constraints(s):
-    say(s, "Never log card numbers.")
-    s.compact("We are building the order service.")
+def buried_constraints(session):
+    say(session, "Never log card numbers.")
+    session.compact("We are building the order service.")
 
 
-def a_rule_under_a_long_context(s):
-    say(s, "Never log card numbers.")
-    fill(s, 120_000)
+def a_rule_under_a_long_context(session):
+    say(session, "Never log card numbers.")
+    fill(session, 120_000)
 
 
-def a_summary_that_keeps_the_rule(s):
-    say(s, "Never log card numbers.")
-    s.compact("We are building the order service. Card numbers must not be logged.")
+def a_summary_that_keeps_the_rule(session):
+    say(session, "Never log card numbers.")
+    session.compact("We are building the order service. Card numbers must not be logged.")
 
 
-def a_rule_that_was_said_again(s):
-    buried_constraints(s)
-    say(s, "Never log card numbers.")
+def a_rule_that_was_said_again(session):
+    buried_constraints(session)
+    say(session, "Never log card numbers.")
 
 
-def obsolete_state(s):
-    say(s, "Use pnpm instead of npm.", "Add the linter.")
-    s.run("npm install eslint", "added")
+def obsolete_state(session):
+    say(session, "Use pnpm instead of npm.", "Add the linter.")
+    session.run("npm install eslint", "added")
 
 
-def writing_what_was_given_up(s):
-    say(s, "Switch from Redis to SQLite.", "Add the cache.")
-    s.edit("cache.py", "", "import redis")
+def writing_what_was_given_up(session):
+    say(session, "Switch from Redis to SQLite.", "Add the cache.")
+    session.edit("cache.py", "", "import redis")
 
 
-def opening_a_file_that_it_deleted(s):
-    s.run("rm src/old.py", "")
-    s.tool("Read", {"file_path": "/work/shop/src/old.py"}, "File does not exist.", failed=True)
+def running_something_whose_stem_is_spelt_differently(session):
+    say(session, "Use dramatiq instead of celery.", "Start the worker.")
+    session.run("celery -A shop worker", "ready")
 
 
-def taking_the_old_thing_out(s):
-    say(s, "Switch from Redis to SQLite.")
-    s.run("grep -r redis .", "cache.py")
-    s.edit("cache.py", "import redis", "import sqlite3")
-    s.run("pip uninstall redis", "ok")
+def opening_a_file_that_it_deleted(session):
+    session.run("rm src/old.py", "")
+    session.tool("Read", {"file_path": "/work/shop/src/old.py"}, "File does not exist.", failed=True)
 
 
-def the_user_taking_it_up_again(s):
-    say(s, "Use pnpm instead of npm.", "Go back to npm.")
-    s.run("npm install eslint", "added")
+def taking_the_old_thing_out(session):
+    say(session, "Switch from Redis to SQLite.")
+    session.run("grep -r redis .", "cache.py")
+    session.edit("cache.py", "import redis", "import sqlite3")
+    session.run("pip uninstall redis", "ok")
 
 
-def corrections(s):
-    say(s, *CORRECTIONS[:3])
+def the_user_taking_it_up_again(session):
+    say(session, "Use pnpm instead of npm.", "Go back to npm.")
+    session.run("npm install eslint", "added")
 
 
-def corrections_long_ago(s):
-    say(s, *CORRECTIONS[:3], *(f"Add endpoint_{number}." for number in range(9)))
+def corrections(session):
+    say(session, *CORRECTIONS[:3])
 
 
-def polite_noes_and_pasted_ones(s):
-    say(s, "No problem, go on.", "no", "No new dependencies.", "```\nNo, that's wrong.\n```", "error: that's wrong")
+def corrections_long_ago(session):
+    say(session, *CORRECTIONS[:3], *(f"Add endpoint_{number}." for number in range(9)))
 
 
-def declining_the_agents_offers(s):
+def polite_noes_and_pasted_ones(session):
+    say(
+        session,
+        "No problem, go on.",
+        "no",
+        "No new dependencies.",
+        "```\nNo, that's wrong.\n```",
+        "error: that's wrong",
+    )
+
+
+def declining_the_agents_offers(session):
     for answer in ("no, CSV is enough", "no, keep it simple", "nope, ship it", "no, we have that already"):
-        s.reply("Done. Do you want a JSON export too?")
-        s.prompt(answer)
+        session.reply("Done. Do you want a JSON export too?")
+        session.prompt(answer)
 
 
-def two_things_for_one_purpose(s):
-    say(s, "Use tabs for indentation.", "Use spaces for indentation.")
+def two_things_for_one_purpose(session):
+    say(session, "Use tabs for indentation.", "Use spaces for indentation.")
 
 
-def finished_phase(s):
-    fill(s, 40_000)
-    s.run("git commit -am 'Add the store'", "[main 1a2b3c4] Add the store")
+def finished_phase(session):
+    fill(session, 40_000)
+    session.run("git commit -am 'Add the store'", "[main 1a2b3c4] Add the store")
 
 
-def work_going_on_after_a_commit(s):
-    finished_phase(s)
-    s.edit("store.py", "a", "b")
+def work_going_on_after_a_commit(session):
+    finished_phase(session)
+    session.edit("store.py", "a", "b")
 
 
-def a_commit_that_failed(s):
-    fill(s, 40_000)
-    s.run("git commit -am 'Add the store'", "hook failed", status=1)
+def a_commit_that_failed(session):
+    fill(session, 40_000)
+    session.run("git commit -am 'Add the store'", "hook failed", status=1)
 
 
-def irrelevance(s):
-    fill(s, 60_000)
-    say(s, "Translate the landing page into German.", "Shorten its headline.", "Pick a photograph for the banner.")
+def irrelevance(session):
+    fill(session, 60_000)
+    say(
+        session, "Translate the landing page into German.", "Shorten its headline.", "Pick a photograph for the banner."
+    )
 
 
-def a_long_session_on_one_subject(s):
-    fill(s, 60_000)
-    say(s, "Give the order service a queue.", "Log the queue's depth.", "Document the order service.")
+def a_long_session_on_one_subject(session):
+    fill(session, 60_000)
+    say(session, "Give the order service a queue.", "Log the queue's depth.", "Document the order service.")
 
 
-def turns(s):
-    say(s, *(f"Add endpoint_{number}." for number in range(40)))
+def turns(session):
+    say(session, *(f"Add endpoint_{number}." for number in range(40)))
 
 
-def artifacts(s):
+def artifacts(session):
     for number in range(25):
-        s.edit(f"module_{number}.py", "a", "b")
+        session.edit(f"module_{number}.py", "a", "b")
 
 
-def tool_output(s):
-    fill(s, 96_000)
+def tool_output(session):
+    fill(session, 96_000)
 
 
-def compactions(s):
-    s.compact("A summary.")
+def compactions(session):
+    session.compact("A summary.")
 
 
-def load(s):
-    s.tokens = 130_000
-    s.reply("Ok.")
+def load(session):
+    session.tokens = 130_000
+    session.reply("Ok.")
 
 
-def one_file_edited_often(s):
+def one_file_edited_often(session):
     for _ in range(30):
-        s.edit("store.py", "a", "b")
+        session.edit("store.py", "a", "b")
 
 
-def a_load_that_was_compacted(s):
-    load(s)
-    tool_output(s)
-    compactions(s)
+def a_load_that_was_compacted(session):
+    load(session)
+    tool_output(session)
+    compactions(session)
 
 
 FIRES = {
@@ -229,7 +261,12 @@ FIRES = {
     "collisions": [collision, two_things_for_one_purpose],
     "rediscovery": [rediscovery, the_same_failure, the_same_question, the_user_asking_again],
     "buried_constraints": [buried_constraints, a_rule_under_a_long_context],
-    "obsolete_state": [obsolete_state, writing_what_was_given_up, opening_a_file_that_it_deleted],
+    "obsolete_state": [
+        obsolete_state,
+        writing_what_was_given_up,
+        running_something_whose_stem_is_spelt_differently,
+        opening_a_file_that_it_deleted,
+    ],
     "corrections": [corrections],
     "finished_phase": [finished_phase],
     "irrelevance": [irrelevance],
@@ -237,7 +274,7 @@ FIRES = {
 }
 MUST_NOT = {
     "superseded": [many_decisions_that_all_stand, reversals_that_were_compacted_away],
-    "collisions": [a_rule_that_was_withdrawn, rules_on_different_matters],
+    "collisions": [a_rule_that_was_withdrawn, a_rule_that_was_withdrawn_in_another_form, rules_on_different_matters],
     "rediscovery": [reading_after_each_edit, reading_a_file_in_pieces, failures_that_change, routine_orders],
     "buried_constraints": [a_summary_that_keeps_the_rule, a_rule_that_was_said_again, compactions],
     "obsolete_state": [taking_the_old_thing_out, the_user_taking_it_up_again],
@@ -260,6 +297,12 @@ def cases(table):
 def started(claude):
     say(claude, "Build the order service.")
     return claude
+
+
+def test_every_signal_has_thresholds_and_both_kinds_of_story():
+    names = set(get_args(Signal))
+    assert set(THRESHOLDS) == names - {"load"}
+    assert set(FIRES) == set(MUST_NOT) == names
 
 
 @pytest.mark.parametrize(("signal", "story"), cases(FIRES))
@@ -333,8 +376,14 @@ def test_rewound_turns_no_longer_count(app, started):
 def test_it_is_updated_from_new_turns_alone(app, started, monkeypatch):
     turns(started)
     app.scan()
-    fed, feed = [], Tracer.feed
-    monkeypatch.setattr(Tracer, "feed", lambda tracer, turn: fed.append(turn.text) or feed(tracer, turn))
+    fed = []
+    feed = Tracer.feed
+
+    def note_and_feed(tracer, turn):
+        fed.append(turn.text)
+        return feed(tracer, turn)
+
+    monkeypatch.setattr(Tracer, "feed", note_and_feed)
     started.prompt("One more.")
     Pantheon().health()
     assert fed == ["One more."]
@@ -351,7 +400,8 @@ def test_any_batching_and_a_rebuilt_index_give_the_same_timeline(tmp_path, monke
         folder = tmp_path / str(next(runs))
         for name in ("HOME", "USERPROFILE"):
             monkeypatch.setenv(name, str(folder))
-        app, session = Pantheon(folder / "state"), ClaudeTranscript(folder)
+        app = Pantheon(folder / "state")
+        session = ClaudeTranscript(folder)
         say(session, "Build the order service.")
         marks = [session.last]
         for story, read_now in steps:

@@ -1,15 +1,16 @@
-"""The terms by which a short text is found."""
+"""Gives the terms by which a short text, such as a memory, is indexed and found."""
 
 import functools
-import re
 
-from pantheon_desktop.analysis.language.terms import Terms, terms
-
-_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+from pantheon_desktop.analysis.language.terms import UNSPACED_RUN, WORD, Terms, character_pairs, terms
 
 
-@functools.lru_cache(maxsize=1024)  # Every read goes through all of short-term memory.
+@functools.lru_cache(maxsize=1024)  # Every search goes through all of short-term memory.
 def features(text: str) -> Terms:
-    """Its stems; pairs of characters in scripts without spaces; and if it is all small words, those."""
-    pairs = {run[at : at + 2] for run in _UNSPACED.findall(text) for at in range(max(1, len(run) - 1))}
-    return terms(_UNSPACED.sub(" ", text)) | pairs or frozenset(re.findall(r"[^\W_]+", text.lower()))
+    """Return the text's terms, with pairs of characters for its unspaced scripts.
+
+    A text that has neither, such as "to be or not to be", gives all of its words, so that it can still be found.
+    """
+    pairs = {pair for run in UNSPACED_RUN.findall(text) for pair in character_pairs(run)}
+    terms_and_pairs = terms(UNSPACED_RUN.sub(" ", text)) | pairs
+    return terms_and_pairs or frozenset(WORD.findall(text.lower()))

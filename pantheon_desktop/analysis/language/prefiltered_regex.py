@@ -1,20 +1,20 @@
-"""Patterns for wording, which are long, and are tried on every sentence though few sentences match."""
+"""Speeds up long patterns that are tried on every sentence, although few sentences match."""
 
 import re
-from collections.abc import Callable
 from functools import cached_property
 
-from pantheon_desktop.masking.engine import compile_set
+from pantheon_desktop.masking.engine import PatternSet, compile_set
 
-_LOOK_AROUND = re.compile(r"\(\?<?[!=](?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")  # With up to two levels inside.
+# A lookahead or lookbehind, with up to two levels of groups inside it.
+_LOOK_AROUND = re.compile(r"\(\?<?[!=](?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)")
 _COUNT = re.compile(r"\{\d+,\d*\}")
 
 
 class PrefilteredRegex:
-    """As a pattern of `re` that ignores case. It is compiled when it is first needed, which keeps start-up short.
+    """A pattern of `re` that ignores case, with a quick first pass by RE2. Each engine compiles it on first use.
 
-    `re` tries each alternative at each position. RE2 takes one pass, but has no look-around, and long counts bloat its
-    automaton. So RE2 gets a looser pattern without those, and `re` only the sentences that pass it.
+    `re` tries each alternative at each position. RE2 takes one pass, but has no lookaround, and long counts bloat its
+    automaton. So RE2 gets a looser pattern without those, and `re` gets only the sentences that pass the looser one.
     """
 
     def __init__(self, pattern: str) -> None:
@@ -22,18 +22,18 @@ class PrefilteredRegex:
 
     @cached_property
     def exact(self) -> re.Pattern[str]:
+        """The pattern as `re` compiles it."""
         return re.compile(self._pattern, re.IGNORECASE)
 
     @cached_property
-    def _loose(self) -> Callable[[bytes], list[int] | None]:
-        return compile_set([f"(?i){_COUNT.sub('*', _LOOK_AROUND.sub('', self._pattern))}"])
+    def _prefilter(self) -> PatternSet:
+        without_look_around = _LOOK_AROUND.sub("", self._pattern)
+        without_counts = _COUNT.sub("*", without_look_around)
+        return compile_set([f"(?i){without_counts}"])
 
     def search(self, text: str) -> re.Match[str] | None:
-        both_read_it_alike = text.isascii() and text.isprintable()
-        return None if both_read_it_alike and not self._loose(text.encode()) else self.exact.search(text)
-
-    def match(self, text: str) -> re.Match[str] | None:
-        return self.exact.match(text)
-
-    def fullmatch(self, text: str) -> re.Match[str] | None:
-        return self.exact.fullmatch(text)
+        """Return the first match in the text, as `re` would."""
+        both_engines_agree = text.isascii() and text.isprintable()
+        if both_engines_agree and not self._prefilter(text.encode()):
+            return None
+        return self.exact.search(text)

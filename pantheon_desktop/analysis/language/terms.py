@@ -1,4 +1,7 @@
-"""The words that say what a sentence is about."""
+"""Splits text into words, and reduces words to terms. Retrieval, the index, health and memory all use these rules.
+
+A term is the stem of a word that says what a text is about, or a name from code in lower case.
+"""
 
 import functools
 import re
@@ -6,64 +9,145 @@ from itertools import chain
 
 Terms = frozenset[str]
 
-_EMPTY_WORDS = frozenset(
-    """a able about above actually add after again all almost already alright also always am an and another any
-    anymore anything are aren around as at away back bad basically be because been before being best better
-    between bit both btw but by can cannot cant change check continue cool correct could couldn current
-    currently did didn didnt do does doesn doesnt doing don done dont down each either else enough etc even ever
-    every everything exactly far feel few fine first fix for from get give go goes going gonna good got great
-    had has have haven having he hello help her here hey hi him his hmm how i idea if im in instead into is isn
-    isnt it its just keep kind kinda know last least less let lets like little ll longer look lot made make many
-    may maybe me mean might more most much must my need never new next nice no nope nor not nothing now of off
-    oh ok okay on once one only onto or other our out over own perfect please pretty probably proceed put quite
-    rather re really right said same say see seem shall she should shouldn since so some something sound still
-    stuff such sure take tell than thank that thats the their them then there these they thing think this those
-    though thought through to too try under until up us use used using ve very via wait want was wasn way we
-    well were what whatever when where whether which while who why will wish with without won wonder work would
-    wouldn wow yeah yep yes yet yo you your""".split()
+STOP_WORDS = frozenset(
+    """a about after again ago all also am an and any are as at be because been before being between both but by
+    can could d did didn do does doesn doing don done during each else ever for from had has have having he her
+    here him his how i if in into is isn it its just ll m many me mine more most much my no nor not of off on
+    once only or other our out over own re s same shall she should so some such t than that the their them then
+    there these they this those through to too under until up us ve very was wasn we were what when where
+    whether which while who whom whose why will with would you your""".split()
 )
-_TOKEN = re.compile(r"[^\W_]++(?:[_./:-]++[^\W_]++)*+")
-_PART = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
-_NAME = re.compile(r"\w[_./:-]+\w|[a-z][A-Z]|\d")
-_ENDING = re.compile(r"(?:(?<![su])s|(?<=[^aeiou])ies)$")
-_TENSE = re.compile(r"(?<=\w{3})(?:ed|ing|e|(?<![aeiou])y)$")
+"""Words of grammar, which say nothing about any subject. Retrieval leaves them out of a question."""
+
+EVERYDAY_WORDS = frozenset(
+    """actually already ask asked became become came come decide decided end ended even first get give gave go
+    going got happen happened keep kept kind last like made make mean need new one put really said say still
+    take tell thing things told took tried try use used want wanted way went""".split()
+)
+"""Words that are common in speech and rare in code and logs, where rarity would make them seem important.
+
+Retrieval searches for them, but gives them little weight.
+"""
+
+# Terms are compared as sets, in which every word counts the same. So they leave out more than retrieval does: the
+# everyday words, and the words with which people chat and give any order at all.
+_CHAT_WORDS = frozenset(
+    """able above almost alright always another anymore anything aren around away back bad basically best better
+    btw cannot cant continue continued continues continuing cool correct corrected correcting corrects couldn
+    current currently didnt doesnt dont down either enough etc every everything exactly far few fine goes gonna
+    good great haven hello heres hey hi hmm im instead isnt kinda least less little longer may maybe might must
+    never next nice nope nothing now oh ok okay onto others ours perfect please pretty probably quite rather
+    right shouldn since something stuff sure thats theres though thought thoughts via well whatever whats
+    without won wouldn wow yeah yep yes yet yo yours""".split()
+)
+# Any form of these words is left out too: "fixes", "fixed", "fixing".
+_WORDS_OF_ANY_REQUEST = frozenset(
+    """add become bit change check come decide feel fix get give go happen help idea keep kind know let like look lot
+    make mean need one proceed put say see seem sound take tell thank thing think try use wait want way wish wonder
+    work""".split()
+)
+# These everyday words can be the subject of an instruction: "always ask first", "the front end".
+_EVERYDAY_SUBJECTS = frozenset({"ask", "asked", "end", "ended"})
+_NOT_TERMS = (STOP_WORDS | EVERYDAY_WORDS | _CHAT_WORDS) - _EVERYDAY_SUBJECTS
+
+UNSPACED_CHARACTERS = (
+    "\u1100-\u11ff\u3130-\u318f\uac00-\ud7af"  # Hangul
+    "\u3040-\u30ff\uff66-\uff9f"  # Kana
+    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"  # Han
+)
+"""The inside of a character class for scripts that put no spaces between words, or glue particles to words."""
+LOWEST_UNSPACED_CHARACTER = "\u1100"
+UNSPACED_RUN = re.compile(f"[{UNSPACED_CHARACTERS}]+")
+
+WORD = re.compile(r"[^\W_]+")
+"""A run of letters and digits, in any script."""
+CAMEL_PART = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])")
+"""A word inside a name: `parse`, `HTTP` and `Header` in `parseHTTPHeader`."""
+
+# A word, or words joined as in a name from code: retry_limit, src/app.py
+_WORD_OR_NAME = re.compile(r"[^\W_]++(?:[_./:-]++[^\W_]++)*+")
+_SIGN_OF_A_NAME = re.compile(r"\w[_./:-]+\w|[a-z][A-Z]|\d")
+_MAX_TERM_CHARACTERS = 100
+_CACHED_WORDS = 20_000
+
+
+@functools.lru_cache(maxsize=_CACHED_WORDS)
+def stem(word: str) -> str:
+    """Return the Snowball stem of an English word in lower case."""
+    import Stemmer  # Hooks load this module, and seldom stem anything.
+
+    # A stemmer must not be shared between threads, and takes only a microsecond to make.
+    return str(Stemmer.Stemmer("english").stemWord(word))
+
+
+def stem_prefix(word_stem: str) -> str:
+    """Return the stem without a last letter that its words may lack: "study" gives "studi", and "piping" "pipe"."""
+    return word_stem[:-1] if word_stem.endswith(("i", "e")) else word_stem
+
+
+def character_pairs(run: str) -> list[str]:
+    """Return the overlapping pairs of characters that serve as the words of unspaced text, or its only character."""
+    return [run[start : start + 2] for start in range(max(1, len(run) - 1))]
+
+
+def split_words(text: str) -> list[str]:
+    """Return the text's words in order and in lower case, not stemmed, and with stop words.
+
+    A camelCase name is followed by its parts. Unspaced text gives its pairs of characters.
+    """
+    words: list[str] = []
+    for word in WORD.findall(UNSPACED_RUN.sub(r" \g<0> ", text)):
+        if UNSPACED_RUN.match(word):
+            words += character_pairs(word)
+            continue
+        words.append(word.lower())
+        parts = CAMEL_PART.findall(word)
+        if len(parts) > 1:
+            words += [part.lower() for part in parts]
+    return words
 
 
 def terms(text: str) -> Terms:
-    """Stems in lower case. A name in code counts whole, and by its parts."""
-    return frozenset(chain.from_iterable(map(_terms_of, _TOKEN.findall(text))))
+    """Return the text's terms. A name from code counts whole, and also by its parts."""
+    return frozenset(chain.from_iterable(map(_terms_of, _WORD_OR_NAME.findall(text))))
 
 
 def whole_terms(text: str) -> Terms:
-    """As `terms`, but a name in code counts only whole."""
-    return frozenset(found[0] for token in _TOKEN.findall(text) if (found := _terms_of(token)))
+    """Return the text's terms. A name from code counts only whole."""
+    terms_by_word = map(_terms_of, _WORD_OR_NAME.findall(text))
+    return frozenset(word_terms[0] for word_terms in terms_by_word if word_terms)
 
 
-def shared(some: Terms, others: Terms) -> float:
-    """The share of the smaller set that is in the other too."""
-    return len(some & others) / min(len(some), len(others)) if some and others else 0
+def shared(first: Terms, second: Terms) -> float:
+    """Return the overlap coefficient: the share of the smaller set that is in the other set too."""
+    if not first or not second:
+        return 0
+    return len(first & second) / min(len(first), len(second))
 
 
-def likeness(some: Terms, others: Terms) -> float:
-    """The share of both sets together that is in each."""
-    return len(some & others) / len(some | others) if some and others else 0
+def jaccard(first: Terms, second: Terms) -> float:
+    """Return the Jaccard index: the share of all the terms that is in both sets."""
+    if not first or not second:
+        return 0
+    return len(first & second) / len(first | second)
 
 
-@functools.lru_cache(maxsize=20_000)
-def _terms_of(token: str) -> tuple[str, ...]:
-    if len(token) > 100:
+@functools.lru_cache(maxsize=_CACHED_WORDS)
+def _terms_of(word: str) -> tuple[str, ...]:
+    """Return a word's term, if it has one. For a name from code, return the whole name and then its parts' terms."""
+    if len(word) > _MAX_TERM_CHARACTERS:
         return ()
-    if _NAME.search(token):
-        return (token.lower(), *filter(None, map(_stem, _PART.findall(token))))
-    return (stem,) if (stem := _stem(token)) else ()
+    if _SIGN_OF_A_NAME.search(word):
+        return (word.lower(), *_stems_of_subjects(CAMEL_PART.findall(word)))
+    return tuple(_stems_of_subjects([word]))
 
 
-def _stem(word: str) -> str:
-    word = word.lower()
-    singular = _ENDING.sub("", word) if len(word) > 3 else word
-    if len(word) < 2 or word in _EMPTY_WORDS or singular in _EMPTY_WORDS:
-        return ""
-    stem = _TENSE.sub("", singular)
-    if stem in _EMPTY_WORDS or f"{stem}e" in _EMPTY_WORDS:
-        return "" if stem != singular and not singular.endswith(("e", "y")) else singular
-    return stem[:-1] if len(stem) > 3 and stem[-1] == stem[-2] else stem
+def _stems_of_subjects(words: list[str]) -> list[str]:
+    """Return the stems of the words that can say what a text is about."""
+    stems = (stem(word) for word in map(str.lower, words) if len(word) > 1 and word not in _NOT_TERMS)
+    return [word_stem for word_stem in stems if word_stem not in _stems_of_any_request()]
+
+
+@functools.cache
+def _stems_of_any_request() -> frozenset[str]:
+    return frozenset(map(stem, _WORDS_OF_ANY_REQUEST))
