@@ -4,7 +4,8 @@ from pantheon_desktop.query.retrieval import graph
 
 
 def test_relevance_spreads_along_edges_and_nothing_falls():
-    scores, edges = np.array([1.0, 0.1, 0.1]), np.zeros((3, 3))
+    scores = np.array([1.0, 0.1, 0.1])
+    edges = np.zeros((3, 3))
     edges[0, 1] = edges[1, 0] = 1
     best, joined, alone = graph.propagate(scores, edges)
     assert (best, alone) == (1.0, 0.1)

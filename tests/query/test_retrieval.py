@@ -85,7 +85,8 @@ def test_a_question_comes_with_its_answer_and_a_call_with_its_result(ask, claude
     claude.reply("It is 8443.")
     claude.run("lsof gateway", "pid 77")
     text = ask("gateway port").text
-    assert ("It is 8443." in text, "pid 77" in text) == (True, True)
+    assert "It is 8443." in text
+    assert "pid 77" in text
     configure("[retrieval]\nneighbours = false")
     assert "8443" not in ask("gateway port").text
 
@@ -133,9 +134,12 @@ def test_one_file_read_ten_times_does_not_crowd_out_the_answer(ask, claude, conf
 
 
 def test_it_says_when_the_archive_has_no_answer(ask):
-    nothing, partly = ask("Who won the regatta?"), ask("Which Kafka broker does the report generator use?")
-    assert (nothing.confidence, nothing.spans, partly.confidence) == ("none", [], "weak")
-    assert ("nothing on this" in nothing.text, "Weak evidence" in partly.text) == (True, True)
+    nothing = ask("Who won the regatta?")
+    partly = ask("Which Kafka broker does the report generator use?")
+    assert (nothing.confidence, nothing.spans) == ("none", [])
+    assert "nothing on this" in nothing.text
+    assert partly.confidence == "weak"
+    assert "Weak evidence" in partly.text
 
 
 def test_the_question_being_asked_right_now_is_not_its_own_answer(ask, home):

@@ -1,60 +1,72 @@
-"""A graph of the best passages, over which relevance spreads."""
+"""Joins the best passages in a graph, and spreads relevance along its edges.
+
+Similarities and edges are square matrices, with a row and a column for each passage.
+"""
 
 from itertools import chain
 
 import numpy as np
 
-from pantheon_desktop.query.retrieval.neighbours import NEXT_BUT_ONE, NeighbourLink
+from pantheon_desktop.analysis.language.terms import STOP_WORDS, WORD
+from pantheon_desktop.query.retrieval.neighbours import NeighbourLink
 from pantheon_desktop.query.retrieval.passages import Passage
 from pantheon_desktop.query.retrieval.postings import Floats
-from pantheon_desktop.query.retrieval.question import STOP_WORDS, WORD
-
-_NEAREST = 3
-_STEPS = 3
-_SPREAD = 0.15
+from pantheon_desktop.query.retrieval.weights import EPSILON, GRAPH, TIES
 
 
 def lexical_similarity(passages: list[Passage]) -> Floats:
-    """The cosine of their sets of words, weighted by how rare each is among them."""
-    columns: dict[str, int] = {}
-    words = [
-        [columns.setdefault(word, len(columns)) for word in set(WORD.findall(passage.text.lower())) - STOP_WORDS]
-        for passage in passages
-    ]
-    row = np.repeat(np.arange(len(words)), list(map(len, words)))
-    column = np.fromiter(chain.from_iterable(words), int)
-    squares = np.log(1 + len(passages) / np.bincount(column)) ** 2
-    # Sparse, a passage at a time. A matrix product would wake a pool of threads, which then spin.
-    products = np.empty((len(words), len(words)))
-    for at, own in enumerate(words):
-        weights = np.zeros(len(columns))
-        weights[own] = squares[own]
-        products[at] = np.bincount(row, weights[column], len(words))
-    lengths = np.maximum(np.sqrt(products.diagonal()), 1e-9)
-    return products / lengths / lengths[:, None]
+    """Return the cosines of the passages' sets of words, with each word weighted by how rare it is among them."""
+    word_numbers: dict[str, int] = {}
+    words_by_passage = []
+    for passage in passages:
+        words = set(WORD.findall(passage.text.lower())) - STOP_WORDS
+        words_by_passage.append([word_numbers.setdefault(word, len(word_numbers)) for word in words])
+
+    # A sparse matrix, with an entry for each word of each passage.
+    passage_of_entry = np.repeat(np.arange(len(passages)), list(map(len, words_by_passage)))
+    word_of_entry = np.fromiter(chain.from_iterable(words_by_passage), int)
+    squared_rarity = np.log(1 + len(passages) / np.bincount(word_of_entry)) ** 2
+
+    # The products are taken a passage at a time. A matrix product would wake a pool of threads, which then spin.
+    dot_products = np.empty((len(passages), len(passages)))
+    for index, own_words in enumerate(words_by_passage):
+        weights = np.zeros(len(word_numbers))
+        weights[own_words] = squared_rarity[own_words]
+        dot_products[index] = np.bincount(passage_of_entry, weights[word_of_entry], len(passages))
+
+    norms = np.maximum(np.sqrt(dot_products.diagonal()), EPSILON)
+    return dot_products / norms / norms[:, None]
 
 
 def sequential_edges(passages: list[Passage], links: list[NeighbourLink]) -> Floats:
+    """Return edges between consecutive passages of a turn, and between the passages of directly linked turns."""
     rows = np.array([passage.turn.row for passage in passages])
-    starts, ends = np.array([(passage.start, passage.end) for passage in passages]).T
-    edges = ((rows[:, None] == rows) & (ends[:, None] == starts)).astype(float)
-    present = set(rows.tolist())
+    starts = np.array([passage.start for passage in passages])
+    ends = np.array([passage.end for passage in passages])
+    is_followed_by = (rows[:, None] == rows) & (ends[:, None] == starts)
+    edges = is_followed_by.astype(float)
+
+    present_rows = set(rows.tolist())
     for earlier, later, tie in links:
-        if tie != NEXT_BUT_ONE and earlier.row in present and later.row in present:
+        if tie != TIES.next_but_one and earlier.row in present_rows and later.row in present_rows:
             edges[np.ix_(rows == earlier.row, rows == later.row)] = 1
     return np.maximum(edges, edges.T)
 
 
 def nearest_edges(similarity: Floats) -> Floats:
-    """Each passage's few most similar ones, apart from its own copies, which would only vote for each other."""
-    others = np.where(similarity > 0.9, 0, similarity)
-    threshold = np.sort(others, axis=1)[:, -min(_NEAREST, len(others))]
-    return np.where(others >= threshold[:, None], np.maximum(others, 0), 0)
+    """Return edges to each passage's few most similar passages. Its copies would only vote for each other."""
+    without_copies = np.where(similarity > GRAPH.copy_similarity, 0, similarity)
+    neighbour_count = min(GRAPH.nearest_neighbours, len(similarity))
+    thresholds = np.sort(without_copies, axis=1)[:, -neighbour_count]
+    return np.where(without_copies >= thresholds[:, None], np.maximum(without_copies, 0), 0)
 
 
 def propagate(scores: Floats, edges: Floats) -> Floats:
-    """A passage rises towards the best that it is joined to, and never falls: one with no edges may be the answer."""
-    for _ in range(_STEPS):
+    """Return the scores, each raised towards its best neighbour's.
+
+    No score falls, since a passage with no edges may be the answer.
+    """
+    for _ in range(GRAPH.steps):
         best_neighbour = (np.minimum(edges, 1) * scores).max(axis=1)
-        scores = scores + _SPREAD / _STEPS * np.maximum(best_neighbour - scores, 0)
+        scores = scores + GRAPH.spread / GRAPH.steps * np.maximum(best_neighbour - scores, 0)
     return scores

@@ -1,9 +1,10 @@
-"""Chooses passages that fit the budget, and writes them out in the order in which they were said."""
+"""Chooses the passages that fit the budget, and writes them out in the order in which they were said."""
 
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,102 +12,173 @@ from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.text import ELLIPSIS, printable, size
 from pantheon_desktop.query.retrieval.passages import Passage
 from pantheon_desktop.query.retrieval.postings import Floats
+from pantheon_desktop.query.retrieval.weights import PACKING
 from pantheon_desktop.storage.index.database import Flag
 from pantheon_desktop.storage.index.turns import Pointer
 
-_LENGTH_COST = 0.1
-_FLOOR = 0.15  # Below this share of the best score, a passage is not worth its tokens even if there is room.
-_REDUNDANCY = 0.7
-_SHORTEST_LINE = 30
 SPEAKERS = {"prompt": "user", "reply": "agent", "tool_call": "call", "tool_result": "output"}
+"""The label for each kind of turn, in text for an agent."""
+
+_MIN_LINE_BYTES = 30
 
 
 @dataclass(frozen=True, kw_only=True)
 class Span:
+    """A quotation from one turn: a passage, or several consecutive passages."""
+
     citation: str
     time: datetime | None
     speaker: str
     text: str
     rank: int
-    """Lower is likelier to be the answer."""
+    """The lower the rank, the likelier the span is to be the answer. The best is 1."""
+
+
+class _Choice(NamedTuple):
+    """A passage that was chosen, with the heading that it goes under."""
+
+    passage: Passage
+    heading: str
+    rank: int
 
 
 def pack(
-    passages: list[Passage], scores: Floats, similarity: Floats | None, room: int, describe: Callable[[str], str]
+    passages: list[Passage],
+    scores: Floats,
+    similarity: Floats | None,
+    budget_bytes: int,
+    heading_suffix: Callable[[str], str],
 ) -> tuple[list[Span], str]:
-    """`similarity` turns on the penalty for repeating what has been chosen. `describe` names a session."""
-    lengths = np.array([len(passage.text) for passage in passages])
-    worth = scores / (lengths + 60) ** _LENGTH_COST * (scores >= _FLOOR * scores.max())
-    repeated = np.zeros(len(passages))
-    # Two statements that differ in one word may be an answer and its correction, so speech must repeat nearly exactly.
-    onset = np.array([0.9 if passage.turn.kind in ("prompt", "reply") else 0.4 for passage in passages])
-    chosen: list[Passage] = []
-    headings: set[str] = set()
-    while (adjusted := worth * (1 - _REDUNDANCY * repeated))[best := int(adjusted.argmax())] > 0:
-        passage, worth[best] = passages[best], 0
-        if room < _SHORTEST_LINE:
-            break
-        heading = _heading(passage.turn, describe)
-        cost = size(_line(_span([passage], 0))) + (0 if heading in headings else size(heading))
-        if cost <= room:
-            room -= cost
-            chosen.append(passage)
-            headings.add(heading)
-            if similarity is not None:
-                repeated = np.maximum(repeated, np.clip((similarity[best] - onset) / (1 - onset), 0, 1))
-    return _write(chosen, describe)
+    """Return the spans that fit the budget, and their text.
 
+    If `similarity` is given, a passage is held back for repeating one that is already chosen. `heading_suffix` takes a
+    session's id, and gives what follows the date in the heading over that session's spans.
+    """
+    choices = _choose(passages, scores, similarity, budget_bytes, heading_suffix)
 
-def _write(chosen: list[Passage], describe: Callable[[str], str]) -> tuple[list[Span], str]:
-    """Sessions are in the order of their latest passages, so the last word on a matter comes last."""
-    latest: dict[str, int] = {}
-    ranks = {(passage.turn, passage.start): rank for rank, passage in enumerate(chosen, 1)}
-    for passage in chosen:
-        heading = _heading(passage.turn, describe)
-        latest[heading] = max(latest.get(heading, 0), passage.turn.seq)
-    chosen.sort(key=lambda p: (latest[_heading(p.turn, describe)], p.turn.session, p.turn.seq, p.start))
-    spans, text = [], ""
-    for heading, group in itertools.groupby(chosen, lambda passage: _heading(passage.turn, describe)):
-        found = [_span(run, min(ranks[p.turn, p.start] for p in run)) for run in _runs(list(group))]
-        spans += found
-        text += heading + "".join(map(_line, found))
+    spans: list[Span] = []
+    text = ""
+    for heading, group in itertools.groupby(_in_reading_order(choices), lambda choice: choice.heading):
+        section = [_span_of(run) for run in _consecutive_runs(list(group))]
+        spans += section
+        text += heading + "".join(map(_format_span, section))
     return spans, text
 
 
-def _runs(passages: list[Passage]) -> Iterator[list[Passage]]:
-    run = passages[:1]
-    for passage in passages[1:]:
-        if passage.turn == run[-1].turn and passage.start == run[-1].end:
-            run.append(passage)
+def _choose(
+    passages: list[Passage],
+    scores: Floats,
+    similarity: Floats | None,
+    room_bytes: int,
+    heading_suffix: Callable[[str], str],
+) -> list[_Choice]:
+    """Take the most valuable passage that is left, again and again, and keep each passage that still fits."""
+    values = _values_of(passages, scores)
+    redundancy = np.zeros(len(passages))  # From 0 to 1.
+    is_speech = [passage.is_speech for passage in passages]
+    redundant_from = np.where(is_speech, PACKING.redundant_speech_similarity, PACKING.redundant_output_similarity)
+
+    choices: list[_Choice] = []
+    headings: set[str] = set()
+    while room_bytes >= _MIN_LINE_BYTES:
+        adjusted_values = values * (1 - PACKING.redundancy_penalty * redundancy)
+        best = int(adjusted_values.argmax())
+        if not adjusted_values[best] > 0:
+            break
+        values[best] = 0
+
+        passage = passages[best]
+        choice = _Choice(passage, _heading(passage.turn, heading_suffix), rank=len(choices) + 1)
+        cost_bytes = size(_format_span(_span_of([choice])))
+        if choice.heading not in headings:
+            cost_bytes += size(choice.heading)
+        if cost_bytes > room_bytes:
+            continue
+
+        room_bytes -= cost_bytes
+        choices.append(choice)
+        headings.add(choice.heading)
+        if similarity is not None:
+            overlap = np.clip((similarity[best] - redundant_from) / (1 - redundant_from), 0, 1)
+            redundancy = np.maximum(redundancy, overlap)
+    return choices
+
+
+def _values_of(passages: list[Passage], scores: Floats) -> Floats:
+    """Return each passage's score, lowered a little for its length, or 0 if it is far below the best."""
+    lengths = np.array([len(passage.text) for passage in passages])
+    values = scores / (lengths + PACKING.overhead_characters) ** PACKING.length_power
+    return np.where(scores >= PACKING.min_share_of_best_score * scores.max(), values, 0)
+
+
+def _in_reading_order(choices: list[_Choice]) -> list[_Choice]:
+    """Sort the headings by their latest passages, so that the last word on a matter comes last."""
+    latest_under: dict[str, int] = {}
+    for passage, heading, _ in choices:
+        latest_under[heading] = max(latest_under.get(heading, 0), passage.turn.seq)
+
+    def position(choice: _Choice) -> tuple[int, str, int, int]:
+        turn = choice.passage.turn
+        return latest_under[choice.heading], turn.session, turn.seq, choice.passage.start
+
+    return sorted(choices, key=position)
+
+
+def _consecutive_runs(choices: list[_Choice]) -> Iterator[list[_Choice]]:
+    """Yield the choices in runs, within which each passage starts where the one before it ends."""
+    run = choices[:1]
+    for choice in choices[1:]:
+        previous = run[-1].passage
+        if choice.passage.turn == previous.turn and choice.passage.start == previous.end:
+            run.append(choice)
         else:
             yield run
-            run = [passage]
+            run = [choice]
     yield run
 
 
-def _span(run: list[Passage], rank: int) -> Span:
-    turn = run[0].turn
-    text = printable("".join(passage.text for passage in run)).strip()
-    notes = ["failed"] * bool(turn.flags & Flag.FAILED) + ["rewound"] * bool(turn.abandoned)
+def _span_of(run: list[_Choice]) -> Span:
+    """Join consecutive passages into a span, with an ellipsis at each end where the turn goes on."""
+    first = run[0].passage
+    last = run[-1].passage
+    text = printable("".join(choice.passage.text for choice in run)).strip()
+    if first.start:
+        text = ELLIPSIS + text
+    if not last.is_last:
+        text += ELLIPSIS
+
+    turn = first.turn
     return Span(
         citation=str(Citation(turn.session, turn.id)),
-        time=_time(turn),
-        speaker=", ".join(["file" if turn.flags & Flag.ARTIFACT else SPEAKERS.get(turn.kind, turn.kind), *notes]),
-        text=(ELLIPSIS if run[0].start else "") + text + ("" if run[-1].is_last else ELLIPSIS),
-        rank=rank,
+        time=_time_of(turn),
+        speaker=_speaker_of(turn),
+        text=text,
+        rank=min(choice.rank for choice in run),
     )
 
 
-def _line(span: Span) -> str:
-    # Indented, so that no line of archived text can pass for a heading or a citation.
+def _speaker_of(turn: Pointer) -> str:
+    """Return a label such as "user" or "output, failed"."""
+    labels = ["file" if turn.flags & Flag.ARTIFACT else SPEAKERS.get(turn.kind, turn.kind)]
+    if turn.flags & Flag.FAILED:
+        labels.append("failed")
+    if turn.abandoned:
+        labels.append("rewound")
+    return ", ".join(labels)
+
+
+def _format_span(span: Span) -> str:
+    # Later lines are indented, so that no line of archived text can pass for a heading or a citation.
     body = "\n ".join(line.rstrip() for line in span.text.splitlines() if line.strip())
-    return f"\n[{span.citation}] {f'{span.time:%H:%M} ' if span.time else ''}{span.speaker}: {body}"
+    time = f"{span.time:%H:%M} " if span.time else ""
+    return f"\n[{span.citation}] {time}{span.speaker}: {body}"
 
 
-def _heading(turn: Pointer, describe: Callable[[str], str]) -> str:
-    time = _time(turn)
-    return f"\n## {time.date() if time else 'Undated'}{describe(turn.session)}"
+def _heading(turn: Pointer, heading_suffix: Callable[[str], str]) -> str:
+    time = _time_of(turn)
+    day = time.date() if time else "Undated"
+    return f"\n## {day}{heading_suffix(turn.session)}"
 
 
-def _time(turn: Pointer) -> datetime | None:
+def _time_of(turn: Pointer) -> datetime | None:
     return datetime.fromtimestamp(turn.time / 1000, UTC) if turn.time else None

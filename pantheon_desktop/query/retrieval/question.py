@@ -1,73 +1,72 @@
-"""Takes a question apart."""
+"""Takes a question apart: its words, its exact names and quotations, its period, and what it is about."""
 
 import re
 from dataclasses import dataclass
 from datetime import datetime
 
+from pantheon_desktop.analysis.language.terms import STOP_WORDS, split_words
 from pantheon_desktop.query.retrieval.dates import Period, period_in
-from pantheon_desktop.storage.index.fulltext import CAMEL_PART, UNSPACED_RUN
 
-MAX_WORDS = 48
-_PHRASE_WORDS = 12
-STOP_WORDS = frozenset(
-    """a about after again ago all also am an and any are as at be because been before being between both but by
-    can could d did didn do does doesn doing don done during each else ever for from had has have having he her
-    here him his how i if in into is isn it its just ll m many me mine more most much my no nor not of off on
-    once only or other our out over own re s same shall she should so some such t than that the their them then
-    there these they this those through to too under until up us ve very was wasn we were what when where
-    whether which while who whom whose why will with would you your""".split()
+_MAX_WORDS = 48
+_MAX_LITERALS = 48
+_MIN_PHRASE_WORDS = 2
+_MAX_PHRASE_WORDS = 12
+
+# Exactly one group takes part in a match.
+_LITERAL = re.compile(
+    r"""
+      `([^`]+)` | ["“]([^"”]+)["”]      # quoted text
+    | ( (?:--|\b)\w+(?:[_./:-]\w+)+     # a_b, a.b, a/b, --dry-run
+      | \b\w*[a-z][A-Z]\w+              # orderStore
+      | --\w+                           # --force
+      )
+    """,
+    re.VERBOSE,
 )
-# Everyday verbs and nouns are rare in code and logs, where rarity would make them seem to be the question's point.
-LIGHT_WORDS = frozenset(
-    """actually already ask asked became become came come decide decided end ended even first get give gave go
-    going got happen happened keep kept kind last like made make mean need new one put really said say still
-    take tell thing things told took tried try use used want wanted way went""".split()
-)
-WORD = re.compile(r"[^\W_]+")
-# Quoted text, and anything with the shape of a name in code: a_b, a.b, a/b, aB, --flag.
-_LITERAL = re.compile(r"""`([^`]+)`|["“]([^"”]+)["”]|((?:--|\b)\w+(?:[_./:-]\w+)+|\b\w*[a-z][A-Z]\w+|--\w+)""")
 _ABOUT_THE_USER = re.compile(r"\b(?:I|[Mm]y|me|user|user's)\b")
-_ABOUT_A_FAILURE = re.compile(r"(?i)\b(?:error|fail|crash|exception|traceback|warn|broke)")
 _ABOUT_THE_AGENT = re.compile(r"(?i)\b(?:you|your|agent|assistant)\b")
+_ABOUT_A_FAILURE = re.compile(r"(?i)\b(?:error|fail|crash|exception|traceback|warn|broke)")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Question:
+    """The parts of a question that the stages of retrieval use."""
+
     text: str
     words: list[str]
-    """In lower case and in order. For scripts without spaces, each pair of characters is a word."""
+    """The distinct words to search for, in order and in lower case."""
     literals: list[str]
+    """The quotations and names from code, in lower case."""
     phrase: str
-    """All of it, in lower case, if it is a few words that may well be a quotation."""
+    """The whole question in lower case, if it is a few words that may well be a quotation, or else ""."""
     period: Period | None
-    about_the_user: bool
-    about_a_failure: bool
+    is_about_the_user: bool
+    is_about_a_failure: bool
 
 
-def parse(text: str, now: datetime, *, dates: bool) -> Question:
-    period, rest = period_in(text, now) if dates else (None, text)
-    everything = _words(rest) or _words(text)
-    words = [word for word in everything if word not in STOP_WORDS] or everything
-    literals = [next(filter(None, groups)).lower() for groups in _LITERAL.findall(rest)]
-    phrase = " ".join(text.lower().split()).strip("\"'`?.") if 2 <= len(text.split()) <= _PHRASE_WORDS else ""
-    about_the_user = bool(_ABOUT_THE_USER.search(text)) and not _ABOUT_THE_AGENT.search(text)
+def parse_question(text: str, now: datetime, *, read_dates: bool) -> Question:
+    """Return the parts of a question. With `read_dates`, the words that name a period are not searched for."""
+    period, rest = period_in(text, now) if read_dates else (None, text)
+    literals = [match[match.lastindex or 0].lower() for match in _LITERAL.finditer(rest)]
     return Question(
-        text,
-        list(dict.fromkeys(words))[:MAX_WORDS],
-        literals[:MAX_WORDS],
-        phrase,
-        period,
-        about_the_user,
-        bool(_ABOUT_A_FAILURE.search(text)),
+        text=text,
+        words=_words_to_search_for(split_words(rest) or split_words(text)),
+        literals=literals[:_MAX_LITERALS],
+        phrase=_as_a_phrase(text),
+        period=period,
+        is_about_the_user=bool(_ABOUT_THE_USER.search(text)) and not _ABOUT_THE_AGENT.search(text),
+        is_about_a_failure=bool(_ABOUT_A_FAILURE.search(text)),
     )
 
 
-def _words(text: str) -> list[str]:
-    words = []
-    for word in WORD.findall(UNSPACED_RUN.sub(r" \g<0> ", text)):
-        if UNSPACED_RUN.match(word):
-            words += [word[at : at + 2] for at in range(max(1, len(word) - 1))]
-        else:
-            parts = CAMEL_PART.findall(word)
-            words += [part.lower() for part in (word, *(parts if len(parts) > 1 else ()))]
-    return words
+def _words_to_search_for(words: list[str]) -> list[str]:
+    """Return the distinct words. Stop words are left out, unless there are no other words."""
+    content_words = [word for word in words if word not in STOP_WORDS]
+    return list(dict.fromkeys(content_words or words))[:_MAX_WORDS]
+
+
+def _as_a_phrase(text: str) -> str:
+    words = text.lower().split()
+    if not _MIN_PHRASE_WORDS <= len(words) <= _MAX_PHRASE_WORDS:
+        return ""
+    return " ".join(words).strip("\"'`?.")

@@ -1,4 +1,4 @@
-"""Scores passages. Each function is one stage, and returns a figure for every passage."""
+"""Scores passages. Each public function is one stage, and returns a figure for every passage."""
 
 import re
 from collections import defaultdict
@@ -11,99 +11,131 @@ from pantheon_desktop.core.records import Kind
 from pantheon_desktop.query.embeddings.provider import Vectors
 from pantheon_desktop.query.retrieval.neighbours import NeighbourLink
 from pantheon_desktop.query.retrieval.passages import Passage
-from pantheon_desktop.query.retrieval.postings import Floats, Place
+from pantheon_desktop.query.retrieval.postings import ExchangeId, Floats
 from pantheon_desktop.query.retrieval.question import Question
+from pantheon_desktop.query.retrieval.weights import PRIORS, SPEAKER_FACTORS, TEXT, TIES, VECTORS
 from pantheon_desktop.storage.index.database import Flag
+from pantheon_desktop.storage.index.turns import Pointer
 
-_K1, _B = 0.7, 0.3
-_TYPICAL_PASSAGE = 300
-_SAME_TURN = 0.2
-_PAIR, _LITERAL = 0.2, 0.3
-_VECTOR_SHARE, _UNEMBEDDED, _NEAR_EXCHANGE = 0.65, 0.9, 0.3
-_KINDS: dict[Kind, float] = {"prompt": 1, "reply": 1, "tool_result": 0.85, "tool_call": 0.55}
-_OTHER_KINDS, _NOT_THE_USER, _FAILURE, _REWOUND = 0.6, 0.4, 1.4, 0.5
-_LABEL, _ANOTHER_NAME = re.compile(r"([A-Z][a-z]{2,20}): "), 0.65
-_BULK, _TYPICAL_TURN = 0.3, 2000
-_LATER = 0.03
+_FACTORS_BY_KIND: dict[Kind, float] = {
+    "prompt": SPEAKER_FACTORS.speech,
+    "reply": SPEAKER_FACTORS.speech,
+    "tool_result": SPEAKER_FACTORS.tool_result,
+    "tool_call": SPEAKER_FACTORS.tool_call,
+}
+_SPEAKER_LABEL = re.compile(r"([A-Z][a-z]{2,20}): ")  # "Maria: "
+_MIN_LETTERS_FOR_A_TYPO = 5  # A question may misspell a speaker's name of this length by one edit.
 
 
 def borrowed_counts(passages: list[Passage], links: list[NeighbourLink]) -> Floats:
-    """An answer seldom repeats its question's words, so a passage counts a little of what is said around it."""
-    row_of = {row: at for at, row in enumerate(dict.fromkeys(passage.turn.row for passage in passages))}
-    turn_of = np.array([row_of[passage.turn.row] for passage in passages])
-    own = np.array([passage.counts for passage in passages]) > 0
-    in_turn = np.zeros((len(row_of), own.shape[1]))
-    np.maximum.at(in_turn, turn_of, own)
-    ends = [link for link in links if link.earlier.row in row_of and link.later.row in row_of]
-    earlier, later = [row_of[link.earlier.row] for link in ends], [row_of[link.later.row] for link in ends]
-    forward, backward = np.array([link.tie.forward for link in ends]), np.array([link.tie.backward for link in ends])
-    borrowed = np.zeros_like(in_turn)
-    np.add.at(borrowed, later, forward[:, None] * in_turn[earlier])
-    np.add.at(borrowed, earlier, backward[:, None] * in_turn[later])
-    return borrowed[turn_of] + _SAME_TURN * in_turn[turn_of] * ~own
+    """Return, by passage and term, the counts that a passage takes from its neighbours and the rest of its turn.
+
+    An answer seldom repeats its question's words, so a passage counts a little of what is said around it.
+    """
+    rows = dict.fromkeys(passage.turn.row for passage in passages)
+    turn_of_row = {row: index for index, row in enumerate(rows)}
+    turn_of_passage = np.array([turn_of_row[passage.turn.row] for passage in passages])
+
+    passage_has_term = np.array([passage.counts for passage in passages]) > 0
+    turn_has_term = np.zeros((len(rows), passage_has_term.shape[1]))
+    np.maximum.at(turn_has_term, turn_of_passage, passage_has_term)
+
+    links = [link for link in links if link.earlier.row in rows and link.later.row in rows]
+    earlier = [turn_of_row[link.earlier.row] for link in links]
+    later = [turn_of_row[link.later.row] for link in links]
+    forward = np.array([link.tie.forward for link in links])
+    backward = np.array([link.tie.backward for link in links])
+    from_neighbours = np.zeros_like(turn_has_term)
+    np.add.at(from_neighbours, later, forward[:, None] * turn_has_term[earlier])
+    np.add.at(from_neighbours, earlier, backward[:, None] * turn_has_term[later])
+
+    from_own_turn = np.where(passage_has_term, 0, TIES.same_turn * turn_has_term[turn_of_passage])
+    return from_neighbours[turn_of_passage] + from_own_turn
 
 
-def lexical(passages: list[Passage], counts: Floats, idf: Floats) -> Floats:
-    """BM25."""
+def bm25(passages: list[Passage], counts: Floats, idf: Floats) -> Floats:
+    """Return the BM25 scores for the counts, which are by passage and term."""
     lengths = np.array([len(passage.text) for passage in passages])
-    saturation = _K1 * (1 - _B + _B * lengths / _TYPICAL_PASSAGE)
-    return (idf * counts * (1 + _K1) / (counts + saturation[:, None])).sum(axis=1)
+    saturation = TEXT.k1 * (1 - TEXT.b + TEXT.b * lengths / TEXT.typical_passage_characters)
+    return (idf * counts * (1 + TEXT.k1) / (counts + saturation[:, None])).sum(axis=1)
 
 
-def exact(passages: list[Passage], idf: Floats, literals: list[str]) -> Floats:
-    """Words that stand together as they do in the question, and names or quotations to the letter."""
-    pairs = [sum(idf[term] + idf[term + 1] for term in passage.pairs) for passage in passages]
-    quoted = [sum(literal in passage.text.lower() for literal in literals) for passage in passages]
-    return _PAIR * np.array(pairs) + _LITERAL * idf.max() * np.array(quoted)
+def exact_wording(passages: list[Passage], idf: Floats, literals: list[str]) -> Floats:
+    """Return the gain for terms that stand together as in the question, and for names and quotations to the letter."""
+    pair_rarities = [sum(idf[term] + idf[term + 1] for term in passage.pairs) for passage in passages]
+    literal_counts = [sum(literal in passage.text.lower() for literal in literals) for passage in passages]
+    return TEXT.adjacent_terms * np.array(pair_rarities) + TEXT.literal * idf.max() * np.array(literal_counts)
 
 
-def verbatim(passages: list[Passage], phrases: set[str]) -> Floats:
-    """1 for a passage that has the whole question in it."""
-    keys = {phrase: max(phrase.split(" "), key=len) for phrase in phrases}
+def has_phrase(passages: list[Passage], phrases: set[str]) -> Floats:
+    """Return 1 for a passage that has one of the phrases, whatever its case and spacing, and 0 for the others."""
+    # Most passages lack a phrase's longest word, and need not have their spacing normalised.
+    longest_words = {phrase: max(phrase.split(" "), key=len) for phrase in phrases}
 
-    def quotes(text: str) -> bool:
-        return any(key in text and phrase in " ".join(text.split()) for phrase, key in keys.items())
+    def has_any(text: str) -> bool:
+        return any(word in text and phrase in " ".join(text.split()) for phrase, word in longest_words.items())
 
-    return np.array([quotes(passage.text.lower()) for passage in passages], float)
-
-
-def with_meaning(scores: Floats, passages: list[Passage], nearness: Vectors, embedded: ArrayLike) -> Floats:
-    """Output has no vectors, so it keeps its own score and shares in that of what was said around it."""
-    nearest: dict[Place, float] = defaultdict(float)
-    for passage, near in zip(passages, nearness.tolist(), strict=True):
-        nearest[passage.place] = max(nearest[passage.place], near)
-    blended = np.where(embedded, (1 - _VECTOR_SHARE) * scores + _VECTOR_SHARE * nearness, _UNEMBEDDED * scores)
-    return blended + _NEAR_EXCHANGE * np.array([nearest[passage.place] for passage in passages])
+    return np.array([has_any(passage.text.lower()) for passage in passages], float)
 
 
-def speaker_weights(passages: list[Passage], question: Question) -> Floats:
-    """What was said beats what was printed, unless the question is about a failure. "I" asks for the user's words."""
+def blend_with_vectors(scores: Floats, passages: list[Passage], nearness: Vectors, is_embedded: ArrayLike) -> Floats:
+    """Return the text scores mixed with each passage's nearness to the question.
 
-    def weight(passage: Passage) -> float:
-        turn = passage.turn
-        not_the_user = _NOT_THE_USER if question.about_the_user and turn.kind != "prompt" else 1
-        failure = _FAILURE if question.about_a_failure and turn.flags & Flag.FAILED else 1
-        return _KINDS.get(turn.kind, _OTHER_KINDS) * not_the_user * failure
+    Tool output has no vectors, so it keeps its own score, and shares in the nearness of what was said around it.
+    """
+    mixed = (1 - VECTORS.share) * scores + VECTORS.share * nearness
+    blended = np.where(is_embedded, mixed, VECTORS.unembedded_factor * scores)
 
-    return np.array(list(map(weight, passages))) * _named_speaker(passages, question)
+    best_in_exchange: dict[ExchangeId, float] = defaultdict(float)
+    for passage, passage_nearness in zip(passages, nearness.tolist(), strict=True):
+        best_in_exchange[passage.exchange] = max(best_in_exchange[passage.exchange], passage_nearness)
+    exchange_nearness = np.array([best_in_exchange[passage.exchange] for passage in passages])
+    return blended + VECTORS.nearest_in_exchange * exchange_nearness
 
 
-def _named_speaker(passages: list[Passage], question: Question) -> Floats:
-    """In a chat between people, turns start with a name. A question that names one of them asks for their words."""
-    labels = [_LABEL.match(p.text) if not p.start and p.turn.kind in ("prompt", "reply") else None for p in passages]
-    names = [label[1].lower() if label else None for label in labels]
-    asked = {
-        name
-        for name in set(names)
-        if name and any(OSA.distance(name, word) <= (len(name) > 4) for word in question.words)
-    }
-    return np.array([_ANOTHER_NAME if len(asked) == 1 and name and name not in asked else 1 for name in names])
+def speaker_factors(passages: list[Passage], question: Question) -> Floats:
+    """Return factors that favour speech over output, and the speaker or the failure that the question asks about."""
+    by_turn = np.array([_factor_for(passage.turn, question) for passage in passages])
+    return by_turn * _named_speaker_factors(passages, question)
 
 
 def priors(passages: list[Passage]) -> Floats:
-    """Against rewound turns, and long ones, which have many chances to match. A near tie goes to the later."""
+    """Return factors against rewound turns and long turns, which have many chances to match, and for later turns."""
     turns = [passage.turn for passage in passages]
-    lateness = np.argsort(np.argsort([turn.seq for turn in turns])) / len(turns)
-    bulk = np.log1p(np.array([turn.length for turn in turns]) / _TYPICAL_TURN)
-    rewound = np.where([turn.abandoned for turn in turns], _REWOUND, 1)
-    return rewound * (1 + _LATER * lateness) / (1 + _BULK * bulk)
+    rank_in_time = np.argsort(np.argsort([turn.seq for turn in turns]))
+    lateness = rank_in_time / len(turns)
+    log_length = np.log1p(np.array([turn.length for turn in turns]) / PRIORS.typical_turn_bytes)
+    rewound = np.where([turn.abandoned for turn in turns], PRIORS.rewound_factor, 1)
+    return rewound * (1 + PRIORS.latest_turn_bonus * lateness) / (1 + PRIORS.turn_length_penalty * log_length)
+
+
+def _factor_for(turn: Pointer, question: Question) -> float:
+    factor = _FACTORS_BY_KIND.get(turn.kind, SPEAKER_FACTORS.other_kind)
+    if question.is_about_the_user and turn.kind != "prompt":
+        factor *= SPEAKER_FACTORS.not_the_user
+    if question.is_about_a_failure and turn.flags & Flag.FAILED:
+        factor *= SPEAKER_FACTORS.failure
+    return factor
+
+
+def _named_speaker_factors(passages: list[Passage], question: Question) -> Floats:
+    """Return factors against the other speakers, if turns start with names and the question has just one of them."""
+    speakers = [_speaker_name(passage) for passage in passages]
+    named = {speaker for speaker in set(speakers) if speaker and _is_named_in(question, speaker)}
+    if len(named) != 1:
+        return np.ones(len(passages))
+    is_another_speaker = [speaker is not None and speaker not in named for speaker in speakers]
+    return np.where(is_another_speaker, SPEAKER_FACTORS.another_name, 1)
+
+
+def _speaker_name(passage: Passage) -> str | None:
+    """Return the name with which a turn starts, as in a chat between people, if the passage is the turn's first."""
+    if passage.start or not passage.is_speech:
+        return None
+    label = _SPEAKER_LABEL.match(passage.text)
+    return label[1].lower() if label else None
+
+
+def _is_named_in(question: Question, name: str) -> bool:
+    max_edits = 1 if len(name) >= _MIN_LETTERS_FOR_A_TYPO else 0
+    return any(OSA.distance(name, word) <= max_edits for word in question.words)

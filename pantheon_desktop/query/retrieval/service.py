@@ -1,4 +1,4 @@
-"""Answers questions, with learned embeddings where the user has turned them on and they work."""
+"""Answers questions, and keeps the archive's embeddings up to date where the user has turned them on."""
 
 import contextlib
 from datetime import datetime
@@ -19,71 +19,98 @@ from pantheon_desktop.query.retrieval import semantic
 from pantheon_desktop.query.retrieval.retriever import Evidence, Retriever
 from pantheon_desktop.storage.archive import Archive, Progress, Reader
 
+_ERROR_NOTE_BYTES = 160
+
 
 class Retrieval:
+    """Retrieves evidence from an archive, and owns the processes in which local embedding models run."""
+
     def __init__(self, archive: Archive, locations: Locations) -> None:
         self._archive = archive
         self._locations = locations
-        self._processes: dict[str, ModelProcess] = {}
+        self._model_processes: dict[str, ModelProcess] = {}
 
     def answer(self, reader: Reader, question: str, space: str | None, budget: int, settings: Settings) -> Evidence:
+        """Return the evidence for a question, within a budget of tokens.
+
+        If embeddings are on and fail, the evidence is found without them, and its text says why.
+        """
         now = datetime.now().astimezone()
         note = ""
         if settings.embeddings.enabled and settings.retrieval.vectors:
             try:
-                if space:  # The question is about that space, and may quote it.
-                    members = reader.catalog.members(space)
-                    OutgoingGate(reader, settings.exclude).refuse_if_kept_from(settings.embeddings.url, *members)
-                with self._store(settings.embeddings) as store:
-                    if (centre := store.centre()) is not None:
-                        [vector] = self.for_questions(settings.embeddings).embed([Masker(settings.mask).mask(question)])
-                        if len(vector) != len(centre):
-                            raise PantheonError("The model behind this name has changed.")
-                        nearby = semantic.SemanticSearch(reader, store, centre, vector, space)
-                        return Retriever(reader, settings.retrieval, space, nearby).retrieve(question, budget, now)
+                _refuse_if_private(reader, space, settings)
+                with self._open_store(settings.embeddings) as store:
+                    if search := self._semantic_search(reader, store, question, space, settings):
+                        return Retriever(reader, settings.retrieval, space, search).retrieve(question, budget, now)
             except PantheonError as error:
-                note = f" Embeddings were not used: {one_line(str(error), 160)}"
+                note = f" Embeddings were not used: {one_line(str(error), _ERROR_NOTE_BYTES)}"
         return Retriever(reader, settings.retrieval, space).retrieve(question, budget, now, note)
 
-    def prepare(self, chosen: Embeddings, key: str | None) -> None:
-        """Fetch the model or save the key, and prove that it works."""
-        if not chosen.url:
-            local.fetch(chosen.model, self._locations.models)
+    def prepare(self, embeddings: Embeddings, key: str | None) -> None:
+        """Download the local model or save the endpoint's key, and check that a text can be embedded."""
+        if not embeddings.url:
+            local.fetch(embeddings.model, self._locations.models)
         elif key:
-            store_secret(key_name(chosen.url), key, KEY_VARIABLE)
-        self._in_this_process(chosen).embed(["A test."])
+            store_secret(key_name(embeddings.url), key, KEY_VARIABLE)
+        self._provider_in_this_process(embeddings).embed(["A test."])
 
     def embed_new(self, settings: Settings, progress: Progress) -> int:
-        """Returns how many turns. It can take long, but holds up no writer, and what is done stays done."""
-        chosen = settings.embeddings
-        with self._archive.lock("embed"), self._store(chosen) as store:
-            with self._archive.reading() as reader:
-                kept = OutgoingGate(reader, settings.exclude).kept_from(chosen.url)
-                turns = [turn for turn in semantic.unembedded(reader, store) if turn.session not in kept]
-                if turns:
-                    semantic.embed(reader, store, self._in_this_process(chosen), turns, progress)
-            return len(turns)
+        """Embed the turns that have no vectors yet, and return how many there were.
+
+        This can take long, but it holds up no writer, and an interrupted run keeps what it has done.
+        """
+        embeddings = settings.embeddings
+        with self._archive.lock("embed"), self._open_store(embeddings) as store, self._archive.reading() as reader:
+            withheld = OutgoingGate(reader, settings.exclude).kept_from(embeddings.url)
+            turns = [turn for turn in semantic.unembedded_turns(reader, store) if turn.session not in withheld]
+            if turns:
+                semantic.embed_turns(reader, store, self._provider_in_this_process(embeddings), turns, progress)
+        return len(turns)
 
     def kept_from_the_model(self, settings: Settings) -> set[str]:
         """Return the spaces and sessions of which the embedding model is sent nothing."""
         with self._archive.reading() as reader:
             return OutgoingGate(reader, settings.exclude).kept_from(settings.embeddings.url)
 
+    def for_questions(self, embeddings: Embeddings) -> Provider:
+        """Return a provider for a few short texts. A local model runs in a child process, which exits when idle."""
+        if embeddings.url:
+            return Endpoint(embeddings.url, embeddings.model)
+        folder = local.folder_of(embeddings.model, self._locations.models)
+        return self._model_processes.setdefault(embeddings.model, ModelProcess(folder))
+
     def close(self) -> None:
-        for process in self._processes.values():
+        """Stop the processes of the local models."""
+        for process in self._model_processes.values():
             process.close()
 
-    def _store(self, chosen: Embeddings) -> contextlib.AbstractContextManager[PassageVectors]:
-        return PassageVectors.open(self._locations.vectors, f"{semantic.LAYOUT} {chosen.url} {chosen.model}")
+    def _semantic_search(
+        self, reader: Reader, store: PassageVectors, question: str, space: str | None, settings: Settings
+    ) -> semantic.SemanticSearch | None:
+        """Embed the masked question and compare it with the store. Return None if nothing is embedded yet."""
+        centre = store.centre()
+        if centre is None:
+            return None
+        masked_question = Masker(settings.mask).mask(question)
+        [vector] = self.for_questions(settings.embeddings).embed([masked_question])
+        if len(vector) != len(centre):
+            raise PantheonError("The embedding model has changed, and its vectors no longer fit the stored ones.")
+        return semantic.SemanticSearch(reader, store, centre, vector, space)
 
-    def _in_this_process(self, chosen: Embeddings) -> Provider:
-        if chosen.url:
-            return Endpoint(chosen.url, chosen.model)
-        return local.LocalModel(local.folder_of(chosen.model, self._locations.models))
+    def _open_store(self, embeddings: Embeddings) -> contextlib.AbstractContextManager[PassageVectors]:
+        """Open the stored vectors. Any that were made with another model or layout are dropped."""
+        embedder_name = f"{semantic.LAYOUT} {embeddings.url} {embeddings.model}"
+        return PassageVectors.open(self._locations.vectors, embedder_name)
 
-    def for_questions(self, chosen: Embeddings) -> Provider:
-        if chosen.url:
-            return Endpoint(chosen.url, chosen.model)
-        return self._processes.setdefault(
-            chosen.model, ModelProcess(local.folder_of(chosen.model, self._locations.models))
-        )
+    def _provider_in_this_process(self, embeddings: Embeddings) -> Provider:
+        if embeddings.url:
+            return Endpoint(embeddings.url, embeddings.model)
+        return local.LocalModel(local.folder_of(embeddings.model, self._locations.models))
+
+
+def _refuse_if_private(reader: Reader, space: str | None, settings: Settings) -> None:
+    """Raise PantheonError if the space is kept from the embedding model. A question about a space may quote it."""
+    if space:
+        members = reader.catalog.members(space)
+        OutgoingGate(reader, settings.exclude).refuse_if_kept_from(settings.embeddings.url, *members)
