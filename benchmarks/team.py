@@ -3,6 +3,7 @@
 usage: python benchmarks/team.py        (with redis-server and chroma on the PATH)
 """
 
+import argparse
 import asyncio
 import contextlib
 import importlib
@@ -28,7 +29,7 @@ MIX = {"search": 70, "add": 15, "add durable": 15}
 WORDS = [f"{stem}{ending}" for stem in "cart invoice webhook tile queue index token".split() for ending in range(300)]
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-services: Any = importlib.import_module("services")
+services: Any = importlib.import_module("support.services")
 
 
 def wait_until(condition: Callable[[], object]) -> None:
@@ -114,6 +115,7 @@ def measure(workers: int) -> None:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     print("| Workers | Each agent | Calls a second | Search: median, p95 | Write: median, p95 | Failed, lost |")
     for count in (1, 2):
         measure(count)
