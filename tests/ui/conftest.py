@@ -1,20 +1,24 @@
-"""The real widgets, off screen."""
+"""Fixtures that run the real tray and window off screen."""
 
 import pytest
 from support import HAS_QT, needs
 
 from pantheon_desktop.app.demo.stories import write_samples
 
+TIMEOUT_MS = 30_000
+WINDOW_SIZE = (1280, 800)
+
 if not HAS_QT:
 
     @pytest.fixture
     def qtbot():
+        """Skip the tests that need Qt, in place of pytest-qt's fixture."""
         needs(False, "Qt's system libraries")
 
 
 @pytest.fixture
 def qapp(home):
-    """Unlike pytest-qt's own, it starts after the home is swapped, so Qt reads none of the user's settings."""
+    """Start Qt after the home is swapped, unlike pytest-qt's fixture, so that it reads none of the user's settings."""
     from PySide6.QtWidgets import QApplication
 
     return QApplication.instance() or QApplication(["Pantheon", "-platform", "offscreen"])
@@ -22,6 +26,10 @@ def qapp(home):
 
 @pytest.fixture
 def start_tray(qtbot, app):
+    """Yield a function that starts the tray and returns it.
+
+    The tray gets two helpers: `notices` lists what it has announced, and `until` waits for a condition's true value.
+    """
     from pantheon_desktop.ui.controller import Controller
     from pantheon_desktop.ui.tray import Tray
 
@@ -31,7 +39,7 @@ def start_tray(qtbot, app):
     controller.noticed.connect(tray.notices.append)
 
     def until(condition):
-        qtbot.waitUntil(lambda: bool(condition()), timeout=30_000)
+        qtbot.waitUntil(lambda: bool(condition()), timeout=TIMEOUT_MS)
         return condition()
 
     def start():
@@ -49,7 +57,7 @@ def start_tray(qtbot, app):
 
 @pytest.fixture
 def open_window(start_tray, app):
-    """On whatever sessions have been written by then."""
+    """Yield a function that opens the window on the sessions written so far, and returns its `User`."""
     from PySide6.QtGui import QGuiApplication
     from support.window_user import User
 
@@ -57,7 +65,7 @@ def open_window(start_tray, app):
         if not first_run:
             app.paths()["layout"][0].touch()
         user = User(start_tray())
-        user.window.resize(1280, 800)
+        user.window.resize(*WINDOW_SIZE)
         return user
 
     yield open_it
@@ -66,7 +74,7 @@ def open_window(start_tray, app):
 
 @pytest.fixture
 def user(open_window, home):
-    """With the demo's sessions, the latest of them open."""
+    """Return the user of a window that has the demo's sessions, with the latest session open."""
     write_samples(home)
     user = open_window()
     user.arrives_at("FOR UPDATE SKIP LOCKED")

@@ -4,24 +4,10 @@ import pytest
 from support import run
 
 
-def go_to(user, page):
-    user.press("Ctrl+,")
-    contents = user.find("Settings pages")
-    contents.setCurrentRow([contents.item(at).text() for at in range(contents.count())].index(page))
-
-
-def write(user, name, text):
-    box = user.find(name)
-    box.setFocus()
-    box.selectAll()
-    box.insertPlainText(text)
-    user.press("Tab")
-
-
 def test_a_change_is_saved_and_comments_are_kept(open_window, app, configure):
     configure("# Mine\n[handoff]\nbudget = 1500 # small\n")
     user = open_window()
-    go_to(user, "General")
+    user.go_to_settings("General")
     box = user.find("Size of a handoff")
     user.until(lambda: box.value() == 1500)
     box.setFocus()
@@ -31,20 +17,20 @@ def test_a_change_is_saved_and_comments_are_kept(open_window, app, configure):
 
 def test_a_wrong_value_is_explained_and_stays_to_be_corrected(open_window, app):
     user = open_window()
-    go_to(user, "Privacy")
-    write(user, "More text to mask", "ACME-[0-9")
+    user.go_to_settings("Privacy")
+    user.replace_text("More text to mask", "ACME-[0-9")
     user.sees("missing ]")
     assert user.find("More text to mask").toPlainText() == "ACME-[0-9"
     assert not app.settings().mask
-    write(user, "More text to mask", " ACME-[0-9]+ \n\n")
+    user.replace_text("More text to mask", " ACME-[0-9]+ \n\n")
     user.until(lambda: list(app.settings().mask) == ["ACME-[0-9]+"])
 
 
 @pytest.mark.parametrize("line", ["gpt-5* = 1.5M", '"gpt-5*": 1,500,000', "“gpt-5*”\u00a0=\t1500 k", "gpt-5*=1500000"])
 def test_a_context_window_is_read_as_people_type_it(open_window, app, line):
     user = open_window()
-    go_to(user, "Health")
-    write(user, "Context windows", line)
+    user.go_to_settings("Health")
+    user.replace_text("Context windows", line)
     user.until(lambda: app.settings().context_windows == {"gpt-5*": 1_500_000})
 
 
@@ -52,30 +38,31 @@ def test_spaces_are_renamed_merged_and_split(user, app):
     def sizes():
         return {space.name: space.sessions for space in app.spaces()}
 
-    def shown():
+    def first_row():
         return user.find("Spaces").item(0).text()
 
-    go_to(user, "Spaces")
+    user.go_to_settings("Spaces")
     user.click("Rename…")
     user.answer("accounts")
-    user.until(lambda: shown().startswith("accounts"))
+    user.until(lambda: first_row().startswith("accounts"))
     user.click("Merge into…")
     user.answer()
     user.until(lambda: sizes() == {"handbook": 5, "storefront": 4, "trail-map": 3})
+    user.until(lambda: first_row().startswith("handbook"))  # The merged space is selected once the list has caught up.
     user.click("Split")
-    user.until(lambda: shown().startswith("accounts") and sizes()["handbook"] == 2)
+    user.until(lambda: first_row().startswith("accounts") and sizes()["handbook"] == 2)
     user.press("Escape")
     user.row("Timeline", "Retry failed webhooks, accounts")
 
 
 def test_the_disk_space_is_shown(user):
-    go_to(user, "Storage")
+    user.go_to_settings("Storage")
     user.sees("In all")
 
 
 def test_problems_are_the_same_as_the_doctors_and_go_when_put_right(user, configure):
     configure("[handoff]\nbudget = 'big'\n")
-    user.until(lambda: "(" in user.window.tabs["problems"].text())
+    user.until(lambda: "(" in user.window.top_bar.tabs["problems"].text())
     user.press("Ctrl+Shift+M")
     user.sees("line 2")
     printed = run("doctor")
@@ -90,12 +77,13 @@ def test_problems_are_the_same_as_the_doctors_and_go_when_put_right(user, config
 
 def test_a_value_that_cannot_be_saved_on_closing_is_reported(open_window):
     user = open_window()
-    go_to(user, "Privacy")
+    user.go_to_settings("Privacy")
     user.find("More text to mask").setFocus()
     user.type("ACME-[0-9")
     user.press("Ctrl+W")
     [notice] = user.until(lambda: user.tray.notices)
-    assert (notice.title, "missing ]" in notice.text) == ("A setting was not saved", True)
+    assert notice.title == "A setting was not saved"
+    assert "missing ]" in notice.text
 
 
 def test_archiving_is_paused_without_a_tray(user):

@@ -5,7 +5,6 @@ import sys
 import pytest
 from PySide6.QtGui import QAction
 from support import git, uses_the_registry
-from test_pages import go_to
 
 from pantheon_desktop import Pantheon
 
@@ -15,7 +14,7 @@ def entries(tray):
 
 
 def test_a_folder_is_connected_with_one_space_held_back(user, app, tmp_path):
-    go_to(user, "Vaults")
+    user.go_to_settings("Vaults")
     user.click("Connect default")
     user.sees("4 spaces will leave this machine")
     user.choose("Kept in", "Google Drive, or any synced folder")
@@ -45,13 +44,13 @@ def test_a_server_whose_privacy_is_unknown_takes_the_users_word(user, app, tmp_p
     (tmp_path / "ssh").write_text('#!/bin/sh\nfor last; do :; done\nexec sh -c "$last"\n')
     (tmp_path / "ssh").chmod(0o755)
     monkeypatch.setenv("GIT_SSH_COMMAND", str(tmp_path / "ssh"))
-    go_to(user, "Vaults")
+    user.go_to_settings("Vaults")
     user.click("Connect default")
     user.sees("4 spaces will leave this machine")
     user.find("Address").setText(f"me@nas.invalid:{tmp_path}/remote.git")
     user.click("Connect and sync")
     user.sees("cannot tell whether it is private")
-    user.click("It is private: only the right people can read it")
+    user.click("This remote is private: only the right people can read it")
     user.click("Connect and sync")
     user.sees("Synced just now")
     assert app.settings().vaults["default"].private
@@ -65,7 +64,8 @@ def test_the_tray_shows_trouble_once_and_its_end(start_tray, app, claude, tmp_pa
     app.vaults.connect(str(tmp_path / "remote.git"))
     tray = start_tray()
     tray.until(lambda: "Cannot sync, not synced yet" in entries(tray))
-    assert ["Over quota" in notice.text for notice in tray.until(lambda: tray.notices)] == [True]
+    [notice] = tray.until(lambda: tray.notices)
+    assert "Over quota" in notice.text
     assert "Cannot sync" in tray.icon.toolTip()
     hook.unlink()
     tray.menu.actions()[entries(tray).index("Sync now")].trigger()
@@ -74,9 +74,9 @@ def test_the_tray_shows_trouble_once_and_its_end(start_tray, app, claude, tmp_pa
 
 def test_a_session_is_forgotten_only_once_that_is_confirmed(user, app):
     before = len(app.sessions())
-    user.window.forget()
+    user.window.forget_session()
     user.click("Cancel")
-    user.window.forget()
+    user.window.forget_session()
     user.sees("every vault that held it")
     assert len(app.sessions()) == before
     user.click("Forget")
@@ -85,22 +85,29 @@ def test_a_session_is_forgotten_only_once_that_is_confirmed(user, app):
     user.until(lambda: user.reader.header.title.text() != "Retry failed webhooks" or not user.reader.view.isVisible())
 
 
-@pytest.mark.parametrize("deed", ["move", "forget"])
-def test_a_space_is_kept_local_or_forgotten(user, app, deed):
-    go_to(user, "Spaces")
+def test_a_space_is_kept_local(user, app):
+    user.go_to_settings("Spaces")
     user.row("Spaces", "billing")
-    if deed == "move":
-        user.click("Move to a vault…")
-        user.answer("local")
-        user.until(lambda: app.spaces()[0].vault == "local")
-    else:
-        user.click("Forget…")
-        [folder] = app.spaces()[0].folders
-        user.click("Forget")
-        user.until(lambda: app.spaces()[0].name == "handbook")
-        user.click("Archive a forgotten project again…")
-        user.answer(folder)
-        user.until(lambda: (app.spaces()[0].name, app.spaces()[0].sessions) == ("billing", 0))
+    user.click("Move to a vault…")
+    user.answer("local")
+    user.until(lambda: app.spaces()[0].vault == "local")
+
+
+def test_a_space_is_forgotten_and_archived_again(user, app):
+    user.go_to_settings("Spaces")
+    user.row("Spaces", "billing")
+    user.click("Forget…")
+    [folder] = app.spaces()[0].folders
+    user.click("Forget")
+    user.until(lambda: app.spaces()[0].name == "handbook")
+    user.click("Archive a forgotten project again…")
+    user.answer(folder)
+    user.until(lambda: (app.spaces()[0].name, app.spaces()[0].sessions) == ("billing", 0))
+
+
+def test_the_menu_names_the_client_that_a_session_is_restored_to(user):
+    user.window.commands.enable(has_session=True)
+    assert "&Restore Session to Claude Code" in [action.text() for action in user.window.findChildren(QAction)]
 
 
 def test_a_session_is_moved_to_a_new_space(user, app):
@@ -113,7 +120,7 @@ def test_a_session_is_moved_to_a_new_space(user, app):
 @uses_the_registry
 def test_starting_at_login_is_a_switch(open_window, app):
     user = open_window()
-    go_to(user, "General")
+    user.go_to_settings("General")
     user.click("Start Pantheon at login")
     user.until(app.autostart)
 
@@ -126,7 +133,7 @@ def test_the_window_prepares_for_uninstalling(open_window, app, home, monkeypatc
     monkeypatch.setattr(QApplication, "quit", lambda: quits.append(True))  # The other tests still need Qt.
     app.clients.connect("cursor")
     user = open_window()
-    go_to(user, "General")
+    user.go_to_settings("General")
     user.click("Prepare to uninstall…")
     user.click("Disconnect and quit")
     user.until(lambda: quits)

@@ -1,1 +1,1 @@
-"""The window. It is loaded only when it is first opened, so that the tray stays small."""
+"""Pantheon's window. This package is imported only when the window first opens, so that the tray stays small."""

@@ -1,8 +1,10 @@
-"""Guides the user through connecting a vault: where, with which login, and which spaces leave."""
+"""The dialog that connects a vault. It asks where the vault is kept, how to log in, and which spaces to sync."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFileDialog, QLineEdit, QListWidgetItem, QWidget
 
 from pantheon_desktop.app.pantheon import Pantheon
@@ -12,159 +14,250 @@ from pantheon_desktop.query.views import SpaceView
 from pantheon_desktop.storage.sync.address import parse
 from pantheon_desktop.storage.sync.hosting_api import PublicError, UnknownPrivacyError
 from pantheon_desktop.ui.window import widgets
+from pantheon_desktop.ui.window.page_parts import list_card, note
 from pantheon_desktop.ui.window.settings_form import mistake_label
 from pantheon_desktop.ui.window.task_runner import TaskRunner
 
-_PLACES = {
-    "GitHub, or any git remote": ("https://github.com/you/vault", "A private repository that is empty or a vault."),
-    "Google Drive, or any synced folder": ("", "Choose the same synced folder on each machine."),
-    "An rclone remote": ("drive:Pantheon", "One that “rclone config” has set up, for where Drive has no client."),
+_PrivacyError = PublicError | UnknownPrivacyError
+
+
+class _RemoteKind(NamedTuple):
+    """How the dialog presents one kind of place where a vault can be kept."""
+
+    title: str
+    example_address: str
+    hint: str
+
+
+# The keys are the kinds that an address is parsed into.
+_REMOTE_KINDS = {
+    "git": _RemoteKind(
+        title="GitHub, or any git remote",
+        example_address="https://github.com/you/vault",
+        hint="An empty private repository, or your existing vault.",
+    ),
+    "folder": _RemoteKind(
+        title="Google Drive, or any synced folder",
+        example_address="",
+        hint="Choose the same synced folder on each machine.",
+    ),
+    "rclone": _RemoteKind(
+        title="An rclone remote",
+        example_address="drive:Pantheon",
+        hint="A remote that you set up with “rclone config”. Use this where Google Drive has no desktop app.",
+    ),
 }
-_GIT, _FOLDER, _RCLONE = range(len(_PLACES))
-_ABOUT_THE_TOKEN = (
-    "It is kept in the system's keyring. On GitHub, make a fine-grained token that may read and write this "
+_RCLONE_PREFIX = "rclone:"
+_TOKEN_HINT = (
+    "The token is kept in the system's keyring. On GitHub, create a fine-grained token that can read and write this "
     "repository's contents."
 )
+_CONNECT = "Connect and sync"
+
+_SIZE = QSize(600, 560)
+_MARGINS = (20, 18, 20, 16)
+_GAP_PX = 10
+_FIELD_GAP_PX = 4
+_FIELD_TITLE_WIDTH_LINES = 4
+_FIELD_TITLE_MARGINS = (0, 6, 0, 0)  # They align the title with the text in the field's first control.
+_MAX_SPACE_NAME_CHARACTERS = 60
 
 
 class ConnectDialog(QDialog):
+    """Connects the vault `name`, or asks for the name of a new vault if `name` is None.
+
+    `remote` is the vault's present address, if it has one. The dialog is accepted once the vault is connected.
+    """
+
     def __init__(
         self, parent: QWidget, app: Pantheon, spaces: list[SpaceView], name: str | None, remote: str = ""
     ) -> None:
-        """With no `name`, it asks for that of a further vault."""
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Connect a vault")
-        self._app, self._spaces = app, spaces
-        self._lane = TaskRunner(self)
-        self._lane.failed.connect(self._show_failure)
-        self._name = widgets.named(QLineEdit(name or "", placeholderText="work: the same on each machine"), "Name")
-        self._name.setEnabled(not name)
-        self._place = widgets.named(QComboBox(), "Kept in")
-        self._place.addItems([*_PLACES])
-        self._address = widgets.named(QLineEdit(remote.removeprefix("rclone:")), "Address")
-        self._browse = widgets.button("Choose…", self._choose_a_folder)
-        self._hint = widgets.label(tone="muted", scale=0.92)
-        self._token = widgets.named(QLineEdit(echoMode=QLineEdit.EchoMode.Password), "Token")
-        self._token.setPlaceholderText("None: use your git, gh or ssh login")
-        self._create = QCheckBox("Create it on GitHub, as a private repository")
-        self._login = widgets.column(
-            _field("Token", self._token, widgets.label(_ABOUT_THE_TOKEN, tone="muted", scale=0.92), self._create)
-        )
-        self._leaving = widgets.label(bold=True)
-        self._list = widgets.contents("Spaces that will leave this machine")
-        self._public, self._mistake = QCheckBox("Use it although anyone can read it"), mistake_label()
-        self._private = QCheckBox("It is private: only the right people can read it")
-        self._public.hide()
-        self._private.hide()
-        self._address.textChanged.connect(lambda: self._private.setChecked(False))  # It is said of one address.
-        self._connect = widgets.button("Connect and sync", self._try, "primary")
-        self._connect.setDefault(True)
-        later = "Each new project goes there too, unless you move it." if name == DEFAULT_VAULT else ""
-        card = widgets.column(self._list, margins=(4, 4, 4, 4), name="card")
-        page = widgets.column(
-            _field("Name", self._name),
-            _field("Kept in", self._place),
-            _field("Address", widgets.row(self._address, self._browse), self._hint),
-            self._login,
-            *(self._leaving, card, *[widgets.label(later, tone="muted", scale=0.92)] * bool(later)),
-            *(self._mistake, self._public, self._private),
-            widgets.row(1, widgets.button("Cancel", self.reject), self._connect),
-            margins=(20, 18, 20, 16),
-            gap=10,
-        )
-        widgets.fill(self, widgets.stretch(page, card))
-        self._list_spaces(name)
-        self._place.setCurrentIndex(_place_of(remote))
-        self._place.currentIndexChanged.connect(self._show_place)
-        self._show_place()
-        self.resize(600, 560)
-        (self._address if name else self._name).setFocus()
+        self._app = app
+        self._spaces = spaces
+        self._runner = TaskRunner(self)
+        self._runner.failed.connect(self._show_error)
+
+        self._build_address_fields(name, remote)
+        self._build_login_fields()
+        self._build_space_list(name)
+        self._build_privacy_boxes()
+        self._lay_out(name)
+        self._show_remote_kind()
+
+        self.resize(_SIZE)
+        first_field = self._address if name else self._name
+        first_field.setFocus()
 
     def reject(self) -> None:
-        if not self._lane.is_busy:  # Closing would look like cancelling, and it would connect all the same.
+        """Close the dialog, unless it is connecting. Closing would look like cancelling, but would not stop that."""
+        if not self._runner.is_busy:
             super().reject()
 
-    def _list_spaces(self, name: str | None) -> None:
+    # Building the form
+
+    def _build_address_fields(self, name: str | None, remote: str) -> None:
+        self._name = widgets.named(QLineEdit(name or ""), "Name")
+        self._name.setPlaceholderText("For example “work”. Use the same name on each machine")
+        self._name.setEnabled(not name)
+
+        self._kind = widgets.named(QComboBox(), "Kept in")
+        for key, kind in _REMOTE_KINDS.items():
+            self._kind.addItem(kind.title, key)
+        if remote:
+            self._kind.setCurrentIndex(self._kind.findData(parse(remote).kind))
+        self._kind.currentIndexChanged.connect(self._show_remote_kind)
+
+        self._address = widgets.named(QLineEdit(remote.removeprefix(_RCLONE_PREFIX)), "Address")
+        self._address_hint = note()
+        self._choose_button = widgets.button("Choose…", self._choose_folder)
+
+    def _build_login_fields(self) -> None:
+        self._token = widgets.named(QLineEdit(echoMode=QLineEdit.EchoMode.Password), "Token")
+        self._token.setPlaceholderText("Leave empty to use your git, gh or ssh login")
+        self._create_repository = QCheckBox("Create the repository on GitHub, as a private one")
+        self._login = _field("Token", self._token, note(_TOKEN_HINT), self._create_repository)
+
+    def _build_space_list(self, vault_name: str | None) -> None:
+        self._space_count = widgets.label(bold=True)
+        self._space_list = widgets.contents("Spaces that will leave this machine")
         for space in self._spaces:
-            elsewhere = f"  ·  now in {space.vault}" if space.vault not in (name, LOCAL, DEFAULT_VAULT) else ""
-            item = QListWidgetItem(f"{one_line(space.name, 60)}  ·  {counted(space.sessions, 'session')}{elsewhere}")
-            item.setCheckState(Qt.CheckState.Checked if space.vault == name else Qt.CheckState.Unchecked)
-            self._list.addItem(item)
-        self._list.itemChanged.connect(self._count)
-        self._count()
+            item = QListWidgetItem(_describe_space(space, vault_name))
+            item.setCheckState(Qt.CheckState.Checked if space.vault == vault_name else Qt.CheckState.Unchecked)
+            self._space_list.addItem(item)
+        self._space_list.itemChanged.connect(self._show_space_count)
+        self._show_space_count()
 
-    def _ticked(self) -> list[SpaceView]:
-        checked = Qt.CheckState.Checked
-        return [space for at, space in enumerate(self._spaces) if self._list.item(at).checkState() == checked]
+    def _build_privacy_boxes(self) -> None:
+        """Build the boxes that appear once a remote has been refused because it may not be private."""
+        self._allow_public = QCheckBox("Use this repository although anyone can read it")
+        self._allow_public.hide()
+        self._confirm_private = QCheckBox("This remote is private: only the right people can read it")
+        self._confirm_private.hide()
+        # The user's word holds for one address only.
+        self._address.textChanged.connect(lambda: self._confirm_private.setChecked(False))
 
-    def _count(self) -> None:
-        self._leaving.setText(f"{counted(len(self._ticked()), 'space')} will leave this machine")
+    def _lay_out(self, vault_name: str | None) -> None:
+        self._error = mistake_label()
+        self._connect_button = widgets.button(_CONNECT, self._connect, "primary")
+        self._connect_button.setDefault(True)
+        cancel_button = widgets.button("Cancel", self.reject)
+        space_card = list_card(self._space_list)
 
-    def _show_place(self) -> None:
-        example, hint = _PLACES[self._place.currentText()]
-        self._address.setPlaceholderText(example)
-        self._hint.setText(hint)
-        self._browse.setVisible(self._place.currentIndex() == _FOLDER)
-        self._login.setVisible(self._place.currentIndex() == _GIT)
+        parts = [
+            _field("Name", self._name),
+            _field("Kept in", self._kind),
+            _field("Address", widgets.row(self._address, self._choose_button), self._address_hint),
+            self._login,
+            self._space_count,
+            space_card,
+        ]
+        if vault_name == DEFAULT_VAULT:
+            parts.append(note("New projects also go to this vault, unless you move them."))
+        parts += [self._error, self._allow_public, self._confirm_private]
+        parts.append(widgets.row(1, cancel_button, self._connect_button))
 
-    def _choose_a_folder(self) -> None:
-        dialog = QFileDialog(self, "A synced folder for the vault")
+        page = widgets.column(*parts, margins=_MARGINS, gap=_GAP_PX)
+        widgets.fill(self, widgets.stretch(page, space_card))
+
+    # Filling in the form
+
+    def _show_remote_kind(self) -> None:
+        """Show the hints and the fields that the chosen kind of remote needs."""
+        key = self._kind.currentData()
+        self._address.setPlaceholderText(_REMOTE_KINDS[key].example_address)
+        self._address_hint.setText(_REMOTE_KINDS[key].hint)
+        self._choose_button.setVisible(key == "folder")
+        self._login.setVisible(key == "git")
+
+    def _choose_folder(self) -> None:
+        dialog = QFileDialog(self, "Choose a synced folder for the vault")
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setFileMode(QFileDialog.FileMode.Directory)
         dialog.fileSelected.connect(self._address.setText)
         dialog.open()
 
-    def _try(self) -> None:
-        name, address, place = self._name.text().strip().lower(), self._address.text(), self._place.currentIndex()
-        ticked = self._ticked()
+    def _ticked_spaces(self) -> list[SpaceView]:
+        return [
+            space
+            for index, space in enumerate(self._spaces)
+            if self._space_list.item(index).checkState() == Qt.CheckState.Checked
+        ]
+
+    def _show_space_count(self) -> None:
+        self._space_count.setText(f"{counted(len(self._ticked_spaces()), 'space')} will leave this machine")
+
+    def _remote_address(self) -> str:
+        address = self._address.text()
+        if self._kind.currentData() == "rclone":
+            return _RCLONE_PREFIX + address.strip().removeprefix(_RCLONE_PREFIX)
+        return address
+
+    # Connecting
+
+    def _connect(self) -> None:
+        name = self._name.text().strip().lower()
+        is_git = self._kind.currentData() == "git"
+        ticked = self._ticked_spaces()
         connect = partial(
             self._app.vaults.connect,
-            f"rclone:{address.strip().removeprefix('rclone:')}" if place == _RCLONE else address,
+            self._remote_address(),
             name,
-            token=self._token.text() if place == _GIT else None,
-            create=self._create.isChecked() and place == _GIT,
-            public=self._public.isChecked(),
-            private=self._private.isChecked(),
+            token=self._token.text() if is_git else None,
+            create=is_git and self._create_repository.isChecked(),
+            public=self._allow_public.isChecked(),
+            private=self._confirm_private.isChecked(),
             spaces=[space.name for space in ticked if space.vault != name],
             keep_local=[space.name for space in self._spaces if space.vault == name and space not in ticked],
         )
 
-        def work() -> PublicError | UnknownPrivacyError | None:
-            try:
-                connect()
-            except (PublicError, UnknownPrivacyError) as error:
-                return error
-            return None
-
-        self._mistake.hide()
+        self._error.hide()
         self._set_busy(True)
-        self._lane.order(work, self._finish)
+        self._runner.order(partial(_catch_privacy_error, connect), self._finish)
 
-    def _finish(self, refusal: PublicError | UnknownPrivacyError | None) -> None:
-        if refusal:
-            self._show_failure(str(refusal).partition("\n")[0])
-            self._public.setVisible(isinstance(refusal, PublicError))
-            self._private.setVisible(isinstance(refusal, UnknownPrivacyError))
-        else:
+    def _finish(self, error: _PrivacyError | None) -> None:
+        """Close the dialog, or show why the remote was refused, with the box that overrides the refusal."""
+        if error is None:
             self.accept()
+            return
+        reason = str(error).partition("\n")[0]  # The other lines are advice for the command line.
+        self._show_error(reason)
+        self._allow_public.setVisible(isinstance(error, PublicError))
+        self._confirm_private.setVisible(isinstance(error, UnknownPrivacyError))
 
-    def _show_failure(self, message: str) -> None:
+    def _show_error(self, message: str) -> None:
         self._set_busy(False)
-        self._mistake.setText(message)
-        self._mistake.show()
+        self._error.setText(message)
+        self._error.show()
 
     def _set_busy(self, is_busy: bool) -> None:
-        self._connect.setEnabled(not is_busy)
-        self._connect.setText("Connecting…" if is_busy else "Connect and sync")
+        self._connect_button.setEnabled(not is_busy)
+        self._connect_button.setText("Connecting…" if is_busy else _CONNECT)
 
 
-def _place_of(remote: str) -> int:
-    return {"git": _GIT, "folder": _FOLDER, "rclone": _RCLONE}[parse(remote).kind] if remote else _GIT
+def _catch_privacy_error(connect: Callable[[], object]) -> _PrivacyError | None:
+    """Connect, and return a privacy error instead of raising it, since a task runner reports only its text."""
+    try:
+        connect()
+    except (PublicError, UnknownPrivacyError) as error:
+        return error
+    return None
+
+
+def _describe_space(space: SpaceView, vault_name: str | None) -> str:
+    """Return a space's row in the list, which also names any other added vault that the space is in."""
+    facts = [one_line(space.name, _MAX_SPACE_NAME_CHARACTERS), counted(space.sessions, "session")]
+    if space.vault not in (vault_name, LOCAL, DEFAULT_VAULT):
+        facts.append(f"now in {space.vault}")
+    return "  ·  ".join(facts)
 
 
 def _field(title: str, *controls: QWidget) -> QWidget:
-    name = widgets.label(title, wraps=False)
-    name.setFixedWidth(4 * widgets.line_height())
-    body = widgets.column(*controls, gap=4)
-    return widgets.stretch(widgets.row(widgets.column(name, 1, margins=(0, 6, 0, 0)), body), body)
+    """Return a row with a title at the top left of a column of controls."""
+    title_label = widgets.label(title, wraps=False)
+    title_label.setFixedWidth(_FIELD_TITLE_WIDTH_LINES * widgets.line_height())
+    title_column = widgets.column(title_label, 1, margins=_FIELD_TITLE_MARGINS)
+    body = widgets.column(*controls, gap=_FIELD_GAP_PX)
+    return widgets.stretch(widgets.row(title_column, body), body)

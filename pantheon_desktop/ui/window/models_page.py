@@ -1,4 +1,4 @@
-"""Sets up the models that agents may consult."""
+"""The settings page for the models that agents may consult."""
 
 from functools import partial
 
@@ -8,59 +8,100 @@ from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.core.settings import PROVIDER_PRESETS, ModelProvider, Settings
 from pantheon_desktop.core.text import short_number
 from pantheon_desktop.ui.window import widgets
+from pantheon_desktop.ui.window.page_parts import card, heading, note
 from pantheon_desktop.ui.window.settings_form import Form, mistake_label
 
-_ABOUT = "Your agents can send these prompts and project files, masked, at your cost. With none, nothing is ever sent."
+_ABOUT = (
+    "Agents can ask these models. Prompts and project files are sent, masked, and billed to you. "
+    "Nothing is sent until you add a model."
+)
+
+# The minimum, the maximum and the step of each number.
+_WINDOW_TOKENS_RANGE = (1000, 100_000_000, 8000)
+_MAX_TURNS_RANGE = (2, 10_000, 2)
+_TIMEOUT_HOURS_RANGE = (1, 100_000, 1)
+_WAIT_SECONDS_RANGE = (1, 3600, 30)
+
+_PROVIDER_GAP_PX = 8
+_FIELD_GAP_PX = 6
 
 
 class ModelsPage(QFrame):
+    """Lists the providers that are set up, adds and removes them, and sets the limits of threads."""
+
     def __init__(self, app: Pantheon, form: Form) -> None:
         super().__init__()
-        self._app, self._form = app, form
-        self._known = widgets.column(margins=(16, 12, 16, 12), name="card")
-        self.name = widgets.named(QComboBox(editable=True), "Provider")
-        self.name.addItems([*PROVIDER_PRESETS])
-        self.name.currentTextChanged.connect(self._suggest)
-        self.url = widgets.named(QLineEdit(placeholderText="An OpenAI-compatible endpoint"), "Address")
-        self.model = widgets.named(QLineEdit(placeholderText="Its id, as the provider spells it"), "Model")
-        self.key = widgets.named(QLineEdit(placeholderText="Kept in the system's keyring"), "Key")
-        self.key.setEchoMode(QLineEdit.EchoMode.Password)
-        self.size_of_window = widgets.NumberBox("Window", 1000, 100_000_000, 8000, " tokens")
-        self.add, self.mistake = widgets.button("Add", self._add), mistake_label()
-        fields = (self.name, self.url, self.model, self.key, self.size_of_window)
+        self._app = app
+        self._form = form
+        self._providers = card(gap=_PROVIDER_GAP_PX)
+        self._error = mistake_label()
+
         page = widgets.scrolling_page(
-            *(widgets.label("Models", scale=1.5, bold=True), widgets.label(_ABOUT, tone="muted"), self._known),
-            widgets.column(*(widgets.titled(box.accessibleName(), box) for box in fields), gap=6),
-            widgets.column(widgets.row(1, self.add), self.mistake, gap=2),
-            form.number("threads", "max_turns", "Turns in a thread", "Questions and answers.", (2, 10_000, 2)),
-            form.number("threads", "timeout_hours", "A thread stays live for", "", (1, 100_000, 1), " hours"),
-            form.number("threads", "wait_seconds", "Wait for an answer", "", (1, 3600, 30), " seconds"),
+            heading("Models", _ABOUT),
+            self._providers,
+            self._build_provider_form(),
+            *self._build_thread_limits(),
         )
         widgets.fill(self, page)
-        self._suggest(self.name.currentText())
 
     def show_settings(self, settings: Settings) -> None:
-        rows = [self._row(name, provider) for name, provider in settings.providers.items()]
-        widgets.refill(self._known, *rows or [widgets.label("No model is set up.", tone="muted")])
+        """List the providers in the settings."""
+        rows = [self._make_provider_row(name, provider) for name, provider in settings.providers.items()]
+        if rows:
+            widgets.refill(self._providers, *rows)
+        else:
+            widgets.refill(self._providers, widgets.label("No model is set up.", tone="muted"))
 
-    def _row(self, name: str, provider: ModelProvider) -> QFrame:
-        about = widgets.label(f"{provider.url} · {short_number(provider.window)} tokens", tone="muted", scale=0.92)
-        words = widgets.column(widgets.label(f"{name}/{provider.model}"), about, gap=0)
-        remove = partial(self._form.save, self.mistake, lambda: self._app.models.remove_provider(name))
-        return widgets.stretch(
-            widgets.row(words, widgets.named(widgets.button("Remove", remove), f"Remove {name}")), words
-        )
+    def _build_provider_form(self) -> QFrame:
+        self._name = widgets.named(QComboBox(editable=True), "Provider")
+        self._name.addItems(list(PROVIDER_PRESETS))
+        self._url = widgets.named(QLineEdit(placeholderText="An OpenAI-compatible endpoint"), "Address")
+        self._model = widgets.named(QLineEdit(placeholderText="The model's id, as the provider spells it"), "Model")
+        self._key = widgets.named(QLineEdit(placeholderText="Kept in the system's keyring"), "Key")
+        self._key.setEchoMode(QLineEdit.EchoMode.Password)
+        self._window_tokens = widgets.NumberBox("Context size", *_WINDOW_TOKENS_RANGE, " tokens")
 
-    def _suggest(self, name: str) -> None:
+        self._name.currentTextChanged.connect(self._fill_in_preset)
+        self._fill_in_preset(self._name.currentText())
+
+        controls = (self._name, self._url, self._model, self._key, self._window_tokens)
+        fields = [widgets.titled(control.accessibleName(), control) for control in controls]
+        add_button = widgets.button("Add", self._add_provider)
+        return widgets.column(*fields, widgets.row(1, add_button), self._error, gap=_FIELD_GAP_PX)
+
+    def _build_thread_limits(self) -> list[QFrame]:
+        number = self._form.number
+        turns_hint = "Questions and answers both count."
+        return [
+            number("threads", "max_turns", "Most turns in a thread", turns_hint, _MAX_TURNS_RANGE),
+            number("threads", "timeout_hours", "An idle thread expires after", "", _TIMEOUT_HOURS_RANGE, " hours"),
+            number("threads", "wait_seconds", "Longest wait for an answer", "", _WAIT_SECONDS_RANGE, " seconds"),
+        ]
+
+    def _make_provider_row(self, name: str, provider: ModelProvider) -> QFrame:
+        title = widgets.label(f"{name}/{provider.model}")
+        details = note(f"{provider.url} · {short_number(provider.window)} tokens")
+        description = widgets.column(title, details, gap=0)
+        remove_button = widgets.named(widgets.button("Remove", partial(self._remove_provider, name)), f"Remove {name}")
+        return widgets.stretch(widgets.row(description, remove_button), description)
+
+    def _fill_in_preset(self, name: str) -> None:
+        """Fill in the address and context size of a well-known provider, or reset them for any other name."""
         preset = PROVIDER_PRESETS.get(name, ModelProvider("", ""))
-        self.url.setText(preset.url)
-        self.size_of_window.setValue(preset.window)
+        self._url.setText(preset.url)
+        self._window_tokens.setValue(preset.window)
 
-    def _add(self) -> None:
-        name, model, url, key = self.name.currentText().strip(), self.model.text(), self.url.text(), self.key.text()
-        window = self.size_of_window.value()
-        self._form.save(
-            self.mistake,
-            lambda: self._app.models.add_provider(name, model, url=url, window=window, key=key),
-            self.key.clear,
-        )
+    def _add_provider(self) -> None:
+        name = self._name.currentText().strip()
+        model = self._model.text()
+        url = self._url.text()
+        window = self._window_tokens.value()
+        key = self._key.text()
+
+        def add() -> None:
+            self._app.models.add_provider(name, model, url=url, window=window, key=key)
+
+        self._form.save(self._error, add, self._key.clear)
+
+    def _remove_provider(self, name: str) -> None:
+        self._form.save(self._error, lambda: self._app.models.remove_provider(name))

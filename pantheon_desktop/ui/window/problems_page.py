@@ -1,6 +1,8 @@
-"""Everything that is wrong, in one place."""
+"""The page that lists everything that is wrong, with advice."""
 
-from PySide6.QtCore import Qt, QUrl, Signal
+from functools import partial
+
+from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFrame
 
@@ -10,76 +12,85 @@ from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.core.text import counted
 from pantheon_desktop.storage.vault.verify import Verification
 from pantheon_desktop.ui.window import widgets
+from pantheon_desktop.ui.window.page_parts import card, heading, selectable
 from pantheon_desktop.ui.window.task_runner import TaskRunner
 
-_TONES = {"error": "handoff", "warning": "watch", "note": "muted"}
+_ABOUT = "The command “pantheon doctor” prints the same list."
+_SEVERITY_TONES = {"error": widgets.ERROR_TONE, "warning": widgets.WARNING_TONE, "note": "muted"}
+_MAX_FAULTS_SHOWN = 20
+_CARD_GAP_PX = 10
+_SMALL_SCALE = 0.88
 
 
 class ProblemsPage(widgets.Pane):
-    tallied = Signal(int)
-    """Those that need the user, which notes do not."""
+    """Shows a card for each problem, and verifies the vault on request."""
+
+    count_changed = Signal(int)
+    """Carries the number of problems that need the user, which leaves out notes."""
 
     def __init__(self, app: Pantheon) -> None:
         super().__init__()
         self._app = app
         self.problems: list[Problem] | None = None
-        self._lane, self._checks = TaskRunner(self), TaskRunner(self)
-        self.cards = widgets.column(widgets.label("Checking…", tone="muted"), gap=10)
-        self.result = widgets.label(tone="muted")
-        for lane in (self._lane, self._checks):
-            lane.failed.connect(self.result.setText)
-        log = QUrl.fromLocalFile(app.paths()["log"][0])
-        again = widgets.button("Check again", self.refresh)
-        tools = [
-            again,
-            widgets.button("Verify the vault", self._verify),
-            widgets.button("Open the log", lambda: QDesktopServices.openUrl(log)),
-        ]
-        heading = widgets.column(
-            widgets.label("Problems", scale=1.5, bold=True),
-            widgets.label("The command “pantheon doctor” prints the same list.", tone="muted"),
-            gap=2,
-        )
-        widgets.fill(self, widgets.scrolling_page(heading, self.cards, widgets.row(*tools, 1), self.result))
-        self.entrance = again
+        """The problems that are shown. None until the first check has ended."""
+        self._cards = widgets.column(widgets.label("Checking…", tone="muted"), gap=_CARD_GAP_PX)
+        self._result = widgets.label(tone="muted")
+
+        self._checks = TaskRunner(self)
+        self._checks.failed.connect(self._result.setText)
+        self._verifications = TaskRunner(self)
+        self._verifications.failed.connect(self._result.setText)
+
+        check_button = widgets.button("Check again", self.refresh)
+        verify_button = widgets.button("Verify the vault", self._verify_vault)
+        log_button = widgets.button("Open the log", self._open_log)
+        buttons = widgets.row(check_button, verify_button, log_button, 1)
+        widgets.fill(self, widgets.scrolling_page(heading("Problems", _ABOUT), self._cards, buttons, self._result))
+        self.entrance = check_button
 
     def refresh(self) -> None:
-        self._lane.ask(lambda: all_problems(self._app), self._show)
+        """Look for problems again, and redraw the cards if the list has changed."""
+        self._checks.ask(partial(all_problems, self._app), self._show_problems)
 
-    def _show(self, problems: list[Problem]) -> None:
-        if problems != self.problems:
-            self.problems = problems
-            fine = [
-                widgets.label("No problems found", bold=True, tone="healthy"),
-                widgets.label("The settings, the vault, the disk and your agents' folders are in order.", tone="muted"),
-            ]
-            widgets.refill(
-                self.cards,
-                *map(_card, problems)
-                if problems
-                else [widgets.column(*fine, margins=(16, 12, 16, 12), gap=4, name="card")],
-            )
-            self.tallied.emit(sum(problem.severity != "note" for problem in problems))
+    def _show_problems(self, problems: list[Problem]) -> None:
+        if problems == self.problems:
+            return
+        self.problems = problems
+        if problems:
+            widgets.refill(self._cards, *map(_problem_card, problems))
+        else:
+            widgets.refill(self._cards, _no_problems_card())
+        self.count_changed.emit(sum(problem.severity != "note" for problem in problems))
 
-    def _verify(self) -> None:
-        def show(result: Verification) -> None:
-            faults = [f"{fault.path} {fault.problem}" for fault in result.faults[:20]]
-            self.result.setText(
-                "\n".join(
-                    [f"Checked {counted(result.files, 'file')}: {counted(len(result.faults), 'fault')}.", *faults]
-                )
-            )
+    def _verify_vault(self) -> None:
+        self._result.setText("Reading every file of the vault…")
+        self._verifications.ask(self._app.verify, self._show_verification)
 
-        self.result.setText("Reading every file of the vault…")
-        self._checks.ask(self._app.verify, show)
+    def _show_verification(self, verification: Verification) -> None:
+        summary = f"Checked {counted(verification.files, 'file')}: {counted(len(verification.faults), 'fault')}."
+        faults = [f"{fault.path} {fault.problem}" for fault in verification.faults[:_MAX_FAULTS_SHOWN]]
+        self._result.setText("\n".join([summary, *faults]))
+
+    def _open_log(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self._app.paths()["log"][0]))
 
 
-def _card(problem: Problem) -> QFrame:
-    severity = widgets.label(problem.severity.capitalize(), tone=_TONES[problem.severity], scale=0.88, bold=True)
-    texts = [widgets.label(problem.title, bold=True), widgets.label(problem.advice)]
-    for text in texts:
-        text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    details = [widgets.OneLine(tone="muted", scale=0.88) for _ in problem.details]
-    for line, detail in zip(details, problem.details, strict=True):
+def _problem_card(problem: Problem) -> QFrame:
+    tone = _SEVERITY_TONES[problem.severity]
+    lines = [
+        widgets.label(problem.severity.capitalize(), tone=tone, scale=_SMALL_SCALE, bold=True),
+        selectable(widgets.label(problem.title, bold=True)),
+        selectable(widgets.label(problem.advice)),
+    ]
+    for detail in problem.details:
+        line = widgets.OneLine(tone="muted", scale=_SMALL_SCALE)
         line.setText(detail)
-    return widgets.column(severity, *texts, *details, margins=(16, 12, 16, 12), gap=4, name="card")
+        lines.append(line)
+    return card(*lines)
+
+
+def _no_problems_card() -> QFrame:
+    return card(
+        widgets.label("No problems found", bold=True, tone=widgets.SUCCESS_TONE),
+        widgets.label("The settings, the vault, the disk and your clients' folders are in order.", tone="muted"),
+    )

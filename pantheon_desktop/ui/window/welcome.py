@@ -1,93 +1,117 @@
-"""What the window shows on its first run, beside the timeline as that fills."""
+"""The page that the window shows on its first run, while the timeline fills beside it."""
+
+from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QProgressBar
+from PySide6.QtWidgets import QFrame, QProgressBar
 
 from pantheon_desktop.app.diagnostics import ClientFound, clients_found
 from pantheon_desktop.capture.source_backups import COPIES_NOTICE
 from pantheon_desktop.core.text import counted, short_size
 from pantheon_desktop.ui.controller import Snapshot
 from pantheon_desktop.ui.window import widgets
+from pantheon_desktop.ui.window.page_parts import card, note
 from pantheon_desktop.ui.window.task_runner import TaskRunner
+
+_INTRODUCTION = (
+    "Pantheon archives your sessions with coding agents as you work, tells you when an agent's context is degrading, "
+    "and hands the work to the next agent."
+)
+_PRIVACY = (
+    "There is no account and no telemetry, and nothing is sent anywhere unless you set that up yourself. "
+    "Your clients' files are only read. The archive is your own git repository, with secrets masked:"
+)
+
+_EXAMPLE_CLIENTS = 3  # This many clients are listed when none has any sessions.
+_TITLE_SCALE = 1.7
+_CLIENT_GAP_PX = 8
+_PRIVACY_MARGINS = (0, 8, 0, 8)
+_PRIVACY_GAP_PX = 4
 
 
 class Welcome(widgets.Pane):
+    """Shows the clients that were found, the first scan's progress, and what stays private."""
+
     finished = Signal()
+    """Emitted when the user asks for their latest session."""
     settings_wanted = Signal(str)
-    """With the page's title."""
+    """Carries the title of the settings page to open."""
 
     def __init__(self, vault: str) -> None:
         super().__init__()
-        self.clients = widgets.column(
-            widgets.label("Looking for agents…", tone="muted"), margins=(16, 12, 16, 12), name="card"
-        )
-        self.progress = widgets.named(QProgressBar(textVisible=False), "The first scan's progress")
-        self.status = widgets.label(tone="muted")
-        self.start = widgets.button("Open my latest session", self.finished.emit, "primary")
-        promise = (
-            "There is no account and no telemetry, and nothing is sent anywhere unless you connect it yourself. "
-            f"Your agents' files are only read. The archive is a git repository of yours, with secrets masked:\n{vault}"
-        )
+        self._runner = TaskRunner(self)
+        self._sessions_at_last_search: int | None = None
+        """How many sessions were archived when the clients were last looked for."""
+
+        self._clients = card(widgets.label("Looking for clients…", tone="muted"), gap=_CLIENT_GAP_PX)
+        self._progress = widgets.named(QProgressBar(textVisible=False), "The first scan's progress")
+        self._status = widgets.label(tone="muted")
+        self._open_button = widgets.button("Open my latest session", self.finished.emit, "primary")
+        connect_button = widgets.button("Connect your clients…", partial(self.settings_wanted.emit, "Clients"))
+
         page = widgets.scrolling_page(
-            widgets.label("Welcome to Pantheon", scale=1.7, bold=True),
-            widgets.label(
-                "It archives your sessions with coding agents as you work, "
-                "tells you when a context has gone bad, and hands the work to the next agent."
-            ),
-            self.clients,
-            widgets.column(self.progress, self.status),
-            widgets.column(
-                widgets.label("Everything stays on this machine", bold=True),
-                widgets.label(promise, tone="muted"),
-                widgets.label(COPIES_NOTICE, tone="muted"),
-                widgets.row(
-                    widgets.button("Switch the copies off…", lambda: self.settings_wanted.emit("Privacy"), "link"), 1
-                ),
-                margins=(0, 8, 0, 8),
-                gap=4,
-            ),
-            widgets.row(
-                self.start, widgets.button("Connect your agents…", lambda: self.settings_wanted.emit("Clients")), 1
-            ),
+            widgets.label("Welcome to Pantheon", scale=_TITLE_SCALE, bold=True),
+            widgets.label(_INTRODUCTION),
+            self._clients,
+            widgets.column(self._progress, self._status),
+            self._make_privacy_section(vault),
+            widgets.row(self._open_button, connect_button, 1),
         )
         widgets.fill(self, page)
-        self.entrance = self.start
-        self._lane, self._counted_at = TaskRunner(self), -1
+        self.entrance = self._open_button
 
     def show_progress(self, snapshot: Snapshot, sessions: int) -> None:
+        """Show how far the first scan has got. `sessions` is the number of sessions archived so far."""
         percent = snapshot.status.percent
-        if self._counted_at < 0 or (percent is None and sessions != self._counted_at):
-            self._counted_at = sessions
-            self._lane.ask(clients_found, self._show_clients)
-        self.progress.setRange(0, 0 if snapshot.loading else 100)
-        self.progress.setValue(100 if percent is None else percent)
-        self.progress.setVisible(bool(sessions) or snapshot.loading or percent is not None)
-        self.start.setEnabled(bool(sessions))
-        if snapshot.status.problem:
-            self.status.setText(f"Not archiving. {snapshot.status.problem}")
-        elif snapshot.loading or percent is not None:
-            self.status.setText(
-                f"Archiving your history, newest first: {counted(sessions, 'session')} so far. "
-                "You can open them meanwhile."
-            )
-        else:
-            self.status.setText(
-                f"{counted(sessions, 'session')} archived."
-                if sessions
-                else "Start a session in one of these, and it appears here."
-            )
+        is_scanning = snapshot.loading or percent is not None
+
+        is_first_call = self._sessions_at_last_search is None
+        scan_found_more = percent is None and sessions != self._sessions_at_last_search
+        if is_first_call or scan_found_more:
+            self._sessions_at_last_search = sessions
+            self._runner.ask(clients_found, self._show_clients)
+
+        self._progress.setRange(0, 0 if snapshot.loading else 100)  # An empty range shows a busy indicator.
+        self._progress.setValue(100 if percent is None else percent)
+        self._progress.setVisible(is_scanning or sessions > 0)
+        self._open_button.setEnabled(sessions > 0)
+        self._status.setText(_describe_scan(snapshot.status.problem, sessions, is_scanning=is_scanning))
+
+    def _make_privacy_section(self, vault: str) -> QFrame:
+        copies_link = widgets.button("Switch the copies off…", partial(self.settings_wanted.emit, "Privacy"), "link")
+        return widgets.column(
+            widgets.label("Everything stays on this machine", bold=True),
+            widgets.label(f"{_PRIVACY}\n{vault}", tone="muted"),
+            widgets.label(COPIES_NOTICE, tone="muted"),
+            widgets.row(copies_link, 1),
+            margins=_PRIVACY_MARGINS,
+            gap=_PRIVACY_GAP_PX,
+        )
 
     def _show_clients(self, clients: list[ClientFound]) -> None:
-        rows = []
-        for client in [client for client in clients if client.files] or clients[:3]:
-            found = (
-                f"{counted(client.files, 'session file')}, {short_size(client.size)}" if client.files else "None found"
-            )
-            name = widgets.label(
-                client.label, bold=bool(client.files), tone="" if client.files else "muted", wraps=False
-            )
-            rows.append(widgets.row(name, 1, widgets.label(found, tone="muted", wraps=False)))
-        others = [client.label for client in clients if not client.files][0 if any(c.files for c in clients) else 3 :]
-        widgets.refill(
-            self.clients, *rows, widgets.label(f"It also reads {', '.join(others)}.", tone="muted", scale=0.92)
-        )
+        """Give a row to each client that has sessions, and name the rest in one sentence."""
+        listed = [client for client in clients if client.files]
+        if not listed:
+            listed = clients[:_EXAMPLE_CLIENTS]
+        others = ", ".join(client.label for client in clients if client not in listed)
+        widgets.refill(self._clients, *map(_client_row, listed), note(f"Pantheon also reads {others}."))
+
+
+def _describe_scan(problem: str | None, sessions: int, *, is_scanning: bool) -> str:
+    if problem:
+        return f"Not archiving. {problem}"
+    if is_scanning:
+        return f"Archiving your history, newest first: {counted(sessions, 'session')} so far. You can open them now."
+    if sessions:
+        return f"{counted(sessions, 'session')} archived."
+    return "Start a session in one of these clients, and it appears here."
+
+
+def _client_row(client: ClientFound) -> QFrame:
+    if client.files:
+        name = widgets.label(client.label, bold=True, wraps=False)
+        summary = f"{counted(client.files, 'session file')}, {short_size(client.size)}"
+    else:
+        name = widgets.label(client.label, tone="muted", wraps=False)
+        summary = "No sessions found"
+    return widgets.row(name, 1, widgets.label(summary, tone="muted", wraps=False))

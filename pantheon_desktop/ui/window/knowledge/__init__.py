@@ -1,1 +1,1 @@
-"""The pages for memories, skills and threads with other models."""
+"""The pages of the Memory tab: memories, skills, and threads with other models."""

@@ -1,4 +1,4 @@
-"""The Memory tab, which holds these pages."""
+"""The Memory tab, with a list of its pages at the side."""
 
 from typing import Any
 
@@ -8,43 +8,55 @@ from PySide6.QtWidgets import QStackedWidget
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.knowledge.dashboard import DashboardPage
-from pantheon_desktop.ui.window.knowledge.list_page import BrowsingPage
+from pantheon_desktop.ui.window.knowledge.list_page import ListPage
 from pantheon_desktop.ui.window.knowledge.memories import MemoriesPage
 from pantheon_desktop.ui.window.knowledge.skills import SkillsPage
-from pantheon_desktop.ui.window.knowledge.suggestions import OffersPage
+from pantheon_desktop.ui.window.knowledge.suggestions import SuggestionsPage
 from pantheon_desktop.ui.window.knowledge.threads import ThreadsPage
+
+_SIDEBAR_WIDTH_PX = 180
+_SIDEBAR_MARGINS = (8, 12, 8, 10)
 
 
 class KnowledgePages(widgets.Pane):
+    """Shows one page at a time, and passes on the signals that `ListPage` documents."""
+
     changed = Signal()
-    said = Signal(str)
-    cited = Signal(str)
+    message_posted = Signal(str)
+    citation_chosen = Signal(str)
 
     def __init__(self, app: Pantheon) -> None:
         super().__init__()
-        self.pages: dict[str, BrowsingPage[Any] | DashboardPage] = {
+        self._pages: dict[str, ListPage[Any] | DashboardPage] = {
             "Memories": MemoriesPage(app),
-            "Offers": OffersPage(app),
+            "Suggested memories": SuggestionsPage(app),
             "Dashboard": DashboardPage(app),
             "Skills": SkillsPage(app),
             "Threads": ThreadsPage(app),
         }
         self._stack = QStackedWidget()
-        for page in self.pages.values():
-            self._stack.addWidget(page)
-            if isinstance(page, BrowsingPage):
-                page.changed.connect(self.changed)
-                page.said.connect(self.said)
-                page.cited.connect(self.cited)
-        self.entrance = self.contents = widgets.contents("Memory pages")
-        self.contents.addItems([*self.pages])
-        self.contents.setCurrentRow(0)
-        self.contents.currentRowChanged.connect(self.refresh)
-        side = widgets.column(self.contents, margins=(8, 12, 8, 10), name="side")
-        side.setFixedWidth(140)
-        widgets.fill(self, widgets.stretch(widgets.row(side, self._stack, gap=0), self._stack))
+        for page in self._pages.values():
+            self._add_page(page)
+
+        self._titles = widgets.contents("Memory pages")
+        self._titles.addItems(list(self._pages))
+        self._titles.setCurrentRow(0)
+        self._titles.currentRowChanged.connect(self.refresh)
+        self.entrance = self._titles
+
+        sidebar = widgets.column(self._titles, margins=_SIDEBAR_MARGINS, name="side")
+        sidebar.setFixedWidth(_SIDEBAR_WIDTH_PX)
+        widgets.fill(self, widgets.stretch(widgets.row(sidebar, self._stack, gap=0), self._stack))
 
     def refresh(self) -> None:
-        page = self.pages[self.contents.currentItem().text()]
+        """Show and refresh the page whose title is selected."""
+        page = self._pages[self._titles.currentItem().text()]
         self._stack.setCurrentWidget(page)
         page.refresh()
+
+    def _add_page(self, page: ListPage[Any] | DashboardPage) -> None:
+        self._stack.addWidget(page)
+        if isinstance(page, ListPage):
+            page.changed.connect(self.changed)
+            page.message_posted.connect(self.message_posted)
+            page.citation_chosen.connect(self.citation_chosen)

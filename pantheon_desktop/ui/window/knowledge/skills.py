@@ -1,4 +1,4 @@
-"""Where a person reads a skill, and promotes it."""
+"""The page where the user reads, promotes, exports and deletes skills."""
 
 from functools import partial
 
@@ -6,55 +6,77 @@ from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.knowledge.skills import SkillView
 from pantheon_desktop.ui.window import widgets
-from pantheon_desktop.ui.window.knowledge.list_page import BrowsingPage, heading
+from pantheon_desktop.ui.window.knowledge.list_page import ListPage, ListRow
+from pantheon_desktop.ui.window.page_parts import heading
 
 _ABOUT = "Procedures that your agents propose. No agent sees a draft until you promote it on this machine."
+_EVIDENCE_GAP_PX = 10
 
 
-class SkillsPage(BrowsingPage[SkillView]):
+class SkillsPage(ListPage[SkillView]):
+    """Lists the skills, beside the selected skill's text and links to its evidence."""
+
     def __init__(self, app: Pantheon) -> None:
         super().__init__(app, "Skills")
-        self.text = widgets.text_box("The skill's text")
-        self._evidence = widgets.row(gap=10)
-        self.promote = widgets.button("Promote", self._switch)
-        self.export, self.delete = widgets.button("Export…", self._export), widgets.button("Delete…", self._delete)
-        detail = widgets.column(self.text, self._evidence, widgets.row(self.promote, self.export, 1, self.delete))
-        self._lay_out(heading("Skills", _ABOUT), widgets.stretch(detail, self.text))
+        self._text = widgets.text_box("The skill's text")
+        self._evidence = widgets.row(gap=_EVIDENCE_GAP_PX)
+        self._promote_button = widgets.button("Promote", self._toggle_promoted)
+        self._export_button = widgets.button("Export…", self._ask_for_client)
+        delete_button = widgets.button("Delete…", self._delete)
+
+        buttons = widgets.row(self._promote_button, self._export_button, 1, delete_button)
+        details = widgets.column(self._text, self._evidence, buttons)
+        self._lay_out(heading("Skills", _ABOUT), details=widgets.stretch(details, self._text))
 
     def refresh(self) -> None:
-        self.placeholder.say("No skills yet", "When something has worked, ask a connected agent to propose it as one.")
-        self._listing.ask(self._app.skills.all, self._show)
+        advice = "When a procedure has worked, ask a connected agent to propose it as a skill."
+        self._placeholder.say("No skills yet", advice)
+        self._list_reads.ask(self._app.skills.all, self._show_items)
 
-    def _describe(self, row: SkillView) -> tuple[str, str, str]:
-        return f"{row.space}/{row.name}", row.name, row.byline[0].upper() + row.byline[1:]
+    def _row_for(self, item: SkillView) -> ListRow:
+        byline = item.byline[0].upper() + item.byline[1:]  # `capitalize` would lower the case of names.
+        return ListRow(f"{item.space}/{item.name}", item.name, byline)
 
-    def _open(self, row: SkillView) -> None:
-        triggers = "".join(f"\n- {trigger}" for trigger in row.triggers)
-        self.text.setPlainText(f"{row.description}\n\nUse when:{triggers}\n\n{row.body}")
-        cited = [
-            widgets.button(f"[{at}]", partial(self.cited.emit, one), "link") for at, one in enumerate(row.evidence, 1)
+    def _open_item(self, item: SkillView) -> None:
+        triggers = "".join(f"\n- {trigger}" for trigger in item.triggers)
+        self._text.setPlainText(f"{item.description}\n\nUse when:{triggers}\n\n{item.body}")
+        self._show_evidence(item)
+
+        self._promote_button.setText("Make it a draft" if item.promoted else "Promote")
+        widgets.set_look(self._promote_button, "" if item.promoted else "primary")
+        self._export_button.setEnabled(item.promoted)
+
+    def _show_evidence(self, skill: SkillView) -> None:
+        title = widgets.label("Evidence", tone="muted", wraps=False)
+        links = [
+            widgets.button(f"[{number}]", partial(self.citation_chosen.emit, citation), "link")
+            for number, citation in enumerate(skill.evidence, start=1)
         ]
-        widgets.refill(self._evidence, widgets.label("Evidence", tone="muted", wraps=False), *cited, widgets.row(1))
-        self.promote.setText("Make it a draft" if row.promoted else "Promote")
-        widgets.set_style(self.promote, "look", "" if row.promoted else "primary")
-        self.export.setEnabled(row.promoted)
+        spacer = widgets.row(1)
+        widgets.refill(self._evidence, title, *links, spacer)
 
-    def _switch(self) -> None:
-        if skill := self.chosen:
-            promote = partial(self._app.skills.promote, version=skill.version)
-            self._change(partial(self._app.skills.demote if skill.promoted else promote, skill.name, skill.space))
+    def _toggle_promoted(self) -> None:
+        skill = self._selected_item()
+        if not skill:
+            return
+        if skill.promoted:
+            self._apply_change(partial(self._app.skills.demote, skill.name, skill.space))
+        else:
+            # Naming the version promotes only the text that the user has read.
+            self._apply_change(partial(self._app.skills.promote, skill.name, skill.space, version=skill.version))
 
-    def _export(self) -> None:
-        def export(skill: SkillView, label: str) -> None:
-            write = partial(self._app.skills.export, skill.name, label, skill.space)
-            self._change(write, lambda path: self.said.emit(f"Wrote {path}"))
-
-        if skill := self.chosen:
+    def _ask_for_client(self) -> None:
+        if skill := self._selected_item():
+            question = "Write the skill to the skills folder of:"
             clients = [client.label for client in CLIENTS.values() if client.skills_folder()]
-            widgets.ask(self, "Export the skill", "To the skills folder of:", "Export", partial(export, skill), clients)
+            widgets.ask_for_choice(self, "Export the skill", question, "Export", partial(self._export, skill), clients)
+
+    def _export(self, skill: SkillView, client_label: str) -> None:
+        export = partial(self._app.skills.export, skill.name, client_label, skill.space)
+        self._apply_change(export, lambda path: self.message_posted.emit(f"Wrote {path}"))
 
     def _delete(self) -> None:
-        if skill := self.chosen:
-            consequence = "It goes from every machine. A copy that you exported stays where it is."
-            delete = partial(self._delete_for_good, partial(self._app.skills.delete, skill.name, skill.space))
-            widgets.confirm(self, f"Delete {skill.name}?", consequence, "Delete", delete)
+        if skill := self._selected_item():
+            consequence = "The skill will be deleted from every machine. Copies that you exported are kept."
+            delete = partial(self._app.skills.delete, skill.name, skill.space)
+            self._confirm_deleting(f"Delete {skill.name}?", consequence, delete)

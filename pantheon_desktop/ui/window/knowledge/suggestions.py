@@ -1,45 +1,57 @@
-"""The decisions and rules that are offered as memories."""
+"""The page that suggests decisions and rules to keep as memories."""
 
 from functools import partial
 from typing import TYPE_CHECKING
 
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.ui.window import widgets
-from pantheon_desktop.ui.window.knowledge.list_page import BrowsingPage, heading
+from pantheon_desktop.ui.window.knowledge.list_page import ListPage, ListRow
+from pantheon_desktop.ui.window.page_parts import heading
 
 if TYPE_CHECKING:
     from pantheon_desktop.knowledge.memory.suggestions import Suggestion
 
-_ABOUT = "These have outlasted a handoff. Remember one, and every later session in its space is told."
+_TITLE = "Suggested memories"
+_ABOUT = (
+    "Your rules and decisions that still held after a handoff. "
+    "If you choose Remember, every later handoff in that space includes the memory."
+)
+_GAP_PX = 10
 
 
-class OffersPage(BrowsingPage["Suggestion"]):
+class SuggestionsPage(ListPage["Suggestion"]):
+    """Lists the suggestions, with buttons that accept or decline the selected suggestion."""
+
     def __init__(self, app: Pantheon) -> None:
-        super().__init__(app, "Offers")
-        self.text = widgets.label()
-        source = widgets.button(
-            "Show where it was said", lambda: self.cited.emit(self.chosen.source) if self.chosen else None, "link"
-        )
-        self.accept = widgets.button("Remember", partial(self._answer, accept=True), "primary")
-        self.decline = widgets.button("Never offer it again", partial(self._answer, accept=False))
-        detail = widgets.column(self.text, source, widgets.row(self.accept, self.decline, 1), 1, gap=10)
-        self._lay_out(heading("Offers", _ABOUT), detail)
+        super().__init__(app, _TITLE)
+        self._text = widgets.label()
+        source_link = widgets.button("Show where it was said", self._open_source, "link")
+        accept_button = widgets.button("Remember", partial(self._answer, accept=True), "primary")
+        decline_button = widgets.button("Do not suggest again", partial(self._answer, accept=False))
+
+        buttons = widgets.row(accept_button, decline_button, 1)
+        details = widgets.column(self._text, source_link, buttons, 1, gap=_GAP_PX)
+        self._lay_out(heading(_TITLE, _ABOUT), details=details)
 
     def refresh(self) -> None:
-        def show(offers: "list[Suggestion]") -> None:
-            self.placeholder.say(
-                "Nothing is on offer", "Rules and decisions appear once a handoff has carried them on."
-            )
-            self._show(offers)
+        # The lambda keeps the first use of `memory`, which is slow to load, off the interface thread.
+        self._list_reads.ask(lambda: self._app.memory.offers(), self._show_suggestions)
 
-        self._listing.ask(lambda: self._app.memory.offers(), show)
+    def _show_suggestions(self, suggestions: "list[Suggestion]") -> None:
+        advice = "Rules and decisions appear here once a handoff has carried them into another session."
+        self._placeholder.say("No suggestions yet", advice)
+        self._show_items(suggestions)
 
-    def _describe(self, row: "Suggestion") -> tuple[str, str, str]:
-        return row.id, row.text, f"A {row.kind} in {row.space}"
+    def _row_for(self, item: "Suggestion") -> ListRow:
+        return ListRow(item.id, item.text, f"A {item.kind} in {item.space}")
 
-    def _open(self, row: "Suggestion") -> None:
-        self.text.setText(f"“{row.text}”")
+    def _open_item(self, item: "Suggestion") -> None:
+        self._text.setText(f"“{item.text}”")
+
+    def _open_source(self) -> None:
+        if suggestion := self._selected_item():
+            self.citation_chosen.emit(suggestion.source)
 
     def _answer(self, *, accept: bool) -> None:
-        if offer := self.chosen:
-            self._change(partial(self._app.memory.answer_offer, offer.id, accept=accept))
+        if suggestion := self._selected_item():
+            self._apply_change(partial(self._app.memory.answer_offer, suggestion.id, accept=accept))

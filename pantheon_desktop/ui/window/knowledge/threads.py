@@ -1,104 +1,142 @@
-"""Lists the threads with other models, and continues one."""
+"""The page that lists the threads with other models, and starts or continues them."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtGui import QTextCursor
-from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit
+from PySide6.QtWidgets import QApplication, QComboBox, QFrame, QLineEdit
 
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.core.text import clip, counted
 from pantheon_desktop.ui.window import widgets
-from pantheon_desktop.ui.window.knowledge.list_page import BrowsingPage, heading
+from pantheon_desktop.ui.window.knowledge.list_page import ListPage, ListRow
+from pantheon_desktop.ui.window.page_parts import heading
 from pantheon_desktop.ui.window.theme import font
 from pantheon_desktop.ui.window.times import short_time
 
 if TYPE_CHECKING:
+    from pantheon_desktop.knowledge.consult.service import ModelAnswer
     from pantheon_desktop.knowledge.consult.threads import ThreadView
 
 _ABOUT = "Conversations with other models. Any agent can continue one by its id, even after losing its own context."
+_MAX_PROMPT_CHARACTERS = 400_000  # The longest prompt that `consult` accepts.
+_MAX_TURN_CHARACTERS = 6000
+_LINK_GAP_PX = 16
 
 
-class ThreadsPage(BrowsingPage["ThreadView"]):
+class _Listing(NamedTuple):
+    """The threads, and the models that are set up."""
+
+    models: list[str]
+    threads: "list[ThreadView]"
+
+
+class ThreadsPage(ListPage["ThreadView"]):
+    """Lists the threads, beside the selected thread's text and a box for the next prompt."""
+
     def __init__(self, app: Pantheon) -> None:
         super().__init__(app, "Threads")
-        self.text = widgets.text_box("The thread")
-        self.text.setFont(font())
-        self.prompt, self.model = (
-            widgets.named(QLineEdit(maxLength=400_000), "Prompt"),
-            widgets.named(QComboBox(), "Model"),
-        )
-        self.model.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.prompt.returnPressed.connect(self._send)
-        self.send = widgets.button("Send", self._send, "primary")
-        self.new = widgets.button("New…", lambda: widgets.ask(self, "New thread", "Your question:", "Send", self._ask))
         self._changes.failed.connect(lambda: self._set_waiting(False))
-        links = widgets.row(
-            widgets.button(
-                "Open its transcript", lambda: self.cited.emit(self.chosen.id) if self.chosen else None, "link"
-            ),
-            widgets.button("Copy its id", self._copy, "link"),
-            1,
-            gap=16,
-        )
-        sending = widgets.stretch(widgets.row(self.model, self.send), self.model)
-        detail = widgets.column(self.text, links, self.prompt, sending)
-        self._lay_out(heading("Threads", _ABOUT, self.new), widgets.stretch(detail, self.text))
+        self._new_button = widgets.button("New…", self._ask_for_first_prompt)
+        self._lay_out(heading("Threads", _ABOUT, self._new_button), details=self._build_details())
 
     def refresh(self) -> None:
-        def read() -> "tuple[list[str], list[ThreadView]]":
-            return self._app.settings().models, self._app.models.threads()
+        self._list_reads.ask(self._read_listing, self._show_listing)
 
-        def show(found: "tuple[list[str], list[ThreadView]]") -> None:
-            self.model.clear()
-            self.model.addItems(found[0])
-            self._set_waiting(self._changes.is_busy)
-            advice = (
-                "Ask an agent to consult another model." if found[0] else "First add a model, in Settings > Models."
-            )
-            self.placeholder.say("No threads yet", advice)
-            self._show(found[1])
+    def _build_details(self) -> QFrame:
+        self._text = widgets.text_box("The thread")
+        self._text.setFont(font())
+        transcript_link = widgets.button("Open its transcript", self._open_transcript, "link")
+        copy_link = widgets.button("Copy its id", self._copy_id, "link")
+        links = widgets.row(transcript_link, copy_link, 1, gap=_LINK_GAP_PX)
 
-        self._listing.ask(read, show)
+        self._prompt = widgets.named(QLineEdit(maxLength=_MAX_PROMPT_CHARACTERS), "Prompt")
+        self._prompt.returnPressed.connect(self._send)
+        self._model = widgets.named(QComboBox(), "Model")
+        self._model.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self._send_button = widgets.button("Send", self._send, "primary")
+        send_row = widgets.stretch(widgets.row(self._model, self._send_button), self._model)
 
-    def _describe(self, row: "ThreadView") -> tuple[str, str, str]:
-        facts = (row.state.capitalize(), counted(row.turns, "turn"), row.space, short_time(row.updated))
-        return row.id, row.title, " · ".join(facts)
+        return widgets.stretch(widgets.column(self._text, links, self._prompt, send_row), self._text)
 
-    def _open(self, row: "ThreadView") -> None:
-        def read() -> str:
-            said = (turn for turn in self._app.show(row.id).turns if turn.tool and not turn.artifact)
-            return "\n\n".join(f"{turn.tool}:\n{clip(turn.text, 6000)}" for turn in said)
+    # Reading
 
-        def show(text: str) -> None:
-            self.text.setPlainText(text)
-            self.text.moveCursor(QTextCursor.MoveOperation.End)
+    def _read_listing(self) -> _Listing:
+        return _Listing(self._app.settings().models, self._app.models.threads())
 
-        self.prompt.setPlaceholderText("Continue it" if row.state == "live" else "Start a new thread from it")
-        self.model.setCurrentText(row.model or "")
-        self._reading.ask(read, show)
+    def _show_listing(self, listing: _Listing) -> None:
+        self._model.clear()
+        self._model.addItems(listing.models)
+        self._set_waiting(self._changes.is_busy)
+
+        if listing.models:
+            self._placeholder.say("No threads yet", "Ask an agent to consult another model.")
+        else:
+            self._placeholder.say("No threads yet", "First add a model, in Settings > Models.")
+        self._show_items(listing.threads)
+
+    def _row_for(self, item: "ThreadView") -> ListRow:
+        facts = (item.state.capitalize(), counted(item.turns, "turn"), item.space, short_time(item.updated))
+        return ListRow(item.id, item.title, " · ".join(facts))
+
+    def _open_item(self, item: "ThreadView") -> None:
+        is_live = item.state == "live"
+        self._prompt.setPlaceholderText("Continue this thread" if is_live else "Start a new thread from this one")
+        self._model.setCurrentText(item.model or "")
+        self._detail_reads.ask(partial(self._read_text, item.id), self._show_text)
+
+    def _read_text(self, thread_id: str) -> str:
+        """Return a thread's questions and answers, without attached files. A turn's `tool` names its speaker."""
+        messages = [turn for turn in self._app.show(thread_id).turns if turn.tool and not turn.artifact]
+        return "\n\n".join(f"{turn.tool}:\n{clip(turn.text, _MAX_TURN_CHARACTERS)}" for turn in messages)
+
+    def _show_text(self, text: str) -> None:
+        self._text.setPlainText(text)
+        self._text.moveCursor(QTextCursor.MoveOperation.End)
+
+    def _open_transcript(self) -> None:
+        if thread := self._selected_item():
+            self.citation_chosen.emit(thread.id)
+
+    def _copy_id(self) -> None:
+        if thread := self._selected_item():
+            QApplication.clipboard().setText(thread.id)
+            self.message_posted.emit(f"Copied {thread.id}. Give it to an agent as the continuation_id.")
+
+    # Asking a model
+
+    def _ask_for_first_prompt(self) -> None:
+        widgets.ask_for_line(self, "New thread", "Your question:", "Send", lambda prompt: self._consult(prompt))
 
     def _send(self) -> None:
-        if (thread := self.chosen) and self.send.isEnabled():
-            self._ask(
-                self.prompt.text(), **{"continuation_id" if thread.state == "live" else "from_session": thread.id}
-            )
+        """Continue the selected thread, or start a new thread from it if it is full or has expired."""
+        thread = self._selected_item()
+        if not thread or not self._send_button.isEnabled():
+            return
+        if thread.state == "live":
+            self._consult(self._prompt.text(), continuation_id=thread.id)
+        else:
+            self._consult(self._prompt.text(), from_session=thread.id)
 
-    def _ask(self, prompt: str, **thread: Any) -> None:
-        def done(answer: Any) -> None:
-            self._wanted = answer.continuation_id
-            self.prompt.clear()
-
+    def _consult(self, prompt: str, *, continuation_id: str | None = None, from_session: str | None = None) -> None:
+        consult = partial(
+            self._app.models.consult,
+            prompt,
+            model=self._model.currentText() or None,
+            continuation_id=continuation_id,
+            from_session=from_session,
+        )
         self._set_waiting(True)
-        self._change(partial(self._app.models.consult, prompt, model=self.model.currentText() or None, **thread), done)
+        self._apply_change(consult, self._on_answer)
+
+    def _on_answer(self, answer: "ModelAnswer") -> None:
+        self._key_to_select = answer.continuation_id
+        self._prompt.clear()
 
     def _set_waiting(self, is_waiting: bool) -> None:
-        self.send.setText("Waiting…" if is_waiting else "Send")
-        self.prompt.setReadOnly(is_waiting)
-        for control in (self.send, self.new):
-            control.setEnabled(not is_waiting and bool(self.model.count()))
-
-    def _copy(self) -> None:
-        if thread := self.chosen:
-            QApplication.clipboard().setText(thread.id)
-            self.said.emit(f"Copied {thread.id}. Give it to an agent as the continuation_id.")
+        """Lock the controls while a model is answering. The buttons also stay disabled while there is no model."""
+        can_send = not is_waiting and self._model.count() > 0
+        self._send_button.setText("Waiting…" if is_waiting else "Send")
+        self._send_button.setEnabled(can_send)
+        self._new_button.setEnabled(can_send)
+        self._prompt.setReadOnly(is_waiting)
