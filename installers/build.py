@@ -9,25 +9,40 @@ from pathlib import Path
 import package_linux
 import package_macos
 import package_windows
-from project import BUILD, BUILD_PYTHON, DIST, ROOT, run
+from project import BUILD, BUILD_PYTHON, DIST, ROOT, pip_install, run
+
+_BYTES_PER_MB = 1e6
 
 
 def main() -> None:
+    """Freeze Pantheon, package it, and list the packages."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--extras", default="redis", help="Pantheon's extras to include, with commas (default: redis)")
-    freeze(parser.parse_args().extras)
-    system = {"win32": package_windows, "darwin": package_macos}.get(sys.platform, package_linux)
-    for file in system.package():
-        print(f"Built {file.relative_to(ROOT)}, {file.stat().st_size / 1e6:.0f} MB")
+    parser.add_argument("--extras", default="redis", help="the extras to include, separated by commas (default: redis)")
+    arguments = parser.parse_args()
+
+    freeze(arguments.extras)
+    for file in package_for_this_system():
+        print(f"Built {file.relative_to(ROOT)}, {file.stat().st_size / _BYTES_PER_MB:.0f} MB")
 
 
 def freeze(extras: str) -> None:
-    # Made anew, as PyInstaller takes in whatever it finds installed.
+    """Install Pantheon and its extras into a new environment, and run PyInstaller there."""
+    # The environment is always cleared, because PyInstaller bundles whatever it finds installed.
     venv.create(BUILD / "venv", clear=True, with_pip=True, symlinks=sys.platform != "win32")
-    wanted = f".[{','.join(filter(None, ['installers', extras]))}]"
-    run(BUILD_PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", "-c", "constraints.txt", wanted)
+    requirement = f".[installers,{extras}]" if extras else ".[installers]"
+    pip_install("--no-compile", requirement)
+
     options = ["--noconfirm", "--clean", "--log-level=WARN", f"--distpath={DIST}"]
     run(BUILD_PYTHON, "-m", "PyInstaller", *options, "pyinstaller.spec")
+
+
+def package_for_this_system() -> list[Path]:
+    """Package the frozen app, and return the files that were made."""
+    if sys.platform == "win32":
+        return package_windows.package()
+    if sys.platform == "darwin":
+        return package_macos.package()
+    return package_linux.package()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What the build scripts share."""
+"""The paths, project details and helpers that the build scripts share."""
 
 import shutil
 import subprocess
@@ -7,7 +7,9 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-INSTALLERS, BUILD, DIST = ROOT / "installers", ROOT / "build", ROOT / "dist"
+INSTALLERS = ROOT / "installers"
+BUILD = ROOT / "build"
+DIST = ROOT / "dist"
 FROZEN = DIST / "pantheon"
 ICONS = BUILD / "icons"
 BUILD_PYTHON = BUILD / "venv" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
@@ -19,20 +21,30 @@ DESCRIPTION: str = _PROJECT["description"]
 
 
 def run(*command: str | Path, folder: Path = ROOT) -> None:
-    subprocess.run(_installed(command), cwd=folder, check=True)
+    """Run a command in a folder, and raise `CalledProcessError` if it fails."""
+    _exit_unless_installed(command[0])
+    subprocess.run(command, cwd=folder, check=True)
 
 
 def output_of(*command: str | Path, folder: Path = ROOT) -> str:
-    return subprocess.check_output(_installed(command), cwd=folder, encoding="utf-8").strip()
+    """Run a command as `run` does, and return what it printed."""
+    _exit_unless_installed(command[0])
+    return subprocess.check_output(command, cwd=folder, encoding="utf-8").strip()
 
 
-def _installed(command: tuple[str | Path, ...]) -> tuple[str | Path, ...]:
-    if not shutil.which(command[0]):
-        sys.exit(f"`{command[0]}` is not installed. docs/install.md says what a build needs.")
-    return command
+def pip_install(*arguments: str) -> None:
+    """Install packages into the build's environment, at their pinned versions."""
+    run(BUILD_PYTHON, "-m", "pip", "install", "--quiet", "-c", "constraints.txt", *arguments)
 
 
-def empty_folder(name: str) -> Path:
-    shutil.rmtree(folder := BUILD / name, ignore_errors=True)
+def make_empty_folder(name: str) -> Path:
+    """Create a folder in `build/`, in place of any earlier folder of that name, and return its path."""
+    folder = BUILD / name
+    shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     return folder
+
+
+def _exit_unless_installed(program: str | Path) -> None:
+    if not shutil.which(program):
+        sys.exit(f"`{program}` is not installed. docs/install.md says what a build needs.")

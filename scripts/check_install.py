@@ -1,6 +1,7 @@
-"""Installs Pantheon outside the checkout, from a wheel and from a git URL, and does the main job with each.
+"""Installs Pantheon outside the checkout, from a wheel and from a git URL, and tests each installation.
 
-The git URL gives the last commit. The main job is the desktop test: a live turn, a click on the tray, the clipboard.
+The git URL gives the last commit, not the working tree. The tests cover the demo and the main job on a desktop: a live
+turn, a click on the tray, and a handoff on the clipboard.
 """
 
 import shutil
@@ -12,32 +13,47 @@ from pathlib import Path
 
 from environment import ROOT
 
-MAIN_JOB = "live_turn_goes_from_the_tray or the_demo_keeps"
+TEST_SELECTION = "live_turn_goes_from_the_tray or the_demo_keeps"
+TEST_PACKAGES = ("pytest", "pytest-qt", "hypothesis")
+PYTEST_SETTINGS = "[pytest]\npythonpath = tests\naddopts = -p no:pytest-qt\n"
+
+
+class Sandbox:
+    """A folder outside the checkout, with a virtual environment and a copy of the tests."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._python = folder / "venv" / "bin" / "python"
+        venv.create(folder / "venv", with_pip=True, symlinks=True)
+        shutil.copytree(ROOT / "tests", folder / "tests")
+        (folder / "pytest.ini").write_text(PYTEST_SETTINGS, encoding="utf-8")
+
+    def build_wheel(self) -> Path:
+        """Build Pantheon's wheel from the checkout, and return its path."""
+        self._pip("wheel", "--no-deps", "--wheel-dir", self._folder, ROOT)
+        return next(self._folder.glob("*.whl"))
+
+    def check(self, source: str) -> None:
+        """Install Pantheon from a wheel or a URL, test it, and uninstall it."""
+        print(f"Installing from {source}", flush=True)
+        self._pip("install", "--no-compile", "-c", ROOT / "constraints.txt", source, *TEST_PACKAGES)
+        self._run(self._python.with_name("pantheon"), "--version")
+        self._run(self._python, "-m", "pytest", "--quiet", "-k", TEST_SELECTION, "tests")
+        self._pip("uninstall", "--yes", "pantheon-desktop")
+
+    def _pip(self, *arguments: str | Path) -> None:
+        self._run(self._python, "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments)
+
+    def _run(self, *command: str | Path) -> None:
+        subprocess.run(command, cwd=self._folder, check=True)
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory(prefix="pantheon-install-") as name:
-        folder = Path(name)
-        venv.create(folder / "venv", with_pip=True, symlinks=True)
-        python = folder / "venv" / "bin" / "python"
-        shutil.copytree(ROOT / "tests", folder / "tests")
-        (folder / "pytest.ini").write_text(
-            "[pytest]\npythonpath = tests\naddopts = -p no:pytest-qt\n", encoding="utf-8"
-        )
-
-        def run(*command: str | Path) -> None:
-            subprocess.run(command, cwd=folder, check=True)
-
-        def pip(*arguments: str | Path) -> None:
-            run(python, "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments)
-
-        pip("wheel", "--no-deps", "--wheel-dir", folder, ROOT)
-        for source in (str(next(folder.glob("*.whl"))), f"git+{ROOT.as_uri()}"):
-            print(f"Installing from {source}", flush=True)
-            pip("install", "--no-compile", "-c", ROOT / "constraints.txt", source, "pytest", "pytest-qt", "hypothesis")
-            run(python.with_name("pantheon"), "--version")
-            run(python, "-m", "pytest", "--quiet", "-k", MAIN_JOB, "tests")
-            pip("uninstall", "--yes", "pantheon-desktop")
+    """Check both ways of installing."""
+    with tempfile.TemporaryDirectory(prefix="pantheon-install-") as folder:
+        sandbox = Sandbox(Path(folder))
+        sandbox.check(str(sandbox.build_wheel()))
+        sandbox.check(f"git+{ROOT.as_uri()}")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
-"""Runs Pantheon from this checkout, after setting it up if need be. Arguments go to `pantheon`."""
+"""Runs Pantheon from this checkout, after installing its dependencies if need be. Arguments go to `pantheon`."""
 
 import sys
 
-from environment import become, prepare
+from environment import ensure_venv, exec_command
 
-extra = "embeddings" if sys.argv[1:3] == ["embeddings", "on"] and "--url" not in sys.argv else ""
-become(prepare(extra), "-P", "-m", "pantheon_desktop", *sys.argv[1:])
+arguments = sys.argv[1:]
+needs_local_model = arguments[:2] == ["embeddings", "on"] and "--url" not in arguments
+python = ensure_venv("embeddings" if needs_local_model else "")
+exec_command(python, "-P", "-m", "pantheon_desktop", *arguments)

@@ -1,4 +1,4 @@
-"""Makes the README's pictures from the demo's sessions. It needs no display, and runs in a throw-away home."""
+"""Takes the docs' screenshots of the demo's sessions. It needs no display, and runs in a throw-away home."""
 
 import json
 import os
@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QApplication, QWidget
 
 from pantheon_desktop import Pantheon
@@ -19,62 +20,101 @@ from pantheon_desktop.ui.window.main import MainWindow
 from pantheon_desktop.ui.window.theme import DARK, LIGHT
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
+WINDOW_SIZE = QSize(1280, 820)
+SCALE_FACTOR = "1.5"
+SCREEN = {"name": "wide", "width": 2400, "height": 1600}  # Qt's default screen is too narrow for the tray's menu.
+
+TIMEOUT_SECONDS = 30
+SETTLE_SECONDS = 0.8
+POLL_SECONDS = 0.01
 
 
 def wait_for(condition: Callable[[], object]) -> None:
-    """And a little longer, for the layout to settle."""
-    deadline = time.monotonic() + 30
+    """Process Qt's events until the condition holds, and then a little longer so that the layout settles."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while time.monotonic() < deadline:
         QApplication.processEvents()
-        time.sleep(0.01)
+        time.sleep(POLL_SECONDS)
         if condition():
-            deadline = min(deadline, time.monotonic() + 0.8)
+            deadline = min(deadline, time.monotonic() + SETTLE_SECONDS)
     if not condition():
-        sys.exit("The window never got there.")
+        sys.exit("Timed out waiting for the window.")
 
 
-def save(widget: QWidget, name: str) -> None:
-    widget.grab().save(str(IMAGES / f"{name}.png"), quality=0)
+def save_image(widget: QWidget, name: str) -> None:
+    """Save a picture of the widget among the docs' images."""
+    widget.grab().save(str(IMAGES / f"{name}.png"), quality=0)  # For a PNG, 0 is the strongest compression.
 
 
-def photograph(app: Pantheon) -> None:
-    controller = Controller(app)
-    app.paths()["layout"][0].touch()
-    controller.start()
-    window = MainWindow(app, controller)
-    window.show()
-    space = window.workspace
+def capture_handoff(window: MainWindow) -> None:
+    """Save a picture of a session beside its handoff, in the light theme."""
+    workspace = window.workspace
     window.theme.use(LIGHT)
-    window.resize(1280, 820)
-    wait_for(lambda: space.reader.header.chart.chart)
-    space.show_handoff(True)
-    wait_for(lambda: space.handoff.state)
-    save(window, "window")
+    window.resize(WINDOW_SIZE)
+    wait_for(lambda: workspace.reader.header.chart.chart)
+    workspace.show_handoff(True)
+    wait_for(lambda: workspace.handoff.state)
+    save_image(window, "window")
 
+
+def capture_search(window: MainWindow) -> None:
+    """Save a picture of a search's results, in the dark theme."""
+    workspace = window.workspace
     window.theme.use(DARK)
-    space.show_handoff(False)
+    workspace.show_handoff(False)
     window.search.setText("why does the checkout test fail?")
-    wait_for(lambda: space.results.rows)
-    space.focus_list()
-    wait_for(lambda: "checkout" in space.reader.header.title.text())
-    save(window, "search")
-    window.close()
+    wait_for(lambda: workspace.results.rows)
+    workspace.focus_list()
+    wait_for(lambda: "checkout" in workspace.reader.header.title.text())
+    save_image(window, "search")
 
+
+def capture_tray_menu(controller: Controller) -> None:
+    """Save a picture of the tray's menu."""
     menu = Menu(controller)
     menu.show_snapshot(controller.snapshot)
     menu.show()
     wait_for(menu.isVisible)
-    save(menu, "menu")
+    save_image(menu, "menu")
+
+
+def capture_all(app: Pantheon) -> None:
+    """Start Pantheon, and save every picture."""
+    controller = Controller(app)
+    app.paths()["layout"][0].touch()  # Otherwise the window would open on its welcome page.
+    controller.start()
+
+    window = MainWindow(app, controller)
+    window.show()
+    capture_handoff(window)
+    capture_search(window)
+    window.close()
+
+    capture_tray_menu(controller)
     controller.stop()
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home:
-        for variable in (name for client in CLIENTS.values() for name in client.folder_variables):
+def use_home(home: Path) -> None:
+    """Make this process look for the clients' sessions in the given folder, and nowhere else."""
+    for client in CLIENTS.values():
+        for variable in client.folder_variables:
             os.environ.pop(variable, None)
-        os.environ |= {"HOME": home, "USERPROFILE": home, "QT_SCALE_FACTOR": "1.5"}
-        write_samples(Path(home))
-        screen = Path(home) / "screen.json"  # The usual one is too narrow for the menu.
-        screen.write_text(json.dumps({"screens": [{"name": "wide", "width": 2400, "height": 1600}]}), encoding="utf-8")
-        qt = QApplication(["Pantheon", "-platform", f"offscreen:configfile={screen}"])
-        photograph(Pantheon(Path(home) / "pantheon"))
+    os.environ["HOME"] = str(home)
+    os.environ["USERPROFILE"] = str(home)
+
+
+def start_qt(home: Path) -> QApplication:
+    """Start Qt on a large screen that exists only in memory."""
+    os.environ["QT_SCALE_FACTOR"] = SCALE_FACTOR
+    screen_file = home / "screen.json"
+    screen_file.write_text(json.dumps({"screens": [SCREEN]}), encoding="utf-8")
+    return QApplication(["Pantheon", "-platform", f"offscreen:configfile={screen_file}"])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        demo_home = Path(folder)
+        use_home(demo_home)
+        write_samples(demo_home)
+        qt = start_qt(demo_home)
+        capture_all(Pantheon(demo_home / "pantheon"))

@@ -1,10 +1,10 @@
-"""Runs the tests, after setting up if need be. Arguments go to pytest."""
+"""Runs the tests, after installing their dependencies if need be. Arguments go to pytest."""
 
 import os
 import sys
 
-from environment import ROOT, become, prepare
+from environment import ROOT, ensure_venv, exec_command
 
-python = prepare("dev")
+python = ensure_venv("dev")
 os.chdir(ROOT)
-become(python, "-m", "pytest", "--numprocesses", "auto", "--maxprocesses", "4", *sys.argv[1:])
+exec_command(python, "-m", "pytest", "--numprocesses", "auto", "--maxprocesses", "4", *sys.argv[1:])
