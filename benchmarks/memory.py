@@ -1,10 +1,9 @@
-"""Recall and latency of tiered reads beside a search of all tiers, and how long a write takes, at 100,000 memories.
+"""Measures memory at 100,000 memories: the recall and latency of reads, and the latency of writes.
 
-usage: python benchmarks/memory.py LOCOMO.json LONGMEMEVAL.jsonl.gz...
+Tiered reads are compared with reads that search every tier. The benchmark runs in a throw-away home.
 """
 
 import contextlib
-import gzip
 import json
 import random
 import re
@@ -14,152 +13,245 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import NamedTuple
 
-from harness import throw_away_home
+import corpora
+from harness import make_parser, milliseconds_since, p95, throw_away_home
 
 from pantheon_desktop import Pantheon, PantheonError
 from pantheon_desktop.core import records
 from pantheon_desktop.core.ids import USER_SPACE, derive_id
 from pantheon_desktop.core.records import Memory, Tier
 
-MEMORIES, QUERIES_A_TIER, WRITES, LIMIT_MS = 100_000, 200, 200, 50
-SHARES: dict[Tier, int] = {"short": 2, "mid": 50, "long": 948}
+MEMORIES = 100_000
+TIER_WEIGHTS: dict[Tier, int] = {"short": 2, "mid": 50, "long": 948}
+SHORT_TERM_SECONDS = 3600
+MIN_SENTENCE_CHARACTERS = 60
+MAX_SENTENCE_CHARACTERS = 300
+SEED = 8
+
+QUERIES_PER_TIER = 200
+KEYWORDS_PER_QUERY = 4
+READ_P95_LIMIT_MS = 50
+
+WRITES = 200
 EMBEDDING_SECONDS = 1
-Queries = list[tuple[str, set[str]]]
-"""Each with the texts of which any one answers it."""
+EMBEDDING_START_TIMEOUT_SECONDS = 300
+
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n+")
+_LONG_WORD = re.compile(r"[a-z]{5,}")
 
 
-def conversations(path: Path) -> tuple[list[str], Queries]:
-    texts: list[str] = []
-    questions: Queries = []
-    for sample in json.loads(path.read_bytes()):
-        days = (turns for name, turns in sample["conversation"].items() if re.fullmatch(r"session_\d+", name))
-        said = {turn["dia_id"]: f"{turn['speaker']}: {turn['text']}" for turns in days for turn in turns}
-        texts += said.values()
-        for item in sample["qa"]:
-            if item["category"] < 5 and (cited := {said[key] for key in item["evidence"] if key in said}):
-                questions.append((item["question"], cited))
-    return texts, questions
+class Query(NamedTuple):
+    """A query, and the texts of the memories that answer it. Finding any one of them counts."""
+
+    text: str
+    answers: set[str]
 
 
-def sentences(paths: list[Path]) -> Iterator[str]:
-    for line in (line for path in paths for line in gzip.decompress(path.read_bytes()).splitlines()):
-        for turn in (turn for turns in json.loads(line)["haystack_sessions"] for turn in turns):
-            yield from (one for one in re.split(r"(?<=[.!?])\s+|\n+", turn["content"]) if 60 <= len(one) <= 300)
+class ReadResult(NamedTuple):
+    """The recall and latency of a set of queries."""
 
+    recall: float
+    median_ms: float
+    p95_ms: float
 
-def load(app: Pantheon, tiers: dict[str, Tier]) -> None:
-    """In bulk, and all in one namespace, so that no filter narrows a search."""
-    now, lasting = datetime.now(UTC), []
-    for text, tier in tiers.items():
-        name = derive_id(text)
-        memory = Memory(id=name, space=USER_SPACE, version=name, time=now, text=text, tier=tier, author="user")
-        if tier == "short":
-            app.memory._stores.short.put(name, records.encode(memory), 3600)
-        else:
-            lasting.append(memory)
-    with app._archive.writing() as writer:
-        writer.add_knowledge(lasting)
-    app.memory.consolidate()
-
-
-def keywords(tiers: dict[str, Tier], tier: Tier, chance: random.Random, *, typo: bool = False) -> Queries:
-    """Four of a memory's longer words, in any order."""
-    queries = []
-    for text in chance.choices([text for text in tiers if tiers[text] == tier], k=QUERIES_A_TIER):
-        if len(words := sorted(set(re.findall(r"[a-z]{5,}", text.lower())))) >= 4:
-            first, *rest = chance.sample(words, 4)
-            queries.append((" ".join([first[:2] + first[3:] if typo else first, *rest]), {text}))
-    return queries
-
-
-def timed(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return (time.perf_counter() - started) * 1000
-
-
-def spread(times: list[float]) -> tuple[float, float]:
-    return statistics.median(times), statistics.quantiles(times, n=20)[-1]
-
-
-def read(app: Pantheon, queries: Queries, *, all_tiers: bool) -> tuple[float, float, float]:
-    hits, times = 0, []
-    for query, answers in queries:
-        started = time.perf_counter()
-        found = app.memory.search(query, all_tiers=all_tiers).memories
-        times.append((time.perf_counter() - started) * 1000)
-        hits += any(view.text in answers for view in found)
-    return hits / len(queries), *spread(times)
+    def __str__(self) -> str:
+        return f"{self.recall:.2f} | {self.median_ms:.1f} ms | {self.p95_ms:.1f} ms"
 
 
 class SlowEndpoint(BaseHTTPRequestHandler):
-    is_open = True
+    """An embedding endpoint that takes `EMBEDDING_SECONDS` to answer each request."""
+
+    is_accepting = True
 
     def do_POST(self) -> None:
-        texts = json.loads(self.rfile.read(int(self.headers["content-length"])))["input"]
+        """Answer with the same vector for every text, or with an error once the endpoint stops accepting."""
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         time.sleep(EMBEDDING_SECONDS)
-        self.send_response(200 if self.is_open else 400)
+        data = [{"index": index, "embedding": [1, 0]} for index in range(len(request["input"]))]
+        self.send_response(HTTPStatus.OK if self.is_accepting else HTTPStatus.BAD_REQUEST)
         self.end_headers()
-        self.wfile.write(
-            json.dumps({"data": [{"index": at, "embedding": [1, 0]} for at in range(len(texts))]}).encode()
-        )
+        self.wfile.write(json.dumps({"data": data}).encode())
 
     def log_message(self, *_: object) -> None:
-        pass
+        """Keep the requests out of the benchmark's output."""
 
 
-def write(app: Pantheon, label: str) -> None:
+# The data
+
+
+def read_locomo(path: Path) -> tuple[list[str], list[Query]]:
+    """Return the text of every LoCoMo turn, and the questions that those turns answer."""
+    texts: list[str] = []
+    questions = []
+    for sample in json.loads(path.read_bytes()):
+        texts_by_id = {}
+        for turns in corpora.locomo_sessions(sample["conversation"]).values():
+            for turn in turns:
+                texts_by_id[turn["dia_id"]] = f"{turn['speaker']}: {turn['text']}"
+        texts += texts_by_id.values()
+
+        for item in sample["qa"]:
+            if item["category"] >= corpora.LOCOMO_UNANSWERABLE_CATEGORY:
+                continue
+            answers = {texts_by_id[turn_id] for turn_id in item["evidence"] if turn_id in texts_by_id}
+            if answers:
+                questions.append(Query(item["question"], answers))
+    return texts, questions
+
+
+def read_filler(paths: list[Path]) -> Iterator[str]:
+    """Yield LongMemEval's sentences that are about as long as a memory."""
+    for item in corpora.read_longmemeval(paths):
+        for turn in corpora.longmemeval_turns(item):
+            for sentence in _SENTENCE_BREAK.split(turn["content"]):
+                if MIN_SENTENCE_CHARACTERS <= len(sentence) <= MAX_SENTENCE_CHARACTERS:
+                    yield sentence
+
+
+def assign_tiers(texts: list[str], rng: random.Random) -> dict[str, Tier]:
+    """Return the first `MEMORIES` distinct texts, each with a random tier."""
+    distinct = list(dict.fromkeys(texts))[:MEMORIES]
+    tiers = rng.choices(list(TIER_WEIGHTS), list(TIER_WEIGHTS.values()), k=MEMORIES)
+    return dict(zip(distinct, tiers, strict=True))
+
+
+def keyword_queries(tiers: dict[str, Tier], tier: Tier, rng: random.Random, *, typo: bool = False) -> list[Query]:
+    """Return queries for random memories of one tier. Each is a few of a memory's longer words, in any order."""
+    candidates = [text for text, its_tier in tiers.items() if its_tier == tier]
+    queries = []
+    for text in rng.choices(candidates, k=QUERIES_PER_TIER):
+        words = sorted(set(_LONG_WORD.findall(text.lower())))
+        if len(words) < KEYWORDS_PER_QUERY:
+            continue
+        keywords = rng.sample(words, KEYWORDS_PER_QUERY)
+        if typo:
+            keywords[0] = keywords[0][:2] + keywords[0][3:]  # The third letter is dropped.
+        queries.append(Query(" ".join(keywords), {text}))
+    return queries
+
+
+def load_memories(app: Pantheon, tiers: dict[str, Tier]) -> None:
+    """Store and embed the memories in bulk. All are in one namespace, so that no filter narrows a search."""
+    now = datetime.now(UTC)
+    for_the_vault = []
+    for text, tier in tiers.items():
+        memory_id = derive_id(text)
+        memory = Memory(
+            id=memory_id, space=USER_SPACE, version=memory_id, time=now, text=text, tier=tier, author="user"
+        )
+        if tier == "short":
+            app.memory._stores.short.put(memory_id, records.encode(memory), SHORT_TERM_SECONDS)
+        else:
+            for_the_vault.append(memory)
+
+    with app._archive.writing() as writer:
+        writer.add_knowledge(for_the_vault)
+    app.memory.consolidate()
+
+
+# The measurements
+
+
+def time_ms(work: Callable[[], object]) -> float:
+    """Return how many milliseconds a call takes."""
+    start = time.perf_counter()
+    work()
+    return milliseconds_since(start)
+
+
+def measure_reads(app: Pantheon, queries: list[Query], *, all_tiers: bool) -> ReadResult:
+    """Search for each query, and return the recall and latency."""
+    hits = 0
+    times_ms = []
+    for query in queries:
+        start = time.perf_counter()
+        memories = app.memory.search(query.text, all_tiers=all_tiers).memories
+        times_ms.append(milliseconds_since(start))
+        if any(memory.text in query.answers for memory in memories):
+            hits += 1
+    return ReadResult(hits / len(queries), statistics.median(times_ms), p95(times_ms))
+
+
+def print_reads(app: Pantheon, query_sets: dict[str, list[Query]]) -> float:
+    """Print a table row for each set of queries, and return the highest p95 of the tiered reads."""
+    print("| Queries | Tiered: recall | median | p95 | All tiers: recall | median | p95 |")
+    slowest_ms = 0.0
+    for label, queries in query_sets.items():
+        tiered = measure_reads(app, queries, all_tiers=False)
+        all_tiers = measure_reads(app, queries, all_tiers=True)
+        print(f"| {label}, {len(queries)} | {tiered} | {all_tiers} |")
+        slowest_ms = max(slowest_ms, tiered.p95_ms)
+    return slowest_ms
+
+
+def print_writes(app: Pantheon, label: str) -> None:
+    """Add durable memories, and print a table row with the latency."""
+
     def add() -> None:
         app.memory.add(f"Job {derive_id(str(time.time()))} needs a review", durable=True)
 
-    print("| {} | {:.1f} ms | {:.1f} ms |".format(label, *spread([timed(add) for _ in range(WRITES)])))
+    times_ms = [time_ms(add) for _ in range(WRITES)]
+    print(f"| {label} | {statistics.median(times_ms):.1f} ms | {p95(times_ms):.1f} ms |")
 
 
-def write_while_embedding(app: Pantheon) -> None:
-    def consolidate() -> None:
-        with contextlib.suppress(PantheonError):  # The endpoint is closed long before it is done.
-            Pantheon().memory.consolidate(lambda _, total: has_begun.set() if total > MEMORIES / 2 else None)
-
+def print_writes_while_embedding(app: Pantheon) -> None:
+    """Switch to a slow model, and time writes while another thread embeds every memory again."""
     has_begun = threading.Event()
+
+    def on_progress(_done: int, total: int) -> None:
+        if total > MEMORIES / 2:  # A smaller total counts the queue's jobs, not the embedding.
+            has_begun.set()
+
+    def consolidate() -> None:
+        with contextlib.suppress(PantheonError):  # The endpoint stops accepting long before the work is done.
+            Pantheon().memory.consolidate(on_progress)
+
     with ThreadingHTTPServer(("127.0.0.1", 0), SlowEndpoint) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         app.enable_embeddings("slow", url=f"http://127.0.0.1:{server.server_port}")
-        (worker := threading.Thread(target=consolidate)).start()
-        if not has_begun.wait(300):
+        worker = threading.Thread(target=consolidate)
+        worker.start()
+        if not has_begun.wait(EMBEDDING_START_TIMEOUT_SECONDS):
             sys.exit("Embedding never began.")
-        write(app, f"While all are embedded again, at {EMBEDDING_SECONDS} s a request")
-        SlowEndpoint.is_open = False
+
+        print_writes(app, f"While all are embedded again, at {EMBEDDING_SECONDS} s a request")
+        SlowEndpoint.is_accepting = False
         worker.join()
         server.shutdown()
 
 
-def main(locomo: Path, filler: list[Path]) -> bool:
-    chance, (texts, questions) = random.Random(8), conversations(locomo)
-    texts = list(dict.fromkeys([*texts, *sentences(filler)]))[:MEMORIES]
-    tiers = dict(zip(texts, chance.choices([*SHARES], [*SHARES.values()], k=MEMORIES), strict=True))
-    sets = {f"Keywords of a {tier}-term memory": keywords(tiers, tier, chance) for tier in SHARES}
-    sets |= {"The same, with a typo": keywords(tiers, "long", chance, typo=True), "LoCoMo's questions": questions}
+def main() -> int:
+    """Run the benchmark, and return 1 if tiered reads are slower than the limit."""
+    parser = make_parser(__doc__)
+    parser.add_argument("locomo", type=Path, help="LoCoMo's JSON file, which gives memories and questions")
+    parser.add_argument("longmemeval", type=Path, nargs="+", help="LongMemEval's .jsonl.gz files, which give the rest")
+    arguments = parser.parse_args()
+
+    rng = random.Random(SEED)
+    locomo_texts, questions = read_locomo(arguments.locomo)
+    tiers = assign_tiers([*locomo_texts, *read_filler(arguments.longmemeval)], rng)
+    query_sets = {f"Keywords of a {tier}-term memory": keyword_queries(tiers, tier, rng) for tier in TIER_WEIGHTS}
+    query_sets["The same, with a typo"] = keyword_queries(tiers, "long", rng, typo=True)
+    query_sets["LoCoMo's questions"] = questions
+
     with throw_away_home(), contextlib.closing(Pantheon()) as app:
-        print(f"Loaded and embedded in {timed(lambda: load(app, tiers)) / 1000:.0f} s: {app.memory.dashboard().sizes}")
-        print(f"A process's first read: {timed(lambda: app.memory.search('first', all_tiers=True)):.0f} ms\n")
-        print("| Queries | Tiered: recall | median | p95 | All tiers: recall | median | p95 |")
-        slowest = 0.0
-        for label, queries in sets.items():
-            tiered, flat = (read(app, queries, all_tiers=choice) for choice in (False, True))
-            print(
-                f"| {label}, {len(queries)} |", *("{:.2f} | {:.1f} ms | {:.1f} ms |".format(*r) for r in (tiered, flat))
-            )
-            slowest = max(slowest, tiered[2])
+        load_seconds = time_ms(lambda: load_memories(app, tiers)) / 1000
+        print(f"Loaded and embedded in {load_seconds:.0f} s: {app.memory.dashboard().sizes}")
+        first_read_ms = time_ms(lambda: app.memory.search("first", all_tiers=True))
+        print(f"A process's first read: {first_read_ms:.0f} ms\n")
+
+        slowest_ms = print_reads(app, query_sets)
+
         print("\n| A durable write | Median | p95 |")
-        write(app, "With no model")
-        write_while_embedding(app)
-    return slowest < LIMIT_MS
+        print_writes(app, "With no model")
+        print_writes_while_embedding(app)
+    return 0 if slowest_ms < READ_P95_LIMIT_MS else 1
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 3:
-        sys.exit(__doc__)
-    sys.exit(not main(Path(sys.argv[1]), [*map(Path, sys.argv[2:])]))
+    sys.exit(main())

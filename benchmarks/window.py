@@ -1,6 +1,7 @@
-"""Times the window on 10,000 sessions, one of them with 50,000 turns. It runs in a throw-away home.
+"""Times the window on 10,000 sessions, one of which has 50,000 turns. It runs in a throw-away home.
 
 A stall is the longest time for which the event loop could not run a timer that is due every 5 ms.
+Run it on a desktop with a tray: tests/desktop-session python benchmarks/window.py
 """
 
 import argparse
@@ -8,219 +9,242 @@ import random
 import sys
 import time
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
-from harness import throw_away_home
+from harness import make_parser, throw_away_home
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QAbstractSlider, QApplication
+from window_data import LONG_SESSION_ID, build_archive, write_hidden_sessions
 
 from pantheon_desktop import Pantheon
-from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
-from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.core.records import Fact, Session, Space, Turn
-from pantheon_desktop.storage.archive import Archive
 from pantheon_desktop.ui.controller import Controller
 from pantheon_desktop.ui.tray import Tray
 
-LONGEST_STALL_MS = 100
-LARGE = derive_id("session", "0")
-WORDS = [
-    a + b for a in "cart tax mail auth feed log pay ship user order".split() for b in ("", "s", "_id", "Job", "Queue")
-]
-Script = Iterator[Callable[[], object] | None]
-"""Each step is taken on a turn of the event loop. It can name something to wait for."""
+STALL_LIMIT_MS = 100
+TICK_MS = 5
+STEP_TIMEOUT_SECONDS = 300
+TRAY_WARM_UP_SECONDS = 2.5
+
+SCROLL_FRAMES = 240
+FRAME_SECONDS = 0.016
+FRAMES_PER_JUMP = 40
+FRAMES_PER_PAGE = 5
+FRAMES_BEFORE_DRAGGING = 200
+
+KEY_SECONDS = 0.08
+HESITATION_SECONDS = 0.25
+KEYS_PER_HESITATION = 4
+AFTER_TYPING_SECONDS = 0.3
+MATCHES_VISITED = 10
+MATCH_SECONDS = 0.1
+PREVIEW_SECONDS = 0.2
+
+Condition = Callable[[], object]
+Script = Iterator[Condition]
+"""A generator that acts on the window, and yields each condition that it must wait for."""
 
 
-def prose(rng: random.Random, words: int) -> str:
-    return " ".join(
-        rng.choice(WORDS) if rng.random() < 0.4 else rng.choice(["the", "is", "now", "and"]) for _ in range(words)
-    )
+class Timing(NamedTuple):
+    """How long a script took, and the event loop's longest stall meanwhile."""
+
+    total_ms: float
+    stall_ms: float
 
 
-def exchange(rng: random.Random, calls: int) -> Iterator[Turn]:
-    yield Turn(kind="prompt", text=f"Fix {prose(rng, 20)}.")
-    for _ in range(calls):
-        call, path = derive_id(str(rng.random())), f"src/{rng.choice(WORDS)}.py"
-        change = f"{path}\n@@\n-{prose(rng, 9)}\n+{prose(rng, 9)}"
-        yield Turn(kind="tool_call", tool="Edit", action="edit", subject=path, files=(path,), call=call, text=change)
-        yield Turn(kind="tool_result", call=call, text="\n".join(prose(rng, 10) for _ in range(rng.randint(1, 20))))
-    code = "\n".join(f"def {rng.choice(WORDS)}(x):\n    return x + {line}" for line in range(rng.randint(1, 12)))
-    yield Turn(kind="reply", text=f"**Done.** {prose(rng, 60)}\n\n- {prose(rng, 12)}\n\n```python\n{code}\n```")
-
-
-def records_of(number: int, turns: int, end: datetime) -> list[Turn | Fact]:
-    rng = random.Random(number)
-    said = [turn for _ in range(max(1, turns // 20)) for turn in exchange(rng, min(9, turns // 2 - 1))]
-    records: list[Turn | Fact] = []
-    for at, turn in enumerate(said):
-        turn.id, turn.parent = derive_id(str(number), str(at)), said[at - 1].id if at else None
-        turn.time = end - timedelta(seconds=len(said) - at)
-        turn.seq = round(turn.time.timestamp() * 1000)
-        size = Fact(id=turn.id, seq=turn.seq + 1, name="tokens", value=20_000 + at * 37 % 160_000)
-        records += [turn, size] if turn.kind in ("tool_call", "reply") else [turn]
-    return records
-
-
-def build(locations: Locations, sessions: int, turns: int) -> None:
-    """Straight into the archive, as scanning so many files is another benchmark's matter."""
-    archive, now = Archive(locations), datetime.now(UTC)
-    with archive.writing() as writer:
-        for number in range(40):
-            writer.add_place(Space(id=derive_id("space", str(number)), name=f"app-{number}", folder=f"/work/{number}"))
-        for number in range(sessions):
-            header = Session(
-                id=derive_id("session", str(number)),
-                client=("claude-code", "codex", "pi")[number % 3],
-                native_id=f"native-{number}",
-                space=derive_id("space", str(number % 40)),
-                cwd="/work",
-            )
-            writer.append(header, records_of(number, 6 if number else turns, now - timedelta(hours=number * 1.7)))
-    archive.seal_and_commit("The benchmark's sessions")
-
-
-def timed(script: Script) -> tuple[float, float]:
-    """How long it took and the longest stall, in milliseconds."""
-    loop, timer = QEventLoop(), QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
-    started = last = time.perf_counter()
-    longest = 0.0
-    awaited: Callable[[], object] | None = None
+def time_script(script: Script) -> Timing:
+    """Run the event loop until the script ends. The script advances on a tick at which its condition holds."""
+    loop = QEventLoop()
+    start = time.perf_counter()
+    last_tick = start
+    longest_gap = 0.0
+    condition: Condition | None = None
 
     def tick() -> None:
-        nonlocal last, longest, awaited
+        nonlocal last_tick, longest_gap, condition
         now = time.perf_counter()
-        longest, last = max(longest, now - last), now
-        if now - started > 300:
-            sys.exit("The window never got there.")
-        if not awaited or awaited():
+        longest_gap = max(longest_gap, now - last_tick)
+        last_tick = now
+        if now - start > STEP_TIMEOUT_SECONDS:
+            sys.exit("Timed out waiting for the window.")
+
+        if condition is None or condition():
             try:
-                awaited = next(script)
+                condition = next(script)
             except StopIteration:
                 loop.quit()
 
+    timer = QTimer(interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(tick)
     timer.start()
     loop.exec()
-    return (last - started) * 1000, longest * 1000
+    return Timing(total_ms=(last_tick - start) * 1000, stall_ms=longest_gap * 1000)
 
 
-def pause(seconds: float) -> Callable[[], bool]:
+def pause(seconds: float) -> Condition:
+    """Return a condition that holds once so many seconds have passed."""
     end = time.perf_counter() + seconds
     return lambda: time.perf_counter() > end
 
 
-class Drive:
-    def __init__(self, tray: Tray, home: Path) -> None:
-        self._tray, self._home = tray, home
+def scroll(bar: QAbstractSlider) -> Script:
+    """Scroll upwards by lines and by pages with a jump now and then, and finally drag the slider about."""
+    rng = random.Random(1)
+    for frame in range(SCROLL_FRAMES):
+        if frame % FRAMES_PER_JUMP == 0 or frame > FRAMES_BEFORE_DRAGGING:
+            bar.setSliderPosition(rng.randrange(bar.maximum()))
+            bar.triggerAction(bar.SliderAction.SliderMove)
+
+        if frame % FRAMES_PER_PAGE == 0:
+            bar.triggerAction(bar.SliderAction.SliderPageStepSub)
+        else:
+            bar.triggerAction(bar.SliderAction.SliderSingleStepSub)
+        yield pause(FRAME_SECONDS)
+
+
+class WindowDriver:
+    """Uses the window as a person would. Each step is a script, whose name labels its row in the output."""
+
+    def __init__(self, tray: Tray, home: Path, hidden_sessions: Path) -> None:
+        self._tray = tray
+        self._home = home
+        self._hidden_sessions = hidden_sessions
+
+    def steps(self) -> list[Callable[[], Script]]:
+        """Return the steps in the order in which they must run."""
+        return [
+            self.open,
+            self.open_to_the_last_turn,
+            self.draw_the_chart,
+            self.scroll_the_timeline,
+            self.scroll_the_transcript,
+            self.search_as_typed,
+            self.find_in_the_session,
+            self.preview_the_handoff,
+            self.scroll_while_scanning,
+        ]
 
     def open(self) -> Script:
+        """Open the window, and wait until the timeline has rows."""
         self.window = self._tray.open_window()
-        self.space, self.view = self.window.workspace, self.window.workspace.reader.view
-        yield lambda: self.space.timeline.arrangement.rows
+        self._workspace = self.window.workspace
+        self._reader = self._workspace.reader
+        yield lambda: self._workspace.timeline.arrangement.rows
 
     def open_to_the_last_turn(self) -> Script:
-        yield lambda: self.space.reader.session == LARGE and self.view.outline and self.view.sheet(self.view.here)
+        """Wait until the long session's last turn is laid out."""
+        view = self._reader.view
+        yield lambda: self._reader.session == LONG_SESSION_ID and view.outline and view.sheet(view.here)
 
     def draw_the_chart(self) -> Script:
-        yield lambda: self.space.reader.header.chart.chart
+        """Wait until the context chart has its data."""
+        yield lambda: self._reader.header.chart.chart
 
     def scroll_the_timeline(self) -> Script:
-        yield from self._scroll(self.space.timeline.list.verticalScrollBar())
+        """Scroll through the list of sessions."""
+        yield from scroll(self._workspace.timeline.list.verticalScrollBar())
 
     def scroll_the_transcript(self) -> Script:
-        yield from self._scroll(self.view.verticalScrollBar())
-
-    def _scroll(self, bar: QAbstractSlider) -> Script:
-        """By the wheel, by pages, and by dragging."""
-        rng = random.Random(1)
-        for step in range(240):
-            if step % 40 == 0 or step > 200:
-                bar.setSliderPosition(rng.randrange(bar.maximum()))
-                bar.triggerAction(bar.SliderAction.SliderMove)
-            bar.triggerAction(
-                bar.SliderAction.SliderPageStepSub if step % 5 == 0 else bar.SliderAction.SliderSingleStepSub
-            )
-            yield pause(0.016)
+        """Scroll through the long session."""
+        yield from scroll(self._reader.view.verticalScrollBar())
 
     def search_as_typed(self) -> Script:
+        """Type a name and then a question into the search box, and wait for the results of each."""
+        results = self._workspace.results
         for query in ("cartQueue", "why is the taxJob now in the mail queue?"):
-            for end in range(1, len(query) + 1):
-                self.window.search.setText(query[:end])
-                yield pause(0.25 if end % 4 == 0 else 0.08)
-            yield pause(0.3)
-            yield lambda: self.space.results.rows and not self.space.results.is_busy
+            for length in range(1, len(query) + 1):
+                self.window.search.setText(query[:length])
+                hesitates = length % KEYS_PER_HESITATION == 0
+                yield pause(HESITATION_SECONDS if hesitates else KEY_SECONDS)
+            yield pause(AFTER_TYPING_SECONDS)
+            yield lambda: results.rows and not results.is_busy
         self.window.search.clear()
 
     def find_in_the_session(self) -> Script:
-        bar = self.space.reader.find_bar
-        bar.open()
-        bar.box.setText("return x + 11")
-        yield lambda: " of " in bar.count.text()
-        for _ in range(10):
-            bar.step(1)
-            yield pause(0.1)
-        bar.dismiss()
+        """Find a line of code in the long session, and step through the first matches."""
+        find_bar = self._reader.find_bar
+        find_bar.open()
+        find_bar.box.setText("return x + 11")
+        yield lambda: " of " in find_bar.count.text()
+        for _ in range(MATCHES_VISITED):
+            find_bar.step(1)
+            yield pause(MATCH_SECONDS)
+        find_bar.dismiss()
 
     def preview_the_handoff(self) -> Script:
-        self.space.show_handoff(True)
-        yield lambda: self.space.handoff.state
-        yield pause(0.2)
-        self.space.show_handoff(False)
+        """Open the long session's handoff, and close it again."""
+        self._workspace.show_handoff(True)
+        yield lambda: self._workspace.handoff.state
+        yield pause(PREVIEW_SECONDS)
+        self._workspace.show_handoff(False)
 
     def scroll_while_scanning(self) -> Script:
-        total = self.space.timeline.arrangement.total
-        (self._home / "waiting").rename(self._home / ".claude")
-        while self.space.timeline.arrangement.total < total + len(list((self._home / ".claude/projects").glob("*/*"))):
-            yield from self._scroll(self.view.verticalScrollBar())
+        """Give the tray new session files, and scroll the transcript until all of them are in the timeline."""
+        timeline = self._workspace.timeline
+        new_files = list(self._hidden_sessions.glob("projects/*/*"))
+        expected_total = timeline.arrangement.total + len(new_files)
+        self._hidden_sessions.rename(self._home / ".claude")
+        while timeline.arrangement.total < expected_total:
+            yield from self.scroll_the_transcript()
 
 
-def write_waiting(home: Path, megabytes: int) -> None:
-    """Sessions for the tray to find while the window is in use."""
-    rng = random.Random(2)
-    for number in range(megabytes):
-        session = ClaudeTranscript(
-            home / "new", f"/work/{number}", str(time.time()), datetime.now(UTC) - timedelta(days=1)
-        )
-        while session.path.stat().st_size < 1_000_000:
-            session.prompt(prose(rng, 20))
-            session.run("make test", prose(rng, 3000))
-    (home / "new" / ".claude").rename(home / "waiting")
+def parse_arguments() -> argparse.Namespace:
+    """Return the command line's options."""
+    parser = make_parser(__doc__)
+    parser.add_argument("--sessions", type=int, default=10_000, help="how many sessions to generate")
+    parser.add_argument("--turns", type=int, default=50_000, help="how many turns the long session has")
+    parser.add_argument(
+        "--scan",
+        type=int,
+        default=10,
+        metavar="MB",
+        help="how much to scan while scrolling; the tray starts another process for more than 16 MB",
+    )
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="build the archive here, and reuse it next time")
+    return parser.parse_args()
+
+
+def run_steps(driver: WindowDriver) -> list[str]:
+    """Run every step and print its row, and return the names of the steps that stalled for too long."""
+    print(f"{QApplication.platformName():<26}{'took, ms':>10}{'longest stall, ms':>20}")
+    stalled = []
+    for step in driver.steps():
+        name = step.__name__.replace("_", " ")
+        timing = time_script(step())
+        print(f"{name:<26}{timing.total_ms:>10,.0f}{timing.stall_ms:>20,.0f}", flush=True)
+        # Until the window has opened, there is nothing for the user to see stall.
+        if timing.stall_ms > STALL_LIMIT_MS and step != driver.open:
+            stalled.append(name)
+    return stalled
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sessions", type=int, default=10_000)
-    parser.add_argument("--turns", type=int, default=50_000)
-    parser.add_argument("--scan", type=int, default=10, metavar="MB", help="over 16 MB is read by another process")
-    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="build the archive here, and use it again")
-    arguments = parser.parse_args()
+    """Run the benchmark, and exit with an error if the window stalled for longer than the limit."""
+    arguments = parse_arguments()
     with throw_away_home() as home:
         locations = Locations.find(arguments.keep or home / "pantheon")
         if not locations.vault.exists():
-            build(locations, arguments.sessions, arguments.turns)
-        locations.layout.write_text(f"[General]\nsession={LARGE}\n", encoding="utf-8")
-        write_waiting(home, arguments.scan)
-        qt, app = QApplication([]), Pantheon(locations.home)
+            build_archive(locations, arguments.sessions, arguments.turns)
+        locations.layout.write_text(f"[General]\nsession={LONG_SESSION_ID}\n", encoding="utf-8")
+        hidden_sessions = write_hidden_sessions(home, arguments.scan)
+
+        _qt = QApplication([])
+        app = Pantheon(locations.home)
         controller = Controller(app)
         tray = Tray(app, controller)
         controller.start()
-        timed(iter([lambda: not controller.snapshot.loading, pause(2.5)]))  # The tray has been running for a while.
-        if tray.window:  # It opened by itself, as there is no panel here.
+        time_script(iter([lambda: not controller.snapshot.loading, pause(TRAY_WARM_UP_SECONDS)]))
+        if tray.window:  # The window opens by itself where there is no panel for the icon.
             sys.exit("Run this on a desktop with a tray, such as tests/desktop-session.")
-        drive = Drive(tray, home)
-        print(f"{qt.platformName():<26}{'took, ms':>10}{'longest stall, ms':>20}")
-        stalls = {}
-        for name in (name for name in vars(Drive) if not name.startswith("_")):
-            took, stall = timed(getattr(drive, name)())
-            print(f"{name.replace('_', ' '):<26}{took:>10,.0f}{stall:>20,.0f}", flush=True)
-            stalls[name] = stall
-        drive.window.close()
+
+        driver = WindowDriver(tray, home, hidden_sessions)
+        stalled = run_steps(driver)
+        driver.window.close()
         controller.stop()
-    # Until the first step ends there is no window to stall.
-    if slow := [name for name, stall in list(stalls.items())[1:] if stall > LONGEST_STALL_MS]:
-        sys.exit(f"Stalled for over {LONGEST_STALL_MS} ms: {', '.join(slow)}")
+
+    if stalled:
+        sys.exit(f"Stalled for over {STALL_LIMIT_MS} ms: {', '.join(stalled)}")
 
 
 if __name__ == "__main__":
