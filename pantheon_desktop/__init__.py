@@ -1,4 +1,4 @@
-"""Pantheon keeps the thread of a person's work with coding agents.
+"""Pantheon archives a person's sessions with coding agents, and hands the work off from one agent to the next.
 
 `Pantheon` and `PantheonError` are the public Python interface. Every module in this package is private.
 """
@@ -14,7 +14,8 @@ __all__ = ["Pantheon", "PantheonError"]
 
 
 def __getattr__(name: str) -> object:
-    if name == "Pantheon":  # Late, so that a process which needs one small module does not load them all.
+    """Import `Pantheon` when it is first asked for, so that the hooks and the MCP relay do not load it."""
+    if name == "Pantheon":
         from pantheon_desktop.app.pantheon import Pantheon
 
         return Pantheon

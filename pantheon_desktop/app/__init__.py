@@ -1,5 +1,5 @@
-"""Everything that Pantheon can do. The command line, the tray and the MCP server are thin layers over this.
+"""Holds everything that Pantheon can do. The command line, the tray and the MCP server are thin layers over it.
 
-It is one object, built up in four classes: `Keeping`, `Reading`, `HandingOff` and `Pantheon`. Each loads more than the
-one before, so a command that has to start quickly opens only the one that it needs.
+Start at `pantheon.py`, whose class `Pantheon` lists every operation and passes each to a service. `services.py` builds
+the services. `remote_access.py` lists the few operations that a paired caller may use.
 """

@@ -1,234 +1,163 @@
-"""The facade's base: it keeps the archive up to date, and loads no more than that needs."""
+"""Brings clients' session files and imported conversations into the archive.
+
+A scan that finds nothing new has to be quick, so the code that reads sessions is imported only when it is needed.
+Archiving a turn again adds nothing, so every operation here can be retried.
+"""
 
 import contextlib
-import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pantheon_desktop.capture.change_detection import ChangeDetector
+from pantheon_desktop.capture.discovery import Source
 from pantheon_desktop.capture.failures import remembering_failure
-from pantheon_desktop.capture.report import ScanReport, Status
-from pantheon_desktop.capture.source_backups import SourceBackups
-from pantheon_desktop.clients.registry import CLIENTS
+from pantheon_desktop.capture.report import ScanReport
+from pantheon_desktop.capture.source_backups import COPIES_NOTICE, SourceBackups
 from pantheon_desktop.core.citation import Citation
-from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.core.settings import Embeddings, Settings, SettingsFile, Value
+from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.core.text import counted
-from pantheon_desktop.storage.archive import Archive, BusyError, Progress, no_progress, repair
-from pantheon_desktop.storage.vault.verify import Verification
+from pantheon_desktop.storage.archive import Archive, BusyError, Progress, no_progress
+from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild, update_index
+from pantheon_desktop.storage.sync.status import SyncStatus
 
 if TYPE_CHECKING:
-    from pantheon_desktop.app.daemon.watcher import Watcher
     from pantheon_desktop.capture.file_import import Imported
-    from pantheon_desktop.knowledge.memory.service import MemoryService
-    from pantheon_desktop.knowledge.memory.store_set import StoreSet
-    from pantheon_desktop.query.retrieval.service import Retrieval
 
 WAIT_SECONDS = 5
+"""How long an operation that someone is waiting for waits for another writer."""
+
+CatchUp = Callable[[str | None], str | None]
+"""Archives the new turns of a session, or of all sessions for None. Returns a warning if it could not."""
+
+_COMMIT_MESSAGE = "Archive new turns"
 
 
-@repair.outlasting_a_damaged_index
-class Keeping:
-    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
-        """`home` holds all of Pantheon's own state, as `$PANTHEON_HOME` does."""
-        self.locations = Locations.find(home)
-        self.locations.create()
-        self._settings = SettingsFile(self.locations.settings, self.locations.settings_note)
-        self._archive = Archive(self.locations)
-        self._originals = SourceBackups(self._archive, self.locations)
-        self._watcher: Watcher | None = None
-        self._host = self
-        """It has what outlasts a guest's call: the models' processes and the servers' connections."""
+class ArchivingService:
+    """Scans, imports and commits."""
 
-    def close(self) -> None:
-        """End the embedding model's process, if a question started one. It also ends with this process."""
-        if "_retrieval" in vars(self):
-            self._retrieval.close()
-        if "_backing" in vars(self):
-            self._backing.close()
+    def __init__(self, archive: Archive, settings: Callable[[], Settings], backups: SourceBackups) -> None:
+        self.locations = archive.locations
+        self._archive = archive
+        self._settings = settings
+        self._backups = backups
 
-    # Capture
-
+    @retry_after_index_rebuild
     @remembering_failure
-    def scan(self, progress: Progress = no_progress) -> ScanReport:
-        """Archive, index and commit all that is new."""
-        settings = self.settings()
-        survey = ChangeDetector(self._archive, settings)
-        with self._archive.writing(check=True, progress=progress):
-            pass
-        sources = survey.discover()
-        if changed := survey.changed(sources, retry=True):
-            from pantheon_desktop.capture.background_staging import BackgroundStaging
-            from pantheon_desktop.capture.parallel_scan import read_in_shares
+    def scan(self, progress: Progress) -> ScanReport:
+        """Archive, index and commit everything that is new, and bring the copies of session files up to date."""
+        settings = self._settings()
+        detector = ChangeDetector(self._archive, settings)
+        update_index(self._archive, progress)
 
-            with contextlib.closing(
-                BackgroundStaging(self._archive, lambda: self._originals.keep(changed, settings))
-            ) as ahead:
-                read_in_shares(self._archive, survey, changed, settings, self.locations, ahead.following(progress))
-        if outdated := self._originals.outdated():
-            from pantheon_desktop.capture.backup_import import reread_copies
+        sources = detector.discover()
+        changed = detector.changed(sources, retry=True)
+        if changed:
+            self._read_sources(detector, changed, settings, progress)
+        report = detector.report
+        self._reread_outdated_backups(report, settings)
 
-            reread = reread_copies(self._archive, self.locations, settings, outdated)
-            survey.report.turns += reread.turns
-            survey.report.sessions += reread.sessions
-        turns = survey.report.turns
-        self._archive.seal_and_commit(f"Archive {counted(turns, 'turn')}" if turns else "Archive new turns")
+        self._archive.seal_and_commit(f"Archive {counted(report.turns, 'turn')}" if report.turns else _COMMIT_MESSAGE)
         self.clear_residue()
-        self._originals.keep(sources, self.settings())
-        return survey.report
+        self._backups.keep(sources, self._settings())  # The user may have changed the settings during a long scan.
+        return report
 
+    @retry_after_index_rebuild
     @remembering_failure
     def catch_up(self, session: str | None = None, progress: Progress = no_progress) -> ScanReport:
-        """Archive what is new in one session, or in all. It is durable and can be read at once, but not committed."""
+        """Archive what is new in one session, or in all, without committing it."""
         from pantheon_desktop.capture.scanner import Scanner
 
-        scanner = Scanner(self._archive, self.settings())
+        scanner = Scanner(self._archive, self._settings())
         sources = scanner.sources_of(session) if session else scanner.discover()
         scanner.read(scanner.changed(sources), progress, wait=WAIT_SECONDS)
         return scanner.report
 
-    def commit(self) -> None:
-        """Commit what `catch_up` and `handoff` have left waiting."""
-        self._archive.seal_and_commit("Archive new turns")
+    def try_to_catch_up(self, reference: str | None) -> str | None:
+        """Catch up on a cited session, or on all. Returns a warning if another writer or the disk prevented that."""
+        session = Citation.parse(reference).session if reference else None
+        try:
+            self.catch_up(session)
+        except (BusyError, OSError) as error:
+            return f"The handoff may lack the latest turns, which could not be archived: {error}"
+        return None
 
+    @retry_after_index_rebuild
+    def commit(self) -> None:
+        """Seal the journals, and commit them."""
+        self._archive.seal_and_commit(_COMMIT_MESSAGE)
+
+    @retry_after_index_rebuild
+    def import_file(self, path: str | os.PathLike[str], space: str | None, progress: Progress) -> "Imported":
+        """Archive and commit what is new in an export or a session file."""
+        from pantheon_desktop.capture.file_import import import_file
+
+        imported = import_file(self._archive, self._settings(), Path(path).expanduser(), space, progress)
+        self._commit_import(imported)
+        return imported
+
+    @retry_after_index_rebuild
+    def import_text(self, text: str, space: str | None) -> "Imported":
+        """Archive and commit what is new in a pasted conversation."""
+        from pantheon_desktop.capture.file_import import import_text
+
+        imported = import_text(self._archive, self._settings(), text, space)
+        self._commit_import(imported)
+        return imported
+
+    @retry_after_index_rebuild
     def clear_residue(self) -> None:
-        """Clear the caches of what was withdrawn, and the local history too if no sync is going to."""
+        """Clear withdrawn text from the caches, and from the local history too unless a sync is going to."""
         if not self.locations.residue.exists():
             return
         from pantheon_desktop.app.forget import clear_history, clear_residue
-        from pantheon_desktop.storage.sync.status import SyncStatus
 
-        archive, ledger = self._host._archive, SyncStatus(self.locations)
-        clear_residue(archive, self.locations)
-        if self.settings().vaults:
-            ledger.ask_for_a_sync()
+        clear_residue(self._archive, self.locations)
+        sync_status = SyncStatus(self.locations)
+        if self._settings().vaults:
+            sync_status.ask_for_a_sync()
         else:
-            with archive.lock("sync"):
-                clear_history(archive, ledger.holdings, {})
+            with self._archive.lock("sync"):
+                clear_history(self._archive, sync_status.holdings, {})
 
-    def commit_later(self) -> None:
-        """If it is being watched."""
-        if self._host._watcher:
-            self._host._watcher.commit_later()
+    def backup_notice(self) -> str | None:
+        """Return a notice if the next scan makes the first copies of session files, or cannot make any."""
+        from pantheon_desktop.storage.sync.synced_folders import MOVE_IT, synced_folder_around
 
-    def import_file(
-        self, path: str | os.PathLike[str], space: str | None = None, progress: Progress = no_progress
-    ) -> "Imported":
-        """Archive what is new in an export or a session file. New sessions go to `space`, or else to the inbox."""
-        from pantheon_desktop.capture.file_import import import_file
-
-        imported = import_file(self._archive, self.settings(), Path(path).expanduser(), space, progress)
-        self._archive.seal_and_commit(f"Import {counted(imported.turns, 'turn')}")
-        return imported
-
-    def import_text(self, text: str, space: str | None = None) -> "Imported":
-        """Likewise for a conversation whose messages start with labels such as `User:` and `Assistant:`."""
-        from pantheon_desktop.capture.file_import import import_text
-
-        imported = import_text(self._archive, self.settings(), text, space)
-        self._archive.seal_and_commit(f"Import {counted(imported.turns, 'turn')}")
-        return imported
-
-    def watch(self, on_change: Callable[[Status], None]) -> "Watcher":
-        """Once started, it archives turns as they are written, and calls `on_change` on its own thread."""
-        from pantheon_desktop.app.daemon.watcher import Watcher
-
-        self._watcher = Watcher(self._archive, self._settings, self.locations, on_change)
-        return self._watcher
-
-    # Memory and embeddings
-
-    @functools.cached_property
-    def memory(self) -> "MemoryService":
-        from pantheon_desktop.knowledge.memory.service import MemoryService  # It loads numpy.
-        from pantheon_desktop.knowledge.memory.vectors import MODEL_FREE, Embedder
-
-        def maker() -> Embedder:
-            settings = self.settings()
-            chosen = settings.embeddings
-            if not chosen.enabled:
-                return MODEL_FREE
-            name, retrieval = f"{chosen.url} {chosen.model}", self._host._retrieval
-            return Embedder(name, retrieval.for_questions(chosen), lambda: retrieval.kept_from_the_model(settings))
-
-        return MemoryService(self._archive, self.locations, self.settings, maker, self._host._backing)
-
-    def has_memories(self) -> bool:
-        """Without loading what reads them."""
-        with self._archive.reading() as reader:
-            return self.locations.unconsolidated.exists() or bool(
-                reader.db.execute("SELECT 1 FROM memories LIMIT 1").get
+        settings = self._settings()
+        synced_folder = synced_folder_around(self.locations, settings)
+        if synced_folder:
+            return (
+                f"Pantheon's folder is synced with {synced_folder}, so it makes no copies of session files. {MOVE_IT}"
             )
+        if settings.copies.enabled and not self.locations.originals.exists():
+            return (
+                f"{COPIES_NOTICE} To turn copies off, set `enabled = false` under [copies] in {self.locations.settings}"
+            )
+        return None
 
-    def enable_embeddings(self, model: str | None = None, *, url: str = "", key: str | None = None) -> None:
-        """Download a local model, or with `url` use an OpenAI-compatible endpoint. Saved only once it has worked."""
-        if url and not model:
-            raise PantheonError("Name the endpoint's model too, such as text-embedding-3-small.")
-        model = str(Path(model).absolute()) if model and not url and Path(model).is_dir() else model
-        values: dict[str, Value] = {"enabled": True, "model": model or Embeddings.model, "url": url}
-        self._retrieval.prepare(self._settings.with_values("embeddings", values)[1].embeddings, key)
-        self._settings.save("embeddings", values)
+    def _read_sources(
+        self, detector: ChangeDetector, sources: list[Source], settings: Settings, progress: Progress
+    ) -> None:
+        """Archive changed files in parallel, while another thread copies them and stages the finished chunks."""
+        from pantheon_desktop.capture.background_staging import BackgroundStaging
+        from pantheon_desktop.capture.parallel_scan import read_in_shares
 
-    def disable_embeddings(self) -> None:
-        self._settings.save("embeddings", {"enabled": False})
+        staging = BackgroundStaging(self._archive, lambda: self._backups.keep(sources, settings))
+        with contextlib.closing(staging):
+            read_in_shares(self._archive, detector, sources, settings, self.locations, staging.following(progress))
 
-    def embed(self, progress: Progress = no_progress) -> int:
-        """If embeddings are on, embed the spoken turns that have none yet. Returns how many."""
-        settings = self.settings()
-        return self._retrieval.embed_new(settings, progress) if settings.embeddings.enabled else 0
+    def _reread_outdated_backups(self, report: ScanReport, settings: Settings) -> None:
+        """Archive what an upgraded adapter finds in the copies of deleted files, and add that to the report."""
+        outdated = self._backups.outdated()
+        if not outdated:
+            return
+        from pantheon_desktop.capture.backup_import import reread_copies
 
-    # Settings and upkeep
+        reread = reread_copies(self._archive, self.locations, settings, outdated)
+        report.turns += reread.turns
+        report.sessions += reread.sessions
 
-    def settings(self) -> Settings:
-        return self._settings.load()
-
-    def save_settings(self, section: str, values: Mapping[str, Value]) -> None:
-        """None goes back to the default. The file keeps its comments, and is left alone if a value is wrong."""
-        self._settings.save(section, values)
-
-    def set_context_window(self, name: str, size: int | None) -> None:
-        """Replace the guess for a model or a client, in the settings file. None goes back to guessing."""
-        self._settings.save("context_windows", {name: size})
-
-    def is_writable(self) -> bool:
-        return self._archive.is_writable(WAIT_SECONDS)
-
-    def paths(self) -> dict[str, list[Path]]:
-        """Where Pantheon keeps its own files, and where it looks for each client's."""
-        own = {
-            name: [getattr(self.locations, name)]
-            for name in ("settings", "profiles", "vault", "index", "originals", "handoffs", "layout", "log")
-        }
-        return own | {name: client.roots() for name, client in CLIENTS.items() if client.roots()}
-
-    def verify(self, progress: Progress = no_progress, *, restore: bool = True) -> Verification:
-        """Check every file against its name, its format and git's history, and restore what git has a good copy of."""
-        return repair.check(self._archive, progress, repair=restore)
-
-    def reindex(self, progress: Progress = no_progress) -> None:
-        """Build the index anew from the vault."""
-        with self._archive.writing(rebuild=True, progress=progress):
-            pass
-
-    @functools.cached_property
-    def _backing(self) -> "StoreSet":
-        from pantheon_desktop.knowledge.memory.store_set import StoreSet
-
-        return StoreSet(self.locations, self.settings().team, lambda: self._archive.machine)
-
-    @functools.cached_property
-    def _retrieval(self) -> "Retrieval":
-        from pantheon_desktop.query.retrieval.service import Retrieval  # It loads numpy.
-
-        return Retrieval(self._archive, self.locations)
-
-    def _try_to_catch_up(self, session: str | None) -> list[str]:
-        """Returns a warning if it could not."""
-        try:
-            self.catch_up(session and Citation.parse(session).session)
-        except (BusyError, OSError) as error:
-            return [f"It may lack the latest turns, which could not be archived: {error}"]
-        return []
+    def _commit_import(self, imported: "Imported") -> None:
+        self._archive.seal_and_commit(f"Import {counted(imported.turns, 'turn')}")

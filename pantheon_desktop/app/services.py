@@ -1,0 +1,254 @@
+"""Builds the services behind `Pantheon`.
+
+A service is imported and built when it is first used. A hook, a scan and an MCP server each need few of them, and
+someone is waiting for each of those to start.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pantheon_desktop.core.settings import Settings, SettingsFile
+from pantheon_desktop.storage.archive import Archive
+
+if TYPE_CHECKING:
+    from pantheon_desktop.app.agents import AgentService
+    from pantheon_desktop.app.archiving import ArchivingService
+    from pantheon_desktop.app.connections.service import Connections
+    from pantheon_desktop.app.continuation import ContinuationService
+    from pantheon_desktop.app.embeddings import EmbeddingService
+    from pantheon_desktop.app.handoffs import HandoffService
+    from pantheon_desktop.app.health import HealthService
+    from pantheon_desktop.app.hooks import HookService
+    from pantheon_desktop.app.installation import InstallationService
+    from pantheon_desktop.app.maintenance import MaintenanceService
+    from pantheon_desktop.app.removal import RemovalService
+    from pantheon_desktop.app.resume import ResumeService
+    from pantheon_desktop.app.scopes import ScopeService
+    from pantheon_desktop.app.search import SearchService
+    from pantheon_desktop.app.session_notes import SessionNoteService
+    from pantheon_desktop.app.sessions import SessionService
+    from pantheon_desktop.app.space_service import SpaceService
+    from pantheon_desktop.app.tokens import Tokens
+    from pantheon_desktop.app.upkeep import UpkeepService
+    from pantheon_desktop.app.vaults import Vaults
+    from pantheon_desktop.app.working_state import WorkingStateService
+    from pantheon_desktop.capture.source_backups import SourceBackups
+    from pantheon_desktop.knowledge.consult.service import Models
+    from pantheon_desktop.knowledge.memory.service import MemoryService
+    from pantheon_desktop.knowledge.memory.store_set import StoreSet
+    from pantheon_desktop.knowledge.skills import Skills
+    from pantheon_desktop.query.browse.browser import Browser
+    from pantheon_desktop.query.retrieval.service import Retrieval
+
+
+class Services:
+    """The services of one archive. Each service's own class says what it does."""
+
+    def __init__(self, archive: Archive, settings_file: SettingsFile) -> None:
+        self.archive = archive
+        self.locations = archive.locations
+        self.settings_file = settings_file
+        self.settings = settings_file.load
+
+    def close(self) -> None:
+        """End the embedding model's process and the connections to memory's servers, if they were started."""
+        if "retrieval" in vars(self):
+            self.retrieval.close()
+        if "memory_stores" in vars(self):
+            self.memory_stores.close()
+
+    def preload(self) -> None:
+        """Build the services that answer a click or a hook, so that the running app's first answer is quick too."""
+        _ = self.handoffs, self.hooks
+
+    # Archiving
+
+    @cached_property
+    def archiving(self) -> ArchivingService:
+        from pantheon_desktop.app.archiving import ArchivingService
+
+        return ArchivingService(self.archive, self.settings, self.backups)
+
+    @cached_property
+    def backups(self) -> SourceBackups:
+        from pantheon_desktop.capture.source_backups import SourceBackups
+
+        return SourceBackups(self.archive, self.locations)
+
+    @cached_property
+    def upkeep(self) -> UpkeepService:
+        from pantheon_desktop.app.upkeep import UpkeepService
+
+        return UpkeepService(self)
+
+    # Reading
+
+    @cached_property
+    def sessions(self) -> SessionService:
+        from pantheon_desktop.app.sessions import SessionService
+
+        return SessionService(self.archive, self.settings)
+
+    @cached_property
+    def browser(self) -> Browser:
+        from pantheon_desktop.query.browse.browser import Browser
+
+        return Browser(self.archive, self.settings)
+
+    @cached_property
+    def search(self) -> SearchService:
+        from pantheon_desktop.app.search import SearchService
+
+        return SearchService(self.archive, self.settings, lambda: self.retrieval)
+
+    @cached_property
+    def retrieval(self) -> Retrieval:
+        from pantheon_desktop.query.retrieval.service import Retrieval  # It loads numpy.
+
+        return Retrieval(self.archive, self.locations)
+
+    @cached_property
+    def embeddings(self) -> EmbeddingService:
+        from pantheon_desktop.app.embeddings import EmbeddingService
+
+        return EmbeddingService(self.settings_file, lambda: self.retrieval)
+
+    @cached_property
+    def health(self) -> HealthService:
+        from pantheon_desktop.app.health import HealthService
+
+        return HealthService(self.archive, self.settings, self.archiving.try_to_catch_up)
+
+    # Handing off
+
+    @cached_property
+    def handoffs(self) -> HandoffService:
+        from pantheon_desktop.app.handoffs import HandoffService
+
+        return HandoffService(self.archive, self.settings, self.archiving.try_to_catch_up, lambda: self.models)
+
+    @cached_property
+    def working_state(self) -> WorkingStateService:
+        from pantheon_desktop.app.working_state import WorkingStateService
+
+        return WorkingStateService(self.archive, self.settings, self.archiving.try_to_catch_up)
+
+    @cached_property
+    def resume(self) -> ResumeService:
+        from pantheon_desktop.app.resume import ResumeService
+
+        return ResumeService(self.archive, self.settings, self.skills)
+
+    @cached_property
+    def continuation(self) -> ContinuationService:
+        from pantheon_desktop.app.continuation import ContinuationService
+
+        catch_up = self.archiving.try_to_catch_up
+        return ContinuationService(self.archive, catch_up, self.backups, self.sessions, self.handoffs)
+
+    # Organising
+
+    @cached_property
+    def session_notes(self) -> SessionNoteService:
+        from pantheon_desktop.app.session_notes import SessionNoteService
+
+        return SessionNoteService(self.archive, self.settings, self.archiving.try_to_catch_up)
+
+    @cached_property
+    def spaces(self) -> SpaceService:
+        from pantheon_desktop.app.space_service import SpaceService
+
+        return SpaceService(self.archive, self.settings)
+
+    @cached_property
+    def scopes(self) -> ScopeService:
+        from pantheon_desktop.app.scopes import ScopeService
+
+        return ScopeService(self.archive, self.settings)
+
+    @cached_property
+    def removal(self) -> RemovalService:
+        from pantheon_desktop.app.removal import RemovalService
+
+        return RemovalService(self.archive, self.settings, self.archiving.try_to_catch_up, self.backups, self.vaults)
+
+    # Knowledge
+
+    @cached_property
+    def memory(self) -> MemoryService:
+        return self.build_memory(self.archive, self.settings)
+
+    def build_memory(self, archive: Archive, settings: Callable[[], Settings]) -> MemoryService:
+        """Return a memory service for a view of the archive. All views share the stores and the embedding model."""
+        from pantheon_desktop.knowledge.memory.service import MemoryService  # It loads numpy.
+
+        return MemoryService(
+            archive, self.locations, settings, lambda: self.embeddings.memory_embedder(settings()), self.memory_stores
+        )
+
+    @cached_property
+    def memory_stores(self) -> StoreSet:
+        from pantheon_desktop.knowledge.memory.store_set import StoreSet
+
+        return StoreSet(self.locations, self.settings().team, lambda: self.archive.machine)
+
+    @cached_property
+    def skills(self) -> Skills:
+        from pantheon_desktop.knowledge.skills import Skills
+
+        return Skills(self.archive, self.locations, self.settings)
+
+    @cached_property
+    def models(self) -> Models:
+        from pantheon_desktop.knowledge.consult.service import Models
+
+        return Models(self.archive, self.locations, self.settings_file)
+
+    # Agents, clients and other machines
+
+    @cached_property
+    def agents(self) -> AgentService:
+        from pantheon_desktop.app.agents import AgentService
+
+        return AgentService(self)
+
+    @cached_property
+    def hooks(self) -> HookService:
+        from pantheon_desktop.app.hooks import HookService
+
+        return HookService(self.archive, self.settings, lambda: self.upkeep.watcher)
+
+    @cached_property
+    def clients(self) -> Connections:
+        from pantheon_desktop.app.connections.service import Connections
+
+        return Connections(self.locations)
+
+    @cached_property
+    def vaults(self) -> Vaults:
+        from pantheon_desktop.app.vaults import Vaults
+
+        return Vaults(self.archive, self.settings_file, self.locations)
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        from pantheon_desktop.app.tokens import Tokens
+
+        return Tokens(self.archive, self.locations)
+
+    # This machine
+
+    @cached_property
+    def installation(self) -> InstallationService:
+        from pantheon_desktop.app.installation import InstallationService
+
+        return InstallationService(self.locations)
+
+    @cached_property
+    def maintenance(self) -> MaintenanceService:
+        from pantheon_desktop.app.maintenance import MaintenanceService
+
+        return MaintenanceService(self.archive, self.settings, lambda: self.clients, lambda: self.memory)
