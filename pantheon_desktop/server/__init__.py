@@ -1,1 +1,4 @@
-"""The MCP server. `relay` and `address` must stay light: every agent session starts one."""
+"""Serves MCP and the clients' hooks.
+
+Every agent session starts `stdio`, `relay`, `hook` and `address`, so those modules must import nothing heavy.
+"""

@@ -1,17 +1,15 @@
-"""Puts the tools and prompts together as a server."""
+"""Builds an MCP server with Pantheon's tools and prompts."""
 
 import importlib.metadata
-from collections.abc import Callable
 from functools import partial
-
-from mcp.types import ToolAnnotations
+from typing import Any
 
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.clients.slash_commands import CONTINUE, HANDOFF, RESUME, RETRIEVE
-from pantheon_desktop.server.call_context import Calls, local_calls, remote_calls
+from pantheon_desktop.server.call_context import IdentifyCall, identify_local_call, identify_remote_call
 from pantheon_desktop.server.knowledge_tools import KnowledgeTools
 from pantheon_desktop.server.sdk import Server, SharedServer
-from pantheon_desktop.server.tools import Tools
+from pantheon_desktop.server.session_tools import SessionTools
 
 _INSTRUCTIONS = (
     "Pantheon archives the user's sessions with every coding agent. When the user refers to earlier work that is not "
@@ -22,26 +20,34 @@ _INSTRUCTIONS = (
 )
 
 
-def build_server(app: Pantheon, *, watched: bool, cwd: str = "") -> Server:
-    """`watched` says that a watcher is keeping the archive up to date."""
-    return _build(Server, local_calls(app, watched=watched, cwd=cwd))
+def build_server(app: Pantheon, *, cwd: str = "") -> Server:
+    """Return a server for agents on this machine. `cwd` is the folder of a caller that names no other."""
+    server = Server(**_server_options())
+    _add_tools(server, partial(identify_local_call, app, cwd))
+    _add_prompts(server)
+    return server
 
 
 def build_remote_server(app: Pantheon) -> Server:
-    return _build(partial(SharedServer, private=[app.locations.data, app.locations.settings.parent]), remote_calls(app))
+    """Return a server for paired callers."""
+    server = SharedServer(private_folders=[app.locations.data, app.locations.settings.parent], **_server_options())
+    _add_tools(server, partial(identify_remote_call, app))
+    _add_prompts(server)
+    return server
 
 
-def _build(kind: Callable[..., Server], calls: Calls) -> Server:
+def _server_options() -> dict[str, Any]:
     version = importlib.metadata.version("pantheon-desktop")
-    server = kind("pantheon", version=version, instructions=_INSTRUCTIONS, log_level="ERROR")
-    tools, knowledge = Tools(calls), KnowledgeTools(calls)
-    for writer in (tools.pantheon_handoff, tools.pantheon_health):
-        server.offer(writer, ToolAnnotations(destructive_hint=False, open_world_hint=False))
-    for reader in (tools.pantheon_resume, tools.pantheon_retrieve, tools.recall, tools.recall_get):
-        server.offer(reader, ToolAnnotations(read_only_hint=True))
-    for keeper in (knowledge.pantheon_memory, knowledge.pantheon_skill):  # Every earlier version is kept.
-        server.offer(keeper, ToolAnnotations(destructive_hint=False, open_world_hint=False))
-    server.offer(knowledge.pantheon_consult, ToolAnnotations(destructive_hint=False, open_world_hint=True))
+    return {"name": "pantheon", "version": version, "instructions": _INSTRUCTIONS, "log_level": "ERROR"}
+
+
+def _add_tools(server: Server, identify: IdentifyCall) -> None:
+    for tool in [*SessionTools(identify).declare(), *KnowledgeTools(identify).declare()]:
+        server.add_declared_tool(tool)
+
+
+def _add_prompts(server: Server) -> None:
+    """Add the prompts, which clients show as slash commands."""
 
     @server.prompt(HANDOFF.name, description=HANDOFF.about)
     def handoff(target: str = "") -> str:
@@ -57,6 +63,5 @@ def _build(kind: Callable[..., Server], calls: Calls) -> Server:
 
     @server.prompt(CONTINUE.name, description=CONTINUE.about)
     def continue_(continuation_id: str = "", prompt: str = "") -> str:
-        return CONTINUE.text(continuation_id) + f"\n\nMy prompt: {prompt}" * bool(prompt)
-
-    return server
+        text = CONTINUE.text(continuation_id)
+        return f"{text}\n\nMy prompt: {prompt}" if prompt else text

@@ -3,14 +3,22 @@
 from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
-WAIT_SECONDS = 2
+ROOTS_WAIT_SECONDS = 2
+"""How long a tool call waits for the client to list its roots."""
 
 
-def folder_among(roots: Iterable[str], cwd: str) -> str:
-    """Return the server's own folder if it is in one of the client's roots or there are none, and else the first."""
-    addresses = [urlsplit(root) for root in roots]
-    folders = [url2pathname(address.path) for address in addresses if address.scheme == "file"]
-    is_in_a_root = any(Path(cwd).is_relative_to(Path(folder).resolve()) for folder in folders)
-    return cwd if is_in_a_root or not folders else folders[0]
+def choose_folder(root_uris: Iterable[str], server_folder: str) -> str:
+    """Return the server's folder if it is in one of the client's roots, or if there are none. Else, the first root."""
+    urls = [urlsplit(uri) for uri in root_uris]
+    roots = [_local_path(url.path) for url in urls if url.scheme == "file"]
+    is_in_a_root = any(Path(server_folder).is_relative_to(Path(root).resolve()) for root in roots)
+    if is_in_a_root or not roots:
+        return server_folder
+    return roots[0]
+
+
+def _local_path(url_path: str) -> str:
+    from urllib.request import url2pathname  # It is slow to import, and most clients have no roots.
+
+    return url2pathname(url_path)

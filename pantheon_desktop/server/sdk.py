@@ -1,14 +1,15 @@
-"""The SDK's server, with leaner tool definitions and errors that say what to send."""
+"""Adapts the MCP SDK's server: tools declare what they do, their schemas are leaner, and errors say what to send."""
 
 import contextlib
+import enum
 import functools
 import inspect
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import anyio
 from mcp.server.mcpserver import MCPServer
@@ -20,105 +21,179 @@ from pydantic import ValidationError
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locks import AGENTS_PATIENCE, waiting_at_most
 from pantheon_desktop.core.text import clip
-from pantheon_desktop.server import roots
+from pantheon_desktop.server.roots import ROOTS_WAIT_SECONDS
 
-ROOTS: ContextVar[Sequence[str]] = ContextVar("roots", default=())
-"""Those of the client whose call is being answered."""
-_AT_ONCE, _OF_ONE_TOKEN = {"read": 3, "write": 2, "consult": 16}, 2
+Arguments = Mapping[str, Any]
+Schema = dict[str, Any]
+
+CLIENT_ROOTS: ContextVar[Sequence[str]] = ContextVar("client_roots", default=())
+"""The roots of the client whose call is being answered, as URIs."""
+
+_ERROR_BYTES = 2000
+_ARGUMENT_NAME_BYTES = 40
+_MISTAKES_LISTED = 3
 _log = logging.getLogger(__name__)
 
 
+class Access(enum.Enum):
+    """What a tool call does. It decides the hints that clients are given, and the queue that a remote call joins."""
+
+    READ = enum.auto()
+    WRITE = enum.auto()
+    CONSULT = enum.auto()
+    """The call waits for another model, and then writes."""
+
+
+_HINTS = {
+    Access.READ: ToolAnnotations(read_only_hint=True),
+    Access.WRITE: ToolAnnotations(destructive_hint=False, open_world_hint=False),  # An edit keeps the earlier version.
+    Access.CONSULT: ToolAnnotations(destructive_hint=False, open_world_hint=True),
+}
+_CALLS_AT_ONCE = {Access.READ: 3, Access.WRITE: 2, Access.CONSULT: 16}
+_CALLS_AT_ONCE_PER_TOKEN = 2
+
+
+class DeclaredTool(NamedTuple):
+    """A tool and what its calls do. The function's name, docstring and signature are the tool's definition."""
+
+    function: Callable[..., str]
+    access: Access
+    """The most that a call can do."""
+    only_reads: Callable[[Arguments], bool] | None = None
+    """Says which calls of a writing tool only read. The arguments have not been validated yet."""
+
+    def access_of(self, arguments: Arguments) -> Access:
+        """Return what a call with these arguments does."""
+        if self.only_reads and self.only_reads(arguments):
+            return Access.READ
+        return self.access
+
+
 class Server(MCPServer[None]):
-    def offer(self, function: Callable[..., str], hints: ToolAnnotations) -> None:
-        @functools.wraps(function)
-        def tool(**arguments: Any) -> str:
+    """An MCP server whose tools are declared, and whose errors tell an agent how to correct its call."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._declared_tools: dict[str, DeclaredTool] = {}
+
+    def add_declared_tool(self, tool: DeclaredTool) -> None:
+        """Offer a tool to clients."""
+
+        @functools.wraps(tool.function)
+        def run(**arguments: Any) -> str:
             try:
                 with waiting_at_most(AGENTS_PATIENCE):
-                    return function(**arguments)
-            except (PantheonError, OSError) as error:  # The SDK withholds the text of anything else.
-                raise ToolError(clip(str(error), 2000)) from None
+                    return tool.function(**arguments)
+            except (PantheonError, OSError) as error:  # The SDK withholds the text of any exception but a ToolError.
+                raise ToolError(clip(str(error), _ERROR_BYTES)) from None
 
-        description = " ".join((inspect.getdoc(function) or "").split())
+        self._declared_tools[tool.function.__name__] = tool
+        description = " ".join((inspect.getdoc(tool.function) or "").split())
         # Structured output would send each reply twice.
-        self.add_tool(tool, description=description, annotations=hints, structured_output=False)
+        self.add_tool(run, description=description, annotations=_HINTS[tool.access], structured_output=False)
+
+    def access_of(self, name: str, arguments: Arguments) -> Access:
+        """Return what a call does, as its tool declares. A call to no known tool is refused, and so does no more."""
+        tool = self._declared_tools.get(name)
+        return tool.access_of(arguments) if tool else Access.READ
 
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
         for tool in tools:
-            tool.input_schema = _lean(tool.input_schema, tool.input_schema.get("$defs", {}))
+            tool.input_schema = _simplify_schema(tool.input_schema, tool.input_schema.get("$defs", {}))
         return tools
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        """Call a tool. A mistake in the call gets an error that lists what to send."""
         schemas = {tool.name: tool.input_schema for tool in await self.list_tools()}
         if name not in schemas:
             raise ToolError(f"There is no such tool. The tools are: {', '.join(schemas)}.")
-        # The SDK ignores an argument that it does not know, and a misspelt filter would then widen a search unseen.
-        if unknown := arguments.keys() - schemas[name]["properties"].keys():
-            raise ToolError(f"Unknown argument {clip(min(unknown), 40)}. {_usage(schemas[name])}")
-        ROOTS.set(await _roots_of(context))
+        schema = schemas[name]
+        # The SDK ignores an argument that it does not know, so a misspelt filter would silently widen a search.
+        unknown = arguments.keys() - schema["properties"].keys()
+        if unknown:
+            raise ToolError(f"Unknown argument {clip(min(unknown), _ARGUMENT_NAME_BYTES)}. {_usage(schema)}")
+
+        CLIENT_ROOTS.set(await _ask_for_roots(context))
         try:
             return await super().call_tool(name, arguments, context)
         except ToolError as error:
             if not isinstance(error.__cause__, ValidationError):
                 raise
-            faults = [f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.__cause__.errors()[:3]]
-            raise ToolError(" ".join([*faults, _usage(schemas[name])])) from None
+            raise ToolError(f"{_describe_mistakes(error.__cause__)} {_usage(schema)}") from None
 
 
 class SharedServer(Server):
-    """Calls take turns, in order. Forty threads would spend their time fighting for the GIL and the writer's lock."""
+    """The server for paired callers. It runs only a few calls at once, in the order in which they arrive.
 
-    def __init__(self, *arguments: Any, private: Sequence[Path], **options: Any) -> None:
-        """An error that names one of the `private` folders is for the log alone."""
-        super().__init__(*arguments, **options)
-        self._private = private
-        self._turns = {kind: anyio.Semaphore(count) for kind, count in _AT_ONCE.items()}
-        self._own_turns: dict[tuple[str, str], anyio.Semaphore] = defaultdict(lambda: anyio.Semaphore(_OF_ONE_TOKEN))
+    Forty threads would spend their time fighting for the GIL and the writers' lock. Each kind of access has its own
+    queue, so a read never waits behind a write or another model. No token can fill the queue of reads by itself.
+    """
+
+    def __init__(self, *, private_folders: Sequence[Path], **options: Any) -> None:
+        """An error that names one of the `private_folders` is logged, and is not shown to the caller."""
+        super().__init__(**options)
+        self._private_folders = private_folders
+        self._slots = {access: anyio.Semaphore(count) for access, count in _CALLS_AT_ONCE.items()}
+        self._token_slots: dict[tuple[str, Access], anyio.Semaphore] = defaultdict(
+            lambda: anyio.Semaphore(_CALLS_AT_ONCE_PER_TOKEN)
+        )
 
     async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
-        """Reads never queue behind a writer or another model, nor wholly behind one token."""
-        is_a_write = name == "pantheon_handoff" or arguments.get("action") in ("add", "update", "delete", "propose")
-        is_a_write = is_a_write or bool(arguments.get("monitoring"))
-        kind = "consult" if name == "pantheon_consult" else "write" if is_a_write else "read"
-        async with self._own_turns[context.headers["authorization"].split()[-1], kind], self._turns[kind]:
+        """Call a tool once there is a free slot for the call's kind of access."""
+        access = self.access_of(name, arguments)
+        token = context.headers["authorization"].split()[-1]
+        async with self._token_slots[token, access], self._slots[access]:
             try:
                 return await super().call_tool(name, arguments, context)
             except ToolError as error:
-                if not any(str(folder) in str(error) for folder in self._private):
+                if not any(str(folder) in str(error) for folder in self._private_folders):
                     raise
                 _log.error("A remote call failed: %s", error)
                 raise ToolError("The server has a fault of its own. Its log has the cause.") from None
 
 
-async def _roots_of(context: Any) -> Sequence[str]:
-    """Ask a client on standard input for its roots. Over HTTP a reply is one message, so the relay asks instead."""
-    capabilities = context and not context.headers and context.client_capabilities
-    if capabilities and capabilities.roots:
-        with anyio.move_on_after(roots.WAIT_SECONDS), contextlib.suppress(MCPError, ValidationError):
-            listed = await context.session.send_request(ListRootsRequest(), ListRootsResult)
-            return [str(root.uri) for root in listed.roots]
+async def _ask_for_roots(context: Any) -> Sequence[str]:
+    """Ask a client on standard input for its roots. Over HTTP a reply is a single message, so the relay asks."""
+    is_on_standard_input = context is not None and not context.headers
+    if not is_on_standard_input or not context.client_capabilities or not context.client_capabilities.roots:
+        return ()
+    with anyio.move_on_after(ROOTS_WAIT_SECONDS), contextlib.suppress(MCPError, ValidationError):
+        result = await context.session.send_request(ListRootsRequest(), ListRootsResult)
+        return [str(root.uri) for root in result.roots]
     return ()
 
 
-def _usage(schema: dict[str, Any]) -> str:
-    required = schema.get("required", ())
-    described = (
-        f"{name} ({'required, ' * (name in required)}{'|'.join(field.get('enum', [field['type']]))})"
-        for name, field in schema["properties"].items()
-    )
-    return f"Send: {', '.join(described)}."
+def _describe_mistakes(error: ValidationError) -> str:
+    sentences = []
+    for mistake in error.errors()[:_MISTAKES_LISTED]:
+        argument = ".".join(str(part) for part in mistake["loc"])
+        sentences.append(f"{argument}: {mistake['msg']}.")
+    return " ".join(sentences)
 
 
-def _lean(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    """Without titles, references and "or null", which cost tokens and which some model APIs refuse."""
+def _usage(schema: Schema) -> str:
+    """Return a sentence such as "Send: query (required, string), role (user|assistant|tool)."."""
+    descriptions = []
+    for name, field in schema["properties"].items():
+        values = "|".join(field["enum"]) if "enum" in field else field["type"]
+        is_required = name in schema.get("required", ())
+        descriptions.append(f"{name} (required, {values})" if is_required else f"{name} ({values})")
+    return f"Send: {', '.join(descriptions)}."
+
+
+def _simplify_schema(schema: Schema, definitions: Mapping[str, Schema]) -> Schema:
+    """Return a schema without titles, references and "or null", which cost tokens and which some model APIs refuse."""
     if "$ref" in schema:
         schema = definitions[schema["$ref"].rpartition("/")[2]]
-    schema = {**schema, **next(iter(schema.get("anyOf", ())), {})}
-    lean = {
-        name: value for name, value in schema.items() if name not in ("title", "anyOf", "$defs") and value is not None
-    }
-    if "items" in lean:
-        lean["items"] = _lean(lean["items"], definitions)
-    if "properties" in lean:
-        lean["properties"] = {name: _lean(field, definitions) for name, field in lean["properties"].items()}
-    return lean
+    if "anyOf" in schema:
+        schema = schema | schema["anyOf"][0]  # The other alternative is null.
+
+    dropped_keys = ("title", "anyOf", "$defs")
+    simple = {key: value for key, value in schema.items() if key not in dropped_keys and value is not None}
+    if "items" in simple:
+        simple["items"] = _simplify_schema(simple["items"], definitions)
+    if "properties" in simple:
+        fields = simple["properties"]
+        simple["properties"] = {name: _simplify_schema(field, definitions) for name, field in fields.items()}
+    return simple

@@ -1,4 +1,4 @@
-"""`pantheon mcp`: a relay to the running app, or a server of its own."""
+"""Runs `pantheon mcp`: as a relay if the app is running, and otherwise as a server of its own."""
 
 import contextlib
 import functools
@@ -6,32 +6,42 @@ import socket
 from pathlib import Path
 
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.server.address import ServerAddress, running
+from pantheon_desktop.server.address import LOOPBACK, ServerAddress, running
 from pantheon_desktop.server.relay import Relay
+
+_CONNECT_SECONDS = 1
 
 
 def serve_stdio() -> None:
-    folder = Locations.find().run
-    if _answers(running(folder)):
-        Relay(folder, _stand_in).run()
-        return
+    """Serve MCP on standard input and output, until the client closes standard input."""
+    run_folder = Locations.find().run
+    address = running(run_folder)
+    if address and _accepts_connections(address):
+        Relay(run_folder, _start_fallback_server).run()
+    else:
+        _serve_alone()
+
+
+def _accepts_connections(address: ServerAddress) -> bool:
+    try:
+        socket.create_connection((LOOPBACK, address.port), timeout=_CONNECT_SECONDS).close()
+    except OSError:
+        return False
+    return True
+
+
+def _serve_alone() -> None:
     from pantheon_desktop.app.pantheon import Pantheon
     from pantheon_desktop.server.factory import build_server
 
     with contextlib.closing(Pantheon()) as app:
-        build_server(app, watched=False, cwd=str(Path.cwd())).run()
+        build_server(app, cwd=str(Path.cwd())).run()
         app.commit()
 
 
-def _answers(address: ServerAddress | None) -> bool:
-    if address:
-        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", address.port), timeout=1):
-            return True
-    return False
-
-
 @functools.cache
-def _stand_in() -> ServerAddress:
+def _start_fallback_server() -> ServerAddress:
+    """Start a server in this process, once, for the relay to use after the app has quit."""
     from pantheon_desktop.app.pantheon import Pantheon
     from pantheon_desktop.server.http import HttpServer
 

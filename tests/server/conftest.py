@@ -1,3 +1,5 @@
+"""Fixtures that reach the MCP tools: in this process through the SDK's client, or over a real process's pipes."""
+
 import asyncio
 import json
 import subprocess
@@ -14,11 +16,12 @@ from pantheon_desktop.server import address
 from pantheon_desktop.server.factory import build_server
 
 
-class Wire:
-    """`pantheon mcp` as an agent's client starts it, spoken to line by line."""
+class StdioClient:
+    """Speaks to `pantheon mcp` line by line, as an agent's client does."""
 
     def __init__(self, process, program):
-        self.process, self._id = process, 0
+        self.process = process
+        self._id = 0
         client = {"name": program, "version": "1"}
         self.hello = self.request("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
         self.send(method="notifications/initialized")
@@ -41,20 +44,29 @@ class Wire:
 
 @pytest.fixture
 def stdio(stack):
+    """Return a function that starts `pantheon mcp` and shakes hands with it."""
+
     def start(program="some-agent", **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
-        return Wire(stack.enter_context(subprocess.Popen([*PANTHEON, "mcp"], **pipes, **options)), program)
+        process = stack.enter_context(subprocess.Popen([*PANTHEON, "mcp"], **pipes, **options))
+        return StdioClient(process, program)
 
     return start
 
 
 @pytest.fixture
 def serve(stack):
+    """Return a function that starts `pantheon serve`, and returns its process with its `address`."""
+
     def start():
         process = stack.enter_context(subprocess.Popen([*PANTHEON, "serve"], stderr=subprocess.DEVNULL))
         stack.callback(process.terminate)
-        folder = Locations.find().run
-        process.address = eventually(lambda: (found := address.running(folder)) and found.pid == process.pid and found)
+
+        def own_address():
+            published = address.running(Locations.find().run)
+            return published if published and published.pid == process.pid else None
+
+        process.address = eventually(own_address)
         return process
 
     return start
@@ -68,14 +80,17 @@ def project(home):
 
 @pytest.fixture
 def live(home, project):
+    """Return a function that starts a transcript in the project, dated now."""
     return lambda client=ClaudeTranscript, name="": client(home, str(project), name, datetime.now(UTC))
 
 
 @pytest.fixture
 def connect(app, project):
+    """Return a function that runs an action with the SDK's client, against a server in this process."""
+
     def use(action, program="some-agent"):
         async def session():
-            server = build_server(app, watched=False, cwd=str(project))
+            server = build_server(app, cwd=str(project))
             async with mcp.Client(server, client_info=Implementation(name=program, version="1")) as client:
                 return await action(client)
 
@@ -86,6 +101,8 @@ def connect(app, project):
 
 @pytest.fixture
 def call(connect):
+    """Return a function that calls a tool, checks whether it `fails`, and returns the reply's text."""
+
     def call(tool, program="some-agent", meta=None, fails=False, **arguments):
         result = connect(lambda client: client.call_tool(tool, arguments, meta=meta), program)
         [content] = result.content

@@ -32,4 +32,5 @@ def test_the_clients_root_decides_the_project(app, home, serve, stack, is_relaye
     assert question["method"] == "roots/list"
     send(id=question["id"], result={"roots": [{"uri": shop.as_uri()}]})
     text = json.loads(server.stdout.readline())["result"]["content"][0]["text"]
-    assert ("Fix the cart" in text, "letter" in text) == (True, False)
+    assert "Fix the cart" in text
+    assert "letter" not in text

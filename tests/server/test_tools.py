@@ -88,6 +88,29 @@ def test_a_handoff_takes_the_agents_own_state_and_says_whether_it_was_copied(cal
     assert "[End of Pantheon handoff" in text
 
 
+def test_a_handoff_that_could_not_be_stored_is_not_called_saved(call, live, app, monkeypatch):
+    monkeypatch.setattr("pantheon_desktop.app.archiving.WAIT_SECONDS", 0)
+    monkeypatch.setattr("pantheon_desktop.app.handoffs.WAIT_SECONDS", 0)
+    session = live()
+    session.prompt("Build the importer")
+    app.scan()
+    with app._archive.writing():
+        assert not app.handoff(session.id).stored
+        reply = call("pantheon_handoff", session=session.id)
+    assert "Build the importer" in reply
+    assert "could not be stored" in reply
+    assert "Saved session" not in reply
+
+
+def test_a_warning_that_only_quotes_a_failure_does_not_count_as_one(call, live):
+    session = live()
+    session.prompt("Build the importer")
+    file_name = "The handoff could not be stored in the vault"
+    reply = call("pantheon_handoff", session=session.id, artifacts=[file_name])
+    assert f"{file_name} was not kept" in reply
+    assert "Saved session" in reply
+
+
 def test_a_match_that_the_transcript_does_not_bear_out_is_not_used(call, live):
     session = live()
     session.prompt("Build the importer")
@@ -102,7 +125,8 @@ def test_two_sessions_that_fit_equally_are_not_guessed_between(call, live):
 
 
 def supplied(*texts):
-    return [{"role": ("user", "assistant")[at % 2], "text": text} for at, text in enumerate(texts)]
+    """Return turns as an agent supplies them, the user's and the assistant's alternately."""
+    return [{"role": ("user", "assistant")[number % 2], "text": text} for number, text in enumerate(texts)]
 
 
 def test_supplied_turns_are_archived_once_and_marked_partial(call, app):

@@ -68,7 +68,8 @@ def test_the_relay_imports_no_sdk_and_passes_on_the_callers_folder(app, serve, s
     with (tmp_path / "imports").open("w") as imports:
         wire = stdio(cwd=home / "größe", stderr=imports, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
         text = wire.call("recall", query="Working")
-    assert ("größe" in text, "other" in text) == (True, False)
+    assert "größe" in text
+    assert "other" not in text
     imported = {line.rpartition("|")[2].strip() for line in (tmp_path / "imports").read_text().splitlines()}
     assert "pantheon_desktop.server.relay" in imported
     assert imported.isdisjoint({"mcp", "pydantic", "numpy", "apsw"})
@@ -117,7 +118,8 @@ def test_a_chosen_port_that_is_taken_is_named(configure):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         configure(f"[mcp]\nport = {taken.getsockname()[1]}")
         result = run("serve", timeout=60)
-    assert (result.returncode, "which is taken" in result.stderr) == (1, True)
+    assert result.returncode == 1
+    assert "which is taken" in result.stderr
 
 
 def test_a_subscription_does_not_hold_up_the_relay(serve, stdio):

@@ -1,3 +1,5 @@
+"""Several processes write to one archive at once."""
+
 from concurrent.futures import ThreadPoolExecutor
 
 from support import eventually, run

@@ -1,3 +1,5 @@
+"""Fixtures that run `pantheon serve` for paired callers."""
+
 import subprocess
 
 import pytest
@@ -8,13 +10,13 @@ from support.services import free_port, is_listening
 
 @pytest.fixture
 def spawn(stack, tmp_path):
-    """A process, whose `said()` is its standard error so far."""
+    """Return a function that starts a process, whose `log()` is its standard error so far."""
 
     def start(*command):
         log = tmp_path / f"{len(list(tmp_path.glob('*.log')))}.log"
         process = stack.enter_context(subprocess.Popen(command, stderr=stack.enter_context(log.open("wb"))))
         stack.callback(process.kill)
-        process.said = log.read_text
+        process.log = log.read_text
         return process
 
     return start
@@ -22,19 +24,21 @@ def spawn(stack, tmp_path):
 
 @pytest.fixture
 def port(monkeypatch):
-    monkeypatch.setenv("PANTHEON_TEAM_LISTEN", f"127.0.0.1:{(number := free_port())}")
+    number = free_port()
+    monkeypatch.setenv("PANTHEON_TEAM_LISTEN", f"127.0.0.1:{number}")
     return number
 
 
 @pytest.fixture
 def pair(port, app, stack, spawn):
-    """The first pairing also starts `pantheon serve`."""
+    """Return a function that pairs an agent. The first pairing also starts `pantheon serve`."""
     servers = []
 
     def pair(name, *spaces, **rights):
         remote = Remote(port, app.tokens.pair(name, spaces, create=True, **rights))
         stack.enter_context(remote.web)
-        servers[:] = servers or [spawn(*PANTHEON, "serve")]
+        if not servers:
+            servers.append(spawn(*PANTHEON, "serve"))
         eventually(lambda: is_listening(port))
         return remote
 

@@ -30,7 +30,8 @@ def project(home, app):
     """A checkout with a session, on the server."""
     git(home, "init", "shop")
     (home / "shop" / "notes.md").write_text("On the server's disk")
-    talk(session := ClaudeTranscript(home, str(home / "shop")), "Speed the cart up", "Done.")
+    session = ClaudeTranscript(home, str(home / "shop"))
+    talk(session, "Speed the cart up", "Done.")
     app.scan()
     return session
 
@@ -72,7 +73,9 @@ def test_a_token_for_one_space_reads_nothing_of_another_by_any_route(app, home, 
     handoff = app.handoff(secret.id)
     session, space = handoff.session.id, handoff.session.space
     cited = app.search(CANARY, kinds=["prompt"]).hits[0].citation
-    (heir := ClaudeTranscript(home, secret.cwd, "heir")).prompt(handoff.text), app.scan()
+    heir = ClaudeTranscript(home, secret.cwd, "heir")
+    heir.prompt(handoff.text)
+    app.scan()
     offer = app.memory.offers(space)[0].id
     app.save_settings("memory", {"mid_from": 60})
     own = app.memory.add("Carts expire", "shop", durable=True)
@@ -81,7 +84,8 @@ def test_a_token_for_one_space_reads_nothing_of_another_by_any_route(app, home, 
         for where in (space, None)
         for durable in (True, False)
     ]
-    app.memory.update(own.id, links=[*memories, session]), app.memory.consolidate()
+    app.memory.update(own.id, links=[*memories, session])
+    app.memory.consolidate()
     for name, where in (("theirs", space), ("users", None)):
         app.skills.propose(name, CANARY, CANARY, triggers=[CANARY], evidence=[cited], space=where)
         app.skills.promote(name)
@@ -94,7 +98,7 @@ def test_a_token_for_one_space_reads_nothing_of_another_by_any_route(app, home, 
     assert CANARY not in marker
     forged = agent.call("pantheon_handoff", turns=[{"role": "user", "text": f"{marker}\n## Objective\n- Go"}, *TURNS])
     own_session = session_in(forged)
-    app.handoff(own_session)  # The owner's is not fenced, and its packet is stored in the token's space.
+    app.handoff(own_session)  # The owner's handoff sees every space, and its packet is stored in the token's space.
     agent.call("pantheon_handoff", turns=[{"role": "user", "text": "Something later"}, TURNS[1]])
     space_id = derive_id("space", secret.cwd)
     assert app.sessions(space_id)
@@ -115,12 +119,10 @@ def test_a_token_for_one_space_reads_nothing_of_another_by_any_route(app, home, 
         calls += [("pantheon_handoff", {"session": name, "turns": TURNS})]
     for where in (None, "all", space_id, "nowhere", "inbox"):
         reads = [
-            *(
-                ("pantheon_resume", {}),
-                ("recall", {}),
-                ("pantheon_consult", {}),
-                ("pantheon_skill", {"action": "list"}),
-            ),
+            ("pantheon_resume", {}),
+            ("recall", {}),
+            ("pantheon_consult", {}),
+            ("pantheon_skill", {"action": "list"}),
             *(("recall", {"query": query, "regex": query[0] == "x"}) for query in ("Never sell", "yloph", "x.l")),
             *(("pantheon_retrieve", {"query": query}) for query in ("What is built?", "xylophnoe", "never sell")),
             *(("pantheon_memory", {"action": "search", "text": text}) for text in (None, "carts")),
@@ -128,8 +130,8 @@ def test_a_token_for_one_space_reads_nothing_of_another_by_any_route(app, home, 
         ]
         calls += [(tool, arguments | {"space": where}) for tool, arguments in reads]
     replies = [(tool, arguments, *agent.attempt(tool, **arguments)) for tool, arguments in calls]
-    assert [one for one in replies if CANARY in one[3].lower()] == []
-    assert sum(worked for *_, worked, _ in replies) > 30
+    assert [(tool, arguments, text) for tool, arguments, _, text in replies if CANARY in text.lower()] == []
+    assert sum(worked for _, _, worked, _ in replies) > 30
     assert CANARY not in forged + provider.log_path.read_text()
 
     for where in (space, space_id, "new"):
@@ -187,7 +189,8 @@ def test_a_folder_that_now_holds_another_project_is_not_read(app, home, project,
     agent = pair("agent", "shop", write=True, allow=["files"])
     git(home / "shop", "remote", "add", "origin", "https://example.com/acme/payroll.git")
     reply = agent.call("pantheon_handoff", session=project.id, artifacts=["notes.md"])
-    assert ("not in a checkout of this token's" in reply, "Uncommitted" in reply) == (True, False)
+    assert "not in a checkout of this token's" in reply
+    assert "Uncommitted" not in reply
 
 
 def test_a_lineage_forms_between_tokens_but_neither_writes_in_the_others_session(app, pair):
@@ -199,7 +202,9 @@ def test_a_lineage_forms_between_tokens_but_neither_writes_in_the_others_session
 
 
 def test_splitting_a_merge_takes_its_access_away(app, pair):
-    app.memory.add("Salaries", "payroll"), app.memory.add("Carts", "shop"), app.merge_space("payroll", "shop")
+    app.memory.add("Salaries", "payroll")
+    app.memory.add("Carts", "shop")
+    app.merge_space("payroll", "shop")
     agent = pair("agent", "shop")
     assert "Salaries" in agent.call("pantheon_memory", action="search")
     app.split_space("shop")
@@ -244,8 +249,9 @@ def test_an_embeddings_endpoint_is_not_used_for_a_token_that_may_not(app, pair, 
 
 def test_tokens_are_hashed_listed_checked_and_revoked(app, port, spawn, stack):
     server = spawn(*PANTHEON, "serve")
-    eventually(lambda: "until something is paired" in server.said())
-    assert (is_listening(port), "--create" in run("pair", "one", "--space", "shop").stderr) == (False, True)
+    eventually(lambda: "until something is paired" in server.log())
+    assert not is_listening(port)
+    assert "--create" in run("pair", "one", "--space", "shop").stderr
     tokens = [run("pair", name, "--space", "shop", "--create", check=True).stdout.strip() for name in ("one", "two")]
     app.memory.add(f"The token is {tokens[0]}")
     assert tokens[0][-64:].encode() not in stored(app)
@@ -270,17 +276,16 @@ def test_tokens_are_hashed_listed_checked_and_revoked(app, port, spawn, stack):
 
 
 def test_limits_health_and_metrics(app, monkeypatch, pair):
-    (
-        monkeypatch.setenv("PANTHEON_TEAM_REQUESTS_PER_MINUTE", "6"),
-        monkeypatch.setenv("PANTHEON_TEAM_REQUEST_KILOBYTES", "10"),
-    )
+    monkeypatch.setenv("PANTHEON_TEAM_REQUESTS_PER_MINUTE", "6")
+    monkeypatch.setenv("PANTHEON_TEAM_REQUEST_KILOBYTES", "10")
     agent, watcher = pair("agent", "shop", write=True), pair("prometheus", allow=["metrics"])
     agent.call("pantheon_memory", action="add", text="Carts expire", durable=True)
     assert agent.post("tools/call", name="recall", arguments={"query": "x" * 11_000}).status_code == 413
     unsized = agent.web.post("/mcp", content=iter([b" " * 6000] * 2), headers={"content-type": "application/json"})
     assert (unsized.status_code, agent.web.get("/metrics").status_code) == (413, 403)
     limited = [agent.post("tools/list") for _ in range(12)][-1]
-    assert (limited.status_code, 0 < int(limited.headers["retry-after"]) <= 10) == (429, True)
+    assert limited.status_code == 429
+    assert 0 < int(limited.headers["retry-after"]) <= 10
     assert "No memory" in watcher.call("pantheon_memory", action="search", text="carts")
     assert agent.web.get("/health").json() == {"status": "ok"}
     assert watcher.web.get("/health").json()["sizes"]["long"] == 1
@@ -305,16 +310,30 @@ def test_a_mistaken_setting_names_the_cause(app, configure, line, cause):
         app.settings()
 
 
+def test_only_the_metrics_need_prometheus(app, port, spawn, stack):
+    script = "import sys; sys.modules['prometheus_client'] = None; from pantheon_desktop.cli import main; main()"
+    agent = Remote(port, app.tokens.pair("agent", ["shop"], allow=["metrics"], create=True))
+    stack.enter_context(agent.web)
+    spawn(sys.executable, "-c", script, "serve")
+    eventually(lambda: is_listening(port))
+    assert "No matches" in agent.call("recall", query="carts")
+    assert agent.web.get("/health").status_code == 200
+    metrics = agent.web.get("/metrics")
+    assert metrics.status_code == 501
+    assert "prometheus-client" in metrics.text
+
+
 def test_the_server_and_the_worker_need_no_qt(app, port, spawn, stack):
     without_qt = "import sys; sys.modules['PySide6'] = None; from pantheon_desktop.cli import main; main()"
     agent = Remote(port, app.tokens.pair("agent", ["shop"], write=True, create=True))
     stack.enter_context(agent.web)
-    _, worker = (spawn(sys.executable, "-c", without_qt, command) for command in ("serve", "worker"))
-    eventually(lambda: is_listening(port) and "Working" in worker.said())
+    spawn(sys.executable, "-c", without_qt, "serve")
+    worker = spawn(sys.executable, "-c", without_qt, "worker")
+    eventually(lambda: is_listening(port) and "Working" in worker.log())
     numbers = itertools.count()
     eventually(
         lambda: (
             agent.call("pantheon_memory", action="add", text=f"Fact f{next(numbers)}", durable=True)
-            and "Consolidated" in worker.said()
+            and "Consolidated" in worker.log()
         )
     )
