@@ -1,21 +1,32 @@
-"""The `pantheon` command."""
+"""The `pantheon` command. `group.py` lists its subcommands, each of which calls the facade and prints the result."""
 
 import gc
 import os
 import sys
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+
 
 def collect_garbage_seldom() -> None:
-    """Imports, scans and handoffs make many objects and few cycles. Python's own pace costs them a twentieth."""
-    gc.set_threshold(20_000)
+    """Make Python look for reference cycles less often.
+
+    Imports, scans and handoffs make many objects and few cycles, and Python's default pace costs them about 5%.
+    """
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
 
 
 def main() -> None:
-    """What other programs start and wait for is told apart here, so that it loads little: not even click."""
+    """Run the command that the arguments name.
+
+    The commands that another program starts and waits for are recognised here, so that they do not even load click.
+    """
     collect_garbage_seldom()
     arguments = sys.argv[1:]
-    if arguments[:1] == ["--home"] and arguments[2:] and arguments[1]:
-        os.environ["PANTHEON_HOME"], *arguments = arguments[1:]
+    match arguments:
+        case ["--home", home, *command] if home and command:
+            os.environ["PANTHEON_HOME"] = home
+            arguments = command
+
     match arguments:
         case ["hook", client, event]:
             from pantheon_desktop.server.hook import run_hook

@@ -1,4 +1,4 @@
-"""Where both programs of the frozen app start. Hooks come this way too, so it imports next to nothing."""
+"""The entry point of both programs of the packaged app. Hooks start here too, so it imports almost nothing."""
 
 import os
 import sys
@@ -10,6 +10,7 @@ from pantheon_desktop.core.errors import PantheonError
 
 
 def main() -> None:
+    """Run one of Pantheon's own modules, the tray, or a command, depending on the program and its arguments."""
     restore_environment()
     match sys.argv[1:]:
         case [executable.RUN_MODULE, module, *arguments] if module.startswith("pantheon_desktop."):
@@ -24,19 +25,23 @@ def main() -> None:
 
 
 def restore_environment() -> None:
-    """Undo PyInstaller's set-up, or git, ssh and terminals would load the bundle's libraries in the place of their own.
+    """Undo PyInstaller's changes to the environment, so that git, ssh and terminals load their own libraries.
 
-    This process keeps finding them. One of Pantheon's own children is set up afresh.
+    This process goes on finding the bundled libraries. A child that is Pantheon itself is set up afresh by PyInstaller.
     """
-    for name in [name for name in os.environ if name.startswith("_PYI_")]:
-        del os.environ[name]
+    for name in list(os.environ):
+        if name.startswith("_PYI_"):
+            del os.environ[name]
+
     if sys.platform == "win32":
         import ctypes
 
-        os.add_dll_directory(vars(sys)["_MEIPASS"])  # Unlike the other, children do not inherit it.
+        # Children inherit the folder that SetDllDirectory names, but not a folder that is added like this.
+        os.add_dll_directory(vars(sys)["_MEIPASS"])
         ctypes.windll.kernel32.SetDllDirectoryW(None)
     elif sys.platform == "darwin":
-        os.environ["PATH"] = os.pathsep.join(dict.fromkeys([*os.get_exec_path(), *executable.HOMEBREW]))
+        folders = dict.fromkeys([*os.get_exec_path(), *executable.HOMEBREW])
+        os.environ["PATH"] = os.pathsep.join(folders)
     elif original := os.environ.pop("LD_LIBRARY_PATH_ORIG", None):
         os.environ["LD_LIBRARY_PATH"] = original
     else:
@@ -44,15 +49,16 @@ def restore_environment() -> None:
 
 
 def _run_without_a_terminal() -> None:
-    """Nobody reads its standard error, so a reason not to start, such as having no git, is shown in a box."""
+    """Run the tray's program. Nobody reads its standard error, so a reason not to start is shown in a dialog."""
     if sys.stderr is None:
-        sys.stdout = sys.stderr = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115 - for the process's life.
+        sys.stdout = sys.stderr = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115 - open until exit.
     try:
         cli.main()
-    except SystemExit as ending:
+    except SystemExit as exit_request:
         from pantheon_desktop.app.desktop.display import why_no_tray
 
-        if isinstance(failure := ending.__context__, PantheonError | OSError) and not why_no_tray():
+        failure = exit_request.__context__
+        if isinstance(failure, PantheonError | OSError) and not why_no_tray():
             from pantheon_desktop.ui.startup import show_failure
 
             show_failure(str(failure))

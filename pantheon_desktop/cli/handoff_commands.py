@@ -1,38 +1,43 @@
-"""The commands that judge a session, and hand it off."""
+"""The commands that pass work on to the next agent."""
 
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 import click
 
-from pantheon_desktop.cli import output
-from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, session_to_take, space_option
+from pantheon_desktop.cli.options import (
+    budget_option,
+    everywhere_option,
+    json_option,
+    locate_work,
+    open_app,
+    optional_session_argument,
+    resolve_session,
+    space_option,
+    target_option,
+)
+from pantheon_desktop.cli.output import print_result
+from pantheon_desktop.cli.prompts import has_terminal
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.text import one_line
-
-if TYPE_CHECKING:
-    from pantheon_desktop.core.records import Action
-
-_session_argument = click.argument("session", metavar="[SESSION[#TURN]]", required=False)
-_target_option = click.option(
-    "--for", "target", metavar="TARGET", help="A client or a profile: codex, chatgpt, research, pointer…"
-)
-_budget_option = click.option(
-    "--budget", type=int, metavar="TOKENS", help="The most it may take. The default is the target's."
-)
-_DONE = {"pin": "Pinned", "edit": "Edited", "strike": "Struck", "restore": "Restored"}
+from pantheon_desktop.core.locations import Locations
+from pantheon_desktop.core.text import printable
 
 
 @click.command()
-@_session_argument
+@optional_session_argument
 @space_option
 @everywhere_option
-@_target_option
-@_budget_option
+@target_option
+@budget_option
 @click.option("--next", "next_step", metavar="TEXT", default="", help="Say what the next agent should do first.")
-@click.option("--print", "to_output", is_flag=True, help="Only write it to standard output. Nothing is delivered.")
-@click.option("--refine", is_flag=True, help="Send it to a model that you have set up, to be reworded.")
-@click.option("--model", metavar="NAME", help="With --refine. The default is the first that you set up.")
-@click.option("--no-delivery", is_flag=True, help="Do not give it to a connected client's next session.")
+@click.option(
+    "--print",
+    "print_only",
+    is_flag=True,
+    help="Print the handoff. It is not copied, and not given to the next session.",
+)
+@click.option("--refine", is_flag=True, help="Send the handoff to a model that you have set up, to be reworded.")
+@click.option("--model", metavar="NAME", help="Use this model for --refine. The default is the first that you set up.")
+@click.option("--no-delivery", is_flag=True, help="Do not give the handoff to a connected client's next session.")
 @json_option
 def handoff(
     session: str | None,
@@ -41,129 +46,136 @@ def handoff(
     target: str | None,
     budget: int | None,
     next_step: str,
-    to_output: bool,
+    print_only: bool,
     refine: bool,
     model: str | None,
     no_delivery: bool,
     as_json: bool,
 ) -> None:
-    """Copy a handoff of SESSION, or of the session that you last typed in, in this checkout."""
+    """Copy a session's handoff, to paste into the next agent.
+
+    A handoff is a short, cited summary of where the work stands. Without SESSION, it is of the session that you last
+    typed in, in this checkout. With SESSION#TURN, it describes the session as it was at that turn.
+
+    A connected client's next session in the same checkout is given the handoff too, if it starts within ten minutes.
+    """
     app = open_app()
     result = app.handoff(
-        session_to_take(app, session, space, everywhere),
+        resolve_session(app, session, space, everywhere),
         target=target,
         budget=budget,
         next_step=next_step,
         deliver=not no_delivery,
-        preview=to_output,
-        refine=refine and (model or True),
+        preview=print_only,
+        refine=model if refine and model else refine,
     )
     if result.warning:
         click.echo(result.warning, err=True)
-    if not to_output:
-        from pantheon_desktop.app.desktop.delivery import deliver
+    if print_only:
+        print_result(result, [result.text.removesuffix("\n")], as_json=as_json)
+        return
 
-        delivery = deliver(result, app.paths()["handoffs"][0])
-        if not delivery.copied:
-            raise PantheonError(delivery.message)
-        output.emit(result, as_json, lambda _: [delivery.message])
-    else:
-        output.emit(result, as_json, lambda _: [result.text.removesuffix("\n")])
-
-
-@click.command()
-@_session_argument
-@space_option
-@everywhere_option
-@click.option(
-    "--monitoring", type=click.Choice(["on", "off"]), help="Be told when it, or a later session of its lineage, is due."
-)
-@click.option("--timeline", is_flag=True, help="List its health at every point.")
-@json_option
-def health(
-    session: str | None, space: str | None, everywhere: bool, monitoring: str | None, timeline: bool, as_json: bool
-) -> None:
-    """Say whether a session's context has gone bad, and why."""
-    app = open_app()
-    reference = session_to_take(app, session, space, everywhere)
-    report = app.health(reference, timeline=timeline)
-    if monitoring:
-        app.set_monitoring(report.session.id, monitoring == "on")
-        app.commit()
-        report = app.health(reference, timeline=timeline)
-    output.emit(report, as_json, output.health)
+    delivery = app.copy_handoff(result)
+    if not delivery.copied:
+        raise PantheonError(delivery.message)
+    print_result(result, [delivery.message], as_json=as_json)
 
 
 @click.command()
-@_session_argument
-@space_option
+@click.argument("space", required=False)
+@click.option("--space", "space_by_option", hidden=True, help="The same as SPACE, as the other commands take it.")
 @everywhere_option
-@click.option("--all", "everything", is_flag=True, help="Also list the items that the handoff has no room for.")
-@click.option("--pin", metavar="ITEM", multiple=True, help="Keep it in every handoff.")
 @click.option(
-    "--edit", metavar="ITEM TEXT", type=(str, str), multiple=True, help="Put your words in its place, and pin it."
+    "--page", type=click.IntRange(min=1), default=1, metavar="N", help="Print page N. Later pages list older sessions."
 )
-@click.option(
-    "--add",
-    metavar="SECTION TEXT",
-    type=(str, str),
-    multiple=True,
-    help="Add your own item to a section: constraints, decisions, rejected or open.",
-)
-@click.option("--strike", metavar="ITEM", multiple=True, help="Leave it out of every handoff.")
-@click.option("--restore", metavar="ITEM", multiple=True, help="Undo a pin, an edit, a strike or an addition.")
-@_target_option
-@_budget_option
 @json_option
-def state(
-    session: str | None,
-    space: str | None,
-    everywhere: bool,
-    everything: bool,
-    pin: tuple[str, ...],
-    edit: tuple[tuple[str, str], ...],
-    add: tuple[tuple[str, str], ...],
-    strike: tuple[str, ...],
-    restore: tuple[str, ...],
-    target: str | None,
-    budget: int | None,
-    as_json: bool,
-) -> None:
-    """List what a handoff would say, item by item, or change or add an item.
+def resume(space: str | None, space_by_option: str | None, everywhere: bool, page: int, as_json: bool) -> None:
+    """Print a map of a space's work, for a new agent.
 
-    A change lasts through every later handoff of the lineage.
+    The map says where the work stands, and lists the space's sessions. The default SPACE is the current folder's.
     """
     app = open_app()
-    reference = session_to_take(app, session, space, everywhere)
-    found = app.state(reference, target=target, budget=budget)
-    plain: dict[Action, tuple[str, ...]] = {"restore": restore, "pin": pin, "strike": strike}
-    changes = [(item, action, "") for action, items in plain.items() for item in items]
-    changes += [(item, "edit", text) for item, text in edit]
-    for item, action, text in changes:
-        amended = app.amend(reference, item, action, text)
-        click.echo(f"{_DONE[action]} “{one_line(amended.text, 70)}”.", err=as_json)
-    for section, text in add:
-        added = app.add_item(reference, section.strip().lower(), text)
-        click.echo(f"Added “{one_line(added.text, 70)}” as {added.id}.", err=as_json)
-    if changes or add:
-        app.commit()
-        output.emit(app.state(reference, target=target, budget=budget), as_json, lambda _: ())
-    else:
-        output.emit(found, as_json, lambda _: output.working_state(found, everything=everything))
+    scope = locate_work(app, space or space_by_option, everywhere)
+    result = app.resume(scope.space, page=page, checkout=scope.checkout)
+    lines = [result.text]
+    if result.more:
+        lines += ["", f"There is more on --page {page + 1}."]
+    print_result(result, lines, as_json=as_json)
+
+
+@click.command("continue")
+@optional_session_argument
+@click.option("--in", "client", metavar="CLIENT", help="Start this client, with the handoff as its first prompt.")
+@click.option("--resume", is_flag=True, help="Have the session's own client resume it, with its whole context.")
+@click.option(
+    "--folder",
+    type=click.Path(exists=True, file_okay=False),
+    help="Start the client in this folder. The default is the session's folder.",
+)
+@click.option("--window", is_flag=True, help="Open a new terminal window, even when run in a terminal.")
+@space_option
+@click.option("--ticket", hidden=True, help="Start the client that this file names. A new terminal is given it.")
+def continue_(
+    session: str | None,
+    client: str | None,
+    resume: bool,
+    folder: str | None,
+    window: bool,
+    space: str | None,
+    ticket: str | None,
+) -> int:
+    """Start a client that carries on from a session.
+
+    Give either --in or --resume. Without SESSION, carry on from the session that you last typed in, in this checkout.
+    """
+    from pantheon_desktop.app.desktop import terminal
+
+    if ticket:
+        return _run_ticket(Path(ticket))
+    if bool(client) == resume:
+        raise click.UsageError("Give either --in CLIENT or --resume.")
+
+    app = open_app()
+    launch = app.continuation(resolve_session(app, session, space), client, folder=folder)
+    if has_terminal() and not window:
+        return terminal.run_here(launch, app.locations)
+    terminal.open_terminal(launch, app.locations)
+    click.echo(printable(f"Opened {launch.arguments[0]} in {launch.folder}"))
+    return 0
 
 
 @click.command()
-@click.option("--new", metavar="NAME", help="Start one of your own, as a copy of the general one.")
+@click.option(
+    "--new",
+    "new_name",
+    metavar="NAME",
+    help="Create a profile to edit, as a copy of the profile of that name or else of the general one.",
+)
 @json_option
-def profiles(new: str | None, as_json: bool) -> None:
-    """List the templates that handoffs are made from."""
+def profiles(new_name: str | None, as_json: bool) -> None:
+    """List the templates that handoffs are made from.
+
+    `pantheon handoff --for NAME` uses the profile of that name.
+    """
     app = open_app()
-    if new is None:
-        output.emit(app.profiles(), as_json, lambda found: (f"{name:<12} {path}" for name, path in found.items()))
+    if new_name is None:
+        paths = app.profiles()
+        print_result(paths, [f"{name:<12} {path}" for name, path in paths.items()], as_json=as_json)
     else:
-        path = app.new_profile(new)
+        path = app.new_profile(new_name)
         advice = f"Edit {path}, then run `pantheon handoff --for {path.stem}`."
-        output.emit({path.stem: path}, as_json, lambda _: [advice])
+        print_result({path.stem: path}, [advice], as_json=as_json)
 
 
-COMMANDS = [handoff, health, state, profiles]
+def _run_ticket(ticket: Path) -> int:
+    """Start a client in the terminal that was opened for it, and keep that terminal open if the client cannot start."""
+    from pantheon_desktop.app.desktop import terminal
+
+    try:
+        return terminal.run_here(terminal.redeem(ticket), Locations.find())
+    except (PantheonError, OSError) as error:
+        click.pause(f"{error}\nPress any key to close this terminal.")
+        return 1
+
+
+COMMANDS = [handoff, resume, continue_, profiles]

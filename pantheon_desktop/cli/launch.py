@@ -1,8 +1,6 @@
-"""The running app: a watcher and an MCP server, with a tray or without one."""
+"""Starts the running app: a watcher and the MCP servers, with a tray or without one."""
 
 import contextlib
-import signal
-import threading
 from collections.abc import Iterator
 
 import click
@@ -10,92 +8,122 @@ import click
 from pantheon_desktop.app.daemon.log import start_logging
 from pantheon_desktop.app.desktop.display import why_no_tray
 from pantheon_desktop.app.desktop.single_instance import SingleInstance
-from pantheon_desktop.app.install import install_records
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.capture.report import Status
-from pantheon_desktop.cli.options import copies_notice
+from pantheon_desktop.cli.signals import stop_on_signal
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.server.http import HttpServer
+from pantheon_desktop.server.http import ANY_PORT, HttpServer
 from pantheon_desktop.server.remote import RemoteServer
-from pantheon_desktop.storage.vault.git import require_git
+
+_STOP_CHECK_SECONDS = 1
+"""On Windows, Ctrl+C cannot interrupt a wait that has no time limit."""
+_PERCENT_STEP = 10
 
 
-def launch(*, tray: bool) -> None:
-    require_git()
-    app, locations = Pantheon(), Locations.find()
-    install_records.leave(locations)
-    instance = SingleInstance(locations.run)
+def launch(*, with_tray: bool) -> None:
+    """Run the app until it is told to quit. If it is running already, ask that process to show itself instead.
+
+    `pantheon serve` exists to serve, so it fails if it cannot. The tray carries on with whatever it can serve.
+    """
+    app = Pantheon()
+    app.prepare_to_run()
+    instance = SingleInstance(app.locations.run)
     if not instance.claim():
         click.echo(f"Pantheon is already running. {instance.knock()}")
         return
-    start_logging(locations.log)
-    reason = why_no_tray() if tray else "It was started with `pantheon serve`."
-    if tray and reason:
-        click.echo(reason, err=True)
-    if not reason:
-        # Before the server's thread starts: PySide hooks imports, which breaks a half-imported pydantic.
-        from pantheon_desktop.ui.application import run
-    with contextlib.closing(app), _serving(app, locations, required=not tray) as url, _sharing(app, required=not tray):
-        if reason:
-            instance.on_knock = lambda: f"It has no tray. {reason}"
-            _watch(app, url)
-        else:
-            run(app, instance)
+    start_logging(app.locations.log)
+
+    if not with_tray:
+        _run_without_tray(app, instance, "It was started with `pantheon serve`.", must_serve=True)
+    elif reason := why_no_tray():
+        _report(reason)
+        _run_without_tray(app, instance, reason, must_serve=False)
+    else:
+        _run_with_tray(app, instance)
+
+
+def _run_with_tray(app: Pantheon, instance: SingleInstance) -> None:
+    # Import Qt before the servers' threads start: PySide hooks imports, which breaks a half-imported pydantic.
+    from pantheon_desktop.ui.application import run_tray
+
+    with _serving(app, must_serve=False):
+        run_tray(app, instance)
+
+
+def _run_without_tray(app: Pantheon, instance: SingleInstance, reason: str, *, must_serve: bool) -> None:
+    """Archive and serve until a signal arrives. A second launch is told the `reason` for having no tray."""
+    with _serving(app, must_serve=must_serve) as url:
+        instance.on_knock = lambda: f"It has no tray. {reason}"
+        stop = stop_on_signal()
+        _report(f"Archiving, and serving MCP at {url}, until you press Ctrl+C.")
+        with contextlib.suppress(PantheonError):  # The watcher reports a mistake in the settings.
+            if notice := app.backup_notice():
+                _report(notice)
+
+        watcher = app.watch(_StatusPrinter().print_change)
+        watcher.start()
+        while not stop.is_set():
+            stop.wait(_STOP_CHECK_SECONDS)
+        watcher.stop()
 
 
 @contextlib.contextmanager
-def _serving(app: Pantheon, locations: Locations, *, required: bool) -> Iterator[str]:
+def _serving(app: Pantheon, *, must_serve: bool) -> Iterator[str]:
+    """Serve this machine and any paired callers, and give the local server's URL. The app is closed afterwards."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(app.close)
+        local_server = _start_local_server(app, must_serve=must_serve)
+        stack.callback(local_server.stop)
+        if remote_server := _start_remote_server(app, must_serve=must_serve):
+            stack.callback(remote_server.stop)
+        yield local_server.address.url
+
+
+def _start_local_server(app: Pantheon, *, must_serve: bool) -> HttpServer:
     try:
-        server = HttpServer(app, app.settings().port, locations.run)
+        return HttpServer(app, app.settings().port, app.locations.run)
     except PantheonError as error:
-        if required:
+        if must_serve:
             raise
-        click.echo(f"{error}\nMCP is served on a free port for now.", err=True)  # Better than no tray at all.
-        server = HttpServer(app, 0, locations.run)
-    try:
-        yield server.address.url
-    finally:
-        server.stop()
+        _report(f"{error}\nMCP is served on a free port for now.")
+        return HttpServer(app, ANY_PORT, app.locations.run)
 
 
-@contextlib.contextmanager
-def _sharing(app: Pantheon, *, required: bool) -> Iterator[None]:
-    server = None
+def _start_remote_server(app: Pantheon, *, must_serve: bool) -> RemoteServer | None:
+    """Start the server for paired callers, if the settings give it an address."""
     try:
-        if (team := app.settings().team).listen:
-            server = RemoteServer(app, team, lambda news: click.echo(news, err=True))
+        team = app.settings().team
+        return RemoteServer(app, team, _report) if team.listen else None
     except PantheonError as error:
-        if required:
+        if must_serve:
             raise
-        click.echo(f"{error}\nOther machines are not served for now.", err=True)
-    try:
-        yield
-    finally:
-        if server:
-            server.stop()
+        _report(f"{error}\nOther machines are not served for now.")
+        return None
 
 
-def _watch(app: Pantheon, url: str) -> None:
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    click.echo(f"Archiving, and serving MCP at {url}, until you press Ctrl+C.", err=True)
-    with contextlib.suppress(PantheonError):  # The watcher reports a mistake in the settings.
-        for line in copies_notice(app):
-            click.echo(line, err=True)
-    said = ""
+class _StatusPrinter:
+    """Prints the watcher's status as one line, whenever that line changes."""
 
-    def report(status: Status) -> None:
-        nonlocal said
-        percent = status.percent
-        unsynced = next((last.problem for last in status.syncs.values() if last and last.problem), None)
-        line = status.problem or unsynced or ("Up to date." if percent is None else f"Archiving {percent // 10 * 10}%")
-        if line != said:
-            click.echo(said := line, err=True)
+    def __init__(self) -> None:
+        self._last_line = ""
 
-    watcher = app.watch(report)
-    watcher.start()
-    while not stop.wait(1):  # On Windows, a wait with no end cannot be interrupted.
-        pass
-    watcher.stop()
+    def print_change(self, status: Status) -> None:
+        line = _describe_status(status)
+        if line != self._last_line:
+            self._last_line = line
+            _report(line)
+
+
+def _describe_status(status: Status) -> str:
+    if status.problem:
+        return status.problem
+    for last_sync in status.syncs.values():
+        if last_sync and last_sync.problem:
+            return last_sync.problem
+    if status.percent is None:
+        return "Up to date."
+    return f"Archiving {status.percent - status.percent % _PERCENT_STEP}%"
+
+
+def _report(line: str) -> None:
+    click.echo(line, err=True)

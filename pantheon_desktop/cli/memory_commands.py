@@ -1,34 +1,47 @@
-"""`pantheon memory`."""
+"""The commands that store, find and change memories."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 import click
 
-from pantheon_desktop.cli import output
-from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, scope_of, space_option
+from pantheon_desktop.cli.options import (
+    everywhere_option,
+    json_option,
+    open_app,
+    progress_lines_option,
+    resolve_space,
+    space_option,
+)
+from pantheon_desktop.cli.output import TEXT_BYTES, local_time, print_lines, print_result, reach_lines
 from pantheon_desktop.cli.progress import progress_line
-from pantheon_desktop.cli.vault_commands import reach_lines
 from pantheon_desktop.core.records import Tier
 from pantheon_desktop.core.text import counted, one_line, printable
 
 if TYPE_CHECKING:
+    from pantheon_desktop.knowledge.memory.consolidation import Consolidated
     from pantheon_desktop.knowledge.memory.suggestions import Suggestion
     from pantheon_desktop.knowledge.memory.views import Dashboard, MemoryDetail, MemoryView
 
-_link_option = click.option(
-    "--link", "links", multiple=True, metavar="TARGET", help="A file, a session or another memory. Repeatable."
-)
-_id_argument = click.argument("name", metavar="ID")
+_MAX_LIST_LIMIT = 10**9
+_MAX_SEARCH_LIMIT = 40
+_BYLINE_BYTES = 200
+_BYLINE_INDENT = " " * 12
+"""It puts a byline under the text of its memory, past the memory's id."""
+
+_id_argument = click.argument("memory_id", metavar="ID")
 
 
 @click.group(invoke_without_command=True)
 @json_option
 @click.pass_context
 def memory(context: click.Context, as_json: bool) -> None:
-    """Store and find what you and your agents should remember."""
+    """Store and find what you and your agents should remember.
+
+    With no command, list the memories. An ID is a memory's id from a listing, or its first four or more characters.
+    """
     if not context.invoked_subcommand:
         context.invoke(list_, as_json=as_json)
 
@@ -36,163 +49,254 @@ def memory(context: click.Context, as_json: bool) -> None:
 @memory.command("list")
 @space_option
 @everywhere_option
-@click.option("--tier", type=click.Choice(get_args(Tier)))
-@click.option("--past", is_flag=True, help="Instead, those that were merged, superseded or pruned.")
-@click.option("--about", metavar="TARGET", help="Instead, those that link to a file, a session or a memory.")
-@click.option("--limit", type=click.IntRange(1, 10**9), default=50, show_default=True)
+@click.option("--tier", type=click.Choice(get_args(Tier)), help="List only short-term, mid-term or long-term memories.")
+@click.option("--past", is_flag=True, help="List the memories that were merged, superseded or pruned instead.")
+@click.option("--about", metavar="TARGET", help="List the memories that link to this file, session or memory instead.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1, _MAX_LIST_LIMIT),
+    default=50,
+    show_default=True,
+    metavar="N",
+    help="List at most N memories.",
+)
 @json_option
 def list_(
     space: str | None, everywhere: bool, tier: Tier | None, past: bool, about: str | None, limit: int, as_json: bool
 ) -> None:
     """List memories, newest first."""
     app = open_app()
-    scope = scope_of(app, space, everywhere)
-    found = app.memory.about(about, scope) if about else app.memory.all(scope, tier=tier, past=past, limit=limit)
-    missing = app.memory.what_is_missing()
-    output.emit({"memories": found, "note": missing}, as_json, lambda _: [*_listed(found), *filter(None, [missing])])
+    space = resolve_space(app, space, everywhere)
+    memories = app.memory.about(about, space) if about else app.memory.all(space, tier=tier, past=past, limit=limit)
+    note = app.memory.what_is_missing()
+    print_result({"memories": memories, "note": note}, _describe_memories(memories, note), as_json=as_json)
 
 
 @memory.command()
 @click.argument("text")
-@click.option("--space", metavar="NAME", help="The default is this folder's, if any, or else your own memory.")
-@click.option("--user", "is_the_users", is_flag=True, help="It is about you, and holds in every space.")
-@click.option("--durable", is_flag=True, help="Keep it for good, and put it in handoffs.")
-@click.option("--source", metavar="CITATION", help="The turn that it comes from.")
-@click.option("--replaces", metavar="ID", help="The memory that it makes outdated.")
-@_link_option
+@click.option(
+    "--space",
+    metavar="NAME",
+    help="Store the memory in this space. The default is the current folder's space, or --user outside a project.",
+)
+@click.option("--user", "for_every_space", is_flag=True, help="Store the memory as your own. It holds in every space.")
+@click.option("--durable", is_flag=True, help="Keep the memory for good, and put it in handoffs.")
+@click.option("--source", metavar="CITATION", help="Cite the turn that the memory comes from, as SESSION#TURN.")
+@click.option("--replaces", metavar="ID", help="Supersede this earlier memory.")
+@click.option(
+    "--link", "links", multiple=True, metavar="TARGET", help="Link to a file, a session or another memory. Repeatable."
+)
 @json_option
 def add(
     text: str,
     space: str | None,
-    is_the_users: bool,
+    for_every_space: bool,
     durable: bool,
     source: str | None,
     replaces: str | None,
     links: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Remember TEXT."""
-    if space and is_the_users:
+    """Store TEXT as a memory."""
+    if space and for_every_space:
         raise click.UsageError("Give a space or --user, not both.")
-    app, folder = open_app(), "" if space or is_the_users else str(Path.cwd())
-    kept = app.memory.add(
-        text, space, durable=durable or None, source=source, links=links, replaces=replaces, folder=folder
+    app = open_app()
+    stored = app.memory.add(
+        text,
+        space,
+        durable=True if durable else None,  # False would mark the memory as a passing note.
+        source=source,
+        links=links,
+        replaces=replaces,
+        folder="" if space or for_every_space else str(Path.cwd()),
     )
     app.commit()
-    output.emit(kept, as_json, lambda _: [printable(f"Stored {kept.id}: {kept.standing}.")])
+    print_result(stored, [printable(f"Stored {stored.id}: {stored.standing}.")], as_json=as_json)
 
 
 @memory.command()
 @click.argument("query")
 @space_option
 @everywhere_option
-@click.option("--all-tiers", is_flag=True, help="Do not stop at the first tier that has a sufficient match.")
-@click.option("--limit", type=click.IntRange(1, 40), default=8, show_default=True)
+@click.option("--all-tiers", is_flag=True, help="Search every tier, even after one has given a good match.")
+@click.option(
+    "--limit",
+    type=click.IntRange(1, _MAX_SEARCH_LIMIT),
+    default=8,
+    show_default=True,
+    metavar="N",
+    help="List at most N memories.",
+)
 @json_option
 def search(query: str, space: str | None, everywhere: bool, all_tiers: bool, limit: int, as_json: bool) -> None:
-    """Find memories, tier by tier."""
+    """Find the memories that match QUERY.
+
+    Short-term, mid-term and long-term memory are searched in that order, up to the first tier that has a good match.
+    """
     app = open_app()
-    found = app.memory.search(query, scope_of(app, space, everywhere), limit=limit, all_tiers=all_tiers)
-    output.emit(found, as_json, lambda _: [*_listed(found.memories), *filter(None, [found.note])])
+    result = app.memory.search(query, resolve_space(app, space, everywhere), limit=limit, all_tiers=all_tiers)
+    print_result(result, _describe_memories(result.memories, result.note), as_json=as_json)
 
 
 @memory.command()
 @_id_argument
 @json_option
-def show(name: str, as_json: bool) -> None:
-    """Show a memory with its source, its links, its history, and why it is in its tier."""
-    output.emit(open_app().memory.get(name), as_json, lambda detail: map(printable, _detail(detail)))
+def show(memory_id: str, as_json: bool) -> None:
+    """Show a memory in full.
+
+    That includes its source, its links, its earlier versions, and the score that decides its tier.
+    """
+    detail = open_app().memory.get(memory_id)
+    print_result(detail, (printable(line) for line in _describe_detail(detail)), as_json=as_json)
 
 
 @memory.command()
 @_id_argument
 @click.argument("text", required=False)
-@click.option("--durable/--not-durable", default=None)
-@_link_option
+@click.option(
+    "--durable/--not-durable", default=None, help="Keep the memory for good and in handoffs, or stop doing so."
+)
+@click.option(
+    "--link",
+    "links",
+    multiple=True,
+    metavar="TARGET",
+    help="Replace the memory's links with this file, session or memory. Repeatable.",
+)
 @json_option
-def edit(name: str, text: str | None, durable: bool | None, links: tuple[str, ...], as_json: bool) -> None:
-    """Change a memory, or bring back one that was merged, superseded or pruned."""
+def edit(memory_id: str, text: str | None, durable: bool | None, links: tuple[str, ...], as_json: bool) -> None:
+    """Change a memory's text, links or durability.
+
+    The earlier version is kept. Editing also brings back a memory that was merged, superseded or pruned.
+    """
     app = open_app()
-    kept = app.memory.update(name, text, durable=durable, links=links or None)
+    changed = app.memory.update(memory_id, text, durable=durable, links=links or None)
     app.commit()
-    output.emit(kept, as_json, lambda _: [printable(f"Changed {kept.id}: {kept.standing}.")])
+    print_result(changed, [printable(f"Changed {changed.id}: {changed.standing}.")], as_json=as_json)
 
 
 @memory.command()
 @_id_argument
-def delete(name: str) -> None:
-    """Delete a memory with its versions: here, in history, and in every vault that held it."""
+def delete(memory_id: str) -> None:
+    """Delete a memory for good.
+
+    The memory and its earlier versions are removed from this machine, from git's history, and from every vault.
+    """
     app = open_app()
-    app.memory.delete(name)
-    click.echo("\n".join(["Deleted.", *reach_lines(app.finish_deleting())]))
+    app.memory.delete(memory_id)
+    print_lines(["Deleted.", *reach_lines(app.finish_deleting())])
 
 
 @memory.command()
-@click.option("--accept", multiple=True, metavar="ID", help="Make it a durable memory. Repeatable.")
-@click.option("--decline", multiple=True, metavar="ID", help="Never offer it again. Repeatable.")
+@click.option("--accept", multiple=True, metavar="ID", help="Store this suggestion as a durable memory. Repeatable.")
+@click.option("--decline", multiple=True, metavar="ID", help="Never make this suggestion again. Repeatable.")
 @space_option
 @everywhere_option
 @json_option
-def offers(accept: Sequence[str], decline: Sequence[str], space: str | None, everywhere: bool, as_json: bool) -> None:
-    """List the decisions and rules that have outlasted a handoff."""
+def offers(
+    accept: tuple[str, ...], decline: tuple[str, ...], space: str | None, everywhere: bool, as_json: bool
+) -> None:
+    """List, accept or decline suggested memories.
+
+    Pantheon suggests the decisions and rules that still held after a handoff.
+    """
     app = open_app()
-    scope = scope_of(app, space, everywhere)
-    for name in (*accept, *decline):
-        app.memory.answer_offer(name, scope, accept=name in accept)
+    space = resolve_space(app, space, everywhere)
+    for suggestion_id in (*accept, *decline):
+        app.memory.answer_offer(suggestion_id, space, accept=suggestion_id in accept)
         app.commit()
-    output.emit(app.memory.offers(scope), as_json, _offers)
+    suggestions = app.memory.offers(space)
+    print_result(suggestions, _describe_suggestions(suggestions), as_json=as_json)
 
 
 @memory.command()
 @json_option
 def stats(as_json: bool) -> None:
-    """Show each tier's size and hit rate, and how reads and consolidation are doing."""
-    output.emit(open_app().memory.dashboard(), as_json, _dashboard)
+    """Show memory's figures.
+
+    These are each tier's size and share of reads, how long reads take, and how consolidation is keeping up.
+    """
+    dashboard = open_app().memory.dashboard()
+    print_result(dashboard, _describe_dashboard(dashboard), as_json=as_json)
 
 
 @memory.command()
-@click.option("--rebuild", is_flag=True, help="Also make every vector anew, from the vault.")
-@click.option("--clear-dead-letters", is_flag=True, help="Stop counting the jobs that failed.")
+@click.option("--rebuild", is_flag=True, help="Also compute every memory's vector again, from the vault.")
+@click.option(
+    "--clear-dead-letters",
+    is_flag=True,
+    help="Forget the jobs that failed, and retry what the embedding model refused.",
+)
 @json_option
-@click.option("--progress-lines", is_flag=True, hidden=True)
+@progress_lines_option
 def consolidate(rebuild: bool, clear_dead_letters: bool, as_json: bool, progress_lines: bool) -> None:
-    """Merge, supersede, compress, prune and embed now. The app and `scan` do this by themselves."""
+    """Tidy memory up now.
+
+    This merges duplicates, supersedes outdated memories, shortens long ones, prunes unused ones and embeds new ones.
+    The running app and `pantheon scan` do it by themselves.
+    """
     app = open_app()
     if clear_dead_letters:
         app.memory.clear_dead_letters()
     with progress_line("Consolidating", as_lines=progress_lines) as progress:
-        done = app.memory.consolidate(progress, rebuild=rebuild)
+        result = app.memory.consolidate(progress, rebuild=rebuild)
     app.commit()
-    deeds = ", ".join(f"{deed} {count:,}" for deed, count in asdict(done).items() if count and deed != "jobs")
-    output.emit(done, as_json, lambda _: [f"{deeds.capitalize() or 'Nothing needed doing'}."])
+    print_result(result, [_summarise_consolidation(result)], as_json=as_json)
 
 
-def _listed(memories: "list[MemoryView]") -> Iterator[str]:
-    for view in memories:
-        yield f"{click.style(view.id, bold=True)}  {one_line(view.gist, 400)}"
-        yield click.style(f"            {one_line(view.byline, 200)}", dim=True)
+def _describe_memories(memories: "list[MemoryView]", note: str) -> Iterator[str]:
     if not memories:
         yield "No memories found."
+    for view in memories:
+        yield f"{click.style(view.id, bold=True)}  {one_line(view.gist, TEXT_BYTES)}"
+        yield click.style(_BYLINE_INDENT + one_line(view.byline, _BYLINE_BYTES), dim=True)
+    if note:
+        yield note
 
 
-def _detail(detail: "MemoryDetail") -> Iterator[str]:
-    yield from (detail.memory.text, "", f"{detail.memory.id}  {detail.memory.byline}", f"Score {detail.routing}")
-    yield from (f"{link.relation.capitalize()}: {link.target}  {link.text}".rstrip() for link in detail.links)
-    for old in reversed(detail.history):
-        yield f"Before, by {old.author} at {output.local_time(old.time)}: {one_line(old.text, 400)}"
+def _describe_detail(detail: "MemoryDetail") -> Iterator[str]:
+    yield detail.memory.text
+    yield ""
+    yield f"{detail.memory.id}  {detail.memory.byline}"
+    yield f"Score {detail.routing}"
+    for link in detail.links:
+        yield f"{link.relation.capitalize()}: {link.target}  {link.text}".rstrip()
+    for version in reversed(detail.history):
+        yield f"Before, by {version.author} at {local_time(version.time)}: {one_line(version.text, TEXT_BYTES)}"
 
 
-def _offers(found: "list[Suggestion]") -> Iterator[str]:
-    yield from (f"{offer.id}  {offer.kind:<8}  {one_line(offer.text, 400)}  [{offer.source}]" for offer in found)
-    yield "Answer with --accept ID or --decline ID." if found else "Nothing is on offer."
+def _describe_suggestions(suggestions: "list[Suggestion]") -> Iterator[str]:
+    for suggestion in suggestions:
+        yield f"{suggestion.id}  {suggestion.kind:<8}  {one_line(suggestion.text, TEXT_BYTES)}  [{suggestion.source}]"
+    yield "Answer with --accept ID or --decline ID." if suggestions else "There are no suggested memories."
 
 
-def _dashboard(board: "Dashboard") -> Iterator[str]:
-    for tier, count in board.sizes.items():
-        yield f"{f'{tier.capitalize()}-term':<11} {count:>9,}  answered {board.hit_rates[tier]:.0%} of reads"
-    if board.read_ms is not None:
-        yield f"{counted(board.reads, 'read')}: median {board.read_ms:.1f} ms, p95 {board.read_p95_ms:.1f} ms"
-    yield f"{counted(board.queue_depth, 'job')} queued, {counted(board.dead_letters, 'dead letter')}"
-    yield from (f"team.{role}: {cause or 'answers'}" for role, cause in board.servers.items())
-    if board.seconds_to_consolidate is not None:
-        yield f"Consolidated a median of {board.seconds_to_consolidate:.1f} s after the write"
+def _describe_dashboard(dashboard: "Dashboard") -> Iterator[str]:
+    for tier, count in dashboard.sizes.items():
+        label = f"{tier.capitalize()}-term"
+        line = f"{label:<11} {count:>9,}"
+        yield f"{line}  answered {dashboard.hit_rates[tier]:.0%} of reads" if dashboard.reads else line
+    if dashboard.read_ms is None:
+        yield "No reads yet"
+    else:
+        reads = counted(dashboard.reads, "read")
+        yield f"{reads}: median {dashboard.read_ms:.1f} ms, p95 {dashboard.read_p95_ms:.1f} ms"
+
+    yield f"{counted(dashboard.queue_depth, 'job')} queued, {counted(dashboard.dead_letters, 'failed job')}"
+    for role, failure in dashboard.servers.items():
+        yield f"team.{role}: {failure or 'the server answers'}"
+    if dashboard.seconds_to_consolidate is not None:
+        yield f"From a write to its consolidation: median {dashboard.seconds_to_consolidate:.1f} s"
+
+
+def _summarise_consolidation(result: "Consolidated") -> str:
+    """Return a sentence such as "Merged 2, embedded 5."."""
+    counts = asdict(result)
+    del counts["jobs"]
+    changes = [f"{change} {count:,}" for change, count in counts.items() if count]
+    if not changes:
+        return "Nothing needed doing."
+    return f"{', '.join(changes).capitalize()}."
+
+
+COMMANDS = [memory]

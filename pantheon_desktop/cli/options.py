@@ -1,4 +1,4 @@
-"""What the commands share."""
+"""Defines the options that many commands take, and opens the facade and resolves those options through it."""
 
 import contextlib
 from pathlib import Path
@@ -9,62 +9,74 @@ import click
 from pantheon_desktop.cli.progress import progress_line
 
 if TYPE_CHECKING:
-    from pantheon_desktop.app.archiving import Keeping
     from pantheon_desktop.app.pantheon import Pantheon
+    from pantheon_desktop.app.scopes import FolderScope
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
-space_option = click.option("--space", metavar="NAME", help="Look in this space. The default is this folder's, if any.")
-everywhere_option = click.option("--everywhere", is_flag=True, help="Look in all spaces, whatever this folder is.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+space_option = click.option(
+    "--space",
+    metavar="NAME",
+    help="Look in this space. The default is the current folder's space, or all spaces outside a project.",
+)
+everywhere_option = click.option("--everywhere", is_flag=True, help="Look in all spaces, even from inside a project.")
+progress_lines_option = click.option(
+    "--progress-lines", is_flag=True, hidden=True, help="Report progress in lines, for the running app to read."
+)
+optional_session_argument = click.argument("session", metavar="[SESSION[#TURN]]", required=False)
+target_option = click.option(
+    "--for",
+    "target",
+    metavar="TARGET",
+    help="Shape the handoff for a client or a profile, such as codex, chatgpt, research or pointer.",
+)
+budget_option = click.option(
+    "--budget",
+    type=int,
+    metavar="TOKENS",
+    help="Keep the handoff within this many tokens. The default depends on the target.",
+)
 
 
 def open_app() -> "Pantheon":
-    from pantheon_desktop.app.pantheon import Pantheon  # Late, so that `--help` and the relay start at once.
+    """Return the facade, which is closed when the command ends."""
+    from pantheon_desktop.app.pantheon import Pantheon  # Late, so that `--help` and the MCP relay start at once.
 
     return click.get_current_context().with_resource(contextlib.closing(Pantheon()))
 
 
-def open_keeper() -> "Keeping":
-    """For a command that only archives, and so need not load the rest."""
-    from pantheon_desktop.app.archiving import Keeping
-
-    return click.get_current_context().with_resource(contextlib.closing(Keeping()))
-
-
-def copies_notice(app: "Keeping") -> list[str]:
-    """What to say before the first copy is made."""
-    from pantheon_desktop.capture.source_backups import COPIES_NOTICE
-    from pantheon_desktop.storage.sync.synced_folders import MOVE_IT, synced_folder_around
-
-    if synced := synced_folder_around(app.locations, app.settings()):
-        return [f"Pantheon's folder is synced with {synced}, so it makes no copies of session files. {MOVE_IT}"]
-    is_first = app.settings().copies.enabled and not app.locations.originals.exists()
-    return [f"{COPIES_NOTICE} For none, set `enabled = false` under [copies] in {app.locations.settings}"] * is_first
+def resolve_space(app: "Pantheon", space: str | None, everywhere: bool = False) -> str | None:
+    """Return the space that `--space`, `--everywhere` and the current folder choose. None means all spaces."""
+    _refuse_both(space, everywhere)
+    scope = app.choose_scope(Path.cwd(), space, everywhere=everywhere)
+    _warn_if_empty(scope)
+    return scope.space
 
 
-def checkout_for(app: "Pantheon", scope: str | None) -> Path | None:
-    """Return the current folder if it is in the space that a command looks in, as its checkout then comes first."""
-    here = app.space_at(Path.cwd())
-    return Path.cwd() if here and scope and here.lower() == scope.strip().lower() else None
+def locate_work(app: "Pantheon", space: str | None, everywhere: bool) -> "FolderScope":
+    """Archive what is new, and return the space and the checkout that the options and the current folder choose."""
+    _refuse_both(space, everywhere)
+    with progress_line("Archiving") as progress:
+        scope = app.locate_work(Path.cwd(), space, everywhere=everywhere, progress=progress)
+    _warn_if_empty(scope)
+    return scope
 
 
-def session_to_take(app: "Pantheon", session: str | None, space: str | None, everywhere: bool) -> str:
-    """Return the session that was named, or else this checkout's. If it takes another checkout's, it says so."""
+def resolve_session(app: "Pantheon", session: str | None, space: str | None, everywhere: bool = False) -> str:
+    """Return the named session, or else the current one. A notice about that choice goes to standard error."""
     if session:
         return session
-    with progress_line("Archiving") as progress:
-        app.catch_up(progress=progress)  # The folder's first session may be the one that is not archived yet.
-    scope = scope_of(app, space, everywhere)
-    current = app.current_session(scope, checkout=checkout_for(app, scope))
+    scope = locate_work(app, space, everywhere)
+    current = app.current_session(scope.space, checkout=scope.checkout)
     if current.notice:
         click.echo(current.notice, err=True)
     return current.session.id
 
 
-def scope_of(app: "Pantheon", space: str | None, everywhere: bool) -> str | None:
+def _refuse_both(space: str | None, everywhere: bool) -> None:
     if space is not None and everywhere:
         raise click.UsageError("Give a space or --everywhere, not both.")
-    if space is not None or everywhere:
-        return space
-    if reason := app.why_nothing_is_at(Path.cwd()):
-        click.echo(f"{reason} --everywhere looks in the others.", err=True)
-    return app.scope_at(Path.cwd())
+
+
+def _warn_if_empty(scope: "FolderScope") -> None:
+    if scope.why_empty:
+        click.echo(f"{scope.why_empty} Add --everywhere to look in the other projects.", err=True)

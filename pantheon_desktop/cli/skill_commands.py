@@ -1,21 +1,21 @@
-"""`pantheon skills`."""
+"""The commands that list, approve and export skills."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
-from pantheon_desktop.cli import output
-from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, scope_of, space_option
-from pantheon_desktop.cli.prompts import confirm, may_ask, yes_option
-from pantheon_desktop.cli.vault_commands import reach_lines
+from pantheon_desktop.cli.options import everywhere_option, json_option, open_app, resolve_space, space_option
+from pantheon_desktop.cli.output import print_lines, print_result, reach_lines
+from pantheon_desktop.cli.prompts import confirm, should_ask, yes_option
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.text import one_line, printable
 
 if TYPE_CHECKING:
     from pantheon_desktop.knowledge.skills import SkillView
 
-_name_argument = click.argument("name")
+_BYLINE_BYTES = 200
+_EXPORTS_STAY = "A copy that you exported stays where it is."
 
 
 @click.group(invoke_without_command=True)
@@ -24,73 +24,93 @@ _name_argument = click.argument("name")
 @json_option
 @click.pass_context
 def skills(context: click.Context, space: str | None, everywhere: bool, as_json: bool) -> None:
-    """List the skills that agents have proposed, and promote those that you approve of."""
+    """List and approve the skills that agents have proposed.
+
+    A skill is a procedure for agents to follow. It is an unused draft until you promote it. With no command, list the
+    skills.
+    """
     if not context.invoked_subcommand:
         app = open_app()
-        output.emit(app.skills.all(scope_of(app, space, everywhere)), as_json, _listed)
+        views = app.skills.all(resolve_space(app, space, everywhere))
+        print_result(views, _describe_skills(views), as_json=as_json)
 
 
 @skills.command()
-@_name_argument
+@click.argument("name")
 @space_option
 @json_option
 def show(name: str, space: str | None, as_json: bool) -> None:
     """Print a skill as its SKILL.md."""
     app = open_app()
-    output.emit(app.skills.get(name, scope_of(app, space, False)), as_json, lambda view: [view.markdown.rstrip()])
+    skill = app.skills.get(name, resolve_space(app, space))
+    print_result(skill, [skill.markdown.rstrip()], as_json=as_json)
 
 
 @skills.command()
-@_name_argument
+@click.argument("name")
 @space_option
 @yes_option
 def promote(name: str, space: str | None, yes: bool) -> None:
-    """Read a draft, and let agents on this machine use it."""
+    """Read a draft, and let agents on this machine use it.
+
+    The approval is for the version that you read. Outside a terminal, --yes is required.
+    """
     app = open_app()
-    view = app.skills.get(name, space := scope_of(app, space, False))
-    if may_ask(yes):
-        click.echo(view.markdown, err=True)
-        confirm(f"Proposed by {view.author}. Let your agents follow it?")
+    space = resolve_space(app, space)
+    skill = app.skills.get(name, space)
+    if should_ask(yes):
+        click.echo(skill.markdown, err=True)
+        confirm(f"Proposed by {skill.author}. Let your agents follow it?")
     elif not yes:
-        raise PantheonError("A person promotes a skill, after reading it.\nRun this in a terminal, or add --yes.")
-    app.skills.promote(name, space, version=view.version)
-    click.echo(f"Promoted {view.name}. If it changes, it is a draft again.")
+        raise PantheonError("A person must read a skill before promoting it.\nRun this in a terminal, or add --yes.")
+    app.skills.promote(name, space, version=skill.version)
+    click.echo(f"Promoted {skill.name}. If it changes, it becomes a draft again.")
 
 
 @skills.command()
-@_name_argument
+@click.argument("name")
 @space_option
 def demote(name: str, space: str | None) -> None:
-    """Make a skill a draft again."""
+    """Make a skill a draft again, so that agents stop using it."""
     app = open_app()
-    app.skills.demote(name, scope_of(app, space, False))
-    click.echo(f"{name} is a draft. A copy that you exported stays where it is.")
+    app.skills.demote(name, resolve_space(app, space))
+    click.echo(f"{name} is a draft. {_EXPORTS_STAY}")
 
 
 @skills.command()
-@_name_argument
+@click.argument("name")
 @click.argument("client")
 @space_option
 def export(name: str, client: str, space: str | None) -> None:
-    """Write a promoted skill into CLIENT's own folder of skills."""
+    """Write a promoted skill into a client's folder of skills.
+
+    A later version of the skill is not exported by itself.
+    """
     app = open_app()
-    click.echo(printable(f"Wrote {app.skills.export(name, client, scope_of(app, space, False))}"))
+    path = app.skills.export(name, client, resolve_space(app, space))
+    click.echo(printable(f"Wrote {path}"))
 
 
 @skills.command()
-@_name_argument
+@click.argument("name")
 @space_option
 def delete(name: str, space: str | None) -> None:
-    """Delete a skill, here and wherever its vault is synced."""
+    """Delete a skill for good.
+
+    The skill is removed from this machine, from git's history, and from every vault.
+    """
     app = open_app()
-    app.skills.delete(name, scope_of(app, space, False))
-    click.echo(f"Deleted {name}. A copy that you exported stays where it is.")
-    click.echo("\n".join(reach_lines(app.finish_deleting())))
+    app.skills.delete(name, resolve_space(app, space))
+    click.echo(f"Deleted {name}. {_EXPORTS_STAY}")
+    print_lines(reach_lines(app.finish_deleting()))
 
 
-def _listed(found: "list[SkillView]") -> Iterator[str]:
-    for view in found:
-        yield f"{click.style(view.name, bold=True)}  {one_line(view.byline, 200)}"
-        yield f"  {view.description}"
-    if not found:
-        yield "No skills yet. Ask an agent to propose one with pantheon_skill."
+def _describe_skills(views: "list[SkillView]") -> Iterator[str]:
+    if not views:
+        yield "No skills yet. Ask an agent to propose one with its pantheon_skill tool."
+    for skill in views:
+        yield f"{click.style(skill.name, bold=True)}  {one_line(skill.byline, _BYLINE_BYTES)}"
+        yield f"  {skill.description}"
+
+
+COMMANDS = [skills]
