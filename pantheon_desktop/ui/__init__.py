@@ -1,1 +1,1 @@
-"""The tray. This is the only package that imports Qt."""
+"""The tray, and in `window` the main window. This is the only package that imports Qt."""

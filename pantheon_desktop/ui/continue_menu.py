@@ -1,21 +1,21 @@
-"""The "Continue in" menu, which the tray and the window share."""
+"""Fills the "Continue in" menu, which the tray and the window share."""
 
 from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from pantheon_desktop.clients.registry import CLIENTS
+from pantheon_desktop.app.activity import client_to_resume_in, clients_to_continue_in
 from pantheon_desktop.ui.controller import Controller
 
 
 def fill_continue_menu(menu: QMenu, controller: Controller, session: str, own_client: str) -> None:
-    """With the clients that are on this machine, or all if none was found."""
+    """Replace a menu's entries with the clients that can continue a session, and then its own client's resume."""
     menu.clear()
-    startable = [client for client in CLIENTS.values() if client.program]
-    for client in [one for one in startable if one.name in controller.snapshot.clients] or startable:
+    for client in clients_to_continue_in(controller.snapshot.clients):
         menu.addAction(client.label, partial(controller.continue_in, session, client.name))
-    if own := next((client for client in startable if client.name == own_client), None):
+
+    resuming_client = client_to_resume_in(own_client)
+    if resuming_client:
         menu.addSeparator()
-        menu.addAction(
-            f"Resume it in {own.label}, with its whole context", partial(controller.continue_in, session, None)
-        )
+        text = f"Resume it in {resuming_client.label}, with its whole context"
+        menu.addAction(text, partial(controller.continue_in, session, None))

@@ -1,4 +1,4 @@
-"""Starts Qt. Run as a script it does nothing more, which shows whether Qt can start here."""
+"""Starts Qt. Run as a script, it does nothing more, and so its exit status shows whether Qt can start here."""
 
 import sys
 from pathlib import Path
@@ -13,9 +13,12 @@ from pantheon_desktop.core.locations import resource
 
 
 def start_qt() -> QApplication:
-    if is_frozen():  # PyInstaller's own hook for this would load Qt in every process, and tell every child of it.
-        package = Path(PySide6.__file__).parent
-        QApplication.addLibraryPath(str(package / ("plugins" if sys.platform == "win32" else "Qt/plugins")))
+    """Create the process's QApplication, with Pantheon's icon."""
+    if is_frozen():
+        # PyInstaller has a hook that finds the plug-ins, but it would load Qt in every process, and would pass their
+        # folder on to every child.
+        plugins = "plugins" if sys.platform == "win32" else "Qt/plugins"
+        QApplication.addLibraryPath(str(Path(PySide6.__file__).parent / plugins))
         QApplication.setDesktopFileName("pantheon-desktop")
     application = QApplication(["Pantheon"])
     application.setWindowIcon(QIcon(str(resource("icons/pantheon.svg"))))
@@ -23,10 +26,11 @@ def start_qt() -> QApplication:
 
 
 def show_failure(message: str) -> None:
-    _application = start_qt()
-    box = QMessageBox(QMessageBox.Icon.Critical, "Pantheon cannot start", message)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.exec()
+    """Show why Pantheon cannot start in a dialog, and wait until the user closes it."""
+    _application = start_qt()  # The name keeps the application alive while the dialog is open.
+    dialog = QMessageBox(QMessageBox.Icon.Critical, "Pantheon cannot start", message)
+    dialog.setTextFormat(Qt.TextFormat.PlainText)
+    dialog.exec()
 
 
 if __name__ == "__main__":

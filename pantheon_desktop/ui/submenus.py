@@ -1,10 +1,13 @@
-"""Adds a menu to another."""
+"""Adds a submenu without leaking it."""
 
 from PySide6.QtWidgets import QMenu, QMenuBar
 
 
 def add_submenu(parent: QMenu | QMenuBar, title: str) -> QMenu:
-    """PySide never frees the Python side of a menu that `addMenu(title)` made, nor of its actions."""
+    """Add an empty submenu to a menu, and return it.
+
+    Use this instead of `addMenu(title)`. PySide never frees the Python objects of a menu made by that, or its actions'.
+    """
     submenu = QMenu(title, parent)
     parent.addMenu(submenu)
     return submenu

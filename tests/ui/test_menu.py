@@ -78,7 +78,8 @@ def test_it_notifies_once_for_each_change_where_asked_and_a_click_hands_off(tray
         found = entry(tray.menu, f"{title} ·")
         return found and entry(found.menu(), state) and found.menu()
 
-    asked, other = sessions = [PiTranscript(home, name=name, start=datetime.now(UTC)) for name in "ab"]
+    sessions = [PiTranscript(home, name=name, start=datetime.now(UTC)) for name in "ab"]
+    asked, other = sessions
     for session in sessions:
         talk(session, f"Task {session.id[:4]}", "Ok.")
     entry(tray.until(lambda: shown(asked, "healthy")), "Notify me").trigger()
