@@ -97,7 +97,10 @@ class HandoffService:
         catch_up_warning = self._catch_up(request.session)
         session = self._draft(request, drafter, masker)
         artifacts, refusals = self._read_artifacts(request, session.view.cwd, masker)
-        store_warning = self._try_to_store(session, artifacts, commit=request.commit)
+        store_warning = self._try_to_store(session, artifacts)
+        is_stored = store_warning is None
+        if is_stored:
+            store_warning = self._try_to_publish(session.view.id, commit=request.commit)
         draft, refine_warning = self._refine(session, request.refine, drafter.budget)
         if request.deliver and not request.preview:
             self._leave_for_next_session(session, draft, drafter)
@@ -112,7 +115,7 @@ class HandoffService:
             session=session.view,
             artifacts=[turn.artifact for turn in artifacts],
             warning=" ".join(warning for warning in warnings if warning) or None,
-            stored=store_warning is None,
+            stored=is_stored,
         )
 
     def hand_off_within(self, request: HandoffRequest, max_tokens: int) -> HandoffResult:
@@ -162,11 +165,10 @@ class HandoffService:
         """Return the requested files that may be kept, and a sentence about each file that may not."""
         return read_artifacts(request.artifacts, cwd, request.within or cwd, masker, self._archive.fence)
 
-    def _try_to_store(self, session: _DraftedSession, artifacts: list[Turn], *, commit: bool) -> str | None:
+    def _try_to_store(self, session: _DraftedSession, artifacts: list[Turn]) -> str | None:
         """Store the packet and the artifacts. Returns a warning if that failed."""
         try:
             self._store(session, artifacts)
-            self._publish(session.view.id, commit=commit)
         except (PantheonError, OSError) as error:
             return f"The handoff could not be stored in the vault: {error}"
         return None
@@ -175,6 +177,14 @@ class HandoffService:
     def _store(self, session: _DraftedSession, artifacts: list[Turn]) -> None:
         """Write to the vault. This is safe to retry, because a packet, note or artifact that is there is skipped."""
         store(self._archive, session.header, session.draft, artifacts, self._settings(), WAIT_SECONDS)
+
+    def _try_to_publish(self, session_id: str, *, commit: bool) -> str | None:
+        """Pass a stored handoff on to git and the connected vaults. Returns a warning if that failed."""
+        try:
+            self._publish(session_id, commit=commit)
+        except (PantheonError, OSError) as error:
+            return f"The handoff is stored, but is not committed yet: {error}"
+        return None
 
     @retry_after_index_rebuild
     def _publish(self, session_id: str, *, commit: bool) -> None:

@@ -7,7 +7,9 @@ import sys
 import pytest
 from support import git, stored, talk, texts
 
+from pantheon_desktop import PantheonError
 from pantheon_desktop.app.demo.transcripts import ClaudeTranscript, CodexTranscript, PiTranscript
+from pantheon_desktop.storage.archive import Archive
 
 CITATION = r"\[([a-z2-7]{10}#[a-z2-7]{10})\]"
 
@@ -100,6 +102,18 @@ def test_a_handoff_that_could_not_be_stored_is_not_called_saved(call, live, app,
     assert "Build the importer" in reply
     assert "could not be stored" in reply
     assert "Saved session" not in reply
+
+
+def test_a_handoff_whose_commit_fails_is_still_saved(call, live, monkeypatch):
+    def fail(archive, message):
+        raise PantheonError("git failed.")
+
+    monkeypatch.setattr(Archive, "commit", fail)
+    session = live()
+    session.prompt("Build the importer")
+    reply = call("pantheon_handoff", session=session.id)
+    assert "Saved session" in reply
+    assert "not committed yet: git failed." in reply
 
 
 def test_a_warning_that_only_quotes_a_failure_does_not_count_as_one(call, live):
