@@ -86,8 +86,8 @@ class HandoffService:
     def hand_off(self, request: HandoffRequest) -> HandoffResult:
         """Catch up on a session, then draft, store, refine and deliver its handoff.
 
-        A step that fails after drafting only adds a warning. After damage to the index the steps are retried one by
-        one and never together, because refining costs money.
+        If catching up, storing or refining fails, the handoff is returned with a warning. After damage to the index
+        the steps are retried one by one and never together, because refining costs money.
         """
         settings = self._settings()
         masker = Masker(settings.mask)
@@ -99,13 +99,13 @@ class HandoffService:
         artifacts, refusals = self._read_artifacts(request, session.view.cwd, masker)
         store_warning = self._try_to_store(session, artifacts)
         is_stored = store_warning is None
-        if is_stored:
-            store_warning = self._try_to_publish(session.view.id, commit=request.commit)
+        commit_warning = self._try_to_publish(session.view.id, commit=request.commit) if is_stored else None
         draft, refine_warning = self._refine(session, request.refine, drafter.budget)
         if request.deliver and not request.preview:
             self._leave_for_next_session(session, draft, drafter)
 
-        warnings = [catch_up_warning, store_warning, refine_warning, *refusals, *session.account_problems]
+        warnings = [catch_up_warning, store_warning, commit_warning, refine_warning]
+        warnings += [*refusals, *session.account_problems]
         return HandoffResult(
             text=draft.text,
             tokens=tokens(draft.text),
