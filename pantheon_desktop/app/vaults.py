@@ -17,8 +17,9 @@ from pantheon_desktop.storage.archive import Archive, DamagedIndexError, Progres
 from pantheon_desktop.storage.archive.remasking import mask_again_if_outdated
 from pantheon_desktop.storage.archive.repair import (
     mend_before_a_sync,
-    outlasting_a_damaged_index,
     outlasting_damage_to_git,
+    retry_after_index_rebuild,
+    unrepeatable_write,
 )
 from pantheon_desktop.storage.index.placement import Placements
 from pantheon_desktop.storage.sync import hosting_api, login
@@ -41,7 +42,6 @@ class VaultView:
     last: SyncReport | None
 
 
-@outlasting_a_damaged_index
 class Vaults:
     def __init__(self, archive: Archive, settings: SettingsFile, locations: Locations) -> None:
         self._archive = archive
@@ -49,6 +49,7 @@ class Vaults:
         self._locations = locations
         self._ledger = SyncStatus(locations)
 
+    @retry_after_index_rebuild
     def all(self) -> list[VaultView]:
         """The default one first, and last the spaces that are kept `local`, if any."""
         settings = self._settings.load()
@@ -65,6 +66,7 @@ class Vaults:
             for name in sorted({DEFAULT_VAULT, *settings.vaults, *(space.vault for space in spaces)}, key=_order)
         ]
 
+    @retry_after_index_rebuild
     def leaving(self, remote: str, name: str, spaces: Sequence[str] = (), keep_local: Sequence[str] = ()) -> list[str]:
         """The spaces that `connect` with these arguments would have leave this machine."""
         self._check_new(name, parse(remote))
@@ -75,6 +77,7 @@ class Vaults:
             names = dict(reader.db.execute("SELECT canonical, name FROM spaces"))
         return sorted((names[space] for space in chosen), key=str.lower)
 
+    @retry_after_index_rebuild
     def connect(
         self,
         remote: str,
@@ -100,7 +103,7 @@ class Vaults:
         if given and not (address.is_http or create):
             raise PantheonError("A token is for an https address. This one needs none.")
         self._archive.seal_and_commit("Archive new turns")
-        with self._archive.lock("sync"):
+        with self._archive.lock("sync"), unrepeatable_write(self._archive, "The connection"):
             previous = self._settings.load().vaults.get(name)
             was_confirmed = bool(previous and previous.private and previous.remote == address.text)
             wanted = Connection(
@@ -132,6 +135,7 @@ class Vaults:
         if connection.login == "token":
             credentials.delete_secret(login.key_name(parse(connection.remote)))
 
+    @retry_after_index_rebuild
     def move(self, space: str, vault: str) -> None:
         """Put a space in a connected vault, in `default`, or in none with `local`."""
         if vault not in (DEFAULT_VAULT, LOCAL):
@@ -139,11 +143,13 @@ class Vaults:
         self._place([space], vault)
         self._ledger.ask_for_a_sync()
 
+    @retry_after_index_rebuild
     def sync(self, names: Sequence[str] = (), progress: Progress = no_progress) -> list[SyncReport]:
         """Exchange with these vaults, or all. One that fails does not stop the others: see each report's `problem`."""
         with self._turn(names) as connections:
             return [self._sync(name, connection, progress) for name, connection in connections.items()]
 
+    @retry_after_index_rebuild
     def purge(self, progress: Progress = no_progress) -> list[str]:
         """Rewrite history here and in every connected vault, without what was withdrawn. Returns those vaults."""
         with self._turn((), may_be_none=True) as connections:
@@ -157,6 +163,7 @@ class Vaults:
                 history.drop_the_past()
         return list(connections)
 
+    @retry_after_index_rebuild
     def carry_out_tombstones(self, progress: Progress = no_progress) -> forget.Reach:
         """Clean the local history and each remote that held something withdrawn. A later sync does what this cannot."""
         holdings, cleaned = self._ledger.holdings, []

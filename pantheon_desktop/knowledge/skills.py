@@ -29,7 +29,7 @@ from pantheon_desktop.core.text import one_line, size, visible
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.query.literal_search import checked_citation
 from pantheon_desktop.storage.archive import Archive, Reader
-from pantheon_desktop.storage.archive.repair import outlasting_a_damaged_index
+from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild, unrepeatable_write
 from pantheon_desktop.storage.index.memories import Memories
 
 MAX_BODY_BYTES, _MOST_LISTED = 12_000, 10
@@ -58,12 +58,12 @@ class SkillView:
         return f"{state}, {home}, by {self.author} on {self.time.astimezone():%Y-%m-%d}"
 
 
-@outlasting_a_damaged_index
 class Skills:
     def __init__(self, archive: Archive, locations: Locations, settings: Callable[[], Settings]) -> None:
         self._archive, self._settings = archive, settings
         self._approvals = locations.data / "promoted.json"
 
+    @retry_after_index_rebuild
     def all(self, space: str | None = None) -> list[SkillView]:
         with self._archive.reading() as reader:
             return [view for view, _ in self._listed(reader, space)]
@@ -79,6 +79,7 @@ class Skills:
             raise PantheonError(f"{view.name} is a draft, which only the user can promote.")
         return promoted
 
+    @retry_after_index_rebuild
     def propose(
         self,
         name: str,
@@ -116,7 +117,8 @@ class Skills:
                 evidence=tuple(checked_citation(reader, cited) for cited in evidence),
                 author=author,
             )
-        self._write(skill, place)
+        with unrepeatable_write(self._archive, "The skill"):
+            self._write(skill, place)
         return self._named(name, None, exactly=skill.space)[0]
 
     def promote(self, name: str, space: str | None = None, *, version: str | None = None) -> SkillView:
@@ -166,6 +168,7 @@ class Skills:
         )
         return [(_view(skill, names.get(skill.space), approved.get(_key(skill))), skill) for skill in skills]
 
+    @retry_after_index_rebuild
     def _named(self, name: str, space: str | None, exactly: str = "") -> tuple[SkillView, Skill]:
         with self._archive.reading() as reader:
             found = [
@@ -179,7 +182,9 @@ class Skills:
             raise PantheonError(f"More than one space has a skill called {name}. Name the space.")
         return max(preferred, key=lambda pair: pair[1].time)
 
+    @retry_after_index_rebuild
     def _write(self, skill: Skill, place: Space | None = None) -> None:
+        """Store a version of a skill. This is safe to retry, because only the latest version counts."""
         with self._archive.writing() as writer:
             if place:
                 writer.add_place(place)

@@ -13,8 +13,6 @@ from pantheon_desktop.capture.callers import Caller
 from pantheon_desktop.storage.archive import Archive, DamagedIndexError, Writer
 from pantheon_desktop.storage.archive.repair import InterruptedWriteError, retry_after_index_rebuild, unrepeatable_write
 
-memory_is_not_guarded = pytest.mark.xfail(strict=True, reason="MemoryService does not mark its writes as unrepeatable")
-
 
 class Damage:
     """Makes SQLite report a damaged page once, at a chosen moment."""
@@ -97,7 +95,6 @@ def overwrite_table(app, table):
 # Memories
 
 
-@memory_is_not_guarded
 def test_a_memory_is_stored_once_if_the_damage_comes_after_its_write(app, work, damage):
     damage.in_next_read_after(Writer, "add_knowledge")
     with pytest.raises(PantheonError, match="The memory was stored"):
@@ -105,7 +102,6 @@ def test_a_memory_is_stored_once_if_the_damage_comes_after_its_write(app, work, 
     assert [memory.text for memory in app.memory.all()] == ["The port is 80"]
 
 
-@memory_is_not_guarded
 def test_a_memory_is_stored_once_if_indexing_it_meets_a_damaged_page(app, work):
     overwrite_table(app, "memory_versions")
     with pytest.raises(PantheonError, match="The memory was stored"):
@@ -113,7 +109,6 @@ def test_a_memory_is_stored_once_if_indexing_it_meets_a_damaged_page(app, work):
     assert [memory.text for memory in app.memory.all()] == ["The port is 80"]
 
 
-@memory_is_not_guarded
 def test_a_short_term_memory_is_stored_once(app, work, damage):
     damage.in_next_read_after(app._services.memory_stores.short, "put")
     with pytest.raises(PantheonError, match="The memory was stored"):

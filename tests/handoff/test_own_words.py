@@ -7,6 +7,7 @@ from support import run, section, talk
 
 from pantheon_desktop import PantheonError
 from pantheon_desktop.app.demo.transcripts import CodexTranscript
+from pantheon_desktop.app.session_notes import store_note
 from pantheon_desktop.core.records import Amendment, Item
 
 NEXT = "Now write the migration.\nLeave the API alone."
@@ -123,7 +124,7 @@ def test_a_change_to_one_sentence_that_the_first_release_stored_keeps_its_effect
         id="a" * 10, time=datetime.now(UTC), turn=shown.turns[-1].id, action=action, item=sentence, text=edit
     )
     with app._archive.reading() as reader:
-        app._note(reader.catalog.session(work.id), note)
+        store_note(app._archive, reader.catalog.session(work.id).header, note)
     text = app.handoff().text
     assert section(text, "Constraints").partition("\n")[2].partition(" [")[0] == rules
     assert ("card numbers" in text) == (action == "pin")

@@ -138,7 +138,7 @@ def test_the_local_model_finds_a_paraphrase(app, claude):
     result = run("embeddings", "on", env=os.environ | NETWORK)
     assert result.stdout == "Embeddings are on.\nEmbedded 2 turns.\n", result.stderr
     app.retrieve("vehicle trouble")
-    [model] = app._retrieval._processes.values()
+    [model] = app._services.retrieval._processes.values()
     model._child.terminate()  # As when it has been idle.
     assert "automobile" in app.retrieve("vehicle trouble").text
     process = model._child

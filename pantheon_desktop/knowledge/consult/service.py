@@ -22,6 +22,7 @@ from pantheon_desktop.projects.archive_gate import ArchiveGate
 from pantheon_desktop.projects.identity import place_of, places_of, project_of, space_at
 from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.storage.archive import Archive, Reader
+from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild, unrepeatable_write
 from pantheon_desktop.storage.index.catalog import SessionRow
 
 MAX_PROMPT_CHARACTERS = 400_000
@@ -76,12 +77,14 @@ class Models:
         if all(other.url != provider.url for other in self._settings.load().providers.values()):
             credentials.delete_secret(providers.key_name(provider.url))
 
+    @retry_after_index_rebuild
     def threads(self, space: str | None = None) -> list[ThreadView]:
         """Newest first."""
         with self._archive.reading() as reader:
             rows = reader.catalog.of_client(THREADS, reader.catalog.space_named(space) if space else None)
             return [threads.view(reader, row, self._settings.load()) for row in rows]
 
+    @retry_after_index_rebuild
     def consult(
         self,
         prompt: str,
@@ -128,7 +131,7 @@ class Models:
         )
         text = masker.mask(chosen.ask(_SYSTEM, request.messages))
         answer = Turn(kind="reply", tool=chosen.label, text=text)
-        with self._archive.writing() as writer:
+        with unrepeatable_write(self._archive, "The model's answer"), self._archive.writing() as writer:
             if place:
                 writer.add_place(place)
             reader = self._archive.reader_in(writer)

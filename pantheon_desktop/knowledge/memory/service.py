@@ -32,7 +32,7 @@ from pantheon_desktop.knowledge.memory.worker import Worker
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.query.literal_search import checked_citation
 from pantheon_desktop.storage.archive import Archive, Progress, Reader, no_progress
-from pantheon_desktop.storage.archive.repair import outlasting_a_damaged_index
+from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild, unrepeatable_write
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
 from pantheon_desktop.storage.index.memories import Memories, StoredMemory
 from pantheon_desktop.storage.index.search import MAX_QUERY_CHARACTERS
@@ -44,7 +44,6 @@ _TICK = timedelta(milliseconds=1)
 _DAY = 86_400 * 10**6
 
 
-@outlasting_a_damaged_index
 class MemoryService:
     """`by` is who asks. The user sees everything; an agent sees neither another's own memories nor other lineages'."""
 
@@ -59,6 +58,7 @@ class MemoryService:
         self._archive, self._locations, self._settings, self._maker = archive, locations, settings, maker
         self._stores, self._meters = stores, stores.meters
 
+    @retry_after_index_rebuild
     def add(
         self,
         text: str,
@@ -104,6 +104,7 @@ class MemoryService:
             self._write([note(old.memory, "superseded", by=memory.id)])
         return kept
 
+    @retry_after_index_rebuild
     def search(
         self, query: str, space: str | None = None, *, limit: int = 8, all_tiers: bool = False, by: Requester = USER
     ) -> Found:
@@ -125,6 +126,7 @@ class MemoryService:
                 self._meters.time("read", tier or "", [time.perf_counter() - started])
         return Found([memory_view(held, names, score) for score, held in matches], tier, " ".join(search.notes))
 
+    @retry_after_index_rebuild
     def all(
         self,
         space: str | None = None,
@@ -147,6 +149,7 @@ class MemoryService:
         found.sort(key=lambda held: held.memory.time, reverse=True)
         return [memory_view(held, names) for held in found[:limit]]
 
+    @retry_after_index_rebuild
     def get(self, memory: str, *, by: Requester = USER) -> MemoryDetail:
         """With why it is in its tier, its links and its history."""
         with self._archive.reading() as reader:
@@ -157,6 +160,7 @@ class MemoryService:
         history = [memory_view(StoredMemory(one, one.tier), names) for one in earlier]
         return MemoryDetail(memory_view(held, names), routing, links, history)
 
+    @retry_after_index_rebuild
     def about(self, target: str, space: str | None = None, *, by: Requester = USER) -> list[MemoryView]:
         """The memories that link to a file, a session or a memory."""
         with self._archive.reading() as reader:
@@ -164,6 +168,7 @@ class MemoryService:
             found = graph.standing_for(reader, graph.linked_to(reader, graph.target_of(reader, target), scope), scope)
             return [memory_view(held, _space_names(reader)) for held in found]
 
+    @retry_after_index_rebuild
     def update(
         self,
         memory: str,
@@ -183,6 +188,7 @@ class MemoryService:
             edited = _next_version(reader, held.memory, by, **changes)
         return self._keep(edited, at_least=held.tier, was_short=held.tier == "short")
 
+    @retry_after_index_rebuild
     def delete(self, memory: str, *, by: Requester = USER) -> None:
         """Delete a memory with its versions and the duplicates that were merged into it.
 
@@ -195,7 +201,7 @@ class MemoryService:
         if held.tier == "short":
             self._stores.short.delete(held.memory.id)
             return
-        with self._archive.writing(wait=_WAIT_SECONDS) as writer:
+        with unrepeatable_write(self._archive, "The deletion"), self._archive.writing(wait=_WAIT_SECONDS) as writer:
             # The mark keeps it from being offered again, and the tombstone beats an edit that arrives later.
             reader = self._archive.reader_in(writer)
             marks = [_next_version(reader, one, by, text="", links=(), deleted=True) for one in doomed]
@@ -204,12 +210,14 @@ class MemoryService:
                 Withdrawal(writer, self._archive.vault).bury(one.space, memories=(one.id,))
             self._archive.take_in(writer)
 
+    @retry_after_index_rebuild
     def offers(self, space: str | None = None) -> list[Suggestion]:
         """Decisions and rules that have lasted across a handoff."""
         with self._archive.reading() as reader:
             space_id = reader.catalog.space_named(space) if space else None
             return offers(reader, space_id, Masker(self._settings().mask).mask)
 
+    @retry_after_index_rebuild
     def answer_offer(self, offer: str, space: str | None = None, *, accept: bool, by: Requester = USER) -> None:
         """Make it a durable memory, or never be offered it again."""
         if not (found := next((one for one in self.offers(space) if one.id == offer), None)):
@@ -219,6 +227,7 @@ class MemoryService:
             memory = _first_version(reader, found.id, space, text, found.source, by)
         self._keep(replace(memory, durable=accept, deleted=not accept), at_least="mid")
 
+    @retry_after_index_rebuild
     def consolidate(self, progress: Progress = no_progress, *, rebuild: bool = False) -> Consolidated:
         """Work through the queue, prune, and embed. `rebuild` makes every vector anew from the vault."""
         with self._archive.lock("consolidate"):
@@ -239,6 +248,7 @@ class MemoryService:
         """From the last listing."""
         return what_is_missing(self._stores)
 
+    @retry_after_index_rebuild
     def dashboard(self) -> Dashboard:
         with self._archive.reading() as reader:
             sizes = dict(reader.db.execute("SELECT tier, count(*) FROM memories WHERE state = 'live' GROUP BY tier"))
@@ -265,9 +275,11 @@ class MemoryService:
         routing = route(StoredMemory(memory, at_least), memory.time.timestamp(), self._meters.uses(memory.id), settings)
         memory.tier = max(routing.tier, at_least, key=TIERS.index)
         if memory.tier == "short":
-            self._stores.short.put(memory.id, records.encode(memory), settings.short_minutes * 60)
+            with unrepeatable_write(self._archive, "The memory"):
+                self._stores.short.put(memory.id, records.encode(memory), settings.short_minutes * 60)
         else:
-            self._write([memory])
+            with unrepeatable_write(self._archive, "The memory", lambda reader: _is_stored(reader, memory)):
+                self._write([memory])
             if was_short:
                 self._stores.short.delete(memory.id)
         if memory.tier == "long":
@@ -324,6 +336,11 @@ class MemoryService:
         mask = Masker(self._settings().mask).mask
         targets = (link if self._stores.short.get(link) else graph.target_of(reader, mask(link)) for link in links)
         return tuple(dict.fromkeys(targets))
+
+
+def _is_stored(reader: Reader, memory: Memory) -> bool:
+    """Return whether this version of a memory is in the vault."""
+    return any(stored.version == memory.version for stored in Memories(reader.db).versions(memory))
 
 
 def _first_version(reader: Reader, name: str, space: str, text: str, source: str | None, by: Requester) -> Memory:

@@ -12,7 +12,6 @@ run again depends on what it does:
 
 import contextlib
 import functools
-import inspect
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import ParamSpec, TypeVar
@@ -131,14 +130,6 @@ def _guarding_writes() -> Iterator[None]:
         raise
     finally:
         _begun_writes.reset(token)
-
-
-def outlasting_a_damaged_index(cls: type[_Result]) -> type[_Result]:
-    """Apply `retry_after_index_rebuild` to every public method of a class."""
-    for name, method in list(vars(cls).items()):
-        if inspect.isfunction(method) and not name.startswith("_"):
-            setattr(cls, name, retry_after_index_rebuild(method))
-    return cls
 
 
 # Repairing the vault and its history

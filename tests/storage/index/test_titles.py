@@ -8,7 +8,6 @@ from support import run, stored, talk, view
 
 from pantheon_desktop import PantheonError
 from pantheon_desktop.app.demo.transcripts import ClaudeTranscript, CodexTranscript
-from pantheon_desktop.app.remote_access import Guest
 from pantheon_desktop.core.records import Detail, DetailType, Session, Turn
 from pantheon_desktop.knowledge.memory.requester import Requester, scope_for
 from pantheon_desktop.query.browse.timeline import Timeline
@@ -169,11 +168,11 @@ def test_a_continued_session_keeps_no_forgotten_or_redacted_words(app, first, fo
     assert title(app, second) == "Now add refunds"
 
 
-def test_a_guest_sees_no_title_from_another_space(app, first, follow):
+def test_a_paired_caller_sees_no_title_from_another_space(app, first, follow):
     second = follow(first, "Now add refunds", cwd="/work/billing")
     assert title(app, second) == TASK
     grant = app.tokens.grant_of(f"Bearer {app.tokens.pair('tablet', ['billing'])}")
-    assert [session.title for session in Guest(app, grant).sessions()] == ["Now add refunds"]
+    assert app.remote_access(grant).show_for_agent(second.id, around=0).session.title == "Now add refunds"
 
 
 def test_a_detached_session_draws_nothing_from_the_earlier_one(app, first, follow):

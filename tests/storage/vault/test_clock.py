@@ -16,7 +16,7 @@ DATING_MODULES = (
     "app.session_notes",
     "handoff.state.amendments",
     "handoff.state.extraction",
-    "app.sessions",
+    "app.health",
 )
 
 
