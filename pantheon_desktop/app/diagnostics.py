@@ -24,7 +24,6 @@ from pantheon_desktop.core.settings import LOCAL, Settings
 from pantheon_desktop.core.text import counted, one_line, short_size
 from pantheon_desktop.handoff.profiles import profile_files, read_profile
 from pantheon_desktop.storage.archive import Archive, BusyError
-from pantheon_desktop.storage.index.placement import Placements
 from pantheon_desktop.storage.sync.status import SyncReport, SyncStatus
 from pantheon_desktop.storage.sync.synced_folders import MOVE_IT, synced_folder_around
 from pantheon_desktop.storage.vault.git import require_git
@@ -158,11 +157,10 @@ def _of_the_clients() -> Iterator[Problem]:
 
 def _of_the_archive(archive: Archive, locations: Locations) -> list[Problem]:
     with archive.reading() as reader:
-        sealed = list(reader.db.execute("SELECT path, size FROM files WHERE path NOT GLOB 'journal/*'"))
-        sql = "SELECT reason, path, count FROM skips WHERE time > ?"
-        skips = list(reader.db.execute(sql, (time.time() - _SKIPS_MATTER_FOR,)))
+        chunk_sizes = reader.files.chunk_sizes()
+        skips = reader.sources.skips_since(time.time() - _SKIPS_MATTER_FOR)
     found = []
-    damaged = [path for path, size in sealed if _size_of(locations.vault / path) != size]
+    damaged = [path for path, size in chunk_sizes.items() if _size_of(locations.vault / path) != size]
     if (refused := archive.damaged_file()) and refused not in damaged:
         damaged.append(refused)
     if damaged:
@@ -203,8 +201,8 @@ def _of_writing(archive: Archive) -> list[Problem]:
 
 def _of_held_spaces(archive: Archive) -> Iterator[Problem]:
     with archive.reading() as reader:
-        placements = Placements(reader.db, archive.machine)
-        for space, name in reader.db.execute("SELECT DISTINCT canonical, name FROM spaces ORDER BY name"):
+        placements = reader.placements.seen_from(archive.machine)
+        for space, name in reader.spaces.canonical_names().items():
             if reason := placements.doubt_about(space):
                 advice = f"Some or all of it is held back, as {reason}. "
                 advice += "Choose its vault under Settings > Spaces, or with `pantheon vault move`."

@@ -62,7 +62,7 @@ class Tokens:
 
     def all(self) -> list[Grant]:
         with self._archive.reading() as reader:
-            names = dict(reader.db.execute("SELECT id, name FROM spaces"))
+            names = reader.spaces.names()
         return [
             msgspec.convert(vars(grant) | {"spaces": sorted({names[s] for s in grant.spaces if s in names})}, Grant)
             for grant in self._read().values()
@@ -91,7 +91,7 @@ class Tokens:
                 writer.add_place(place)
                 return place.id
             try:
-                return reader.catalog.space_named(space)
+                return reader.spaces.space_named(space)
             except PantheonError as error:
                 raise PantheonError(f"{error} To start a new one, add --create.") from None
 

@@ -20,7 +20,6 @@ from pantheon_desktop.storage.archive.repair import (
     outlasting_a_damaged_index,
     outlasting_damage_to_git,
 )
-from pantheon_desktop.storage.index.placement import Placements
 from pantheon_desktop.storage.sync import hosting_api, login
 from pantheon_desktop.storage.sync.address import RemoteAddress, parse
 from pantheon_desktop.storage.sync.exchange import NOT_PURGED, VaultSync
@@ -69,10 +68,10 @@ class Vaults:
         """The spaces that `connect` with these arguments would have leave this machine."""
         self._check_new(name, parse(remote))
         with self._archive.reading() as reader:
-            ids = reader.catalog.space_named
+            ids = reader.spaces.space_named
             there = [view.name for view in naming.listed(reader, self._archive.machine) if view.vault == name]
             chosen = {*map(ids, there), *map(ids, spaces)} - {*map(ids, keep_local)}
-            names = dict(reader.db.execute("SELECT canonical, name FROM spaces"))
+            names = reader.spaces.canonical_names()
         return sorted((names[space] for space in chosen), key=str.lower)
 
     def connect(
@@ -255,11 +254,12 @@ class Vaults:
     def _place(self, spaces: Sequence[str], vault: str) -> None:
         machine = self._archive.machine
         with self._archive.writing() as writer:
-            catalog, placements = self._archive.reader_in(writer).catalog, Placements(writer.db, machine)
-            for member in (member for space in spaces for member in placements.members(catalog.space_named(space))):
+            members: list[str] = []
+            for space in spaces:
+                members += writer.spaces.members(writer.spaces.space_named(space))
+            for member in members:
                 # After every earlier choice, even one from a machine whose clock is ahead.
-                latest = writer.db.execute("SELECT max(time) FROM placements WHERE space = ?", (member,)).get or 0
-                time = max(datetime.now(UTC), datetime.fromtimestamp(latest / 1e6, UTC) + timedelta(milliseconds=1))
+                time = max(datetime.now(UTC), writer.placements.latest_time(member) + timedelta(milliseconds=1))
                 writer.add_placement(Placement(space=member, time=time, vault=vault, machine=machine))
 
 

@@ -100,7 +100,7 @@ def store(
         for note in draft.notes:
             if note.id not in stored:
                 writer.add_note(header, note)
-        space = reader.catalog.canonical(header.space)
+        space = reader.spaces.canonical(header.space)
         is_new = writer.add_packet(header, draft.packet) or kept
         if is_new and OutgoingGate(reader, settings.exclude).goes_as_one(space):  # The overview quotes all of it.
             text = Masker(settings.mask).mask(SpaceMap(reader, space).text())

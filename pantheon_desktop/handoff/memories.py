@@ -5,7 +5,7 @@ from pantheon_desktop.core.text import one_line, size
 from pantheon_desktop.handoff.state import claims
 from pantheon_desktop.handoff.state.items import CONSTRAINTS, Ranked
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.memories import Memories, StoredMemory
+from pantheon_desktop.storage.index.memories import StoredMemory
 
 _MOST, _LONGEST = 100, 400
 _AROUND_EACH = 60
@@ -13,9 +13,10 @@ _AROUND_EACH = 60
 
 def durable_memories(reader: Reader, space: str | None, room: int) -> list[StoredMemory]:
     """The space's and the user's, newest first, as many as fit so many bytes."""
-    spaces = [*(reader.catalog.members(space) if space else ()), USER_SPACE]
-    where = f"durable AND state = 'live' AND agent = '' AND space = ? ORDER BY time DESC LIMIT {_MOST}"
-    found = [held for one in spaces for held in Memories(reader.db).select(where, (one,))]
+    spaces = [*(reader.spaces.members(space) if space else ()), USER_SPACE]
+    found: list[StoredMemory] = []
+    for space_id in spaces:
+        found += reader.memories.newest_durable(space_id, _MOST)
     fitting = []
     for held in sorted(found, key=lambda held: held.memory.time, reverse=True):
         if (cost := size(_text(held)) + _AROUND_EACH) <= room:

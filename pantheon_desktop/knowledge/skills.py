@@ -30,7 +30,6 @@ from pantheon_desktop.masking import Masker
 from pantheon_desktop.query.literal_search import checked_citation
 from pantheon_desktop.storage.archive import Archive, Reader
 from pantheon_desktop.storage.archive.repair import outlasting_a_damaged_index
-from pantheon_desktop.storage.index.memories import Memories
 
 MAX_BODY_BYTES, _MOST_LISTED = 12_000, 10
 
@@ -105,7 +104,7 @@ class Skills:
             )
         mask = Masker(self._settings().mask).mask
         with self._archive.reading() as reader:
-            home, place = resolve_space(reader, self._settings(), space and reader.catalog.space_named(space), folder)
+            home, place = resolve_space(reader, self._settings(), space and reader.spaces.space_named(space), folder)
             skill = Skill(
                 name=name,
                 space=home,
@@ -159,11 +158,10 @@ class Skills:
         return "\n".join(["## Skills, and when to get one with pantheon_skill", *lines]) if lines else ""
 
     def _listed(self, reader: Reader, space: str | None) -> list[tuple[SkillView, Skill]]:
-        spaces = [*reader.catalog.members(reader.catalog.space_named(space)), USER_SPACE] if space else None
-        names, approved = dict(reader.db.execute("SELECT id, name FROM spaces")), self._approved()
-        skills = (
-            one for one in Memories(reader.db).skills() if not one.deleted and (not spaces or one.space in spaces)
-        )
+        spaces = [*reader.spaces.members(reader.spaces.space_named(space)), USER_SPACE] if space else None
+        names = reader.spaces.names()
+        approved = self._approved()
+        skills = (one for one in reader.memories.skills() if not one.deleted and (not spaces or one.space in spaces))
         return [(_view(skill, names.get(skill.space), approved.get(_key(skill))), skill) for skill in skills]
 
     def _named(self, name: str, space: str | None, exactly: str = "") -> tuple[SkillView, Skill]:
@@ -184,7 +182,7 @@ class Skills:
             if place:
                 writer.add_place(place)
             # After every skill of that name, as one space can have several ids, and even if the clock went back.
-            namesakes = (one for one in Memories(writer.db).skills() if one.name == skill.name)
+            namesakes = (one for one in writer.memories.skills() if one.name == skill.name)
             earlier = (one.time + timedelta(milliseconds=1) for one in namesakes)
             writer.add_knowledge([replace(skill, time=max([datetime.now(UTC), *earlier]))])
 

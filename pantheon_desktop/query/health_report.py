@@ -9,13 +9,12 @@ from pantheon_desktop.query.context_window import ContextWindow, compaction_is_n
 from pantheon_desktop.query.monitoring import is_monitored
 from pantheon_desktop.query.views import HealthPoint, HealthReport, SessionView, reasons_of
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index import health
 
 
 def report(reader: Reader, session: SessionView, settings: Settings, at: str | None, *, timeline: bool) -> HealthReport:
     """`at` is an earlier turn, for the report as it stood then."""
     window = ContextWindow(session.context_window, session.context_window_source)
-    points = health.timeline(reader.db, session.id, at)
+    points = reader.health.timeline(session.id, at)
     findings = [with_load(point.findings, point.tokens, point.turn, window, settings.health) for point in points]
     line = [
         HealthPoint(

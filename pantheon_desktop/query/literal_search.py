@@ -25,7 +25,7 @@ def search(reader: Reader, pattern: Pattern | None, scope: SearchScope, limit: i
     deadline = time.monotonic() + seconds if seconds is not None else None
     hits: list[Hit] = []
     last = None
-    with contextlib.closing(candidates(reader.db, reader.turns, pattern, scope)) as found:
+    with contextlib.closing(candidates(reader, pattern, scope)) as found:
         for pointer in found:
             turn = without_a_draft(reader.turns.whole(pointer))
             text = pattern.snippet(turn.text) if pattern else clip(turn.text, _TAIL_BYTES)
@@ -52,9 +52,7 @@ def session_and_turn(reader: Reader, reference: str, *, artifacts: bool = False)
     session = reader.catalog.session(name)
     if turn_id is None:
         return session, None
-    pointers = reader.turns.pointers(
-        "s.id = ?1 AND t.id >= ?2 AND t.id < ?2 || '~'", session.header.id, turn_id.lower()
-    )
+    pointers = reader.turns.starting_with(session.header.id, turn_id.lower())
     pointers = [turn for turn in pointers if artifacts or not turn.flags & Flag.ARTIFACT]
     return session, pointers[position_of(turn_id, pointers, session.header.id)].id
 

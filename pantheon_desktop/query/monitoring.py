@@ -27,9 +27,7 @@ def _switches(reader: Reader, session_id: str) -> list[tuple[float, bool]]:
     """A typed command counts even where no connected agent passed it on."""
     notes = reader.catalog.notes(session_id)
     switches = [(note.time.timestamp() * 1000, note.enabled) for note in notes if isinstance(note, Monitoring)]
-    mentions = "SELECT id FROM turns WHERE row IN (SELECT rowid FROM words('context + zen')) AND kind = 'prompt'"
-    typed = f"t.id IN ({mentions}) AND s.id = ? AND NOT t.abandoned"
-    for pointer, turn in reader.turns.read(reader.turns.pointers(typed, session_id)):
+    for pointer, turn in reader.turns.read(reader.turns.prompts_with_phrase(session_id, "context zen")):
         if (command := zen_command(turn.text)) in ("on", "off"):
             switches.append((pointer.seq, command == "on"))
     return switches

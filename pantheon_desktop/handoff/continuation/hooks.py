@@ -138,7 +138,7 @@ class HookHandler:
     def _note_the_window(self, row: SessionRow) -> None:
         if (window := self._call.window) and window != row.window:
             with contextlib.suppress(BusyError, OSError), self._archive.writing(wait=_BRIEF_WAIT) as writer:
-                seq = writer.db.execute("SELECT clock FROM sessions WHERE id = ?", (self._session,)).get or 0
+                seq = writer.catalog.end_of(self._session).clock
                 fact = Fact(id=derive_id("fact", "window", str(window), row.head), seq=seq, name="window", value=window)
                 writer.append(row.header, [fact])
 
@@ -211,7 +211,5 @@ class HookHandler:
 
 
 def _has_begun(reader: Reader, row: SessionRow) -> bool:
-    sql = (
-        "SELECT 1 FROM turns WHERE session = (SELECT row FROM sessions WHERE id = ?) AND kind IN ('reply', 'tool_call')"
-    )
-    return bool(reader.db.execute(f"{sql} LIMIT 1", (row.header.id,)).get)
+    """Return whether the agent has said or done anything in a session."""
+    return reader.turns.has_any(row.header.id, ("reply", "tool_call"))

@@ -53,9 +53,7 @@ def folder_of(reader: Reader, row: SessionRow, *, resuming: bool) -> Path:
     checkout = checkout_of_session(row)
     if checkout and not resuming and checkout != checkout_of(row.header.cwd):
         return checkout
-    same_space = "SELECT id FROM spaces WHERE canonical = ?"
-    sql = f"SELECT folder FROM places WHERE space IN ({same_space}) ORDER BY length(folder)"
-    known = [folder for (folder,) in reader.db.execute(sql, (reader.catalog.canonical(row.header.space),))]
+    known = sorted((place.folder for place in reader.spaces.places_of_members(row.header.space)), key=len)
     folders = [Path(folder) for folder in (row.header.cwd, *known) if Path(folder).is_absolute()]
     if found := next((folder for folder in folders if folder.is_dir()), None):
         return found

@@ -65,14 +65,14 @@ def checked_account(
 
 
 def _check(reader: Reader, session_id: str, turn_id: str, claim: str) -> tuple[Pointer | None, str]:
-    found = reader.turns.pointers("t.id = ? AND s.id = ?", turn_id, session_id)
-    if not found:
+    pointer = reader.turns.find(session_id, turn_id)
+    if not pointer:
         return None, "opens no turn"
-    if found[0].abandoned or found[0].flags & Flag.ECHO:
+    if pointer.abandoned or pointer.flags & Flag.ECHO:
         return None, "is of a rewound turn or of Pantheon's own output"
-    if shared(terms(claim), terms(reader.turns.whole(found[0]).text[:200_000])) < 0.3:
+    if shared(terms(claim), terms(reader.turns.whole(pointer).text[:200_000])) < 0.3:
         return None, "is of a turn that has little in common with the claim"
-    return found[0], ""
+    return pointer, ""
 
 
 def account_items(notes: list[Note], thread: Conversation) -> Iterator[Ranked]:

@@ -25,10 +25,10 @@ def users_next_step(words: str) -> Ranked:
 def standing_next_step(reader: Reader, session_id: str) -> str:
     """Return the next step that a session was last handed off with, if nothing has happened in it since."""
     for _, packet in reader.turns.packets(None, 1, [session_id]):
-        handed_off_at = reader.turns.pointers("t.id = ? AND s.id = ?", packet.turn, session_id)
+        handed_off_at = reader.turns.find(session_id, packet.turn)
         if packet.next_step and handed_off_at:
-            later_work = "s.id = ? AND t.seq > ? AND t.kind IN ('prompt', 'reply', 'tool_call') LIMIT 1"
-            if not reader.turns.pointers(later_work, session_id, handed_off_at[0].seq):
+            has_gone_on = reader.turns.has_any(session_id, ("prompt", "reply", "tool_call"), handed_off_at.seq)
+            if not has_gone_on:
                 return packet.next_step.text
     return ""
 

@@ -79,7 +79,7 @@ class Models:
     def threads(self, space: str | None = None) -> list[ThreadView]:
         """Newest first."""
         with self._archive.reading() as reader:
-            rows = reader.catalog.of_client(THREADS, reader.catalog.space_named(space) if space else None)
+            rows = reader.catalog.of_client(THREADS, reader.spaces.space_named(space) if space else None)
             return [threads.view(reader, row, self._settings.load()) for row in rows]
 
     def consult(
@@ -199,7 +199,7 @@ class Models:
 
 def _is_in(reader: Reader, folder: str, space: str) -> bool:
     name = space_at(reader, folder)
-    return bool(name) and reader.catalog.canonical(space) in reader.catalog.spaces_named(name or "")
+    return bool(name) and reader.spaces.canonical(space) in reader.spaces.spaces_named(name or "")
 
 
 def _last_model(thread: Thread, known: dict[str, ModelProvider]) -> str | None:

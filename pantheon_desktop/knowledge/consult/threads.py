@@ -16,7 +16,6 @@ from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.core.text import one_line
 from pantheon_desktop.storage.archive import Reader, Writer
 from pantheon_desktop.storage.index.catalog import SessionRow
-from pantheon_desktop.storage.index.database import ARTIFACT
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,8 +55,7 @@ def read(reader: Reader, row: SessionRow) -> Thread:
 
 
 def view(reader: Reader, row: SessionRow, settings: Settings) -> ThreadView:
-    said = f"SELECT count(*) FROM turns WHERE session = (SELECT row FROM sessions WHERE id = ?) AND NOT {ARTIFACT}"
-    turns = 2 * reader.db.execute(f"{said} AND kind = 'reply'", (row.header.id,)).get
+    turns = 2 * reader.turns.count_replies(row.header.id)
     left = max(0, int(_limit("MAX_CONVERSATION_TURNS", settings.threads.max_turns)) - turns)
     hours = _limit("CONVERSATION_TIMEOUT_HOURS", settings.threads.timeout_hours)
     is_expired = not row.updated or datetime.now(UTC) - row.updated > timedelta(hours=hours)
@@ -75,7 +73,7 @@ def view(reader: Reader, row: SessionRow, settings: Settings) -> ThreadView:
 
 def extend(writer: Writer, reader: Reader, thread: Thread, question: Turn, answer: Turn, copies: list[Turn]) -> None:
     header = thread.header
-    head, clock = writer.db.execute("SELECT head, clock FROM sessions WHERE id = ?", (header.id,)).get or (None, 0)
+    head, clock = writer.catalog.end_of(header.id)
     background = [Turn(kind="injected", text=thread.background, echo=True)] * bool(thread.background and not head)
     new: list[Turn | Fact] = []
     for turn in (*background, question, answer):

@@ -15,12 +15,12 @@ from pantheon_desktop.core.records import Fate, Memory, MemoryNote, Tier
 from pantheon_desktop.core.settings import MemorySettings
 from pantheon_desktop.knowledge.memory.failover import BufferedQueue
 from pantheon_desktop.knowledge.memory.protocols import QueuedJob, VectorStore
-from pantheon_desktop.knowledge.memory.search import MemoryScope, MemorySearch, as_json, short_term, short_term_in
+from pantheon_desktop.knowledge.memory.search import MemorySearch, short_term, short_term_in
 from pantheon_desktop.knowledge.memory.store_set import StoreSet
 from pantheon_desktop.knowledge.memory.tiering import route
 from pantheon_desktop.knowledge.memory.vectors import Embedder
 from pantheon_desktop.storage.archive import Archive, Progress, Reader
-from pantheon_desktop.storage.index.memories import LONG_TERM, Memories, StoredMemory, micros, vector_key
+from pantheon_desktop.storage.index.memories import MemoryScope, StoredMemory, micros, vector_key
 
 _BATCH, _EMBEDDED_AT_ONCE, _ATTEMPTS = 50, 256, 3
 _CAUGHT_UP = 2000
@@ -58,7 +58,7 @@ def drop_stale_vectors(archive: Archive, store: VectorStore) -> dict[str, str]:
     """Returns the memories that have none, by their vectors' keys."""
     known = store.keys()  # First, or what a worker adds meanwhile would look stale.
     with archive.reading() as reader:
-        wanted = Memories(reader.db).long_term()
+        wanted = reader.memories.long_term()
     store.remove(known - wanted.keys())
     return {key: name for key, name in wanted.items() if key not in known}
 
@@ -140,15 +140,17 @@ class Consolidation:
         if value := self._stores.short.get(job.memory):
             self._move_up(short_term(value), job)
         with self._archive.reading() as reader:
-            found = Memories(reader.db).select("id = ? AND state = 'live'", (job.memory,))
-            notes = [one for held in found for one in self._notes(reader, held, job)]
+            notes: list[MemoryNote] = []
+            for stored in reader.memories.with_id(job.memory):
+                if stored.state == "live":
+                    notes += self._notes(reader, stored, job)
         self._write(notes)
 
     def _move_up(self, held: StoredMemory, job: ConsolidationJob) -> None:
         tier = self._tier_earned(held, job)
         if tier != "short":
             with self._archive.writing() as writer:
-                if not Memories(writer.db).select("id = ?", (held.memory.id,)):
+                if not writer.memories.has(held.memory.id):
                     writer.add_knowledge([msgspec.structs.replace(held.memory, tier=tier)])
             self._stores.short.delete(held.memory.id)
             self._done["promoted"] += 1
@@ -170,17 +172,15 @@ class Consolidation:
         yield from self._compared(reader, memory)
 
     def _compared(self, reader: Reader, memory: Memory) -> Iterator[MemoryNote]:
-        spaces = reader.catalog.members(memory.space)
-        search = MemorySearch(
-            reader.db, self._stores, lambda: self._maker, memory.text, MemoryScope(spaces, memory.agent)
-        )
+        scope = MemoryScope(reader.spaces.members(memory.space), memory.agent)
+        search = MemorySearch(reader.memories, self._stores, lambda: self._maker, memory.text, scope)
         for other in (one.memory for one in search.by_words("long")):
             if other.id != memory.id and other.agent == memory.agent:
                 yield from _between(memory, other)
         # A read stops at the first tier that answers, so an outdated memory there would hide this one.
         for other in (one.memory for one in search.by_words("mid") if one.memory.agent == memory.agent):
             yield from (one for one in _between(memory, other) if one.id == other.id != memory.id)
-        for other in (one.memory for one in short_term_in(reader.db, self._stores, MemoryScope(spaces, memory.agent))):
+        for other in (one.memory for one in short_term_in(reader.memories, self._stores, scope)):
             if other.agent == memory.agent and any(one.id == other.id for one in _between(memory, other)):
                 self._stores.short.delete(other.id)
 
@@ -190,9 +190,9 @@ class Consolidation:
         return route(held, job.time, self._meters.uses(held.memory.id), self._settings, job.relevance).tier
 
     def _prune(self) -> None:
-        before = micros(datetime.now(UTC) - timedelta(days=self._settings.prune_days))
+        cutoff = datetime.now(UTC) - timedelta(days=self._settings.prune_days)
         with self._archive.reading() as reader:
-            idle = Memories(reader.db).select("state = 'live' AND NOT durable AND used < ?", (before,))
+            idle = reader.memories.unused_since(cutoff)
         # Dated by the last use that this machine knows of, so that a later one elsewhere undoes it.
         epoch = datetime.fromtimestamp(0, UTC)
         self._write([note(held.memory, "pruned", time=epoch + timedelta(microseconds=held.used)) for held in idle])
@@ -215,8 +215,7 @@ class Consolidation:
         """Return those of these memories that are long-term and may be sent to the model, in the same order."""
         barred = self._maker.barred() if names else set()
         with self._archive.reading() as reader:
-            where = f"id IN (SELECT value FROM json_each(?)) AND {LONG_TERM}"
-            found = {held.memory.id: held.memory for held in Memories(reader.db).select(where, (as_json(names),))}
+            found = {stored.memory.id: stored.memory for stored in reader.memories.long_term_among(names)}
         return [found[name] for name in dict.fromkeys(names) if name in found and found[name].space not in barred]
 
     def _embed_these(self, batch: list[Memory]) -> None:

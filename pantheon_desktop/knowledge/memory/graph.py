@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.text import one_line
-from pantheon_desktop.knowledge.memory.search import MemoryScope
 from pantheon_desktop.knowledge.memory.views import MemoryLink
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.memories import Memories, StoredMemory
+from pantheon_desktop.storage.index.memories import MemoryScope, StoredMemory
 
 FILE = "file:"
 _INWARD = {"superseded": "supersedes", "merged": "absorbed"}
@@ -21,9 +20,7 @@ def target_of(reader: Reader, typed: str) -> str:
     if not typed or len(typed) > 500:
         raise PantheonError("A link is a memory's id, a session's id or a file's path, of at most 500 characters.")
     name = Citation.parse(typed).session
-    is_known = any(
-        reader.db.execute(f"SELECT 1 FROM {table} WHERE id = ?", (name,)).get for table in ("memories", "sessions")
-    )
+    is_known = reader.memories.has(name) or reader.catalog.has(name)
     return name if is_known else FILE + typed.removeprefix(FILE).replace("\\", "/").removeprefix("./")
 
 
@@ -39,9 +36,8 @@ def links_of(reader: Reader, held: StoredMemory, scope: MemoryScope) -> list[Mem
 
 
 def linked_to(reader: Reader, target: str, scope: MemoryScope) -> list[StoredMemory]:
-    condition, values = scope.sql()
-    where = f"row IN (SELECT memory FROM memory_links WHERE target = :target) AND {condition}"
-    return Memories(reader.db).select(f"{where} ORDER BY time DESC LIMIT {_MOST}", values | {"target": target})
+    """Return the newest memories that link to a memory, a session or a file."""
+    return reader.memories.linked_to(target, scope, _MOST)
 
 
 def standing_for(reader: Reader, found: list[StoredMemory], scope: MemoryScope) -> list[StoredMemory]:
@@ -49,7 +45,7 @@ def standing_for(reader: Reader, found: list[StoredMemory], scope: MemoryScope) 
     standing: dict[str, StoredMemory] = {}
     for held in found:  # It grows meanwhile.
         if held.memory.id not in standing and held.state == "merged":
-            found += filter(scope.admits, Memories(reader.db).select("id = ?", (held.by,)))
+            found += filter(scope.admits, reader.memories.with_id(held.by))
         standing.setdefault(held.memory.id, held)
     return [held for held in standing.values() if held.state == "live"]
 
@@ -57,7 +53,7 @@ def standing_for(reader: Reader, found: list[StoredMemory], scope: MemoryScope) 
 def _described(reader: Reader, relation: str, target: str, scope: MemoryScope) -> Iterator[MemoryLink]:
     if target.startswith(FILE):
         yield MemoryLink(relation, "file", target.removeprefix(FILE), "")
-    elif found := Memories(reader.db).select("id = ? AND state != 'deleted'", (target,)):
+    elif found := [stored for stored in reader.memories.with_id(target) if stored.state != "deleted"]:
         yield from (
             MemoryLink(relation, "memory", target, one_line(held.memory.text, 120))
             for held in found

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from pantheon_desktop.core.ids import USER_SPACE
-from pantheon_desktop.knowledge.memory.search import MemoryScope
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.database import LANDMARK
+from pantheon_desktop.storage.index.memories import MemoryScope
 
 _PROMPTS_OF_A_TASK = 3
 
@@ -22,7 +21,7 @@ USER = Requester("user")
 
 
 def scope_for(reader: Reader, space: str | None, by: Requester) -> MemoryScope:
-    spaces = [*reader.catalog.members(reader.catalog.space_named(space)), USER_SPACE] if space else None
+    spaces = [*reader.spaces.members(reader.spaces.space_named(space)), USER_SPACE] if space else None
     if reader.fence is not None:
         within = sorted(reader.fence.spaces.intersection(spaces or reader.fence.spaces))
         return MemoryScope(within, by.name, _lineage(reader, by.session), is_fenced=True)
@@ -33,9 +32,8 @@ def task_of(reader: Reader, by: Requester) -> str:
     """Its session's title and latest prompts."""
     if not by.session:
         return by.task[:4000]
-    rows = f"SELECT row FROM turns WHERE session = (SELECT row FROM sessions WHERE id = ?) AND {LANDMARK}"
-    latest = f"t.row IN ({rows} AND kind = 'prompt' AND NOT abandoned ORDER BY seq DESC LIMIT {_PROMPTS_OF_A_TASK})"
-    prompts = (reader.turns.beginning(pointer).text[:2000] for pointer in reader.turns.pointers(latest, by.session))
+    latest = reader.turns.latest_prompts(by.session, _PROMPTS_OF_A_TASK)
+    prompts = (reader.turns.beginning(pointer).text[:2000] for pointer in latest)
     return "\n".join([reader.catalog.session(by.session).title or "", *prompts])
 
 

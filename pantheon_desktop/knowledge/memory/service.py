@@ -34,12 +34,12 @@ from pantheon_desktop.query.literal_search import checked_citation
 from pantheon_desktop.storage.archive import Archive, Progress, Reader, no_progress
 from pantheon_desktop.storage.archive.repair import outlasting_a_damaged_index
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
-from pantheon_desktop.storage.index.memories import Memories, StoredMemory
+from pantheon_desktop.storage.index.memories import StoredMemory
 from pantheon_desktop.storage.index.search import MAX_QUERY_CHARACTERS
 
 MAX_CHARACTERS, MAX_LINKS = 4000, 20
 _WAIT_SECONDS = 10
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MAX_PREFIX_MATCHES = 9
 _TICK = timedelta(milliseconds=1)
 _DAY = 86_400 * 10**6
 
@@ -114,10 +114,15 @@ class MemoryService:
         sufficient = settings.memory.sufficient_percent / 100
         with self._archive.reading() as reader:
             search = MemorySearch(
-                reader.db, self._stores, self._maker, Masker(settings.mask).mask(query), scope_for(reader, space, by)
+                reader.memories,
+                self._stores,
+                self._maker,
+                Masker(settings.mask).mask(query),
+                scope_for(reader, space, by),
             )
             matches, tier = search.run(2 if all_tiers else sufficient, limit)
-            names, task = _space_names(reader), task_of(reader, by)
+            names = reader.spaces.names()
+            task = task_of(reader, by)
         if not all_tiers:  # That is browsing, and says nothing about what is used.
             used = [match.held for match in matches if match.score >= min(sufficient, matches[0].score)]
             with contextlib.suppress(PantheonError, OSError):  # On a full disk the read goes uncounted.
@@ -137,21 +142,19 @@ class MemoryService:
         """Newest first. `past` lists those that were merged, superseded or pruned instead."""
         with self._archive.reading() as reader:
             scope = scope_for(reader, space, by)
-            condition, values = scope.sql()
-            states = "state NOT IN ('live', 'deleted')" if past else "state = 'live'"
-            where = f"{condition} AND {states} AND coalesce(:tier, tier) = tier ORDER BY time DESC LIMIT :limit"
-            found = Memories(reader.db).select(where, values | {"tier": tier, "limit": limit})
+            found = reader.memories.newest(scope, tier, limit, past=past)
             if tier in (None, "short") and not past:
-                found += short_term_in(reader.db, self._stores, scope)
-            names = _space_names(reader)
+                found += short_term_in(reader.memories, self._stores, scope)
+            names = reader.spaces.names()
         found.sort(key=lambda held: held.memory.time, reverse=True)
         return [memory_view(held, names) for held in found[:limit]]
 
     def get(self, memory: str, *, by: Requester = USER) -> MemoryDetail:
         """With why it is in its tier, its links and its history."""
         with self._archive.reading() as reader:
-            held, names = self._find(reader, memory, by), _space_names(reader)
-            earlier = Memories(reader.db).versions(held.memory)[:-1]
+            held = self._find(reader, memory, by)
+            names = reader.spaces.names()
+            earlier = reader.memories.versions(held.memory)[:-1]
             links = graph.links_of(reader, held, scope_for(reader, None, by))
         routing = route(held, time.time(), self._meters.uses(held.memory.id), self._settings().memory)
         history = [memory_view(StoredMemory(one, one.tier), names) for one in earlier]
@@ -162,7 +165,7 @@ class MemoryService:
         with self._archive.reading() as reader:
             scope = scope_for(reader, space, by)
             found = graph.standing_for(reader, graph.linked_to(reader, graph.target_of(reader, target), scope), scope)
-            return [memory_view(held, _space_names(reader)) for held in found]
+            return [memory_view(held, reader.spaces.names()) for held in found]
 
     def update(
         self,
@@ -190,7 +193,7 @@ class MemoryService:
         """
         with self._archive.reading() as reader:
             held = self._find(reader, memory, by)
-            doomed = [one.memory for one in Memories(reader.db).with_duplicates(held)]
+            doomed = [one.memory for one in reader.memories.with_duplicates(held)]
         self._archive.check_writing(*(one.space for one in doomed))
         if held.tier == "short":
             self._stores.short.delete(held.memory.id)
@@ -207,7 +210,7 @@ class MemoryService:
     def offers(self, space: str | None = None) -> list[Suggestion]:
         """Decisions and rules that have lasted across a handoff."""
         with self._archive.reading() as reader:
-            space_id = reader.catalog.space_named(space) if space else None
+            space_id = reader.spaces.space_named(space) if space else None
             return offers(reader, space_id, Masker(self._settings().mask).mask)
 
     def answer_offer(self, offer: str, space: str | None = None, *, accept: bool, by: Requester = USER) -> None:
@@ -215,7 +218,7 @@ class MemoryService:
         if not (found := next((one for one in self.offers(space) if one.id == offer), None)):
             raise PantheonError(f"Nothing is on offer as {offer[:20]!r}. `pantheon memory offers` lists what is.")
         with self._archive.reading() as reader:
-            space, text = reader.catalog.space_named(found.space), found.text * accept
+            space, text = reader.spaces.space_named(found.space), found.text * accept
             memory = _first_version(reader, found.id, space, text, found.source, by)
         self._keep(replace(memory, durable=accept, deleted=not accept), at_least="mid")
 
@@ -241,7 +244,7 @@ class MemoryService:
 
     def dashboard(self) -> Dashboard:
         with self._archive.reading() as reader:
-            sizes = dict(reader.db.execute("SELECT tier, count(*) FROM memories WHERE state = 'live' GROUP BY tier"))
+            sizes = reader.memories.counts_by_tier()
         sizes["short"], answers = len(self._stores.short.values()), self._meters.outcomes("read")
         median, slow = (self._meters.percentile("read", share) for share in (50, 95))
         return Dashboard(
@@ -274,7 +277,7 @@ class MemoryService:
             self._queue([ConsolidationJob(memory.id, time.time())])
         with self._archive.reading() as reader:
             return memory_view(
-                StoredMemory(memory, memory.tier, "deleted" if memory.deleted else "live"), _space_names(reader)
+                StoredMemory(memory, memory.tier, "deleted" if memory.deleted else "live"), reader.spaces.names()
             )
 
     def _write(self, new: list[Memory | MemoryNote]) -> None:
@@ -304,9 +307,9 @@ class MemoryService:
 
     def _find(self, reader: Reader, name: str, by: Requester) -> StoredMemory:
         name, scope = name.strip().strip("[]").lower(), scope_for(reader, None, by)
-        found = Memories(reader.db).select("id >= ?1 AND id < ?1 || '~' AND state != 'deleted' LIMIT 9", (name,))
+        found = reader.memories.starting_with(name, _MAX_PREFIX_MATCHES)
         found = found or [
-            one for one in short_term_in(reader.db, self._stores, scope) if one.memory.id.startswith(name)
+            one for one in short_term_in(reader.memories, self._stores, scope) if one.memory.id.startswith(name)
         ]
         if len(found := list(filter(scope.admits, found))) != 1 or len(name) < 4:
             why = self.what_is_missing() or "A short-term one may have expired."
@@ -349,12 +352,7 @@ def _next_version(reader: Reader, memory: Memory, by: Requester, **changes: Any)
 
 def _after_all_others(reader: Reader, space: str) -> datetime:
     """Return now, or just after the space's latest memory if the clock went back, as the later of two holds."""
-    sql = (
-        "SELECT max((SELECT max(time) FROM memories WHERE space = members.id)) FROM (SELECT ?1 AS id UNION "
-        "SELECT id FROM spaces WHERE canonical = (SELECT canonical FROM spaces WHERE id = ?1)) members"
-    )
-    latest = reader.db.execute(sql, (space,)).get or 0
-    return max(datetime.now(UTC), _EPOCH + timedelta(microseconds=latest) + _TICK)
+    return max(datetime.now(UTC), reader.memories.latest_time(space) + _TICK)
 
 
 def _source(reader: Reader, given: str | None, by: Requester) -> str:
@@ -362,7 +360,3 @@ def _source(reader: Reader, given: str | None, by: Requester) -> str:
     if given:
         return checked_citation(reader, given)
     return str(Citation(by.session, reader.catalog.session(by.session).head)) if by.session else ""
-
-
-def _space_names(reader: Reader) -> dict[str, str]:
-    return dict(reader.db.execute("SELECT id, name FROM spaces"))

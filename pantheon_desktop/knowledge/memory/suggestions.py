@@ -36,7 +36,7 @@ def offers(reader: Reader, space: str | None, mask: Callable[[str], str]) -> lis
             has_lasted = item.citation and not item.citation.startswith(session)
             for kind, text in _worth_offering(item) if has_lasted else ():
                 name = derive_id("offer", item.citation, text)
-                if not reader.db.execute("SELECT 1 FROM memories WHERE id = ?", (name,)).get:
+                if not reader.memories.has(name):
                     found[name] = Suggestion(name, text, kind, item.citation, row.space)
     return list(found.values())
 

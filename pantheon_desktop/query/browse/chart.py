@@ -8,8 +8,6 @@ from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.query.context_window import ContextWindow, with_load
 from pantheon_desktop.query.views import SessionView
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index import health
-from pantheon_desktop.storage.index.database import ARTIFACT, Flag
 
 _MOST_POINTS = 600
 
@@ -36,18 +34,18 @@ class Chart:
 
 
 def chart_of(reader: Reader, session: SessionView, settings: Settings) -> Chart:
-    live = f"session = (SELECT row FROM sessions WHERE id = ?) AND NOT abandoned AND NOT {ARTIFACT}"
-    sql = f"SELECT id, flags & {Flag.COMPACTION}, corrects FROM turns WHERE {live} ORDER BY seq, id"
     number: dict[str, int] = {}
     compactions: list[str] = []
     corrections: list[str] = []
-    for turn, compacts, corrects in reader.db.execute(sql, (session.id,)):
+    for turn, is_compaction, is_correction in reader.health.turn_marks(session.id):
         number[turn] = len(number)
-        if compacts or corrects:
-            (compactions if compacts else corrections).append(turn)
+        if is_compaction:
+            compactions.append(turn)
+        elif is_correction:
+            corrections.append(turn)
     last = max(1, len(number) - 1)
     window = ContextWindow(session.context_window, session.context_window_source)
-    points = health.timeline(reader.db, session.id)
+    points = reader.health.timeline(session.id)
     step = len(points) // _MOST_POINTS + 1
     # Of each stretch, the fullest point: a peak matters more than what lies between two.
     kept = [max(points[at : at + step], key=lambda point: point.tokens or 0) for at in range(0, len(points), step)]

@@ -9,16 +9,7 @@ from pantheon_desktop.analysis.health.verdict import Health, state_of
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.query.context_window import expected_window, widened, with_load
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index import health
 from pantheon_desktop.storage.index.titles import LineageTitles
-
-_SQL = """
-SELECT s.id, s.client, s.space, coalesce(s.title, 'Untitled'), coalesce(s.branch, ''), s.parent,
-       coalesce(nullif(s.continues, ''), CAST(s.header AS TEXT) ->> 'forked_from'), coalesce(s.updated, 0), s.turns,
-       s.background, iif(s.compacted_since, NULL, s.tokens), s.model, s.peak, s.window,
-       (SELECT findings FROM health WHERE session = s.row ORDER BY seq DESC LIMIT 1)
-FROM sessions s WHERE s.touched > ?
-"""
 
 
 class TimelineEntry(msgspec.Struct, frozen=True, gc=False):
@@ -47,37 +38,37 @@ class Timeline:
 
 
 def refreshed(reader: Reader, settings: Settings, before: Timeline) -> Timeline:
-    """`before` itself, if nothing has changed."""
-    names = dict(reader.db.execute("SELECT id, name FROM spaces"))
-    count, latest = reader.db.execute("SELECT count(*), coalesce(max(touched), 0) FROM sessions").get
-    basis = (names, settings.context_windows, settings.health)
-    if basis != before.basis or latest < before.touched or count < len(before.sessions):
+    """Return the timeline as it is now, which is `before` itself if nothing has changed."""
+    space_names = reader.spaces.names()
+    revision = reader.catalog.revision()
+    basis = (space_names, settings.context_windows, settings.health)
+    if basis != before.basis or revision.touched < before.touched or revision.sessions < len(before.sessions):
         before = Timeline()
-    elif latest == before.touched:
+    elif revision.touched == before.touched:
         return before
+
     expected = functools.cache(functools.partial(expected_window, overrides=settings.context_windows))
     sessions = dict(before.sessions)
-    for row in reader.db.execute(_SQL, (before.touched,)):
-        session, client, space, title, branch, parent, continues, updated, turns, background, tokens = row[:11]
-        model, peak, recorded, findings = row[11:]
-        window = widened(expected(client, model or ""), recorded, peak)
-        state = state_of(with_load(health.decode(findings), tokens, "", window, settings.health))
-        sessions[session] = TimelineEntry(
-            *(
-                session,
-                client,
-                names.get(space, "unknown"),
-                title,
-                branch,
-                parent,
-                None if parent else continues,
-            ),
-            *(updated, turns, bool(background), tokens / window.tokens if tokens else None, state),
+    for brief in reader.catalog.changed_since(before.touched):
+        window = widened(expected(brief.client, brief.model or ""), brief.window, brief.peak)
+        sessions[brief.id] = TimelineEntry(
+            id=brief.id,
+            client=brief.client,
+            space=space_names.get(brief.space_id, "unknown"),
+            title="Untitled" if brief.title is None else brief.title,
+            branch=brief.branch or "",
+            parent=brief.parent,
+            continues=None if brief.parent else brief.continues,
+            updated=brief.updated_ms or 0,
+            turns=brief.turns,
+            background=bool(brief.background),
+            share=brief.tokens / window.tokens if brief.tokens else None,
+            health=state_of(with_load(brief.findings, brief.tokens, "", window, settings.health)),
         )
-    if len(sessions) > count:  # One was forgotten, and another came.
+    if len(sessions) > revision.sessions:  # One was forgotten, and another came.
         return refreshed(reader, settings, Timeline())
     _give_lineages_titles(reader, sessions)
-    return Timeline(sessions, latest, basis)
+    return Timeline(sessions, revision.touched, basis)
 
 
 def _give_lineages_titles(reader: Reader, sessions: dict[str, TimelineEntry]) -> None:

@@ -63,11 +63,7 @@ def outline_of(reader: Reader, session: SessionView, *, spoken_only: bool) -> Ou
     position: dict[str, int] = {}
     calls: dict[str, int] = {}
     hidden = []
-    sql = (
-        "SELECT id, kind, flags, abandoned, call, "
-        "row FROM turns WHERE session = (SELECT row FROM sessions WHERE id = ?)"
-    )
-    for turn, kind, flags, abandoned, call, row in reader.db.execute(f"{sql} ORDER BY seq, id", (session.id,)):
+    for turn, kind, flags, abandoned, call, row in reader.turns.briefs(session.id):
         if spoken_only and kind not in ("prompt", "reply") and not flags & (_COMPACTION | _PASTED):
             position[turn] = max(0, len(slots) - 1)
             hidden.append(turn)

@@ -16,9 +16,8 @@ from pantheon_desktop.storage.archive import read_only
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
 from pantheon_desktop.storage.archive.writer import Writer
 from pantheon_desktop.storage.index import database
-from pantheon_desktop.storage.index.catalog import Catalog
 from pantheon_desktop.storage.index.loader import Loader
-from pantheon_desktop.storage.index.turns import TurnStore
+from pantheon_desktop.storage.index.queries import Queries
 from pantheon_desktop.storage.vault.git import GitError, require_git
 from pantheon_desktop.storage.vault.history import History
 from pantheon_desktop.storage.vault.store import DamagedFileError, Vault
@@ -47,16 +46,13 @@ class AccessScope(NamedTuple):
     """The spaces whose files on this machine may be read."""
 
 
-class Reader:
+class Reader(Queries):
     """One consistent view of the archive."""
 
     def __init__(self, connection: apsw.Connection, archive: "Archive") -> None:
-        vault = archive.vault
+        super().__init__(connection, archive.vault)
         self.archive = archive
-        self.db = connection
-        self.catalog = Catalog(connection)
-        self.turns = TurnStore(connection, vault)
-        self.loader = Loader(connection, vault)
+        self.loader = Loader(connection, archive.vault)
         """For its questions about tombstones."""
         self.fence: AccessScope | None = None
 

@@ -12,7 +12,8 @@ from pantheon_desktop.core.records import Spot
 from pantheon_desktop.storage.archive.archive import Archive, Progress
 from pantheon_desktop.storage.archive.record_masking import Redaction
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
-from pantheon_desktop.storage.vault.store import OF_A_SPACE, Vault, session_stream, subject_of
+from pantheon_desktop.storage.index.files import IndexedFiles
+from pantheon_desktop.storage.vault.store import Vault, subject_of
 
 SHORTEST_SECRET, LONGEST_SECRET = 6, 20_000
 
@@ -24,9 +25,7 @@ class Masked(NamedTuple):
 
 def streams_with_text(db: apsw.Connection) -> dict[str, str]:
     """Return each stream that a redaction can change, with its space."""
-    streams = {session_stream(name): space for name, space in db.execute("SELECT id, space FROM sessions")}
-    others = (stream for (stream,) in db.execute("SELECT DISTINCT stream FROM files"))
-    return streams | {stream: subject_of(stream) for stream in others if stream.startswith(OF_A_SPACE)}
+    return IndexedFiles(db).streams_with_text()
 
 
 def redact(
@@ -40,7 +39,7 @@ def redact(
     """Rewrite the files that a mask changes. It touches no history and no remote, and does not take the sync lock."""
     with archive.writing(check=True) as writer:
         writer.seal()
-        streams = {stream: space for stream, space in streams_with_text(writer.db).items() if only(stream, space)}
+        streams = {stream: space for stream, space in writer.files.streams_with_text().items() if only(stream, space)}
     changed = {}
     for done, (stream, space) in enumerate(streams.items(), 1):
         with archive.writing() as writer:  # A turn for each, so that capture carries on.

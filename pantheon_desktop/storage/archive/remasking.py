@@ -31,9 +31,7 @@ def mask_again_if_outdated(archive: Archive, patterns: list[str], progress: Prog
     if outdated is None:
         return
     with archive.writing(check=True) as writer:
-        streams = {session_stream(name): space for name, space in writer.db.execute("SELECT id, space FROM sessions")}
-        others = (stream for (stream,) in writer.db.execute("SELECT DISTINCT stream FROM files"))
-        streams |= {stream: subject_of(stream) for stream in others if stream.startswith(OF_A_SPACE)}
+        streams = writer.files.streams_with_text()
     for done, (stream, space) in enumerate(streams.items(), 1):
         with archive.writing() as writer:  # A turn for each, so that capture carries on.
             found = KnownValues()
@@ -49,9 +47,9 @@ def mask_again_if_outdated(archive: Archive, patterns: list[str], progress: Prog
 
 def mask_values(writer: Writer, session: str, values: KnownValues) -> None:
     """Mask a session's secrets in what is archived of it and of its family, and in what quotes them."""
-    header = writer.db.execute("SELECT header FROM sessions WHERE id = ?", (session,)).get
+    header = writer.catalog.header(session)
     # A password can be the project's name, which then is no secret.
-    values = values.not_in(msgspec.json.decode(header)["cwd"]) if header else values
+    values = values.not_in(header.cwd) if header else values
     sessions = [*family_of(writer.db, session), *_holders_of_copies(writer.db, session)]
     sql = "SELECT id, space FROM sessions WHERE id IN (SELECT value FROM json_each(?))"
     homes: dict[str, str] = dict(writer.db.execute(sql, (msgspec.json.encode(sessions).decode(),)))

@@ -12,10 +12,7 @@ from pantheon_desktop.core import records
 from pantheon_desktop.core.records import Memory, MemoryNote, Overview, Record, Session, Skill, Tombstone, Turn
 from pantheon_desktop.storage.archive.writer import Writer
 from pantheon_desktop.storage.index.database import Flag
-from pantheon_desktop.storage.index.dependents import own_turns
-from pantheon_desktop.storage.index.memories import Memories
 from pantheon_desktop.storage.index.tombstones import TURN
-from pantheon_desktop.storage.index.turns import TurnStore
 from pantheon_desktop.storage.vault import salts
 from pantheon_desktop.storage.vault.store import (
     OF_A_SPACE,
@@ -66,7 +63,7 @@ class Withdrawal:
         self._writer = writer
         self._loader = writer.loader
         self._vault = vault
-        self._turns = TurnStore(writer.db, vault)
+        self._turns = writer.turns
 
     def forget(self, space: str, session: str, turns: Iterable[str]) -> None:
         """Withdraw a session, and these turns from any session. It takes effect with the next `settle`.
@@ -106,8 +103,8 @@ class Withdrawal:
         self._drop(f"spaces/{space}", lambda record: isinstance(record, Overview) and session in record.text)
 
     def files_of(self, stream: str) -> list[str]:
-        rows = self._writer.db.execute("SELECT path FROM files WHERE stream = ? ORDER BY path", (stream,))
-        return [path for (path,) in rows if not self._loader.is_withdrawn(path) and self._vault.size(path) is not None]
+        paths = self._writer.files.of_stream(stream)
+        return [path for path in paths if not self._loader.is_withdrawn(path) and self._vault.size(path) is not None]
 
     def settle(self) -> None:
         """Delete all that is withdrawn in the streams that the loader has flagged, and bring the index up to date."""
@@ -121,7 +118,8 @@ class Withdrawal:
 
     def _settle_space(self, stream: str) -> None:
         """A memory or a skill goes with all of its versions and notes, if any version came from what is forgotten."""
-        withdrawn, memories = self._loader.withdrawn, Memories(self._writer.db)
+        withdrawn = self._loader.withdrawn
+        memories = self._writer.memories
         found = [record for path in self.files_of(stream) for record in self._records(path)]
         taken = {_name_of(record) for record in found if withdrawn.takes(record)}
 
@@ -187,7 +185,7 @@ class Withdrawal:
             return set()
         first = min(named.values())  # Any before that were left on purpose, to the session's source.
         later = {turn.id for turn in turns if turn.seq >= first} - named.keys()
-        return later and later & own_turns(self._writer.db, header, turns, set())
+        return later and later & self._writer.dependents.own_turns(header, turns, set())
 
     def _drop_what_is_forgotten(self, stream: str, space: str, paths: list[str]) -> bool:
         """Rewrite a session that stays, without what it shares or quotes. Returns whether there was any."""
@@ -219,8 +217,7 @@ class Withdrawal:
                 copy = self._turns.stored(pointer)
                 rescued[pointer.session].append(msgspec.structs.replace(copy, copy=False, text=text, rev=copy.rev + 1))
         for fork, turns in rescued.items():
-            header = self._writer.db.execute("SELECT header FROM sessions WHERE id = ?", (fork,)).get
-            self._writer.append(msgspec.json.decode(header, type=Session), turns)
+            self._writer.append(self._writer.catalog.session(fork).header, turns)
         self._writer.before_commit()  # Durable before the originals go.
 
     def _drop_unredacted_copies(self, stream: str, space: str, paths: list[str]) -> None:

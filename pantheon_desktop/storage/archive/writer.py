@@ -23,14 +23,15 @@ from pantheon_desktop.core.records import (
     Turn,
 )
 from pantheon_desktop.storage.archive import ordering
+from pantheon_desktop.storage.index.files import IS_JOURNAL
 from pantheon_desktop.storage.index.loader import Loader
 from pantheon_desktop.storage.index.precompute import NO_GROUNDWORK, Precomputed
+from pantheon_desktop.storage.index.queries import Queries
 from pantheon_desktop.storage.index.sessions import Placed
 from pantheon_desktop.storage.vault import salts
 from pantheon_desktop.storage.vault.store import (
     CHUNK_BYTES,
     INLINE_CHARACTERS,
-    JOURNAL,
     PART_CHARACTERS,
     DamagedFileError,
     Vault,
@@ -42,13 +43,14 @@ from pantheon_desktop.storage.vault.store import (
     session_stream,
 )
 
-_IS_JOURNAL = f"path GLOB '{JOURNAL}/*'"
 _FILES_AT_ONCE = 8
 
 
-class Writer:
+class Writer(Queries):
+    """Adds records to the vault and the index. Its queries see what it has written so far."""
+
     def __init__(self, connection: apsw.Connection, vault: Vault, residue: Path) -> None:
-        self.db = connection
+        super().__init__(connection, vault)
         self.vault = vault
         self.loader = Loader(connection, vault)
         self._vault = vault
@@ -84,7 +86,7 @@ class Writer:
             own = [record for record in new if knowledge_stream(record) == stream]
             for content in chunks(stream, list(map(records.encode, own))):
                 path = self._vault.write_chunk(stream, content)
-                if not self.db.execute("SELECT 1 FROM files WHERE path = ?", (path,)).get:
+                if not self.files.has(path):
                     self.loader.add_file(path, len(content))
             self.loader.add_knowledge(stream, own)
 
@@ -92,7 +94,7 @@ class Writer:
         self.check(stream.partition("/")[2])
         line = records.encode(record)
         path = self._vault.write_chunk(stream, line)
-        if not self.db.execute("SELECT 1 FROM files WHERE path = ?", (path,)).get:
+        if not self.files.has(path):
             self.loader.add_file(path, len(line))
 
     def append(
@@ -142,7 +144,7 @@ class Writer:
     def seal(self, idle_seconds: float = 0) -> int:
         """Turn into chunks the journals that have not grown for so long. Returns how many are left."""
         self._mend_torn_journals()
-        journals = [path for (path,) in self.db.execute(f"SELECT path FROM files WHERE {_IS_JOURNAL}")]
+        journals = [path for (path,) in self.db.execute(f"SELECT path FROM files WHERE {IS_JOURNAL}")]
         idle = [
             path
             for path in journals
@@ -169,18 +171,18 @@ class Writer:
 
     def after_commit(self) -> None:
         for journal in self._sealed:
-            if not self.db.execute("SELECT 1 FROM files WHERE path = ?", (journal,)).get:  # Or it was taken up again.
+            if not self.files.has(journal):  # Or it was taken up again.
                 self._vault.remove(journal)
 
     def _mend_torn_journals(self, stream: str | None = None) -> None:
         """A power cut can keep half of a write, and lose the marker that says a writer was interrupted."""
-        where = f"{_IS_JOURNAL}{' AND stream = ?' if stream else ''}"
+        where = f"{IS_JOURNAL}{' AND stream = ?' if stream else ''}"
         journals = list(self.db.execute(f"SELECT path, size FROM files WHERE {where}", [stream] if stream else []))
         if any(self._vault.size(path) != size for path, size in journals):
             self.loader.reconcile()
 
     def _write(self, header: Session, new: Sequence[Turn | Fact | Packet | Note]) -> Iterator[Placed]:
-        sql = f"SELECT path, row, size FROM files WHERE stream = ? AND {_IS_JOURNAL} ORDER BY row DESC LIMIT 1"
+        sql = f"SELECT path, row, size FROM files WHERE stream = ? AND {IS_JOURNAL} ORDER BY row DESC LIMIT 1"
         journal, file, size = self.db.execute(sql, (session_stream(header.id),)).get or ("", 0, 0)
         waiting: list[bytes] = []
         for record in new:

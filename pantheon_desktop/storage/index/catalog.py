@@ -1,31 +1,38 @@
-"""Looks up sessions and spaces."""
+"""Looks up sessions."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-import apsw
 import msgspec
 
 from pantheon_desktop.analysis.health.signals import Finding
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Note, Session, decode
 from pantheon_desktop.storage.index import health
+from pantheon_desktop.storage.index.database import Flag
+from pantheon_desktop.storage.index.space_catalog import NO_SPACE, SpaceCatalog
 from pantheon_desktop.storage.index.titles import LineageTitles
 from pantheon_desktop.storage.index.turns import IN_SPACE, as_json
 from pantheon_desktop.storage.vault.store import session_stream
 
-NO_SPACE = "this\u00a0project"
-"""The name and the id of a space that is always empty, for a project of which nothing is archived."""
+__all__ = ["NO_SPACE", "Catalog", "Revision", "SessionBrief", "SessionEnd", "SessionRow"]
+
 _FIRST_FOLDER = "CAST(s.header AS TEXT) ->> 'cwd'"
 _LAST_FOLDER = f"coalesce(s.folder, {_FIRST_FOLDER})"
+_LATEST_FINDINGS = "(SELECT findings FROM health WHERE session = s.row ORDER BY seq DESC LIMIT 1)"
 _COLUMNS = (
     "s.header, coalesce(p.name, 'unknown'), coalesce(s.head, ''), s.title, s.branch, s.model, s.turns, "
     "s.compactions, s.tokens, s.peak, s.window, s.compacted_since, s.background, s.partial, "
-    f"{_LAST_FOLDER}, nullif(s.continues, ''), s.detached, "
-    "(SELECT findings FROM health WHERE session = s.row ORDER BY seq DESC LIMIT 1), "
+    f"{_LAST_FOLDER}, nullif(s.continues, ''), s.detached, {_LATEST_FINDINGS}, "
     "s.started, s.updated, s.typed, max(s.typed, s.typed_after)"
+)
+_BRIEF_COLUMNS = (
+    "s.id, s.client, s.space, s.title, s.branch, s.parent, "
+    "coalesce(nullif(s.continues, ''), CAST(s.header AS TEXT) ->> 'forked_from'), s.updated, s.turns, s.background, "
+    f"iif(s.compacted_since, NULL, s.tokens), s.model, s.peak, s.window, {_LATEST_FINDINGS}"
 )
 # A prompt dated well into the future comes from a wrong clock, and would otherwise stay on top until that day.
 _TYPED_LAST = (
@@ -66,9 +73,48 @@ class SessionRow:
     """The earlier session of its lineage whose title it has."""
 
 
-class Catalog:
-    def __init__(self, connection: apsw.Connection) -> None:
-        self._db = connection
+class SessionBrief(NamedTuple):
+    """The part of a session's row that is cheap to read for a whole archive."""
+
+    id: str
+    client: str
+    space_id: str
+    title: str | None
+    """The session's own title, not its lineage's."""
+    branch: str | None
+    parent: str | None
+    continues: str | None
+    updated_ms: int | None
+    turns: int
+    background: bool
+    tokens: int | None
+    """The size of the context. None before the first model call, and between a compaction and the next call."""
+    model: str | None
+    peak: int | None
+    window: int | None
+    findings: list[Finding]
+
+
+class SessionEnd(NamedTuple):
+    """Where a session has got to."""
+
+    head: str | None
+    """The id of its last turn."""
+    clock: int
+    """The highest `seq` of its turns and facts."""
+
+
+class Revision(NamedTuple):
+    """The state of all sessions together."""
+
+    sessions: int
+    """How many there are."""
+    touched: int
+    """A stamp that rises with every change to a session."""
+
+
+class Catalog(SpaceCatalog):
+    """The queries about sessions. An argument called `space` is a canonical id, or None for all spaces."""
 
     def sessions(self, space: str | None, *, subagents: bool) -> list[SessionRow]:
         """Newest first."""
@@ -89,11 +135,6 @@ class Catalog:
     def of_client(self, client: str, space: str | None) -> list[SessionRow]:
         """Newest first."""
         return self._select("s.client = ?1 AND (?2 IS NULL OR p.canonical = ?2) ORDER BY s.updated DESC", client, space)
-
-    def members(self, space_id: str) -> list[str]:
-        """The recorded ids of the space that this one is part of."""
-        rows = self._db.execute("SELECT id FROM spaces WHERE canonical = ?", (self.canonical(space_id),))
-        return [member for (member,) in rows] or [space_id]
 
     def children(self, session_id: str) -> list[str]:
         return [child for (child,) in self._db.execute("SELECT id FROM sessions WHERE parent = ?", (session_id,))]
@@ -129,26 +170,6 @@ class Catalog:
             self._db.execute("SELECT total(size) FROM files WHERE stream = ?", (session_stream(session_id),)).get
         )
 
-    def spaces_named(self, name: str) -> list[str]:
-        """By the space's own name or id, or else by the name of any of its folders."""
-        wanted = name.strip().lower()
-        own = self._db.execute("SELECT DISTINCT canonical, name FROM spaces")
-        found = [space for space, called in own if wanted in (space, called.lower())]
-        folders = self._db.execute("SELECT DISTINCT canonical, p.name FROM places p JOIN spaces ON id = space")
-        return found or sorted({space for space, called in folders if called.lower() == wanted})
-
-    def space_named(self, name: str) -> str:
-        if name == NO_SPACE:
-            return NO_SPACE
-        known = dict(self._db.execute("SELECT DISTINCT canonical, name FROM spaces ORDER BY name"))
-        found = self.spaces_named(name)
-        if len(found) > 1:
-            raise PantheonError(f"{name!r} fits more than one space: {', '.join(known[space] for space in found)}.")
-        if not found:
-            others = f"The spaces are: {', '.join(list(known.values())[:20])}." if known else "Run `pantheon scan`."
-            raise PantheonError(f"No space is called {name!r}.\n{others}")
-        return str(found[0])
-
     def open_exchanges(self, since: float) -> set[tuple[str, int]]:
         """The session and the number of each recent exchange that an agent is still working on."""
         last = "SELECT s.id, t.exchange FROM sessions s CROSS JOIN turns t ON t.id = s.head AND t.session = s.row"
@@ -158,13 +179,75 @@ class Catalog:
         """By session."""
         return dict(self._db.execute("SELECT s.id, p.name FROM sessions s JOIN spaces p ON p.id = s.space"))
 
-    def canonical(self, space_id: str) -> str:
-        return self._db.execute("SELECT canonical FROM spaces WHERE id = ?", (space_id,)).get or space_id
+    def has(self, session_id: str) -> bool:
+        """Return whether a session with exactly this id is archived."""
+        return self.space_of(session_id) is not None
 
-    def name_of(self, space_id: str) -> str | None:
-        """Return the name of the space that a recorded id is part of."""
-        name: str | None = self._db.execute("SELECT name FROM spaces WHERE id = ?", (space_id,)).get
-        return name
+    def header(self, session_id: str) -> Session | None:
+        """Return the header of the session with exactly this id."""
+        line = self._db.execute("SELECT header FROM sessions WHERE id = ?", (session_id,)).get
+        return msgspec.json.decode(line, type=Session) if line else None
+
+    def end_of(self, session_id: str) -> SessionEnd:
+        """Return what a new record of a session has to follow. The session need not be archived yet."""
+        row = self._db.execute("SELECT head, clock FROM sessions WHERE id = ?", (session_id,)).get
+        return SessionEnd._make(row) if row else SessionEnd(None, 0)
+
+    def space_of(self, session_id: str) -> str | None:
+        """Return the recorded id of a session's space."""
+        space_id: str | None = self._db.execute("SELECT space FROM sessions WHERE id = ?", (session_id,)).get
+        return space_id
+
+    def spaces_by_session(self) -> dict[str, str]:
+        """Return the recorded id of every session's space, subagents included."""
+        return dict(self._db.execute("SELECT id, space FROM sessions"))
+
+    def counts_by_space(self) -> Counter[str]:
+        """Return how many main sessions each space has, by canonical id."""
+        sql = "SELECT p.canonical, count(*) FROM sessions s JOIN spaces p ON p.id = s.space WHERE s.parent IS NULL"
+        return Counter(dict(self._db.execute(f"{sql} GROUP BY p.canonical")))
+
+    def moved(self) -> set[str]:
+        """Return the ids of the sessions that have been moved to another space."""
+        return {session_id for (session_id,) in self._db.execute("SELECT id FROM sessions WHERE moves > 0")}
+
+    def unmoved_headers(self, space_id: str) -> list[Session]:
+        """Return the headers of a recorded id's main sessions that have never been moved."""
+        sql = "SELECT header FROM sessions WHERE parent IS NULL AND moves = 0 AND space = ?"
+        return [msgspec.json.decode(line, type=Session) for (line,) in self._db.execute(sql, (space_id,))]
+
+    def relatives(self, session_id: str) -> list[str]:
+        """Return a session's subagents, its parent, and the sessions that share a turn with it, if they are archived.
+
+        A session that has copies of turns is among its own relatives.
+        """
+        subagents = "SELECT id FROM sessions WHERE parent = ?1"
+        parent = "SELECT p.id FROM sessions s JOIN sessions p ON p.id = s.parent WHERE s.id = ?1"
+        sharers = (
+            "SELECT s.id FROM turns own JOIN turns t ON t.id = own.id JOIN sessions s ON s.row = t.session "
+            f"WHERE own.session = (SELECT row FROM sessions WHERE id = ?1) AND (own.flags | t.flags) & {Flag.COPY}"
+        )
+        rows = self._db.execute(f"{subagents} UNION {parent} UNION {sharers}", (session_id,))
+        return [relative for (relative,) in rows]
+
+    def first_folders(self) -> dict[str, str]:
+        """Return the folder that every session began in, subagents included."""
+        return dict(self._db.execute(f"SELECT s.id, {_FIRST_FOLDER} FROM sessions s"))
+
+    def later_folders(self) -> list[tuple[str, str]]:
+        """Return a session's id and a folder, for each folder that a session has changed to since it began."""
+        sql = "SELECT s.id, f.value FROM sessions s CROSS JOIN facts f ON f.session = s.row AND f.name = 'cwd'"
+        return list(self._db.execute(f"{sql} WHERE f.value != {_FIRST_FOLDER}"))
+
+    def revision(self) -> Revision:
+        """Return two figures, of which one changes whenever a session is added, changed or forgotten."""
+        return Revision._make(self._db.execute("SELECT count(*), coalesce(max(touched), 0) FROM sessions").get)
+
+    def changed_since(self, touched: int) -> Iterator[SessionBrief]:
+        """Yield the sessions that have changed since an earlier `Revision.touched`, or with 0 all of them."""
+        rows = self._db.execute(f"SELECT {_BRIEF_COLUMNS} FROM sessions s WHERE s.touched > ?", (touched,))
+        for *columns, findings in rows:
+            yield SessionBrief._make([*columns, health.decode(findings)])
 
     def _select(self, clauses: str, *values: str | int | None) -> list[SessionRow]:
         sql = f"SELECT {_COLUMNS} FROM sessions s LEFT JOIN spaces p ON p.id = s.space WHERE {clauses}"

@@ -1,7 +1,7 @@
 """Finds the sessions that share a forgotten session's turns, or quote them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import apsw
 import msgspec
@@ -10,8 +10,32 @@ from pantheon_desktop.core import records
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Record, Session, Turn
 from pantheon_desktop.storage.index.database import Flag
-from pantheon_desktop.storage.index.tombstones import MAY_QUOTE, Withdrawn
+from pantheon_desktop.storage.index.tombstones import MAY_QUOTE, TURN, Withdrawn
 from pantheon_desktop.storage.index.turns import TurnStore, as_json
+
+
+class Dependents:
+    """The queries about what else is affected when sessions are forgotten. `leaving` is the ids of those sessions."""
+
+    def __init__(self, connection: apsw.Connection, turns: TurnStore) -> None:
+        self._db = connection
+        self._turns = turns
+
+    def own_turns(self, header: Session, turns: Sequence[Turn], leaving: set[str]) -> set[str]:
+        """Return the ids of a session's turns, but for those that it took from a session that stays."""
+        return own_turns(self._db, header, turns, leaving)
+
+    def sharers(self, turn_ids: set[str], leaving: set[str]) -> dict[str, set[str]]:
+        """Return the sessions that stay and have any of these turns, each with the turns that it has."""
+        return sharers(self._db, turn_ids, leaving)
+
+    def quoting(self, withdrawn: Withdrawn) -> set[str]:
+        """Return the sessions that hold a quotation of something that is withdrawn."""
+        return quoting(self._db, self._turns, withdrawn)
+
+    def withdrawn_with(self, leaving: Iterable[str], turn_ids: Iterable[str]) -> Withdrawn:
+        """Return what would be withdrawn once these sessions and turns were forgotten too."""
+        return Withdrawn(self._db, self._turns, also=[*leaving, *(TURN + turn_id for turn_id in turn_ids)])
 
 
 def own_turns(db: apsw.Connection, header: Session, turns: Sequence[Turn], leaving: set[str]) -> set[str]:

@@ -1,6 +1,6 @@
 """Keeps each session's findings for every point of it, from new turns alone."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import apsw
@@ -21,6 +21,14 @@ class Point(NamedTuple):
     tokens: int | None
     """None before the first model call, and between a compaction and the next one."""
     findings: list[Finding]
+
+
+class TurnMarks(NamedTuple):
+    """Whether a turn compacted the context, and whether the user corrected the agent in it."""
+
+    turn: str
+    is_compaction: bool
+    is_correction: bool
 
 
 def decode(findings: bytes | None) -> list[Finding]:
@@ -100,28 +108,44 @@ def _trace(start: bytes | None, turns: Iterable[Turn]) -> Trace:
     return trace._replace(end=tracer.save())
 
 
-def timeline(db: apsw.Connection, session_id: str, until: str | None = None) -> list[Point]:
-    """A point wherever the findings or the size of the context change, on the branch that was carried on."""
-    session = db.execute("SELECT row FROM sessions WHERE id = ?", (session_id,)).get
-    changes = dict(db.execute("SELECT turn, findings FROM health WHERE session = ?", (session,)))
-    rows = db.execute(
-        f"SELECT seq, id, time, flags, abandoned, NULL FROM turns WHERE session = ?1 AND NOT {ARTIFACT} UNION ALL "
-        "SELECT seq, NULL, NULL, 0, 0, value FROM facts WHERE session = ?1 AND name = 'tokens' ORDER BY 1, 2",
-        (session,),
-    )
-    points: list[Point] = []
-    now, is_live = Point("", None, None, []), False
-    for _, turn, time, flags, abandoned, tokens in rows:
-        if turn and until and now.turn == until:
-            break
-        is_live = not abandoned if turn else is_live
-        if is_live and turn:
-            size = None if flags & Flag.COMPACTION else now.tokens
-            now = Point(turn, time, size, decode(changes[turn]) if turn in changes else now.findings)
-        elif is_live:  # A model call's size is recorded just after the turn that it produced.
-            now = now._replace(tokens=tokens)
-        if points and points[-1].turn == now.turn:
-            points[-1] = now
-        elif is_live and (not points or points[-1][2:] != now[2:]):
-            points.append(now)
-    return points
+class HealthHistory:
+    """The queries about how a session's health has developed, on the branch that was carried on."""
+
+    def __init__(self, connection: apsw.Connection) -> None:
+        self._db = connection
+
+    def timeline(self, session_id: str, until: str | None = None) -> list[Point]:
+        """Return a point wherever the findings or the size of the context change, up to the turn `until`."""
+        session = self._db.execute("SELECT row FROM sessions WHERE id = ?", (session_id,)).get
+        changes = dict(self._db.execute("SELECT turn, findings FROM health WHERE session = ?", (session,)))
+        rows = self._db.execute(
+            f"SELECT seq, id, time, flags, abandoned, NULL FROM turns WHERE session = ?1 AND NOT {ARTIFACT} UNION ALL "
+            "SELECT seq, NULL, NULL, 0, 0, value FROM facts WHERE session = ?1 AND name = 'tokens' ORDER BY 1, 2",
+            (session,),
+        )
+        points: list[Point] = []
+        now, is_live = Point("", None, None, []), False
+        for _, turn, time, flags, abandoned, tokens in rows:
+            if turn and until and now.turn == until:
+                break
+            is_live = not abandoned if turn else is_live
+            if is_live and turn:
+                size = None if flags & Flag.COMPACTION else now.tokens
+                now = Point(turn, time, size, decode(changes[turn]) if turn in changes else now.findings)
+            elif is_live:  # A model call's size is recorded just after the turn that it produced.
+                now = now._replace(tokens=tokens)
+            if points and points[-1].turn == now.turn:
+                points[-1] = now
+            elif is_live and (not points or points[-1][2:] != now[2:]):
+                points.append(now)
+        return points
+
+    def turn_marks(self, session_id: str) -> Iterator[TurnMarks]:
+        """Yield the marks of each of the session's turns, in order. Kept files are left out."""
+        sql = (
+            f"SELECT id, flags & {Flag.COMPACTION}, corrects FROM turns "
+            f"WHERE session = (SELECT row FROM sessions WHERE id = ?) AND NOT abandoned AND NOT {ARTIFACT} "
+            "ORDER BY seq, id"
+        )
+        for turn_id, is_compaction, is_correction in self._db.execute(sql, (session_id,)):
+            yield TurnMarks(turn_id, bool(is_compaction), bool(is_correction))

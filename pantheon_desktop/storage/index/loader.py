@@ -19,6 +19,7 @@ from pantheon_desktop.core.records import (
 from pantheon_desktop.storage.index import dependents, health, spaces
 from pantheon_desktop.storage.index.database import Flag
 from pantheon_desktop.storage.index.memories import Memories
+from pantheon_desktop.storage.index.memory_loader import MemoryLoader
 from pantheon_desktop.storage.index.sessions import Placed, SessionLoader
 from pantheon_desktop.storage.index.summary import summarise
 from pantheon_desktop.storage.index.tombstones import HOLDERS, TURN, Withdrawn, names_in
@@ -151,10 +152,9 @@ class Loader:
         self._db.execute("INSERT INTO placements VALUES (?, ?, ?, ?, ?, ?)", (*values, placed.unknown))
 
     def add_knowledge(self, stream: str, found: list[Knowledge]) -> None:
-        memories = Memories(self._db)
-        memories.add(record for record in found if knowledge_stream(record) == stream)
+        MemoryLoader(self._db).add(record for record in found if knowledge_stream(record) == stream)
         is_withdrawn = not self.withdrawn.is_empty() and any(map(self.withdrawn.takes, found))
-        if is_withdrawn or any(map(memories.precedes_a_deletion, found)):
+        if is_withdrawn or any(map(Memories(self._db).precedes_a_deletion, found)):
             self._unsettled.add(stream)
 
     def note_forgotten_turns(self, found: Iterable[Record]) -> None:
@@ -196,7 +196,7 @@ class Loader:
         for table in {"spaces": ("places", "namings"), "placements": ("placements",)}.get(kind, ()):
             self._db.execute(f"DELETE FROM {table} WHERE space = ?", (subject,))
         if stream.startswith(KNOWLEDGE):
-            Memories(self._db).clear(kind, subject)
+            MemoryLoader(self._db).clear(kind, subject)
         if kind == "sessions":
             self.sessions.clear(subject)
 

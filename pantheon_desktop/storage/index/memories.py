@@ -1,32 +1,64 @@
-"""Keeps each memory as it stands, from its versions and what consolidation has noted of them."""
+"""Looks up memories and skills."""
 
-from collections.abc import Iterable
-from datetime import datetime
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 import apsw
 import msgspec
 
-from pantheon_desktop.analysis.language.features import features
-from pantheon_desktop.core import records
-from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.ids import derive_id
-from pantheon_desktop.core.records import Memory, MemoryNote, Skill
+from pantheon_desktop.core.records import Memory, MemoryNote, Skill, Tier
+from pantheon_desktop.storage.index.turns import as_json, fts_phrase
 
 State = Literal["live", "merged", "superseded", "pruned", "deleted"]
-LONG_TERM = "state = 'live' AND tier = 'long'"
+
+_LONG_TERM = "state = 'live' AND tier = 'long'"
+_IN_SCOPE = (
+    "(:spaces IS NULL OR m.space IN (SELECT value FROM json_each(:spaces))) "
+    "AND (:agent IS NULL OR m.agent IN ('', :agent)) "
+    "AND (:sessions IS NULL OR m.tier != 'mid' OR m.session IN (SELECT value FROM json_each(:sessions)))"
+)
+"""`MemoryScope.admits` as a condition on the memory `m`. `_parameters` gives its values."""
+_MAX_POSTINGS = 2000
+"""How many memories a query's terms may bring up. The commoner terms only rank those that the rarer ones found."""
+_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class StoredMemory(NamedTuple):
     memory: Memory
     """Its latest version."""
-    tier: records.Tier
+    tier: Tier
     state: State = "live"
     by: str = ""
     """The memory that it was merged into, or superseded by."""
     gist: str = ""
     used: int = 0
     """When it was last written or found, on any machine, in microseconds."""
+
+
+@dataclass(frozen=True)
+class MemoryScope:
+    """The memories that a requester may see. In each field None means no limit, as for the user."""
+
+    spaces: Sequence[str] | None = None
+    agent: str | None = None
+    """The requester's name. Memories in another agent's namespace are left out."""
+    sessions: Sequence[str] | None = None
+    """The requester's lineage. Mid-term memories that another session wrote are left out."""
+    is_fenced: bool = False
+    """Not even how often a word occurs elsewhere may show."""
+
+    def admits(self, stored: StoredMemory) -> bool:
+        """Return whether the requester may see a memory."""
+        memory = stored.memory
+        if self.spaces is not None and memory.space not in self.spaces:
+            return False
+        if self.agent is not None and memory.agent not in ("", self.agent):
+            return False
+        return stored.tier != "mid" or self.sessions is None or memory.session in ("", *self.sessions)
 
 
 def vector_key(memory: Memory) -> str:
@@ -39,15 +71,82 @@ def micros(time: datetime) -> int:
 
 
 class Memories:
-    def __init__(self, db: apsw.Connection) -> None:
-        self._db = db
+    """The queries about the memories and skills in the vault. Short-term memories are not in the index.
 
-    def select(self, clauses: str, values: Any = ()) -> list[StoredMemory]:
-        rows = self._db.execute(f"SELECT line, tier, state, by, gist, used FROM memories m WHERE {clauses}", values)
-        return [StoredMemory(msgspec.json.decode(line, type=Memory), *rest) for line, *rest in rows]
+    An id is unique only within a space, so a look-up by id returns a list.
+    """
+
+    def __init__(self, connection: apsw.Connection) -> None:
+        self._db = connection
+
+    def is_empty(self) -> bool:
+        """Return whether there is no memory, in any state."""
+        return not self._db.execute("SELECT 1 FROM memories LIMIT 1").get
+
+    def has(self, memory_id: str) -> bool:
+        """Return whether there is a memory with this id, in any state."""
+        return bool(self.known([memory_id]))
+
+    def known(self, memory_ids: Sequence[str]) -> set[str]:
+        """Return the ids among these that belong to a memory, in any state."""
+        sql = "SELECT id FROM memories WHERE id IN (SELECT value FROM json_each(?))"
+        return {memory_id for (memory_id,) in self._db.execute(sql, (as_json(memory_ids),))}
+
+    def ids_in(self, space_id: str) -> list[str]:
+        """Return the ids of the memories of one recorded space id, in any state."""
+        rows = self._db.execute("SELECT id FROM memories WHERE space = ?", (space_id,))
+        return [memory_id for (memory_id,) in rows]
+
+    def with_id(self, memory_id: str) -> list[StoredMemory]:
+        """Return the memories with exactly this id, in any state."""
+        return self.select("id = ?", (memory_id,))
+
+    def starting_with(self, prefix: str, limit: int) -> list[StoredMemory]:
+        """Return memories whose ids start with a prefix, and that are not deleted."""
+        return self.select("id >= ?1 AND id < ?1 || '~' AND state != 'deleted' LIMIT ?2", (prefix, limit))
+
+    def undeleted(self) -> list[StoredMemory]:
+        """Return every memory that is not deleted."""
+        return self.select("state != 'deleted'")
+
+    def newest(self, scope: MemoryScope, tier: Tier | None, limit: int, *, past: bool) -> list[StoredMemory]:
+        """Return the newest live memories of a tier, or with None of any tier.
+
+        With `past`, return those that were merged, superseded or pruned instead.
+        """
+        in_state = "state NOT IN ('live', 'deleted')" if past else "state = 'live'"
+        clauses = f"{_IN_SCOPE} AND {in_state} AND coalesce(:tier, tier) = tier ORDER BY time DESC LIMIT :limit"
+        return self.select(clauses, _parameters(scope, tier=tier, limit=limit))
+
+    def newest_durable(self, space_id: str, limit: int) -> list[StoredMemory]:
+        """Return the newest live, durable memories of one recorded space id that are in no agent's namespace."""
+        clauses = "durable AND state = 'live' AND agent = '' AND space = ? ORDER BY time DESC LIMIT ?"
+        return self.select(clauses, (space_id, limit))
+
+    def linked_to(self, target: str, scope: MemoryScope, limit: int) -> list[StoredMemory]:
+        """Return the newest memories that link to a memory, a session or a file."""
+        has_link = "row IN (SELECT memory FROM memory_links WHERE target = :target)"
+        clauses = f"{has_link} AND {_IN_SCOPE} ORDER BY time DESC LIMIT :limit"
+        return self.select(clauses, _parameters(scope, target=target, limit=limit))
+
+    def unused_since(self, time: datetime) -> list[StoredMemory]:
+        """Return the live memories that are not durable, and were last written or found before a time."""
+        return self.select("state = 'live' AND NOT durable AND used < ?", (micros(time),))
+
+    def with_vectors(self, keys: Sequence[str]) -> list[StoredMemory]:
+        """Return the live memories that have these vector keys."""
+        return self.select("vector IN (SELECT value FROM json_each(?)) AND state = 'live'", (as_json(keys),))
+
+    def long_term(self) -> dict[str, str]:
+        """Return the ids of all live long-term memories by their vector keys, oldest first."""
+        return dict(self._db.execute(f"SELECT vector, id FROM memories WHERE {_LONG_TERM} ORDER BY time"))
+
+    def long_term_among(self, memory_ids: Sequence[str]) -> list[StoredMemory]:
+        """Return the live long-term memories that have these ids."""
+        return self.select(f"id IN (SELECT value FROM json_each(?)) AND {_LONG_TERM}", (as_json(memory_ids),))
 
     def versions(self, memory: Memory) -> list[Memory]:
-        """Oldest first."""
+        """Return all versions of a memory, oldest first."""
         sql = "SELECT max(line) FROM memory_versions WHERE space = ? AND id = ? GROUP BY time, version ORDER BY time"
         return [msgspec.json.decode(line, type=Memory) for (line,) in self._db.execute(sql, (memory.space, memory.id))]
 
@@ -63,12 +162,65 @@ class Memories:
             pending += new
         return list(found.values())
 
-    def long_term(self) -> dict[str, str]:
-        """The ids of those in use, by their vectors' keys, oldest first."""
-        return dict(self._db.execute(f"SELECT vector, id FROM memories WHERE {LONG_TERM} ORDER BY time"))
+    def counts_by_tier(self) -> dict[str, int]:
+        """Return how many live memories each tier has. A tier with none is left out."""
+        return dict(self._db.execute("SELECT tier, count(*) FROM memories WHERE state = 'live' GROUP BY tier"))
+
+    def rough_count(self) -> int:
+        """Return an upper bound on the number of memories, which costs less than counting them."""
+        return self._db.execute("SELECT max(row) FROM main.memories").get or 0
+
+    def revision(self) -> int:
+        """Return a number that rises when a version of a memory is indexed, and is 0 while there is none."""
+        return self._db.execute("SELECT max(rowid) FROM memory_versions").get or 0
+
+    def latest_time(self, space_id: str) -> datetime:
+        """Return the time of the newest memory in any member of a space, or else the start of 1970."""
+        members = (
+            "SELECT ?1 AS id UNION SELECT id FROM spaces WHERE canonical = (SELECT canonical FROM spaces WHERE id = ?1)"
+        )
+        sql = f"SELECT max((SELECT max(time) FROM memories WHERE space = members.id)) FROM ({members}) members"
+        return _EPOCH + timedelta(microseconds=self._db.execute(sql, (space_id,)).get or 0)
+
+    def term_counts(self, terms: Iterable[str], scope: MemoryScope) -> dict[str, int]:
+        """Return how many live memories have each term."""
+        if scope.is_fenced:
+            sql, within = "SELECT count(*) FROM memory_words(?)", f"tags: ({_any_of(scope.spaces or [''])})"
+            return {term: self._db.execute(sql, (f"terms: {_any_of([term])} AND {within}",)).get for term in terms}
+        sql = "SELECT doc FROM memory_vocabulary WHERE term = ? AND col = 'terms'"
+        return {term: self._db.execute(sql, (term,)).get or 0 for term in terms}
+
+    def matching(self, counts: Mapping[str, int], tier: Tier, scope: MemoryScope, limit: int) -> list[StoredMemory]:
+        """Return the live memories of a tier that match some terms best.
+
+        `counts` has the terms, rarest first, with their figures from `term_counts`.
+        """
+        present = [term for term, count in counts.items() if count]
+        if not present:
+            return []
+        totals = itertools.accumulate(counts[term] for term in present)
+        affordable = sum(total <= _MAX_POSTINGS for total in totals)
+        rare = present[: max(1, affordable)]
+        query = f"terms: ({_any_of(rare)}) AND terms: ({_any_of(present)})"
+
+        # Ranking reads every posting of a tag, so tags narrow the search only where that saves more than it costs.
+        has_many_postings = counts[rare[0]] > _MAX_POSTINGS
+        if tier == "mid" or has_many_postings:
+            query += f" AND tags: {tier}"
+        if scope.spaces and (scope.is_fenced or has_many_postings):
+            query += f" AND tags: ({_any_of(scope.spaces)})"
+
+        postings = "SELECT rowid, rank FROM memory_words WHERE memory_words MATCH :query"
+        newest = f"{postings} ORDER BY rowid DESC LIMIT {_MAX_POSTINGS}"
+        ranked = f"SELECT * FROM ({newest}) ORDER BY rank LIMIT {_MAX_POSTINGS}"  # So that the join can stop early.
+        best = (
+            f"SELECT m.row FROM ({ranked}) w CROSS JOIN memories m ON m.row = w.rowid "
+            f"WHERE tier = :tier AND {_IN_SCOPE} LIMIT :limit"
+        )
+        return self.select(f"row IN ({best})", _parameters(scope, query=query, tier=tier, limit=limit))
 
     def skills(self) -> list[Skill]:
-        """The latest version of each."""
+        """Return the latest version of every skill, deleted ones included."""
         latest = {}
         for space, name, line in self._db.execute("SELECT space, name, line FROM skills ORDER BY name, time, line"):
             latest[name, space] = msgspec.json.decode(line, type=Skill)
@@ -86,72 +238,18 @@ class Memories:
             sql += " AND time >= ? AND CAST(line AS TEXT) ->> 'deleted'"
         return bool(self._db.execute(f"{sql} LIMIT 1", (record.space, name, micros(record.time))).get)
 
-    def add(self, new: Iterable[Memory | MemoryNote | Skill]) -> None:
-        touched: set[tuple[str, str]] = set()
-        for record in new:
-            line, time = records.encode(record), micros(record.time)
-            if isinstance(record, Skill):
-                self._db.execute(
-                    "INSERT OR IGNORE INTO skills VALUES (?, ?, ?, ?)", (record.space, record.name, time, line)
-                )
-                continue
-            key = (record.space, record.id, time, record.version)
-            touched.add(key[:2])
-            if isinstance(record, Memory):
-                self._db.execute("INSERT INTO memory_versions VALUES (?, ?, ?, ?, ?)", (*key, line))
-                touched.update(
-                    self._db.execute("SELECT space, id FROM memory_notes WHERE by = ? AND by != ''", key[1:2])
-                )
-            else:
-                self._db.execute(
-                    "INSERT INTO memory_notes VALUES (?, ?, ?, ?, ?, ?, ?)", (*key, record.fate, record.by, record.text)
-                )
-        for space, name in sorted(touched):
-            self._resolve(space, name)
+    def select(self, clauses: str, values: Any = ()) -> list[StoredMemory]:
+        """Return the memories that meet an SQL condition on the memory `m`."""
+        rows = self._db.execute(f"SELECT line, tier, state, by, gist, used FROM memories m WHERE {clauses}", values)
+        return [StoredMemory(msgspec.json.decode(line, type=Memory), *rest) for line, *rest in rows]
 
-    def clear(self, kind: str, space: str) -> None:
-        if kind == "memories":
-            self._forget_rows("space = ?", (space,))
-        for table in ("memory_versions", "memory_notes") if kind == "memories" else ("skills",):
-            self._db.execute(f"DELETE FROM {table} WHERE space = ?", (space,))
 
-    def _resolve(self, space: str, name: str) -> None:
-        """The latest version holds. A note counts only for the version that it is about, so an edit always wins."""
-        key = (space, name)
-        latest = (
-            "SELECT line FROM memory_versions WHERE space = ? AND id = ? ORDER BY time DESC, version DESC, line DESC"
-        )
-        if not (line := self._db.execute(f"{latest} LIMIT 1", key).get):
-            return
-        memory = msgspec.json.decode(line, type=Memory)
-        sql = (  # One does not give way to a memory that has been forgotten, or has yet to arrive.
-            "SELECT fate, time, by, text FROM memory_notes n WHERE space = ? AND id = ? AND version = ? "
-            "AND (by = '' OR EXISTS (SELECT 1 FROM memory_versions WHERE id = n.by)) ORDER BY 2, 3, 4"
-        )
-        notes = {fate: rest for fate, *rest in self._db.execute(sql, (*key, memory.version))}
-        used = max(micros(memory.time), notes["used"][0] if "used" in notes else 0)
-        if "pruned" in notes and (memory.durable or used > notes["pruned"][0]):  # Another machine was still using it.
-            del notes["pruned"]
-        state = (
-            "deleted" if memory.deleted else next((s for s in ("superseded", "merged", "pruned") if s in notes), "live")
-        )
-        tier, gist = "long" if "promoted" in notes else memory.tier, notes.get("compressed", ["", "", ""])[2]
-        by = notes[state][1] if state in notes else ""
-        own = (memory.durable, memory.agent, memory.session, micros(memory.time))
-        self._forget_rows("space = ? AND id = ?", key)
-        row = self._db.execute(
-            "INSERT INTO memories VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING row",
-            (*key, vector_key(memory), tier, state, by, gist, used, *own, line),
-        ).get
-        if state != "deleted":
-            targets = {*memory.links, Citation.parse(memory.source).session, by} - {""}
-            self._db.executemany("INSERT INTO memory_links VALUES (?, ?)", [(row, target) for target in targets])
-        if state == "live":
-            words = (row, " ".join(features(memory.text)), f"{tier} {space}")
-            self._db.execute("INSERT INTO memory_words(rowid, terms, tags) VALUES (?, ?, ?)", words)
+def _parameters(scope: MemoryScope, **others: str | int | None) -> dict[str, str | int | None]:
+    """Return the parameters of `_IN_SCOPE`, together with a query's others."""
+    sessions = None if scope.sessions is None else ["", *scope.sessions]
+    return {"spaces": as_json(scope.spaces), "agent": scope.agent, "sessions": as_json(sessions), **others}
 
-    def _forget_rows(self, where: str, values: tuple[str, ...]) -> None:
-        for row, state in list(self._db.execute(f"DELETE FROM memories WHERE {where} RETURNING row, state", values)):
-            self._db.execute("DELETE FROM memory_links WHERE memory = ?", (row,))
-            if state == "live":
-                self._db.execute("DELETE FROM memory_words WHERE rowid = ?", (row,))
+
+def _any_of(terms: Sequence[str]) -> str:
+    """Return a full-text query that matches any of the terms."""
+    return " OR ".join(map(fts_phrase, terms))

@@ -1,6 +1,7 @@
 """Which vault each space is in. In any doubt a space stays on this machine."""
 
 from collections import defaultdict
+from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
 import apsw
@@ -101,3 +102,22 @@ class Placements:
             return reason
         vaults = sorted(self.vaults_of(canonical))
         return f"its folders are in {' and '.join(vaults)}" if len(vaults) > 1 else None
+
+
+class PlacementRecords:
+    """The queries about the records that put spaces in vaults."""
+
+    def __init__(self, connection: apsw.Connection) -> None:
+        self._db = connection
+
+    def seen_from(self, machine: str) -> Placements:
+        """Work out which vault each space is in, on the machine with this id.
+
+        The result does not follow later writes, and can be used after the reader is closed.
+        """
+        return Placements(self._db, machine)
+
+    def latest_time(self, space_id: str) -> datetime:
+        """Return when a recorded id was last placed, on any machine. If it never was, return the start of 1970."""
+        microseconds = self._db.execute("SELECT max(time) FROM placements WHERE space = ?", (space_id,)).get
+        return datetime.fromtimestamp((microseconds or 0) / 1e6, UTC)

@@ -17,6 +17,7 @@ from pantheon_desktop.core.records import Kind
 from pantheon_desktop.core.text import ELLIPSIS
 from pantheon_desktop.storage.index.database import LONG, Flag
 from pantheon_desktop.storage.index.fulltext import candidates_query
+from pantheon_desktop.storage.index.queries import Queries
 from pantheon_desktop.storage.index.turns import IN_SPACE, POINTER_COLUMNS, POINTER_TABLES, Pointer, TurnStore
 
 MAX_QUERY_CHARACTERS = 2000
@@ -65,20 +66,21 @@ class SearchScope:
     """Only turns that come before this `seq` and id."""
 
 
-def candidates(
-    db: apsw.Connection, turns: TurnStore, pattern: Pattern | None, scope: SearchScope
-) -> Generator[Pointer, None, None]:
-    """The turns in scope, less those that the index can tell do not match."""
+def candidates(index: Queries, pattern: Pattern | None, scope: SearchScope) -> Generator[Pointer, None, None]:
+    """Yield the turns in scope, newest first, less those that the index can tell do not match.
+
+    This is not a member of `Queries`, so that only a search loads RE2.
+    """
     conditions = [IN_SPACE, f"NOT t.flags & {Flag.ECHO if scope.session else Flag.ECHO | Flag.COPY}"]
     values: dict[str, str | int | None] = {"space": scope.space}
     if scope.session:
         conditions.append("t.session = (SELECT row FROM sessions WHERE id = :session)")
         values["session"] = scope.session
     elif pattern and pattern.literal and (query := candidates_query(pattern.literal)):
-        conditions.append("t.row IN (SELECT rowid FROM words(:query))")
+        conditions.append("t.row IN (SELECT rowid FROM words WHERE words MATCH :query)")
         values["query"] = query
     elif pattern and pattern.literal:
-        files = _files_holding(db, turns, pattern.literal, scope.space)
+        files = _files_holding(index.db, index.turns, pattern.literal, scope.space)
         values |= {"files": str([*files]), "sessions": str([*files.values()])}
         conditions.append(
             "t.row IN (SELECT row FROM turns WHERE session IN (SELECT value FROM json_each(:sessions)) "
@@ -92,7 +94,7 @@ def candidates(
         values["seq"], values["id"] = scope.before
     sql = f"SELECT {POINTER_COLUMNS} FROM {POINTER_TABLES} WHERE {' AND '.join(conditions)}"
     seen = set()
-    for pointer in map(Pointer._make, db.execute(f"{sql} ORDER BY t.seq DESC, t.id DESC", values)):
+    for pointer in map(Pointer._make, index.db.execute(f"{sql} ORDER BY t.seq DESC, t.id DESC", values)):
         if pointer.id not in seen:  # Two machines can each have stored the text of a turn that forks share.
             seen.add(pointer.id)
             yield pointer

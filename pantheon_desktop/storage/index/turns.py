@@ -12,7 +12,7 @@ import msgspec
 from pantheon_desktop.core import records
 from pantheon_desktop.core.records import Kind, Turn
 from pantheon_desktop.storage.index.branches import ancestry
-from pantheon_desktop.storage.index.database import LANDMARK, Flag
+from pantheon_desktop.storage.index.database import ARTIFACT, LANDMARK, LONG, SPOKEN, Flag
 from pantheon_desktop.storage.vault.store import INLINE_CHARACTERS, DamagedFileError, Vault, is_journal, stream_of
 
 
@@ -39,6 +39,17 @@ class Pointer(NamedTuple):
     """The CRC-32 of its line. Checking that costs far less than hashing the chunk that it is in."""
 
 
+class TurnBrief(NamedTuple):
+    """The fields of a `Pointer` that are enough to lay out a transcript."""
+
+    id: str
+    kind: Kind
+    flags: int
+    abandoned: bool
+    call: str | None
+    row: int
+
+
 NO_ORIGINAL = "[Kept in a session that is not in the vault]"
 POINTER_COLUMNS = (
     "s.id, t.id, t.parent, t.kind, t.flags, t.abandoned, f.path, t.offset, t.length, "
@@ -47,16 +58,24 @@ POINTER_COLUMNS = (
 POINTER_TABLES = "turns t CROSS JOIN sessions s ON s.row = t.session CROSS JOIN files f ON f.row = t.file"
 IN_SPACE = "(:space IS NULL OR s.space IN (SELECT id FROM spaces WHERE canonical = :space))"
 """A condition on the session `s`. The space is the query's first parameter, and None means all of them."""
+_SESSION_ROW = "(SELECT row FROM sessions WHERE id = ?)"
 _BLOCK_BYTES = 2**15
 _Note = TypeVar("_Note", bound=records.Note)
 
 
-def as_json(sessions: Sequence[str] | None) -> str | None:
-    """Return sessions' ids as a parameter that `json_each` can read, or None for no such limit."""
-    return None if sessions is None else msgspec.json.encode(sessions).decode()
+def as_json(values: Sequence[str] | None) -> str | None:
+    """Return strings as a parameter that `json_each` can read. None, which stands for no limit, stays None."""
+    return None if values is None else msgspec.json.encode(values).decode()
+
+
+def fts_phrase(text: str) -> str:
+    """Return text as a full-text query that matches its words in a row."""
+    return '"' + text.replace('"', '""') + '"'
 
 
 class TurnStore:
+    """The queries about turns and packets, and the reading of their text."""
+
     def __init__(self, connection: apsw.Connection, vault: Vault) -> None:
         self._db = connection
         self._vault = vault
@@ -64,6 +83,7 @@ class TurnStore:
         """The path, the offset and the bytes that were read last. The next turn is usually among them."""
 
     def pointers(self, where: str, *values: str | int | None) -> list[Pointer]:
+        """Return the turns that meet an SQL condition on the turn `t`, its session `s` and its file `f`."""
         rows = self._db.execute(f"SELECT {POINTER_COLUMNS} FROM {POINTER_TABLES} WHERE {where}", values)
         return list(map(Pointer._make, rows))
 
@@ -79,7 +99,72 @@ class TurnStore:
 
     def of_session(self, session_id: str) -> list[Pointer]:
         """Every turn in order, rewound ones too."""
-        return self.pointers("t.session = (SELECT row FROM sessions WHERE id = ?) ORDER BY t.seq, t.id", session_id)
+        return self.pointers(f"t.session = {_SESSION_ROW} ORDER BY t.seq, t.id", session_id)
+
+    def briefs(self, session_id: str) -> Iterator[TurnBrief]:
+        """Yield the same turns as `of_session`, at less cost."""
+        sql = f"SELECT id, kind, flags, abandoned, call, row FROM turns WHERE session = {_SESSION_ROW} ORDER BY seq, id"
+        return map(TurnBrief._make, self._db.execute(sql, (session_id,)))
+
+    def find(self, session_id: str, turn_id: str) -> Pointer | None:
+        """Return the session's turn with exactly this id."""
+        pointers = self.pointers("t.id = ? AND s.id = ?", turn_id, session_id)
+        return pointers[0] if pointers else None
+
+    def starting_with(self, session_id: str, prefix: str) -> list[Pointer]:
+        """Return the session's turns whose ids start with a prefix."""
+        return self.pointers("s.id = ?1 AND t.id >= ?2 AND t.id < ?2 || '~'", session_id, prefix)
+
+    def latest(self, session_id: str, limit: int) -> list[Pointer]:
+        """Return the session's last turns, newest first, rewound ones included."""
+        return self.pointers(f"t.session = {_SESSION_ROW} ORDER BY t.seq DESC LIMIT ?", session_id, limit)
+
+    def latest_prompts(self, session_id: str, limit: int) -> list[Pointer]:
+        """Return the session's last prompts that are not rewound, oldest first."""
+        return self._latest_live(session_id, f"{LANDMARK} AND kind = 'prompt'", limit)
+
+    def latest_spoken(self, session_id: str, limit: int) -> list[Pointer]:
+        """Return the session's last prompts and replies that are not rewound, oldest first."""
+        return self._latest_live(session_id, SPOKEN, limit)
+
+    def _latest_live(self, session_id: str, condition: str, limit: int) -> list[Pointer]:
+        rows = f"SELECT row FROM turns WHERE session = {_SESSION_ROW} AND {condition} AND NOT abandoned"
+        return self.pointers(f"t.row IN ({rows} ORDER BY seq DESC LIMIT ?) ORDER BY t.seq", session_id, limit)
+
+    def prompts_with_phrase(self, session_id: str, phrase: str) -> list[Pointer]:
+        """Return the session's prompts that have a phrase's words in a row, and are not rewound."""
+        # By id, because a fork's copy of a prompt has no entry of its own in the full-text index.
+        ids = "SELECT id FROM turns WHERE row IN (SELECT rowid FROM words WHERE words MATCH ?) AND kind = 'prompt'"
+        return self.pointers(f"t.id IN ({ids}) AND s.id = ? AND NOT t.abandoned", fts_phrase(phrase), session_id)
+
+    def has_any(self, session_id: str, kinds: Sequence[Kind], after_seq: int = -1) -> bool:
+        """Return whether the session has a turn of one of these kinds after a `seq`. Rewound turns count."""
+        sql = (
+            f"SELECT 1 FROM turns WHERE session = {_SESSION_ROW} AND seq > ? "
+            "AND kind IN (SELECT value FROM json_each(?)) LIMIT 1"
+        )
+        return bool(self._db.execute(sql, (session_id, after_seq, as_json(kinds))).get)
+
+    def count_replies(self, session_id: str) -> int:
+        """Return how many replies the session has, rewound ones included."""
+        sql = f"SELECT count(*) FROM turns WHERE session = {_SESSION_ROW} AND kind = 'reply' AND NOT {ARTIFACT}"
+        return int(self._db.execute(sql, (session_id,)).get)
+
+    def artifacts(self, space: str | None) -> list[Pointer]:
+        """Return every copy of a file that is kept in a space, or with None in any space, newest first."""
+        # The inner order makes SQLite read the partial index `artifacts`. INDEXED BY cannot be used on a view.
+        rows = f"SELECT row FROM turns WHERE {ARTIFACT} ORDER BY session, seq LIMIT -1"
+        return self.pointers(f"{IN_SPACE} AND t.row IN ({rows}) ORDER BY t.time DESC, t.row DESC", space)
+
+    def with_parts(self, session_ids: Sequence[str]) -> list[Pointer]:
+        """Return the turns of these sessions that are too long for one line."""
+        sessions = "SELECT row FROM sessions WHERE id IN (SELECT value FROM json_each(?))"
+        return self.pointers(f"t.session IN ({sessions}) AND t.{LONG}", as_json(session_ids))
+
+    def unredacted_spoken_ids(self) -> set[str]:
+        """Return the ids of all prompts and replies that store their own text, and were never redacted."""
+        rows = self._db.execute(f"SELECT id FROM turns WHERE {SPOKEN} AND NOT flags & {Flag.REDACTED | Flag.COPY}")
+        return {turn_id for (turn_id,) in rows}
 
     def history(self, session_id: str, last: str | None = None) -> list[Pointer]:
         """What led up to a turn, by default the session's last, starting in the sessions that it was forked from."""

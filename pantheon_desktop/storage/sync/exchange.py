@@ -12,7 +12,6 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import Connection
 from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.storage.archive import Archive, Progress, Reader
-from pantheon_desktop.storage.index.loader import Loader
 from pantheon_desktop.storage.sync.address import RemoteAddress
 from pantheon_desktop.storage.sync.bundle_stores import Folder, Rclone
 from pantheon_desktop.storage.sync.bundles import BundleRemote
@@ -132,7 +131,7 @@ class VaultSync:
     def _take(self, offered: Tree, progress: Progress) -> Taken:
         have = self._committed().keys() & self._archive.vault.sealed_files()
         with self._archive.reading() as reader:
-            is_withdrawn = Loader(reader.db, self._archive.vault).covers
+            is_withdrawn = reader.loader.covers
             missing = {path: blob for path, blob in offered.items() if path not in have and not is_withdrawn(path)}
         intake = Receiver(
             self._archive, self._git, self._vault, self._ledger.passed_over(self._vault), self._holding.subjects
@@ -177,8 +176,8 @@ class VaultSync:
         if len(taken.refused) > _NAMED:
             notices.append(f"Refused {counted(len(taken.refused) - _NAMED, 'more file')}.")
         with self._archive.reading() as reader:
-            names = dict(reader.db.execute("SELECT id, name FROM spaces"))
-            here = {session for (session,) in reader.db.execute("SELECT id FROM sessions")}
+            names = reader.spaces.names()
+            here = reader.catalog.spaces_by_session().keys()
         lacking = {
             names[space] for session, space in taken.passed_over.items() if space in names and session not in here
         }

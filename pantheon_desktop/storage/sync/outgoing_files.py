@@ -4,8 +4,6 @@ from collections.abc import Callable
 
 from pantheon_desktop.core.settings import DEFAULT_VAULT
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.loader import Loader
-from pantheon_desktop.storage.index.placement import Placements
 from pantheon_desktop.storage.sync.receive import withdrawn_by
 from pantheon_desktop.storage.sync.remote_contents import Holding, owed_to, subjects_of, tombstones_in
 from pantheon_desktop.storage.vault.git import Tree
@@ -20,9 +18,9 @@ class OutgoingFiles:
         self._vault = holding.vault
         self._committed = committed
         self._withheld = withheld
-        self._placements = Placements(reader.db, archive.machine)
-        self._spaces: dict[str, str] = dict(reader.db.execute("SELECT id, space FROM sessions"))
-        self.is_withdrawn_here: Callable[[str], bool] = Loader(reader.db, archive.vault).covers
+        self._placements = reader.placements.seen_from(archive.machine)
+        self._spaces = reader.catalog.spaces_by_session()
+        self.is_withdrawn_here: Callable[[str], bool] = reader.loader.covers
         self._tombstones_here = {
             path: found for path, found in tombstones_in(archive.vault).items() if path in committed
         }

@@ -5,14 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-import msgspec
-
 from pantheon_desktop.core.ids import USER_SPACE
 from pantheon_desktop.core.records import Naming, Placement, Record, Session, Spot, Tombstone, Turn
 from pantheon_desktop.core.settings import DEFAULT_VAULT
 from pantheon_desktop.storage.archive import Archive, Progress, Writer, no_progress, redaction
-from pantheon_desktop.storage.index.database import Flag
-from pantheon_desktop.storage.index.placement import Placements
 from pantheon_desktop.storage.sync.remote import batches
 from pantheon_desktop.storage.sync.remote_contents import subjects_of
 from pantheon_desktop.storage.sync.validation import LARGEST_FILE, RefusedError, inspect
@@ -20,9 +16,6 @@ from pantheon_desktop.storage.vault.git import Git, Tree
 from pantheon_desktop.storage.vault.store import WITHDRAWABLE, is_sealed, part_path, stream_of, subject_of
 
 _BATCH_BYTES = 16 * 2**20  # It bounds memory, and how long other writers wait.
-_LONG_TURNS = (
-    f"t.session IN (SELECT row FROM sessions WHERE id IN (SELECT value FROM json_each(?))) AND t.flags & {Flag.LONG}"
-)
 
 
 @dataclass
@@ -42,7 +35,7 @@ class _Borders:
 
     def __init__(self, writer: Writer, vault: str, machine: str) -> None:
         self._writer, self._vault, self._machine = writer, vault, machine
-        self._placements = Placements(writer.db, machine)
+        self._placements = writer.placements.seen_from(machine)
         known = "SELECT id FROM spaces UNION SELECT space FROM sessions UNION SELECT name FROM withdrawn"
         self._known = {space for (space,) in writer.db.execute(known)} | {USER_SPACE}
         self._claimed: set[str] = set()
@@ -52,7 +45,7 @@ class _Borders:
 
     def has(self, subject: str) -> bool:
         """A session or a space, as tombstones name either by its id alone."""
-        space = self._writer.db.execute("SELECT space FROM sessions WHERE id = ?", (subject,)).get
+        space = self._writer.catalog.space_of(subject)
         return self._writer.loader.is_withdrawn(subject) or self.has_space(space or subject)
 
     def claim(self, space: str) -> None:
@@ -120,7 +113,7 @@ class Receiver:
         from pantheon_desktop.masking import literal_masker  # Few syncs need the rules.
 
         with self._archive.reading() as reader:
-            placements = Placements(reader.db, self._archive.machine)
+            placements = reader.placements.seen_from(self._archive.machine)
 
         def is_its_business(stream: str, space: str) -> bool:
             return self._vault in (DEFAULT_VAULT, placements.vault_of(space)) or subject_of(stream) in self._held
@@ -156,7 +149,7 @@ class Receiver:
         """Parts come with the chunks that list them. These are for chunks that are here already."""
         with self._archive.reading() as reader:
             sessions = {subject_of(stream_of(path)) for path in self._parts} - self._taken.passed_over.keys()
-            long_turns = reader.turns.pointers(_LONG_TURNS, msgspec.json.encode(sessions).decode()) if sessions else []
+            long_turns = reader.turns.with_parts(list(sessions)) if sessions else []
             needed = {part_path(p.session, name) for p in long_turns for name in reader.turns.stored(p).parts}
         if lost := [path for path in needed if path in self._parts and not self._is_doomed(path)]:
             with self._archive.writing():

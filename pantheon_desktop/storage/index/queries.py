@@ -1,0 +1,31 @@
+"""Gathers the index's named queries, by subject."""
+
+import apsw
+
+from pantheon_desktop.storage.index.catalog import Catalog
+from pantheon_desktop.storage.index.dependents import Dependents
+from pantheon_desktop.storage.index.files import IndexedFiles
+from pantheon_desktop.storage.index.health import HealthHistory
+from pantheon_desktop.storage.index.memories import Memories
+from pantheon_desktop.storage.index.placement import PlacementRecords
+from pantheon_desktop.storage.index.sources import Sources
+from pantheon_desktop.storage.index.space_catalog import SpaceCatalog
+from pantheon_desktop.storage.index.turns import TurnStore
+from pantheon_desktop.storage.vault.store import Vault
+
+
+class Queries:
+    """The questions that can be asked of the index over one connection. `Reader` and `Writer` both have them."""
+
+    def __init__(self, connection: apsw.Connection, vault: Vault) -> None:
+        self.db = connection
+        """Only for the storage package, and for the hot paths of capture and retrieval. Other code adds a query."""
+        self.catalog = Catalog(connection)
+        self.turns = TurnStore(connection, vault)
+        self.health = HealthHistory(connection)
+        self.dependents = Dependents(connection, self.turns)
+        self.spaces = SpaceCatalog(connection)
+        self.placements = PlacementRecords(connection)
+        self.memories = Memories(connection)
+        self.files = IndexedFiles(connection)
+        self.sources = Sources(connection)
