@@ -3,24 +3,27 @@
 from pantheon_desktop.analysis.language.cues import zen_command
 from pantheon_desktop.core.records import Monitoring
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.pastes import paste_that_began
 
 
 def is_monitored(reader: Reader, session_id: str, *, by_default: bool) -> bool:
-    """The session's own latest switch holds, then the handoff that it began with, then the settings."""
+    """Return whether a session is monitored.
+
+    The session's own latest switch decides, then the handoff that it began with, then `by_default` from the settings.
+    """
     if switches := _switches(reader, session_id):
         return max(switches)[1]
-    paste = paste_that_began(reader.turns, session_id)
-    if paste and paste.enabled:
+    lineages = reader.lineages
+    handoff = lineages.opening_handoff(session_id)
+    if handoff and handoff.enabled:
         return True
+    if not by_default:
+        return False
+
     # `enabled: false` may mean "never asked", so only an earlier "off" overrides notifications for all.
-    visited = {session_id}
-    while by_default and paste and paste.session not in visited:
-        visited.add(paste.session)
-        if switches := _switches(reader, paste.session):
+    for ancestor in lineages.ancestors(session_id):
+        if switches := _switches(reader, ancestor):
             return max(switches)[1]
-        paste = paste_that_began(reader.turns, paste.session)
-    return by_default
+    return True
 
 
 def _switches(reader: Reader, session_id: str) -> list[tuple[float, bool]]:

@@ -21,7 +21,6 @@ from pantheon_desktop.handoff.state.git_status import Checkout, checkout_at
 from pantheon_desktop.handoff.state.history import history_items
 from pantheon_desktop.handoff.state.inherited import inherited_items
 from pantheon_desktop.handoff.state.items import Ranked
-from pantheon_desktop.handoff.state.lineage import Lineage, lineage_of, subagents_turns
 from pantheon_desktop.handoff.state.next_step import derived_next_step, users_next_step
 from pantheon_desktop.handoff.state.objective import objective_items
 from pantheon_desktop.handoff.state.present import Present
@@ -30,6 +29,8 @@ from pantheon_desktop.projects.checkouts import checkout_of_session
 from pantheon_desktop.projects.detection import project_at
 from pantheon_desktop.storage.archive import AccessScope, Reader
 from pantheon_desktop.storage.index.catalog import SessionRow
+from pantheon_desktop.storage.index.lineage import Lineage
+from pantheon_desktop.storage.index.turns import Pointer
 
 _MOST_STORED_ITEMS = 200
 _STORED_BYTES = 400
@@ -57,7 +58,7 @@ def working_state(
 
     `unsaved` notes count as stored ones do. `next_step` is what the user says comes next.
     """
-    lineage = lineage_of(reader, session.header.id, last)
+    lineage = reader.lineages.with_turns(session.header.id, last)
     notes = [*(note for session_id in lineage.sessions for note in reader.catalog.notes(session_id)), *unsaved]
     folders = [reader.catalog.session(session_id).header.cwd for session_id in reversed(lineage.sessions)]
     thread = Conversation(reader.turns, lineage.turns, folders, mask, lineage.next_steps)
@@ -114,7 +115,7 @@ def _from_speech(thread: Conversation) -> list[Ranked]:
 
 def _from_calls(reader: Reader, lineage: Lineage, thread: Conversation, checkout: Checkout | None) -> Iterator[Ranked]:
     own = [call for exchange in thread.exchanges for call in exchange.calls]
-    delegated = [call for turns in subagents_turns(reader, lineage) for call in thread.calls(turns)]
+    delegated = [call for turns in _subagents_turns(reader, lineage) for call in thread.calls(turns)]
     calls = _merged(own, [call for call in delegated if call.turn.action in ("edit", "shell")])
     files = Files(thread, calls)
     commits = Commits(thread, calls, files, _recorded_branch(reader, lineage, thread))
@@ -127,6 +128,15 @@ def _from_calls(reader: Reader, lineage: Lineage, thread: Conversation, checkout
         yield from checkout.items()
     yield from commits.pull_request_items()
     yield from files.items(commits.last if is_from_the_record else None)
+
+
+def _subagents_turns(reader: Reader, lineage: Lineage) -> Iterator[list[Pointer]]:
+    """Yield each subagent's turns, up to the point at which its parent's part in the lineage ends."""
+    ends = {turn.session: turn for turn in lineage.turns}
+    for session_id, end in ends.items():
+        is_latest = reader.catalog.end_of(session_id).head == end.id  # Its subagents may still be at work.
+        for child in reader.catalog.children(session_id):
+            yield [turn for turn in reader.turns.history(child) if is_latest or turn.seq <= end.seq]
 
 
 def _merged(own: list[ToolCall], delegated: list[ToolCall]) -> list[ToolCall]:

@@ -21,11 +21,16 @@ USER = Requester("user")
 
 
 def scope_for(reader: Reader, space: str | None, by: Requester) -> MemoryScope:
+    """Return what a requester may see of a named space and the user's own memories, or with None of all spaces."""
     spaces = [*reader.spaces.members(reader.spaces.space_named(space)), USER_SPACE] if space else None
+    lineage = [by.session, *reader.lineages.ancestors(by.session)] if by.session else []
     if reader.fence is not None:
-        within = sorted(reader.fence.spaces.intersection(spaces or reader.fence.spaces))
-        return MemoryScope(within, by.name, _lineage(reader, by.session), is_fenced=True)
-    return MemoryScope(spaces) if by == USER else MemoryScope(spaces, by.name, _lineage(reader, by.session))
+        # Short-term memories and vectors are kept outside the index, so the reader's own limit does not cover them.
+        allowed = reader.fence.spaces
+        return MemoryScope(sorted(allowed.intersection(spaces or allowed)), by.name, lineage, is_fenced=True)
+    if by == USER:
+        return MemoryScope(spaces)
+    return MemoryScope(spaces, by.name, lineage)
 
 
 def task_of(reader: Reader, by: Requester) -> str:
@@ -35,12 +40,3 @@ def task_of(reader: Reader, by: Requester) -> str:
     latest = reader.turns.latest_prompts(by.session, _PROMPTS_OF_A_TASK)
     prompts = (reader.turns.beginning(pointer).text[:2000] for pointer in latest)
     return "\n".join([reader.catalog.session(by.session).title or "", *prompts])
-
-
-def _lineage(reader: Reader, session: str | None) -> list[str]:
-    sessions: list[str] = []
-    while session and session not in sessions:
-        sessions.append(session)
-        sql = "SELECT coalesce(parent, continues, CAST(header AS TEXT) ->> 'forked_from') FROM sessions WHERE id = ?"
-        session = reader.db.execute(sql, (session,)).get
-    return sessions

@@ -10,7 +10,6 @@ from pantheon_desktop.core.records import Item
 from pantheon_desktop.core.text import one_line
 from pantheon_desktop.handoff.state.extraction import working_state
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.turns import IN_SPACE
 
 _LINEAGES = 5
 _LONGEST = 600
@@ -27,10 +26,8 @@ class Suggestion:
 
 
 def offers(reader: Reader, space: str | None, mask: Callable[[str], str]) -> list[Suggestion]:
-    is_last = "s.continues NOT NULL AND s.id NOT IN (SELECT continues FROM sessions WHERE continues NOT NULL)"
-    sql = f"SELECT s.id FROM sessions s WHERE {IN_SPACE} AND {is_last} ORDER BY s.updated DESC LIMIT {_LINEAGES}"
     found: dict[str, Suggestion] = {}
-    for (session,) in list(reader.db.execute(sql, {"space": space})):
+    for session in reader.lineages.latest_ends(space, _LINEAGES):
         row = reader.catalog.session(session)
         for item in working_state(reader, row, mask, row.head).items:
             has_lasted = item.citation and not item.citation.startswith(session)

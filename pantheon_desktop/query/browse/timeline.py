@@ -9,7 +9,6 @@ from pantheon_desktop.analysis.health.verdict import Health, state_of
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.query.context_window import expected_window, widened, with_load
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.titles import LineageTitles
 
 
 class TimelineEntry(msgspec.Struct, frozen=True, gc=False):
@@ -57,8 +56,8 @@ def refreshed(reader: Reader, settings: Settings, before: Timeline) -> Timeline:
             space=space_names.get(brief.space_id, "unknown"),
             title="Untitled" if brief.title is None else brief.title,
             branch=brief.branch or "",
-            parent=brief.parent,
-            continues=None if brief.parent else brief.continues,
+            parent=brief.origins.parent,
+            continues=brief.origins.predecessor,
             updated=brief.updated_ms or 0,
             turns=brief.turns,
             background=bool(brief.background),
@@ -73,8 +72,8 @@ def refreshed(reader: Reader, settings: Settings, before: Timeline) -> Timeline:
 
 def _give_lineages_titles(reader: Reader, sessions: dict[str, TimelineEntry]) -> None:
     """Bring every continued session's title up to date, as it changes with an earlier session's."""
-    titles = LineageTitles(reader.db)
+    lineages = reader.lineages
     for brief in [brief for brief in sessions.values() if brief.continues]:
-        title = titles.of(brief.id).text
+        title = lineages.title(brief.id).text
         if title and title != brief.title:
             sessions[brief.id] = msgspec.structs.replace(brief, title=title)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+import apsw
 import msgspec
 
 from pantheon_desktop.analysis.health.signals import Finding
@@ -13,9 +14,9 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Note, Session, decode
 from pantheon_desktop.storage.index import health
 from pantheon_desktop.storage.index.database import Flag
+from pantheon_desktop.storage.index.lineage import ORIGIN_COLUMNS, Lineages, Origins
 from pantheon_desktop.storage.index.space_catalog import NO_SPACE, SpaceCatalog
-from pantheon_desktop.storage.index.titles import LineageTitles
-from pantheon_desktop.storage.index.turns import IN_SPACE, as_json
+from pantheon_desktop.storage.index.turns import IN_SPACE, TurnStore, as_json
 from pantheon_desktop.storage.vault.store import session_stream
 
 __all__ = ["NO_SPACE", "Catalog", "Revision", "SessionBrief", "SessionEnd", "SessionRow"]
@@ -30,9 +31,8 @@ _COLUMNS = (
     "s.started, s.updated, s.typed, max(s.typed, s.typed_after)"
 )
 _BRIEF_COLUMNS = (
-    "s.id, s.client, s.space, s.title, s.branch, s.parent, "
-    "coalesce(nullif(s.continues, ''), CAST(s.header AS TEXT) ->> 'forked_from'), s.updated, s.turns, s.background, "
-    f"iif(s.compacted_since, NULL, s.tokens), s.model, s.peak, s.window, {_LATEST_FINDINGS}"
+    "s.id, s.client, s.space, s.title, s.branch, s.updated, s.turns, s.background, "
+    f"iif(s.compacted_since, NULL, s.tokens), s.model, s.peak, s.window, {_LATEST_FINDINGS}, {ORIGIN_COLUMNS}"
 )
 # A prompt dated well into the future comes from a wrong clock, and would otherwise stay on top until that day.
 _TYPED_LAST = (
@@ -82,8 +82,6 @@ class SessionBrief(NamedTuple):
     title: str | None
     """The session's own title, not its lineage's."""
     branch: str | None
-    parent: str | None
-    continues: str | None
     updated_ms: int | None
     turns: int
     background: bool
@@ -93,6 +91,7 @@ class SessionBrief(NamedTuple):
     peak: int | None
     window: int | None
     findings: list[Finding]
+    origins: Origins
 
 
 class SessionEnd(NamedTuple):
@@ -115,6 +114,10 @@ class Revision(NamedTuple):
 
 class Catalog(SpaceCatalog):
     """The queries about sessions. An argument called `space` is a canonical id, or None for all spaces."""
+
+    def __init__(self, connection: apsw.Connection, turns: TurnStore) -> None:
+        super().__init__(connection)
+        self._turns = turns
 
     def sessions(self, space: str | None, *, subagents: bool) -> list[SessionRow]:
         """Newest first."""
@@ -246,18 +249,18 @@ class Catalog(SpaceCatalog):
     def changed_since(self, touched: int) -> Iterator[SessionBrief]:
         """Yield the sessions that have changed since an earlier `Revision.touched`, or with 0 all of them."""
         rows = self._db.execute(f"SELECT {_BRIEF_COLUMNS} FROM sessions s WHERE s.touched > ?", (touched,))
-        for *columns, findings in rows:
-            yield SessionBrief._make([*columns, health.decode(findings)])
+        for *columns, findings, continues, forked_from, parent in rows:
+            yield SessionBrief._make([*columns, health.decode(findings), Origins(continues, forked_from, parent)])
 
     def _select(self, clauses: str, *values: str | int | None) -> list[SessionRow]:
         sql = f"SELECT {_COLUMNS} FROM sessions s LEFT JOIN spaces p ON p.id = s.space WHERE {clauses}"
         rows = [_session_row(*row) for row in self._db.execute(sql, values)]
-        titles = LineageTitles(self._db)
-        return [_with_lineages_title(row, titles) if row.continues else row for row in rows]
+        lineages = Lineages(self._db, self._turns)
+        return [_with_lineages_title(row, lineages) if row.continues else row for row in rows]
 
 
-def _with_lineages_title(row: SessionRow, titles: LineageTitles) -> SessionRow:
-    title = titles.of(row.header.id)
+def _with_lineages_title(row: SessionRow, lineages: Lineages) -> SessionRow:
+    title = lineages.title(row.header.id)
     return row if title.session == row.header.id else replace(row, title=title.text, titled_after=title.session)
 
 

@@ -25,19 +25,11 @@ class Paste(NamedTuple):
 
 
 def paste_that_began(turns: TurnStore, session_id: str) -> Paste | None:
-    """Return the handoff that a session continues, without reading the rest of the session."""
+    """Return the handoff among a session's own first turns, unless the user has detached the session from it."""
     rows = f"SELECT row FROM turns WHERE session = (SELECT row FROM sessions WHERE id = ?) AND {LANDMARK}"
     first = f"t.row IN ({rows} AND NOT abandoned ORDER BY seq LIMIT {_GREETINGS + 1}) ORDER BY t.seq"
-    return opening_paste(turns, session_id, turns.pointers(first, session_id))
-
-
-def opening_paste(turns: TurnStore, session_id: str, history: Iterable[Pointer]) -> Paste | None:
-    """Return the handoff that a session's history continues, unless the user has detached the session from it."""
-    paste = first_paste(turns, history)
-    # In a fork's history, the paste can be a turn of the session that it was forked from.
-    if paste and (is_detached(turns, session_id) or is_detached(turns, paste.pointer.session)):
-        return None
-    return paste
+    paste = first_paste(turns, turns.pointers(first, session_id))
+    return paste if paste and not is_detached(turns, session_id) else None
 
 
 def first_paste(turns: TurnStore, history: Iterable[Pointer]) -> Paste | None:

@@ -6,6 +6,7 @@ from pantheon_desktop.storage.index.catalog import Catalog
 from pantheon_desktop.storage.index.dependents import Dependents
 from pantheon_desktop.storage.index.files import IndexedFiles
 from pantheon_desktop.storage.index.health import HealthHistory
+from pantheon_desktop.storage.index.lineage import Lineages
 from pantheon_desktop.storage.index.memories import Memories
 from pantheon_desktop.storage.index.placement import PlacementRecords
 from pantheon_desktop.storage.index.sources import Sources
@@ -20,8 +21,8 @@ class Queries:
     def __init__(self, connection: apsw.Connection, vault: Vault) -> None:
         self.db = connection
         """Only for the storage package, and for the hot paths of capture and retrieval. Other code adds a query."""
-        self.catalog = Catalog(connection)
         self.turns = TurnStore(connection, vault)
+        self.catalog = Catalog(connection, self.turns)
         self.health = HealthHistory(connection)
         self.dependents = Dependents(connection, self.turns)
         self.spaces = SpaceCatalog(connection)
@@ -29,3 +30,8 @@ class Queries:
         self.memories = Memories(connection)
         self.files = IndexedFiles(connection)
         self.sources = Sources(connection)
+
+    @property
+    def lineages(self) -> Lineages:
+        """The queries about lineage. Each use gives a new instance, so that a writer sees what it has written."""
+        return Lineages(self.db, self.turns)

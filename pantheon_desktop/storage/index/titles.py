@@ -1,12 +1,4 @@
-"""Chooses a session's title.
-
-The index holds each session's own title. Its lineage's is looked up on reading, so that it does not depend on the
-order of indexing, goes when the earlier session is forgotten, and stays behind a guest's fence.
-"""
-
-from typing import NamedTuple
-
-import apsw
+"""Chooses a session's own title. `Lineages.title` gives the one that it has along its lineage."""
 
 from pantheon_desktop.core.records import DetailType
 from pantheon_desktop.storage.index.database import LANDMARK, SPOKEN, Flag
@@ -14,46 +6,6 @@ from pantheon_desktop.storage.index.headlines import headline, is_a_phrase, plan
 from pantheon_desktop.storage.index.turns import NO_ORIGINAL, Pointer, TurnStore
 
 _REQUESTS_READ = 6
-
-
-class Title(NamedTuple):
-    text: str | None
-    session: str
-    """The session whose own title it is."""
-
-
-class _Link(NamedTuple):
-    title: str | None
-    is_named: bool
-    continues: str | None
-
-
-class LineageTitles:
-    """Looks up the titles of sessions that continue others, reading each session of a chain once."""
-
-    def __init__(self, connection: apsw.Connection) -> None:
-        self._db = connection
-        self._links: dict[str, _Link | None] = {}
-
-    def of(self, session_id: str) -> Title:
-        """Return the nearest name that the user gave along the lineage, or else the title that it began with."""
-        title = Title(None, session_id)
-        visited = set()
-        current: str | None = session_id
-        while current and current not in visited and (link := self._link(current)):
-            visited.add(current)
-            if link.title:
-                title = Title(link.title, current)
-            if link.is_named:
-                break
-            current = link.continues
-        return title
-
-    def _link(self, session_id: str) -> _Link | None:
-        if session_id not in self._links:
-            found = self._db.execute("SELECT title, named, continues FROM sessions WHERE id = ?", (session_id,)).get
-            self._links[session_id] = _Link(*found) if found else None
-        return self._links[session_id]
 
 
 def own_title(turns: TurnStore, session: int, clients_title: str, branch: str | None) -> str | None:
