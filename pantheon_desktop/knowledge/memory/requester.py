@@ -27,7 +27,7 @@ def scope_for(reader: Reader, space: str | None, by: Requester) -> MemoryScope:
     if reader.fence is not None:
         # Short-term memories and vectors are kept outside the index, so the reader's own limit does not cover them.
         allowed = reader.fence.spaces
-        return MemoryScope(sorted(allowed.intersection(spaces or allowed)), by.name, lineage, is_fenced=True)
+        return MemoryScope(sorted(allowed.intersection(spaces or allowed)), by.name, lineage)
     if by == USER:
         return MemoryScope(spaces)
     return MemoryScope(spaces, by.name, lineage)

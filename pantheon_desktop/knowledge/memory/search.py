@@ -118,7 +118,7 @@ class MemorySearch:
     def _counts(self) -> dict[str, int]:
         """Return how many memories have each of the query's terms, rarest first."""
         terms = sorted(features(self._query))[:200]
-        counts = self._memories.term_counts(terms, self._scope)
+        counts = self._memories.term_counts(terms)
         return dict(sorted(counts.items(), key=lambda pair: (not pair[1], pair[1]))[:_MOST_TERMS])
 
     @functools.cached_property

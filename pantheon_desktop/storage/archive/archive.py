@@ -14,7 +14,7 @@ from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.locks import FOR_EVER, BusyError, Lock
 from pantheon_desktop.storage.archive import read_only
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
-from pantheon_desktop.storage.archive.writer import Writer
+from pantheon_desktop.storage.archive.writer import Transaction, Writer
 from pantheon_desktop.storage.index import database
 from pantheon_desktop.storage.index.loader import Loader
 from pantheon_desktop.storage.index.queries import Queries
@@ -41,7 +41,10 @@ class DamagedIndexError(PantheonError):
 
 
 class AccessScope(NamedTuple):
+    """What a paired caller may reach."""
+
     spaces: frozenset[str]
+    """The recorded ids of its spaces."""
     checkouts: frozenset[str]
     """The spaces whose files on this machine may be read."""
 
@@ -49,12 +52,13 @@ class AccessScope(NamedTuple):
 class Reader(Queries):
     """One consistent view of the archive."""
 
-    def __init__(self, connection: apsw.Connection, archive: "Archive") -> None:
-        super().__init__(connection, archive.vault)
+    def __init__(self, connection: apsw.Connection, archive: "Archive", fence: AccessScope | None = None) -> None:
+        super().__init__(connection, archive.vault, is_scoped=fence is not None)
         self.archive = archive
         self.loader = Loader(connection, archive.vault)
         """For its questions about tombstones."""
-        self.fence: AccessScope | None = None
+        self.fence = fence
+        """What a paired caller may reach. The queries keep to it already, so it matters only outside the index."""
 
 
 class Archive:
@@ -118,7 +122,7 @@ class Archive:
             self._unfinished.touch()
             with self._connection() as db:
                 database.for_writing(db)
-                writer = Writer(db, self.vault, self._locations.residue)
+                writer = Writer(Transaction(db, self.vault, Loader(db, self.vault), self._locations.residue))
                 if rebuild or check or interrupted or is_new or damaged:
                     with db:
                         if rebuild:
@@ -148,7 +152,7 @@ class Archive:
         return False
 
     def check_writing(self, *spaces: str) -> None:
-        """Raises PantheonError where a fence forbids it."""
+        """Raise PantheonError if the caller may not write, or not to these spaces. The owner always may."""
 
     def take_in(self, writer: Writer, progress: Progress = no_progress) -> None:
         """Index the files that have come or gone, and carry out any tombstones among them."""
@@ -164,7 +168,7 @@ class Archive:
             return database.scrub(db)
 
     def reader_in(self, writer: Writer) -> Reader:
-        """A view that includes what the writer has written so far."""
+        """Return a reader that sees what the writer has written so far. It sees every space, as the writer does."""
         writer.loader.sessions.words.flush()
         return Reader(writer.db, self)
 

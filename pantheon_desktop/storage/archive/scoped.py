@@ -1,8 +1,4 @@
-"""The archive as a paired caller has it: some spaces, and no sign of the rest.
-
-It is enforced below every query. Each reading connection gets temporary views with the names of the index's tables, and
-SQLite looks there first. A turn is only ever reached through its session, so a new query is fenced without knowing it.
-"""
+"""The archive as a paired caller has it: some spaces, and no sign of the rest."""
 
 import contextlib
 from collections.abc import Collection, Iterator
@@ -12,49 +8,60 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.storage.archive.archive import AccessScope, Archive, Reader
 from pantheon_desktop.storage.archive.writer import Writer
+from pantheon_desktop.storage.index import table_access
 
 _WAIT_SECONDS = 5
-_SPACE_COLUMNS = {"spaces": "id"} | dict.fromkeys(
-    ("sessions", "places", "memories", "memory_versions", "skills"), "space"
-)
 
 
 class ScopedArchive(Archive):
+    """An archive whose readers see only some spaces, and whose writers add only to those.
+
+    Reading is limited below every query, by the rules in `index/table_access.py`.
+    """
+
     def __init__(self, locations: Locations, spaces: Collection[str], *, refusal: str, sees_files: bool) -> None:
-        """`refusal` is why it may not write, if it may not. A space takes in those that were merged into it."""
+        """Open the archive for the spaces with these ids, and for those that were merged into them.
+
+        `refusal` is the message for an attempt to write, or "" if the caller may write. `sees_files` lets the caller
+        read the spaces' checkouts on this machine.
+        """
         super().__init__(locations)
-        self._whole, self._refusal, self.may_write = Archive(locations), refusal, not refusal
-        with self._whole.reading() as reader:
-            known = reader.db.execute("SELECT id, canonical, name FROM spaces")
-            own = [(one, whole, name) for one, whole, name in known if one in spaces or whole in spaces]
-        ids = frozenset(one for one, _, _ in own)
-        self.fence: AccessScope = AccessScope(ids, ids if sees_files else frozenset())
-        self.wholes: dict[str, str] = {whole: name for _, whole, name in own}
-        """Its spaces as users know them: names, by id."""
+        self._unscoped = Archive(locations)
+        self._refusal = refusal
+        self.may_write = not refusal
+
+        self.wholes: dict[str, str] = {}
+        """The names of the caller's spaces as users know them, by canonical id."""
+        members = set()
+        with self._unscoped.reading() as reader:
+            canonical_ids = reader.spaces.canonical_ids()
+            names = reader.spaces.names()
+        for member, canonical in canonical_ids.items():
+            if member in spaces or canonical in spaces:
+                members.add(member)
+                self.wholes[canonical] = names[member]
+        space_ids = frozenset(members)
+        self.fence: AccessScope = AccessScope(space_ids, checkouts=space_ids if sees_files else frozenset())
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Reader]:
-        within = ", ".join("'" + space.replace("'", "''") + "'" for space in self.fence.spaces)  # A view binds none.
-        with self._whole.reading() as reader:
-            reader.db.pragma("temp_store", "memory")
-            for table, column in _SPACE_COLUMNS.items():
-                reader.db.execute(
-                    f"CREATE TEMP VIEW {table} AS SELECT * FROM main.{table} WHERE +{column} IN ({within})"
-                )
-            reader.fence = self.fence
-            yield reader
+        """Read one snapshot of the caller's spaces."""
+        with self._unscoped.reading() as unscoped:
+            table_access.limit_to(unscoped.db, self.fence.spaces)
+            yield Reader(unscoped.db, self, self.fence)
 
     @contextlib.contextmanager
     def writing(self, **options: Any) -> Iterator[Writer]:
-        """A writer's own connection sees everything, so whatever a caller names is looked up before, by reading."""
+        """Begin a transaction that refuses records for other spaces.
+
+        A writer has to keep the whole index in step, so its queries and those of `reader_in` see every space. Look up
+        whatever the caller has named beforehand, with `reading`.
+        """
         self.check_writing()
         options["wait"] = _WAIT_SECONDS
-        with self._whole.writing(**options) as writer:
-            usual, writer.check = writer.check, self.check_writing
-            try:
-                yield writer
-            finally:
-                writer.check = usual
+        # Recovery and tombstones can touch any space, so the transaction's own writer stays unchecked.
+        with self._unscoped.writing(**options) as unchecked:
+            yield Writer(unchecked.transaction, self.check_writing)
 
     def check_writing(self, *spaces: str) -> None:
         if self._refusal:
@@ -63,4 +70,4 @@ class ScopedArchive(Archive):
             raise PantheonError("This token can write only to its own spaces, and has no user's namespace.")
 
     def seal_and_commit(self, message: str, *, idle_seconds: float = 0) -> int:
-        return self._whole.seal_and_commit(message, idle_seconds=idle_seconds)
+        return self._unscoped.seal_and_commit(message, idle_seconds=idle_seconds)

@@ -1,10 +1,11 @@
-"""One writer's turn. Files are made durable first and indexed second, so the index never points at nothing."""
+"""Adds records to the archive. Files are made durable first and indexed second, so that no pointer dangles."""
 
 import itertools
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import apsw
@@ -46,22 +47,38 @@ from pantheon_desktop.storage.vault.store import (
 _FILES_AT_ONCE = 8
 
 
+@dataclass(frozen=True)
+class Transaction:
+    """What lasts for one hold of the write lock."""
+
+    connection: apsw.Connection
+    vault: Vault
+    loader: Loader
+    residue: Path
+    """The file that `Writer.note_deletion` adds to."""
+    unsynced: set[str] = field(default_factory=set)
+    """The journals that have grown, and must reach the disk before the index is committed."""
+    sealed: list[str] = field(default_factory=list)
+    """The journals that have become chunks, and are removed once the index is committed."""
+
+
+def _allow_any(*space_ids: str) -> None:
+    pass
+
+
 class Writer(Queries):
     """Adds records to the vault and the index. Its queries see what it has written so far."""
 
-    def __init__(self, connection: apsw.Connection, vault: Vault, residue: Path) -> None:
-        super().__init__(connection, vault)
-        self.vault = vault
-        self.loader = Loader(connection, vault)
-        self._vault = vault
-        self._residue = residue
-        self._unsynced: set[str] = set()
-        self._sealed: list[str] = []
-        self.check: Callable[..., None] = lambda *spaces: None
-        """Is told the spaces that are about to be added to."""
+    def __init__(self, transaction: Transaction, check_spaces: Callable[..., None] = _allow_any) -> None:
+        """`check_spaces` is called with the ids of the spaces that are about to be added to, and raises to refuse."""
+        super().__init__(transaction.connection, transaction.vault)
+        self.transaction = transaction
+        self.vault = transaction.vault
+        self.loader = transaction.loader
+        self._check_spaces = check_spaces
 
     def add_place(self, place: Space) -> None:
-        self.check(place.id)
+        self._check_spaces(place.id)
         path = f"spaces/{place.id}/{content_hash(records.encode(place))}.jsonl"
         if not self.loader.covers(path) and self.loader.add_place(place):
             self._add_chunk(f"spaces/{place.id}", place)
@@ -81,19 +98,19 @@ class Writer(Queries):
         self.loader.add_placement(placement)
 
     def add_knowledge(self, new: Sequence[Knowledge]) -> None:
-        self.check(*(record.space for record in new))
+        self._check_spaces(*(record.space for record in new))
         for stream in dict.fromkeys(map(knowledge_stream, new)):
             own = [record for record in new if knowledge_stream(record) == stream]
             for content in chunks(stream, list(map(records.encode, own))):
-                path = self._vault.write_chunk(stream, content)
+                path = self.vault.write_chunk(stream, content)
                 if not self.files.has(path):
                     self.loader.add_file(path, len(content))
             self.loader.add_knowledge(stream, own)
 
     def _add_chunk(self, stream: str, record: Space | Naming | Overview | Placement) -> None:
-        self.check(stream.partition("/")[2])
+        self._check_spaces(stream.partition("/")[2])
         line = records.encode(record)
-        path = self._vault.write_chunk(stream, line)
+        path = self.vault.write_chunk(stream, line)
         if not self.files.has(path):
             self.loader.add_file(path, len(line))
 
@@ -101,7 +118,7 @@ class Writer(Queries):
         self, header: Session, new: Sequence[Turn | Fact | Packet | Note], groundwork: Precomputed = NO_GROUNDWORK
     ) -> None:
         """Add records, already masked, to the session's journal."""
-        self.check(header.space)
+        self._check_spaces(header.space)
         if (admitted := self.loader.withdrawn.admitted(header.id, new)) is not new:
             new, groundwork = admitted, NO_GROUNDWORK
             self.loader.note_forgotten_turns(new)
@@ -133,12 +150,12 @@ class Writer(Queries):
             if not self.loader.is_withdrawn(*(part_path(session_id, name) for name in names)):
                 break
         for name, content in zip(names, parts, strict=True):
-            self._vault.write(part_path(session_id, name), content)
+            self.vault.write(part_path(session_id, name), content)
         return text[:inline], names
 
     def note_deletion(self, kind: str) -> None:
         """Leave word that the caches may still hold text which a folder of the vault, such as `sessions`, has lost."""
-        with self._residue.open("a", encoding="utf-8") as file:
+        with self.transaction.residue.open("a", encoding="utf-8") as file:
             file.write(f"{kind}\n")
 
     def seal(self, idle_seconds: float = 0) -> int:
@@ -148,37 +165,37 @@ class Writer(Queries):
         idle = [
             path
             for path in journals
-            if not idle_seconds or abs(time.time() - (self._vault.root / path).stat().st_mtime) >= idle_seconds
+            if not idle_seconds or abs(time.time() - (self.vault.root / path).stat().st_mtime) >= idle_seconds
         ]
         self._seal(idle)
         return len(journals) - len(idle)
 
     def give_up(self, path: str) -> None:
         """Have the next `reconcile` leave out what has changed in a file, so that it is archived again."""
-        if is_journal(path) and self._vault.size(path) is not None:
+        if is_journal(path) and self.vault.size(path) is not None:
             sql = "SELECT offset, checksum FROM {} WHERE file = (SELECT row FROM files WHERE path = :path)"
             written = dict(self.db.execute(f"{sql.format('turns')} UNION {sql.format('packets')}", {"path": path}))
-            lines = self._vault.lines(path)
+            lines = self.vault.lines(path)
             kept = (line for offset, line in lines if written.get(offset) in (None, zlib.crc32(line)))
-            self._vault.write(path, b"".join(kept))
+            self.vault.write(path, b"".join(kept))
         self.loader.distrust(path)
 
     def before_commit(self) -> None:
         self.loader.sessions.words.flush()
-        for journal in self._unsynced:
-            if self._vault.size(journal) is not None:  # Unless a tombstone has taken it since.
-                self._vault.sync(journal)
+        for journal in self.transaction.unsynced:
+            if self.vault.size(journal) is not None:  # Unless a tombstone has taken it since.
+                self.vault.sync(journal)
 
     def after_commit(self) -> None:
-        for journal in self._sealed:
+        for journal in self.transaction.sealed:
             if not self.files.has(journal):  # Or it was taken up again.
-                self._vault.remove(journal)
+                self.vault.remove(journal)
 
     def _mend_torn_journals(self, stream: str | None = None) -> None:
         """A power cut can keep half of a write, and lose the marker that says a writer was interrupted."""
         where = f"{IS_JOURNAL}{' AND stream = ?' if stream else ''}"
         journals = list(self.db.execute(f"SELECT path, size FROM files WHERE {where}", [stream] if stream else []))
-        if any(self._vault.size(path) != size for path, size in journals):
+        if any(self.vault.size(path) != size for path, size in journals):
             self.loader.reconcile()
 
     def _write(self, header: Session, new: Sequence[Turn | Fact | Packet | Note]) -> Iterator[Placed]:
@@ -194,7 +211,7 @@ class Writer(Queries):
                 self._seal([journal])
                 journal = ""
             if not journal:
-                journal, waiting = self._vault.new_journal(header.id), [salts.fresh(records.encode(header))]
+                journal, waiting = self.vault.new_journal(header.id), [salts.fresh(records.encode(header))]
                 file, size = self.loader.add_file(journal, 0), len(waiting[0])
                 self.db.execute("UPDATE files SET checksum = 0 WHERE row = ?", (file,))
             yield Placed(record, line, file, size)
@@ -204,11 +221,11 @@ class Writer(Queries):
 
     def _append(self, journal: str, lines: list[bytes], size: int) -> None:
         content = b"".join(lines)
-        self._vault.append(journal, content)
+        self.vault.append(journal, content)
         before = self._checksum(journal)
         checksum = None if before is None else zlib.crc32(content, before)
         self.db.execute("UPDATE files SET size = ?, checksum = ? WHERE path = ?", (size, checksum, journal))
-        self._unsynced.add(journal)
+        self.transaction.unsynced.add(journal)
 
     def _checksum(self, journal: str) -> int | None:
         """Return the CRC-32 of all that was appended to a journal, or None if it was indexed from the file."""
@@ -217,10 +234,10 @@ class Writer(Queries):
 
     def _seal(self, journals: list[str]) -> None:
         for journal in journals:  # A chunk's name vouches for its content, so a change must not get into one.
-            if self._checksum(journal) not in (None, zlib.crc32(self._vault.read(journal))):
+            if self._checksum(journal) not in (None, zlib.crc32(self.vault.read(journal))):
                 raise DamagedFileError(journal)
         with ThreadPoolExecutor(_FILES_AT_ONCE) as threads:  # Most of the time is spent waiting for the disk.
-            sealed = list((threads.map if journals[1:] else map)(self._vault.seal, journals))
+            sealed = list((threads.map if journals[1:] else map)(self.vault.seal, journals))
         for journal, chunk in zip(journals, sealed, strict=True):
             self._point_at(chunk, journal)
 
@@ -231,5 +248,5 @@ class Writer(Queries):
                 sql = f"UPDATE {table} SET file = (SELECT row FROM files WHERE path = ?) WHERE file = ?"
                 self.db.execute(sql, (journal, twin))
         self.db.execute("UPDATE files SET path = ? WHERE path = ?", (chunk, journal))
-        self._unsynced.discard(journal)
-        self._sealed.append(journal)
+        self.transaction.unsynced.discard(journal)
+        self.transaction.sealed.append(journal)

@@ -37,6 +37,7 @@ SPOKEN = "(kind = 'prompt' OR kind = 'reply')"
 ARTIFACT = f"flags & {Flag.ARTIFACT}"
 LONG = f"flags & {Flag.LONG}"
 
+# Every table needs an entry in `table_access.py`, which says what a paired caller may read of it.
 _SCHEMA = f"""
 -- From the vault.
 CREATE TABLE files(row INTEGER PRIMARY KEY, path TEXT UNIQUE, stream TEXT, size INT, checksum INT);

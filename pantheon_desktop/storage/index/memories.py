@@ -48,8 +48,6 @@ class MemoryScope:
     """The requester's name. Memories in another agent's namespace are left out."""
     sessions: Sequence[str] | None = None
     """The requester's lineage. Mid-term memories that another session wrote are left out."""
-    is_fenced: bool = False
-    """Not even how often a word occurs elsewhere may show."""
 
     def admits(self, stored: StoredMemory) -> bool:
         """Return whether the requester may see a memory."""
@@ -76,8 +74,9 @@ class Memories:
     An id is unique only within a space, so a look-up by id returns a list.
     """
 
-    def __init__(self, connection: apsw.Connection) -> None:
+    def __init__(self, connection: apsw.Connection, *, is_scoped: bool = False) -> None:
         self._db = connection
+        self._is_scoped = is_scoped
 
     def is_empty(self) -> bool:
         """Return whether there is no memory, in any state."""
@@ -168,7 +167,7 @@ class Memories:
 
     def rough_count(self) -> int:
         """Return an upper bound on the number of memories, which costs less than counting them."""
-        return self._db.execute("SELECT max(row) FROM main.memories").get or 0
+        return self._db.execute("SELECT max(row) FROM memories").get or 0
 
     def revision(self) -> int:
         """Return a number that rises when a version of a memory is indexed, and is 0 while there is none."""
@@ -182,11 +181,8 @@ class Memories:
         sql = f"SELECT max((SELECT max(time) FROM memories WHERE space = members.id)) FROM ({members}) members"
         return _EPOCH + timedelta(microseconds=self._db.execute(sql, (space_id,)).get or 0)
 
-    def term_counts(self, terms: Iterable[str], scope: MemoryScope) -> dict[str, int]:
+    def term_counts(self, terms: Iterable[str]) -> dict[str, int]:
         """Return how many live memories have each term."""
-        if scope.is_fenced:
-            sql, within = "SELECT count(*) FROM memory_words(?)", f"tags: ({_any_of(scope.spaces or [''])})"
-            return {term: self._db.execute(sql, (f"terms: {_any_of([term])} AND {within}",)).get for term in terms}
         sql = "SELECT doc FROM memory_vocabulary WHERE term = ? AND col = 'terms'"
         return {term: self._db.execute(sql, (term,)).get or 0 for term in terms}
 
@@ -207,7 +203,8 @@ class Memories:
         has_many_postings = counts[rare[0]] > _MAX_POSTINGS
         if tier == "mid" or has_many_postings:
             query += f" AND tags: {tier}"
-        if scope.spaces and (scope.is_fenced or has_many_postings):
+        # A paired caller's counts leave out the other spaces' postings, which may be many.
+        if scope.spaces and (has_many_postings or self._is_scoped):
             query += f" AND tags: ({_any_of(scope.spaces)})"
 
         postings = "SELECT rowid, rank FROM memory_words WHERE memory_words MATCH :query"

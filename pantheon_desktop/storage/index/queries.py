@@ -18,7 +18,8 @@ from pantheon_desktop.storage.vault.store import Vault
 class Queries:
     """The questions that can be asked of the index over one connection. `Reader` and `Writer` both have them."""
 
-    def __init__(self, connection: apsw.Connection, vault: Vault) -> None:
+    def __init__(self, connection: apsw.Connection, vault: Vault, *, is_scoped: bool = False) -> None:
+        """`is_scoped` says that the connection is limited to a paired caller's spaces."""
         self.db = connection
         """Only for the storage package, and for the hot paths of capture and retrieval. Other code adds a query."""
         self.turns = TurnStore(connection, vault)
@@ -27,7 +28,7 @@ class Queries:
         self.dependents = Dependents(connection, self.turns)
         self.spaces = SpaceCatalog(connection)
         self.placements = PlacementRecords(connection)
-        self.memories = Memories(connection)
+        self.memories = Memories(connection, is_scoped=is_scoped)
         self.files = IndexedFiles(connection)
         self.sources = Sources(connection)
 

@@ -25,6 +25,10 @@ class SpaceCatalog:
         """Return the canonical id of the space that a recorded id is part of. An unknown id is returned as it is."""
         return self._db.execute("SELECT canonical FROM spaces WHERE id = ?", (space_id,)).get or space_id
 
+    def canonical_ids(self) -> dict[str, str]:
+        """Return the canonical id of its space for every recorded id."""
+        return dict(self._db.execute("SELECT id, canonical FROM spaces"))
+
     def members(self, space_id: str) -> list[str]:
         """Return all recorded ids of the space that a recorded id is part of."""
         rows = self._db.execute("SELECT id FROM spaces WHERE canonical = ?", (self.canonical(space_id),))
