@@ -179,15 +179,15 @@ def test_the_limit_costs_no_query_its_index(app, scoped):
         statements[sql] = values
         return True
 
-    with scoped.reading() as reader:
-        reader.db.exec_trace = record
-        use_as_an_agent_would(reader, app.settings())
-        reader.db.exec_trace = None
-    assert len(statements) > 30
-
     costly_steps = (r"SCAN \S+( USING .*)?$", "TEMP B-TREE", "MATERIALIZE|CO-ROUTINE", "AUTOMATIC", r"INDEX 0:$")
     index_name = re.compile(r"USING (?:COVERING )?INDEX (\w+)")
     with scoped.reading() as reader, Archive(app.locations).reading() as owner:
+        use_as_an_agent_would(owner, app.settings())
+        reader.db.exec_trace = record
+        use_as_an_agent_would(reader, app.settings())
+        reader.db.exec_trace = None
+        assert len(statements) > 30
+
         for sql, values in statements.items():
             limited = plan(reader.db, sql, values)
             usual = plan(owner.db, sql, values)
