@@ -8,6 +8,11 @@ import pytest
 from support import git, run, stored, talk
 
 from pantheon_desktop import PantheonError
+from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
+from pantheon_desktop.core.ids import derive_id
+from pantheon_desktop.core.settings import SettingsFile
+from pantheon_desktop.knowledge.consult.service import Models
+from pantheon_desktop.storage.archive.scoped import ScopedArchive
 
 SECRET = "ghp_" + "a1B2" * 9
 
@@ -196,3 +201,18 @@ def test_a_refined_handoff_keeps_only_what_its_citations_bear_out(app, model, se
     answers(model, status=400)
     result = run("handoff", claude.id, "--print", "--refine")
     assert (result.stdout, "not refined" in result.stderr) == (plain, True)
+
+
+def test_a_paired_caller_cannot_send_a_session_that_holds_a_local_spaces_words(app, home, claude, sent, monkeypatch):
+    talk(claude, "Audit the merger", "Audited.")
+    blog = ClaudeTranscript(home, "/work/blog", start=claude.now)
+    talk(blog, app.handoff(claude.id).text, "I have read it.")
+    app.scan()
+    app.vaults.move("shop", "local")
+    monkeypatch.setattr("pantheon_desktop.projects.outgoing_gate._is_this_machine", lambda url: False)
+
+    archive = ScopedArchive(app.locations, [derive_id("space", blog.cwd)], refusal="", sees_files=False)
+    models = Models(archive, app.locations, SettingsFile(app.locations.settings, app.locations.settings_note))
+    with pytest.raises(PantheonError, match="kept on this machine"):
+        models.consult("What is the plan?", model="one", from_session=blog.id)
+    assert sent() == []

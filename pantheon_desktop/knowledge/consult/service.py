@@ -155,7 +155,8 @@ class Models:
 
     def _pass_the_gate(self, settings: Settings, url: str, folders: list[str], subjects: list[str]) -> None:
         """Raise PantheonError unless the projects in these folders, and these spaces and sessions, may go there."""
-        with self._archive.reading() as reader:
+        # A session can be held back because of a space that a paired caller does not see.
+        with self._archive.unscoped.reading() as reader:
             gate = ArchiveGate(reader, settings.exclude)
             for folder in filter(None, folders):
                 gate.refuse_if_kept_out(folder, "nothing was sent")

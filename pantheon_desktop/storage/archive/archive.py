@@ -71,6 +71,11 @@ class Archive:
         self.fence: AccessScope | None = None
         self.may_write = True
 
+    @property
+    def unscoped(self) -> "Archive":
+        """The archive with every space, for a check that must see them all. Give a paired caller nothing from it."""
+        return self
+
     @contextlib.contextmanager
     def reading(self) -> Iterator[Reader]:
         """Read one snapshot of the archive. This works on a full or read-only disk too."""

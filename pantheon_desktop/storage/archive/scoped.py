@@ -43,6 +43,10 @@ class ScopedArchive(Archive):
         space_ids = frozenset(members)
         self.fence: AccessScope = AccessScope(space_ids, checkouts=space_ids if sees_files else frozenset())
 
+    @property
+    def unscoped(self) -> Archive:
+        return self._unscoped
+
     @contextlib.contextmanager
     def reading(self) -> Iterator[Reader]:
         """Read one snapshot of the caller's spaces."""
