@@ -81,7 +81,7 @@ class Models:
     def threads(self, space: str | None = None) -> list[ThreadView]:
         """Newest first."""
         with self._archive.reading() as reader:
-            rows = reader.catalog.of_client(THREADS, reader.catalog.space_named(space) if space else None)
+            rows = reader.catalog.of_client(THREADS, reader.spaces.space_named(space) if space else None)
             return [threads.view(reader, row, self._settings.load()) for row in rows]
 
     @retry_after_index_rebuild
@@ -158,7 +158,8 @@ class Models:
 
     def _pass_the_gate(self, settings: Settings, url: str, folders: list[str], subjects: list[str]) -> None:
         """Raise PantheonError unless the projects in these folders, and these spaces and sessions, may go there."""
-        with self._archive.reading() as reader:
+        # A session can be held back because of a space that a paired caller does not see.
+        with self._archive.unscoped.reading() as reader:
             gate = ArchiveGate(reader, settings.exclude)
             for folder in filter(None, folders):
                 gate.refuse_if_kept_out(folder, "nothing was sent")
@@ -202,7 +203,7 @@ class Models:
 
 def _is_in(reader: Reader, folder: str, space: str) -> bool:
     name = space_at(reader, folder)
-    return bool(name) and reader.catalog.canonical(space) in reader.catalog.spaces_named(name or "")
+    return bool(name) and reader.spaces.canonical(space) in reader.spaces.spaces_named(name or "")
 
 
 def _last_model(thread: Thread, known: dict[str, ModelProvider]) -> str | None:

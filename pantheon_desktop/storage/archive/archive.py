@@ -14,11 +14,10 @@ from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.locks import FOR_EVER, BusyError, Lock
 from pantheon_desktop.storage.archive import read_only
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
-from pantheon_desktop.storage.archive.writer import Writer
+from pantheon_desktop.storage.archive.writer import Transaction, Writer
 from pantheon_desktop.storage.index import database
-from pantheon_desktop.storage.index.catalog import Catalog
 from pantheon_desktop.storage.index.loader import Loader
-from pantheon_desktop.storage.index.turns import TurnStore
+from pantheon_desktop.storage.index.queries import Queries
 from pantheon_desktop.storage.vault.git import GitError, require_git
 from pantheon_desktop.storage.vault.history import History
 from pantheon_desktop.storage.vault.store import DamagedFileError, Vault
@@ -42,23 +41,24 @@ class DamagedIndexError(PantheonError):
 
 
 class AccessScope(NamedTuple):
+    """What a paired caller may reach."""
+
     spaces: frozenset[str]
+    """The recorded ids of its spaces."""
     checkouts: frozenset[str]
     """The spaces whose files on this machine may be read."""
 
 
-class Reader:
+class Reader(Queries):
     """One consistent view of the archive."""
 
-    def __init__(self, connection: apsw.Connection, archive: "Archive") -> None:
-        vault = archive.vault
+    def __init__(self, connection: apsw.Connection, archive: "Archive", fence: AccessScope | None = None) -> None:
+        super().__init__(connection, archive.vault, is_scoped=fence is not None)
         self.archive = archive
-        self.db = connection
-        self.catalog = Catalog(connection)
-        self.turns = TurnStore(connection, vault)
-        self.loader = Loader(connection, vault)
+        self.loader = Loader(connection, archive.vault)
         """For its questions about tombstones."""
-        self.fence: AccessScope | None = None
+        self.fence = fence
+        """What a paired caller may reach. The queries keep to it already, so it matters only outside the index."""
 
 
 class Archive:
@@ -70,6 +70,11 @@ class Archive:
         """It names a file that was found to be beyond repair, for the next writer to deal with."""
         self.fence: AccessScope | None = None
         self.may_write = True
+
+    @property
+    def unscoped(self) -> "Archive":
+        """The archive with every space, for a check that must see them all. Give a paired caller nothing from it."""
+        return self
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[Reader]:
@@ -122,7 +127,7 @@ class Archive:
             self._unfinished.touch()
             with self._connection() as db:
                 database.for_writing(db)
-                writer = Writer(db, self.vault, self._locations.residue)
+                writer = Writer(Transaction(db, self.vault, Loader(db, self.vault), self._locations.residue))
                 if rebuild or check or interrupted or is_new or damaged:
                     with db:
                         if rebuild:
@@ -152,7 +157,7 @@ class Archive:
         return False
 
     def check_writing(self, *spaces: str) -> None:
-        """Raises PantheonError where a fence forbids it."""
+        """Raise PantheonError if the caller may not write, or not to these spaces. The owner always may."""
 
     def take_in(self, writer: Writer, progress: Progress = no_progress) -> None:
         """Index the files that have come or gone, and carry out any tombstones among them."""
@@ -168,7 +173,7 @@ class Archive:
             return database.scrub(db)
 
     def reader_in(self, writer: Writer) -> Reader:
-        """A view that includes what the writer has written so far."""
+        """Return a reader that sees what the writer has written so far. It sees every space, as the writer does."""
         writer.loader.sessions.words.flush()
         return Reader(writer.db, self)
 
