@@ -18,12 +18,14 @@ from pantheon_desktop.core.text import one_line
 from pantheon_desktop.query.views import Resume
 from pantheon_desktop.storage.archive import BusyError
 from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild
+from pantheon_desktop.storage.index.space_catalog import NO_SPACE
 
 if TYPE_CHECKING:
     from pantheon_desktop.app.services import Services
 
 _HANDOFF_TOOL = "pantheon_handoff"
 _AUTHOR_BYTES = 40
+_NAME_A_SPACE = "This call comes from no project, and the user keeps some projects private, so no space was chosen."
 _PAUSES_SECONDS = (0, 0.2, 0.8)
 """The pause before each look for a call in the transcripts. A client may make a call before it writes the call down."""
 
@@ -66,6 +68,8 @@ class AgentService:
             scope = self._services.scopes.choose(Path(caller.cwd), None, everywhere=False)
             if scope.space:
                 return AgentScope(scope.space, is_up_to_date, why_empty=scope.why_empty)
+        if self._services.scopes.restricts_any():
+            return AgentScope(NO_SPACE, is_up_to_date, why_empty=_NAME_A_SPACE)
         return AgentScope(None, is_up_to_date, is_outside_any_project=True)
 
     def resume(self, caller: Caller, space: str | None, *, page: int) -> Resume:

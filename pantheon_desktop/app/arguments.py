@@ -4,14 +4,15 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import MAX_BUDGET, MIN_BUDGET
 from pantheon_desktop.query import literal_search
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.catalog import NO_SPACE, SessionRow
+from pantheon_desktop.storage.index.catalog import SessionRow
+from pantheon_desktop.storage.index.space_catalog import NO_SPACE
 
 
 def find_space_id(reader: Reader, space: str | None) -> str | None:
     """Return the id of the space with this name. None, which means all spaces, stays None."""
     if space is None:
         return None
-    return reader.catalog.space_named(space)
+    return reader.spaces.space_named(space)
 
 
 def choose_session(reader: Reader, reference: str | None, space: str | None) -> tuple[SessionRow, str | None]:

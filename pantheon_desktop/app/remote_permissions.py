@@ -58,7 +58,7 @@ class RemotePermissions:
             names = ", ".join(self._space_names()) or "this token has none left"
             raise PantheonError(f"Name a space: {names}.")
         with self.archive.reading() as reader:
-            space_id = reader.catalog.space_named(name)
+            space_id = reader.spaces.space_named(name)
         self.archive.check_writing(space_id)
         return space_id
 

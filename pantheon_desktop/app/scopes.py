@@ -8,9 +8,10 @@ from typing import NamedTuple
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.projects import default_space, identity
 from pantheon_desktop.projects.archive_gate import ArchiveGate
+from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.storage.archive import Archive
 from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild
-from pantheon_desktop.storage.index.catalog import NO_SPACE
+from pantheon_desktop.storage.index.space_catalog import NO_SPACE
 
 
 class FolderScope(NamedTuple):
@@ -65,6 +66,12 @@ class ScopeService:
         if own_space and own_space.lower() == space.strip().lower():
             return folder
         return None
+
+    @retry_after_index_rebuild
+    def restricts_any(self) -> bool:
+        """Return whether any archived project is excluded, held back or kept out of the default vault."""
+        with self._archive.reading() as reader:
+            return OutgoingGate(reader, self._settings().exclude).restricts_any
 
     @retry_after_index_rebuild
     def _explain_empty(self, folder: Path) -> str:

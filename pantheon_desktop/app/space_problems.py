@@ -36,7 +36,7 @@ def _of_held_sessions(reader: Reader, settings: Settings) -> Iterator[Problem]:
 def _of_strays(reader: Reader, settings: Settings) -> Iterator[Problem]:
     projects: dict[str, set[str]] = defaultdict(set)
     for stray in likely_strays(reader, Masker(settings.mask).mask):
-        projects[reader.catalog.name_of(stray.space) or stray.space].add(stray.place.name)
+        projects[reader.spaces.name_of(stray.space) or stray.space].add(stray.place.name)
     for space, names in projects.items():
         advice = f"It has sessions of {', '.join(sorted(names))}. Part them with `pantheon spaces --split`."
         yield Problem("warning", f"The space “{one_line(space, 60)}” may be more than one project", advice)

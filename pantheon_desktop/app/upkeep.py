@@ -147,7 +147,7 @@ class UpkeepService:
         if self._has_queued_memories():
             return True
         with self._services.archive.reading() as reader:
-            return bool(reader.db.execute("SELECT 1 FROM memories LIMIT 1").get)
+            return not reader.memories.is_empty()
 
     def _has_queued_memories(self) -> bool:
         return self._services.locations.unconsolidated.exists()

@@ -77,7 +77,7 @@ class AgentTurns:
         return space
 
     def _continued(self, client: str, space: str, turns: list[Said]) -> tuple[SessionRow | None, int]:
-        rows = self.reader.catalog.sessions(self.reader.catalog.canonical(space), subagents=False)
+        rows = self.reader.catalog.sessions(self.reader.spaces.canonical(space), subagents=False)
         for row in [row for row in rows if row.partial and row.header.client == client][:_SESSIONS_COMPARED]:
             if (found := self._overlap(row, turns)).continues:
                 return row, found.turns

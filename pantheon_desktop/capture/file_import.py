@@ -47,8 +47,8 @@ class Imported:
 def destination(reader: Reader, name: str | None, masker: Masker) -> Destination:
     """The space of that name, which is made if need be, or else the inbox."""
     name = one_line(name or "", 60) or "inbox"
-    if reader.catalog.spaces_named(name):
-        return Destination(reader.catalog.space_named(name), None)
+    if reader.spaces.spaces_named(name):
+        return Destination(reader.spaces.space_named(name), None)
     project = Project(name=name, folder=name.lower(), remote="", repository=False, missing=False)
     while reader.loader.is_withdrawn(project.space_id):
         project = replace(project, folder=f"{project.folder}+")  # A forgotten space's name can be used again.

@@ -8,7 +8,7 @@ from pantheon_desktop.masking import Masker
 from pantheon_desktop.projects.archive_gate import ArchiveGate
 from pantheon_desktop.projects.identity import place_of, project_of, space_at
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.catalog import NO_SPACE
+from pantheon_desktop.storage.index.space_catalog import NO_SPACE
 
 
 def resolve_space(

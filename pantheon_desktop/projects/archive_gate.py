@@ -22,7 +22,6 @@ from pantheon_desktop.projects.exclusions import (
 from pantheon_desktop.projects.kept_out import KeptOut
 from pantheon_desktop.storage.archive import Reader, Writer
 from pantheon_desktop.storage.index.placement import Placements
-from pantheon_desktop.storage.index.spaces import places_in
 
 
 class ArchiveGate:
@@ -94,7 +93,7 @@ class ArchiveGate:
         if not could_be_any and not place.birth:
             return
         machine = self._reader.archive.machine
-        placements = Placements(writer.db, machine)
+        placements = writer.placements.seen_from(machine)
         if not (self._exclude or placements.restricts_any) or placements.is_settled(place.id):
             return
 
@@ -109,7 +108,7 @@ class ArchiveGate:
 
     def excludes_space(self, space_id: str) -> bool:
         """Return whether an archived space is excluded, by its name or remote or by all of its folders."""
-        places = places_in(self._reader.db, "space = ?", space_id)
+        places = self._reader.spaces.places_of(space_id)
         if places and all(self.is_excluded(_names_of_folder_of(place)) for place in places):
             return True
         return self.is_excluded(self._names_of_space(space_id))
@@ -119,7 +118,7 @@ class ArchiveGate:
         if not self._exclude:
             return []
         known = list(self.kept_out.all_names())
-        for place in places_in(self._reader.db):
+        for place in self._reader.spaces.places():
             known.append(names_of_folder(place.folder) | self._names_of_space(place.id))
 
         def is_used(pattern: str) -> bool:
@@ -134,13 +133,13 @@ class ArchiveGate:
     def _is_part_of_known_project(self, place: Space, placements: Placements) -> bool:
         if place.worktree:
             return False  # A launcher's worktree joins a project by its name alone, and two projects can share one.
-        for member in placements.members(self._reader.catalog.canonical(place.id)):
-            if any(seen.remote or not seen.missing for seen in places_in(self._reader.db, "space = ?", member)):
+        for member in placements.members(self._reader.spaces.canonical(place.id)):
+            if any(seen.remote or not seen.missing for seen in self._reader.spaces.places_of(member)):
                 return True
         return False
 
     def _is_restricted_repository_renamed(self, place: Space, placements: Placements) -> bool:
-        same_repository = places_in(self._reader.db, "birth = ?", place.birth)
+        same_repository = self._reader.spaces.places_of_repository(place.birth)
         return any(placements.vault_of(earlier.id) != DEFAULT_VAULT for earlier in same_repository)
 
     def _remember_if_excluded(self, names: ProjectNames, *key: str) -> bool:
@@ -173,7 +172,7 @@ class ArchiveGate:
 
         if project.birth:
             names |= self.kept_out.names("repository", project.birth)
-            for earlier in places_in(self._reader.db, "birth = ?", project.birth):
+            for earlier in self._reader.spaces.places_of_repository(project.birth):
                 names |= names_of_folder(earlier.folder)
         if project.missing:  # While the folder is there, it speaks for itself. It may be another project by now.
             parents = [parent.as_posix() for parent in Path(cwd).parents]
@@ -182,15 +181,14 @@ class ArchiveGate:
         return names
 
     def _names_of_session(self, session_id: str) -> ProjectNames:
-        space = self._reader.db.execute("SELECT space FROM sessions WHERE id = ?", (session_id,)).get
+        space = self._reader.catalog.space_of(session_id)
         return self._names_of_space(space) if space else ProjectNames()
 
     def _names_of_space(self, space_id: str) -> ProjectNames:
         """Return a space's name, id and remotes. Its folders are left out, so that one clone can be excluded alone."""
-        catalog = self._reader.catalog
-        canonical = catalog.canonical(space_id)
-        names = short_names(catalog.name_of(canonical) or "", canonical)
-        for place in places_in(self._reader.db, "space IN (SELECT id FROM spaces WHERE canonical = ?)", canonical):
+        spaces = self._reader.spaces
+        names = short_names(spaces.name_of(space_id) or "", spaces.canonical(space_id))
+        for place in spaces.places_of_members(space_id):
             names |= names_of_remote(place.remote)
         return names
 

@@ -23,7 +23,7 @@ def checkout_to_wait_in(reader: Reader, session: SessionRow) -> Path | None:
     """
     if checkout := checkout_of_session(session):
         return checkout
-    was_read_here = reader.db.execute("SELECT 1 FROM sources WHERE session = ? LIMIT 1", (session.header.id,)).get
+    was_read_here = reader.sources.has_session(session.header.id)
     return Path(session.folder) if was_read_here and session.folder else None
 
 

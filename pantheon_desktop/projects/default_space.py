@@ -5,9 +5,9 @@ from pantheon_desktop.projects import identity
 from pantheon_desktop.projects.archive_gate import ArchiveGate
 from pantheon_desktop.projects.detection import looks_like_project
 from pantheon_desktop.projects.kept_out import KeptOut
-from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.catalog import NO_SPACE, SessionRow
+from pantheon_desktop.storage.index.catalog import SessionRow
+from pantheon_desktop.storage.index.space_catalog import NO_SPACE
 
 
 def scope_at(reader: Reader, settings: Settings, folder: str) -> str | None:
@@ -25,18 +25,10 @@ def scope_at(reader: Reader, settings: Settings, folder: str) -> str | None:
     return NO_SPACE if looks_like_project(project) else None
 
 
-def agents_scope_at(reader: Reader, settings: Settings, folder: str) -> str | None:
-    """Return `scope_at` for an agent, which gets all spaces unasked only while the user restricts none of them."""
-    scope = scope_at(reader, settings, folder)
-    if scope is None and OutgoingGate(reader, settings.exclude).restricts_any:
-        return NO_SPACE
-    return scope
-
-
 def forgotten_notice(reader: Reader, session: SessionRow) -> str | None:
     """Return a notice if a forgotten session of the same space was used later, and so is the one that is meant."""
     kept_out = KeptOut(reader.archive.locations.kept_out)
-    members = reader.catalog.members(session.header.space)
+    members = reader.spaces.members(session.header.space)
     last_use = max(kept_out.last_use_of_the_forgotten(member) for member in members)
     if session.updated and last_use > session.updated.timestamp() * 1000:
         return f"The session that you used last was forgotten, so this is the older session {session.header.id}."

@@ -14,7 +14,7 @@ from pantheon_desktop.projects.detection import Project, linked_worktrees, proje
 from pantheon_desktop.projects.kept_out import KeptOut
 from pantheon_desktop.projects.remotes import is_clone_of_starter
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.spaces import in_force, may_be_one_checkout, places_in
+from pantheon_desktop.storage.index.spaces import in_force, may_be_one_checkout
 
 
 def project_of(reader: Reader, cwd: str, recorded_remote: str = "") -> Project:
@@ -35,7 +35,7 @@ def project_of(reader: Reader, cwd: str, recorded_remote: str = "") -> Project:
 
 def is_forgotten(reader: Reader, project: Project, when: float | None = None) -> bool:
     """Return whether a project was forgotten, and had not been let in again by `when`, in seconds, or by now."""
-    places = places_in(reader.db, "space = ?", project.space_id)
+    places = reader.spaces.places_of(project.space_id)
     if allowed_at := max((place.since for place in places), default=0):
         return when is not None and when * 1000 < allowed_at
     if project.times_forgotten:
@@ -51,10 +51,10 @@ def is_forgotten(reader: Reader, project: Project, when: float | None = None) ->
 
 def places_of(reader: Reader, project: Project) -> list[Space]:
     """Return the archived places that show a project's space, the surest first. Another remote is another project."""
-    own = places_in(reader.db, "space = ?", project.space_id)
+    own = reader.spaces.places_of(project.space_id)
     if own or not project.folder:
         return own
-    at_same_path = in_force(places_in(reader.db, "folder = ?", project.folder))
+    at_same_path = in_force(reader.spaces.places_at(project.folder))
     return [place for place in at_same_path if _is_same_checkout(place, project)]
 
 
@@ -66,7 +66,7 @@ def spaces_around(reader: Reader, cwd: str) -> set[str]:
 
     enclosing = [
         place
-        for place in in_force(places_in(reader.db))
+        for place in in_force(reader.spaces.places())
         if folder_paths.is_within(project.folder, place.folder) and _can_own_subfolders(place)
     ]
     innermost = max((place.folder for place in enclosing), key=len, default="")
@@ -76,7 +76,7 @@ def spaces_around(reader: Reader, cwd: str) -> set[str]:
 def space_of(reader: Reader, project: Project) -> str | None:
     """Return the name of a project's space, if any of it is archived."""
     for place in places_of(reader, project):
-        if name := reader.catalog.name_of(place.id):
+        if name := reader.spaces.name_of(place.id):
             return name
     return None
 
@@ -91,7 +91,7 @@ def place_of(reader: Reader, project: Project, mask: Callable[[str], str]) -> Sp
     place = project.place(mask)
     starters = [
         earlier.id
-        for earlier in in_force(places_in(reader.db, "folder = ?", place.folder))
+        for earlier in in_force(reader.spaces.places_at(place.folder))
         if may_be_one_checkout(earlier.birth, place.birth) and was_a_starter(earlier, place)
     ]
     return msgspec.structs.replace(place, left=min(starters, default=place.left))
@@ -115,7 +115,7 @@ def was_a_starter(earlier: Space, later: Space) -> bool:
 
 def _project_of_deleted_worktree(reader: Reader, cwd: str) -> Project | None:
     """Return the archived project whose repository still lists a deleted folder as its worktree."""
-    for repository in sorted({place.folder for place in places_in(reader.db) if place.repository}):
+    for repository in reader.spaces.repository_folders():
         if any(folder_paths.is_within(Path(cwd).as_posix(), worktree) for worktree in linked_worktrees(repository)):
             return project_at(repository)
     return None
@@ -130,7 +130,7 @@ def _has_left_its_remote(reader: Reader, project: Project) -> bool:
     # The user has split it off.
     return any(
         place.left == project.space_id and not place.remote and may_be_one_checkout(place.birth, project.birth)
-        for place in places_in(reader.db, "folder = ?", project.folder)
+        for place in reader.spaces.places_at(project.folder)
     )
 
 
@@ -138,9 +138,9 @@ def _reuses_folder(reader: Reader, project: Project) -> bool:
     """Return whether a repository that only its folder identifies has taken the place of another."""
     if project.remote or not project.birth:
         return False
-    if places_in(reader.db, "space = ?", replace(project, reuses_folder=True).space_id):
+    if reader.spaces.places_of(replace(project, reuses_folder=True).space_id):
         return True
-    births = {place.birth for place in places_in(reader.db, "space = ?", project.space_id) if place.birth}
+    births = {place.birth for place in reader.spaces.places_of(project.space_id) if place.birth}
     return bool(births) and project.birth not in births
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from pantheon_desktop.core import folder_paths, records
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id
-from pantheon_desktop.core.records import Placement, Session, Space
+from pantheon_desktop.core.records import Placement, Space
 from pantheon_desktop.core.settings import DEFAULT_VAULT
 from pantheon_desktop.projects.detection import project_at
 from pantheon_desktop.projects.identity import was_a_starter
@@ -20,12 +20,9 @@ from pantheon_desktop.projects.remotes import is_named_after
 from pantheon_desktop.projects.spelling import respell
 from pantheon_desktop.storage.archive import Archive, Reader, Writer
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
-from pantheon_desktop.storage.index.database import Flag
 from pantheon_desktop.storage.index.placement import Placements
-from pantheon_desktop.storage.index.spaces import in_force, places_in
+from pantheon_desktop.storage.index.spaces import in_force
 from pantheon_desktop.storage.vault.store import session_stream
-
-_HEADERS = "SELECT header FROM sessions WHERE parent IS NULL AND moves = 0 AND space = ?"
 
 
 class Stray(NamedTuple):
@@ -63,8 +60,8 @@ def move_sessions(archive: Archive, writer: Writer, sessions: Iterable[str], spa
 def follow_departures(archive: Archive) -> None:
     """Move the earlier sessions of each checkout that has left its starter, and is now a project of its own."""
     with archive.reading() as reader:
-        placements = Placements(reader.db, archive.machine)
-        strays = [_left_behind(reader, place) for place in places_in(reader.db, "left != ''")]
+        placements = reader.placements.seen_from(archive.machine)
+        strays = [_left_behind(reader, place) for place in reader.spaces.departures()]
         movable = [stray for stray in strays if stray.sessions and _may_move(reader, placements, stray)]
     for stray in movable:
         with archive.writing() as writer:
@@ -73,7 +70,7 @@ def follow_departures(archive: Archive) -> None:
 
 def likely_strays(reader: Reader, mask: Callable[[str], str]) -> Iterator[Stray]:
     """Yield the sessions that joined a space only through a starter that they were cloned from, or a home folder."""
-    places = in_force(places_in(reader.db))
+    places = in_force(reader.spaces.places())
     departed = list(_with_a_remote_of_their_own(reader, places))
     yield from departed
 
@@ -118,7 +115,7 @@ def _worktrees_in_home_spaces(reader: Reader, places: list[Space], mask: Callabl
     for home in places:
         if home.remote or not folder_paths.is_home(home.folder):
             continue
-        for header in _headers(reader, home.id):
+        for header in reader.catalog.unmoved_headers(home.id):
             project = project_at(header.cwd)
             if project.worktree:
                 yield Stray(home.id, [header.id], project.place(mask))
@@ -128,15 +125,10 @@ def _left_behind(reader: Reader, place: Space) -> Stray:
     """Return the sessions that a checkout had in the space that it has left."""
     sessions = [
         header.id
-        for header in _headers(reader, place.left)
+        for header in reader.catalog.unmoved_headers(place.left)
         if folder_paths.is_within(respell(header.cwd).lower(), place.folder.lower())
     ]
     return Stray(place.left, sessions, place)
-
-
-def _headers(reader: Reader, space: str) -> list[Session]:
-    found = (records.decode(header) for (header,) in reader.db.execute(_HEADERS, (space,)))
-    return [header for header in found if isinstance(header, Session)]
 
 
 def _family_of(reader: Reader, sessions: Iterable[str]) -> list[str]:
@@ -144,15 +136,9 @@ def _family_of(reader: Reader, sessions: Iterable[str]) -> list[str]:
 
     A fork's first turns have their text in its source, which must therefore be in the same vault.
     """
-    related = (
-        "SELECT id FROM sessions WHERE parent = ?1 UNION SELECT parent FROM sessions WHERE id = ?1 AND parent IN "
-        "(SELECT id FROM sessions) UNION SELECT s.id FROM turns own JOIN turns t ON t.id = own.id "
-        "JOIN sessions s ON s.row = t.session WHERE own.session = (SELECT row FROM sessions WHERE id = ?1) "
-        f"AND (own.flags | t.flags) & {Flag.COPY}"
-    )
     family = list(dict.fromkeys(sessions))
     for session in family:  # The list grows meanwhile.
-        family += [other for (other,) in reader.db.execute(related, (session,)) if other not in family]
+        family += [other for other in reader.catalog.relatives(session) if other not in family]
     return family
 
 
@@ -163,14 +149,14 @@ def _may_move(reader: Reader, placements: Placements, stray: Stray) -> bool:
 
 def _is_new(reader: Reader, placements: Placements, space: str) -> bool:
     """Return whether nobody has chosen a space's vault, and it is held back or has no sessions."""
-    if any(placements.is_placed(member) for member in reader.catalog.members(space)):
+    if any(placements.is_placed(member) for member in reader.spaces.members(space)):
         return False
-    return space in placements.held or not reader.catalog.folders(reader.catalog.canonical(space))
+    return space in placements.held or not reader.catalog.folders(reader.spaces.canonical(space))
 
 
 def _keep_in_their_vault(archive: Archive, writer: Writer, sources: set[str], target: str) -> None:
     """Give a new target space the vault of the source spaces, or refuse a move from one vault to another."""
-    placements = Placements(writer.db, archive.machine)
+    placements = writer.placements.seen_from(archive.machine)
     # Nothing of a space that is held back has left, so its sessions can go anywhere.
     vaults = {placements.vault_of(source) for source in sources if source not in placements.unknown}
 

@@ -13,7 +13,7 @@ from pantheon_desktop.projects.archive_gate import ArchiveGate
 from pantheon_desktop.projects.exclusions import names_of_folder
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.placement import Placements
-from pantheon_desktop.storage.index.ties import SessionOrigin, Ties
+from pantheon_desktop.storage.index.ties import SessionOrigin
 
 _VISITED = "it worked in a project that is not in its vault"
 _DERIVED = "it comes from a session that is not in its vault, or quotes one"
@@ -26,12 +26,12 @@ class OutgoingGate:
         self._reader = reader
         self._exclude = exclude
         self._archive_gate = ArchiveGate(reader, exclude)
-        self._ties = Ties(reader.db, reader.turns)
+        self._ties = reader.ties
 
     @functools.cached_property
     def placements(self) -> Placements:
         """Which vault each space is in."""
-        return Placements(self._reader.db, self._reader.archive.machine)
+        return self._reader.placements.seen_from(self._reader.archive.machine)
 
     @functools.cached_property
     def excluded(self) -> set[str]:
@@ -118,7 +118,7 @@ class OutgoingGate:
         return self._ties.origins()
 
     def _spaces(self) -> list[str]:
-        return [space for (space,) in self._reader.db.execute("SELECT id FROM spaces")]
+        return list(self._reader.spaces.names())
 
     def _vault_of(self, session: SessionOrigin) -> str:
         return LOCAL if session.id in self.excluded else self.placements.vault_of(session.space)

@@ -136,7 +136,7 @@ def test_no_table_gives_a_word_or_an_id_of_another_space(app, scoped):
 
 
 def test_a_full_text_search_finds_only_the_callers_turns_and_memories(scoped):
-    turns = "SELECT count(*) FROM words JOIN turns ON turns.row = words.rowid WHERE words MATCH ?"
+    turns = "SELECT count(*) FROM words WHERE words MATCH ?"
     memories = "SELECT count(*) FROM memory_words WHERE memory_words MATCH ?"
     with scoped.reading() as reader:
         assert reader.db.execute(turns, (MARKER,)).get == 0

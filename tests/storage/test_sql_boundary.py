@@ -20,9 +20,7 @@ WITH_THEIR_OWN_DATABASE = (
     "knowledge/memory/sqlite_stores.py",
     "query/embeddings/store.py",
 )
-PENDING = ("app/archiving.py", "app/daemon/", "app/forget/", "projects/")
-"""The named queries that these need exist, but are not called yet."""
-ALLOWED = (*HOT_PATHS, *WITH_THEIR_OWN_DATABASE, *PENDING)
+ALLOWED = (*HOT_PATHS, *WITH_THEIR_OWN_DATABASE)
 
 DRIVERS = {"apsw", "sqlite3"}
 SQL_ATTRIBUTES = {"db", "_db", "pointers", "transaction"}

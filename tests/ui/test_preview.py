@@ -18,7 +18,7 @@ def copy_handoff(user):
 
 
 def test_what_is_copied_is_what_was_shown(user):
-    user.click("Preview")
+    user.click("Preview handoff")
     user.choose("Hand off for", "For ChatGPT")
     user.until(lambda: user.handoff.state and "You cannot open the files" in user.handoff.state.text)
     user.find("Budget in tokens").setValue(500)

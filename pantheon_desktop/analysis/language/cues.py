@@ -4,7 +4,6 @@ The wordings themselves are in `cue_table.py`.
 """
 
 import re
-from typing import Literal
 
 from pantheon_desktop.analysis.language import cue_table
 
@@ -53,11 +52,6 @@ def sets_rule(sentence: str) -> bool:
         return False
     own_words = _QUOTED.sub("X", sentence)
     return bool(cue_table.RULES.search(own_words))
-
-
-def rule_in(sentence: str) -> Literal["firm"] | None:
-    """Return "firm" if the sentence sets a rule."""
-    return "firm" if sets_rule(sentence) else None
 
 
 def chooses(sentence: str) -> bool:

@@ -55,7 +55,7 @@ class ConsolidationTask:
         if not (is_time or self._should_look or settings.embeddings not in self._seen):
             return self._locations.unconsolidated.exists()
         with self._archive.reading() as reader:
-            latest = reader.db.execute("SELECT max(rowid) FROM memory_versions").get
+            latest = reader.memories.revision()
         before, self._seen, self._should_look = self._seen, (latest, settings.embeddings), False
         self._due_at = now + _DAY_SECONDS if is_time else self._due_at
         return self._locations.unconsolidated.exists() or bool(latest and (is_time or self._seen != before))

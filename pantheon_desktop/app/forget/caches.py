@@ -9,7 +9,6 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import SettingsFile
 from pantheon_desktop.storage.archive import Archive
-from pantheon_desktop.storage.index.database import SPOKEN, Flag
 
 _KNOWLEDGE = {"memories", "skills"}
 
@@ -28,8 +27,7 @@ def clear_residue(archive: Archive, locations: Locations) -> None:
         from pantheon_desktop.query.embeddings.store import PassageVectors  # It loads numpy.
 
         with archive.lock("embed"), archive.reading() as reader:
-            kept = reader.db.execute(f"SELECT id FROM turns WHERE {SPOKEN} AND NOT flags & {Flag.REDACTED | Flag.COPY}")
-            PassageVectors.keep_only(locations.vectors, {turn for (turn,) in kept})
+            PassageVectors.keep_only(locations.vectors, reader.turns.unredacted_spoken_ids())
     is_done = all([_clear_memory(archive, locations, short_term_too=not is_only_knowledge), archive.scrub_index()])
     if is_done and locations.residue.read_text(encoding="utf-8") == noted:
         locations.residue.unlink()

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from pantheon_desktop.core.settings import Connection
 from pantheon_desktop.storage.archive import Archive
-from pantheon_desktop.storage.index.placement import Placements
 from pantheon_desktop.storage.sync.remote import REFS
 from pantheon_desktop.storage.sync.remote_contents import Holdings, subjects_of, tombstones_in
 from pantheon_desktop.storage.vault.git import Git
@@ -35,7 +34,7 @@ def vaults_behind(archive: Archive, holdings: Holdings, connections: Mapping[str
     """Return the connected vaults that may hold something which is withdrawn here."""
     tombstones = tombstones_in(archive.vault)
     with archive.reading() as reader:
-        placements = Placements(reader.db, archive.machine)
+        placements = reader.placements.seen_from(archive.machine)
 
     def is_behind(vault: str, remote: str) -> bool:
         if not (holding := holdings.get(remote)):  # It is not known what an earlier release sent there.

@@ -42,7 +42,7 @@ def plan_to_redact(
     """Say what `redact_for_the_user` would change, and change nothing."""
     mask, records, sessions = masker_for(secret, patterns), 0, []
     with archive.reading() as reader:
-        streams = redaction.streams_with_text(reader.db)
+        streams = reader.files.streams_with_text()
     for done, stream in enumerate(streams, 1):
         with archive.writing() as writer:  # So that no file is sealed or withdrawn meanwhile.
             touched = set(_records_to_mask(archive, Withdrawal(writer, archive.vault), stream, mask))
@@ -71,11 +71,11 @@ def _tell_other_machines(archive: Archive, secret: str, copies: set[str]) -> Non
         writer.seal()
         withdrawal = Withdrawal(writer, archive.vault)
         spots: dict[tuple[str, str], list[Spot]] = defaultdict(list)
-        for space, spot in redaction.spots_of(secret, archive.vault, redaction.streams_with_text(writer.db)):
+        for space, spot in redaction.spots_of(secret, archive.vault, writer.files.streams_with_text()):
             spots[space, spot.file.rpartition("/")[0]].append(spot)
         for (space, _), own in spots.items():
             withdrawal.bury(space, secrets=tuple(own[:_SPOTS_IN_A_TOMBSTONE]))
-        for session, space in list(writer.db.execute("SELECT id, space FROM sessions")):
+        for session, space in writer.catalog.spaces_by_session().items():
             if session in copies:
                 withdrawal.bury(space, uncopied=(session,))
         archive.take_in(writer)

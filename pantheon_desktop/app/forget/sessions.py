@@ -12,13 +12,8 @@ from pantheon_desktop.projects import identity
 from pantheon_desktop.projects.kept_out import KeptOut
 from pantheon_desktop.storage.archive import Archive, Reader
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
-from pantheon_desktop.storage.index import dependents
 from pantheon_desktop.storage.index.database import Flag
-from pantheon_desktop.storage.index.memories import Memories
-from pantheon_desktop.storage.index.placement import Placements
-from pantheon_desktop.storage.index.spaces import in_force, places_in
-from pantheon_desktop.storage.index.ties import Ties
-from pantheon_desktop.storage.index.tombstones import TURN, Withdrawn
+from pantheon_desktop.storage.index.spaces import in_force
 from pantheon_desktop.storage.sync.remote_contents import Holdings
 
 _MEMORIES_IN_A_TOMBSTONE = 5000
@@ -108,7 +103,7 @@ def forget(archive: Archive, holdings: Holdings, session: str | None, space: str
                 KeptOut(archive.locations.kept_out).note_forgotten_repository(place.birth)
         for member in choice.spaces:
             # By name too, for a vault that the space has left. That one is not told to forget all of it.
-            memories = [name for (name,) in reader.db.execute("SELECT id FROM memories WHERE space = ?", (member,))]
+            memories = reader.memories.ids_in(member)
             for start in range(0, len(memories), _MEMORIES_IN_A_TOMBSTONE):
                 withdrawal.bury(member, memories=tuple(memories[start : start + _MEMORIES_IN_A_TOMBSTONE]))
             withdrawal.bury(member, spaces=(member,))
@@ -121,9 +116,9 @@ def _choose(archive: Archive, reader: Reader, session: str | None, space: str | 
         raise PantheonError("Name either a session or a space to forget.")
     if session and Citation.parse(session).turn is not None:
         raise PantheonError("A session is forgotten whole. To remove some of its text, redact that.")
-    homes: dict[str, str] = dict(reader.db.execute("SELECT id, space FROM sessions"))
+    homes = reader.catalog.spaces_by_session()
     if space:
-        whole = Placements(reader.db, archive.machine).members(reader.catalog.space_named(space))
+        whole = reader.spaces.members(reader.spaces.space_named(space))
         _refuse_name_of_a_part(reader, space, whole)
         named = [name for name in homes if homes[name] in whole]
     else:
@@ -133,19 +128,19 @@ def _choose(archive: Archive, reader: Reader, session: str | None, space: str | 
     for name in sessions:
         pointers = reader.turns.of_session(name)
         held = [Turn(id=one.id, kind=one.kind, copy=bool(one.flags & Flag.COPY)) for one in pointers]
-        turns[name] = dependents.own_turns(reader.db, reader.catalog.session(name).header, held, set(sessions))
+        turns[name] = reader.dependents.own_turns(reader.catalog.session(name).header, held, set(sessions))
         inherited |= {turn.id for turn in held} - turns[name]
     visits = _visits(reader, whole, set(sessions))
     return _Choice(whole, {name: homes[name] for name in sessions}, turns, inherited, visits)
 
 
 def _places(reader: Reader, spaces: list[str]) -> list[Space]:
-    return [place for place in in_force(places_in(reader.db)) if place.id in spaces]
+    return [place for place in in_force(reader.spaces.places()) if place.id in spaces]
 
 
 def _refuse_name_of_a_part(reader: Reader, typed: str, spaces: list[str]) -> None:
     """Raise PantheonError if the user named one folder of a space that has others, and may mean only that one."""
-    name = reader.catalog.name_of(spaces[0]) or ""
+    name = reader.spaces.name_of(spaces[0]) or ""
     folder_names = {place.name.lower() for place in _places(reader, spaces)}
     wanted = typed.strip().lower()
     if wanted != name.lower() and wanted in folder_names and len(folder_names) > 1:
@@ -164,7 +159,7 @@ def _visits(reader: Reader, spaces: list[str], leaving: set[str]) -> dict[str, s
     def is_inside(folder: str) -> bool:
         return not identity.spaces_around(reader, folder).isdisjoint(spaces)
 
-    ties = Ties(reader.db, reader.turns)
+    ties = reader.ties
     visitors = {session for session, folder in ties.visits() if session not in leaving and is_inside(folder)}
     # One that began there was moved out by the user, and is another project's.
     began_there = {session.id for session in ties.origins() if session.id in visitors and is_inside(session.folder)}
@@ -181,16 +176,16 @@ def _with_subagents(reader: Reader, sessions: list[str]) -> list[str]:
 
 def _described(archive: Archive, reader: Reader, holdings: Holdings, choice: _Choice, space: str | None) -> Forgotten:
     sessions, turns = set(choice.homes), set().union(*choice.turns.values(), *choice.visits.values())
-    withdrawn = Withdrawn(reader.db, reader.turns, also=[*sessions, *(TURN + turn for turn in turns)])
-    forks = dependents.sharers(reader.db, turns, sessions | choice.visits.keys()).keys()
-    knowledge = Memories(reader.db)
+    withdrawn = reader.dependents.withdrawn_with(sessions, turns)
+    forks = reader.dependents.sharers(turns, sessions | choice.visits.keys()).keys()
+    knowledge = reader.memories
     memories = [
         held.memory.id
-        for held in knowledge.select("state != 'deleted'")
+        for held in knowledge.undeleted()
         if held.memory.space in choice.spaces or any(map(withdrawn.takes, knowledge.versions(held.memory)))
     ]
     skills = [one for one in knowledge.skills() if not one.deleted]
-    placements = Placements(reader.db, archive.machine)
+    placements = reader.placements.seen_from(archive.machine)
     vaults = set(map(placements.vault_of, [*choice.spaces, *choice.homes.values()]))
     vaults |= {holding.vault for holding in holdings.all() if not holding.subjects.isdisjoint(sessions)}
     return Forgotten(
@@ -199,8 +194,8 @@ def _described(archive: Archive, reader: Reader, holdings: Holdings, choice: _Ch
         vaults=sorted(vaults),
         turns=len(turns),
         forks=sorted(forks),
-        sources=sorted(dependents.sharers(reader.db, choice.inherited - turns, sessions).keys() - forks),
-        quoting=sorted(dependents.quoting(reader.db, reader.turns, withdrawn) - sessions - forks),
+        sources=sorted(reader.dependents.sharers(choice.inherited - turns, sessions).keys() - forks),
+        quoting=sorted(reader.dependents.quoting(withdrawn) - sessions - forks),
         folders=sorted({place.folder for place in _places(reader, choice.spaces) if place.folder}),
         visitors=list(choice.visits),
         memories=memories,

@@ -343,7 +343,7 @@ class MemoryService:
 
 def _is_stored(reader: Reader, memory: Memory) -> bool:
     """Return whether this version of a memory is in the vault."""
-    return any(stored.version == memory.version for stored in Memories(reader.db).versions(memory))
+    return any(stored.version == memory.version for stored in reader.memories.versions(memory))
 
 
 def _first_version(reader: Reader, name: str, space: str, text: str, source: str | None, by: Requester) -> Memory:

@@ -46,7 +46,7 @@ def _worth_offering(item: Item) -> Iterator[tuple[str, str]]:
         yield "decision", one_line(" ".join([*(asked.text for asked in item.beside), item.text]), _LONGEST)
         return
     for sentence in read_prompt(item.text).own:
-        if cues.rule_in(sentence) == "firm":
+        if cues.sets_rule(sentence):
             yield "rule", sentence
         elif cues.chooses(sentence):
             yield "decision", sentence

@@ -28,7 +28,7 @@ class HashedFeatures:
         return unit_rows([sum(map(_of_a_term, features(text)), np.zeros(_DIMENSIONS, np.float32)) for text in texts])
 
 
-MODEL_FREE = Embedder("hashed features 1", HashedFeatures())
+MODEL_FREE = Embedder("hashed features 2", HashedFeatures())
 
 
 @functools.lru_cache(maxsize=4096)

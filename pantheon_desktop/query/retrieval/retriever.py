@@ -99,7 +99,7 @@ class Retriever:
 
     def _find_terms(self, question: Question) -> list[QueryTerm]:
         """Return the question's terms. A question with none gets one that matches nothing, so no array is empty."""
-        vocabulary = Vocabulary(self._reader.db, is_scoped=bool(self._reader.fence))
+        vocabulary = Vocabulary(self._reader.db)
         return vocabulary.terms(question.words, repair_typos=self._stages.typos) or [QueryTerm(())]
 
     def _find_seeds(self, question: Question, postings: Postings, phrases: set[str]) -> list[Pointer]:

@@ -112,5 +112,6 @@ class Retrieval:
 def _refuse_if_private(reader: Reader, space: str | None, settings: Settings) -> None:
     """Raise PantheonError if the space is kept from the embedding model. A question about a space may quote it."""
     if space:
-        members = reader.catalog.members(space)
-        OutgoingGate(reader, settings.exclude).refuse_if_kept_from(settings.embeddings.url, *members)
+        members = reader.spaces.members(space)
+        with reader.archive.unscoped.reading() as unscoped:  # A paired caller's own view lacks what is kept from it.
+            OutgoingGate(unscoped, settings.exclude).refuse_if_kept_from(settings.embeddings.url, *members)

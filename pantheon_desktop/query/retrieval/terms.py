@@ -5,7 +5,6 @@ import string
 from dataclasses import dataclass
 
 import apsw
-from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from pantheon_desktop.analysis.language.terms import EVERYDAY_WORDS, STOP_WORDS, UNSPACED_RUN, stem
@@ -38,15 +37,13 @@ class QueryTerm:
 
 
 class Vocabulary:
-    """The words in the full-text index.
+    """The words in the full-text index. A paired caller's connection has only the words of that caller's spaces."""
 
-    The vocabulary covers all spaces. With `is_scoped`, only words in the sessions that the connection can see are used,
-    or the repair of a typo would tell a paired caller which words other spaces have.
-    """
-
-    def __init__(self, db: apsw.Connection, *, is_scoped: bool) -> None:
+    def __init__(self, db: apsw.Connection) -> None:
         self._db = db
-        self._is_scoped = is_scoped
+        # Words are sifted within the query, since for a paired caller each word that is returned costs a search.
+        db.create_scalar_function("stem", stem, 1, deterministic=True)
+        db.create_scalar_function("edit_distance", OSA.distance, 2, deterministic=True)  # type: ignore[arg-type]
 
     def terms(self, words: list[str], *, repair_typos: bool) -> list[QueryTerm]:
         """Return a term for each word, in order. Words with the same stem become one term."""
@@ -74,9 +71,9 @@ class Vocabulary:
         # The stem of "study" is "studi", and its forms only share "stud".
         prefix = os.path.commonprefix([word, word_stem.removesuffix("i")])  # noqa: RUF071 - of words, not paths.
         if len(prefix) < _MIN_PREFIX_LETTERS or not word.isalpha():
-            return (word,) if self._look_up(word) and self._is_visible(word) else ()
+            return (word,) if self._look_up(word) else ()
 
-        forms = [form for form in self._starting_with(prefix) if stem(form) == word_stem and self._is_visible(form)]
+        forms = self._starting_with(prefix, "stem(term) = ?", word_stem)
         return tuple(sorted(forms, key=len)[:_MAX_FORMS])
 
     def _repair(self, word: str) -> str | None:
@@ -98,41 +95,20 @@ class Vocabulary:
 
     def _closest(self, word: str) -> str | None:
         """Return the commonest of the archive's words that are the fewest edits away."""
-        turn_counts = self._starting_with(word[0])
+        max_edits = 2 if len(word) >= _MIN_LETTERS_FOR_TWO_EDITS else 1
+        turn_counts = self._starting_with(word[0], "edit_distance(term, ?) <= ?", word, max_edits)
         if len(word) >= _MIN_LETTERS_TO_REPAIR_THE_FIRST:
             for guess in _with_another_start(word):
                 turn_counts |= self._look_up(guess)
-
-        max_edits = 2 if len(word) >= _MIN_LETTERS_FOR_TWO_EDITS else 1
-        matches = process.extract(word, list(turn_counts), scorer=OSA.distance, score_cutoff=max_edits, limit=None)
-        edits = {candidate: distance for candidate, distance, _ in matches}
-
-        def rank(candidate: str) -> tuple[float, int]:
-            # The counts cover all spaces, so they must not decide what a paired caller sees.
-            commonness = 0 if self._is_scoped else turn_counts[candidate]
-            return edits[candidate], -commonness
-
-        return next(filter(self._is_visible, sorted(edits, key=rank)), None)
-
-    def _is_visible(self, word: str) -> bool:
-        """Return whether a word of the vocabulary is in a session that the caller may see."""
-        if not self._is_scoped:
-            return True
-        sql = (
-            "SELECT 1 FROM words(?) w CROSS JOIN turns t ON t.row = w.rowid CROSS JOIN sessions s ON s.row = t.session "
-            "LIMIT 1"
-        )
-        return bool(self._db.execute(sql, (QueryTerm((word,)).query,)).get)
+        return min(turn_counts, key=lambda term: (OSA.distance(word, term), -turn_counts[term]), default=None)
 
     def _look_up(self, word: str) -> dict[str, int]:
-        return self._turn_counts(word, word)
+        return dict(self._db.execute("SELECT term, doc FROM vocabulary WHERE term = ?", (word,)))
 
-    def _starting_with(self, prefix: str) -> dict[str, int]:
-        return self._turn_counts(prefix, prefix + _HIGHEST_CHARACTER)
-
-    def _turn_counts(self, first: str, last: str) -> dict[str, int]:
-        """Return the words from `first` to `last`, each with the number of turns that have it."""
-        return dict(self._db.execute("SELECT term, doc FROM vocabulary WHERE term >= ? AND term <= ?", (first, last)))
+    def _starting_with(self, prefix: str, condition: str, *values: str | int) -> dict[str, int]:
+        """Return the words with a prefix that meet an SQL condition on `term`, each with its number of turns."""
+        sql = f"SELECT term, doc FROM vocabulary WHERE term >= ? AND term <= ? AND {condition}"
+        return dict(self._db.execute(sql, (prefix, prefix + _HIGHEST_CHARACTER, *values)))
 
 
 def _weight(word: str) -> float:

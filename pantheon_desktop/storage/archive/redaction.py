@@ -5,14 +5,12 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-import apsw
 import msgspec
 
 from pantheon_desktop.core.records import Spot
 from pantheon_desktop.storage.archive.archive import Archive, Progress
 from pantheon_desktop.storage.archive.record_masking import Redaction
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
-from pantheon_desktop.storage.index.files import IndexedFiles
 from pantheon_desktop.storage.vault.store import Vault, subject_of
 
 SHORTEST_SECRET, LONGEST_SECRET = 6, 20_000
@@ -21,11 +19,6 @@ SHORTEST_SECRET, LONGEST_SECRET = 6, 20_000
 class Masked(NamedTuple):
     records: int
     sessions: list[str]
-
-
-def streams_with_text(db: apsw.Connection) -> dict[str, str]:
-    """Return each stream that a redaction can change, with its space."""
-    return IndexedFiles(db).streams_with_text()
 
 
 def redact(

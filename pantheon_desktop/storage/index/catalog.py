@@ -15,11 +15,8 @@ from pantheon_desktop.core.records import Note, Session, decode
 from pantheon_desktop.storage.index import health
 from pantheon_desktop.storage.index.database import Flag
 from pantheon_desktop.storage.index.lineage import ORIGIN_COLUMNS, Lineages, Origins
-from pantheon_desktop.storage.index.space_catalog import NO_SPACE, SpaceCatalog
 from pantheon_desktop.storage.index.turns import IN_SPACE, TurnStore, as_json
 from pantheon_desktop.storage.vault.store import session_stream
-
-__all__ = ["NO_SPACE", "Catalog", "Revision", "SessionBrief", "SessionEnd", "SessionRow"]
 
 _FIRST_FOLDER = "CAST(s.header AS TEXT) ->> 'cwd'"
 _LAST_FOLDER = f"coalesce(s.folder, {_FIRST_FOLDER})"
@@ -112,11 +109,11 @@ class Revision(NamedTuple):
     """A stamp that rises with every change to a session."""
 
 
-class Catalog(SpaceCatalog):
+class Catalog:
     """The queries about sessions. An argument called `space` is a canonical id, or None for all spaces."""
 
     def __init__(self, connection: apsw.Connection, turns: TurnStore) -> None:
-        super().__init__(connection)
+        self._db = connection
         self._turns = turns
 
     def sessions(self, space: str | None, *, subagents: bool) -> list[SessionRow]:
@@ -210,10 +207,6 @@ class Catalog(SpaceCatalog):
         sql = "SELECT p.canonical, count(*) FROM sessions s JOIN spaces p ON p.id = s.space WHERE s.parent IS NULL"
         return Counter(dict(self._db.execute(f"{sql} GROUP BY p.canonical")))
 
-    def moved(self) -> set[str]:
-        """Return the ids of the sessions that have been moved to another space."""
-        return {session_id for (session_id,) in self._db.execute("SELECT id FROM sessions WHERE moves > 0")}
-
     def unmoved_headers(self, space_id: str) -> list[Session]:
         """Return the headers of a recorded id's main sessions that have never been moved."""
         sql = "SELECT header FROM sessions WHERE parent IS NULL AND moves = 0 AND space = ?"
@@ -232,15 +225,6 @@ class Catalog(SpaceCatalog):
         )
         rows = self._db.execute(f"{subagents} UNION {parent} UNION {sharers}", (session_id,))
         return [relative for (relative,) in rows]
-
-    def first_folders(self) -> dict[str, str]:
-        """Return the folder that every session began in, subagents included."""
-        return dict(self._db.execute(f"SELECT s.id, {_FIRST_FOLDER} FROM sessions s"))
-
-    def later_folders(self) -> list[tuple[str, str]]:
-        """Return a session's id and a folder, for each folder that a session has changed to since it began."""
-        sql = "SELECT s.id, f.value FROM sessions s CROSS JOIN facts f ON f.session = s.row AND f.name = 'cwd'"
-        return list(self._db.execute(f"{sql} WHERE f.value != {_FIRST_FOLDER}"))
 
     def revision(self) -> Revision:
         """Return two figures, of which one changes whenever a session is added, changed or forgotten."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import apsw
 
-VERSION = 10
+VERSION = 11
 """Raised with any change to the schema or to what is indexed. An index of another version is rebuilt."""
 
 

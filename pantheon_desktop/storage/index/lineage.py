@@ -82,11 +82,6 @@ class Lineages:
         self._turns = turns
         self._nodes: dict[str, _Node | None] = {}
 
-    def origins(self) -> dict[str, Origins]:
-        """Return the origins of every session, by its id."""
-        rows = self._db.execute(f"SELECT s.id, {ORIGIN_COLUMNS} FROM sessions s")
-        return {session_id: Origins._make(origins) for session_id, *origins in rows}
-
     def ancestors(self, session_id: str) -> list[str]:
         """Return all sessions that a session comes from in any way, nearest first.
 

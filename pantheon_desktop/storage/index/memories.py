@@ -98,15 +98,15 @@ class Memories:
 
     def with_id(self, memory_id: str) -> list[StoredMemory]:
         """Return the memories with exactly this id, in any state."""
-        return self.select("id = ?", (memory_id,))
+        return self._select("id = ?", (memory_id,))
 
     def starting_with(self, prefix: str, limit: int) -> list[StoredMemory]:
         """Return memories whose ids start with a prefix, and that are not deleted."""
-        return self.select("id >= ?1 AND id < ?1 || '~' AND state != 'deleted' LIMIT ?2", (prefix, limit))
+        return self._select("id >= ?1 AND id < ?1 || '~' AND state != 'deleted' LIMIT ?2", (prefix, limit))
 
     def undeleted(self) -> list[StoredMemory]:
         """Return every memory that is not deleted."""
-        return self.select("state != 'deleted'")
+        return self._select("state != 'deleted'")
 
     def newest(self, scope: MemoryScope, tier: Tier | None, limit: int, *, past: bool) -> list[StoredMemory]:
         """Return the newest live memories of a tier, or with None of any tier.
@@ -115,26 +115,26 @@ class Memories:
         """
         in_state = "state NOT IN ('live', 'deleted')" if past else "state = 'live'"
         clauses = f"{_IN_SCOPE} AND {in_state} AND coalesce(:tier, tier) = tier ORDER BY time DESC LIMIT :limit"
-        return self.select(clauses, _parameters(scope, tier=tier, limit=limit))
+        return self._select(clauses, _parameters(scope, tier=tier, limit=limit))
 
     def newest_durable(self, space_id: str, limit: int) -> list[StoredMemory]:
         """Return the newest live, durable memories of one recorded space id that are in no agent's namespace."""
         clauses = "durable AND state = 'live' AND agent = '' AND space = ? ORDER BY time DESC LIMIT ?"
-        return self.select(clauses, (space_id, limit))
+        return self._select(clauses, (space_id, limit))
 
     def linked_to(self, target: str, scope: MemoryScope, limit: int) -> list[StoredMemory]:
         """Return the newest memories that link to a memory, a session or a file."""
         has_link = "row IN (SELECT memory FROM memory_links WHERE target = :target)"
         clauses = f"{has_link} AND {_IN_SCOPE} ORDER BY time DESC LIMIT :limit"
-        return self.select(clauses, _parameters(scope, target=target, limit=limit))
+        return self._select(clauses, _parameters(scope, target=target, limit=limit))
 
     def unused_since(self, time: datetime) -> list[StoredMemory]:
         """Return the live memories that are not durable, and were last written or found before a time."""
-        return self.select("state = 'live' AND NOT durable AND used < ?", (micros(time),))
+        return self._select("state = 'live' AND NOT durable AND used < ?", (micros(time),))
 
     def with_vectors(self, keys: Sequence[str]) -> list[StoredMemory]:
         """Return the live memories that have these vector keys."""
-        return self.select("vector IN (SELECT value FROM json_each(?)) AND state = 'live'", (as_json(keys),))
+        return self._select("vector IN (SELECT value FROM json_each(?)) AND state = 'live'", (as_json(keys),))
 
     def long_term(self) -> dict[str, str]:
         """Return the ids of all live long-term memories by their vector keys, oldest first."""
@@ -142,7 +142,7 @@ class Memories:
 
     def long_term_among(self, memory_ids: Sequence[str]) -> list[StoredMemory]:
         """Return the live long-term memories that have these ids."""
-        return self.select(f"id IN (SELECT value FROM json_each(?)) AND {_LONG_TERM}", (as_json(memory_ids),))
+        return self._select(f"id IN (SELECT value FROM json_each(?)) AND {_LONG_TERM}", (as_json(memory_ids),))
 
     def versions(self, memory: Memory) -> list[Memory]:
         """Return all versions of a memory, oldest first."""
@@ -155,7 +155,7 @@ class Memories:
         pending = [held.memory.id]
         while pending:
             gave_way = "id IN (SELECT id FROM memory_notes WHERE by = ?1 AND by != '') AND by = ?1"
-            merged = self.select(gave_way, (pending.pop(),))
+            merged = self._select(gave_way, (pending.pop(),))
             new = {one.memory.id: one for one in merged if one.state == "merged" and one.memory.id not in found}
             found |= new
             pending += new
@@ -214,7 +214,7 @@ class Memories:
             f"SELECT m.row FROM ({ranked}) w CROSS JOIN memories m ON m.row = w.rowid "
             f"WHERE tier = :tier AND {_IN_SCOPE} LIMIT :limit"
         )
-        return self.select(f"row IN ({best})", _parameters(scope, query=query, tier=tier, limit=limit))
+        return self._select(f"row IN ({best})", _parameters(scope, query=query, tier=tier, limit=limit))
 
     def skills(self) -> list[Skill]:
         """Return the latest version of every skill, deleted ones included."""
@@ -235,7 +235,7 @@ class Memories:
             sql += " AND time >= ? AND CAST(line AS TEXT) ->> 'deleted'"
         return bool(self._db.execute(f"{sql} LIMIT 1", (record.space, name, micros(record.time))).get)
 
-    def select(self, clauses: str, values: Any = ()) -> list[StoredMemory]:
+    def _select(self, clauses: str, values: Any = ()) -> list[StoredMemory]:
         """Return the memories that meet an SQL condition on the memory `m`."""
         rows = self._db.execute(f"SELECT line, tier, state, by, gist, used FROM memories m WHERE {clauses}", values)
         return [StoredMemory(msgspec.json.decode(line, type=Memory), *rest) for line, *rest in rows]

@@ -107,6 +107,10 @@ class SpaceCatalog:
         """Return the places that were recorded at exactly this folder, in any space."""
         return places_in(self._db, "folder = ?", folder)
 
+    def places_of_repository(self, birth: str) -> list[Space]:
+        """Return the places at which one repository was seen, under any folder or remote."""
+        return places_in(self._db, "birth = ?", birth)
+
     def departures(self) -> list[Space]:
         """Return the places whose checkout has left the starter that it was cloned from."""
         return places_in(self._db, "left != ''")

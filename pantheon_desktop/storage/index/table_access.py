@@ -109,10 +109,7 @@ TABLES: dict[str, Scoped | Hidden | Shared] = {
     "notes": _BY_SESSION,
     "health": _BY_SESSION,
     "tracers": Hidden("Only a writer carries on from these checkpoints."),
-    "words": Shared(
-        "It stores no text, and a match gives only row numbers, which `turns` resolves for the caller's spaces alone. "
-        "A query must join `turns` before it counts or limits matches."
-    ),
+    "words": Scoped(_is_own_turn("this.rowid"), columns="rowid AS rowid, words"),
     # The table's own counts are of all spaces, so every word is said to occur once. Each word that a query looks at
     # costs a full-text search, which SQLite does after the query's other conditions.
     "vocabulary": Scoped(_IS_OWN_WORD, columns="term, 1 AS doc, 1 AS cnt"),

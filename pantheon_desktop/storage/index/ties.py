@@ -36,10 +36,10 @@ class Ties:
         self._turns = turns
 
     def origins(self) -> list[SessionOrigin]:
-        """Return the origin of every session."""
+        """Return the origin of every session. Unlike a lineage, this follows the handoff of a detached session too."""
         rows = self._db.execute(
-            f"SELECT id, space, {_FIRST_FOLDER}, moves, parent, CAST(header AS TEXT) ->> 'forked_from', continues "
-            "FROM sessions s"
+            f"SELECT s.id, s.space, {_FIRST_FOLDER}, s.moves, s.parent, s.continues, "
+            "CAST(s.header AS TEXT) ->> 'forked_from' FROM sessions s"
         )
         return [
             SessionOrigin(session, space, folder, [origin for origin in origins if origin], bool(moves))

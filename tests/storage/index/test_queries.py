@@ -6,7 +6,6 @@ from support import repository, talk, view
 from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Turn
-from pantheon_desktop.storage.index.lineage import Origins
 
 SHOP = derive_id("space", "/work/shop")
 BLOG = derive_id("space", "/work/blog")
@@ -39,17 +38,21 @@ def test_sessions_by_space_family_and_folder(app, claude, shop, blog):
         assert (catalog.space_of(blog), catalog.space_of("unknown")) == (BLOG, None)
         assert catalog.counts_by_space() == {SHOP: 1, BLOG: 1}
         assert [catalog.relatives(session) for session in (shop, subagent, blog)] == [[subagent], [shop], []]
-        assert catalog.first_folders() == {shop: "/work/shop", subagent: "/work/shop", blog: "/work/blog"}
-        assert catalog.later_folders() == [(shop, "/work/shop/api")]
+        assert {session.id: session.folder for session in reader.ties.origins()} == {
+            shop: "/work/shop",
+            subagent: "/work/shop",
+            blog: "/work/blog",
+        }
+        assert reader.ties.visits() == [(shop, "/work/shop/api")]
         assert catalog.end_of("unknown") == (None, 0)
-        assert reader.lineages.origins()[subagent] == Origins(continues=None, forked_from=None, parent=shop)
+        assert [session.origins for session in reader.ties.origins() if session.id == subagent] == [[shop]]
         assert (reader.sources.has_session(shop), reader.sources.has_session("unknown")) == (True, False)
 
 
 def test_moved_sessions_are_told_from_the_rest(app, shop, blog):
     app.move_session(blog, "shop")
     with app._archive.reading() as reader:
-        assert reader.catalog.moved() == {blog}
+        assert [session.id for session in reader.ties.origins() if session.was_moved] == [blog]
         assert [header.id for header in reader.catalog.unmoved_headers(SHOP)] == [shop]
 
 
