@@ -7,7 +7,6 @@ Each line of the output has these means:
   repeats    the share of returned passages that repeat another exactly
 """
 
-import dataclasses
 import re
 import statistics
 import time
@@ -16,9 +15,10 @@ from pathlib import Path
 import corpora
 from corpora import Probe
 from harness import make_parser, milliseconds_since, throw_away_home, use_home
+from msgspec.structs import asdict
 
 from pantheon_desktop import Pantheon
-from pantheon_desktop.core.settings import SettingsFile, Stages
+from pantheon_desktop.core.settings import RetrievalSettings, SettingsFile
 
 BUDGET_TOKENS = 2000
 
@@ -67,7 +67,7 @@ def measure(app: Pantheon, probes: list[Probe]) -> str:
 def print_ablation(app: Pantheon, probes: list[Probe], *, has_embeddings: bool) -> None:
     """Print a line for each stage, measured with only that stage switched from its default."""
     settings = SettingsFile(app.paths()["settings"][0])
-    for stage, is_on_by_default in dataclasses.asdict(Stages()).items():
+    for stage, is_on_by_default in asdict(RetrievalSettings()).items():
         if stage == "vectors" and not has_embeddings:
             continue
         settings.save("retrieval", {stage: not is_on_by_default})

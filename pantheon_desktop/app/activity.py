@@ -45,7 +45,7 @@ class ActivityMonitor:
         """Return the recent sessions as they are archived now."""
         sessions = self._app.recent_sessions(limit=_FOLLOWED_SESSIONS)
         monitored = self._app.monitored(session.id for session in sessions)
-        listed = sessions[: self._app.settings().sessions]
+        listed = sessions[: self._app.settings().tray.sessions]
         alerts = [session for session in self._newly_due(sessions) if session.id in monitored]
         return Activity(listed, monitored, alerts)
 

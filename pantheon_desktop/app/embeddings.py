@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.settings import Embeddings, Settings, SettingsFile, Value
+from pantheon_desktop.core.settings import DEFAULT_EMBEDDING_MODEL, Settings, SettingsFile, Value
 from pantheon_desktop.storage.archive import Progress
 from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild
 
@@ -27,7 +27,7 @@ class EmbeddingService:
             raise PantheonError("Name the endpoint's model too, such as text-embedding-3-small.")
         if model and not url and Path(model).is_dir():
             model = str(Path(model).absolute())
-        values: dict[str, Value] = {"enabled": True, "model": model or Embeddings.model, "url": url}
+        values: dict[str, Value] = {"enabled": True, "model": model or DEFAULT_EMBEDDING_MODEL, "url": url}
 
         _, new_settings = self._settings_file.with_values("embeddings", values)
         self._retrieval().prepare(new_settings.embeddings, key)

@@ -90,7 +90,7 @@ class HandoffService:
         the steps are retried one by one and never together, because refining costs money.
         """
         settings = self._settings()
-        masker = Masker(settings.mask)
+        masker = Masker(settings.capture.mask)
         check_budget(request.budget)
         drafter = Drafter(settings, self._locations.profiles, request.target, request.budget)
 

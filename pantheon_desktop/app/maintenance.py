@@ -10,7 +10,7 @@ from pantheon_desktop.app.archiving import WAIT_SECONDS
 from pantheon_desktop.app.space_problems import space_problems
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.settings import Settings, Team
+from pantheon_desktop.core.settings import Settings, TeamSettings
 from pantheon_desktop.storage.archive import Archive, Progress
 from pantheon_desktop.storage.archive.repair import rebuild_index, retry_after_index_rebuild, verify_archive
 from pantheon_desktop.storage.vault.verify import Verification
@@ -101,4 +101,4 @@ class MaintenanceService:
         rebuild_index(self._archive, progress)
 
     def _is_memory_in_use(self) -> bool:
-        return self._settings().team != Team() or self._locations.memory.exists()
+        return self._settings().team != TeamSettings() or self._locations.memory.exists()

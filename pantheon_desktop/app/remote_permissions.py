@@ -1,12 +1,13 @@
 """Turns a paired token's grant into the archive, the settings and the checks that apply to its holder."""
 
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from pantheon_desktop.app.tokens import Allowance, Grant
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.core.settings import Embeddings, Settings
+from pantheon_desktop.core.settings import EmbeddingSettings, Settings
 from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild
 from pantheon_desktop.storage.archive.scoped import ScopedArchive
 
@@ -37,7 +38,7 @@ class RemotePermissions:
         settings = self._owner_settings()
         return replace(
             settings,
-            embeddings=settings.embeddings if self._may_embed else Embeddings(),
+            embeddings=settings.embeddings if self._may_embed else EmbeddingSettings(),
             providers=settings.providers if "models" in self._grant.allow else {},
         )
 

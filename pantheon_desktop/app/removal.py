@@ -52,14 +52,16 @@ class RemovalService:
     def plan_to_redact(self, secret: str | None, progress: Progress) -> Redacted:
         """Return what `redact` would change."""
         self._catch_up(None)
-        return forget.plan_to_redact(self._archive, self._backups, secret, self._settings().mask, progress)
+        return forget.plan_to_redact(self._archive, self._backups, secret, self._settings().capture.mask, progress)
 
     @retry_after_index_rebuild
     def redact(self, secret: str | None, progress: Progress) -> Redacted:
         """Mask a secret everywhere, or with None whatever the settings mask."""
         self._catch_up(None)
         with unrepeatable_write(self._archive, "The redaction"):  # A second run would report that it found nothing.
-            redacted = forget.redact_for_the_user(self._archive, self._backups, secret, self._settings().mask, progress)
+            redacted = forget.redact_for_the_user(
+                self._archive, self._backups, secret, self._settings().capture.mask, progress
+            )
         reach = self._clean_everywhere(f"Redact {counted(redacted.records, 'record')}")
         return replace(redacted, reach=reach)
 

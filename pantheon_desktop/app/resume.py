@@ -38,7 +38,7 @@ class ResumeService:
     ) -> Resume:
         """Return one page of a space's map."""
         settings = self._settings()
-        masker = Masker(settings.mask)
+        masker = Masker(settings.capture.mask)
         folder = None if checkout is None else str(Path(checkout).absolute())
         with self._archive.reading() as reader:
             space_map = SpaceMap(reader, find_space_id(reader, space), folder)

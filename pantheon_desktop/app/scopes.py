@@ -71,12 +71,12 @@ class ScopeService:
     def restricts_any(self) -> bool:
         """Return whether any archived project is excluded, held back or kept out of the default vault."""
         with self._archive.reading() as reader:
-            return OutgoingGate(reader, self._settings().exclude).restricts_any
+            return OutgoingGate(reader, self._settings().capture.exclude).restricts_any
 
     @retry_after_index_rebuild
     def _explain_empty(self, folder: Path) -> str:
         with self._archive.reading() as reader:
-            reason = ArchiveGate(reader, self._settings().exclude).keeps_out(_absolute(folder))
+            reason = ArchiveGate(reader, self._settings().capture.exclude).keeps_out(_absolute(folder))
         if reason:
             return f"{reason}."
         return "No session of this project is archived yet."

@@ -41,7 +41,7 @@ class SessionNoteService:
 
     def rename(self, reference: str, title: str) -> SessionView:
         """Give a session a title, or remove the user's title if `title` is empty. Returns the renamed session."""
-        masker = Masker(self._settings().mask)
+        masker = Masker(self._settings().capture.mask)
         session = self._find_whole_session(reference)
         title = " ".join(printable(title.encode(errors="replace").decode()).split())
         if len(title) > LONGEST_TITLE:

@@ -43,7 +43,7 @@ class SessionService:
     @retry_after_index_rebuild
     def recent(self, space: str | None, *, limit: int | None) -> list[SessionView]:
         """Return sessions by when a person last typed in them. The default limit is the length of the tray's menu."""
-        limit = limit or self._settings().sessions
+        limit = limit or self._settings().tray.sessions
         with self._archive.reading() as reader:
             return self._views(reader, reader.catalog.typed_in(find_space_id(reader, space), limit))
 

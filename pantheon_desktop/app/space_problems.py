@@ -17,7 +17,7 @@ _NAMED = 10
 
 def space_problems(reader: Reader, settings: Settings) -> Iterator[Problem]:
     """Yield each problem, with what to do about it."""
-    for pattern in ArchiveGate(reader, settings.exclude).unused_patterns():
+    for pattern in ArchiveGate(reader, settings.capture.exclude).unused_patterns():
         advice = "It names no folder here, and no project that Pantheon has seen. Compare it with `pantheon spaces`."
         yield Problem("warning", f"The exclusion “{one_line(pattern, 80)}” matches nothing", advice)
     yield from _of_held_sessions(reader, settings)
@@ -25,7 +25,7 @@ def space_problems(reader: Reader, settings: Settings) -> Iterator[Problem]:
 
 
 def _of_held_sessions(reader: Reader, settings: Settings) -> Iterator[Problem]:
-    held = OutgoingGate(reader, settings.exclude).entangled if settings.vaults else {}
+    held = OutgoingGate(reader, settings.capture.exclude).entangled if settings.vaults else {}
     rows = [row for row in map(reader.catalog.session, sorted(held)) if row.header.parent not in held]
     if rows:
         advice = "To send one all the same, confirm its space with `pantheon spaces --move SESSION SPACE`."
@@ -35,7 +35,7 @@ def _of_held_sessions(reader: Reader, settings: Settings) -> Iterator[Problem]:
 
 def _of_strays(reader: Reader, settings: Settings) -> Iterator[Problem]:
     projects: dict[str, set[str]] = defaultdict(set)
-    for stray in likely_strays(reader, Masker(settings.mask).mask):
+    for stray in likely_strays(reader, Masker(settings.capture.mask).mask):
         projects[reader.spaces.name_of(stray.space) or stray.space].add(stray.place.name)
     for space, names in projects.items():
         advice = f"It has sessions of {', '.join(sorted(names))}. Part them with `pantheon spaces --split`."

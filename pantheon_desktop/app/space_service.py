@@ -114,4 +114,4 @@ class SpaceService:
                 writer.add_naming(naming)
 
     def _masker(self) -> Masker:
-        return Masker(self._settings().mask)
+        return Masker(self._settings().capture.mask)

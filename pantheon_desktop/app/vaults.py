@@ -2,8 +2,10 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import asdict, replace
 
 from pantheon_desktop.app import forget
 from pantheon_desktop.app import spaces as naming
@@ -11,7 +13,7 @@ from pantheon_desktop.core import credentials
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.records import Placement
-from pantheon_desktop.core.settings import DEFAULT_VAULT, LOCAL, VAULT_NAME, Connection, SettingsFile
+from pantheon_desktop.core.settings import DEFAULT_VAULT, LOCAL, VAULT_NAME, SettingsFile, VaultSettings
 from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.storage.archive import Archive, DamagedIndexError, Progress, Reader, no_progress
 from pantheon_desktop.storage.archive.remasking import mask_again_if_outdated
@@ -105,7 +107,7 @@ class Vaults:
         with self._archive.lock("sync"), unrepeatable_write(self._archive, "The connection"):
             previous = self._settings.load().vaults.get(name)
             was_confirmed = bool(previous and previous.private and previous.remote == address.text)
-            wanted = Connection(
+            wanted = VaultSettings(
                 address.text, user=user or address.user, public=public, private=private or was_confirmed
             )
             accepted = self._first_accepted(name, address, wanted, given, create=create)
@@ -182,7 +184,7 @@ class Vaults:
         return forget.Reach(cleaned, unreached)
 
     @contextlib.contextmanager
-    def _turn(self, names: Sequence[str], *, may_be_none: bool = False) -> Iterator[dict[str, Connection]]:
+    def _turn(self, names: Sequence[str], *, may_be_none: bool = False) -> Iterator[dict[str, VaultSettings]]:
         with self._archive.lock("sync"):
             connections = self._connections(names)
             if not (connections or may_be_none):
@@ -191,13 +193,13 @@ class Vaults:
             forget.clear_residue(self._archive, self._locations)
             forget.clear_history(self._archive, self._ledger.holdings, self._settings.load().vaults)
 
-    def _sync(self, name: str, connection: Connection, progress: Progress) -> SyncReport:
+    def _sync(self, name: str, connection: VaultSettings, progress: Progress) -> SyncReport:
         last = self._ledger.report(name, connection.remote)
         report = SyncReport(vault=name, remote=connection.remote, time=datetime.now(UTC))
 
         def exchange() -> None:
             mend_before_a_sync(self._archive)
-            mask_again_if_outdated(self._archive, self._settings.load().mask, progress)
+            mask_again_if_outdated(self._archive, self._settings.load().capture.mask, progress)
             self._archive.seal_and_commit("Archive new turns")
             self._exchange(name, connection).run(report, progress)
 
@@ -212,21 +214,21 @@ class Vaults:
         self._ledger.record(report)
         return report
 
-    def _exchange(self, name: str, connection: Connection) -> VaultSync:
+    def _exchange(self, name: str, connection: VaultSettings) -> VaultSync:
         address = parse(connection.remote)
         refuse_overlap(address, self._locations)  # Either folder may have moved since it was connected.
         saved = login.saved_login(name, connection, address)
         return VaultSync(self._archive, self._ledger, name, connection, saved, self._withheld)
 
     def _withheld(self, reader: Reader) -> set[str]:
-        return OutgoingGate(reader, self._settings.load().exclude).withheld()
+        return OutgoingGate(reader, self._settings.load().capture.exclude).withheld()
 
-    def _save(self, name: str, connection: Connection) -> None:
-        unusual = {key: value for key, value in asdict(connection).items() if value != getattr(Connection(""), key)}
+    def _save(self, name: str, connection: VaultSettings) -> None:
+        unusual = {key: value for key, value in asdict(connection).items() if value != getattr(VaultSettings(""), key)}
         self._settings.save("vaults", {name: unusual})
 
     def _first_accepted(
-        self, name: str, address: RemoteAddress, wanted: Connection, token: str, *, create: bool
+        self, name: str, address: RemoteAddress, wanted: VaultSettings, token: str, *, create: bool
     ) -> Login:
         user = wanted.user
         failures: list[PantheonError] = []
@@ -250,7 +252,7 @@ class Vaults:
                 raise PantheonError(f"That is the vault {other} already. Each vault needs a place of its own.")
         refuse_overlap(address, self._locations)
 
-    def _connections(self, names: Sequence[str]) -> dict[str, Connection]:
+    def _connections(self, names: Sequence[str]) -> dict[str, VaultSettings]:
         """The default one first, as it says where the others' spaces belong."""
         connected = self._settings.load().vaults
         if unknown := [name for name in names if name not in connected]:
@@ -274,5 +276,5 @@ def _order(name: str) -> tuple[bool, bool, str]:
     return name != DEFAULT_VAULT, name == LOCAL, name
 
 
-def _refs_in_use(connections: dict[str, Connection]) -> tuple[str, ...]:
+def _refs_in_use(connections: dict[str, VaultSettings]) -> tuple[str, ...]:
     return ("refs/heads/", "refs/tags/", *(f"{REFS}/{name}/" for name in connections))

@@ -68,7 +68,7 @@ class WorkingStateService:
 
     @retry_after_index_rebuild
     def _plan_amendment(self, session: str, item_id: str, action: Action, text: str) -> _Correction:
-        mask = Masker(self._settings().mask).mask
+        mask = Masker(self._settings().capture.mask).mask
         with self._archive.reading() as reader:
             row, turn_id = literal_search.session_and_turn(reader, session)
             state = working_state(reader, row, mask, turn_id)
@@ -77,7 +77,7 @@ class WorkingStateService:
 
     @retry_after_index_rebuild
     def _plan_addition(self, session: str, section: str, text: str) -> _Correction:
-        mask = Masker(self._settings().mask).mask
+        mask = Masker(self._settings().capture.mask).mask
         with self._archive.reading() as reader:
             row, turn_id = literal_search.session_and_turn(reader, session)
         return _Correction(row.header, addition(section, text, turn_id or row.head, mask))

@@ -24,7 +24,7 @@ WORTH_RETRYING = "/retry"
 def stamp_of(source: Source, settings: Settings) -> str:
     """Changes whenever the source may have something new to give."""
     state = f"0/{derive_id(source.version)}" if source.part else f"{source.size}/{source.modified}/{source.inode}"
-    return f"{state}/{source.client.revision}/{derive_id(*settings.exclude)}"
+    return f"{state}/{source.client.revision}/{derive_id(*settings.capture.exclude)}"
 
 
 def bytes_read(stamp: str, source: Source) -> int:
@@ -100,7 +100,7 @@ class ChangeDetector:
     def _masker(self) -> "Masker":
         from pantheon_desktop.masking import Masker
 
-        return Masker(self._settings.mask)
+        return Masker(self._settings.capture.mask)
 
     def _name_of(self, path: Path) -> str:
         return self._masker.mask(str(path).encode(errors="replace").decode())

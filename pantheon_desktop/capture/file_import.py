@@ -83,7 +83,7 @@ def import_text(archive: Archive, settings: Settings, text: str, space: str | No
     if text.lstrip().startswith(("{", "[{")):
         raise PantheonError("That looks like an export or a session file.\nImport the file itself.")
     with archive.reading() as reader:
-        document = _told_apart(reader, text, Masker(settings.mask))
+        document = _told_apart(reader, text, Masker(settings.capture.mask))
 
     class InMemory(Pasted):
         def parts(self, path: Path) -> Iterator[Part]:
@@ -110,7 +110,7 @@ def _told_apart(reader: Reader, text: str, masker: Masker) -> Document:
 
 def _import(archive: Archive, settings: Settings, source: Source, space: str | None, progress: Progress) -> Imported:
     with archive.reading() as reader:
-        scanner = Scanner(archive, settings, destination(reader, space, Masker(settings.mask)))
+        scanner = Scanner(archive, settings, destination(reader, space, Masker(settings.capture.mask)))
     scanner.read([source], progress)
     with archive.reading() as reader:
         names = reader.catalog.space_names()

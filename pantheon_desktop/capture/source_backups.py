@@ -313,7 +313,7 @@ def _forgotten(reader: Reader) -> set[str]:
 
 
 def _excluded(reader: Reader, settings: Settings) -> set[str]:
-    return OutgoingGate(reader, settings.exclude).excluded
+    return OutgoingGate(reader, settings.capture.exclude).excluded
 
 
 def _owners(reader: Reader, sources: Sequence[Source]) -> tuple[dict[str, str], set[str]]:

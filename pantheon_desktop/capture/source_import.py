@@ -176,11 +176,11 @@ class SourceImport:
         recorder = batch.recorders[entry.subagent]
         if entry.cwd:  # A session can move into an excluded or a forgotten project.
             if entry.cwd not in self._is_excluded:
-                gate = ArchiveGate(reader, self._settings.exclude)
+                gate = ArchiveGate(reader, self._settings.capture.exclude)
                 self._is_excluded[entry.cwd] = gate.excludes_visit(self.session or "", recorder.header.cwd, entry.cwd)
             self._cursor.in_excluded_folder = self._is_excluded[entry.cwd]
         if self._cursor.in_excluded_folder:
-            self._cursor.left_out_by = derive_id(*self._settings.exclude)
+            self._cursor.left_out_by = derive_id(*self._settings.capture.exclude)
             entry = Entry(link=entry.link)
         try:
             recorder.add(entry)
@@ -211,7 +211,7 @@ class SourceImport:
             if recorder.records and not writer.loader.is_forgotten(recorder.header):
                 if batch.place:
                     writer.add_place(batch.place)
-                    ArchiveGate(reader, self._settings.exclude).hold_if_unknown(writer, batch.place)
+                    ArchiveGate(reader, self._settings.capture.exclude).hold_if_unknown(writer, batch.place)
                 recorder.leave_out_copies(writer.db)
                 writer.append(recorder.header, recorder.records, batch.groundwork[name])
                 self.added[recorder.header.id] += len(recorder.added)
@@ -231,7 +231,7 @@ class SourceImport:
         client = self.source.client.name
         self.session = session_id_of(client, identity.native_id, identity.parent)
         stored = _stored_header(reader, self.session)
-        if stored and not self._settings.exclude:
+        if stored and not self._settings.capture.exclude:
             return stored, None
         project = project_of(reader, identity.cwd, identity.remote)
         parent = identity.parent and session_id_of(client, identity.parent)
@@ -252,7 +252,7 @@ class SourceImport:
             parent=parent,
             forked_from=identity.forked_from and session_id_of(client, identity.forked_from),
         )
-        gate = ArchiveGate(reader, self._settings.exclude)
+        gate = ArchiveGate(reader, self._settings.capture.exclude)
         if reader.loader.is_withdrawn(header.id, header.parent or ""):
             self.excluded = True
             if not header.parent:

@@ -28,7 +28,7 @@ class SourceReader:
         cursor = msgspec.json.decode(stored, type=SourceCursor) if stored else SourceCursor()
         # A file that was touched or replaced without growing may have been edited anywhere.
         edited = cursor.inode != source.inode or (cursor.size == source.size and cursor.modified != source.modified)
-        same_exclusions = cursor.left_out_by in ("", derive_id(*settings.exclude))
+        same_exclusions = cursor.left_out_by in ("", derive_id(*settings.capture.exclude))
         same_reader = cursor.revision == source.client.revision and same_exclusions
         can_resume = same_reader and not edited and cursor.masked_with == rules
         with reading_errors(source):

@@ -15,8 +15,8 @@ def resolve_space(
     reader: Reader, settings: Settings, space: str | None, folder: str, *, is_the_users: bool = False
 ) -> Destination:
     """A folder that is no repository and has no sessions, such as a chat app's, is not a project."""
-    masker, project = Masker(settings.mask), project_of(reader, folder)
-    ArchiveGate(reader, settings.exclude).refuse_if_kept_out(folder, "nothing was stored")
+    masker, project = Masker(settings.capture.mask), project_of(reader, folder)
+    ArchiveGate(reader, settings.capture.exclude).refuse_if_kept_out(folder, "nothing was stored")
     space = space if space and space != NO_SPACE else space_at(reader, folder)
     if is_the_users or not (space or (folder and project.repository)):
         return Destination(USER_SPACE, None)

@@ -81,7 +81,7 @@ def _serving(app: Pantheon, *, must_serve: bool) -> Iterator[str]:
 
 def _start_local_server(app: Pantheon, *, must_serve: bool) -> HttpServer:
     try:
-        return HttpServer(app, app.settings().port, app.locations.run)
+        return HttpServer(app, app.settings().mcp.port, app.locations.run)
     except PantheonError as error:
         if must_serve:
             raise

@@ -12,7 +12,7 @@ from pantheon_desktop.cli.prompts import read_secret
 from pantheon_desktop.core.text import counted, one_line, printable, short_number
 
 if TYPE_CHECKING:
-    from pantheon_desktop.core.settings import ModelProvider
+    from pantheon_desktop.core.settings import ProviderSettings
     from pantheon_desktop.knowledge.consult.threads import ThreadView
 
 
@@ -103,14 +103,14 @@ def threads(space: str | None, everywhere: bool, as_json: bool) -> None:
     print_result(views, _describe_threads(views), as_json=as_json)
 
 
-def _describe_providers(configured: "dict[str, ModelProvider]") -> Iterator[str]:
+def _describe_providers(configured: "dict[str, ProviderSettings]") -> Iterator[str]:
     if not configured:
         yield "No model is set up. For example: pantheon providers add openai --model MODEL --key"
     for name, provider in configured.items():
         yield _describe_provider(name, provider)
 
 
-def _describe_provider(name: str, provider: "ModelProvider") -> str:
+def _describe_provider(name: str, provider: "ProviderSettings") -> str:
     models = ", ".join([provider.model, *provider.also])
     return printable(f"{name}  {models}  {short_number(provider.window)} tokens  {provider.url}")
 

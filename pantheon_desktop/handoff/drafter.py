@@ -49,7 +49,7 @@ class Drafter:
         self._settings = settings
         self._memories = memories
         self.target, self.profile = resolve(target, profiles)
-        self.budget = budget or self.profile.budget or max(MIN_BUDGET, int(settings.budget * self.target.size))
+        self.budget = budget or self.profile.budget or max(MIN_BUDGET, int(settings.handoff.budget * self.target.size))
 
     def draft(
         self,
@@ -59,7 +59,7 @@ class Drafter:
         notes: Sequence[Note] = (),
         next_step: str = "",
     ) -> Draft:
-        header, mask = row.header, Masker(self._settings.mask).mask
+        header, mask = row.header, Masker(self._settings.capture.mask).mask
         state = working_state(reader, row, mask, last, notes, next_step)
         packet = packet_of(state, row, last)
         when = f"{row.updated:%Y-%m-%d %H:%M} UTC" if row.updated else "at an unknown time"
@@ -102,6 +102,8 @@ def store(
                 writer.add_note(header, note)
         space = reader.spaces.canonical(header.space)
         is_new = writer.add_packet(header, draft.packet) or kept
-        if is_new and OutgoingGate(reader, settings.exclude).goes_as_one(space):  # The overview quotes all of it.
-            text = Masker(settings.mask).mask(SpaceMap(reader, space).text())
+        if is_new and OutgoingGate(reader, settings.capture.exclude).goes_as_one(
+            space
+        ):  # The overview quotes all of it.
+            text = Masker(settings.capture.mask).mask(SpaceMap(reader, space).text())
             writer.add_overview(Overview(space=header.space, time=datetime.now(UTC).replace(microsecond=0), text=text))

@@ -103,7 +103,7 @@ class Skills:
             raise PantheonError(
                 f"A body has at most {MAX_BODY_BYTES:,} bytes, a description 500 characters and a trigger 100."
             )
-        mask = Masker(self._settings().mask).mask
+        mask = Masker(self._settings().capture.mask).mask
         with self._archive.reading() as reader:
             home, place = resolve_space(reader, self._settings(), space and reader.spaces.space_named(space), folder)
             skill = Skill(

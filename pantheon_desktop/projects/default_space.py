@@ -17,7 +17,7 @@ def scope_at(reader: Reader, settings: Settings, folder: str) -> str | None:
     """
     if not folder:
         return None
-    if ArchiveGate(reader, settings.exclude).keeps_out(folder):
+    if ArchiveGate(reader, settings.capture.exclude).keeps_out(folder):
         return NO_SPACE
     project = identity.project_of(reader, folder)
     if space := identity.space_of(reader, project):

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pantheon_desktop.analysis.health.signals import Finding, graded
 from pantheon_desktop.clients.registry import CLIENTS
-from pantheon_desktop.core.settings import Limits
+from pantheon_desktop.core.settings import HealthSettings
 from pantheon_desktop.core.text import short_number
 from pantheon_desktop.storage.index.catalog import SessionRow
 
@@ -48,7 +48,7 @@ def widened(expected: ContextWindow, recorded: int | None, peak: int | None) -> 
 
 
 def with_load(
-    findings: list[Finding], tokens: int | None, turn: str, window: ContextWindow, limits: Limits
+    findings: list[Finding], tokens: int | None, turn: str, window: ContextWindow, limits: HealthSettings
 ) -> list[Finding]:
     """Models lose accuracy with absolute length as well as near the end of their window, so either counts."""
     used = tokens or 0

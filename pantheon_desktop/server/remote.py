@@ -12,7 +12,7 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING, NamedTuple
 
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.settings import Team, host_and_port
+from pantheon_desktop.core.settings import TeamSettings, host_and_port
 from pantheon_desktop.server.address import MCP_PATH
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ _TOKEN_CHECK_SECONDS = 0.5
 class RemoteServer:
     """A server on its own thread, which listens only while something is paired."""
 
-    def __init__(self, app: "Pantheon", team: Team, announce: Callable[[str], None]) -> None:
+    def __init__(self, app: "Pantheon", team: TeamSettings, announce: Callable[[str], None]) -> None:
         """Start the server. `announce` is given a line for the user whenever the server starts or stops listening."""
         self._app = app
         self._team = team
@@ -110,7 +110,7 @@ class RemoteServer:
 class _PairedApplication:
     """The ASGI application. Every request but a bare health check needs a token, and is held to the limits."""
 
-    def __init__(self, app: "Pantheon", team: Team) -> None:
+    def __init__(self, app: "Pantheon", team: TeamSettings) -> None:
         from mcp.server.transport_security import TransportSecuritySettings
 
         from pantheon_desktop.server.factory import build_remote_server

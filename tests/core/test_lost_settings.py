@@ -52,7 +52,7 @@ def test_other_restrictions_count_until_the_user_gives_them_up(app, configure, t
     configure("[capture]")
     app.settings()
     app.locations.settings.unlink()
-    assert (app.settings().mask, app.settings().copies.enabled) == ([], True)
+    assert (app.settings().capture.mask, app.settings().copies.enabled) == ([], True)
 
 
 @posix_only

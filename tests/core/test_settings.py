@@ -1,7 +1,11 @@
+import re
+import tomllib
+
 import pytest
 
 from pantheon_desktop import PantheonError
 from pantheon_desktop.core.settings import Settings, SettingsFile
+from pantheon_desktop.core.settings.sections import SECTIONS, HandoffSettings
 
 
 @pytest.fixture
@@ -16,7 +20,7 @@ def test_the_first_file_is_commented_and_holds_the_defaults(file):
 
 def test_a_file_saved_by_notepad_works(file):
     file.path.write_bytes("[capture]\r\nexclude = ['C:\\Users\\Jörg']\r\n".encode("utf-8-sig"))
-    assert file.load().exclude == ["C:\\Users\\Jörg"]
+    assert file.load().capture.exclude == ["C:\\Users\\Jörg"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
@@ -56,7 +60,19 @@ def test_a_mistake_names_the_line_and_the_fix(file, text, line, fix):
 def test_saving_keeps_the_users_comments(file):
     file.path.write_text("# Mine\n[handoff]\nbudget = 900  # small\n")
     file.save("context_windows", {"gpt-5.5": 400_000})
-    assert file.load() == Settings(budget=900, context_windows={"gpt-5.5": 400_000})
+    assert file.load() == Settings(handoff=HandoffSettings(budget=900), context_windows={"gpt-5.5": 400_000})
     assert file.path.read_text().startswith("# Mine\n[handoff]\nbudget = 900  # small\n")
     file.save("context_windows", {"gpt-5.5": None})
     assert file.load().context_windows == {}
+
+
+def test_every_line_of_the_first_file_can_be_uncommented(file):
+    file.load()
+    text = re.sub(r"(?m)^# (?=\S+ = )", "", file.path.read_text(encoding="utf-8"))
+    file.path.write_text(text, encoding="utf-8")
+    document = tomllib.loads(text)
+    assert {name: list(document[name]) for name in SECTIONS} == {
+        name: list(section.__struct_fields__) for name, section in SECTIONS.items()
+    }
+    assert file.load().handoff == Settings().handoff
+    assert file.load().context_windows == {"claude-sonnet-*": 1_000_000}

@@ -140,7 +140,7 @@ def test_the_default_size_that_the_first_release_wrote_into_the_settings_is_not_
         ("budget = 2000", 2000),
     ):
         configure(f"[handoff]\n{written}\n")
-        assert app.settings().budget == budget
+        assert app.settings().handoff.budget == budget
     configure(f"[handoff]\n{comment}\nbudget = 2000\n")
     app.save_settings("handoff", {"budget": 2000})
-    assert app.settings().budget == 2000
+    assert app.settings().handoff.budget == 2000

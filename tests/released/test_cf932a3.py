@@ -59,7 +59,7 @@ def test_pins_packets_memories_and_skills_hold(app, expected):
 
 
 def test_settings_and_placements_hold(app, home):
-    assert app.settings().budget == 1500
+    assert app.settings().handoff.budget == 1500
     ClaudeTranscript(home, "/work/secret-lab").prompt("An excluded thought")
     PiTranscript(home, "/work/diary", "later").prompt("More of my diary")
     ClaudeTranscript(home, "/work/shop", "later").prompt("Close ticket ACME-654321")

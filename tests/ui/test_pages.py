@@ -21,9 +21,9 @@ def test_a_wrong_value_is_explained_and_stays_to_be_corrected(open_window, app):
     user.replace_text("More text to mask", "ACME-[0-9")
     user.sees("missing ]")
     assert user.find("More text to mask").toPlainText() == "ACME-[0-9"
-    assert not app.settings().mask
+    assert not app.settings().capture.mask
     user.replace_text("More text to mask", " ACME-[0-9]+ \n\n")
-    user.until(lambda: list(app.settings().mask) == ["ACME-[0-9]+"])
+    user.until(lambda: list(app.settings().capture.mask) == ["ACME-[0-9]+"])
 
 
 @pytest.mark.parametrize("line", ["gpt-5* = 1.5M", '"gpt-5*": 1,500,000', "“gpt-5*”\u00a0=\t1500 k", "gpt-5*=1500000"])

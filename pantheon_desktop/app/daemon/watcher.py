@@ -161,7 +161,7 @@ class Watcher:
         if settings != previous or self.is_paused:
             self._cancel_jobs()  # They have the old settings.
             self._embed_at = 0
-        if previous and (settings.copies, settings.exclude) != (previous.copies, previous.exclude):
+        if previous and (settings.copies, settings.capture.exclude) != (previous.copies, previous.capture.exclude):
             self._commit_at = min(self._commit_at, 0)  # Which also tends the copies.
         now = time.monotonic()
         if events.check_roots() or settings != previous:

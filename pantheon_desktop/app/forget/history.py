@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pantheon_desktop.core.settings import Connection
+from pantheon_desktop.core.settings import VaultSettings
 from pantheon_desktop.storage.archive import Archive
 from pantheon_desktop.storage.sync.remote import REFS
 from pantheon_desktop.storage.sync.remote_contents import Holdings, subjects_of, tombstones_in
@@ -30,7 +30,7 @@ class Reach:
         return lines
 
 
-def vaults_behind(archive: Archive, holdings: Holdings, connections: Mapping[str, Connection]) -> list[str]:
+def vaults_behind(archive: Archive, holdings: Holdings, connections: Mapping[str, VaultSettings]) -> list[str]:
     """Return the connected vaults that may hold something which is withdrawn here."""
     tombstones = tombstones_in(archive.vault)
     with archive.reading() as reader:
@@ -48,7 +48,7 @@ def vaults_behind(archive: Archive, holdings: Holdings, connections: Mapping[str
     return [vault for vault, connection in connections.items() if is_behind(vault, connection.remote)]
 
 
-def out_of_reach(archive: Archive, holdings: Holdings, connections: Mapping[str, Connection]) -> dict[str, str]:
+def out_of_reach(archive: Archive, holdings: Holdings, connections: Mapping[str, VaultSettings]) -> dict[str, str]:
     """Return the remotes that no sync will clean as things stand, each with why."""
     tombstones, found = tombstones_in(archive.vault), {}
     connected = {connection.remote for connection in connections.values()}
@@ -65,7 +65,7 @@ def out_of_reach(archive: Archive, holdings: Holdings, connections: Mapping[str,
     return found
 
 
-def clear_history(archive: Archive, holdings: Holdings, connections: Mapping[str, Connection]) -> None:
+def clear_history(archive: Archive, holdings: Holdings, connections: Mapping[str, VaultSettings]) -> None:
     """Start the local history anew, if anything was withdrawn since it last was. Callers hold the sync lock."""
     tombstones = set(archive.vault.sealed_files("tombstones"))
     if tombstones <= holdings.carried_out_here():

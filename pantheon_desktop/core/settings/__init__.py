@@ -1,7 +1,9 @@
-"""What the user can set, and the file that holds it."""
+"""What the user can set, and the file that holds it. `sections.py` declares every setting."""
 
-from pantheon_desktop.core.settings.file import SettingsError, SettingsFile
-from pantheon_desktop.core.settings.values import (
+from pantheon_desktop.core.settings.file import SettingsFile
+from pantheon_desktop.core.settings.parser import SettingsError
+from pantheon_desktop.core.settings.sections import (
+    DEFAULT_EMBEDDING_MODEL,
     DEFAULT_VAULT,
     LOCAL,
     MAX_BUDGET,
@@ -9,20 +11,21 @@ from pantheon_desktop.core.settings.values import (
     PROVIDER_PRESETS,
     SHORT_NAME,
     VAULT_NAME,
-    Connection,
-    Embeddings,
-    Limits,
+    EmbeddingSettings,
+    HealthSettings,
     MemorySettings,
-    ModelProvider,
+    ProviderSettings,
+    RetrievalSettings,
     Settings,
-    Stages,
-    Sync,
-    Team,
+    SyncSettings,
+    TeamSettings,
     Value,
+    VaultSettings,
     host_and_port,
 )
 
 __all__ = [
+    "DEFAULT_EMBEDDING_MODEL",
     "DEFAULT_VAULT",
     "LOCAL",
     "MAX_BUDGET",
@@ -30,17 +33,17 @@ __all__ = [
     "PROVIDER_PRESETS",
     "SHORT_NAME",
     "VAULT_NAME",
-    "Connection",
-    "Embeddings",
-    "Limits",
+    "EmbeddingSettings",
+    "HealthSettings",
     "MemorySettings",
-    "ModelProvider",
+    "ProviderSettings",
+    "RetrievalSettings",
     "Settings",
     "SettingsError",
     "SettingsFile",
-    "Stages",
-    "Sync",
-    "Team",
+    "SyncSettings",
+    "TeamSettings",
     "Value",
+    "VaultSettings",
     "host_and_port",
 ]

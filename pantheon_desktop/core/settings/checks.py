@@ -1,107 +1,73 @@
-"""What each key may be, and what to tell the user who wrote something else."""
+"""Checks a setting's value, and tells the user what to write instead."""
 
 import re
+import typing
 from collections.abc import Callable
-from dataclasses import fields
 from typing import Any
 
-from pantheon_desktop.core.settings.values import (
-    MAX_BUDGET,
-    MIN_BUDGET,
-    Connection,
-    Copies,
-    Embeddings,
-    Limits,
-    MemorySettings,
-    ModelProvider,
-    Stages,
-    Sync,
-    Team,
-    Threads,
-)
+import msgspec
+
+from pantheon_desktop.core.settings.declaration import Declaration
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x1f]")
+_ADDRESS = re.compile(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[^\s@?#]*)?")
+_LOGIN_IN_REMOTE = re.compile(r"\s*(?:https?://[^/]*|\w+://[^/]*:[^/]*)@", re.IGNORECASE)
+_PASSWORD_IN_URL = re.compile(r"://[^/]*:[^/]*@|[?&]password=")
+_LIST_ADVICE = "must be a list of texts that are not empty, such as ['one', 'two']"
 
 
 class InvalidSettingError(Exception):
-    """What is wrong with one value. `quoted` is the part of a list to point at."""
+    """Says what is wrong with one value. `advice` follows the key's name, and `entry` is a list's wrong entry."""
 
-    def __init__(self, advice: str, quoted: str = "") -> None:
-        self.advice, self.quoted = advice, quoted
-
-
-def _whole_number(low: int, high: int) -> Callable[[Any], None]:
-    def check(value: Any) -> None:
-        if type(value) is not int or not low <= value <= high:
-            raise InvalidSettingError(f"must be a whole number from {low:_} to {high:_}, without quotes")
-
-    return check
+    def __init__(self, advice: str, entry: str = "") -> None:
+        super().__init__(advice)
+        self.advice = advice
+        self.entry = entry
 
 
-def _switch(value: Any) -> None:
-    if not isinstance(value, bool):
-        raise InvalidSettingError("must be true or false, without quotes")
+def check_value(declaration: Declaration, value: Any) -> None:
+    """Raise InvalidSettingError unless a value has its setting's type, is within its limits and passes its check."""
+    try:
+        msgspec.convert(value, declaration.type)
+    except msgspec.ValidationError:
+        raise InvalidSettingError(f"must be {allowed_values(declaration)}") from None
+    if declaration.check:
+        declaration.check(value)
 
 
-def _text(value: Any) -> None:
-    if not isinstance(value, str) or not value.strip():
+def allowed_values(declaration: Declaration) -> str:
+    """Describe the values that a setting's type and limits allow, as "true or false, without quotes" does."""
+    plain_type = typing.get_args(declaration.type)[0]
+    if declaration.limits:
+        low, high = declaration.limits
+        return f"a whole number from {low:_} to {high:_}, without quotes"
+    if plain_type is bool:
+        return "true or false, without quotes"
+    if plain_type is str:
+        return "some text in quotes"
+    if typing.get_origin(plain_type) is list:
+        return _LIST_ADVICE.removeprefix("must be ")
+    return f"one of {', '.join(map(repr, typing.get_args(plain_type)))}"
+
+
+def not_blank(value: str) -> None:
+    """Refuse a text of nothing but spaces."""
+    if not value.strip():
         raise InvalidSettingError("must be some text in quotes")
 
 
-def _address(value: Any) -> None:
-    if not isinstance(value, str) or not re.fullmatch(
-        r"|https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[^\s@?#]*)?", value
-    ):
-        raise InvalidSettingError(
-            "must be an address such as 'https://api.openai.com/v1', with no key or password in it"
-        )
+def entries(values: list[str]) -> None:
+    """Refuse a list with a blank entry, or with one that a backslash has changed."""
+    for value in values:
+        if not value.strip():
+            raise InvalidSettingError(_LIST_ADVICE)
+        _refuse_escapes(value)
 
 
-def _remote(value: Any) -> None:
-    _text(value)
-    if re.search(r"[\x00-\x1f]", value):
-        raise InvalidSettingError("has a backslash inside double quotes. Use 'single quotes'")
-    if re.match(r"\s*(?:https?://[^/]*|\w+://[^/]*:[^/]*)@", value, re.IGNORECASE):
-        raise InvalidSettingError("must have no token or password in it. Give that to `pantheon vault connect --token`")
-
-
-def _like(pattern: str, example: str) -> Callable[[Any], None]:
-    def check(value: Any) -> None:
-        if not isinstance(value, str) or (value and not re.fullmatch(pattern, value)):
-            raise InvalidSettingError(f"must be like '{example}'")
-
-    return check
-
-
-def _server(pattern: str, example: str) -> Callable[[Any], None]:
-    def check(value: Any) -> None:
-        _like(pattern, example)(value)
-        if re.search(r"://[^/]*:[^/]*@|[?&]password=", value):
-            raise InvalidSettingError(
-                "must have no password in it. Give that in a variable, such as PANTHEON_REDIS_PASSWORD"
-            )
-
-    return check
-
-
-def _one_of(*choices: str) -> Callable[[Any], None]:
-    def check(value: Any) -> None:
-        if value not in choices:
-            raise InvalidSettingError(f"must be one of {', '.join(map(repr, choices))}")
-
-    return check
-
-
-def _strings(value: Any) -> None:
-    if not isinstance(value, list) or not all(isinstance(entry, str) and entry.strip() for entry in value):
-        raise InvalidSettingError("must be a list of texts that are not empty, such as ['one', 'two']")
-    for entry in value:
-        # "C:\new" and "\bword" are valid TOML, but mean a line break and a backspace.
-        if re.search(r"[\x00-\x1f]", entry):
-            raise InvalidSettingError("has a backslash inside double quotes. Use 'single quotes'")
-
-
-def _patterns(value: Any) -> None:
-    _strings(value)
-    for pattern in value:
+def mask_patterns(patterns: list[str]) -> None:
+    """Refuse a list with a regular expression that cannot be used for masking."""
+    entries(patterns)
+    for pattern in patterns:
         from pantheon_desktop.masking import Masker  # Most people have no patterns, and need not load RE2 to read.
 
         try:
@@ -110,77 +76,37 @@ def _patterns(value: Any) -> None:
             raise InvalidSettingError(f"has a pattern to correct or remove: {error}", pattern) from None
 
 
-CHECKS: dict[str, dict[str, Callable[[Any], None]]] = {
-    "capture": {"exclude": _strings, "mask": _patterns},
-    "handoff": {"budget": _whole_number(MIN_BUDGET, MAX_BUDGET)},
-    "health": {
-        "monitoring": _switch,
-        "load_percent": _whole_number(1, 100),
-        "load_tokens": _whole_number(1000, 100_000_000),
-    },
-    "tray": {"sessions": _whole_number(1, 30)},
-    "mcp": {"port": _whole_number(0, 65_535)},
-    "retrieval": {stage.name: _switch for stage in fields(Stages)},
-    "embeddings": {"enabled": _switch, "model": _text, "url": _address},
-    "sync": {"minutes": _whole_number(0, 10_080)},
-    "copies": {"enabled": _switch, "megabytes": _whole_number(1, 1_000_000)},
-    "memory": {
-        **{f"{name}_weight": _whole_number(0, 1000) for name in ("recency", "relevance", "use", "durable")},
-        **dict.fromkeys(("mid_from", "long_from"), _whole_number(0, 1000)),
-        **dict.fromkeys(("half_life_hours", "short_minutes", "prune_days"), _whole_number(1, 100_000)),
-        "sufficient_percent": _whole_number(1, 100),
-    },
-    "threads": {
-        "max_turns": _whole_number(2, 10_000),
-        "timeout_hours": _whole_number(1, 100_000),
-        "wait_seconds": _whole_number(1, 3600),
-    },
-    "team": {
-        "listen": _like(r"(?:[\w.-]+|\[[\da-f:]+\]):[1-9]\d{0,4}", "0.0.0.0:8765"),
-        "short_term": _server(r"rediss?://\S+", "redis://localhost:6379"),
-        "queue": _server(r"kafka://\S+", "kafka://localhost:9092"),
-        "vectors": _server(r"(?!redis|kafka|http)[a-z][a-z\d+.-]*://\S+", "chroma://localhost:8000"),
-        "prefix": _like(r"[a-z][a-z\d-]{0,39}", "pantheon"),
-        "requests_per_minute": _whole_number(1, 10_000_000),
-        "request_kilobytes": _whole_number(10, 100_000),
-    },
-}
-# These hold a section for each name: what it makes, the keys that it must have, and all of its keys.
-NAMED: dict[str, tuple[Callable[..., object], tuple[str, ...], dict[str, Callable[[Any], None]]]] = {
-    "vaults": (
-        Connection,
-        ("remote",),
-        {
-            "remote": _remote,
-            "login": _one_of("token", "git", "gh"),
-            "user": _text,
-            "public": _switch,
-            "private": _switch,
-        },
-    ),
-    "providers": (
-        ModelProvider,
-        ("url", "model"),
-        {
-            "url": _address,
-            "model": _text,
-            "kind": _one_of("openai", "anthropic"),
-            "window": _whole_number(1000, 100_000_000),
-            "also": _strings,
-        },
-    ),
-}
-WINDOWS = "context_windows"
-# These sections are one field of `Settings` each. The others' keys are fields themselves.
-GROUPS: dict[str, Callable[..., object]] = {
-    WINDOWS: dict,
-    "health": Limits,
-    "retrieval": Stages,
-    "embeddings": Embeddings,
-    "sync": Sync,
-    "copies": Copies,
-    "memory": MemorySettings,
-    "threads": Threads,
-    "team": Team,
-}
-check_window = _whole_number(1000, 100_000_000)
+def http_address(value: str) -> None:
+    """Refuse anything but an empty text or an HTTP address without credentials."""
+    if value and not _ADDRESS.fullmatch(value):
+        raise InvalidSettingError(
+            "must be an address such as 'https://api.openai.com/v1', with no key or password in it"
+        )
+
+
+def vault_remote(value: str) -> None:
+    """Refuse a remote that is blank or holds a login."""
+    not_blank(value)
+    _refuse_escapes(value)
+    if _LOGIN_IN_REMOTE.match(value):
+        raise InvalidSettingError("must have no token or password in it. Give that to `pantheon vault connect --token`")
+
+
+def shaped(pattern: str, example: str) -> Callable[[str], None]:
+    """Return a check that a text is empty or matches a pattern, and holds no password."""
+
+    def check(value: str) -> None:
+        if value and not re.fullmatch(pattern, value):
+            raise InvalidSettingError(f"must be like '{example}'")
+        if _PASSWORD_IN_URL.search(value):
+            raise InvalidSettingError(
+                "must have no password in it. Give that in a variable, such as PANTHEON_REDIS_PASSWORD"
+            )
+
+    return check
+
+
+def _refuse_escapes(value: str) -> None:
+    # "C:\new" and "\bword" are valid TOML, but mean a line break and a backspace.
+    if _CONTROL_CHARACTER.search(value):
+        raise InvalidSettingError("has a backslash inside double quotes. Use 'single quotes'")

@@ -177,7 +177,7 @@ class HookHandler:
         )
 
     def _draft(self, row: SessionRow) -> Draft:
-        budget = max(MIN_BUDGET, min(budget_of(self._hooks), self._settings.budget))
+        budget = max(MIN_BUDGET, min(budget_of(self._hooks), self._settings.handoff.budget))
         with self._archive.reading() as reader:
             return Drafter(self._settings, self._locations.profiles, CONTINUATION.name, budget).draft(reader, row)
 

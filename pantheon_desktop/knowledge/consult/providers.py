@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from pantheon_desktop.core import credentials
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.extras import require_extra
-from pantheon_desktop.core.settings import ModelProvider, Settings
+from pantheon_desktop.core.settings import ProviderSettings, Settings
 from pantheon_desktop.core.text import one_line
 from pantheon_desktop.masking import Masker
 
@@ -31,7 +31,7 @@ class Message(NamedTuple):
 class Model:
     name: str
     """The provider's."""
-    provider: ModelProvider
+    provider: ProviderSettings
     model: str
     seconds: int
 
@@ -111,7 +111,7 @@ class Model:
         return f"{self.name} {cause.get(status, 'failed')} ({status}): {said}"
 
 
-def require_sdk(provider: ModelProvider) -> None:
+def require_sdk(provider: ProviderSettings) -> None:
     """Raise PantheonError if the library that calls a provider is not installed."""
     require_extra("models", "Asking a model", provider.kind)
 

@@ -1,7 +1,9 @@
 """The part of the facade that is about other models: `Pantheon().models`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import asdict, replace
 
 from pantheon_desktop.capture.artifacts import read_artifacts
 from pantheon_desktop.capture.file_import import destination
@@ -11,7 +13,7 @@ from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.records import Session, Space, Turn
-from pantheon_desktop.core.settings import PROVIDER_PRESETS, SHORT_NAME, ModelProvider, Settings, SettingsFile
+from pantheon_desktop.core.settings import PROVIDER_PRESETS, SHORT_NAME, ProviderSettings, Settings, SettingsFile
 from pantheon_desktop.core.text import BYTES_PER_TOKEN
 from pantheon_desktop.handoff.drafter import Drafter
 from pantheon_desktop.knowledge.consult import history, providers, threads
@@ -51,7 +53,7 @@ class Models:
         self, name: str, model: str, *, url: str = "", kind: str = "", window: int | None = None, key: str | None = None
     ) -> None:
         """Nothing is sent. A name such as `openai` or `ollama` brings its own address."""
-        known = self._settings.load().providers.get(name) or PROVIDER_PRESETS.get(name) or ModelProvider("", "")
+        known = self._settings.load().providers.get(name) or PROVIDER_PRESETS.get(name) or ProviderSettings("", "")
         if not SHORT_NAME.fullmatch(name) or not (url or known.url):
             raise PantheonError(
                 f"Name one of {', '.join(PROVIDER_PRESETS)}; or a short word in lower case, with its URL."
@@ -64,6 +66,7 @@ class Models:
         )
         values = {name: {field: value for field, value in asdict(chosen).items() if value or field == "model"}}
         self._settings.with_values("providers", values)
+        providers.require_sdk(chosen)
         if key := (key or "").strip():
             credentials.store_secret(
                 providers.key_name(url), providers.check_key(key, url), providers.variable_for(name)
@@ -103,9 +106,9 @@ class Models:
         if continuation_id and from_session:
             raise PantheonError("Either continue a thread or start one from a session.")
         settings = self._settings.load()
-        masker = Masker(settings.mask)
+        masker = Masker(settings.capture.mask)
         with self._archive.reading() as reader:
-            ArchiveGate(reader, settings.exclude).refuse_if_kept_out(folder, "nothing was sent")
+            ArchiveGate(reader, settings.capture.exclude).refuse_if_kept_out(folder, "nothing was sent")
             if continuation_id:
                 thread, place = self._live(reader, continuation_id), None
             else:
@@ -152,7 +155,7 @@ class Models:
         try:
             chosen = providers.choose(settings, model)
             self._pass_the_gate(settings, chosen.provider.url, [session.cwd], [session.space, session.id])
-            return refine(handoff, chosen, budget * BYTES_PER_TOKEN, Masker(settings.mask).mask)
+            return refine(handoff, chosen, budget * BYTES_PER_TOKEN, Masker(settings.capture.mask).mask)
         except PantheonError as error:
             return handoff, f"It was not refined. {error}"
 
@@ -160,11 +163,11 @@ class Models:
         """Raise PantheonError unless the projects in these folders, and these spaces and sessions, may go there."""
         # A session can be held back because of a space that a paired caller does not see.
         with self._archive.unscoped.reading() as reader:
-            gate = ArchiveGate(reader, settings.exclude)
+            gate = ArchiveGate(reader, settings.capture.exclude)
             for folder in filter(None, folders):
                 gate.refuse_if_kept_out(folder, "nothing was sent")
                 subjects = [*subjects, *(place.id for place in places_of(reader, project_of(reader, folder)))]
-            OutgoingGate(reader, settings.exclude).refuse_if_kept_from(url, *subjects)
+            OutgoingGate(reader, settings.capture.exclude).refuse_if_kept_from(url, *subjects)
 
     def _live(self, reader: Reader, name: str) -> Thread:
         rows = [row for row in reader.catalog.find(name) if row.header.client == THREADS]
@@ -206,7 +209,7 @@ def _is_in(reader: Reader, folder: str, space: str) -> bool:
     return bool(name) and reader.spaces.canonical(space) in reader.spaces.spaces_named(name or "")
 
 
-def _last_model(thread: Thread, known: dict[str, ModelProvider]) -> str | None:
+def _last_model(thread: Thread, known: dict[str, ProviderSettings]) -> str | None:
     """If this machine has it too."""
     last = next((turn.tool for turn in reversed(thread.turns) if turn.kind == "reply"), "")
     name, _, model = last.partition("/")

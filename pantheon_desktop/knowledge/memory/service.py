@@ -118,7 +118,7 @@ class MemoryService:
                 reader.memories,
                 self._stores,
                 self._maker,
-                Masker(settings.mask).mask(query),
+                Masker(settings.capture.mask).mask(query),
                 scope_for(reader, space, by),
             )
             matches, tier = search.run(2 if all_tiers else sufficient, limit)
@@ -218,7 +218,7 @@ class MemoryService:
         """Decisions and rules that have lasted across a handoff."""
         with self._archive.reading() as reader:
             space_id = reader.spaces.space_named(space) if space else None
-            return offers(reader, space_id, Masker(self._settings().mask).mask)
+            return offers(reader, space_id, Masker(self._settings().capture.mask).mask)
 
     @retry_after_index_rebuild
     def answer_offer(self, offer: str, space: str | None = None, *, accept: bool, by: Requester = USER) -> None:
@@ -331,12 +331,12 @@ class MemoryService:
     def _checked(self, text: str) -> str:
         if not (text := text.replace("\r\n", "\n").replace("\0", "").strip()) or len(text) > MAX_CHARACTERS:
             raise PantheonError(f"A memory has some text, of at most {MAX_CHARACTERS:,} characters.")
-        return Masker(self._settings().mask).mask(text)
+        return Masker(self._settings().capture.mask).mask(text)
 
     def _targets(self, reader: Reader, links: Sequence[str]) -> tuple[str, ...]:
         if len(links) > MAX_LINKS:
             raise PantheonError(f"A memory has at most {MAX_LINKS} links.")
-        mask = Masker(self._settings().mask).mask
+        mask = Masker(self._settings().capture.mask).mask
         targets = (link if self._stores.short.get(link) else graph.target_of(reader, mask(link)) for link in links)
         return tuple(dict.fromkeys(targets))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.core.settings import Team
+from pantheon_desktop.core.settings import TeamSettings
 from pantheon_desktop.knowledge.memory.failover import BufferedQueue, BufferedShortTerm, CircuitBreaker, OutageError
 from pantheon_desktop.knowledge.memory.metrics import MemoryMetrics
 from pantheon_desktop.knowledge.memory.protocols import JobQueue, ShortTermStore, VectorStore
@@ -15,7 +15,7 @@ from pantheon_desktop.knowledge.memory.sqlite_stores import LocalFile, LocalQueu
 class StoreSet:
     """Nothing is connected to until it is used."""
 
-    def __init__(self, locations: Locations, team: Team, machine: Callable[[], str]) -> None:
+    def __init__(self, locations: Locations, team: TeamSettings, machine: Callable[[], str]) -> None:
         self._file, self._flag = LocalFile(locations.memory), locations.unconsolidated
         self.meters = MemoryMetrics(self._file)
         urls = {"short_term": team.short_term, "queue": team.queue, "vectors": team.vectors}

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from pantheon_desktop.core.settings import Stages
+from pantheon_desktop.core.settings import RetrievalSettings
 from pantheon_desktop.core.text import BYTES_PER_TOKEN, one_line, size
 from pantheon_desktop.query.retrieval import graph, ranking
 from pantheon_desktop.query.retrieval.neighbours import NeighbourLink, find_links
@@ -66,7 +66,7 @@ class Retriever:
     """Answers a question from one space, or with None from all spaces. `semantic` must be for the same question."""
 
     def __init__(
-        self, reader: Reader, stages: Stages, space: str | None, semantic: SemanticSearch | None = None
+        self, reader: Reader, stages: RetrievalSettings, space: str | None, semantic: SemanticSearch | None = None
     ) -> None:
         self._reader = reader
         self._stages = stages

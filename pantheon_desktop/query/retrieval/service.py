@@ -6,7 +6,7 @@ from datetime import datetime
 from pantheon_desktop.core.credentials import store_secret
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.core.settings import Embeddings, Settings
+from pantheon_desktop.core.settings import EmbeddingSettings, Settings
 from pantheon_desktop.core.text import one_line
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.projects.outgoing_gate import OutgoingGate
@@ -47,7 +47,7 @@ class Retrieval:
                 note = f" Embeddings were not used: {one_line(str(error), _ERROR_NOTE_BYTES)}"
         return Retriever(reader, settings.retrieval, space).retrieve(question, budget, now, note)
 
-    def prepare(self, embeddings: Embeddings, key: str | None) -> None:
+    def prepare(self, embeddings: EmbeddingSettings, key: str | None) -> None:
         """Download the local model or save the endpoint's key, and check that a text can be embedded."""
         if not embeddings.url:
             local.fetch(embeddings.model, self._locations.models)
@@ -62,7 +62,7 @@ class Retrieval:
         """
         embeddings = settings.embeddings
         with self._archive.lock("embed"), self._open_store(embeddings) as store, self._archive.reading() as reader:
-            withheld = OutgoingGate(reader, settings.exclude).kept_from(embeddings.url)
+            withheld = OutgoingGate(reader, settings.capture.exclude).kept_from(embeddings.url)
             turns = [turn for turn in semantic.unembedded_turns(reader, store) if turn.session not in withheld]
             if turns:
                 semantic.embed_turns(reader, store, self._provider_in_this_process(embeddings), turns, progress)
@@ -71,9 +71,9 @@ class Retrieval:
     def kept_from_the_model(self, settings: Settings) -> set[str]:
         """Return the spaces and sessions of which the embedding model is sent nothing."""
         with self._archive.reading() as reader:
-            return OutgoingGate(reader, settings.exclude).kept_from(settings.embeddings.url)
+            return OutgoingGate(reader, settings.capture.exclude).kept_from(settings.embeddings.url)
 
-    def for_questions(self, embeddings: Embeddings) -> Provider:
+    def for_questions(self, embeddings: EmbeddingSettings) -> Provider:
         """Return a provider for a few short texts. A local model runs in a child process, which exits when idle."""
         if embeddings.url:
             return Endpoint(embeddings.url, embeddings.model)
@@ -92,18 +92,18 @@ class Retrieval:
         centre = store.centre()
         if centre is None:
             return None
-        masked_question = Masker(settings.mask).mask(question)
+        masked_question = Masker(settings.capture.mask).mask(question)
         [vector] = self.for_questions(settings.embeddings).embed([masked_question])
         if len(vector) != len(centre):
             raise PantheonError("The embedding model has changed, and its vectors no longer fit the stored ones.")
         return semantic.SemanticSearch(reader, store, centre, vector, space)
 
-    def _open_store(self, embeddings: Embeddings) -> contextlib.AbstractContextManager[PassageVectors]:
+    def _open_store(self, embeddings: EmbeddingSettings) -> contextlib.AbstractContextManager[PassageVectors]:
         """Open the stored vectors. Any that were made with another model or layout are dropped."""
         embedder_name = f"{semantic.LAYOUT} {embeddings.url} {embeddings.model}"
         return PassageVectors.open(self._locations.vectors, embedder_name)
 
-    def _provider_in_this_process(self, embeddings: Embeddings) -> Provider:
+    def _provider_in_this_process(self, embeddings: EmbeddingSettings) -> Provider:
         if embeddings.url:
             return Endpoint(embeddings.url, embeddings.model)
         return local.LocalModel(local.folder_of(embeddings.model, self._locations.models))
@@ -114,4 +114,4 @@ def _refuse_if_private(reader: Reader, space: str | None, settings: Settings) ->
     if space:
         members = reader.spaces.members(space)
         with reader.archive.unscoped.reading() as unscoped:  # A paired caller's own view lacks what is kept from it.
-            OutgoingGate(unscoped, settings.exclude).refuse_if_kept_from(settings.embeddings.url, *members)
+            OutgoingGate(unscoped, settings.capture.exclude).refuse_if_kept_from(settings.embeddings.url, *members)

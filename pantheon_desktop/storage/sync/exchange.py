@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.settings import Connection
+from pantheon_desktop.core.settings import VaultSettings
 from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.storage.archive import Archive, Progress, Reader
 from pantheon_desktop.storage.sync.address import RemoteAddress
@@ -40,7 +40,7 @@ class VaultSync:
         archive: Archive,
         ledger: SyncStatus,
         vault: str,
-        connection: Connection,
+        connection: VaultSettings,
         login: Login,
         withheld: Callable[[Reader], set[str]],
     ) -> None:
@@ -115,7 +115,7 @@ class VaultSync:
         self._holding.subjects.update(subject_at(path) for path in paths if path.startswith(WITHDRAWABLE))
         self._ledger.holdings.save(self._holding)
 
-    def _open(self, address: RemoteAddress, login: Login, connection: Connection) -> Remote:
+    def _open(self, address: RemoteAddress, login: Login, connection: VaultSettings) -> Remote:
         if address.kind == "git":
             return GitRemote(self._git, self._vault, login, connection)
         shelf = Folder(Path(address.path)) if address.kind == "folder" else Rclone(address.path)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.settings import DEFAULT_VAULT, Connection
+from pantheon_desktop.core.settings import DEFAULT_VAULT, VaultSettings
 from pantheon_desktop.storage.sync import hosting_api
 from pantheon_desktop.storage.sync.failures import explain
 from pantheon_desktop.storage.sync.login import Login
@@ -23,7 +23,7 @@ _MAIN, _SCRATCH = "refs/heads/main", "refs/heads/pantheon-purge"
 
 
 class GitRemote:
-    def __init__(self, git: Git, vault: str, login: Login, connection: Connection) -> None:
+    def __init__(self, git: Git, vault: str, login: Login, connection: VaultSettings) -> None:
         self._git = git
         self._login = login
         self._url = login.address.text

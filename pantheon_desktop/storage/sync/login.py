@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from pantheon_desktop.core import credentials, processes
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.settings import DEFAULT_VAULT, Connection
+from pantheon_desktop.core.settings import DEFAULT_VAULT, VaultSettings
 from pantheon_desktop.storage.sync.address import RemoteAddress
 from pantheon_desktop.storage.vault.git import Git, GitError
 
@@ -56,7 +56,7 @@ def key_name(address: RemoteAddress) -> str:
     return f"vault {address.text}"
 
 
-def saved_login(vault: str, connection: Connection, address: RemoteAddress) -> Login:
+def saved_login(vault: str, connection: VaultSettings, address: RemoteAddress) -> Login:
     variable = variable_for(vault)
     if not address.is_http:
         return Login(address)

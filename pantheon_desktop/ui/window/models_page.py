@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit
 
 from pantheon_desktop.app.pantheon import Pantheon
-from pantheon_desktop.core.settings import PROVIDER_PRESETS, ModelProvider, Settings
+from pantheon_desktop.core.settings import PROVIDER_PRESETS, ProviderSettings, Settings
 from pantheon_desktop.core.text import short_number
 from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.page_parts import card, heading, note
@@ -18,9 +18,6 @@ _ABOUT = (
 
 # The minimum, the maximum and the step of each number.
 _WINDOW_TOKENS_RANGE = (1000, 100_000_000, 8000)
-_MAX_TURNS_RANGE = (2, 10_000, 2)
-_TIMEOUT_HOURS_RANGE = (1, 100_000, 1)
-_WAIT_SECONDS_RANGE = (1, 3600, 30)
 
 _PROVIDER_GAP_PX = 8
 _FIELD_GAP_PX = 6
@@ -70,15 +67,9 @@ class ModelsPage(QFrame):
         return widgets.column(*fields, widgets.row(1, add_button), self._error, gap=_FIELD_GAP_PX)
 
     def _build_thread_limits(self) -> list[QFrame]:
-        number = self._form.number
-        turns_hint = "Questions and answers both count."
-        return [
-            number("threads", "max_turns", "Most turns in a thread", turns_hint, _MAX_TURNS_RANGE),
-            number("threads", "timeout_hours", "An idle thread expires after", "", _TIMEOUT_HOURS_RANGE, " hours"),
-            number("threads", "wait_seconds", "Longest wait for an answer", "", _WAIT_SECONDS_RANGE, " seconds"),
-        ]
+        return self._form.controls("threads")
 
-    def _make_provider_row(self, name: str, provider: ModelProvider) -> QFrame:
+    def _make_provider_row(self, name: str, provider: ProviderSettings) -> QFrame:
         title = widgets.label(f"{name}/{provider.model}")
         details = note(f"{provider.url} · {short_number(provider.window)} tokens")
         description = widgets.column(title, details, gap=0)
@@ -87,7 +78,7 @@ class ModelsPage(QFrame):
 
     def _fill_in_preset(self, name: str) -> None:
         """Fill in the address and context size of a well-known provider, or reset them for any other name."""
-        preset = PROVIDER_PRESETS.get(name, ModelProvider("", ""))
+        preset = PROVIDER_PRESETS.get(name, ProviderSettings("", ""))
         self._url.setText(preset.url)
         self._window_tokens.setValue(preset.window)
 

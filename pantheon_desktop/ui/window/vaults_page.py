@@ -23,8 +23,6 @@ _ABOUT = (
     "Connect the same vault on each machine to hand off on one and resume on another. "
     "Each space is in one vault, or stays on this machine."
 )
-_INTERVAL_HINT = "Pantheon also syncs when it starts and after a handoff. Set 0 to sync only when you ask."
-_INTERVAL_MINUTES_RANGE = (0, 10_080, 5)  # The minimum, the maximum of one week, and the step.
 
 _MAX_SPACES_NAMED = 12
 _MAX_SPACE_NAME_CHARACTERS = 40
@@ -56,7 +54,7 @@ class VaultsPage(QFrame):
             self._cards,
             self._error,
             widgets.row(self._sync_button, add_button, 1),
-            form.number("sync", "minutes", "Sync every", _INTERVAL_HINT, _INTERVAL_MINUTES_RANGE, " min"),
+            form.control("sync", "minutes"),
         )
         widgets.fill(self, page)
         controller.changed.connect(self.refresh)

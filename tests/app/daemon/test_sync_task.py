@@ -5,7 +5,7 @@ from support import eventually
 
 from pantheon_desktop.app.daemon.watcher import Pace
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.core.settings import Connection, Settings, Sync
+from pantheon_desktop.core.settings import Settings, SyncSettings, VaultSettings
 from pantheon_desktop.storage.sync.status import SyncReport, SyncStatus
 
 THEN = datetime(2026, 3, 2, 9, tzinfo=UTC)
@@ -29,14 +29,14 @@ def test_the_running_app_syncs_at_its_start_and_after_a_handoff(app, claude, tow
 
 @pytest.mark.parametrize(("failures", "seconds"), [(0, 300), (1, 30), (2, 60), (5, 480), (7, 1800), (5000, 1800)])
 def test_the_timer_backs_off(failures, seconds):
-    ledger, settings = SyncStatus(Locations.find()), Settings(vaults={"default": Connection("/drive")})
+    ledger, settings = SyncStatus(Locations.find()), Settings(vaults={"default": VaultSettings("/drive")})
     ledger.record(SyncReport(vault="default", remote="/drive", time=THEN, failures=failures))
     due = [ledger.due(settings, THEN, THEN + timedelta(seconds=later)) for later in (-60, 0, seconds - 1, seconds)]
     assert due == [["default"], [], [], ["default"]]
 
 
 def test_zero_minutes_means_only_when_asked():
-    settings = Settings(vaults={"default": Connection("/drive")}, sync=Sync(minutes=0))
+    settings = Settings(vaults={"default": VaultSettings("/drive")}, sync=SyncSettings(minutes=0))
     assert SyncStatus(Locations.find()).due(settings, THEN, THEN) == []
 
 

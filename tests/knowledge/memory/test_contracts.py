@@ -13,7 +13,7 @@ import pytest
 from support import eventually
 
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.core.settings import Team
+from pantheon_desktop.core.settings import TeamSettings
 from pantheon_desktop.knowledge.memory.store_set import StoreSet
 from pantheon_desktop.query.embeddings.provider import unit_rows
 
@@ -34,7 +34,7 @@ def connect(request):
     """Each call stands for another process, with the same stores behind it."""
     setting, name = request.param
     url = name if not name or "://" in name else request.getfixturevalue(name).url
-    team, locations = Team(**{setting: url}, prefix=f"test-{secrets.token_hex(4)}"), Locations.find()
+    team, locations = TeamSettings(**{setting: url}, prefix=f"test-{secrets.token_hex(4)}"), Locations.find()
     locations.create()
     with contextlib.ExitStack() as stack:
 
