@@ -61,7 +61,7 @@ def compare_tags(folder: Path, session: Json) -> Iterator[TagOutcome]:
         detected = {
             "correction": prompt.corrects and not is_first,
             "reversal": prompt.reverses and not is_first,
-            "constraint": prompt.constrains,
+            "constraint": prompt.sets_rule,
         }
         for tag, is_detected in detected.items():
             yield TagOutcome(tag, is_detected, tag in labels["tags"])

@@ -18,7 +18,7 @@ from harness import make_parser, milliseconds_since, p95, throw_away_home
 
 from pantheon_desktop import Pantheon
 from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
-from pantheon_desktop.server.address import running
+from pantheon_desktop.server.address import running_address
 
 RUNS = 30
 MEDIAN_LIMIT_MS = 200
@@ -105,7 +105,7 @@ def write_session(home: Path) -> ClaudeTranscript:
 def measure_with_tray(app: Pantheon, timer: HookTimer) -> Timings:
     """Start the tray, time the hooks that it now answers, and stop the tray."""
     with subprocess.Popen([sys.executable, "-m", "pantheon_desktop"]) as tray:
-        while not running(app.locations.run):
+        while not running_address(app.locations.run):
             time.sleep(POLL_SECONDS)
         time.sleep(SERVER_LOAD_SECONDS)
         timings = timer.measure()

@@ -129,44 +129,44 @@ class WindowDriver:
         """Open the window, and wait until the timeline has rows."""
         self.window = self._tray.open_window()
         self._workspace = self.window.workspace
-        self._reader = self._workspace.reader
-        yield lambda: self._workspace.timeline.arrangement.rows
+        self._reader = self._workspace.session_pane
+        yield lambda: self._workspace.timeline_pane.arrangement.rows
 
     def open_to_the_last_turn(self) -> Script:
         """Wait until the long session's last turn is laid out."""
-        view = self._reader.view
-        yield lambda: self._reader.session == LONG_SESSION_ID and view.outline and view.sheet(view.here)
+        view = self._reader.transcript
+        yield lambda: self._reader.session_id == LONG_SESSION_ID and view.outline and view.card_layout(view.reading_row)
 
     def draw_the_chart(self) -> Script:
         """Wait until the context chart has its data."""
-        yield lambda: self._reader.header.chart.chart
+        yield lambda: self._reader.header.chart_view.chart
 
     def scroll_the_timeline(self) -> Script:
         """Scroll through the list of sessions."""
-        yield from scroll(self._workspace.timeline.list.verticalScrollBar())
+        yield from scroll(self._workspace.timeline_pane.list.verticalScrollBar())
 
     def scroll_the_transcript(self) -> Script:
         """Scroll through the long session."""
-        yield from scroll(self._reader.view.verticalScrollBar())
+        yield from scroll(self._reader.transcript.verticalScrollBar())
 
     def search_as_typed(self) -> Script:
         """Type a name and then a question into the search box, and wait for the results of each."""
-        results = self._workspace.results
+        results = self._workspace.search_pane
         for query in ("cartQueue", "why is the taxJob now in the mail queue?"):
             for length in range(1, len(query) + 1):
-                self.window.search.setText(query[:length])
+                self.window.search_box.setText(query[:length])
                 hesitates = length % KEYS_PER_HESITATION == 0
                 yield pause(HESITATION_SECONDS if hesitates else KEY_SECONDS)
             yield pause(AFTER_TYPING_SECONDS)
             yield lambda: results.rows and not results.is_busy
-        self.window.search.clear()
+        self.window.search_box.clear()
 
     def find_in_the_session(self) -> Script:
         """Find a line of code in the long session, and step through the first matches."""
         find_bar = self._reader.find_bar
         find_bar.open()
-        find_bar.box.setText("return x + 11")
-        yield lambda: " of " in find_bar.count.text()
+        find_bar.query_box.setText("return x + 11")
+        yield lambda: " of " in find_bar.count_label.text()
         for _ in range(MATCHES_VISITED):
             find_bar.step(1)
             yield pause(MATCH_SECONDS)
@@ -175,13 +175,13 @@ class WindowDriver:
     def preview_the_handoff(self) -> Script:
         """Open the long session's handoff, and close it again."""
         self._workspace.show_handoff(True)
-        yield lambda: self._workspace.handoff.state
+        yield lambda: self._workspace.handoff_pane.state
         yield pause(PREVIEW_SECONDS)
         self._workspace.show_handoff(False)
 
     def scroll_while_scanning(self) -> Script:
         """Give the tray new session files, and scroll the transcript until all of them are in the timeline."""
-        timeline = self._workspace.timeline
+        timeline = self._workspace.timeline_pane
         new_files = list(self._hidden_sessions.glob("projects/*/*"))
         expected_total = timeline.arrangement.total + len(new_files)
         self._hidden_sessions.rename(self._home / ".claude")

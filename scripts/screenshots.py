@@ -49,23 +49,23 @@ def save_image(widget: QWidget, name: str) -> None:
 def capture_handoff(window: MainWindow) -> None:
     """Save a picture of a session beside its handoff, in the light theme."""
     workspace = window.workspace
-    window.theme.use(LIGHT)
+    window.theme.set_colours(LIGHT)
     window.resize(WINDOW_SIZE)
-    wait_for(lambda: workspace.reader.header.chart.chart)
+    wait_for(lambda: workspace.session_pane.header.chart_view.chart)
     workspace.show_handoff(True)
-    wait_for(lambda: workspace.handoff.state)
+    wait_for(lambda: workspace.handoff_pane.state)
     save_image(window, "window")
 
 
 def capture_search(window: MainWindow) -> None:
     """Save a picture of a search's results, in the dark theme."""
     workspace = window.workspace
-    window.theme.use(DARK)
+    window.theme.set_colours(DARK)
     workspace.show_handoff(False)
-    window.search.setText("why does the checkout test fail?")
-    wait_for(lambda: workspace.results.rows)
+    window.search_box.setText("why does the checkout test fail?")
+    wait_for(lambda: workspace.search_pane.rows)
     workspace.focus_list()
-    wait_for(lambda: "checkout" in workspace.reader.header.title.text())
+    wait_for(lambda: "checkout" in workspace.session_pane.header.title_label.text())
     save_image(window, "search")
 
 

@@ -24,7 +24,7 @@ from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from pantheon_desktop import Pantheon
-from pantheon_desktop.cli import collect_garbage_seldom
+from pantheon_desktop.cli import reduce_garbage_collection
 from pantheon_desktop.ui.controller import Controller, Notice
 from pantheon_desktop.ui.tray import Tray
 
@@ -108,7 +108,7 @@ class LiveTray:
         self._controller = Controller(self._app)
         self._tray = Tray(self._app, self._controller)
         self._notices: list[Notice] = []
-        self._controller.noticed.connect(self._notices.append)
+        self._controller.notice_posted.connect(self._notices.append)
 
     def turns(self) -> Figures:
         """Return the longest time that a new turn took to be shown and found."""
@@ -256,7 +256,7 @@ if __name__ == "__main__":
     parser.add_argument("generator", help="the script that generates the corpora")
     arguments = parser.parse_args()
 
-    collect_garbage_seldom()  # As the `pantheon` command does.
+    reduce_garbage_collection()  # As the `pantheon` command does.
     qt = QApplication([])
     tray = LiveTray(arguments.generator)
     print(json.dumps(measures[arguments.measure](tray)))

@@ -53,7 +53,7 @@ class ActivityMonitor:
         """Return the names of the clients that are on this machine or that wrote one of these sessions."""
         if time.monotonic() > self._next_client_check_at:
             self._next_client_check_at = time.monotonic() + _CLIENT_CHECK_SECONDS
-            self._installed_clients = frozenset(name for name, client in CLIENTS.items() if client.is_here())
+            self._installed_clients = frozenset(name for name, client in CLIENTS.items() if client.is_installed())
         return self._installed_clients | {session.client for session in sessions}
 
     def _newly_due(self, sessions: list[SessionView]) -> list[SessionView]:

@@ -12,7 +12,7 @@ def find_space_id(reader: Reader, space: str | None) -> str | None:
     """Return the id of the space with this name. None, which means all spaces, stays None."""
     if space is None:
         return None
-    return reader.spaces.space_named(space)
+    return reader.spaces.resolve_name(space)
 
 
 def choose_session(reader: Reader, reference: str | None, space: str | None) -> tuple[SessionRow, str | None]:

@@ -11,13 +11,13 @@ from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild
 
 if TYPE_CHECKING:
     from pantheon_desktop.knowledge.memory.vectors import Embedder
-    from pantheon_desktop.query.retrieval.service import Retrieval
+    from pantheon_desktop.query.retrieval.service import RetrievalService
 
 
 class EmbeddingService:
     """Manages the embedding model that the settings name. It loads numpy only when a model is used."""
 
-    def __init__(self, settings_file: SettingsFile, retrieval: Callable[[], "Retrieval"]) -> None:
+    def __init__(self, settings_file: SettingsFile, retrieval: Callable[[], "RetrievalService"]) -> None:
         self._settings_file = settings_file
         self._retrieval = retrieval
 
@@ -30,7 +30,7 @@ class EmbeddingService:
         values: dict[str, Value] = {"enabled": True, "model": model or DEFAULT_EMBEDDING_MODEL, "url": url}
 
         _, new_settings = self._settings_file.with_values("embeddings", values)
-        self._retrieval().prepare(new_settings.embeddings, key)
+        self._retrieval().set_up_embeddings(new_settings.embeddings, key)
         self._settings_file.save("embeddings", values)
 
     def disable(self) -> None:
@@ -43,7 +43,7 @@ class EmbeddingService:
         settings = self._settings_file.load()
         if not settings.embeddings.enabled:
             return 0
-        return self._retrieval().embed_new(settings, progress)
+        return self._retrieval().embed_new_turns(settings, progress)
 
     def memory_embedder(self, settings: Settings) -> "Embedder":
         """Return what embeds memories under these settings: their model, or else the embedder that needs no model."""
@@ -55,6 +55,6 @@ class EmbeddingService:
         retrieval = self._retrieval()
         return Embedder(
             f"{embeddings.url} {embeddings.model}",
-            retrieval.for_questions(embeddings),
-            lambda: retrieval.kept_from_the_model(settings),
+            retrieval.provider_for_questions(embeddings),
+            lambda: retrieval.withheld_from_embedding(settings),
         )

@@ -129,9 +129,9 @@ class HandoffService:
 
     def copy(self, handoff: Handoff, last_resort: Callable[[str], bool] | None = None) -> "HandoffDelivery":
         """Put a handoff on the clipboard, or else save it in a file."""
-        from pantheon_desktop.app.desktop.delivery import deliver
+        from pantheon_desktop.app.desktop.delivery import deliver_handoff
 
-        return deliver(handoff, self._locations.handoffs, last_resort)
+        return deliver_handoff(handoff, self._locations.handoffs, last_resort)
 
     def profiles(self) -> dict[str, Path]:
         """Return the template of each profile, by name."""
@@ -163,7 +163,7 @@ class HandoffService:
 
     def _read_artifacts(self, request: HandoffRequest, cwd: str, masker: Masker) -> tuple[list[Turn], list[str]]:
         """Return the requested files that may be kept, and a sentence about each file that may not."""
-        return read_artifacts(request.artifacts, cwd, request.within or cwd, masker, self._archive.fence)
+        return read_artifacts(request.artifacts, cwd, request.within or cwd, masker, self._archive.scope)
 
     def _try_to_store(self, session: _DraftedSession, artifacts: list[Turn]) -> str | None:
         """Store the packet and the artifacts. Returns a warning if that failed."""

@@ -28,11 +28,11 @@ class InstallationService:
 
     def starts_at_login(self) -> bool:
         """Return whether there is a login entry for the tray."""
-        return autostart.is_on()
+        return autostart.is_enabled()
 
     def set_start_at_login(self, enabled: bool) -> None:
         """Add or remove the login entry for the tray."""
-        autostart.switch(enabled, self._locations)
+        autostart.set_enabled(enabled, self._locations)
 
     def add_to_path(self) -> CommandFolder:
         """Make the packaged app's `pantheon` a command in terminals."""
@@ -43,8 +43,8 @@ class InstallationService:
                 "This command is for the packaged app.\nIn a clone, run `pipx install .` or `uv tool install .`."
             )
         executable.require_a_lasting_place()
-        install_records.leave(self._locations)
-        folder = add_to_path.add(self._locations)
+        install_records.record_environment(self._locations)
+        folder = add_to_path.add_command(self._locations)
         # On Windows the folder itself was added to the user's PATH.
         is_on_path = sys.platform == "win32" or folder in map(Path, os.get_exec_path())
         return CommandFolder(folder, is_on_path)
@@ -52,4 +52,4 @@ class InstallationService:
     def prepare_to_run(self) -> None:
         """Check that git is installed, and record where uninstalling can find the running app."""
         require_git()
-        install_records.leave(self._locations)
+        install_records.record_environment(self._locations)

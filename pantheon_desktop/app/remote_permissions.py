@@ -59,7 +59,7 @@ class RemotePermissions:
             names = ", ".join(self._space_names()) or "this token has none left"
             raise PantheonError(f"Name a space: {names}.")
         with self.archive.reading() as reader:
-            space_id = reader.spaces.space_named(name)
+            space_id = reader.spaces.resolve_name(name)
         self.archive.check_writing(space_id)
         return space_id
 
@@ -77,4 +77,4 @@ class RemotePermissions:
         return ""
 
     def _space_names(self) -> list[str]:
-        return list(self.archive.wholes.values())
+        return list(self.archive.space_names.values())

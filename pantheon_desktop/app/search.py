@@ -15,7 +15,7 @@ from pantheon_desktop.storage.index.search import MAX_QUERY_CHARACTERS, Pattern,
 
 if TYPE_CHECKING:
     from pantheon_desktop.query.retrieval.retriever import Evidence
-    from pantheon_desktop.query.retrieval.service import Retrieval
+    from pantheon_desktop.query.retrieval.service import RetrievalService
 
 _DEFAULT_BUDGET_TOKENS = 2000
 
@@ -24,7 +24,7 @@ class SearchService:
     """Searches what is archived now. It never writes, and loads numpy only for a question."""
 
     def __init__(
-        self, archive: Archive, settings: Callable[[], Settings], retrieval: Callable[[], "Retrieval"]
+        self, archive: Archive, settings: Callable[[], Settings], retrieval: Callable[[], "RetrievalService"]
     ) -> None:
         self._archive = archive
         self._settings = settings

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from pantheon_desktop.knowledge.memory.store_set import StoreSet
     from pantheon_desktop.knowledge.skills import Skills
     from pantheon_desktop.query.browse.browser import Browser
-    from pantheon_desktop.query.retrieval.service import Retrieval
+    from pantheon_desktop.query.retrieval.service import RetrievalService
 
 
 class Services:
@@ -105,10 +105,10 @@ class Services:
         return SearchService(self.archive, self.settings, lambda: self.retrieval)
 
     @cached_property
-    def retrieval(self) -> Retrieval:
-        from pantheon_desktop.query.retrieval.service import Retrieval  # It loads numpy.
+    def retrieval(self) -> RetrievalService:
+        from pantheon_desktop.query.retrieval.service import RetrievalService  # It loads numpy.
 
-        return Retrieval(self.archive, self.locations)
+        return RetrievalService(self.archive, self.locations)
 
     @cached_property
     def embeddings(self) -> EmbeddingService:

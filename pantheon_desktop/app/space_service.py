@@ -51,7 +51,7 @@ class SpaceService:
         masker = self._masker()
         with self._archive.writing() as writer:
             reader = self._archive.reader_in(writer)
-            members = reader.spaces.members(reader.spaces.space_named(space))
+            members = reader.spaces.members(reader.spaces.resolve_name(space))
             namings = spaces.splitting(reader, space)
             strays = [stray for stray in likely_strays(reader, masker.mask) if stray.space in members]
             if not namings and not strays:

@@ -41,7 +41,7 @@ def listed(reader: Reader, machine: str) -> list[SpaceView]:
 
 
 def renaming(reader: Reader, space: str, name: str) -> list[Naming]:
-    space_id = reader.spaces.space_named(space)
+    space_id = reader.spaces.resolve_name(space)
     if len(name.strip()) > _LONGEST_NAME or name.strip().lower() in _MEANS_EVERY_SPACE:
         raise PantheonError(f"A space's name has at most {_LONGEST_NAME} characters, and is not “all”.")
     name = one_line(name, 4 * _LONGEST_NAME)
@@ -53,7 +53,7 @@ def renaming(reader: Reader, space: str, name: str) -> list[Naming]:
 
 
 def merging(reader: Reader, space: str, into: str, machine: str) -> list[Naming]:
-    source, target = reader.spaces.space_named(space), reader.spaces.space_named(into)
+    source, target = reader.spaces.resolve_name(space), reader.spaces.resolve_name(into)
     if source == target:
         raise PantheonError("Those are one space already.")
     placements = reader.placements.seen_from(machine)
@@ -64,6 +64,6 @@ def merging(reader: Reader, space: str, into: str, machine: str) -> list[Naming]
 
 def splitting(reader: Reader, space: str) -> list[Naming]:
     """Return the records that undo every merge into a space."""
-    space_id = reader.spaces.space_named(space)
+    space_id = reader.spaces.resolve_name(space)
     parts = [part for part, target in reader.spaces.merges().items() if target == space_id]
     return [Naming(space=part, time=datetime.now(UTC), name=reader.spaces.chosen_name(part)) for part in parts]

@@ -31,6 +31,6 @@ def archive_supplied_turns(
         if row and not row.partial:  # The session's own transcript is more complete than what its agent remembers.
             return row.header.id
 
-        agent_turns = AgentTurns(reader, writer, Masker(settings.capture.mask), settings.capture.exclude, archive.fence)
+        agent_turns = AgentTurns(reader, writer, Masker(settings.capture.mask), settings.capture.exclude, archive.scope)
         with unrepeatable_write(archive, "The conversation"):  # A short turn such as "yes" would count as new again.
             return agent_turns.archive(turns, caller, row, space)

@@ -91,7 +91,7 @@ class Tokens:
                 writer.add_place(place)
                 return place.id
             try:
-                return reader.spaces.space_named(space)
+                return reader.spaces.resolve_name(space)
             except PantheonError as error:
                 raise PantheonError(f"{error} To start a new one, add --create.") from None
 

@@ -18,8 +18,8 @@ from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.storage.archive import Archive, DamagedIndexError, Progress, Reader, no_progress
 from pantheon_desktop.storage.archive.remasking import mask_again_if_outdated
 from pantheon_desktop.storage.archive.repair import (
-    mend_before_a_sync,
-    outlasting_damage_to_git,
+    repair_before_sync,
+    retry_after_git_repair,
     retry_after_index_rebuild,
     unrepeatable_write,
 )
@@ -72,7 +72,7 @@ class Vaults:
         """The spaces that `connect` with these arguments would have leave this machine."""
         self._check_new(name, parse(remote))
         with self._archive.reading() as reader:
-            ids = reader.spaces.space_named
+            ids = reader.spaces.resolve_name
             there = [view.name for view in naming.listed(reader, self._archive.machine) if view.vault == name]
             chosen = {*map(ids, there), *map(ids, spaces)} - {*map(ids, keep_local)}
             names = reader.spaces.canonical_names()
@@ -198,13 +198,13 @@ class Vaults:
         report = SyncReport(vault=name, remote=connection.remote, time=datetime.now(UTC))
 
         def exchange() -> None:
-            mend_before_a_sync(self._archive)
+            repair_before_sync(self._archive)
             mask_again_if_outdated(self._archive, self._settings.load().capture.mask, progress)
             self._archive.seal_and_commit("Archive new turns")
             self._exchange(name, connection).run(report, progress)
 
         try:
-            outlasting_damage_to_git(self._archive, exchange)
+            retry_after_git_repair(self._archive, exchange)
             report.synced = datetime.now(UTC)
         except DamagedIndexError:
             raise
@@ -265,7 +265,7 @@ class Vaults:
         with self._archive.writing() as writer:
             members: list[str] = []
             for space in spaces:
-                members += writer.spaces.members(writer.spaces.space_named(space))
+                members += writer.spaces.members(writer.spaces.resolve_name(space))
             for member in members:
                 # After every earlier choice, even one from a machine whose clock is ahead.
                 time = max(datetime.now(UTC), writer.placements.latest_time(member) + timedelta(milliseconds=1))

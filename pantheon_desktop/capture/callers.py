@@ -24,7 +24,7 @@ class Caller:
 
     def recognised(self) -> tuple[str, CallerClue] | None:
         """The client that it is, if Pantheon can read that client's sessions."""
-        clues = ((name, client.caller(self.program, self.meta)) for name, client in CLIENTS.items())
+        clues = ((name, client.identify_caller(self.program, self.meta)) for name, client in CLIENTS.items())
         return next(((name, clue) for name, clue in clues if clue), None)
 
 

@@ -68,7 +68,9 @@ class ChangeDetector:
         return [
             source
             for source in (self.discover(CLIENTS[header.client]) if header.client in CLIENTS else ())
-            if source.key in keys or header.native_id in str(source.path) or source.client.holds_many(source.path)
+            if source.key in keys
+            or header.native_id in str(source.path)
+            or source.client.holds_many_sessions(source.path)
         ]
 
     def changed(self, sources: Iterable[Source], *, retry: bool = False) -> list[Source]:

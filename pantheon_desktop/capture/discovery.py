@@ -44,7 +44,7 @@ def source_at(client: Client, path: Path, real: Path | None = None) -> Source | 
     if not stat.S_ISREG(status.st_mode):
         return None
     real, size, modified = real or Path(os.path.realpath(path)), status.st_size, status.st_mtime_ns
-    if client.holds_many(path):
+    if client.holds_many_sessions(path):
         with contextlib.suppress(OSError):  # A database's newest rows are in its log. Reading leaves an empty one.
             if (log := Path(f"{real}{WRITE_AHEAD_LOG}").stat()).st_size:
                 size, modified = size + log.st_size, max(modified, log.st_mtime_ns)
@@ -105,5 +105,5 @@ def _files(
             yield path, resolved / entry.name if resolved else path
         elif not os.path.isdir(entry):  # noqa: PTH112 - false, where `DirEntry.is_dir` raises, for a link that loops.
             yield path, None
-        elif client.enters(path):
+        elif client.may_hold_sources(path):
             yield from _files(client, path, visited, unreadable, depth - 1)

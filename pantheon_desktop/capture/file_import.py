@@ -10,11 +10,11 @@ from pantheon_desktop.capture.discovery import Source, source_at
 from pantheon_desktop.capture.report import Skip
 from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.capture.source_import import Destination, session_id_of
-from pantheon_desktop.clients.chats.exports import members_of
-from pantheon_desktop.clients.chats.pasted import Pasted, conversation, messages
-from pantheon_desktop.clients.parsing.documents import Document, part
+from pantheon_desktop.clients.chats.exports import conversation_files
+from pantheon_desktop.clients.chats.pasted import Pasted, read_conversation, split_messages
+from pantheon_desktop.clients.parsing.documents import Document, document_part
 from pantheon_desktop.clients.protocol import Client, Part
-from pantheon_desktop.clients.registry import CHATS, CLIENTS, label_of
+from pantheon_desktop.clients.registry import CHAT_IMPORTERS, CLIENTS, label_of
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.core.text import counted, one_line
@@ -47,8 +47,8 @@ class Imported:
 def destination(reader: Reader, name: str | None, masker: Masker) -> Destination:
     """The space of that name, which is made if need be, or else the inbox."""
     name = one_line(name or "", 60) or "inbox"
-    if reader.spaces.spaces_named(name):
-        return Destination(reader.spaces.space_named(name), None)
+    if reader.spaces.matching_name(name):
+        return Destination(reader.spaces.resolve_name(name), None)
     project = Project(name=name, folder=name.lower(), remote="", repository=False, missing=False)
     while reader.loader.is_withdrawn(project.space_id):
         project = replace(project, folder=f"{project.folder}+")  # A forgotten space's name can be used again.
@@ -87,7 +87,7 @@ def import_text(archive: Archive, settings: Settings, text: str, space: str | No
 
     class InMemory(Pasted):
         def parts(self, path: Path) -> Iterator[Part]:
-            yield part(lambda: document)
+            yield document_part(lambda: document)
 
     return _import(archive, settings, Source(InMemory(), Path("the pasted text"), 0, 0, 0), space, lambda *_: None)
 
@@ -98,8 +98,8 @@ def _told_apart(reader: Reader, text: str, masker: Masker) -> Document:
     def spelled(turns: Iterable[tuple[str, str]]) -> str:
         return "\0".join(" ".join(words.split()) for kind, words in turns if kind != "other")
 
-    new, known_by = spelled((kind, masker.mask(words)) for kind, words in messages(text)), 2
-    while document := conversation(text, known_by):
+    new, known_by = spelled((kind, masker.mask(words)) for kind, words in split_messages(text)), 2
+    while document := read_conversation(text, known_by):
         pointers = reader.turns.of_session(session_id_of(Pasted.name, document.identity.native_id))
         old = spelled((turn.kind, turn.text) for pointer, turn in reader.turns.read(pointers) if not pointer.abandoned)
         if new.startswith(old) or old.startswith(new) or any(p.flags & Flag.REDACTED for p in pointers):
@@ -113,7 +113,7 @@ def _import(archive: Archive, settings: Settings, source: Source, space: str | N
         scanner = Scanner(archive, settings, destination(reader, space, Masker(settings.capture.mask)))
     scanner.read([source], progress)
     with archive.reading() as reader:
-        names = reader.catalog.space_names()
+        names = reader.catalog.space_names_by_session()
     report, sessions = scanner.report, [session for session in scanner.seen if session in names]
     if not sessions:
         reasons = [skip.reason.rpartition("cannot be read: ")[2] for skip in report.skipped]
@@ -129,7 +129,7 @@ def _reader_of(path: Path) -> Client:
     if start.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise PantheonError(f"{path.name} is not UTF-8 text. Use Save As, and choose the encoding UTF-8.")
     head = start.decode("utf-8-sig", errors="replace").lstrip()
-    candidates = (client.importer(path, head) for client in (*CLIENTS.values(), *CHATS.values()))
+    candidates = (client.importer_for(path, head) for client in (*CLIENTS.values(), *CHAT_IMPORTERS.values()))
     if not (client := next(filter(None, candidates), None)):
         advice = (
             "It has no conversations." if head.rstrip() in ("", "[]") else f"If it is a conversation as text: {_LABELS}"
@@ -152,7 +152,7 @@ def _start_of(path: Path) -> bytes:
             return start
     try:
         with zipfile.ZipFile(path) as archive:
-            if not (members := members_of(archive)):
+            if not (members := conversation_files(archive)):
                 raise PantheonError(
                     f"{path.name} has no conversations.json, so it is not a ChatGPT or Claude.ai export."
                 )

@@ -17,7 +17,7 @@ from pantheon_desktop.clients.protocol import START, Entry
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import DetailType, Fact, Session, Turn
 from pantheon_desktop.core.text import ELLIPSIS, clip
-from pantheon_desktop.masking import KnownValues, Masker, could_be
+from pantheon_desktop.masking import KnownValues, Masker, could_be_masked_from
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.archive.record_masking import was_redacted_by_hand
 from pantheon_desktop.storage.index.database import Flag
@@ -180,7 +180,7 @@ class Recorder:
                 break
             unwritten = (one for one in self.records if isinstance(one, Turn) and one.id == turn_id)
             stored = next(unwritten, None) or self._turns.whole(self._pointer(turn_id))
-            if stored.cut or turn.cut or could_be(stored.text, sanitize.plain(turn.text)):
+            if stored.cut or turn.cut or could_be_masked_from(stored.text, sanitize.plain(turn.text)):
                 break
         return turn_id, known
 
@@ -338,4 +338,4 @@ def _is_the_same(stored: object, value: str | int) -> bool:
         return stored == value
     if stored.endswith(ELLIPSIS):
         stored = f"{stored.removesuffix(ELLIPSIS)}{_MASK}rest]"
-    return could_be(stored, value)
+    return could_be_masked_from(stored, value)

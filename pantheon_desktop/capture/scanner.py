@@ -115,7 +115,7 @@ class Scanner(ChangeDetector):
             unreadable = Counter([] if isinstance(error.__cause__, BlockingIOError) else [f"{UNREADABLE}{error}"])
             file.skipped += unreadable
             self._finish(writer, source, unreadable)
-        if source.client.holds_many(source.path) and not self._destination:
+        if source.client.holds_many_sessions(source.path) and not self._destination:
             cursors, stamp = SourceCursors(writer.db), stamp_of(source, self._settings)
             cursors.save(cursors.restart(source.key), None, after_a_failure(stamp, error or file.failure), None)
         self.report.read += 1
@@ -124,7 +124,7 @@ class Scanner(ChangeDetector):
 
     def _changed_parts(self, file: Source) -> Iterator[tuple[Source, Part]]:
         stamps = {}
-        if file.client.holds_many(file.path) and not self._destination:
+        if file.client.holds_many_sessions(file.path) and not self._destination:
             with self._archive.reading() as reader:
                 stamps = SourceCursors(reader.db).stamps()
         with reading_errors(file):

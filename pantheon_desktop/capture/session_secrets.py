@@ -39,7 +39,7 @@ class SessionSecrets:
         self._before = _recall(msgspec.structs.replace(own, path=str(source.path)), masker) if own else KnownValues()
         self._own = self._before | KnownValues()
         self._count = len(self._own)
-        self.masker = masker.noting(self._own)
+        self.masker = masker.collecting_into(self._own)
         """Whatever this masks becomes known."""
         self._of_the_family = KnownValues()
         for stored in self.basis(db):
@@ -63,7 +63,7 @@ class SessionSecrets:
         earlier = self._cursor.sightings.offsets if self._cursor.sightings else ()
         self._cursor.sightings = Sightings(
             client=source.client.name,
-            path=self.masker.noting(None).mask(str(source.path).encode(errors="replace").decode()),
+            path=self.masker.collecting_into(None).mask(str(source.path).encode(errors="replace").decode()),
             part=source.part,
             offsets=(*earlier, entry.offset),
             count=self._count,
@@ -104,7 +104,7 @@ def _read_again(sightings: Sightings, masker: Masker) -> KnownValues:
 
 
 def _learn(entries: Iterable[Entry], masker: Masker, values: KnownValues, enough: float = math.inf) -> None:
-    noting = masker.noting(values)
+    noting = masker.collecting_into(values)
     for entry in entries:
         for one in (*entry.earlier, entry):
             for _, turn in sanitize.pieces(one, []):

@@ -182,7 +182,7 @@ class SourceBackups:
             if Path(other.path).name.removesuffix(".zst") == name and not Path(other.path).exists():
                 del known[other.path]
         yield copy
-        for path in source.client.companions(source.path):
+        for path in source.client.companion_files(source.path):
             if path.is_file() and not path.is_symlink() and str(path).isprintable():
                 yield known.get(str(path)) or SourceBackup(str(path), session, is_transcript=False)
 

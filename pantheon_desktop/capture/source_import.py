@@ -188,7 +188,7 @@ class SourceImport:
             entry.skipped.append("a record with an unexpected shape")
         for reason in entry.skipped:
             batch.skipped[reason] += 1
-        batch.awaited += entry.awaited
+        batch.awaited += entry.missing_files
 
     def _basis(self, db: apsw.Connection, batch: _Batch) -> object:
         headers = [recorder.header for recorder in batch.recorders.values()]

@@ -7,7 +7,7 @@ import sys
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 
-def collect_garbage_seldom() -> None:
+def reduce_garbage_collection() -> None:
     """Make Python look for reference cycles less often.
 
     Imports, scans and handoffs make many objects and few cycles, and Python's default pace costs them about 5%.
@@ -20,7 +20,7 @@ def main() -> None:
 
     The commands that another program starts and waits for are recognised here, so that they do not even load click.
     """
-    collect_garbage_seldom()
+    reduce_garbage_collection()
     arguments = sys.argv[1:]
     match arguments:
         case ["--home", home, *command] if home and command:

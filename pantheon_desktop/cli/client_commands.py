@@ -10,7 +10,7 @@ from pantheon_desktop.cli.output import print_result
 from pantheon_desktop.core.text import counted
 
 if TYPE_CHECKING:
-    from pantheon_desktop.app.connections.service import Changed, ClientView
+    from pantheon_desktop.app.connections.service import ClientView, ConnectionChanges
 
 _STATE_LABELS = {
     "connected": "connected",
@@ -69,7 +69,7 @@ def _describe_clients(clients: "list[ClientView]") -> Iterator[str]:
             yield f"  {client.problem}"
 
 
-def _describe_changes(changed: "Changed", outcome: str) -> Iterator[str]:
+def _describe_changes(changed: "ConnectionChanges", outcome: str) -> Iterator[str]:
     """List the changed files. `outcome` ends a sentence that starts with the client's name."""
     from pantheon_desktop.clients.registry import label_of  # Late, so that `--help` starts at once.
 

@@ -55,10 +55,10 @@ def _run_without_a_terminal() -> None:
     try:
         cli.main()
     except SystemExit as exit_request:
-        from pantheon_desktop.app.desktop.display import why_no_tray
+        from pantheon_desktop.app.desktop.display import find_display_problem
 
         failure = exit_request.__context__
-        if isinstance(failure, PantheonError | OSError) and not why_no_tray():
+        if isinstance(failure, PantheonError | OSError) and not find_display_problem():
             from pantheon_desktop.ui.startup import show_failure
 
             show_failure(str(failure))

@@ -138,7 +138,7 @@ def continue_(
     app = open_app()
     launch = app.continuation(resolve_session(app, session, space), client, folder=folder)
     if has_terminal() and not window:
-        return terminal.run_here(launch, app.locations)
+        return terminal.run_in_this_terminal(launch, app.locations)
     terminal.open_terminal(launch, app.locations)
     click.echo(printable(f"Opened {launch.arguments[0]} in {launch.folder}"))
     return 0
@@ -172,7 +172,7 @@ def _run_ticket(ticket: Path) -> int:
     from pantheon_desktop.app.desktop import terminal
 
     try:
-        return terminal.run_here(terminal.redeem(ticket), Locations.find())
+        return terminal.run_in_this_terminal(terminal.redeem_ticket(ticket), Locations.find())
     except (PantheonError, OSError) as error:
         click.pause(f"{error}\nPress any key to close this terminal.")
         return 1

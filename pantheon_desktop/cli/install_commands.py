@@ -12,7 +12,7 @@ from pantheon_desktop.core import executable
 from pantheon_desktop.core.locations import Locations
 
 if TYPE_CHECKING:
-    from pantheon_desktop.app.install.uninstall import Uninstalled
+    from pantheon_desktop.app.install.uninstall import UninstallReport
 
 
 @click.command()
@@ -76,7 +76,7 @@ def upgraded() -> None:
     restart_running_apps(Locations.find())
 
 
-def _describe_uninstall(report: "Uninstalled") -> Iterator[str]:
+def _describe_uninstall(report: "UninstallReport") -> Iterator[str]:
     yield from report.done
     if not report.failed:
         yield "Nothing depends on this copy of Pantheon now."

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 from pantheon_desktop.app.daemon.log import start_logging
-from pantheon_desktop.app.desktop.display import why_no_tray
+from pantheon_desktop.app.desktop.display import find_display_problem
 from pantheon_desktop.app.desktop.single_instance import SingleInstance
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.capture.report import Status
@@ -29,13 +29,13 @@ def launch(*, with_tray: bool) -> None:
     app.prepare_to_run()
     instance = SingleInstance(app.locations.run)
     if not instance.claim():
-        click.echo(f"Pantheon is already running. {instance.knock()}")
+        click.echo(f"Pantheon is already running. {instance.announce_second_launch()}")
         return
     start_logging(app.locations.log)
 
     if not with_tray:
         _run_without_tray(app, instance, "It was started with `pantheon serve`.", must_serve=True)
-    elif reason := why_no_tray():
+    elif reason := find_display_problem():
         _report(reason)
         _run_without_tray(app, instance, reason, must_serve=False)
     else:
@@ -53,7 +53,7 @@ def _run_with_tray(app: Pantheon, instance: SingleInstance) -> None:
 def _run_without_tray(app: Pantheon, instance: SingleInstance, reason: str, *, must_serve: bool) -> None:
     """Archive and serve until a signal arrives. A second launch is told the `reason` for having no tray."""
     with _serving(app, must_serve=must_serve) as url:
-        instance.on_knock = lambda: f"It has no tray. {reason}"
+        instance.on_second_launch = lambda: f"It has no tray. {reason}"
         stop = stop_on_signal()
         _report(f"Archiving, and serving MCP at {url}, until you press Ctrl+C.")
         with contextlib.suppress(PantheonError):  # The watcher reports a mistake in the settings.

@@ -30,13 +30,13 @@ def mcp(print_address: bool) -> None:
 
     An agent's client starts this command, and `pantheon connect` sets that up.
     """
-    from pantheon_desktop.server.address import running
+    from pantheon_desktop.server.address import running_address
     from pantheon_desktop.server.stdio import serve_stdio
 
     if not print_address:
         serve_stdio()
         return
-    address = running(Locations.find().run)
+    address = running_address(Locations.find().run)
     if not address:
         raise PantheonError("Pantheon is not running. Start it with `pantheon` or `pantheon serve`.")
     entry = {"type": "http", "url": address.url, "headers": {"Authorization": f"Bearer {address.token}"}}

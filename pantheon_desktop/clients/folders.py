@@ -4,14 +4,14 @@ import os
 import sys
 from pathlib import Path
 
-EDITORS = ("Code", "Code - Insiders", "VSCodium")
+VSCODE_EDITIONS = ("Code", "Code - Insiders", "VSCodium")
 """The names of the app folders of VS Code's editions."""
 
-APP_VARIABLES = ("APPDATA", "LOCALAPPDATA", "XDG_CONFIG_HOME")
+APP_FOLDER_VARIABLES = ("APPDATA", "LOCALAPPDATA", "XDG_CONFIG_HOME")
 """The environment variables that move a desktop app's folders."""
 
 
-def folder_from(variable: str, default: Path) -> Path:
+def path_from_env(variable: str, default: Path) -> Path:
     """Return the path in an environment variable, or `default` if the variable is unset or empty."""
     return Path(os.environ.get(variable) or default).expanduser()
 
@@ -19,10 +19,10 @@ def folder_from(variable: str, default: Path) -> Path:
 def app_folder(name: str) -> Path:
     """Return the folder in which an Electron app of this name keeps its data."""
     if sys.platform == "win32":
-        return folder_from("APPDATA", Path.home() / "AppData" / "Roaming") / name
+        return path_from_env("APPDATA", Path.home() / "AppData" / "Roaming") / name
     if sys.platform == "darwin":
         return Path.home() / "Library" / "Application Support" / name
-    return folder_from("XDG_CONFIG_HOME", Path.home() / ".config") / name
+    return path_from_env("XDG_CONFIG_HOME", Path.home() / ".config") / name
 
 
 def existing_or_first(folders: list[Path]) -> list[Path]:
@@ -34,6 +34,6 @@ def existing_or_first(folders: list[Path]) -> list[Path]:
     return existing or folders[:1]
 
 
-def stem_of(path: Path) -> str:
+def utf8_stem(path: Path) -> str:
     """Return a file's name without its suffix, as valid UTF-8. A file's name need not be valid, but an id must be."""
     return path.stem.encode(errors="replace").decode()

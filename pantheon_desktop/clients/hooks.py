@@ -36,7 +36,7 @@ class HookCall:
     cwd: str
     transcript: str = ""
     """The path of the session's file."""
-    window: int = 0
+    context_window: int = 0
     """The size of the context window, in tokens."""
     prompt: str = ""
 
@@ -47,7 +47,7 @@ class Hooks:
 
     events: Mapping[str, Moment]
     """The meaning of each event that Pantheon answers, by the client's name for the event."""
-    limit: int = 9_500
+    max_context_bytes: int = 9_500
     """The most bytes of added context that reach the model whole. Claude Code and Codex cut at 10,000."""
     announces_compaction: bool = True
     """Whether a hook is told of a finished compaction. If not, the next prompt's hook finds it in the transcript."""
@@ -71,7 +71,7 @@ class Hooks:
             native_id=str(payload.get("session_id") or payload.get("sessionId") or ""),
             cwd=str(payload.get("cwd") or ""),
             transcript=str(payload.get("transcript_path") or payload.get("transcriptPath") or ""),
-            window=_context_window(payload),
+            context_window=_context_window(payload),
             prompt=str(payload.get("prompt") or payload.get("initialPrompt") or ""),
         )
 

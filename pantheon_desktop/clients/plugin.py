@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from pantheon_desktop.clients.parsing.content import count, moment, string
-from pantheon_desktop.clients.parsing.documents import Document, part
+from pantheon_desktop.clients.parsing.content import parse_time, str_or_empty, token_count
+from pantheon_desktop.clients.parsing.documents import Document, document_part
 from pantheon_desktop.clients.protocol import Client, Entry, Identity, Part
 from pantheon_desktop.core.records import Kind, Turn
 
@@ -31,7 +31,7 @@ class Plugin(Client):
         return path.match(self._pattern)
 
     def parts(self, path: Path) -> Iterator[Part]:
-        yield part(lambda: _document_of(self._read(path)))
+        yield document_part(lambda: _document_of(self._read(path)))
 
 
 def _document_of(session: Mapping[str, Any]) -> Document:
@@ -41,9 +41,11 @@ def _document_of(session: Mapping[str, Any]) -> Document:
     """
     session_id = str(session["id"])
     entries = [_entry_of(session_id, index, fields) for index, fields in enumerate(session["turns"])]
-    entries.append(Entry(facts={"title": string(session.get("title"))}))
+    entries.append(Entry(facts={"title": str_or_empty(session.get("title"))}))
 
-    identity = Identity(session_id, cwd=string(session.get("cwd")), parent=string(session.get("parent")) or None)
+    identity = Identity(
+        session_id, cwd=str_or_empty(session.get("cwd")), parent=str_or_empty(session.get("parent")) or None
+    )
     return Document(identity, entries)
 
 
@@ -57,14 +59,14 @@ def _entry_of(session_id: str, index: int, fields: Mapping[str, Any]) -> Entry:
         kind=kind,
         text=str(fields["text"]),
         failed=bool(fields.get("failed")),
-        tool=string(fields.get("tool")),
-        call=string(fields.get("call")),
+        tool=str_or_empty(fields.get("tool")),
+        call=str_or_empty(fields.get("call")),
         compaction=kind == "summary",
     )
     return Entry(
         key=f"{session_id}/{fields.get('id', index)}",
         content=turn.text,
         turns=[turn],
-        time=moment(str(fields.get("time"))),
-        facts={"tokens": count(fields.get("context_tokens"))},
+        time=parse_time(str(fields.get("time"))),
+        facts={"tokens": token_count(fields.get("context_tokens"))},
     )

@@ -33,7 +33,7 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from pantheon_desktop.clients.hooks import Hooks
-from pantheon_desktop.clients.setup import Launcher, Setup
+from pantheon_desktop.clients.setup import PantheonCommand, Setup
 from pantheon_desktop.core.records import Turn
 
 START = ""
@@ -103,7 +103,7 @@ class Entry:
     """The id of the subagent that the record belongs to, where a client keeps subagents in their parent's source."""
     skipped: list[str] = field(default_factory=list)
     """What could not be archived, each as a noun phrase for the user, such as "damaged text"."""
-    awaited: list[Path] = field(default_factory=list)
+    missing_files: list[Path] = field(default_factory=list)
     """Side files that the record names and that were missing. If one of them appears, the source is read again."""
 
 
@@ -203,7 +203,7 @@ class Client(ABC):
     def roots(self) -> list[Path]:
         """Return the folders that hold the client's sessions, whether or not they exist yet."""
 
-    def enters(self, folder: Path) -> bool:
+    def may_hold_sources(self, folder: Path) -> bool:
         """Return whether a folder below a root can hold a source, and so is worth searching."""
         return True
 
@@ -211,7 +211,7 @@ class Client(ABC):
     def is_source(self, path: Path) -> bool:
         """Return whether a file holds sessions, judging by its path."""
 
-    def holds_many(self, path: Path) -> bool:
+    def holds_many_sessions(self, path: Path) -> bool:
         """Return whether a source can hold several sessions. Each of its parts must then have a name."""
         return False
 
@@ -223,18 +223,18 @@ class Client(ABC):
         """Return the sources that hold this source's earlier history, oldest first. Capture reads them first."""
         return []
 
-    def companions(self, path: Path) -> list[Path]:
+    def companion_files(self, path: Path) -> list[Path]:
         """Return the other files that the client needs in order to resume a source's session."""
         return []
 
-    def importer(self, path: Path, head: str) -> "Client | None":
+    def importer_for(self, path: Path, head: str) -> "Client | None":
         """Return the adapter that reads a file which the user imports, or None if the file is not this client's.
 
         `head` is the start of the file's text. The adapter is usually `self`.
         """
         return None
 
-    def caller(self, program: str, meta: Mapping[str, object]) -> CallerClue | None:
+    def identify_caller(self, program: str, meta: Mapping[str, object]) -> CallerClue | None:
         """Return what an MCP request says about its session, or None if the request is not from this client.
 
         `program` is the name that the MCP client gave, and `meta` is the request's `_meta` field.
@@ -243,19 +243,19 @@ class Client(ABC):
             return CallerClue()
         return None
 
-    def likely_window(self, model: str) -> int | None:
+    def guess_context_window(self, model: str) -> int | None:
         """Guess a model's context window in tokens, where the client's own defaults or settings suggest a size."""
         return None
 
     # Connecting and starting the client
 
-    def is_here(self) -> bool:
+    def is_installed(self) -> bool:
         """Return whether the client's program, or one of its session folders, is on this machine."""
         if self.program and shutil.which(self.program):
             return True
         return any(root.is_dir() for root in self.roots())
 
-    def setup(self, pantheon: Launcher) -> Setup:
+    def setup(self, pantheon: PantheonCommand) -> Setup:
         """Describe the changes that connect the client. `pantheon` is the command that the client must run."""
         return Setup()
 

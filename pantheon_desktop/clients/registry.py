@@ -50,10 +50,10 @@ _BUILT_IN = (
 CLIENTS: dict[str, Client] = {adapter.name: adapter() for adapter in _BUILT_IN}
 """The clients that keep their sessions on this machine, by name. Plug-ins are added when this module is imported."""
 
-CHATS: dict[str, Client] = {client.name: client for client in (ChatGpt(), ClaudeAi(), Pasted())}
+CHAT_IMPORTERS: dict[str, Client] = {client.name: client for client in (ChatGpt(), ClaudeAi(), Pasted())}
 """The clients whose sessions can only be imported, by name."""
 
-THREADS = "consult"
+CONSULT_CLIENT = "consult"
 """The client name under which threads with another model are archived. It has no adapter."""
 
 BROKEN_PLUGINS: dict[str, str] = {}
@@ -65,10 +65,10 @@ def label_of(name: str) -> str:
 
     An unknown name is returned as it is, because a vault may hold sessions that only a later release can read.
     """
-    client = CLIENTS.get(name) or CHATS.get(name)
+    client = CLIENTS.get(name) or CHAT_IMPORTERS.get(name)
     if client:
         return client.label
-    if name == THREADS:
+    if name == CONSULT_CLIENT:
         return "Thread"
     return name
 
@@ -97,7 +97,7 @@ def _load_plugins() -> None:
     """Add the clients of other packages. A plug-in that fails is noted in `BROKEN_PLUGINS`, and the rest still load."""
     for entry_point in importlib.metadata.entry_points(group=_ENTRY_POINT_GROUP):
         name = entry_point.name
-        if name in CLIENTS or name in CHATS:
+        if name in CLIENTS or name in CHAT_IMPORTERS:
             continue
         try:
             reader_class = entry_point.load()

@@ -19,7 +19,7 @@ from pantheon_desktop.core.locations import resource
 SIGNATURE = "Written by `pantheon connect`"
 """The words that mark a file as Pantheon's."""
 
-Launcher = Sequence[str]
+PantheonCommand = Sequence[str]
 """The program and arguments that run `pantheon` on this machine."""
 
 
@@ -37,12 +37,12 @@ class Setting:
 class HookEntry(Setting):
     """A hook, which is one item of the list at `keys`. The user's own hooks are in the same list."""
 
-    sign: str
+    command_marker: str
     """Text that the hook's command contains wherever Pantheon is installed, by which the item is found again."""
 
 
 @dataclass(frozen=True)
-class OwnFile:
+class ManagedFile:
     """A whole file that Pantheon adds to the client's folder.
 
     Its text must contain `SIGNATURE`, so that a user's file of the same name is never touched.
@@ -52,7 +52,7 @@ class OwnFile:
     text: str
 
 
-Change = Setting | OwnFile
+Change = Setting | ManagedFile
 
 
 @dataclass(frozen=True)
@@ -68,13 +68,13 @@ class Setup:
     """Settings with which the user can switch the client's hooks off. Pantheon reports any that is set."""
 
 
-def mcp_entry(path: Path, pantheon: Launcher, table: str = "mcpServers", **extra_fields: Any) -> Setting:
+def mcp_entry(path: Path, pantheon: PantheonCommand, table: str = "mcpServers", **extra_fields: Any) -> Setting:
     """Return the setting that registers Pantheon's MCP server, under the key `table` of a settings file."""
     server = {"command": pantheon[0], "args": [*pantheon[1:], "mcp"], **extra_fields}
     return Setting(path, (table, "pantheon"), server)
 
 
-def hook_entries(path: Path, pantheon: Launcher, client: str, hooks: Hooks | None) -> list[HookEntry]:
+def hook_entries(path: Path, pantheon: PantheonCommand, client: str, hooks: Hooks | None) -> list[HookEntry]:
     """Return the settings that register a hook for each of a client's events, in Claude Code's format."""
     if not hooks:
         return []
@@ -86,7 +86,7 @@ def hook_entries(path: Path, pantheon: Launcher, client: str, hooks: Hooks | Non
     return entries
 
 
-def hook_command(pantheon: Launcher, client: str, event: str) -> str:
+def hook_command(pantheon: PantheonCommand, client: str, event: str) -> str:
     """Return the shell command that a client runs at an event."""
     words = [*pantheon, "hook", client, event]
     if sys.platform == "win32":
@@ -99,39 +99,42 @@ def _quote_for_windows(word: str) -> str:
     return f'"{word}"' if " " in word else word
 
 
-def script(path: Path, name: str, pantheon: Launcher) -> OwnFile:
+def extension_file(path: Path, name: str, pantheon: PantheonCommand) -> ManagedFile:
     """Return a JavaScript extension for a client: the code that all extensions share, and then the resource `name`."""
     extensions = resource("extensions")
     shared_code = (extensions / "ask.js").read_text(encoding="utf-8")
     client_code = (extensions / name).read_text(encoding="utf-8")
     heading = f"// {SIGNATURE}, which replaces any change.\nconst PANTHEON = {json.dumps(list(pantheon))};"
-    return OwnFile(path, f"{heading}\n\n{shared_code}\n{client_code}")
+    return ManagedFile(path, f"{heading}\n\n{shared_code}\n{client_code}")
 
 
-def commands(folder: Path, argument: str, suffix: str = ".md") -> list[OwnFile]:
+def slash_command_files(folder: Path, argument: str, suffix: str = ".md") -> list[ManagedFile]:
     """Return a file for each slash command, in Markdown or, if `suffix` is ".toml", in TOML.
 
     `argument` is the client's placeholder for what the user types after a command, such as "$ARGUMENTS".
     """
     render = _toml_command if suffix == ".toml" else _markdown_command
-    return [OwnFile(folder / f"{command.name}{suffix}", render(command, argument)) for command in slash_commands.ALL]
+    return [
+        ManagedFile(folder / f"{command.name}{suffix}", render(command, argument))
+        for command in slash_commands.INSTALLED
+    ]
 
 
-def skills(folder: Path) -> list[OwnFile]:
+def skill_files(folder: Path) -> list[ManagedFile]:
     """Return the slash commands as skills, for a client that has skills in the place of commands."""
-    return [OwnFile(folder / command.name / "SKILL.md", _skill(command)) for command in slash_commands.ALL]
+    return [ManagedFile(folder / command.name / "SKILL.md", _skill(command)) for command in slash_commands.INSTALLED]
 
 
 def _toml_command(command: SlashCommand, argument: str) -> str:
-    description = json.dumps(command.about)
+    description = json.dumps(command.description)
     prompt = json.dumps(command.text(argument))
     return f"# {SIGNATURE}.\ndescription = {description}\nprompt = {prompt}\n"
 
 
 def _markdown_command(command: SlashCommand, argument: str) -> str:
-    return f"---\n# {SIGNATURE}.\ndescription: {command.about}\n---\n{command.text(argument)}\n"
+    return f"---\n# {SIGNATURE}.\ndescription: {command.description}\n---\n{command.text(argument)}\n"
 
 
 def _skill(command: SlashCommand) -> str:
-    front_matter = f"# {SIGNATURE}.\nname: {command.name}\ndescription: {command.about}"
+    front_matter = f"# {SIGNATURE}.\nname: {command.name}\ndescription: {command.description}"
     return f"---\n{front_matter}\n---\n{command.text('see my message')}\n"

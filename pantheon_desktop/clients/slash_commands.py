@@ -11,7 +11,7 @@ class SlashCommand(NamedTuple):
     """A named prompt that the client sends to its agent for the user."""
 
     name: str
-    about: str
+    description: str
     """The description that the client shows in its list of commands."""
     instructions: str
     """What the agent is told to do."""
@@ -27,19 +27,19 @@ class SlashCommand(NamedTuple):
 
 HANDOFF = SlashCommand(
     name="pantheon-handoff",
-    about="Save this session, and get a handoff for the next agent.",
+    description="Save this session, and get a handoff for the next agent.",
     instructions="Call pantheon_handoff, and do what its reply asks. Then show me the handoff word for word.",
     argument_label="The target, if I name one",
 )
 RESUME = SlashCommand(
     name="pantheon-resume",
-    about="Pick up this project's earlier work.",
+    description="Pick up this project's earlier work.",
     instructions="Call pantheon_resume. Tell me briefly where the work stands and what you would do next, then wait.",
     argument_label="The space, if I name one",
 )
 RETRIEVE = SlashCommand(
     name="pantheon-retrieve",
-    about="Answer a question from past sessions.",
+    description="Answer a question from past sessions.",
     instructions=(
         "Answer my question from my past sessions. Call pantheon_retrieve, open what you need with recall_get, and "
         "cite the turns. If the evidence is weak, say so."
@@ -48,7 +48,7 @@ RETRIEVE = SlashCommand(
 )
 CONTINUE = SlashCommand(
     name="continue",
-    about="Continue a thread with another model.",
+    description="Continue a thread with another model.",
     instructions=(
         "Call pantheon_consult with the thread's continuation_id. If you lack it, call with no prompt and take the "
         "newest live thread. Send my prompt, or else ask where the work stands. The other model is given the whole "
@@ -57,5 +57,5 @@ CONTINUE = SlashCommand(
     argument_label="The thread",
 )
 
-ALL = (HANDOFF, RESUME, RETRIEVE)
+INSTALLED = (HANDOFF, RESUME, RETRIEVE)
 """The commands that `pantheon connect` installs. `CONTINUE` is offered only as an MCP prompt."""

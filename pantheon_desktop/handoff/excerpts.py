@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pantheon_desktop.analysis.language.blocks import LIST_ITEM, blocks_of, is_mostly_code
+from pantheon_desktop.analysis.language.blocks import LIST_ITEM, is_mostly_code, split_blocks
 from pantheon_desktop.core.text import CUT_MARK, clip, counted, printable, size
 from pantheon_desktop.handoff.state.items import Code, Cut
 
@@ -143,7 +143,7 @@ class Excerpts:
 
 def _pieces_of(lines: list[str]) -> Iterator[_Piece]:
     since_the_heading = 0
-    for number, (block, is_prose) in enumerate(blocks_of(lines)):
+    for number, (block, is_prose) in enumerate(split_blocks(lines)):
         if not is_prose:
             yield _Piece(_folded(block), number, rank=100, is_code=True)
             continue

@@ -105,7 +105,7 @@ class Skills:
             )
         mask = Masker(self._settings().capture.mask).mask
         with self._archive.reading() as reader:
-            home, place = resolve_space(reader, self._settings(), space and reader.spaces.space_named(space), folder)
+            home, place = resolve_space(reader, self._settings(), space and reader.spaces.resolve_name(space), folder)
             skill = Skill(
                 name=name,
                 space=home,
@@ -160,7 +160,7 @@ class Skills:
         return "\n".join(["## Skills, and when to get one with pantheon_skill", *lines]) if lines else ""
 
     def _listed(self, reader: Reader, space: str | None) -> list[tuple[SkillView, Skill]]:
-        spaces = [*reader.spaces.members(reader.spaces.space_named(space)), USER_SPACE] if space else None
+        spaces = [*reader.spaces.members(reader.spaces.resolve_name(space)), USER_SPACE] if space else None
         names = reader.spaces.names()
         approved = self._approved()
         skills = (one for one in reader.memories.skills() if not one.deleted and (not spaces or one.space in spaces))

@@ -8,6 +8,6 @@ secret can stand. The rules ask `names.py` and `values.py` whether the text in s
 """
 
 from pantheon_desktop.masking.known import KnownValues
-from pantheon_desktop.masking.masker import Masker, could_be, literal_masker, union
+from pantheon_desktop.masking.masker import Masker, could_be_masked_from, literal_masker, merge_masked_copies
 
-__all__ = ["KnownValues", "Masker", "could_be", "literal_masker", "union"]
+__all__ = ["KnownValues", "Masker", "could_be_masked_from", "literal_masker", "merge_masked_copies"]

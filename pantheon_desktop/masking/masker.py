@@ -58,7 +58,7 @@ class Masker:
     def __hash__(self) -> int:
         return hash(self.fingerprint)
 
-    def noting(self, known_values: KnownValues | None) -> "Masker":
+    def collecting_into(self, known_values: KnownValues | None) -> "Masker":
         """Return a copy that adds each secret which it masks to `known_values`. With None, the copy adds nothing."""
         masker = copy.copy(self)
         masker._known_values = known_values
@@ -138,7 +138,7 @@ def literal_masker(secret: str) -> Callable[[str], str]:
     return mask
 
 
-def union(first: str, second: str) -> str:
+def merge_masked_copies(first: str, second: str) -> str:
     """Merge two differently masked copies of a text. The result is masked wherever the copies differ."""
     from rapidfuzz.distance import Indel
 
@@ -156,7 +156,7 @@ def union(first: str, second: str) -> str:
     return "".join(merged)
 
 
-def could_be(masked: str, text: str) -> bool:
+def could_be_masked_from(masked: str, text: str) -> bool:
     """Return whether masking `text`, by any rules, could have given `masked`."""
     pieces = re.split(ANY_MARKER, masked)
     if len(pieces) == 1:

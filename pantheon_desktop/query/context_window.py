@@ -4,7 +4,7 @@ import fnmatch
 from dataclasses import dataclass
 from typing import Literal
 
-from pantheon_desktop.analysis.health.signals import Finding, graded
+from pantheon_desktop.analysis.health.signals import Finding, grade_finding
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core.settings import HealthSettings
 from pantheon_desktop.core.text import short_number
@@ -35,7 +35,7 @@ def expected_window(client: str, model: str, overrides: dict[str, int]) -> Conte
         fitting = [pattern for pattern in overrides if fnmatch.fnmatchcase(name.lower(), pattern.lower())]
         if name in overrides or (name and fitting):
             return ContextWindow(overrides.get(name) or overrides[max(fitting, key=len)], "setting")
-    return ContextWindow((CLIENTS[client].likely_window(model) if client in CLIENTS else None) or 0, "guess")
+    return ContextWindow((CLIENTS[client].guess_context_window(model) if client in CLIENTS else None) or 0, "guess")
 
 
 def widened(expected: ContextWindow, recorded: int | None, peak: int | None) -> ContextWindow:
@@ -57,7 +57,7 @@ def with_load(
         return findings
     is_very_long = used >= 2 * limits.load_tokens or used >= _NEARLY_FULL * window.tokens
     text = f"The context holds {short_number(used)} tokens, {used / window.tokens:.0%} of its window"
-    load = graded("load", 1 + is_very_long, (1, 2), text, [turn])
+    load = grade_finding("load", 1 + is_very_long, (1, 2), text, [turn])
     return [*findings, load] if load else findings
 
 

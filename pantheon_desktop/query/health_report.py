@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from pantheon_desktop.analysis.health.verdict import state_of
+from pantheon_desktop.analysis.health.verdict import health_state
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.query.context_window import ContextWindow, compaction_is_near, with_load
@@ -21,7 +21,7 @@ def report(reader: Reader, session: SessionView, settings: Settings, at: str | N
             citation=str(Citation(session.id, point.turn)),
             time=datetime.fromtimestamp(point.time / 1000, UTC) if point.time else None,
             context_tokens=point.tokens,
-            state=state_of(found),
+            state=health_state(found),
             signals=[finding.signal for finding in found],
         )
         for point, found in zip(points, findings, strict=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from pantheon_desktop.analysis.health.signals import Finding, Signal, Strength
-from pantheon_desktop.analysis.health.verdict import Health, state_of
+from pantheon_desktop.analysis.health.verdict import Health, health_state
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.records import Item, Kind, Turn
 from pantheon_desktop.core.settings import Settings
@@ -272,7 +272,7 @@ def session_view(row: SessionRow, settings: Settings, files_edited: list[str]) -
         context_window=window.tokens,
         context_window_source=window.source,
         compaction_near=compaction_is_near(tokens, window),
-        health=state_of(findings),
+        health=health_state(findings),
         reasons=reasons_of(findings, header.id),
         files_edited=files_edited,
     )

@@ -47,7 +47,7 @@ def last_address(folder: Path) -> ServerAddress | None:
     return None
 
 
-def running(folder: Path) -> ServerAddress | None:
+def running_address(folder: Path) -> ServerAddress | None:
     """Return the running app's address, or None if the app is not running.
 
     Once the app's process has gone, any program could be listening on its port, and must not be sent the token.

@@ -49,19 +49,19 @@ def _add_tools(server: Server, identify: IdentifyCall) -> None:
 def _add_prompts(server: Server) -> None:
     """Add the prompts, which clients show as slash commands."""
 
-    @server.prompt(HANDOFF.name, description=HANDOFF.about)
+    @server.prompt(HANDOFF.name, description=HANDOFF.description)
     def handoff(target: str = "") -> str:
         return HANDOFF.text(target)
 
-    @server.prompt(RESUME.name, description=RESUME.about)
+    @server.prompt(RESUME.name, description=RESUME.description)
     def resume(space: str = "") -> str:
         return RESUME.text(space)
 
-    @server.prompt(RETRIEVE.name, description=RETRIEVE.about)
+    @server.prompt(RETRIEVE.name, description=RETRIEVE.description)
     def retrieve(question: str) -> str:
         return RETRIEVE.text(question)
 
-    @server.prompt(CONTINUE.name, description=CONTINUE.about)
+    @server.prompt(CONTINUE.name, description=CONTINUE.description)
     def continue_(continuation_id: str = "", prompt: str = "") -> str:
         text = CONTINUE.text(continuation_id)
         return f"{text}\n\nMy prompt: {prompt}" if prompt else text

@@ -13,7 +13,7 @@ import threading
 from typing import TYPE_CHECKING, Any
 
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.server.address import HOOK_PATH, LOOPBACK, running
+from pantheon_desktop.server.address import HOOK_PATH, LOOPBACK, running_address
 
 if TYPE_CHECKING:
     from pantheon_desktop.app.pantheon import Pantheon
@@ -81,7 +81,7 @@ def _ask_running_app(request: bytes) -> bytes | None:
 
     The request is written by hand, because importing `http.client` would take a fifth of the time that a hook may take.
     """
-    address = running(Locations.find().run)
+    address = running_address(Locations.find().run)
     if not address:
         return None
     head = (

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from pantheon_desktop.server.address import CWD_HEADER, LOOPBACK, MCP_PATH, ServerAddress, running
+from pantheon_desktop.server.address import CWD_HEADER, LOOPBACK, MCP_PATH, ServerAddress, running_address
 from pantheon_desktop.server.roots import ROOTS_WAIT_SECONDS, choose_folder
 
 Message = dict[str, Any]
@@ -130,7 +130,7 @@ class Relay:
     def _relay_subscription(self, message: Message) -> None:
         """Relay a subscription. It is not renewed after a restart, as the lists of tools and prompts never change."""
         with contextlib.suppress(_ServerGoneError):
-            address = running(self._run_folder) or self._fallback_server()
+            address = running_address(self._run_folder) or self._fallback_server()
             reply = self._request(address, "POST", message, _stateless_headers(message), timeout=None).reply
             if reply:
                 self._write(reply)
@@ -148,7 +148,7 @@ class Relay:
     def _send_to_any_server(self, message: Message) -> Any:
         """Send a message to the app, or else to the fallback server. Returns the reply, or None if neither answered."""
         for _ in range(_ATTEMPTS_WITH_THE_APP):
-            if address := running(self._run_folder):
+            if address := running_address(self._run_folder):
                 with contextlib.suppress(_ServerGoneError):
                     return self._send(address, message)
         with contextlib.suppress(_ServerGoneError):
@@ -187,7 +187,7 @@ class Relay:
 
     def _end_sessions(self) -> None:
         for address, headers in self._session_headers.items():
-            if address == running(self._run_folder):
+            if address == running_address(self._run_folder):
                 with contextlib.suppress(_ServerGoneError):
                     self._request(address, "DELETE", None, headers, timeout=_SHUTDOWN_SECONDS)
 

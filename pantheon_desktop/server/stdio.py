@@ -6,7 +6,7 @@ import socket
 from pathlib import Path
 
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.server.address import LOOPBACK, ServerAddress, running
+from pantheon_desktop.server.address import LOOPBACK, ServerAddress, running_address
 from pantheon_desktop.server.relay import Relay
 
 _CONNECT_SECONDS = 1
@@ -15,7 +15,7 @@ _CONNECT_SECONDS = 1
 def serve_stdio() -> None:
     """Serve MCP on standard input and output, until the client closes standard input."""
     run_folder = Locations.find().run
-    address = running(run_folder)
+    address = running_address(run_folder)
     if address and _accepts_connections(address):
         Relay(run_folder, _start_fallback_server).run()
     else:

@@ -26,7 +26,7 @@ def run_tray(app: Pantheon, instance: SingleInstance) -> None:
         tray.launched_again.emit()  # This runs on another thread, so the window is opened through a signal.
         return "Its window is open."
 
-    instance.on_knock = on_second_launch
+    instance.on_second_launch = on_second_launch
     with _quitting_on_signal(application):
         controller.start()
         is_first_run = not app.locations.layout.exists()

@@ -49,11 +49,11 @@ class Notice:
 
     title: str
     text: str
-    good: bool
+    is_success: bool
     """True for a success, and False for a failure or a warning."""
-    hands_off: str | None = None
+    session_to_hand_off: str | None = None
     """The id of the session that a click on the notification hands off."""
-    of_window: bool = False
+    is_shown_in_window: bool = False
     """True if the window shows the outcome itself, so that no notification is needed while the window is active."""
 
 
@@ -62,9 +62,9 @@ class Controller(QObject):
 
     changed = Signal(Snapshot)
     """The snapshot has changed."""
-    noticed = Signal(Notice)
+    notice_posted = Signal(Notice)
     """There is something to tell the user."""
-    archived = Signal()
+    archive_changed = Signal()
     """Any part of the archive may have changed."""
     _copy_requested = Signal(str, object)
 
@@ -114,7 +114,7 @@ class Controller(QObject):
             delivery = self._app.copy_handoff(handoff, last_resort=self._copy_through_qt)
             title = "Handoff copied" if delivery.copied else "Handoff saved to a file"
             text = f"{delivery.message}\n{handoff.warning}" if handoff.warning else delivery.message
-            self.noticed.emit(Notice(title, text, good=delivery.copied))
+            self.notice_posted.emit(Notice(title, text, is_success=delivery.copied))
             self.commit_soon()
 
         self._submit(work, "Could not hand off")
@@ -145,7 +145,9 @@ class Controller(QObject):
         def work() -> None:
             reach = self._app.forget(session_id).reach
             self._refresh(self.snapshot.status)
-            self.noticed.emit(Notice("Forgotten", " ".join(reach.sentences), good=not reach.unreached, of_window=True))
+            self.notice_posted.emit(
+                Notice("Forgotten", " ".join(reach.sentences), is_success=not reach.unreached, is_shown_in_window=True)
+            )
 
         self._submit(work, "Could not forget the session")
 
@@ -204,16 +206,16 @@ class Controller(QObject):
             try:
                 work()
             except (PantheonError, OSError) as error:
-                self.noticed.emit(Notice(failure_title, str(error), good=False))
+                self.notice_posted.emit(Notice(failure_title, str(error), is_success=False))
             except Exception as error:  # noqa: BLE001 - this is the top of a thread.
                 _log.exception(failure_title)
                 text = f"Unexpected {type(error).__name__}. See {self._app.locations.log}"
-                self.noticed.emit(Notice(failure_title, text, good=False))
+                self.notice_posted.emit(Notice(failure_title, text, is_success=False))
 
         self._worker.submit(run)
 
     def _report_success(self, title: str, text: str) -> None:
-        self.noticed.emit(Notice(title, text, good=True, of_window=True))
+        self.notice_posted.emit(Notice(title, text, is_success=True, is_shown_in_window=True))
 
     def _show_and_commit_change(self) -> None:
         self._refresh(self.snapshot.status)
@@ -229,7 +231,9 @@ class Controller(QObject):
         except (PantheonError, OSError):  # The watcher meets the same problem, and its status names it.
             activity = Activity(previous.sessions, previous.monitored, alerts=[])
         for session in activity.alerts:
-            self.noticed.emit(Notice(ALERT_TITLE, alert_text(session), good=False, hands_off=session.id))
+            self.notice_posted.emit(
+                Notice(ALERT_TITLE, alert_text(session), is_success=False, session_to_hand_off=session.id)
+            )
 
         snapshot = Snapshot(
             status=status,
@@ -239,17 +243,17 @@ class Controller(QObject):
             clients=self._monitor.clients_in_use(activity.sessions),
         )
         self.snapshot = snapshot
-        self.archived.emit()
+        self.archive_changed.emit()
         if snapshot != previous:
             self.changed.emit(snapshot)
         self._report_new_problems(status, previous.status)
 
     def _report_new_problems(self, status: Status, previous: Status) -> None:
         if status.problem and status.problem != previous.problem:
-            self.noticed.emit(Notice("Pantheon is not archiving", status.problem, good=False))
+            self.notice_posted.emit(Notice("Pantheon is not archiving", status.problem, is_success=False))
         for vault, problem in status.sync_troubles.items():
             if vault not in previous.sync_troubles:
-                self.noticed.emit(Notice(f"Pantheon cannot sync the vault {vault}", problem, good=False))
+                self.notice_posted.emit(Notice(f"Pantheon cannot sync the vault {vault}", problem, is_success=False))
 
     # The clipboard
 

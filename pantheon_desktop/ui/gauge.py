@@ -47,7 +47,7 @@ _SIGN_STROKES: dict[Sign, list[QLineF]] = {
 """The sign for `healthy` is not here. It is a needle, which points at the end of the arc."""
 
 
-def gauge_of(session: SessionView | None, sign: Sign | None = None) -> QIcon:
+def session_gauge(session: SessionView | None, sign: Sign | None = None) -> QIcon:
     """Return a session's gauge. `sign` replaces the sign for the session's health."""
     if session is None or session.context_share is None:
         return gauge(0, sign or "unknown")

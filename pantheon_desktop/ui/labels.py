@@ -18,7 +18,7 @@ _ROW_TITLE_BYTES = 34
 _NAME_BYTES = 24
 
 
-def for_menu(text: str) -> str:
+def escape_for_menu(text: str) -> str:
     """Escape a text for a menu, where an ampersand would mark a shortcut."""
     return text.replace("&", "&&")
 
@@ -83,7 +83,7 @@ def activity_line(session: SessionView) -> str:
     return f"{line}{_SEPARATOR}background run" if session.background else line
 
 
-def last_sync(last: SyncReport | None) -> str:
+def last_sync_line(last: SyncReport | None) -> str:
     """Say how a vault's last sync went, as in "Synced 5 min ago" or "Offline, last synced 2 h ago"."""
     if last is None:
         return "Not synced yet"
@@ -94,17 +94,17 @@ def last_sync(last: SyncReport | None) -> str:
     return f"{line}, waiting for {counted(last.waiting, 'file')}" if last.waiting else line
 
 
-def syncs(snapshot: Snapshot) -> list[str]:
+def sync_lines(snapshot: Snapshot) -> list[str]:
     """Return a line about each connected vault's last sync. The lines name their vaults if there are several."""
     reports = snapshot.status.syncs
     if snapshot.status.syncing:
         return ["Syncing…"]
     if len(reports) > 1:
-        return [f"{name}: {last_sync(report)}" for name, report in reports.items()]
-    return [last_sync(report) for report in reports.values()]
+        return [f"{name}: {last_sync_line(report)}" for name, report in reports.items()]
+    return [last_sync_line(report) for report in reports.values()]
 
 
-def status(snapshot: Snapshot) -> str | None:
+def status_line(snapshot: Snapshot) -> str | None:
     """Say what Pantheon is doing, or return None if it is simply keeping up."""
     if snapshot.status.problem:
         return "Not archiving"
@@ -127,7 +127,7 @@ def tooltip(snapshot: Snapshot) -> str:
         lines = [heading, context_line(session)]
     else:
         lines = ["Pantheon"]
-    if status_text := status(snapshot):
+    if status_text := status_line(snapshot):
         lines.append(status_text)
     lines += [f"Cannot sync {vault}" for vault in snapshot.status.sync_troubles]
     return without_markup("\n".join(lines))

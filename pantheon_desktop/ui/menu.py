@@ -14,7 +14,7 @@ from pantheon_desktop.query.views import SessionView
 from pantheon_desktop.ui import labels
 from pantheon_desktop.ui.continue_menu import fill_continue_menu
 from pantheon_desktop.ui.controller import Controller, Snapshot
-from pantheon_desktop.ui.gauge import gauge_of
+from pantheon_desktop.ui.gauge import session_gauge
 from pantheon_desktop.ui.submenus import add_submenu
 
 _COMMON_WINDOWS_TOKENS = (128_000, 200_000, 272_000, 400_000, 1_000_000)
@@ -74,7 +74,7 @@ class Menu(QMenu):
 
     def _add_archiving_status(self) -> None:
         status = self._snapshot.status
-        if status_text := labels.status(self._snapshot):
+        if status_text := labels.status_line(self._snapshot):
             _add_label(self, status_text)
         for line in textwrap.wrap(status.problem or "", _PROBLEM_COLUMNS):
             _add_label(self, line)
@@ -83,7 +83,7 @@ class Menu(QMenu):
 
     def _add_sync_status(self) -> None:
         status = self._snapshot.status
-        for line in labels.syncs(self._snapshot):
+        for line in labels.sync_lines(self._snapshot):
             _add_label(self, line)
         for problem in status.sync_troubles.values():
             first_line = problem.partition("\n")[0]
@@ -105,8 +105,8 @@ class Menu(QMenu):
     # A session's submenu
 
     def _add_session_submenu(self, session: SessionView, row: str) -> None:
-        submenu = add_submenu(self, labels.for_menu(row))
-        submenu.setIcon(gauge_of(session))
+        submenu = add_submenu(self, labels.escape_for_menu(row))
+        submenu.setIcon(session_gauge(session))
         submenu.menuAction().setIconVisibleInMenu(True)  # macOS hides the icons in menus unless asked.
         self._submenus.append(submenu)
 
@@ -138,7 +138,7 @@ class Menu(QMenu):
     def _add_window_sizes(self, menu: QMenu, session: SessionView) -> None:
         """Add the choice of context window for the session's model, or for its client if the model is not known."""
         name = session.model or session.client
-        sizes_menu = add_submenu(menu, labels.for_menu(f"Window size of {one_line(name, _MODEL_NAME_BYTES)}"))
+        sizes_menu = add_submenu(menu, labels.escape_for_menu(f"Window size of {one_line(name, _MODEL_NAME_BYTES)}"))
         chosen_size = session.context_window if session.context_window_source == "setting" else None
         sizes = sorted({*_COMMON_WINDOWS_TOKENS, session.context_window})
         for size in (None, *sizes):
@@ -149,11 +149,11 @@ class Menu(QMenu):
 
 def _add_label(menu: QMenu, text: str) -> None:
     """Add a line of text, as a disabled entry."""
-    menu.addAction(labels.for_menu(text)).setEnabled(False)
+    menu.addAction(labels.escape_for_menu(text)).setEnabled(False)
 
 
 def _add_command(menu: QMenu, text: str, on_click: Callable[[], None]) -> QAction:
-    action = menu.addAction(labels.for_menu(text))
+    action = menu.addAction(labels.escape_for_menu(text))
     action.triggered.connect(lambda: on_click())  # The lambda keeps Qt from passing its `checked` argument on.
     return action
 

@@ -11,7 +11,7 @@ from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.capture.report import Status
 from pantheon_desktop.ui import labels
 from pantheon_desktop.ui.controller import Controller, Notice, Snapshot
-from pantheon_desktop.ui.gauge import Sign, gauge_of
+from pantheon_desktop.ui.gauge import Sign, session_gauge
 from pantheon_desktop.ui.menu import Menu
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class Tray(QObject):
         self.menu.window_requested.connect(self.open_window)
         self.launched_again.connect(self.open_window)
         controller.changed.connect(self._show_snapshot)
-        controller.noticed.connect(self._show_notice)
+        controller.notice_posted.connect(self._show_notice)
 
         self._show_snapshot(Snapshot(loading=True))
         self.icon.show()
@@ -74,10 +74,10 @@ class Tray(QObject):
     def _open_window_if_no_panel(self) -> None:
         if not QSystemTrayIcon.isSystemTrayAvailable():
             print(_NO_TRAY, file=sys.stderr)
-            self.open_window().say(_NO_TRAY)
+            self.open_window().show_message(_NO_TRAY)
 
     def _show_snapshot(self, snapshot: Snapshot) -> None:
-        icon = gauge_of(snapshot.current, _sign_for(snapshot.status))
+        icon = session_gauge(snapshot.current, _sign_for(snapshot.status))
         if icon.cacheKey() != self.icon.icon().cacheKey():
             self.icon.setIcon(icon)
         self.icon.setToolTip(labels.tooltip(snapshot))
@@ -85,16 +85,16 @@ class Tray(QObject):
 
     def _show_notice(self, notice: Notice) -> None:
         # Qt shows only the latest notification, and does not say which one was clicked.
-        self._session_of_notification = notice.hands_off
-        if self.window and not notice.good:
+        self._session_of_notification = notice.session_to_hand_off
+        if self.window and not notice.is_success:
             QApplication.alert(self.window)
 
         is_window_active = self.window is not None and self.window.isActiveWindow()
-        is_seen_in_window = is_window_active and (notice.good or notice.of_window)
+        is_seen_in_window = is_window_active and (notice.is_success or notice.is_shown_in_window)
         if is_seen_in_window or not QSystemTrayIcon.isSystemTrayAvailable():
             return
         text = labels.without_markup(notice.text)
-        if notice.good:
+        if notice.is_success:
             self.icon.showMessage(notice.title, text, QSystemTrayIcon.MessageIcon.Information, _SUCCESS_SHOWN_MS)
         else:
             self.icon.showMessage(notice.title, text, QSystemTrayIcon.MessageIcon.Warning, _WARNING_SHOWN_MS)

@@ -12,7 +12,7 @@ from pantheon_desktop.analysis.language import cue_table
 from pantheon_desktop.analysis.language.prefiltered_regex import PrefilteredRegex
 from pantheon_desktop.analysis.language.terms import CAMEL_PART, LOWEST_UNSPACED_CHARACTER, UNSPACED_RUN
 from pantheon_desktop.core.ids import derive_id
-from pantheon_desktop.storage.index.fulltext import indexable, words_of
+from pantheon_desktop.storage.index.fulltext import indexable, text_to_index
 
 WORDINGS = {name: value.regex for name, value in vars(cue_table).items() if isinstance(value, cue_table.CueList)}
 
@@ -47,7 +47,7 @@ def test_an_id_is_base_32(parts):
 @given(st.text("abAB_1 é", max_size=40))
 def test_the_parts_of_camel_case_names_are_indexed(text):
     names = {word for word in re.findall("[A-Za-z]{4,}", text) if not (word[1:].islower() or word.isupper())}
-    assert sorted(words_of(text).rpartition("\n")[2].split()) == sorted(CAMEL_PART.findall(" ".join(names)))
+    assert sorted(text_to_index(text).rpartition("\n")[2].split()) == sorted(CAMEL_PART.findall(" ".join(names)))
 
 
 def test_every_unspaced_character_becomes_a_word():

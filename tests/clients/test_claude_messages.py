@@ -118,7 +118,7 @@ def test_an_upgrade_adds_what_was_missed_and_changes_no_citation(app, claude, mo
     fresh.scan()
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(CLIENTS["claude-code"], "revision", 1)
-        earlier_release.setattr(MessageQueue, "untraced", lambda *_: [])
+        earlier_release.setattr(MessageQueue, "recover_prompts", lambda *_: [])
         earlier_release.setattr(wrappers, "_leading_block", lambda _: "")
         app.scan()
     before = app.show(claude.id).turns
@@ -143,7 +143,7 @@ def test_an_upgrade_brings_back_nothing_that_was_redacted(app, claude, monkeypat
     claude.reply("The code is kestrel-77.")
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(CLIENTS["claude-code"], "revision", 1)
-        earlier_release.setattr(MessageQueue, "untraced", lambda *_: [])
+        earlier_release.setattr(MessageQueue, "recover_prompts", lambda *_: [])
         earlier_release.setattr(RowParser, "_read_metadata", lambda *_: None)
         claude.write(type="custom-title", customTitle="Door kestrel-77")
         app.scan()

@@ -13,7 +13,7 @@ from as_a_client import hook_after_a_compaction, start_server
 from support import MAY_CHANGE_THE_SYSTEM, eventually, files_in, talk
 
 from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
-from pantheon_desktop.server.address import running
+from pantheon_desktop.server.address import running_address
 
 pytestmark = pytest.mark.skipif(not MAY_CHANGE_THE_SYSTEM, reason="`installers/check.py --install` runs it")
 TALK = "Make orders survive a restart. Never use Redis.", "Ok."
@@ -40,19 +40,23 @@ def test_the_windows_installer(dist, frozen, app, claude, home, tmp_path, config
         frozen(*command, program=folder / "pantheon.exe")
     tray = stack.enter_context(subprocess.Popen(value(rf"{current}\Run", "Pantheon")))
     stack.callback(tray.kill)
-    eventually(lambda: app.search("Redis").hits and running(app.locations.run), 180)
+    eventually(lambda: app.search("Redis").hits and running_address(app.locations.run), 180)
     relay, _ = start_server(home, stack)
     (stale := folder / "_internal" / "of-the-old-version").touch()
 
     subprocess.run(setup, check=True)
     assert (tray.poll(), relay.poll() is None, stale.exists()) == (0, False, False)
-    eventually(lambda: running(app.locations.run), 180)
+    eventually(lambda: running_address(app.locations.run), 180)
     assert "Never use Redis" in start_server(home, stack)[1]("recall", query="Redis")
     assert "Never use Redis" in hook_after_a_compaction(home, claude)
 
     subprocess.run(value(rf"{current}\Uninstall\Pantheon", "QuietUninstallString"), check=True)
     eventually(lambda: not value(rf"{current}\Uninstall\Pantheon", "DisplayName"), 180)  # A copy of it does the work.
-    assert (folder.exists(), running(app.locations.run), value(rf"{current}\Run", "Pantheon")) == (False, None, "")
+    assert (folder.exists(), running_address(app.locations.run), value(rf"{current}\Run", "Pantheon")) == (
+        False,
+        None,
+        "",
+    )
     assert str(folder) not in value("Environment", "Path")
     assert (list(files_in(home / ".claude")), (home / ".claude.json").exists()) == ([claude.path], False)
     assert app.search("Redis").hits

@@ -63,7 +63,7 @@ def serve(stack):
         stack.callback(process.terminate)
 
         def own_address():
-            published = address.running(Locations.find().run)
+            published = address.running_address(Locations.find().run)
             return published if published and published.pid == process.pid else None
 
         process.address = eventually(own_address)

@@ -34,3 +34,19 @@ def test_the_clients_root_decides_the_project(app, home, serve, stack, is_relaye
     text = json.loads(server.stdout.readline())["result"]["content"][0]["text"]
     assert "Fix the cart" in text
     assert "letter" not in text
+
+
+@pytest.mark.parametrize("restriction", ["exclude", "local"])
+def test_outside_any_project_an_agent_must_ask_for_what_the_user_keeps_private(app, home, stdio, restriction):
+    talk(ClaudeTranscript(home, "/work/diary", "diary"), "Draft the letter", "Drafted.")
+    app.scan()
+    server = stdio(cwd=home)
+    assert "Draft the letter" in str(server.call("recall", query="letter"))
+
+    if restriction == "local":
+        app.vaults.move("diary", "local")
+    else:
+        app.save_settings("capture", {"exclude": ["diary"]})
+    assert "Draft the letter" not in str(server.call("recall", query="letter"))
+    assert "Draft the letter" not in str(server.call("pantheon_resume"))
+    assert "Draft the letter" in str(server.call("recall", query="letter", space="diary"))

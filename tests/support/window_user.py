@@ -32,9 +32,9 @@ class User:
         """Open the window, and wait until it is active."""
         self.window = self.tray.open_window()
         self.space = self.window.workspace
-        self.reader = self.space.reader
-        self.timeline = self.space.timeline
-        self.handoff = self.space.handoff
+        self.session_pane = self.space.session_pane
+        self.timeline = self.space.timeline_pane
+        self.handoff = self.space.handoff_pane
         self.until(self.window.isActiveWindow)
 
     # Looking
@@ -65,8 +65,8 @@ class User:
     @property
     def here(self):
         """Return what a screen reader says of the transcript's current turn, or "Loading"."""
-        view = self.reader.view
-        return view.model().index(view.here, 0).data(Qt.ItemDataRole.AccessibleTextRole) or "Loading"
+        view = self.session_pane.transcript
+        return view.model().index(view.reading_row, 0).data(Qt.ItemDataRole.AccessibleTextRole) or "Loading"
 
     def arrives_at(self, text):
         """Wait until the transcript's current turn holds the text."""
@@ -112,7 +112,7 @@ class User:
     def read(self, title):
         """Open a session from the timeline, and wait until it has loaded."""
         self.click_row("Timeline", title)
-        self.until(lambda: self.reader.header.title.text() == title and "Loading" not in self.here)
+        self.until(lambda: self.session_pane.header.title_label.text() == title and "Loading" not in self.here)
 
     def choose(self, name, text):
         """Choose an entry of a combo box with the keyboard."""
@@ -146,7 +146,7 @@ class User:
             event = event_type(
                 DROP_POINT, Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
             )
-            QApplication.sendEvent(self.reader.view.viewport(), event)
+            QApplication.sendEvent(self.session_pane.transcript.viewport(), event)
 
     def copy(self, text):
         """Put text on the clipboard."""

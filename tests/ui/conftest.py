@@ -36,7 +36,7 @@ def start_tray(qtbot, app):
     controller = Controller(app)
     tray = Tray(app, controller)
     tray.notices = []
-    controller.noticed.connect(tray.notices.append)
+    controller.notice_posted.connect(tray.notices.append)
 
     def until(condition):
         qtbot.waitUntil(lambda: bool(condition()), timeout=TIMEOUT_MS)

@@ -41,7 +41,7 @@ def test_continue_in_is_in_the_tray_and_the_window(user, home, monkeypatch):
     opened = []
     monkeypatch.setattr("pantheon_desktop.ui.controller.open_terminal", lambda start, _: opened.append(start.arguments))
     monkeypatch.setattr("pantheon_desktop.handoff.continuation.launch.folder_of", lambda *_, **__: home)
-    in_the_window = user.window.commands.continue_in
+    in_the_window = user.window.menus.continue_in
     in_the_window.aboutToShow.emit()
     session_menu = next(action.menu() for action in user.tray.menu.actions() if action.menu())
     in_the_tray = next(action.menu() for action in session_menu.actions() if action.text() == "Continue in")

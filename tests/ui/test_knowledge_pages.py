@@ -23,7 +23,7 @@ def test_a_memory_is_found_edited_and_followed_to_its_source(user, app):
     user.row("Links and history", "Earlier version")
     assert app.memory.get(first.id).memory.text == "The pager rings after six"
     follow_link(user, "Source")
-    user.until(lambda: user.reader.isVisible() and user.reader.citation == source)
+    user.until(lambda: user.session_pane.isVisible() and user.session_pane.citation == source)
 
 
 def test_a_new_memory_shows_on_the_dashboard(user, app):

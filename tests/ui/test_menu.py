@@ -51,7 +51,7 @@ def test_sessions_that_would_look_the_same_say_when_they_were_active(start_tray,
 def test_a_handoff_that_cannot_be_copied_is_saved_and_named(tray, app):
     entry(entry(tray.menu, "invoice export").menu(), "for ChatGPT").trigger()
     [notice] = tray.until(lambda: tray.notices)
-    assert (notice.good, notice.title) == (False, "Handoff saved to a file"), notice.text
+    assert (notice.is_success, notice.title) == (False, "Handoff saved to a file"), notice.text
     [saved] = app.paths()["handoffs"][0].iterdir()
     assert "“Speed up the invoice export”" in notice.text
     assert os.fspath(saved) in notice.text
@@ -91,7 +91,7 @@ def test_it_notifies_once_for_each_change_where_asked_and_a_click_hands_off(tray
         asked.tokens = 50_000 * times
         talk(asked, "That's wrong.", "Ok.")
         tray.until(lambda n=times: shown(asked, f"{50 * n}k tokens"))
-        assert [notice.hands_off for notice in tray.notices] == [app.health(asked.id).session.id] * times
+        assert [notice.session_to_hand_off for notice in tray.notices] == [app.health(asked.id).session.id] * times
         talk(asked, *["Go on.", "Ok."] * 16)
         tray.until(lambda: shown(asked, "healthy"))
     tray.icon.messageClicked.emit()

@@ -87,5 +87,5 @@ def test_a_value_that_cannot_be_saved_on_closing_is_reported(open_window):
 
 
 def test_archiving_is_paused_without_a_tray(user):
-    user.window.commands.pause.trigger()
+    user.window.menus.pause.trigger()
     user.sees("Archiving is paused")

@@ -5,7 +5,7 @@ from support import talk
 
 def results(user):
     """Return the listed results, without their headings."""
-    return [row for row in user.space.results.rows if not isinstance(row, str)]
+    return [row for row in user.space.search_pane.rows if not isinstance(row, str)]
 
 
 def test_literal_text_is_found_as_it_is_typed_and_opens_in_place(user):
@@ -15,8 +15,8 @@ def test_literal_text_is_found_as_it_is_typed_and_opens_in_place(user):
     assert [hit.text[start:end] for start, end in hit.marks] == ["customers.py:3"]
     user.press("Return")
     user.arrives_at("12000 calls")
-    assert user.reader.header.title.text() == "Speed up the invoice export"
-    assert user.reader.view.sheet(user.reader.view.here).matches
+    assert user.session_pane.header.title_label.text() == "Speed up the invoice export"
+    assert user.session_pane.transcript.card_layout(user.session_pane.transcript.reading_row).matches
     user.press("Escape")
     assert user.find("Timeline").hasFocus()
 
@@ -29,7 +29,7 @@ def test_a_question_finds_its_answer(user):
 
 
 def test_a_pasted_citation_opens(user, app):
-    user.window.search.setText(f"[{app.search('1 km corridor').hits[0].citation}]")
+    user.window.search_box.setText(f"[{app.search('1 km corridor').hits[0].citation}]")
     user.arrives_at("1 km corridor")
 
 
@@ -45,7 +45,7 @@ def test_it_keeps_to_the_chosen_space_until_told_otherwise(user):
 def test_more_hits_load_on_scrolling(open_window, pi):
     talk(pi, *(f"Marker {number}" for number in range(200)))
     user = open_window()
-    user.window.search.setText("marker")
+    user.window.search_box.setText("marker")
     view = user.find("Search results")
     assert len(user.until(lambda: results(user))) < 100
 
@@ -72,10 +72,10 @@ def test_leaving_a_scrolled_search_loads_no_more_hits(open_window, pi):
     user.press("Ctrl+K")
     user.type("marker")
     view = user.find("Search results")
-    user.until(lambda: view.verticalScrollBar().maximum() and not user.space.results.is_busy)
+    user.until(lambda: view.verticalScrollBar().maximum() and not user.space.search_pane.is_busy)
     view.verticalScrollBar().setValue(100)
 
     user.press("Escape")
-    user.until(lambda: not user.space.results.is_busy)
+    user.until(lambda: not user.space.search_pane.is_busy)
     assert results(user) == []
     user.arrives_at("Marker 199")

@@ -70,27 +70,27 @@ def test_sessions_that_begin_alike_are_told_apart(open_window, home):
 def test_a_session_is_renamed_in_the_window_and_the_tray(user):
     user.press("Ctrl+R")
     user.answer("Webhooks, second try")
-    user.until(lambda: user.reader.header.title.text() == "Webhooks, second try")
+    user.until(lambda: user.session_pane.header.title_label.text() == "Webhooks, second try")
     assert user.row("Timeline", "Webhooks, second try") == 1
     user.until(lambda: user.tray.menu.actions()[0].text() == "Hand off “Webhooks, second try”")
 
 
 def test_a_session_is_detached_and_joined_again(user):
-    detach = user.window.commands.detach
+    detach = user.window.menus.detach
     assert not detach.isEnabled()
     user.read("Plan the new cart")
     for label, title in (("&Detach", "Write to both carts"), ("Re&join", "Plan the new cart")):
-        user.window.commands.enable(has_session=True)
+        user.window.menus.enable_session_actions(has_session=True)
         assert detach.text().startswith(label)
         detach.trigger()
-        user.until(lambda title=title: user.reader.header.title.text() == title)
+        user.until(lambda title=title: user.session_pane.header.title_label.text() == title)
 
 
 def test_a_live_session_updates_in_place(user, home):
     live = PiTranscript(home, start=datetime.now(UTC))
     talk(live, "Add a dark map style", "Which palette?")
     assert user.row("Timeline", "Add a dark map style") == 1
-    assert user.reader.header.title.text() == "Retry failed webhooks"
+    assert user.session_pane.header.title_label.text() == "Retry failed webhooks"
     user.read("Add a dark map style")
     talk(live, "The blue one", "Done, in blue.")
     user.arrives_at("Done, in blue.")
@@ -136,7 +136,7 @@ def test_the_layout_is_remembered(user):
     user.arrives_at("1.8 seconds")
     assert (user.window.width(), user.window.height()) == (760, 520)
     assert user.handoff.isVisible()
-    assert not user.reader.header.chart.isVisible()
+    assert not user.session_pane.header.chart_view.isVisible()
 
 
 def test_a_damaged_layout_is_no_obstacle(open_window, app, claude):
@@ -158,7 +158,7 @@ def test_tab_reaches_every_control_and_each_has_a_name(user):
         kinds = (QAbstractButton, QAbstractItemView, QComboBox)
         controls = {widget for kind in kinds for widget in user.window.findChildren(kind)}
         usable = {widget for widget in controls if widget.isVisible() and widget.isEnabled()}
-        assert {widget for widget in usable - reached if widget.parent() is not user.window.search} == set()
+        assert {widget for widget in usable - reached if widget.parent() is not user.window.search_box} == set()
 
     user.press("Ctrl+J")
     user.click_row("The handoff's items", "Never deliver")

@@ -6,8 +6,8 @@ from support import talk
 
 def current_card(user):
     """Return the layout of the card that the user is reading, or None while it loads."""
-    view = user.reader.view
-    return view.sheet(view.here)
+    view = user.session_pane.transcript
+    return view.card_layout(view.reading_row)
 
 
 def test_tool_calls_are_one_line_until_opened_and_edits_are_diffs(user):
@@ -85,9 +85,11 @@ def test_the_chart_and_the_reasons_lead_to_their_turns(user, app):
     assert [point.state for point in (chart.points[0], chart.points[-1])] == ["healthy", "handoff"]
     user.click_at(view, view.plot_area.left() + view.plot_area.width() * chart.corrections[1].x, 30)
     user.arrives_at("Revert that.")
-    [reason] = [reason for reason in app.health(user.reader.session).reasons if "correct the agent" in reason.text]
+    [reason] = [
+        reason for reason in app.health(user.session_pane.session_id).reasons if "correct the agent" in reason.text
+    ]
     user.click(f"› {reason.text}")
-    user.until(lambda: user.reader.citation == reason.citations[0])
+    user.until(lambda: user.session_pane.citation == reason.citations[0])
 
 
 def test_a_session_exports_as_markdown(user, home):
@@ -134,7 +136,7 @@ def test_archived_text_never_acts_as_html_or_loads_anything(open_window, pi, hom
     pi.prompt("First")
     write[kind](text)
     user = open_window()
-    user.until(lambda: user.reader.outline)
+    user.until(lambda: user.session_pane.outline)
     user.press("Ctrl+2", "End", "Right")
     user.arrives_at(tags)
     formats = user.until(lambda: current_card(user)).document.allFormats()

@@ -82,7 +82,12 @@ def test_a_session_is_forgotten_only_once_that_is_confirmed(user, app):
     user.click("Forget")
     user.until(lambda: not any("Retry failed webhooks" in row for row in user.rows("Timeline")))
     assert len(app.sessions()) == before - 1
-    user.until(lambda: user.reader.header.title.text() != "Retry failed webhooks" or not user.reader.view.isVisible())
+    user.until(
+        lambda: (
+            user.session_pane.header.title_label.text() != "Retry failed webhooks"
+            or not user.session_pane.transcript.isVisible()
+        )
+    )
 
 
 def test_a_space_is_kept_local(user, app):
@@ -106,7 +111,7 @@ def test_a_space_is_forgotten_and_archived_again(user, app):
 
 
 def test_the_menu_names_the_client_that_a_session_is_restored_to(user):
-    user.window.commands.enable(has_session=True)
+    user.window.menus.enable_session_actions(has_session=True)
     assert "&Restore Session to Claude Code" in [action.text() for action in user.window.findChildren(QAction)]
 
 

@@ -101,7 +101,7 @@ def _trace_user_question(traces: Traces, question: AskedQuestion, prompt: Prompt
     if len(question.terms) < _MIN_QUESTION_TERMS:
         return
     # An order can be given again as a matter of course. A question is repeated for want of an answer.
-    if not prompt.corrects and any(map(cues.is_order, prompt.own)):
+    if not prompt.corrects and any(map(cues.is_order, prompt.own_sentences)):
         return
 
     earlier_turn = _first_asking(traces.requests, question.terms)
@@ -124,9 +124,9 @@ def _first_asking(questions: list[AskedQuestion], subject: Terms) -> str | None:
 def _trace_instructions(traces: Traces, turn: Turn, prompt: Prompt) -> bool:
     """Note the prompt's instructions, and return whether any of them replaces an earlier instruction."""
     has_replaced = False
-    for sentence in prompt.own[:_MAX_SENTENCES]:
+    for sentence in prompt.own_sentences[:_MAX_SENTENCES]:
         is_rule = cues.sets_rule(sentence)
-        if not (is_rule or cues.chooses(sentence) or cues.reverses(sentence) or cues.is_order(sentence)):
+        if not (is_rule or cues.makes_choice(sentence) or cues.reverses(sentence) or cues.is_order(sentence)):
             continue
         instruction = Instruction(turn.id, conflicts.stance_of(sentence), is_rule, traces.size)
         if instruction.stance.is_empty:

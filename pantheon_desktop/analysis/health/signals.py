@@ -110,7 +110,7 @@ def findings_in(traces: Traces) -> list[Finding]:
     return [finding for finding in findings if finding]
 
 
-def graded(
+def grade_finding(
     signal: Signal, value: float, thresholds: Sequence[float], text: str, turns: Iterable[str]
 ) -> Finding | None:
     """Return a finding of the strength that `value` reaches, or None. The finding cites the last few of `turns`.
@@ -127,7 +127,7 @@ def graded(
 
 def _finding(signal: Signal, value: float, text: str, turns: Iterable[str]) -> Finding | None:
     """Grade a value by the signal's row in `THRESHOLDS`."""
-    return graded(signal, value, THRESHOLDS[signal], text, turns)
+    return grade_finding(signal, value, THRESHOLDS[signal], text, turns)
 
 
 def _turns(traces: Traces) -> Finding | None:
@@ -190,7 +190,7 @@ def _buried_constraints(traces: Traces) -> Finding | None:
 
     distant = [rule.turn for rule in rules if traces.size - rule.position > _DISTANT_RULE_TOKENS * BYTES_PER_TOKEN]
     text = f"The user set {counted(len(distant), 'rule')} more than {short_number(_DISTANT_RULE_TOKENS)} tokens ago"
-    return graded("buried_constraints", len(distant), _DISTANT_RULES, text, distant)
+    return grade_finding("buried_constraints", len(distant), _DISTANT_RULES, text, distant)
 
 
 def _obsolete_state(traces: Traces) -> Finding | None:
@@ -218,7 +218,7 @@ def _corrections(traces: Traces) -> Finding | None:
         thresholds = _CORRECTIONS_AFTER_EARLIER_ONES if earlier else THRESHOLDS["corrections"]
 
     text = f"{count} of the last {min(traces.prompts, prompts)} prompts correct the agent"
-    return graded("corrections", count, thresholds, text, _turns_of(traces.corrections[-count:]))
+    return grade_finding("corrections", count, thresholds, text, _turns_of(traces.corrections[-count:]))
 
 
 def _finished_phase(traces: Traces) -> Finding | None:
@@ -242,7 +242,7 @@ def _irrelevance(traces: Traces) -> Finding | None:
 
     text = f"About {percent}% of the context shares no file or subject with the latest requests"
     largest = sorted(unrelated, key=lambda stretch: stretch.size)[-_CITED_STRETCHES:]
-    return graded("irrelevance", percent / 100, thresholds, text, (stretch.turn for stretch in largest))
+    return grade_finding("irrelevance", percent / 100, thresholds, text, (stretch.turn for stretch in largest))
 
 
 def _unrelated_stretches(stretches: list[Stretch]) -> list[Stretch]:

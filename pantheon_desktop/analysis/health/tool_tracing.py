@@ -134,7 +134,7 @@ def _trace_failure(traces: Traces, call: PendingCall, result: Turn, text: str) -
                 traces.record(traces.relapses, removal, call.turn)
                 return True
 
-    is_a_real_failure = call.action == "edit" or (call.action == "shell" and not shell.only_looks(call.subject))
+    is_a_real_failure = call.action == "edit" or (call.action == "shell" and not shell.is_look_up(call.subject))
     if not is_a_real_failure:
         return False
     # Times and counts differ between two runs that fail alike.

@@ -12,7 +12,7 @@ _REASONS_FOR_HANDOFF = 3  # Of which one is a strong trouble.
 _REASONS_FOR_WATCH = 2  # Of which one is a trouble.
 
 
-def state_of(findings: Sequence[Finding]) -> Health:
+def health_state(findings: Sequence[Finding]) -> Health:
     """Return the state that the findings add up to. Length alone never gives `handoff`.
 
     A trouble is any finding but length or a finished phase. The signals of length rise together, so between them they

@@ -58,7 +58,7 @@ class TextBlock(NamedTuple):
     is_prose: bool
 
 
-def blocks_of(lines: list[str]) -> Iterator[TextBlock]:
+def split_blocks(lines: list[str]) -> Iterator[TextBlock]:
     """Split a message's lines into blocks, leaving out blank lines and fences."""
     start = 0
     while start < len(lines):
@@ -92,7 +92,7 @@ def is_only_output(text: str) -> bool:
     if "\n" not in text or len(text) > _MAX_OUTPUT_ONLY_CHARACTERS:
         return False
     lines = [line.rstrip() for line in text.splitlines()]
-    return not any(block.is_prose for block in blocks_of(lines))
+    return not any(block.is_prose for block in split_blocks(lines))
 
 
 def _end_of_fence(lines: list[str], start: int) -> int | None:

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from pantheon_desktop.analysis.language.cues import is_negated
-from pantheon_desktop.analysis.language.terms import Terms, jaccard, shared, whole_terms
+from pantheon_desktop.analysis.language.terms import Terms, jaccard, term_overlap, whole_terms
 
 _MIN_SIMILARITY_BUT_FOR_A_NUMBER = 0.5
 
@@ -133,7 +133,7 @@ def changes_a_number(later: Stance, earlier: Stance) -> bool:
         return False
     old = _without_numbers(earlier.wanted)
     new = _without_numbers(later.wanted)
-    return shared(old, new) == 1 and jaccard(old, new) >= _MIN_SIMILARITY_BUT_FOR_A_NUMBER
+    return term_overlap(old, new) == 1 and jaccard(old, new) >= _MIN_SIMILARITY_BUT_FOR_A_NUMBER
 
 
 def _dropped_spans(sentence: str) -> list[tuple[int, int]]:

@@ -54,7 +54,7 @@ def sets_rule(sentence: str) -> bool:
     return bool(cue_table.RULES.search(own_words))
 
 
-def chooses(sentence: str) -> bool:
+def makes_choice(sentence: str) -> bool:
     """Return whether the sentence settles on a tool, a name or a design."""
     return not is_question(sentence) and bool(cue_table.CHOICES.search(sentence))
 

@@ -26,7 +26,7 @@ _TERMS_OF_RESUMING = terms(
 class Prompt:
     """What the user's own words in a prompt say."""
 
-    own: list[str]
+    own_sentences: list[str]
     """The sentences that the user wrote, as opposed to what they pasted."""
     terms: Terms
     has_pasted_prose: bool
@@ -36,14 +36,14 @@ class Prompt:
     """Whether the prompt withdraws or replaces an earlier decision."""
 
     @property
-    def says_little(self) -> bool:
+    def is_small_talk(self) -> bool:
         """Whether the prompt is no more than "ok" or "carry on from this handoff"."""
-        return bool(self.own) and not self.has_pasted_prose and self.terms <= _TERMS_OF_RESUMING
+        return bool(self.own_sentences) and not self.has_pasted_prose and self.terms <= _TERMS_OF_RESUMING
 
     @property
-    def constrains(self) -> bool:
+    def sets_rule(self) -> bool:
         """Whether the prompt sets a rule."""
-        return any(map(cues.sets_rule, self.own))
+        return any(map(cues.sets_rule, self.own_sentences))
 
 
 def read_prompt(text: str, *, was_asked: bool = False) -> Prompt:
@@ -66,7 +66,7 @@ def read_prompt(text: str, *, was_asked: bool = False) -> Prompt:
         protests = cues.protests(opening)
 
     return Prompt(
-        own=own,
+        own_sentences=own,
         terms=terms(" ".join(own)),
         has_pasted_prose=has_pasted_prose,
         corrects=protests or any(map(cues.objects, reactions)),
@@ -99,6 +99,6 @@ def _split_choice_from_rule(sentence: str) -> list[str]:
         second = sentence[boundary.end() :]
         if has_an_open_quote(first) or first.count("(") != first.count(")"):
             continue
-        if cues.chooses(first) and not cues.sets_rule(first) and cues.sets_rule(second):
+        if cues.makes_choice(first) and not cues.sets_rule(first) and cues.sets_rule(second):
             return [first, second]
     return [sentence]

@@ -48,14 +48,14 @@ def steps(command: str) -> tuple[str, ...]:
 
 
 @functools.lru_cache(maxsize=_CACHED_COMMANDS)
-def checks(command: str) -> tuple[str, ...]:
+def check_steps(command: str) -> tuple[str, ...]:
     """Return the command's steps that test, lint or build."""
     return tuple(step for step in steps(command) if _CHECK.match(step) and not _RUNS_NOTHING.search(step))
 
 
-def only_looks(command: str) -> bool:
+def is_look_up(command: str) -> bool:
     """Return whether the command runs no check and ends in a look-up such as `grep`, whose failure only means "no"."""
-    if checks(command):
+    if check_steps(command):
         return False
     all_steps = steps(command)
     return not all_steps or bool(_LOOK_UP.match(all_steps[-1]))
@@ -79,7 +79,7 @@ def git_steps(command: str) -> list[str]:
     return [match["subcommand"] for match in matches if match]
 
 
-def folder_of(command: str) -> str:
+def working_folder(command: str) -> str:
     """Return the folder that the command changes to, or tells git to work in, or else ""."""
     match = _WORKING_FOLDER.search(command)
     return match["folder"].strip("'\"") if match else ""

@@ -118,7 +118,7 @@ def whole_terms(text: str) -> Terms:
     return frozenset(word_terms[0] for word_terms in terms_by_word if word_terms)
 
 
-def shared(first: Terms, second: Terms) -> float:
+def term_overlap(first: Terms, second: Terms) -> float:
     """Return the overlap coefficient: the share of the smaller set that is in the other set too."""
     if not first or not second:
         return 0

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pantheon_desktop.app.connections import jsonc, toml_editing
-from pantheon_desktop.clients.parsing.content import at
-from pantheon_desktop.clients.setup import SIGNATURE, Change, HookEntry, OwnFile, Setting
+from pantheon_desktop.clients.parsing.content import get_nested
+from pantheon_desktop.clients.setup import SIGNATURE, Change, HookEntry, ManagedFile, Setting
 from pantheon_desktop.core.errors import PantheonError
 
 _MAX_FILE_MEGABYTES = 50
@@ -41,7 +41,7 @@ class ClientFile:
 
     def has(self, change: Change) -> bool:
         """Return whether the file has Pantheon's entry for a change, whichever installation or release wrote it."""
-        if isinstance(change, OwnFile):
+        if isinstance(change, ManagedFile):
             return SIGNATURE in self._text
         value = self._value_at(self._text, change.keys)
         if isinstance(change, HookEntry):
@@ -50,7 +50,7 @@ class ClientFile:
 
     def has_exactly(self, change: Change) -> bool:
         """Return whether the file has the very value of a change. The user may have added fields to an object."""
-        if isinstance(change, OwnFile):
+        if isinstance(change, ManagedFile):
             return self._text == change.text
         value = self._value_at(self._text, change.keys)
         if isinstance(change, HookEntry):
@@ -64,12 +64,12 @@ class ClientFile:
         """Return the text that says which program Pantheon's entry runs, or an empty string if there is no entry."""
         if not self.has(change):
             return ""
-        if isinstance(change, OwnFile):
+        if isinstance(change, ManagedFile):
             return self._text
         value = self._value_at(self._text, change.keys)
         if isinstance(change, HookEntry):
             return "\n".join(str(handler.value["command"]) for handler in _own_handlers(value, change))
-        return json.dumps(at(value, "command"))
+        return json.dumps(get_nested(value, "command"))
 
     def edited_content(self, add: Sequence[Change], remove: Sequence[Change]) -> bytes | None:
         """Return the file's bytes with some entries added and others removed, or None if there should be no file."""
@@ -80,7 +80,7 @@ class ClientFile:
 
         text = self._text
         for change in removals:
-            if isinstance(change, OwnFile):
+            if isinstance(change, ManagedFile):
                 return None
             text = self._without_entry(text, change)
 
@@ -178,7 +178,7 @@ class ClientFile:
             raise self._error("is laid out so that Pantheon's entry would change another setting")
 
     def _value_at(self, text: str, keys: Sequence[str]) -> Any:
-        return at(self._parse(text), *keys)
+        return get_nested(self._parse(text), *keys)
 
     def _parse(self, text: str) -> Any:
         try:
@@ -228,18 +228,18 @@ def _own_handlers(groups: Any, hook: HookEntry) -> list[_Handler]:
 
     handlers = []
     for group_index, group in enumerate(groups):
-        if not isinstance(at(group, "hooks"), list):
+        if not isinstance(get_nested(group, "hooks"), list):
             continue
         for index, handler in enumerate(group["hooks"]):
-            command = str(at(handler, "command"))
-            if hook.sign in command and "pantheon" in command.lower():
+            command = str(get_nested(handler, "command"))
+            if hook.command_marker in command and "pantheon" in command.lower():
                 handlers.append(_Handler(group_index, index, handler))
     return handlers
 
 
 def _runs_pantheon(server: Any) -> bool:
     """Return whether an MCP server's entry runs `pantheon mcp`. Other products are named Pantheon too."""
-    command_repr = str([at(server, "command"), at(server, "args")]).lower()
+    command_repr = str([get_nested(server, "command"), get_nested(server, "args")]).lower()
     return "pantheon" in command_repr and "'mcp'" in command_repr
 
 

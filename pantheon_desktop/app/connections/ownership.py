@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from pantheon_desktop.app.connections.client_file import MAX_FILE_BYTES, ClientFile
-from pantheon_desktop.clients.setup import Change, HookEntry, OwnFile, Setting
+from pantheon_desktop.clients.setup import Change, HookEntry, ManagedFile, Setting
 
 
 def owned_changes(changes: Sequence[Change], programs: Collection[str]) -> list[Change]:
@@ -25,7 +25,7 @@ def owned_changes(changes: Sequence[Change], programs: Collection[str]) -> list[
         return owned
 
     slash_commands = [
-        change for change in changes if isinstance(change, OwnFile) and not _mentions(change.text, programs)
+        change for change in changes if isinstance(change, ManagedFile) and not _mentions(change.text, programs)
     ]
     return [*owned, *slash_commands]
 

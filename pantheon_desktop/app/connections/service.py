@@ -40,7 +40,7 @@ class ClientView:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Changed:
+class ConnectionChanges:
     """The outcome of connecting or disconnecting a client."""
 
     client: str
@@ -73,7 +73,7 @@ class Connections:
         """Return every client that Pantheon knows, whether or not it is installed."""
         return [self._view(client) for client in CLIENTS.values()]
 
-    def connect(self, name: str, *, continuation: bool | None = None) -> Changed:
+    def connect(self, name: str, *, continuation: bool | None = None) -> ConnectionChanges:
         """Add Pantheon's MCP server, hooks and commands to a client, or bring them up to date.
 
         `continuation` says whether Pantheon replaces the client's compaction. None keeps the present choice.
@@ -88,24 +88,24 @@ class Connections:
             continuation = any(ClientFile(change.path).has(change) for change in setup.continuation)
 
         executable.require_a_lasting_place()
-        install_records.leave(self._locations)
+        install_records.record_environment(self._locations)
         if continuation:
             return self._apply(client, add=[*setup.changes, *setup.continuation], advice=setup.advice)
         return self._apply(client, add=setup.changes, remove=setup.continuation, advice=setup.advice)
 
-    def disconnect(self, name: str) -> Changed:
+    def disconnect(self, name: str) -> ConnectionChanges:
         """Remove Pantheon's entries from a client, whichever installation wrote them."""
         client = client_named(name)
         setup = self._setup_of(client)
         return self._apply(client, remove=[*setup.changes, *setup.continuation])
 
-    def disconnect_this_installation(self, name: str) -> Changed:
+    def disconnect_this_installation(self, name: str) -> ConnectionChanges:
         """Remove this installation's entries from a client. The entries of another installation stay."""
         client = client_named(name)
         setup = self._setup_of(client)
         owned = owned_changes([*setup.changes, *setup.continuation], executable.own_programs(self._locations))
         if not owned:  # Taking the lock would create Pantheon's folders for a user who never ran it.
-            return Changed(client=client.name, files=[], backups=[], advice="")
+            return ConnectionChanges(client=client.name, files=[], backups=[], advice="")
         return self._apply(client, remove=owned)
 
     def problems(self) -> Iterator[tuple[str, str]]:
@@ -128,7 +128,7 @@ class Connections:
         return ClientView(
             name=client.name,
             label=client.label,
-            found=client.is_here(),
+            found=client.is_installed(),
             state=status.state,
             problem=status.problem,
             gets=_features(client, setup),
@@ -148,7 +148,7 @@ class Connections:
 
     def _apply(
         self, client: Client, *, add: Sequence[Change] = (), remove: Sequence[Change] = (), advice: str = ""
-    ) -> Changed:
+    ) -> ConnectionChanges:
         """Add and remove entries in a client's files. Every file is checked before any is written."""
         backups = []
         with Lock(self._locations.run, "connect").held():
@@ -156,7 +156,9 @@ class Connections:
             for edit in edits:
                 if backup := self._backups.apply(edit):
                     backups.append(backup)
-        return Changed(client=client.name, files=[edit.file.path for edit in edits], backups=backups, advice=advice)
+        return ConnectionChanges(
+            client=client.name, files=[edit.file.path for edit in edits], backups=backups, advice=advice
+        )
 
 
 def _plan_edits(add: Sequence[Change], remove: Sequence[Change]) -> list[FileEdit]:

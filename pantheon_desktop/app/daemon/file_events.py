@@ -74,7 +74,7 @@ class FileEvents:
                     self._watches[root] = self._observer.schedule(
                         self._handlers[name],
                         str(root.resolve()),
-                        recursive=client.enters(root / "any folder"),
+                        recursive=client.may_hold_sources(root / "any folder"),
                         event_filter=_CHANGES,
                         follow_symlink=True,
                     )

@@ -22,7 +22,9 @@ class HandoffDelivery:
     message: str
 
 
-def deliver(handoff: Handoff, folder: Path, fallback_copy: Callable[[str], bool] | None = None) -> HandoffDelivery:
+def deliver_handoff(
+    handoff: Handoff, folder: Path, fallback_copy: Callable[[str], bool] | None = None
+) -> HandoffDelivery:
     """Copy a handoff to the clipboard, or save it in `folder` if it cannot be copied.
 
     `fallback_copy` is another way to copy, which is tried before saving. It returns whether it worked.

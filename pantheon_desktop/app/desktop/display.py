@@ -22,7 +22,7 @@ _LIBRARY_IMPORT_ERROR = re.compile(r"ImportError: (\S+\.so[.\d]*):")
 _LDD_FAILURE = re.compile(r"(\S+) => not found|shared libraries: (\S+):")
 
 
-def why_no_tray() -> str | None:
+def find_display_problem() -> str | None:
     """Return why the tray cannot be shown, with the remedy if one is known, or None if Qt starts."""
     needs_display_server = sys.platform not in ("win32", "darwin")
     if needs_display_server and not any(os.environ.get(name) for name in _DISPLAY_VARIABLES):

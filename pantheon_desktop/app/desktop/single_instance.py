@@ -46,7 +46,7 @@ class SingleInstance:
     """The claim to be the one running app, and the means for other processes to reach that app."""
 
     def __init__(self, folder: Path) -> None:
-        self.on_knock: Callable[[], str] = lambda: "It is starting."
+        self.on_second_launch: Callable[[], str] = lambda: "It is starting."
         """Called on another thread when the app is launched again. The second launch shows the text it returns."""
         self._lock = filelock.FileLock(folder / "app.lock")
         self._address_file = folder / "app.address"
@@ -74,7 +74,7 @@ class SingleInstance:
         while True:
             with contextlib.suppress(*_CONNECTION_ERRORS), listener.accept() as caller:
                 request = caller.recv_bytes()
-                reply = self.on_knock() if request == _SECOND_LAUNCH else ""
+                reply = self.on_second_launch() if request == _SECOND_LAUNCH else ""
                 caller.send_bytes(reply.encode())
 
                 if request == _RESTART:
@@ -84,7 +84,7 @@ class SingleInstance:
 
     # For other processes
 
-    def knock(self) -> str:
+    def announce_second_launch(self) -> str:
         """Tell the running app that it was launched again, and return its message for the user."""
         return self._send(_SECOND_LAUNCH)
 

@@ -68,7 +68,7 @@ def open_terminal(launch: Launch, locations: Locations) -> None:
     threading.Thread(target=terminal.wait, name="terminal", daemon=True).start()  # So that it leaves no zombie.
 
 
-def redeem(ticket: Path) -> Launch:
+def redeem_ticket(ticket: Path) -> Launch:
     """Return the launch that a ticket holds, and delete the ticket."""
     client, folder, arguments, prompt = json.loads(ticket.read_bytes())
     ticket.unlink()
@@ -76,7 +76,7 @@ def redeem(ticket: Path) -> Launch:
     return Launch(client, Path(folder), arguments, prompt)
 
 
-def run_here(launch: Launch, locations: Locations) -> int:
+def run_in_this_terminal(launch: Launch, locations: Locations) -> int:
     """Run a client in this process's own terminal.
 
     On Windows, this waits for the client and returns its exit code. Elsewhere, the client replaces this process.

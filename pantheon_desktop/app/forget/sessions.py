@@ -118,7 +118,7 @@ def _choose(archive: Archive, reader: Reader, session: str | None, space: str | 
         raise PantheonError("A session is forgotten whole. To remove some of its text, redact that.")
     homes = reader.catalog.spaces_by_session()
     if space:
-        whole = reader.spaces.members(reader.spaces.space_named(space))
+        whole = reader.spaces.members(reader.spaces.resolve_name(space))
         _refuse_name_of_a_part(reader, space, whole)
         named = [name for name in homes if homes[name] in whole]
     else:

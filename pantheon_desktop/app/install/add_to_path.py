@@ -9,7 +9,7 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 
 
-def add(locations: Locations) -> Path:
+def add_command(locations: Locations) -> Path:
     """Put this installation's command on the PATH, and return the folder in which shells will find it."""
     return _path_entry(locations).add()
 

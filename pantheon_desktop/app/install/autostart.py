@@ -20,19 +20,19 @@ _MACOS_SYSTEM_PATH = ("/usr/bin", "/bin", "/usr/sbin", "/sbin")
 _SWITCHED_OFF = re.compile(rb"^(?:Hidden\s*=\s*true|X-GNOME-Autostart-enabled\s*=\s*false)", re.MULTILINE)
 
 
-def is_on() -> bool:
+def is_enabled() -> bool:
     """Return whether any installation of Pantheon starts at login."""
     return _login_entry().is_enabled()
 
 
-def switch(on: bool, locations: Locations) -> None:
+def set_enabled(on: bool, locations: Locations) -> None:
     """Make this installation start at login, or remove the login entry, whichever installation wrote it."""
     if not on:
         _login_entry().remove()
         return
 
     executable.require_a_lasting_place()
-    install_records.leave(locations)
+    install_records.record_environment(locations)
     _login_entry().write(executable.lasting_command(locations, windowless=True))
 
 

@@ -30,7 +30,7 @@ Environment = Mapping[str, str]
 """The values of the environment variables that move Pantheon's or a client's folders."""
 
 
-def leave(locations: Locations) -> None:
+def record_environment(locations: Locations) -> None:
     """Record the present environment, and point a portable copy's link at this copy.
 
     Call this before anything outside Pantheon's own folders comes to depend on this installation.

@@ -14,7 +14,7 @@ from pantheon_desktop.core.locations import Locations
 
 
 @dataclass
-class Uninstalled:
+class UninstallReport:
     """A report of what uninstalling did, and what it could not do."""
 
     done: list[str] = field(default_factory=list)
@@ -25,13 +25,13 @@ class Uninstalled:
     """The folders of the vaults, which stay."""
 
 
-def uninstall(locations: Locations, *, keep_running: bool = False) -> Uninstalled:
+def uninstall(locations: Locations, *, keep_running: bool = False) -> UninstallReport:
     """Quit the app, disconnect the clients, and remove the login entry and the command, in each recorded environment.
 
     A step that fails is reported, and the others still run. Nothing is created for a user who never ran Pantheon.
     With `keep_running`, the app is not asked to quit.
     """
-    report = Uninstalled()
+    report = UninstallReport()
     portable_links = set()
     for environment in install_records.known_environments(locations):
         with install_records.use_environment(environment) as recorded_locations:
@@ -46,7 +46,7 @@ def uninstall(locations: Locations, *, keep_running: bool = False) -> Uninstalle
     return report
 
 
-def uninstall_from_the_app(locations: Locations) -> None:
+def uninstall_in_child_process(locations: Locations) -> None:
     """Uninstall on behalf of the running app, which should quit afterwards. Raises PantheonError if a step fails.
 
     A child process does the work, because uninstalling changes environment variables that the app's threads read.
@@ -65,7 +65,7 @@ def restart_running_apps(locations: Locations) -> None:
                 instance.ask_to_restart()
 
 
-def _uninstall_from(locations: Locations, report: Uninstalled, *, keep_running: bool) -> None:
+def _uninstall_from(locations: Locations, report: UninstallReport, *, keep_running: bool) -> None:
     """Run every step in the present environment, and add the outcomes to `report`."""
     with _reporting_failure("The app", report):
         instance = SingleInstance(locations.run)
@@ -91,7 +91,7 @@ def _uninstall_from(locations: Locations, report: Uninstalled, *, keep_running: 
 
 
 @contextlib.contextmanager
-def _reporting_failure(subject: str, report: Uninstalled) -> Iterator[None]:
+def _reporting_failure(subject: str, report: UninstallReport) -> Iterator[None]:
     """Add an error in the `with` block to the report, once, instead of raising it."""
     try:
         yield

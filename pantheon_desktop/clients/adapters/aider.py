@@ -28,8 +28,8 @@ from functools import partial
 from pathlib import Path
 
 from pantheon_desktop.clients.parsing import details
-from pantheon_desktop.clients.parsing.documents import Document, content_of_file, part
-from pantheon_desktop.clients.parsing.tool_calls import tool_call
+from pantheon_desktop.clients.parsing.documents import Document, document_part, read_whole_file
+from pantheon_desktop.clients.parsing.tool_calls import tool_call_turn
 from pantheon_desktop.clients.protocol import Client, Entry, Identity, Part
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Kind, Turn
@@ -72,13 +72,13 @@ class Aider(Client):
         history_file = _configured_history_file()
         return [history_file.parent] if history_file.is_absolute() else []
 
-    def enters(self, folder: Path) -> bool:
+    def may_hold_sources(self, folder: Path) -> bool:
         return False
 
     def is_source(self, path: Path) -> bool:
         return path.name in self.project_files or path.name == _configured_history_file().name
 
-    def holds_many(self, path: Path) -> bool:
+    def holds_many_sessions(self, path: Path) -> bool:
         return True
 
     def parts(self, path: Path) -> Iterator[Part]:
@@ -95,9 +95,9 @@ class Aider(Client):
 
             # A session is read again only when its version changes.
             version = derive_id(text.strip())
-            yield part(partial(_read_session, identity, started, text), native_id, version)
+            yield document_part(partial(_read_session, identity, started, text), native_id, version)
 
-    def importer(self, path: Path, head: str) -> Client | None:
+    def importer_for(self, path: Path, head: str) -> Client | None:
         return self if head.startswith("# aider chat started at ") else None
 
 
@@ -108,7 +108,7 @@ def _configured_history_file() -> Path:
 
 def _split_sessions(path: Path) -> list[tuple[str, str]]:
     """Return the start time and the text of each session in a history file, oldest first."""
-    history = content_of_file(path).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    history = read_whole_file(path).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
     _preamble, *pieces = _SESSION_HEADING.split(history)
     start_times = pieces[::2]
     texts = pieces[1::2]
@@ -153,7 +153,7 @@ def _read_notice(text: str, entry: Entry) -> None:
 
     # Aider has no tools, so an edit is archived as a call to an invented tool named "edit".
     for number, file in enumerate(_APPLIED_EDIT.findall(text)):
-        entry.turns.append(tool_call("edit", "edit", f"{entry.key}/{number}", {"path": file}))
+        entry.turns.append(tool_call_turn("edit", "edit", f"{entry.key}/{number}", {"path": file}))
 
     if model := _MODEL_NAME.search(text):
         entry.facts["model"] = model[1]

@@ -11,12 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from pantheon_desktop.clients.adapters.claude_code import ClaudeCode
-from pantheon_desktop.clients.folders import APP_VARIABLES, app_folder, existing_or_first, folder_from
-from pantheon_desktop.clients.parsing.content import at, string
-from pantheon_desktop.clients.parsing.documents import optional_json
+from pantheon_desktop.clients.folders import APP_FOLDER_VARIABLES, app_folder, existing_or_first, path_from_env
+from pantheon_desktop.clients.parsing.content import get_nested, str_or_empty
+from pantheon_desktop.clients.parsing.documents import read_optional_json
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.protocol import Identity
-from pantheon_desktop.clients.setup import Launcher, Setup, mcp_entry
+from pantheon_desktop.clients.setup import PantheonCommand, Setup, mcp_entry
 
 
 class ClaudeDesktop(ClaudeCode):
@@ -24,14 +24,14 @@ class ClaudeDesktop(ClaudeCode):
 
     name = "claude-desktop"
     label = "Claude Desktop"
-    folder_variables = APP_VARIABLES
+    folder_variables = APP_FOLDER_VARIABLES
     program = ""
     hooks = None
 
     def roots(self) -> list[Path]:
         return [folder / "local-agent-mode-sessions" for folder in _app_folders()]
 
-    def enters(self, folder: Path) -> bool:
+    def may_hold_sources(self, folder: Path) -> bool:
         """Within a session's folder, search only `.claude/projects`. The rest holds the files that the agent made."""
         session_folder = _session_folder(folder)
         if not session_folder:
@@ -42,7 +42,7 @@ class ClaudeDesktop(ClaudeCode):
     def is_source(self, path: Path) -> bool:
         if not _session_folder(path) or "projects" not in path.parts:
             return False
-        return self.enters(path.parent) and super().is_source(path)
+        return self.may_hold_sources(path.parent) and super().is_source(path)
 
     def identify(self, path: Path, records: Iterator[Json]) -> Identity | None:
         """Take the folder from the session's settings, as the folder in the transcript may be a virtual machine's."""
@@ -51,19 +51,19 @@ class ClaudeDesktop(ClaudeCode):
             return None
         return replace(identity, cwd=_selected_folder(path))
 
-    def companions(self, path: Path) -> list[Path]:
-        files = super().companions(path)
+    def companion_files(self, path: Path) -> list[Path]:
+        files = super().companion_files(path)
         if settings_file := _settings_file(path):
             files.append(settings_file)
         return files
 
-    def importer(self, path: Path, head: str) -> None:
+    def importer_for(self, path: Path, head: str) -> None:
         return None
 
-    def caller(self, program: str, meta: Mapping[str, object]) -> None:
+    def identify_caller(self, program: str, meta: Mapping[str, object]) -> None:
         return None
 
-    def setup(self, pantheon: Launcher) -> Setup:
+    def setup(self, pantheon: PantheonCommand) -> Setup:
         folders = existing_or_first(_app_folders())
         servers = [mcp_entry(folder / "claude_desktop_config.json", pantheon) for folder in folders]
         return Setup(servers, advice="Quit Claude Desktop and start it again.")
@@ -77,7 +77,7 @@ class ClaudeDesktop(ClaudeCode):
 
 def _app_folders() -> list[Path]:
     """Return the app's usual folder, and then the folders inside any package from the Microsoft Store."""
-    packages = folder_from("LOCALAPPDATA", Path.home() / "AppData" / "Local") / "Packages"
+    packages = path_from_env("LOCALAPPDATA", Path.home() / "AppData" / "Local") / "Packages"
     store_folders = [package / "LocalCache" / "Roaming" / "Claude" for package in packages.glob("Claude_*")]
     return [app_folder("Claude"), *store_folders]
 
@@ -100,5 +100,5 @@ def _selected_folder(transcript: Path) -> str:
     settings_file = _settings_file(transcript)
     if not settings_file:
         return ""
-    folders = at(optional_json(settings_file), "userSelectedFolders")
-    return string(folders[0]) if folders else ""
+    folders = get_nested(read_optional_json(settings_file), "userSelectedFolders")
+    return str_or_empty(folders[0]) if folders else ""

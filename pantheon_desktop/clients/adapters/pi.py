@@ -12,26 +12,26 @@ from pathlib import Path, PureWindowsPath
 
 import msgspec
 
-from pantheon_desktop.clients.folders import folder_from, stem_of
+from pantheon_desktop.clients.folders import path_from_env, utf8_stem
 from pantheon_desktop.clients.hooks import Hooks
 from pantheon_desktop.clients.parsing import details
 from pantheon_desktop.clients.parsing.append_log import AppendingClient, Parser
 from pantheon_desktop.clients.parsing.content import (
     as_text,
     blocks_of,
-    content_of,
-    count,
     fields_text,
-    object_in,
-    side_file,
-    string,
+    identifying_content,
+    inner_object,
+    read_side_file,
+    str_or_empty,
     text_of,
-    unknown_record,
+    token_count,
+    unknown_record_turn,
 )
 from pantheon_desktop.clients.parsing.jsonl import Json
-from pantheon_desktop.clients.parsing.tool_calls import actions, tool_call, user_command
+from pantheon_desktop.clients.parsing.tool_calls import action_table, tool_call_turn, user_command_turn
 from pantheon_desktop.clients.protocol import START, CallerClue, Client, Entry, Identity
-from pantheon_desktop.clients.setup import Launcher, Setup, commands, mcp_entry, script
+from pantheon_desktop.clients.setup import PantheonCommand, Setup, extension_file, mcp_entry, slash_command_files
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Turn
 
@@ -40,7 +40,7 @@ _IDENTIFYING_FIELDS = ("content", "toolCallId", "command", "summary", "errorMess
 _VARYING_FIELDS = ("id", "parentId")
 
 _IGNORED_TYPES = {"session", "model_change", "thinking_level_change", "usage"}
-_ACTIONS = actions(shell="bash", read="read", edit="edit write")
+_ACTIONS = action_table(shell="bash", read="read", edit="edit write")
 _HEADER_START = re.compile(r'\{"type": ?"session",')
 _OUTPUT_FILE_NAME = re.compile(r"pi-[a-z]+-[0-9a-z]+\.\w+")  # pi-bash-0a1b.log
 _SKILL = re.compile(r'<skill name="(?P<name>[^"\n]+)".*?</skill>', re.DOTALL)
@@ -57,13 +57,13 @@ class Pi(AppendingClient):
     # The events are sent by the extensions that `setup` installs.
     hooks = Hooks(
         {"start": "start", "prompt": "prompt", "compacting": "compacting", "fresh": "fresh"},
-        limit=16_000,
+        max_context_bytes=16_000,
         announces_compaction=False,
     )
 
     def roots(self) -> list[Path]:
         usual = _config_folder() / "sessions"
-        chosen = folder_from("PI_CODING_AGENT_SESSION_DIR", usual)
+        chosen = path_from_env("PI_CODING_AGENT_SESSION_DIR", usual)
         return [usual] if chosen == usual else [chosen, usual]
 
     def is_source(self, path: Path) -> bool:
@@ -73,11 +73,11 @@ class Pi(AppendingClient):
         return "type" in value and "timestamp" in value
 
     def identify(self, path: Path, records: Iterator[Json]) -> Identity | None:
-        id_in_name = _session_id_in(stem_of(path))
+        id_in_name = _session_id_in(utf8_stem(path))
         for record in records:
             if record.get("type") == "session":
-                native_id = string(record.get("id")) or id_in_name
-                return Identity(native_id, string(record.get("cwd")), forked_from=_forked_from(record))
+                native_id = str_or_empty(record.get("id")) or id_in_name
+                return Identity(native_id, str_or_empty(record.get("cwd")), forked_from=_forked_from(record))
             if record.get("type") == "message":  # The header is damaged.
                 return Identity(id_in_name, cwd="")
         return None
@@ -85,19 +85,19 @@ class Pi(AppendingClient):
     def parser(self, path: Path, identity: Identity, saved: bytes) -> Parser:
         return _RecordParser(identity.native_id, saved)
 
-    def importer(self, path: Path, head: str) -> Client | None:
+    def importer_for(self, path: Path, head: str) -> Client | None:
         return self if _HEADER_START.match(head) else None
 
-    def caller(self, program: str, meta: Mapping[str, object]) -> CallerClue | None:
+    def identify_caller(self, program: str, meta: Mapping[str, object]) -> CallerClue | None:
         return CallerClue() if program == "pi" else None
 
-    def setup(self, pantheon: Launcher) -> Setup:
+    def setup(self, pantheon: PantheonCommand) -> Setup:
         folder = _config_folder()
         # Without direct exposure, the model would not see the tools.
         server = mcp_entry(folder / "mcp.json", pantheon, exposure="direct")
-        extension = script(folder / "extensions" / "pantheon.js", "pi.js", pantheon)
-        prompts = commands(folder / "prompts", "$ARGUMENTS")
-        fresh_start = script(folder / "extensions" / "pantheon-fresh.js", "pi-fresh.js", pantheon)
+        extension = extension_file(folder / "extensions" / "pantheon.js", "pi.js", pantheon)
+        prompts = slash_command_files(folder / "prompts", "$ARGUMENTS")
+        fresh_start = extension_file(folder / "extensions" / "pantheon-fresh.js", "pi-fresh.js", pantheon)
         return Setup([server, extension, *prompts], continuation=[fresh_start])
 
     def skills_folder(self) -> Path | None:
@@ -108,7 +108,7 @@ class Pi(AppendingClient):
 
 
 def _config_folder() -> Path:
-    return folder_from("PI_CODING_AGENT_DIR", Path.home() / ".pi" / "agent")
+    return path_from_env("PI_CODING_AGENT_DIR", Path.home() / ".pi" / "agent")
 
 
 def _session_id_in(file_stem: str) -> str:
@@ -118,7 +118,7 @@ def _session_id_in(file_stem: str) -> str:
 
 def _forked_from(header: Json) -> str | None:
     """Return the id of the session that a fork came from. The header gives the path of that session's file."""
-    source = string(header.get("parentSession") or header.get("branchedFrom"))
+    source = str_or_empty(header.get("parentSession") or header.get("branchedFrom"))
     return _session_id_in(PureWindowsPath(source).stem) or None  # This class accepts both kinds of separator.
 
 
@@ -144,7 +144,7 @@ class _RecordParser:
         return msgspec.json.encode(self._state)
 
     def entry_for(self, record: Json) -> Entry:
-        content = content_of(object_in(record, "message"), _IDENTIFYING_FIELDS, _VARYING_FIELDS)
+        content = identifying_content(inner_object(record, "message"), _IDENTIFYING_FIELDS, _VARYING_FIELDS)
         entry = Entry(key=self._next_key(record, content), content=content)
         if "id" in record and record.get("type") != "session":
             entry.link = f"{self._session_id}/{record['id']}"
@@ -155,14 +155,14 @@ class _RecordParser:
         if record_type == "message":
             _read_message(record["message"], entry)
         elif record_type in ("compaction", "branch_summary"):
-            summary = string(record.get("summary"))
+            summary = str_or_empty(record.get("summary"))
             entry.turns.append(Turn(kind="summary", text=summary, compaction=record_type == "compaction"))
         elif record_type == "custom_message":
             entry.turns.append(Turn(kind="injected", text=text_of(record.get("content"), entry)))
         elif record_type == "session_info":
-            entry.facts["name"] = string(record.get("name"))
+            entry.facts["name"] = str_or_empty(record.get("name"))
         elif record_type not in _IGNORED_TYPES:
-            entry.turns.append(unknown_record(record))
+            entry.turns.append(unknown_record_turn(record))
 
         if entry.link:
             self._link_to_parent(record, entry)
@@ -232,27 +232,27 @@ def _read_assistant_message(message: Json, entry: Entry) -> None:
     entry.turns += [_assistant_turn(block, entry, cut=stopped_early) for block in blocks_of(message["content"])]
 
     if stopped_early:
-        error = string(message.get("errorMessage"))
+        error = str_or_empty(message.get("errorMessage"))
         detail = details.INTERRUPTION if stop_reason == "aborted" else details.failure(error)
         entry.turns.append(Turn(kind="other", text=error, details=(detail,)))
         return
 
     usage = message.get("usage") or {}
-    tokens = count(usage.get("input"), usage.get("cacheRead"), usage.get("cacheWrite"))
+    tokens = token_count(usage.get("input"), usage.get("cacheRead"), usage.get("cacheWrite"))
     if tokens:
-        entry.facts["model"] = string(message.get("model"))
+        entry.facts["model"] = str_or_empty(message.get("model"))
         entry.facts["tokens"] = tokens
 
 
 def _assistant_turn(block: Json, entry: Entry, *, cut: bool) -> Turn:
     block_type = block.get("type")
     if block_type == "toolCall":
-        name = string(block.get("name"))
-        call = tool_call(name, _ACTIONS.get(name, ""), string(block.get("id")), block.get("arguments"))
+        name = str_or_empty(block.get("name"))
+        call = tool_call_turn(name, _ACTIONS.get(name, ""), str_or_empty(block.get("id")), block.get("arguments"))
         call.cut = cut
         return call
     if block_type == "thinking":
-        return Turn(kind="thinking", text=string(block.get("thinking")))
+        return Turn(kind="thinking", text=str_or_empty(block.get("thinking")))
     return Turn(kind="reply" if block_type == "text" else "other", text=text_of(block, entry), cut=cut)
 
 
@@ -263,7 +263,7 @@ def _result_turn(message: Json, entry: Entry) -> Turn:
     """
     shown = text_of(message.get("content"), entry)
     failed = bool(message.get("isError"))
-    result = Turn(kind="tool_result", text=shown, call=string(message.get("toolCallId")), failed=failed)
+    result = Turn(kind="tool_result", text=shown, call=str_or_empty(message.get("toolCallId")), failed=failed)
 
     output_fields = message.get("details")
     if not isinstance(output_fields, dict):
@@ -285,12 +285,14 @@ def _shell_turn(message: Json, entry: Entry) -> Turn:
 
     {"role": "bashExecution", "command": "make", "output": "No rule", "exitCode": 2}
     """
-    command = string(message.get("command"))
+    command = str_or_empty(message.get("command"))
     failed = bool(message.get("exitCode") or message.get("cancelled"))
     full_output = _full_output(message, entry)
     if full_output is None:
-        return user_command(command, string(message.get("output")), failed=failed, cut=_is_truncated(message))
-    return user_command(command, full_output, failed=failed)
+        return user_command_turn(
+            command, str_or_empty(message.get("output")), failed=failed, cut=_is_truncated(message)
+        )
+    return user_command_turn(command, full_output, failed=failed)
 
 
 def _full_output(fields: Json, entry: Entry) -> str | None:
@@ -298,10 +300,10 @@ def _full_output(fields: Json, entry: Entry) -> str | None:
 
     A transcript can name any path, so a file is read only if it is named as Pi names its own.
     """
-    path = Path(string(fields.get("fullOutputPath")))
+    path = Path(str_or_empty(fields.get("fullOutputPath")))
     if not _OUTPUT_FILE_NAME.fullmatch(path.name):
         return None
-    return side_file(path, entry)
+    return read_side_file(path, entry)
 
 
 def _is_truncated(fields: Json) -> bool:

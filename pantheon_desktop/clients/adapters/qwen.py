@@ -18,15 +18,31 @@ from pathlib import Path
 import msgspec
 
 from pantheon_desktop.clients.adapters.gemini import parts as gemini_parts
-from pantheon_desktop.clients.folders import folder_from, stem_of
+from pantheon_desktop.clients.folders import path_from_env, utf8_stem
 from pantheon_desktop.clients.hooks import Hooks
 from pantheon_desktop.clients.parsing import details
 from pantheon_desktop.clients.parsing.append_log import AppendingClient
-from pantheon_desktop.clients.parsing.content import at, content_of, count, object_in, objects, string, unknown_record
+from pantheon_desktop.clients.parsing.content import (
+    get_nested,
+    identifying_content,
+    inner_object,
+    objects_in,
+    str_or_empty,
+    token_count,
+    unknown_record_turn,
+)
 from pantheon_desktop.clients.parsing.jsonl import Json
-from pantheon_desktop.clients.parsing.tool_calls import tool_call
+from pantheon_desktop.clients.parsing.tool_calls import tool_call_turn
 from pantheon_desktop.clients.protocol import Client, Entry, Identity
-from pantheon_desktop.clients.setup import Change, Launcher, Setting, Setup, commands, hook_entries, mcp_entry
+from pantheon_desktop.clients.setup import (
+    Change,
+    PantheonCommand,
+    Setting,
+    Setup,
+    hook_entries,
+    mcp_entry,
+    slash_command_files,
+)
 from pantheon_desktop.core.records import Turn
 
 # Records of the client's own state, which say nothing about the conversation.
@@ -59,7 +75,7 @@ class Qwen(AppendingClient):
     # Finding and reading
 
     def roots(self) -> list[Path]:
-        return [folder_from("QWEN_RUNTIME_DIR", _qwen_home()) / "projects"]
+        return [path_from_env("QWEN_RUNTIME_DIR", _qwen_home()) / "projects"]
 
     def is_source(self, path: Path) -> bool:
         nearest_folders = path.parts[-3:-1]
@@ -73,12 +89,12 @@ class Qwen(AppendingClient):
         if first is None:
             return None
 
-        session_id = string(first["sessionId"])
-        cwd = string(first.get("cwd"))
+        session_id = str_or_empty(first["sessionId"])
+        cwd = str_or_empty(first.get("cwd"))
         if first.get("isSidechain"):  # A subagent's records carry its parent's session id.
-            agent_id = string(first.get("agentId")) or stem_of(path)
+            agent_id = str_or_empty(first.get("agentId")) or utf8_stem(path)
             return Identity(agent_id, cwd, parent=session_id)
-        return Identity(session_id, cwd, forked_from=string(at(first, "forkedFrom", "sessionId")) or None)
+        return Identity(session_id, cwd, forked_from=str_or_empty(get_nested(first, "forkedFrom", "sessionId")) or None)
 
     def parser(self, path: Path, identity: Identity, saved: bytes) -> "_RecordParser":
         return _RecordParser(identity, msgspec.json.decode(saved, type=_ParserState))
@@ -90,20 +106,20 @@ class Qwen(AppendingClient):
             return [path.with_stem(identity.forked_from)]
         return []
 
-    def companions(self, path: Path) -> list[Path]:
+    def companion_files(self, path: Path) -> list[Path]:
         return [path.with_suffix(".meta.json")]
 
-    def importer(self, path: Path, head: str) -> Client | None:
+    def importer_for(self, path: Path, head: str) -> Client | None:
         return self if '"parentUuid"' in head and '"parts"' in head else None
 
     # Connecting and starting
 
-    def setup(self, pantheon: Launcher) -> Setup:
+    def setup(self, pantheon: PantheonCommand) -> Setup:
         settings = _qwen_home() / "settings.json"
         changes: list[Change] = [
             mcp_entry(settings, pantheon),
             *hook_entries(settings, pantheon, self.name, self.hooks),
-            *commands(_qwen_home() / "commands", "{{args}}"),
+            *slash_command_files(_qwen_home() / "commands", "{{args}}"),
         ]
         return Setup(changes, off_switches=[Setting(settings, ("disableAllHooks",), True)])
 
@@ -118,7 +134,7 @@ class Qwen(AppendingClient):
 
 
 def _qwen_home() -> Path:
-    return folder_from("QWEN_HOME", Path.home() / ".qwen")
+    return path_from_env("QWEN_HOME", Path.home() / ".qwen")
 
 
 class _ParserState(msgspec.Struct, omit_defaults=True):
@@ -140,9 +156,9 @@ class _RecordParser:
 
     def entry_for(self, record: Json) -> Entry:
         # The key and the content decide the turns' ids, so neither may change in a later release.
-        uuid = string(record.get("uuid"))
-        content = content_of(object_in(record, "message"), _CONTENT_FIELDS, _VARYING_FIELDS)
-        return Entry(key=uuid, content=content, link=self._link_for(uuid), cwd=string(record.get("cwd")))
+        uuid = str_or_empty(record.get("uuid"))
+        content = identifying_content(inner_object(record, "message"), _CONTENT_FIELDS, _VARYING_FIELDS)
+        return Entry(key=uuid, content=content, link=self._link_for(uuid), cwd=str_or_empty(record.get("cwd")))
 
     def interpret(self, record: Json, entry: Entry) -> None:
         record_type = record.get("type")
@@ -158,7 +174,7 @@ class _RecordParser:
         else:
             self._read_system_record(record, entry)
         # After a rewind, the parent is not the previous record.
-        entry.follows = self._link_for(string(record.get("parentUuid"))) or None
+        entry.follows = self._link_for(str_or_empty(record.get("parentUuid"))) or None
 
     def _user_turn(self, record: Json, entry: Entry) -> Turn:
         """Return the turn for a `user` record, which is a prompt only if a person typed it."""
@@ -169,7 +185,7 @@ class _RecordParser:
 
         turn = gemini_parts.prompt_turn(text, entry)
         if record.get("subtype") == "mid_turn_user_message":
-            turn.text = string(at(record, "systemPayload", "displayText")) or turn.text
+            turn.text = str_or_empty(get_nested(record, "systemPayload", "displayText")) or turn.text
             turn.details = (details.MID_TURN,)
         elif entry.time and entry.time.timestamp() <= self._state.body_due_by:
             turn.kind = "injected"  # The body of a custom command, whose own record is the prompt.
@@ -190,10 +206,10 @@ class _RecordParser:
             summary = record["systemPayload"]["compressedHistory"][0]["parts"][0]["text"]
             entry.turns.append(Turn(kind="summary", text=summary, compaction=True))
         elif subtype == "custom_title":
-            entry.facts["name"] = string(at(payload, "customTitle"))
-        elif subtype == "slash_command" and at(payload, "sentToModel"):
+            entry.facts["name"] = str_or_empty(get_nested(payload, "customTitle"))
+        elif subtype == "slash_command" and get_nested(payload, "sentToModel"):
             self._state.body_due_by = entry.time.timestamp() + _COMMAND_BODY_SECONDS if entry.time else 0
-            entry.turns.append(Turn(kind="prompt", text=string(at(payload, "rawCommand"))))
+            entry.turns.append(Turn(kind="prompt", text=str_or_empty(get_nested(payload, "rawCommand"))))
         elif goal := _new_goal(record):
             entry.turns.append(Turn(kind="prompt", text=goal))
         elif recap := _recap_text(record):
@@ -207,7 +223,7 @@ class _RecordParser:
 
 
 def _message_parts(record: Json) -> list[Json]:
-    return objects(at(record, "message", "parts"))
+    return objects_in(get_nested(record, "message", "parts"))
 
 
 def _read_reply(record: Json, entry: Entry) -> None:
@@ -224,24 +240,24 @@ def _read_reply(record: Json, entry: Entry) -> None:
             text = gemini_parts.part_text(part, entry)
             entry.turns.append(Turn(kind="thinking" if part.get("thought") else "reply", text=text, cut=was_cut_short))
 
-    if tokens := count(at(record, "usageMetadata", "promptTokenCount")):
+    if tokens := token_count(get_nested(record, "usageMetadata", "promptTokenCount")):
         entry.facts["tokens"] = tokens
-        entry.facts["window"] = count(record.get("contextWindowSize"))
-        entry.facts["model"] = string(record.get("model"))
-        entry.facts["branch"] = string(record.get("gitBranch"))
+        entry.facts["window"] = token_count(record.get("contextWindowSize"))
+        entry.facts["model"] = str_or_empty(record.get("model"))
+        entry.facts["branch"] = str_or_empty(record.get("gitBranch"))
 
 
 def _call_turn(call: Json) -> Turn:
     """Return the turn for a call such as `{"id": "c1", "name": "run_shell_command", "args": {"command": "make"}}`."""
-    name = string(call.get("name"))
+    name = str_or_empty(call.get("name"))
     arguments = call.get("args")
-    if name == "tool_call" and string(at(arguments, "name")):
+    if name == "tool_call" and str_or_empty(get_nested(arguments, "name")):
         # A tool that the model had to search for is called through this wrapper.
         name = call["args"]["name"]
         arguments = call["args"].get("arguments")
 
-    turn = tool_call(name, gemini_parts.TOOL_ACTIONS.get(name, ""), string(call.get("id")), arguments)
-    if name == "exit_plan_mode" and (plan := string(at(arguments, "plan"))):
+    turn = tool_call_turn(name, gemini_parts.TOOL_ACTIONS.get(name, ""), str_or_empty(call.get("id")), arguments)
+    if name == "exit_plan_mode" and (plan := str_or_empty(get_nested(arguments, "plan"))):
         turn.details = (details.plan(plan),)
     return turn
 
@@ -260,15 +276,15 @@ def _read_tool_results(record: Json, entry: Entry) -> None:
 def _result_turn(response: Json, record: Json) -> Turn:
     """Return the turn for the response that the model got, completed from what the user was shown."""
     turn = gemini_parts.result_turn(response)
-    if at(record, "toolCallResult", "status") == "error":
+    if get_nested(record, "toolCallResult", "status") == "error":
         turn.failed = True
 
-    display = at(record, "toolCallResult", "resultDisplay")
-    if at(display, "type") == "ask_user_question_answers":
+    display = get_nested(record, "toolCallResult", "resultDisplay")
+    if get_nested(display, "type") == "ask_user_question_answers":
         turn.details = details.answered_questions(display.get("answers"))
 
     if turn.text.startswith("Tool output was too large"):
-        displayed_text = string(at(display, "output") or display)
+        displayed_text = str_or_empty(get_nested(display, "output") or display)
         turn.cut = len(displayed_text) <= len(turn.text) or "[CONTENT TRUNCATED]" in displayed_text
         turn.text = max(displayed_text, turn.text, key=len)
     return turn
@@ -276,15 +292,15 @@ def _result_turn(response: Json, record: Json) -> Turn:
 
 def _new_goal(record: Json) -> str:
     """Return the goal that the user set in this record, or an empty string."""
-    if record.get("subtype") == "goal_state" and at(record, "systemPayload", "cause") in _NEW_GOAL_CAUSES:
-        return string(at(record, "systemPayload", "snapshot", "goal", "objective"))
+    if record.get("subtype") == "goal_state" and get_nested(record, "systemPayload", "cause") in _NEW_GOAL_CAUSES:
+        return str_or_empty(get_nested(record, "systemPayload", "snapshot", "goal", "objective"))
     return ""
 
 
 def _recap_text(record: Json) -> str:
     """Return the recap that this record showed to a user who had been away, or an empty string."""
-    for item in objects(at(record, "systemPayload", "outputHistoryItems")):
-        if item.get("type") == "away_recap" and (text := string(item.get("text"))):
+    for item in objects_in(get_nested(record, "systemPayload", "outputHistoryItems")):
+        if item.get("type") == "away_recap" and (text := str_or_empty(item.get("text"))):
             return text
     return ""
 
@@ -292,4 +308,4 @@ def _recap_text(record: Json) -> str:
 def _unknown_turn(record: Json) -> Turn:
     """Keep a record that the parser does not know as text, without the ids and paths that every record has."""
     fields: Json = {name: record[name] for name in ("type", "subtype", "systemPayload", "message") if name in record}
-    return unknown_record(fields or record)
+    return unknown_record_turn(fields or record)

@@ -8,7 +8,14 @@ A conversation lists its messages, whose content is in the blocks of Anthropic's
 """
 
 from pantheon_desktop.clients.chats.exports import ChatExport, tree_entries
-from pantheon_desktop.clients.parsing.content import binary, blocks_of, keeping_the_misshapen, moment, objects, string
+from pantheon_desktop.clients.parsing.content import (
+    blocks_of,
+    keep_if_malformed,
+    objects_in,
+    parse_time,
+    skip_binary,
+    str_or_empty,
+)
 from pantheon_desktop.clients.parsing.documents import Document
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.parsing.tool_calls import block_turn
@@ -24,20 +31,20 @@ class ClaudeAi(ChatExport):
     messages_field = "chat_messages"
 
     def document(self, conversation: Json) -> Document:
-        session_id = string(conversation.get("uuid"))
+        session_id = str_or_empty(conversation.get("uuid"))
         messages = {}
-        for index, message in enumerate(objects(conversation.get("chat_messages"))):
-            message_id = string(message.get("uuid")) or f"{session_id}/{index}"
+        for index, message in enumerate(objects_in(conversation.get("chat_messages"))):
+            message_id = str_or_empty(message.get("uuid")) or f"{session_id}/{index}"
             messages[message_id] = message
 
         last_id = next(reversed(messages), "")
-        current_id = string(conversation.get("current_leaf_message_uuid")) or last_id
+        current_id = str_or_empty(conversation.get("current_leaf_message_uuid")) or last_id
         entries = tree_entries(
             session_id, _parents_of(messages), current_id, lambda message_id: _message_entry(messages[message_id])
         )
 
-        title = string(conversation.get("name"))
-        model = string(conversation.get("model"))
+        title = str_or_empty(conversation.get("name"))
+        model = str_or_empty(conversation.get("model"))
         entries.append(Entry(facts={"title": title, "model": model}))
         return Document(Identity(session_id or current_id, cwd=""), entries)
 
@@ -47,15 +54,15 @@ def _parents_of(messages: dict[str, Json]) -> dict[str, str]:
     parents = {}
     previous_id = START
     for message_id, message in messages.items():
-        parents[message_id] = string(message.get("parent_message_uuid")) or previous_id
+        parents[message_id] = str_or_empty(message.get("parent_message_uuid")) or previous_id
         previous_id = message_id
     return parents
 
 
 def _message_entry(message: Json) -> Entry:
     # An edited message gets a new uuid, so the text need not be part of the turns' ids.
-    entry = Entry(content=message.get("sender"), time=moment(message.get("created_at")))
-    with keeping_the_misshapen(message, entry):
+    entry = Entry(content=message.get("sender"), time=parse_time(message.get("created_at")))
+    with keep_if_malformed(message, entry):
         _add_turns(message, entry)
         _add_attachments(message, entry)
     return entry
@@ -77,10 +84,10 @@ def _add_turns(message: Json, entry: Entry) -> None:
 
 def _add_attachments(message: Json, entry: Entry) -> None:
     """Add an aside for each attachment, whose text the export has, and for each file, of which it has only the name."""
-    for attachment in objects(message.get("attachments")):
-        text = string(attachment.get("extracted_content"))
+    for attachment in objects_in(message.get("attachments")):
+        text = str_or_empty(attachment.get("extracted_content"))
         entry.asides.append(f"<document name={attachment.get('file_name')!r}>\n{text}\n</document>")
 
-    for file in objects(message.get("files")):
-        name = string(file.get("file_name")) or "file"
-        entry.asides.append(binary(name, entry))
+    for file in objects_in(message.get("files")):
+        name = str_or_empty(file.get("file_name")) or "file"
+        entry.asides.append(skip_binary(name, entry))

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import msgspec
 
-from pantheon_desktop.clients.parsing.content import objects
+from pantheon_desktop.clients.parsing.content import objects_in
 from pantheon_desktop.clients.parsing.documents import (
     MAX_DOCUMENT_BYTES,
     MAX_DOCUMENT_MB,
     Document,
-    content_of_file,
-    part,
+    document_part,
+    read_whole_file,
 )
 from pantheon_desktop.clients.parsing.jsonl import Json, loads
 from pantheon_desktop.clients.protocol import START, Client, Entry, Part
@@ -45,10 +45,10 @@ class ChatExport(Client):
     def is_source(self, path: Path) -> bool:
         return False
 
-    def holds_many(self, path: Path) -> bool:
+    def holds_many_sessions(self, path: Path) -> bool:
         return True
 
-    def importer(self, path: Path, head: str) -> Client | None:
+    def importer_for(self, path: Path, head: str) -> Client | None:
         if not head.startswith(("[", "{")):
             return None
         # `"mapping": {`, but not with an escaped quote, as it would have inside a message.
@@ -58,7 +58,7 @@ class ChatExport(Client):
     def parts(self, path: Path) -> Iterator[Part]:
         for content in _read_conversation_files(path):
             for index, load in enumerate(_conversation_loaders(content)):
-                yield part(partial(self._load_document, load), name=str(index))
+                yield document_part(partial(self._load_document, load), name=str(index))
 
     def _load_document(self, load: Callable[[], object]) -> Document | None:
         conversation = load()
@@ -67,7 +67,7 @@ class ChatExport(Client):
         return self.document(conversation)
 
 
-def members_of(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+def conversation_files(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     """Return the files of an export that hold conversations. Raises ValueError if one is over the size limit.
 
     The other files hold the account's details, and are never opened.
@@ -80,11 +80,11 @@ def members_of(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 
 def _read_conversation_files(path: Path) -> Iterator[bytes]:
     if not zipfile.is_zipfile(path):
-        yield content_of_file(path)
+        yield read_whole_file(path)
         return
 
     with zipfile.ZipFile(path) as archive:
-        for member in members_of(archive):
+        for member in conversation_files(archive):
             yield archive.read(member)
 
 
@@ -98,7 +98,7 @@ def _conversation_loaders(content: bytes) -> Iterator[Callable[[], object]]:
     except ValueError:  # The file holds a single conversation, or has characters that need mending.
         value = loads(content)
         conversations = value if isinstance(value, list) else [value]
-        for conversation in objects(conversations):
+        for conversation in objects_in(conversations):
             yield conversation.copy
     else:
         for raw in raw_conversations:

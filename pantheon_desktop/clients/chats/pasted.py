@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pantheon_desktop.clients.parsing.documents import Document, content_of_file, part
+from pantheon_desktop.clients.parsing.documents import Document, document_part, read_whole_file
 from pantheon_desktop.clients.protocol import Client, Entry, Identity, Part
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Kind, Turn
@@ -57,23 +57,23 @@ class Pasted(Client):
     def is_source(self, path: Path) -> bool:
         return False
 
-    def importer(self, path: Path, head: str) -> Client | None:
+    def importer_for(self, path: Path, head: str) -> Client | None:
         if head.startswith(("{", "[{")):
             return None
-        has_a_prompt = any(kind == "prompt" for kind, _ in messages(head))
+        has_a_prompt = any(kind == "prompt" for kind, _ in split_messages(head))
         return self if has_a_prompt else None
 
     def parts(self, path: Path) -> Iterator[Part]:
-        yield part(lambda: conversation(content_of_file(path).decode("utf-8-sig")))
+        yield document_part(lambda: read_conversation(read_whole_file(path).decode("utf-8-sig")))
 
 
-def conversation(text: str, known_by: int = _OPENING_MESSAGES) -> Document | None:
+def read_conversation(text: str, known_by: int = _OPENING_MESSAGES) -> Document | None:
     """Read a conversation as a session, or return None if it has no labelled message.
 
     The text has no ids. So the session's id is derived from its first `known_by` messages, and each entry's key from
     the messages before it. A longer copy of the same conversation then adds only what is new.
     """
-    all_messages = list(messages(text))
+    all_messages = list(split_messages(text))
     labelled = [_collapse_spaces(words) for kind, words in all_messages if kind != "other"]
     if not labelled:
         return None
@@ -93,7 +93,7 @@ def conversation(text: str, known_by: int = _OPENING_MESSAGES) -> Document | Non
     return Document(Identity(f"pasted-{session_id}", cwd=""), entries)
 
 
-def messages(text: str) -> Iterator[tuple[Kind, str]]:
+def split_messages(text: str) -> Iterator[tuple[Kind, str]]:
     """Yield the kind and the text of each message that is not empty. Text before the first label is "other"."""
     lines = _LINE_BREAK.split(text.replace("\xa0", " "))
     labels = _find_labels(lines)

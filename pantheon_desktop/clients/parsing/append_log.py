@@ -39,7 +39,7 @@ This is its whole adapter:
             elif record["type"] == "agent":
                 entry.turns.append(Turn(kind="reply", text=text_of(record["text"], entry)))
             elif record["type"] != "header":
-                entry.turns.append(unknown_record(record))
+                entry.turns.append(unknown_record_turn(record))
 
         def save(self) -> bytes:
             return b"{}"
@@ -57,7 +57,7 @@ from typing import IO, Protocol
 
 import msgspec
 
-from pantheon_desktop.clients.parsing.content import keeping_the_misshapen, moment
+from pantheon_desktop.clients.parsing.content import keep_if_malformed, parse_time
 from pantheon_desktop.clients.parsing.jsonl import Json, RecordReader, SkippedBytes
 from pantheon_desktop.clients.protocol import Client, Entry, Identity, Part, PartReader
 from pantheon_desktop.core.records import Turn
@@ -193,9 +193,9 @@ class _LogReader:
 
     def _record_entry(self, parser: Parser, record: Json, offset: int) -> Entry:
         entry = parser.entry_for(record)
-        entry.time = moment(record.get("timestamp"))
+        entry.time = parse_time(record.get("timestamp"))
         entry.offset = offset
-        with keeping_the_misshapen(record, entry):
+        with keep_if_malformed(record, entry):
             parser.interpret(record, entry)
 
         if entry.key:

@@ -39,7 +39,7 @@ _SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, RecursionEr
 # Reading fields
 
 
-def string(value: object) -> str:
+def str_or_empty(value: object) -> str:
     """Return the value if it is a string, and otherwise an empty string."""
     return value if isinstance(value, str) else ""
 
@@ -49,12 +49,12 @@ def is_count(value: object) -> TypeGuard[int]:
     return isinstance(value, int) and 0 < value < _COUNT_LIMIT
 
 
-def count(*values: object) -> int:
+def token_count(*values: object) -> int:
     """Return the sum of one or more token figures, ignoring any that is missing or implausible."""
     return sum(value for value in values if is_count(value))
 
 
-def moment(value: object) -> datetime | None:
+def parse_time(value: object) -> datetime | None:
     """Parse ISO 8601 text, or milliseconds since 1970, as a time in UTC. Return None if it is no plausible time."""
     try:
         if isinstance(value, str):
@@ -73,14 +73,14 @@ def moment(value: object) -> datetime | None:
     return time.replace(tzinfo=UTC)
 
 
-def objects(value: object) -> list[Json]:
+def objects_in(value: object) -> list[Json]:
     """Return the JSON objects in a list, leaving out any other item. A value that is not a list has none."""
     if not isinstance(value, list):
         return []
     return [item for item in value if isinstance(item, dict)]
 
 
-def at(value: Any, *keys: str) -> Any:
+def get_nested(value: Any, *keys: str) -> Any:
     """Return `value[keys[0]][keys[1]]…`, or None if a key is missing or a value on the way is not an object."""
     for key in keys:
         if not isinstance(value, dict):
@@ -89,7 +89,7 @@ def at(value: Any, *keys: str) -> Any:
     return value
 
 
-def parsed(value: Any) -> Any:
+def decode_if_json(value: Any) -> Any:
     """Decode an object or a list that a client stored as JSON inside a string. Return any other value as it is."""
     if isinstance(value, str) and value.startswith(("{", "[")):
         with contextlib.suppress(ValueError, RecursionError):
@@ -97,13 +97,13 @@ def parsed(value: Any) -> Any:
     return value
 
 
-def object_in(record: Json, field: str) -> Json:
+def inner_object(record: Json, field: str) -> Json:
     """Return the object that a record wraps in a field, or the record itself if that field holds no object."""
     inner = record.get(field)
     return inner if isinstance(inner, dict) else record
 
 
-def content_of(record: Json, identifying: tuple[str, ...], varying: tuple[str, ...]) -> Json:
+def identifying_content(record: Json, identifying: tuple[str, ...], varying: tuple[str, ...]) -> Json:
     """Return the fields of a record that serve as `Entry.content`.
 
     These are the `identifying` fields that are not empty. If there are none, they are all fields but the `varying`
@@ -141,7 +141,7 @@ def text_of(content: Any, entry: Entry) -> str:
 
 
 def _block_text(block: Json, entry: Entry) -> str:
-    block_type = string(block.get("type"))
+    block_type = str_or_empty(block.get("type"))
     if block_type in _TEXT_BLOCKS:
         return as_text(block.get("text") or "")
     if block_type == "encrypted_content":
@@ -150,15 +150,15 @@ def _block_text(block: Json, entry: Entry) -> str:
     # {"type": "document", "source": {"type": "text", "data": "The minutes…"}}
     source = block.get("source")
     if isinstance(source, dict) and source.get("type") == "text":
-        return f"<document>\n{string(source.get('data'))}\n</document>"
+        return f"<document>\n{str_or_empty(source.get('data'))}\n</document>"
 
     if block_type in _BINARY_BLOCKS:
         noun = block_type.rpartition("_")[2]  # "input_image" is an "image".
-        return binary(noun, entry)
+        return skip_binary(noun, entry)
     return as_text(block)
 
 
-def binary(name: str, entry: Entry) -> str:
+def skip_binary(name: str, entry: Entry) -> str:
     """Report a binary attachment in `entry.skipped`, and return the placeholder that names it in the turn's text."""
     entry.skipped.append(BINARY_ATTACHMENT)
     return f"[Not archived: {name}]"
@@ -196,7 +196,7 @@ def _without_opaque_data(value: Any, depth: int = 0) -> Any:
         return [_without_opaque_data(item, depth + 1) for item in value]
 
     if isinstance(value, dict):
-        has_opaque_data = "mimeType" in value or string(value.get("type")) in _TYPES_WITH_OPAQUE_DATA
+        has_opaque_data = "mimeType" in value or str_or_empty(value.get("type")) in _TYPES_WITH_OPAQUE_DATA
         copy = {}
         for name, item in value.items():
             is_opaque = name in _OPAQUE_FIELDS or (has_opaque_data and name == "data")
@@ -209,7 +209,7 @@ def _without_opaque_data(value: Any, depth: int = 0) -> Any:
     return value
 
 
-def side_file(path: Path, entry: Entry) -> str | None:
+def read_side_file(path: Path, entry: Entry) -> str | None:
     """Read the full output of a tool, which a client kept in a file of its own.
 
     If the file is too large or cannot be read, report that on `entry` and return None. A link is not followed.
@@ -222,19 +222,19 @@ def side_file(path: Path, entry: Entry) -> str | None:
             return path.read_bytes().decode(errors="replace")
 
     entry.skipped.append("a tool's full output, which the client has already deleted")
-    entry.awaited.append(path)
+    entry.missing_files.append(path)
     return None
 
 
 # Keeping records that are not understood
 
 
-def unknown_record(record: Json) -> Turn:
+def unknown_record_turn(record: Json) -> Turn:
     """Return a turn that keeps, as JSON, a record that the adapter cannot interpret."""
     return Turn(kind="other", text=as_text(record))
 
 
-class keeping_the_misshapen:  # noqa: N801 - it is used like a function.
+class keep_if_malformed:  # noqa: N801 - it is used like a function.
     """A context manager that keeps a record as plain text, if interpreting it fails on a field of unexpected shape.
 
     The error is suppressed, so that reading goes on. This is a class because `contextlib.contextmanager` would cost
@@ -252,7 +252,7 @@ class keeping_the_misshapen:  # noqa: N801 - it is used like a function.
         if error is None or not isinstance(error, _SHAPE_ERRORS):
             return False
 
-        self._entry.turns = [unknown_record(self._record)]
+        self._entry.turns = [unknown_record_turn(self._record)]
         self._entry.asides = []
         self._entry.skipped.append("the meaning of a record with an unexpected shape (its text is kept)")
         return True

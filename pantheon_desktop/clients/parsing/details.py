@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from pantheon_desktop.clients.parsing.content import objects, parsed, string
+from pantheon_desktop.clients.parsing.content import decode_if_json, objects_in, str_or_empty
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.core.records import Detail, DetailType, StepStatus
 
@@ -62,9 +62,9 @@ def todo_list(items: Any, *, replaces: bool = True) -> Details:
     """
     default_status = "pending" if replaces else ""
     steps = []
-    for index, item in enumerate(objects(parsed(items))):
+    for index, item in enumerate(objects_in(decode_if_json(items))):
         key = str(item.get("id") or index)
-        status = string(item.get("status")) or default_status
+        status = str_or_empty(item.get("status")) or default_status
         steps.append(step(key, _step_text(item), status))
 
     if replaces:
@@ -84,9 +84,9 @@ def questions(items: Any) -> Details:
     [{"id": "db", "question": "Which store?", "options": [{"label": "SQLite", "description": "One file"}]}]
     """
     described: list[Detail] = []
-    for index, item in enumerate(objects(parsed(items))):
+    for index, item in enumerate(objects_in(decode_if_json(items))):
         key = str(item.get("id") or index)
-        text = string(item.get("question") or item.get("prompt"))
+        text = str_or_empty(item.get("question") or item.get("prompt"))
         described += question(key, text, _option_texts(item))
     return tuple(described)
 
@@ -102,10 +102,10 @@ def answered_questions(items: Any) -> Details:
     [{"question": "Which port?", "answer": "8080"}]
     """
     described: list[Detail] = []
-    for index, item in enumerate(objects(items)):
+    for index, item in enumerate(objects_in(items)):
         key = str(index)
-        described += question(key, string(item.get("question")))
-        described.append(answer(key, string(item.get("answer"))))
+        described += question(key, str_or_empty(item.get("question")))
+        described.append(answer(key, str_or_empty(item.get("answer"))))
     return tuple(described)
 
 
@@ -154,7 +154,7 @@ def _of_plan_call(arguments: Json) -> Details:
     if not fields:
         return ()
 
-    items = parsed(arguments[fields[0]])
+    items = decode_if_json(arguments[fields[0]])
     if not isinstance(items, list):
         return ()
     return todo_list(items, replaces=not arguments.get("merge"))
@@ -162,13 +162,13 @@ def _of_plan_call(arguments: Json) -> Details:
 
 def _step_text(item: Json) -> str:
     for field in _STEP_TEXT_FIELDS:
-        if text := string(item.get(field)):
+        if text := str_or_empty(item.get(field)):
             return text
     return ""
 
 
 def _option_texts(item: Json) -> list[str]:
-    options = parsed(item.get("options") or item.get("choices"))
+    options = decode_if_json(item.get("options") or item.get("choices"))
     if not isinstance(options, list):
         return []
     return [_option_text(option) for option in options]
@@ -176,10 +176,10 @@ def _option_texts(item: Json) -> list[str]:
 
 def _option_text(option: Any) -> str:
     if not isinstance(option, dict):
-        return string(option)
+        return str_or_empty(option)
 
-    label = string(option.get("label"))
-    description = string(option.get("description"))
+    label = str_or_empty(option.get("label"))
+    description = str_or_empty(option.get("description"))
     if label and description:
         return f"{label}: {description}"
     return label or description

@@ -18,10 +18,10 @@ This is its whole adapter:
             return path.suffix == ".json"
 
         def parts(self, path: Path) -> Iterator[Part]:
-            yield part(lambda: read_notes(path))
+            yield document_part(lambda: read_notes(path))
 
     def read_notes(path: Path) -> Document:
-        session = json_in(path)
+        session = read_json(path)
         entries = []
         for message in session["messages"]:
             turn = Turn(kind="prompt" if message["mine"] else "reply", text=message["text"])
@@ -63,11 +63,11 @@ class Document:
     entries: Iterable[Entry]
 
 
-NOTHING = Document(Identity("", ""), ())
+NO_SESSION = Document(Identity("", ""), ())
 """The document of a source that is understood, and has no session of its own."""
 
 
-def part(load: Callable[[], Document | None], name: str = "", version: str = "") -> Part:
+def document_part(load: Callable[[], Document | None], name: str = "", version: str = "") -> Part:
     """Return the `Part` for a session that `load` reads whole.
 
     `load` is called only if the session has changed. It returns None if the source does not say which session it is.
@@ -75,29 +75,29 @@ def part(load: Callable[[], Document | None], name: str = "", version: str = "")
     return Part(lambda bookmark: _DocumentReader(load(), bookmark), name, version)
 
 
-def content_of_file(path: Path) -> bytes:
+def read_whole_file(path: Path) -> bytes:
     """Read a whole file. Raises ValueError if it is over the size limit."""
     _check_size(path)
     return path.read_bytes()
 
 
-def json_in(path: Path) -> Any:
+def read_json(path: Path) -> Any:
     """Read a JSON file.
 
     Raises ValueError if the client is half way through writing the file. It is read again when the client has finished.
     """
-    return loads(content_of_file(path))
+    return loads(read_whole_file(path))
 
 
-def optional_json(path: Path) -> Any:
+def read_optional_json(path: Path) -> Any:
     """Read a JSON file, or return None if it is missing or cannot be read."""
     with contextlib.suppress(OSError, ValueError):
         if path.is_file():
-            return json_in(path)
+            return read_json(path)
     return None
 
 
-def records_in(path: Path, is_record: Callable[[Json], bool], damage: Entry) -> Iterator[Json]:
+def read_json_lines(path: Path, is_record: Callable[[Json], bool], damage: Entry) -> Iterator[Json]:
     """Yield all records of a JSON Lines file, and report what cannot be read in `damage.skipped`.
 
     `is_record` tells a whole record from an object nested in a torn one.
@@ -112,7 +112,7 @@ def records_in(path: Path, is_record: Callable[[Json], bool], damage: Entry) -> 
 
 
 @contextlib.contextmanager
-def database(path: Path) -> Iterator[apsw.Connection]:
+def open_client_database(path: Path) -> Iterator[apsw.Connection]:
     """Open a client's SQLite database in place, read-only and as one snapshot.
 
     Close it soon, because the client is using it. Select only the conversation, because it may also hold logins.

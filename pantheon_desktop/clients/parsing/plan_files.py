@@ -4,7 +4,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from pantheon_desktop.clients.parsing import details
-from pantheon_desktop.clients.parsing.content import at, string
+from pantheon_desktop.clients.parsing.content import get_nested, str_or_empty
 from pantheon_desktop.clients.parsing.tool_calls import REPLACEMENT_FIELDS
 from pantheon_desktop.core.records import Turn
 
@@ -19,7 +19,7 @@ class PlanFiles:
         self._text_by_name: dict[str, str] = {}
         self._latest_plan_name = ""
 
-    def note(self, call: Turn, arguments: Any) -> None:
+    def apply_call(self, call: Turn, arguments: Any) -> None:
         """Apply a tool call that succeeded, if it writes or edits a Markdown file."""
         if call.action != "edit":
             return
@@ -47,13 +47,13 @@ class PlanFiles:
 
 def _apply_edit(text: str, arguments: Any) -> str:
     """Return a file's text after a call. If the change cannot be followed, return "": a stale plan would mislead."""
-    content = string(at(arguments, "content"))
+    content = str_or_empty(get_nested(arguments, "content"))
     if content:
         return content
 
     for old_field, new_field in REPLACEMENT_FIELDS:
-        old = string(at(arguments, old_field))
+        old = str_or_empty(get_nested(arguments, old_field))
         if old and old in text:
-            new = string(at(arguments, new_field))
+            new = str_or_empty(get_nested(arguments, new_field))
             return text.replace(old, new)
     return ""

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pantheon_desktop.clients.parsing import details
-from pantheon_desktop.clients.parsing.content import as_text, fields_text, join_lines, string, text_of
+from pantheon_desktop.clients.parsing.content import as_text, fields_text, join_lines, str_or_empty, text_of
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.records import Kind, Turn
@@ -29,7 +29,7 @@ _SHELL_SCRIPT_FLAGS = ("-c", "-lc", "-Command", "/c")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", re.MULTILINE)
 
 
-def actions(**names: str) -> dict[str, str]:
+def action_table(**names: str) -> dict[str, str]:
     """Return the action of each tool, given the tools' names for each action, separated by spaces.
 
     `shell="bash powershell"` gives {"bash": "shell", "powershell": "shell"}.
@@ -41,7 +41,7 @@ def actions(**names: str) -> dict[str, str]:
     return action_by_tool
 
 
-def tool_call(name: str, action: str, call: str, arguments: Any) -> Turn:
+def tool_call_turn(name: str, action: str, call: str, arguments: Any) -> Turn:
     """Return the turn for a call of the tool `name`. `call` is the client's id for the call, which its result shares.
 
     The turn's text starts with the command or the file that the call acts on, and holds every argument.
@@ -54,7 +54,7 @@ def tool_call(name: str, action: str, call: str, arguments: Any) -> Turn:
         turn.text = join_lines(turn.subject, fields_text(arguments, "command", "cmd"))
     elif action in ("read", "edit") and (path_field := _path_field(arguments)):
         other_arguments = {field: value for field, value in arguments.items() if field != path_field}
-        turn.subject = string(arguments[path_field])
+        turn.subject = str_or_empty(arguments[path_field])
         turn.files = (turn.subject,)
         turn.text = join_lines(turn.subject, _edit_text(other_arguments))
     else:
@@ -72,7 +72,7 @@ def tool_call(name: str, action: str, call: str, arguments: Any) -> Turn:
     return turn
 
 
-def user_command(command: str, output: str, *, failed: bool, cut: bool = False) -> Turn:
+def user_command_turn(command: str, output: str, *, failed: bool, cut: bool = False) -> Turn:
     """Return the turn for a shell command that the user ran in the client, with its output."""
     detail = details.user_command(command)
     return Turn(kind="other", text=f"! {command}\n{output}", failed=failed, cut=cut, details=(detail,))
@@ -88,17 +88,17 @@ def block_turn(block: Json, text_kind: Kind, action_by_tool: Mapping[str, str], 
     """
     block_type = block.get("type")
     if block_type == "tool_use":
-        name = string(block.get("name"))
-        return tool_call(name, action_by_tool.get(name, ""), string(block.get("id")), block.get("input"))
+        name = str_or_empty(block.get("name"))
+        return tool_call_turn(name, action_by_tool.get(name, ""), str_or_empty(block.get("id")), block.get("input"))
     if block_type == "tool_result":
         return Turn(
             kind="tool_result",
             text=text_of(block.get("content"), entry),
-            call=string(block.get("tool_use_id")),
+            call=str_or_empty(block.get("tool_use_id")),
             failed=bool(block.get("is_error")),
         )
     if block_type in ("thinking", "redacted_thinking"):
-        return Turn(kind="thinking", text=string(block.get("thinking")))
+        return Turn(kind="thinking", text=str_or_empty(block.get("thinking")))
     if block_type == "text":
         return Turn(kind=text_kind, text=text_of(block, entry))
     return Turn(kind="other", text=text_of(block, entry))

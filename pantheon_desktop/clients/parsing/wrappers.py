@@ -68,7 +68,7 @@ def _typed_slash_command(text: str) -> str:
 
     Some clients record only the expansion.
     """
-    for command in slash_commands.ALL:
+    for command in slash_commands.INSTALLED:
         if text.startswith(command.instructions):
             labelled_argument = text.removeprefix(command.instructions).strip()
             argument = labelled_argument.removeprefix(f"{command.argument_label}:").strip()

@@ -41,7 +41,7 @@ _COMPACTED = "Your context was compacted. Pantheon's record of this session foll
 
 def budget_of(hooks: Hooks) -> int:
     """Return the most tokens of a handoff that a client's hooks pass on whole."""
-    return (hooks.limit - _ROOM_FOR_WORDS) // BYTES_PER_TOKEN
+    return (hooks.max_context_bytes - _ROOM_FOR_WORDS) // BYTES_PER_TOKEN
 
 
 class HookAnswer(NamedTuple):
@@ -124,7 +124,9 @@ class HookHandler:
         else:
             found = scanner.discover(self._client)
             sources = [
-                one for one in found if self._call.native_id in str(one.path) or self._client.holds_many(one.path)
+                one
+                for one in found
+                if self._call.native_id in str(one.path) or self._client.holds_many_sessions(one.path)
             ]
         sources = scanner.changed(sources)
         is_slow = self._client.is_read_whole and sum(source.size for source in sources) > _QUICK_DOCUMENT_BYTES
@@ -136,7 +138,7 @@ class HookHandler:
         return False
 
     def _note_the_window(self, row: SessionRow) -> None:
-        if (window := self._call.window) and window != row.window:
+        if (window := self._call.context_window) and window != row.window:
             with contextlib.suppress(BusyError, OSError), self._archive.writing(wait=_BRIEF_WAIT) as writer:
                 seq = writer.catalog.end_of(self._session).clock
                 fact = Fact(id=derive_id("fact", "window", str(window), row.head), seq=seq, name="window", value=window)

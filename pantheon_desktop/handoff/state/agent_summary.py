@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
-from pantheon_desktop.analysis.language.terms import shared, terms
+from pantheon_desktop.analysis.language.terms import term_overlap, terms
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id
@@ -70,7 +70,7 @@ def _check(reader: Reader, session_id: str, turn_id: str, claim: str) -> tuple[P
         return None, "opens no turn"
     if pointer.abandoned or pointer.flags & Flag.ECHO:
         return None, "is of a rewound turn or of Pantheon's own output"
-    if shared(terms(claim), terms(reader.turns.whole(pointer).text[:200_000])) < 0.3:
+    if term_overlap(terms(claim), terms(reader.turns.whole(pointer).text[:200_000])) < 0.3:
         return None, "is of a turn that has little in common with the claim"
     return pointer, ""
 

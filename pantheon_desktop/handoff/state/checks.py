@@ -44,7 +44,7 @@ def _was_run_again(call: ToolCall, run_later: set[str]) -> bool:
 
 
 def _checks_of(call: ToolCall) -> tuple[str, ...]:
-    return shell.checks(call.turn.subject)
+    return shell.check_steps(call.turn.subject)
 
 
 def _hides_its_status(call: ToolCall) -> bool:
@@ -82,7 +82,7 @@ def _result(thread: Conversation, call: ToolCall, files: Files, said_since: int)
 def _untested(thread: Conversation, calls: list[ToolCall], files: Files) -> Iterator[Ranked]:
     """Yield the latest edits if no command at all has run after them. A project's own script may be its test."""
     last_edit = next((call for call in reversed(calls) if call.edits), None)
-    last_run = next((call for call in reversed(calls) if call.ran and not shell.only_looks(call.turn.subject)), None)
+    last_run = next((call for call in reversed(calls) if call.ran and not shell.is_look_up(call.turn.subject)), None)
     if not (last_edit and last_run) or thread.requests_since(last_edit.pointer):
         return
     if edited := files.edited_after(last_run.pointer):

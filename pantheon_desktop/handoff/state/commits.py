@@ -112,7 +112,7 @@ class Commits:
     def _follow(self, call: ToolCall) -> None:
         assert call.result
         command = self._thread.mask(call.turn.text)
-        folder = self._thread.relative(f"{shell.folder_of(command)}/" if shell.folder_of(command) else "")
+        folder = self._thread.relative(f"{shell.working_folder(command)}/" if shell.working_folder(command) else "")
         if SCRATCH.search(folder):  # A repository made for an experiment.
             return
         steps = shell.git_steps(command)

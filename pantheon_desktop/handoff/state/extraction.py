@@ -63,7 +63,7 @@ def working_state(
     folders = [reader.catalog.session(session_id).header.cwd for session_id in reversed(lineage.sessions)]
     thread = Conversation(reader.turns, lineage.turns, folders, mask, lineage.next_steps)
     folder = str(checkout_of_session(session) or "")
-    is_live = not last and (not reader.fence or _is_its_checkout(folder, reader.fence))
+    is_live = not last and (not reader.scope or _is_its_checkout(folder, reader.scope))
     checkout = checkout_at(folder, mask) if folder and is_live else None
     found = [
         *_from_speech(thread),

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from pantheon_desktop.capture.artifacts import read_artifacts
 from pantheon_desktop.capture.file_import import destination
-from pantheon_desktop.clients.registry import THREADS
+from pantheon_desktop.clients.registry import CONSULT_CLIENT
 from pantheon_desktop.core import credentials
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
@@ -84,7 +84,7 @@ class Models:
     def threads(self, space: str | None = None) -> list[ThreadView]:
         """Newest first."""
         with self._archive.reading() as reader:
-            rows = reader.catalog.of_client(THREADS, reader.spaces.space_named(space) if space else None)
+            rows = reader.catalog.of_client(CONSULT_CLIENT, reader.spaces.resolve_name(space) if space else None)
             return [threads.view(reader, row, self._settings.load()) for row in rows]
 
     @retry_after_index_rebuild
@@ -121,7 +121,7 @@ class Models:
         self._archive.check_writing(thread.header.space)  # Before the key is spent.
         chosen = providers.choose(settings, model or _last_model(thread, settings.providers))
         self._pass_the_gate(settings, chosen.provider.url, [folder, thread.header.cwd], [thread.header.space, seed])
-        copies, refused = read_artifacts(files, folder, folder, masker, self._archive.fence)
+        copies, refused = read_artifacts(files, folder, folder, masker, self._archive.scope)
         if refused:  # An answer about a file that it never saw would mislead.
             raise PantheonError(" ".join([*refused, "Nothing was sent."]).replace("was not kept", "cannot be sent"))
         question = Turn(kind="prompt" if asker == "user" else "injected", tool=asker, text=masker.mask(prompt.strip()))
@@ -170,7 +170,7 @@ class Models:
             OutgoingGate(reader, settings.capture.exclude).refuse_if_kept_from(url, *subjects)
 
     def _live(self, reader: Reader, name: str) -> Thread:
-        rows = [row for row in reader.catalog.find(name) if row.header.client == THREADS]
+        rows = [row for row in reader.catalog.find(name) if row.header.client == CONSULT_CLIENT]
         if len(rows) != 1:
             raise PantheonError(f"No thread is called {name[:40]!r}. List the threads, or start one without an id.")
         if (state := threads.view(reader, rows[0], self._settings.load()).state) != "live":
@@ -194,7 +194,7 @@ class Models:
         return Thread(threads.new_header(home, masker.mask(folder))), place
 
     def _background(self, reader: Reader, row: SessionRow) -> str:
-        if row.header.client == THREADS:
+        if row.header.client == CONSULT_CLIENT:
             earlier = threads.read(reader, row)
             said = (f"{turn.tool}: {turn.text}" for turn in earlier.turns)
             return "\n\n".join(
@@ -206,7 +206,7 @@ class Models:
 
 def _is_in(reader: Reader, folder: str, space: str) -> bool:
     name = space_at(reader, folder)
-    return bool(name) and reader.spaces.canonical(space) in reader.spaces.spaces_named(name or "")
+    return bool(name) and reader.spaces.canonical(space) in reader.spaces.matching_name(name or "")
 
 
 def _last_model(thread: Thread, known: dict[str, ProviderSettings]) -> str | None:

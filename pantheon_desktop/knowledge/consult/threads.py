@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from pantheon_desktop.capture.artifacts import keep_artifacts
-from pantheon_desktop.clients.registry import THREADS
+from pantheon_desktop.clients.registry import CONSULT_CLIENT
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Fact, Session, Turn
@@ -43,7 +43,11 @@ class Thread:
 def new_header(space: str, cwd: str) -> Session:
     native_id = secrets.token_hex(8)
     return Session(
-        id=derive_id("session", THREADS, "", native_id), client=THREADS, native_id=native_id, space=space, cwd=cwd
+        id=derive_id("session", CONSULT_CLIENT, "", native_id),
+        client=CONSULT_CLIENT,
+        native_id=native_id,
+        space=space,
+        cwd=cwd,
     )
 
 

@@ -22,11 +22,11 @@ USER = Requester("user")
 
 def scope_for(reader: Reader, space: str | None, by: Requester) -> MemoryScope:
     """Return what a requester may see of a named space and the user's own memories, or with None of all spaces."""
-    spaces = [*reader.spaces.members(reader.spaces.space_named(space)), USER_SPACE] if space else None
+    spaces = [*reader.spaces.members(reader.spaces.resolve_name(space)), USER_SPACE] if space else None
     lineage = [by.session, *reader.lineages.ancestors(by.session)] if by.session else []
-    if reader.fence is not None:
+    if reader.scope is not None:
         # Short-term memories and vectors are kept outside the index, so the reader's own limit does not cover them.
-        allowed = reader.fence.spaces
+        allowed = reader.scope.spaces
         return MemoryScope(sorted(allowed.intersection(spaces or allowed)), by.name, lineage)
     if by == USER:
         return MemoryScope(spaces)

@@ -217,7 +217,7 @@ class MemoryService:
     def offers(self, space: str | None = None) -> list[Suggestion]:
         """Decisions and rules that have lasted across a handoff."""
         with self._archive.reading() as reader:
-            space_id = reader.spaces.space_named(space) if space else None
+            space_id = reader.spaces.resolve_name(space) if space else None
             return offers(reader, space_id, Masker(self._settings().capture.mask).mask)
 
     @retry_after_index_rebuild
@@ -226,7 +226,7 @@ class MemoryService:
         if not (found := next((one for one in self.offers(space) if one.id == offer), None)):
             raise PantheonError(f"Nothing is on offer as {offer[:20]!r}. `pantheon memory offers` lists what is.")
         with self._archive.reading() as reader:
-            space, text = reader.spaces.space_named(found.space), found.text * accept
+            space, text = reader.spaces.resolve_name(found.space), found.text * accept
             memory = _first_version(reader, found.id, space, text, found.source, by)
         self._keep(replace(memory, durable=accept, deleted=not accept), at_least="mid")
 

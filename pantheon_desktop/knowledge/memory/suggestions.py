@@ -45,8 +45,8 @@ def _worth_offering(item: Item) -> Iterator[tuple[str, str]]:
     if item.role == "decision":
         yield "decision", one_line(" ".join([*(asked.text for asked in item.beside), item.text]), _LONGEST)
         return
-    for sentence in read_prompt(item.text).own:
+    for sentence in read_prompt(item.text).own_sentences:
         if cues.sets_rule(sentence):
             yield "rule", sentence
-        elif cues.chooses(sentence):
+        elif cues.makes_choice(sentence):
             yield "decision", sentence

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pantheon_desktop.analysis.language.features import features
-from pantheon_desktop.analysis.language.terms import shared
+from pantheon_desktop.analysis.language.terms import term_overlap
 from pantheon_desktop.core.records import Tier
 from pantheon_desktop.core.settings import MemorySettings
 from pantheon_desktop.storage.index.memories import StoredMemory
@@ -35,7 +35,7 @@ class Routing:
 
 
 def relevance(text: str, task: str) -> float:
-    return round(shared(features(text), features(task)), 2) if task.strip() else _WITH_NO_TASK
+    return round(term_overlap(features(text), features(task)), 2) if task.strip() else _WITH_NO_TASK
 
 
 def route(held: StoredMemory, now: float, uses: int, settings: MemorySettings, relevance_now: float = 0) -> Routing:

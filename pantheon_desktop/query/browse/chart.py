@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pantheon_desktop.analysis.health.verdict import Health, state_of
+from pantheon_desktop.analysis.health.verdict import Health, health_state
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.query.context_window import ContextWindow, with_load
 from pantheon_desktop.query.views import SessionView
@@ -51,7 +51,7 @@ def chart_of(reader: Reader, session: SessionView, settings: Settings) -> Chart:
     kept = [max(points[at : at + step], key=lambda point: point.tokens or 0) for at in range(0, len(points), step)]
     drawn = [
         ChartPoint(
-            number[turn] / last, turn, tokens, state_of(with_load(findings, tokens, turn, window, settings.health))
+            number[turn] / last, turn, tokens, health_state(with_load(findings, tokens, turn, window, settings.health))
         )
         for turn, _, tokens, findings in (*kept, *points[-1:] * (step > 1))
     ]

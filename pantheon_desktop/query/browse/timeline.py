@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from pantheon_desktop.analysis.health.verdict import Health, state_of
+from pantheon_desktop.analysis.health.verdict import Health, health_state
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.query.context_window import expected_window, widened, with_load
 from pantheon_desktop.storage.archive import Reader
@@ -62,7 +62,7 @@ def refreshed(reader: Reader, settings: Settings, before: Timeline) -> Timeline:
             turns=brief.turns,
             background=bool(brief.background),
             share=brief.tokens / window.tokens if brief.tokens else None,
-            health=state_of(with_load(brief.findings, brief.tokens, "", window, settings.health)),
+            health=health_state(with_load(brief.findings, brief.tokens, "", window, settings.health)),
         )
     if len(sessions) > revision.sessions:  # One was forgotten, and another came.
         return refreshed(reader, settings, Timeline())

@@ -73,7 +73,7 @@ class Retriever:
         self._space = space
         self._semantic = semantic
         # The name of each session's space. Only a search of all spaces needs the names.
-        self._space_names = {} if space else reader.catalog.space_names()
+        self._space_names = {} if space else reader.catalog.space_names_by_session()
 
     def retrieve(self, text: str, budget: int, now: datetime, note: str = "") -> Evidence:
         """Return the evidence for a question, within a budget of tokens. The `note` is added to its opening line."""
@@ -142,7 +142,7 @@ class Retriever:
         return [passage for passage in passages if passage.text.strip()]
 
     def _no_evidence(self, note: str) -> Evidence:
-        searched_everything = not self._space and not self._reader.fence
+        searched_everything = not self._space and not self._reader.scope
         opening = _EMPTY_ARCHIVE if searched_everything and not self._space_names else _OPENINGS["none"]
         return Evidence(text=opening + note, confidence="none", spans=[])
 

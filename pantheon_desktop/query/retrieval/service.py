@@ -22,7 +22,7 @@ from pantheon_desktop.storage.archive import Archive, Progress, Reader
 _ERROR_NOTE_BYTES = 160
 
 
-class Retrieval:
+class RetrievalService:
     """Retrieves evidence from an archive, and owns the processes in which local embedding models run."""
 
     def __init__(self, archive: Archive, locations: Locations) -> None:
@@ -47,7 +47,7 @@ class Retrieval:
                 note = f" Embeddings were not used: {one_line(str(error), _ERROR_NOTE_BYTES)}"
         return Retriever(reader, settings.retrieval, space).retrieve(question, budget, now, note)
 
-    def prepare(self, embeddings: EmbeddingSettings, key: str | None) -> None:
+    def set_up_embeddings(self, embeddings: EmbeddingSettings, key: str | None) -> None:
         """Download the local model or save the endpoint's key, and check that a text can be embedded."""
         if not embeddings.url:
             local.fetch(embeddings.model, self._locations.models)
@@ -55,7 +55,7 @@ class Retrieval:
             store_secret(key_name(embeddings.url), key, KEY_VARIABLE)
         self._provider_in_this_process(embeddings).embed(["A test."])
 
-    def embed_new(self, settings: Settings, progress: Progress) -> int:
+    def embed_new_turns(self, settings: Settings, progress: Progress) -> int:
         """Embed the turns that have no vectors yet, and return how many there were.
 
         This can take long, but it holds up no writer, and an interrupted run keeps what it has done.
@@ -68,12 +68,12 @@ class Retrieval:
                 semantic.embed_turns(reader, store, self._provider_in_this_process(embeddings), turns, progress)
         return len(turns)
 
-    def kept_from_the_model(self, settings: Settings) -> set[str]:
+    def withheld_from_embedding(self, settings: Settings) -> set[str]:
         """Return the spaces and sessions of which the embedding model is sent nothing."""
         with self._archive.reading() as reader:
             return OutgoingGate(reader, settings.capture.exclude).kept_from(settings.embeddings.url)
 
-    def for_questions(self, embeddings: EmbeddingSettings) -> Provider:
+    def provider_for_questions(self, embeddings: EmbeddingSettings) -> Provider:
         """Return a provider for a few short texts. A local model runs in a child process, which exits when idle."""
         if embeddings.url:
             return Endpoint(embeddings.url, embeddings.model)
@@ -93,7 +93,7 @@ class Retrieval:
         if centre is None:
             return None
         masked_question = Masker(settings.capture.mask).mask(question)
-        [vector] = self.for_questions(settings.embeddings).embed([masked_question])
+        [vector] = self.provider_for_questions(settings.embeddings).embed([masked_question])
         if len(vector) != len(centre):
             raise PantheonError("The embedding model has changed, and its vectors no longer fit the stored ones.")
         return semantic.SemanticSearch(reader, store, centre, vector, space)

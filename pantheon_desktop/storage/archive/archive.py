@@ -57,7 +57,7 @@ class Reader(Queries):
         self.archive = archive
         self.loader = Loader(connection, archive.vault)
         """For its questions about tombstones."""
-        self.fence = fence
+        self.scope = fence
         """What a paired caller may reach. The queries keep to it already, so it matters only outside the index."""
 
 
@@ -68,7 +68,7 @@ class Archive:
         self._unfinished = locations.run / "writing"
         self._damaged = locations.run / "damaged"
         """It names a file that was found to be beyond repair, for the next writer to deal with."""
-        self.fence: AccessScope | None = None
+        self.scope: AccessScope | None = None
         self.may_write = True
 
     @property

@@ -35,7 +35,7 @@ def mask_again_if_outdated(archive: Archive, patterns: list[str], progress: Prog
     for done, (stream, space) in enumerate(streams.items(), 1):
         with archive.writing() as writer:  # A turn for each, so that capture carries on.
             found = KnownValues()
-            _mask_stream(writer, stream, space, masker.noting(found).mask)
+            _mask_stream(writer, stream, space, masker.collecting_into(found).mask)
             if found and stream.startswith("sessions/"):
                 mask_values(writer, subject_of(stream), found)
         progress(done, len(streams))

@@ -135,7 +135,7 @@ def _guarding_writes() -> Iterator[None]:
 # Repairing the vault and its history
 
 
-def outlasting_damage_to_git(archive: Archive, work: Callable[[], _Result]) -> _Result:
+def retry_after_git_repair(archive: Archive, work: Callable[[], _Result]) -> _Result:
     """Run `work`, which uses git. If it fails on a damaged repository, repair the repository and run it again."""
     try:
         return work()
@@ -179,7 +179,7 @@ def verify_archive(archive: Archive, progress: Progress, *, repair: bool) -> Ver
     return result
 
 
-def mend_before_a_sync(archive: Archive) -> None:
+def repair_before_sync(archive: Archive) -> None:
     """Restore the damaged files that can be found quickly: placements, tombstones and files of the wrong size.
 
     Raises PantheonError if a placement or a tombstone cannot be restored, as the sync would send what it holds back.

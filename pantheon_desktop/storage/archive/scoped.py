@@ -30,7 +30,7 @@ class ScopedArchive(Archive):
         self._refusal = refusal
         self.may_write = not refusal
 
-        self.wholes: dict[str, str] = {}
+        self.space_names: dict[str, str] = {}
         """The names of the caller's spaces as users know them, by canonical id."""
         members = set()
         with self._unscoped.reading() as reader:
@@ -39,9 +39,9 @@ class ScopedArchive(Archive):
         for member, canonical in canonical_ids.items():
             if member in spaces or canonical in spaces:
                 members.add(member)
-                self.wholes[canonical] = names[member]
+                self.space_names[canonical] = names[member]
         space_ids = frozenset(members)
-        self.fence: AccessScope = AccessScope(space_ids, checkouts=space_ids if sees_files else frozenset())
+        self.scope: AccessScope = AccessScope(space_ids, checkouts=space_ids if sees_files else frozenset())
 
     @property
     def unscoped(self) -> Archive:
@@ -51,8 +51,8 @@ class ScopedArchive(Archive):
     def reading(self) -> Iterator[Reader]:
         """Read one snapshot of the caller's spaces."""
         with self._unscoped.reading() as unscoped:
-            table_access.limit_to(unscoped.db, self.fence.spaces)
-            yield Reader(unscoped.db, self, self.fence)
+            table_access.limit_to(unscoped.db, self.scope.spaces)
+            yield Reader(unscoped.db, self, self.scope)
 
     @contextlib.contextmanager
     def writing(self, **options: Any) -> Iterator[Writer]:
@@ -70,7 +70,7 @@ class ScopedArchive(Archive):
     def check_writing(self, *spaces: str) -> None:
         if self._refusal:
             raise PantheonError(self._refusal)
-        if not self.fence.spaces.issuperset(spaces):
+        if not self.scope.spaces.issuperset(spaces):
             raise PantheonError("This token can write only to its own spaces, and has no user's namespace.")
 
     def seal_and_commit(self, message: str, *, idle_seconds: float = 0) -> int:

@@ -302,9 +302,13 @@ def _masked_as_both(one: Any, other: Any, *, is_text: bool = False) -> Any:
         return {name: _masked_as_both(one[name], other.get(name), is_text=name in TEXT_FIELDS) for name in one}
     if isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
         return [_masked_as_both(*pair, is_text=is_text) for pair in zip(one, other, strict=True)]
-    from pantheon_desktop.masking import union  # Every writer loads this module, and few need the rules.
+    from pantheon_desktop.masking import merge_masked_copies  # Every writer loads this module, and few need the rules.
 
-    return union(one, other) if is_text and isinstance(one, str) and isinstance(other, str) and one != other else one
+    return (
+        merge_masked_copies(one, other)
+        if is_text and isinstance(one, str) and isinstance(other, str) and one != other
+        else one
+    )
 
 
 def key_of(version: Version) -> tuple[str, str]:

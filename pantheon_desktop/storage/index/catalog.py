@@ -175,7 +175,7 @@ class Catalog:
         last = "SELECT s.id, t.exchange FROM sessions s CROSS JOIN turns t ON t.id = s.head AND t.session = s.row"
         return set(self._db.execute(f"{last} WHERE s.updated > ? AND t.kind != 'reply'", (since * 1000,)))
 
-    def space_names(self) -> dict[str, str]:
+    def space_names_by_session(self) -> dict[str, str]:
         """By session."""
         return dict(self._db.execute("SELECT s.id, p.name FROM sessions s JOIN spaces p ON p.id = s.space"))
 

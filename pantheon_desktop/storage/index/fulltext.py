@@ -43,7 +43,7 @@ def indexable(text: str) -> str:
     return UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text.lower())
 
 
-def words_of(text: str) -> str:
+def text_to_index(text: str) -> str:
     """Return what the index is given for a turn: its text, and then a line with the parts of its camelCase names."""
     return f"{indexable(text)}\n{_camel_case_parts(text)}"
 
@@ -71,7 +71,7 @@ def candidates_query(literal: str) -> str | None:
     return f'"{phrase}" *' if ends_inside_a_word else f'"{phrase}"'
 
 
-class Words:
+class FullTextWriter:
     """Collects turns' texts, and inserts them into the full-text index in batches.
 
     FTS5 writes out a segment whenever another statement needs a savepoint, and small segments are costly to merge. So

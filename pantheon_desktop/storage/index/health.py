@@ -96,8 +96,8 @@ def update(
 
 def _trace(start: bytes | None, turns: Iterable[Turn]) -> Trace:
     from pantheon_desktop.analysis.health.tracer import (
-        Tracer,
-    )  # Its patterns are slow to load, and a reader needs none.
+        Tracer,  # Its patterns are slow to load, and a reader needs none.
+    )
 
     tracer, trace = Tracer(start), Trace(start, [], {}, [], b"")
     for turn in turns:

@@ -57,4 +57,4 @@ def is_detached(turns: TurnStore, session_id: str) -> bool:
 def _is_small_talk(prompt: str) -> bool:
     from pantheon_desktop.analysis.language.prompts import read_prompt  # Its patterns are slow to load.
 
-    return len(prompt) <= 100 and read_prompt(prompt).says_little
+    return len(prompt) <= 100 and read_prompt(prompt).is_small_talk

@@ -7,7 +7,7 @@ import apsw
 
 from pantheon_desktop.core.records import Record, Turn
 from pantheon_desktop.storage.index import health
-from pantheon_desktop.storage.index.fulltext import words_of
+from pantheon_desktop.storage.index.fulltext import text_to_index
 
 
 class Precomputed(NamedTuple):
@@ -23,5 +23,5 @@ NO_GROUNDWORK = Precomputed()
 
 def precompute(db: apsw.Connection, session_id: str, new: Iterable[Record]) -> Precomputed:
     turns = [record for record in new if isinstance(record, Turn)]
-    words = {turn.text: words_of(turn.text) for turn in turns if not turn.echo}
+    words = {turn.text: text_to_index(turn.text) for turn in turns if not turn.echo}
     return Precomputed(words, health.foresee(db, session_id, turns) if turns else None)

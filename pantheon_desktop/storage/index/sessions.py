@@ -13,7 +13,7 @@ from pantheon_desktop.core.records import Fact, Note, Packet, Record, Session, T
 from pantheon_desktop.storage.index import health
 from pantheon_desktop.storage.index.branches import ancestry
 from pantheon_desktop.storage.index.database import ARTIFACT, Flag
-from pantheon_desktop.storage.index.fulltext import Words, words_of
+from pantheon_desktop.storage.index.fulltext import FullTextWriter, text_to_index
 from pantheon_desktop.storage.index.precompute import NO_GROUNDWORK, Precomputed
 from pantheon_desktop.storage.index.summary import summarise
 from pantheon_desktop.storage.index.turns import TurnStore
@@ -43,7 +43,7 @@ class SessionLoader:
         self._db = connection
         self._vault = vault
         self._turns = TurnStore(connection, vault)
-        self.words = Words(connection)
+        self.words = FullTextWriter(connection)
 
     def add_header(self, header: Session) -> int:
         """Machines may describe a session differently. Each keeps the latest move, or else what sorts first."""
@@ -138,7 +138,7 @@ class SessionLoader:
             self._db.execute(_INSERT_TURN, (*values, *place))
         if not (turn.echo or turn.copy):
             text = turn.text + self._vault.read_parts(session_id, turn.parts) if turn.parts else turn.text
-            self.words.add(self._db.last_insert_rowid(), groundwork.words.get(text) or words_of(text))
+            self.words.add(self._db.last_insert_rowid(), groundwork.words.get(text) or text_to_index(text))
         if turn.action == "edit" and is_new:
             edits = [(session, turn.call, path, turn.seq) for path in turn.files]
             self._db.executemany("INSERT OR IGNORE INTO edits VALUES (?, ?, ?, ?)", edits)

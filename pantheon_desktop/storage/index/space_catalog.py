@@ -47,7 +47,7 @@ class SpaceCatalog:
         """Return each space's name by its canonical id, in the order of the names."""
         return dict(self._db.execute("SELECT DISTINCT canonical, name FROM spaces ORDER BY name"))
 
-    def spaces_named(self, name: str) -> list[str]:
+    def matching_name(self, name: str) -> list[str]:
         """Return the canonical ids of the spaces with this name or id, or else of those with a folder of this name."""
         wanted = name.strip().lower()
         names = self.canonical_names()
@@ -57,11 +57,11 @@ class SpaceCatalog:
         folders = self._db.execute("SELECT DISTINCT canonical, p.name FROM places p JOIN spaces ON id = space")
         return sorted({space_id for space_id, folder_name in folders if folder_name.lower() == wanted})
 
-    def space_named(self, name: str) -> str:
+    def resolve_name(self, name: str) -> str:
         """Return the canonical id of the space that a user means. Raise PantheonError unless exactly one fits."""
         if name == NO_SPACE:
             return NO_SPACE
-        matches = self.spaces_named(name)
+        matches = self.matching_name(name)
         if len(matches) == 1:
             return matches[0]
 

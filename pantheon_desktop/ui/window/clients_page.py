@@ -7,7 +7,7 @@ from typing import NamedTuple
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QFrame, QLabel, QPushButton, QWidget
 
-from pantheon_desktop.app.connections.service import Changed, ClientView
+from pantheon_desktop.app.connections.service import ClientView, ConnectionChanges
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.page_parts import card, heading, note
@@ -51,7 +51,7 @@ class ClientsPage(QFrame):
 
     def refresh(self) -> None:
         """Check the clients again, and redraw the cards if anything has changed."""
-        self._reads.ask(self._app.clients.all, self._show_if_changed)
+        self._reads.run_latest(self._app.clients.all, self._show_if_changed)
 
     def _show_if_changed(self, clients: list[ClientView]) -> None:
         if clients != self._clients:
@@ -64,7 +64,7 @@ class ClientsPage(QFrame):
         if missing:
             parts.append(widgets.label("Not found on this machine", tone="muted"))
             parts += missing
-        widgets.refill(self._cards, *parts)
+        widgets.replace_children(self._cards, *parts)
 
     def _make_card(self, client: ClientView) -> QFrame:
         name = widgets.label(client.label, bold=True, wraps=False)
@@ -92,7 +92,7 @@ class ClientsPage(QFrame):
         return buttons
 
     def _make_button(
-        self, client: ClientView, text: str, change: Callable[[], Changed], look: widgets.ButtonLook = ""
+        self, client: ClientView, text: str, change: Callable[[], ConnectionChanges], look: widgets.ButtonLook = ""
     ) -> QPushButton:
         button = widgets.button(text, partial(self._apply_change, client.name, change), look)
         button.setObjectName(_button_id(client.name))
@@ -107,11 +107,11 @@ class ClientsPage(QFrame):
     def _set_continuation(self, client_name: str, is_on: bool) -> None:
         self._apply_change(client_name, partial(self._app.clients.connect, client_name, continuation=is_on))
 
-    def _apply_change(self, client_name: str, change: Callable[[], Changed]) -> None:
+    def _apply_change(self, client_name: str, change: Callable[[], ConnectionChanges]) -> None:
         self._changed_client = client_name
-        self._changes.order(change, self._show_advice)
+        self._changes.run_queued(change, self._show_advice)
 
-    def _show_advice(self, changed: Changed) -> None:
+    def _show_advice(self, changed: ConnectionChanges) -> None:
         self._show_outcome(changed.advice, widgets.WARNING_TONE)
 
     def _show_error(self, message: str) -> None:
@@ -120,7 +120,7 @@ class ClientsPage(QFrame):
     def _show_outcome(self, message: str, tone: str) -> None:
         """Redraw the cards after a change, with any message on the card of the changed client."""
         self._outcome = _Outcome(self._changed_client, message, tone) if message else None
-        self._reads.ask(self._app.clients.all, self._show_and_refocus)
+        self._reads.run_latest(self._app.clients.all, self._show_and_refocus)
         self.changed.emit()
 
     def _show_and_refocus(self, clients: list[ClientView]) -> None:

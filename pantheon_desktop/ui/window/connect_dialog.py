@@ -122,7 +122,7 @@ class ConnectDialog(QDialog):
 
     def _build_space_list(self, vault_name: str | None) -> None:
         self._space_count = widgets.label(bold=True)
-        self._space_list = widgets.contents("Spaces that will leave this machine")
+        self._space_list = widgets.short_list("Spaces that will leave this machine")
         for space in self._spaces:
             item = QListWidgetItem(_describe_space(space, vault_name))
             item.setCheckState(Qt.CheckState.Checked if space.vault == vault_name else Qt.CheckState.Unchecked)
@@ -215,7 +215,7 @@ class ConnectDialog(QDialog):
 
         self._error.hide()
         self._set_busy(True)
-        self._runner.order(partial(_catch_privacy_error, connect), self._finish)
+        self._runner.run_queued(partial(_catch_privacy_error, connect), self._finish)
 
     def _finish(self, error: _PrivacyError | None) -> None:
         """Close the dialog, or show why the remote was refused, with the box that overrides the refusal."""

@@ -38,9 +38,9 @@ class EmbeddingsForm(QFrame):
         controls = widgets.column(
             self._switch,
             page_parts.note(_ABOUT),
-            widgets.titled("Model", self._model),
-            widgets.titled("Endpoint", self._url),
-            widgets.titled("Key", self._key),
+            widgets.labelled_field("Model", self._model),
+            widgets.labelled_field("Endpoint", self._url),
+            widgets.labelled_field("Key", self._key),
             self._working,
             self._mistake,
             gap=6,

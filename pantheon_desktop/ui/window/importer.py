@@ -79,7 +79,7 @@ class Importer(QObject):
 
     def _begin(self, imports: list[_Import]) -> None:
         """Load the list of spaces, and then ask which of them the imports go to."""
-        self._runner.order(self._app.spaces, partial(self._ask_for_space, imports))
+        self._runner.run_queued(self._app.spaces, partial(self._ask_for_space, imports))
 
     def _ask_for_space(self, imports: list[_Import], spaces: list[SpaceView]) -> None:
         other_names = [space.name for space in spaces if space.name != _DEFAULT_SPACE]
@@ -96,4 +96,4 @@ class Importer(QObject):
     def _run_imports(self, imports: list[_Import], space: str) -> None:
         self.started.emit("Importing…")
         for import_into in imports:
-            self._runner.order(partial(import_into, space), self.finished.emit)
+            self._runner.run_queued(partial(import_into, space), self.finished.emit)

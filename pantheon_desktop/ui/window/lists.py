@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QStyle, QStyleOpti
 
 from pantheon_desktop.ui.window import font_scales
 from pantheon_desktop.ui.window.theme import Colours, font
-from pantheon_desktop.ui.window.widgets import draw_line, line_height
+from pantheon_desktop.ui.window.widgets import draw_elided_text, line_height
 
 LEFT_MARGIN_PX = 16
 RIGHT_MARGIN_PX = 14
@@ -129,12 +129,12 @@ def heading_height() -> int:
 def draw_heading(painter: QPainter, rect: QRect, text: str, colours: Colours) -> None:
     """Draw the heading of a group of rows."""
     line = rect.adjusted(LEFT_MARGIN_PX, _HEADING_PADDING_PX, -RIGHT_MARGIN_PX, 0)
-    draw_line(painter, line, text, font(font_scales.HEADING, bold=True), colours.muted)
+    draw_elided_text(painter, line, text, font(font_scales.HEADING, bold=True), colours.muted)
 
 
 def draw_note(painter: QPainter, line: QRect, text: str, colour: str, *, gap: int) -> QRect:
     """Draw small text at the right end of a line, and return the part of the line that is still free."""
-    width = draw_line(painter, line, text, font(font_scales.NOTE), colour, right=True)
+    width = draw_elided_text(painter, line, text, font(font_scales.NOTE), colour, right=True)
     return line.adjusted(0, 0, -width - gap, 0)
 
 

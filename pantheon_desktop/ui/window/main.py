@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QApplication, QFrame, QMainWindow, QMenu, QStacked
 from pantheon_desktop.app.forget import Forgotten
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.capture.file_import import Imported
-from pantheon_desktop.ui.alerts import CLICK
+from pantheon_desktop.ui.alerts import CLICK_HINT
 from pantheon_desktop.ui.controller import Controller, Notice, Snapshot
-from pantheon_desktop.ui.gauge import gauge_of
+from pantheon_desktop.ui.gauge import session_gauge
 from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.gc_tuning import GcTuning
 from pantheon_desktop.ui.window.importer import Importer
@@ -79,9 +79,9 @@ class MainWindow(QMainWindow):
 
     def _build_bars(self) -> None:
         self.importer = Importer(self, self._app)
-        self.commands = Menus(self, self._controller, self._context_menu)
-        self.top_bar = TopBar(self.theme, self.commands.preview, self.commands.continue_in)
-        self.search = self.top_bar.search
+        self.menus = Menus(self, self._controller, self._context_menu)
+        self.top_bar = TopBar(self.theme, self.menus.preview, self.menus.continue_in)
+        self.search_box = self.top_bar.search_box
 
         centre = QFrame()
         widgets.fill(centre, self.top_bar, self._pages, grows=self._pages)
@@ -91,7 +91,7 @@ class MainWindow(QMainWindow):
 
     def _start_timers(self) -> None:
         self._refresh_timer = QTimer(self, singleShot=True, interval=_REFRESH_DELAY_MS)
-        self._refresh_timer.timeout.connect(self.workspace.timeline.refresh)
+        self._refresh_timer.timeout.connect(self.workspace.timeline_pane.refresh)
 
         # Another process can write too, and "Live" and "Today" go out of date by themselves.
         poll_timer = QTimer(self, interval=_POLL_MS)
@@ -110,19 +110,19 @@ class MainWindow(QMainWindow):
         self.top_bar.query_changed.connect(self._run_search)
         self.top_bar.handoff_requested.connect(self.hand_off)
 
-        self.workspace.said.connect(self.say)
+        self.workspace.message_posted.connect(self.show_message)
         self.workspace.failed.connect(self._show_error)
         self.workspace.changed.connect(self._update_controls)
-        self.workspace.settings_wanted.connect(self._show_settings_page)
-        self.workspace.results.widened.connect(self._search_everywhere)
+        self.workspace.settings_requested.connect(self._show_settings_page)
+        self.workspace.search_pane.all_spaces_requested.connect(self._search_everywhere)
 
-        self.importer.started.connect(self.say)
+        self.importer.started.connect(self.show_message)
         self.importer.failed.connect(self._show_error)
         self.importer.finished.connect(self._show_imported)
 
-        self._controller.archived.connect(self._refresh_soon)
+        self._controller.archive_changed.connect(self._refresh_soon)
         self._controller.changed.connect(self._show_snapshot)
-        self._controller.noticed.connect(self._show_notice)
+        self._controller.notice_posted.connect(self._show_notice)
 
     # Commands of the menus and the tray
 
@@ -149,32 +149,32 @@ class MainWindow(QMainWindow):
     def open_citation(self, citation: str) -> None:
         """Show the session or turn that a citation names."""
         self.show_page("work")
-        self.workspace.follow(citation)
+        self.workspace.open_citation(citation)
 
     def focus_search(self) -> None:
         """Put the cursor in the search box, so that typing replaces the query."""
-        self.search.setFocus()
-        self.search.selectAll()
+        self.search_box.setFocus()
+        self.search_box.selectAll()
 
     def hand_off(self) -> None:
         """Copy the previewed handoff, or else that of the open session, or else that of the tray's current session."""
-        if not self.workspace.handoff.isHidden():
-            self.workspace.handoff.copy_handoff()
-        elif self.workspace.reader.session:
-            self._controller.hand_off(self.workspace.reader.session)
+        if not self.workspace.handoff_pane.isHidden():
+            self.workspace.handoff_pane.copy_handoff()
+        elif self.workspace.session_pane.session_id:
+            self._controller.hand_off(self.workspace.session_pane.session_id)
         elif self._snapshot.current:
             self._controller.hand_off(self._snapshot.current.id)
 
     def forget_session(self) -> None:
         """Show what forgetting the open session would remove, and forget the session if the user confirms."""
-        session_id = self.workspace.reader.session
+        session_id = self.workspace.session_pane.session_id
         if not session_id:
             return
-        title = self.workspace.reader.header.title.text()
+        title = self.workspace.session_pane.header.title_label.text()
         make_plan = partial(self._app.plan_to_forget, session_id)
-        self._forget_planner.ask(make_plan, partial(self._confirm_forgetting, session_id, title))
+        self._forget_planner.run_latest(make_plan, partial(self._confirm_forgetting, session_id, title))
 
-    def say(self, message: str) -> None:
+    def show_message(self, message: str) -> None:
         """Show a message in the status bar for a few seconds."""
         self._status_bar.show_message(message)
 
@@ -207,7 +207,7 @@ class MainWindow(QMainWindow):
         if not self._knowledge:
             self._knowledge = KnowledgePages(self._app)
             self._knowledge.changed.connect(self._controller.commit_soon)
-            self._knowledge.message_posted.connect(self.say)
+            self._knowledge.message_posted.connect(self.show_message)
             self._knowledge.citation_chosen.connect(self.open_citation)
             self._pages.addWidget(self._knowledge)
         return self._knowledge
@@ -217,20 +217,20 @@ class MainWindow(QMainWindow):
         self._settings_pages().turn_to(title)
 
     def _show_imported(self, imported: Imported) -> None:
-        self.say(imported.summary)
+        self.show_message(imported.summary)
         self.show_page("work")
-        self.workspace.timeline.refresh()
+        self.workspace.timeline_pane.refresh()
         self.workspace.open(imported.sessions[0])
 
     def _run_search(self) -> None:
         self.top_bar.typing_timer.stop()
-        query = self.search.text()
+        query = self.search_box.text()
         if query.strip():
             self.show_page("work")
         self.workspace.search(query)
 
     def _search_everywhere(self) -> None:
-        self.workspace.timeline.clear_filters()
+        self.workspace.timeline_pane.clear_filters()
         self._run_search()
 
     # Staying up to date
@@ -242,14 +242,14 @@ class MainWindow(QMainWindow):
             self.problems.refresh()
 
         self._snapshot = snapshot
-        self.setWindowIcon(gauge_of(snapshot.current))
+        self.setWindowIcon(session_gauge(snapshot.current))
         self.workspace.show_snapshot(snapshot)
         self._update_controls()
 
     def _show_notice(self, notice: Notice) -> None:
-        text = notice.text.removesuffix(CLICK)  # Unlike a notification, the status bar cannot be clicked.
-        if notice.good:
-            self.say(text)
+        text = notice.text.removesuffix(CLICK_HINT)  # Unlike a notification, the status bar cannot be clicked.
+        if notice.is_success:
+            self.show_message(text)
         else:
             self._show_error(f"{notice.title}. {text}")
 
@@ -268,14 +268,14 @@ class MainWindow(QMainWindow):
 
     def _update_controls(self) -> None:
         """Enable and tick the menus' actions and the bar's buttons, and update the status bar."""
-        session_count = self.workspace.timeline.arrangement.total
+        session_count = self.workspace.timeline_pane.arrangement.total
         shows_workspace = self._pages.currentWidget() is self.workspace
-        has_session = shows_workspace and bool(self.workspace.reader.session)
-        is_previewing = not self.workspace.handoff.isHidden()
+        has_session = shows_workspace and bool(self.workspace.session_pane.session_id)
+        is_previewing = not self.workspace.handoff_pane.isHidden()
 
-        self.commands.enable(has_session=has_session)
-        self.commands.show_snapshot(self._snapshot)
-        for control in (self.top_bar.preview_button, self.commands.preview):
+        self.menus.enable_session_actions(has_session=has_session)
+        self.menus.show_snapshot(self._snapshot)
+        for control in (self.top_bar.preview_button, self.menus.preview):
             control.setChecked(is_previewing)
             control.setEnabled(shows_workspace and session_count > 0)
 
@@ -295,7 +295,7 @@ class MainWindow(QMainWindow):
     # Qt's events
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if self.search.hasFocus() and event.key() in _KEYS_TO_RESULTS:
+        if self.search_box.hasFocus() and event.key() in _KEYS_TO_RESULTS:
             if self.top_bar.typing_timer.isActive():
                 self._run_search()
             self.workspace.focus_list()
@@ -323,8 +323,8 @@ class MainWindow(QMainWindow):
         """Return to the sessions page, or else clear the search, or else close the handoff's preview."""
         if self._pages.currentWidget() is not self.workspace:
             self.show_page("work")
-        elif self.search.text():
-            self.search.clear()
+        elif self.search_box.text():
+            self.search_box.clear()
             self._run_search()
             self.workspace.focus_list()
         else:
@@ -336,32 +336,32 @@ class MainWindow(QMainWindow):
         saved = self._saved_layout
         saved.setValue("geometry", self.saveGeometry())
         saved.setValue("panes", self.workspace.saveState())
-        saved.setValue("session", self.workspace.reader.session or "")
-        saved.setValue("handoff", not self.workspace.handoff.isHidden())
-        saved.setValue("target", self.workspace.handoff.target.currentData() or "")
-        saved.setValue("tools", self.commands.user_wants_tools)
-        saved.setValue("chart", self.commands.show_chart.isChecked())
+        saved.setValue("session", self.workspace.session_pane.session_id or "")
+        saved.setValue("handoff", not self.workspace.handoff_pane.isHidden())
+        saved.setValue("target", self.workspace.handoff_pane.target_box.currentData() or "")
+        saved.setValue("tools", self.menus.user_wants_tools)
+        saved.setValue("chart", self.menus.show_chart.isChecked())
         saved.sync()
 
     def _restore_layout(self) -> None:
         """Put the window back as it was last closed. A value that is missing or damaged gets its default."""
         saved = self._saved_layout
         self._restore_sizes()
-        self.commands.show_tools.setChecked(bool(saved.value("tools", True, bool)))
-        self.commands.show_chart.setChecked(bool(saved.value("chart", True, bool)))
+        self.menus.show_tools.setChecked(bool(saved.value("tools", True, bool)))
+        self.menus.show_chart.setChecked(bool(saved.value("chart", True, bool)))
 
-        handoff = self.workspace.handoff
-        handoff.offer_profiles(self._controller.snapshot.profiles)
-        target_index = handoff.target.findData(saved.value("target"))
-        handoff.target.setCurrentIndex(max(0, target_index))
+        handoff = self.workspace.handoff_pane
+        handoff.add_profiles(self._controller.snapshot.profiles)
+        target_index = handoff.target_box.findData(saved.value("target"))
+        handoff.target_box.setCurrentIndex(max(0, target_index))
 
         session_id = saved.value("session", "")
-        self.workspace.begin(
+        self.workspace.restore_last_view(
             str(session_id),
             is_first_run=not self._controller.paths["layout"].exists(),
             with_handoff=bool(saved.value("handoff", False, bool)),
         )
-        self.search.setFocus()
+        self.search_box.setFocus()
         # Writing a value creates the file now, so that the welcome page is shown only once even after a crash.
         saved.setValue("session", session_id)
 

@@ -34,7 +34,7 @@ class Menus:
         self._window = window
         self._controller = controller
         self._workspace = window.workspace
-        self._reader = window.workspace.reader
+        self._reader = window.workspace.session_pane
         self._has_session = False
         self._session_actions: list[QAction] = []
         """The actions that are enabled only while a session is open."""
@@ -53,7 +53,7 @@ class Menus:
         """Return whether the user has chosen to see tool calls. Showing them for a match does not count."""
         return self.show_tools.isChecked() and not self._tools_shown_for_match
 
-    def enable(self, *, has_session: bool) -> None:
+    def enable_session_actions(self, *, has_session: bool) -> None:
         """Enable or disable the actions that need an open session."""
         self._has_session = has_session
         for action in self._session_actions:
@@ -64,7 +64,7 @@ class Menus:
         """Update the actions that reflect the state of sync, archiving and monitoring."""
         self._sync.setEnabled(bool(snapshot.status.syncs))
         self.pause.setChecked(snapshot.status.paused)
-        self._monitor.setChecked(self._reader.session in snapshot.monitored)
+        self._monitor.setChecked(self._reader.session_id in snapshot.monitored)
 
     # Building the menus
 
@@ -103,7 +103,7 @@ class Menus:
 
         self._copy_text = add("&Copy the Text", self._workspace.copy_text, "Ctrl+C")
         self._copy_citation = add("Copy the C&itation", self._reader.copy_citation, "Ctrl+Shift+C")
-        self._open_turn = add("Open the &Whole Turn", self._reader.view_whole, "Ctrl+Return")
+        self._open_turn = add("Open the &Whole Turn", self._reader.open_whole_turn, "Ctrl+Return")
         menu.addSeparator()
 
         self._rename = add("Rena&me…", self._ask_for_title, "Ctrl+R")
@@ -114,13 +114,13 @@ class Menus:
 
     def _fill_view_menu(self, menu: QMenu) -> None:
         self.show_tools = _add_ticked_option(menu, "&Tool Calls and Notices", "Ctrl+T")
-        self.show_tools.toggled.connect(lambda shown: self._reader.show_only_speech(not shown))
+        self.show_tools.toggled.connect(lambda shown: self._reader.set_tools_hidden(not shown))
         self.show_tools.triggered.connect(self._on_tools_chosen)
         self._reader.tools_needed.connect(self._show_tools_for_match)
         self._reader.find_bar.closed.connect(self._restore_tools_choice)
 
         self.show_chart = _add_ticked_option(menu, "Context &Chart", "Ctrl+Shift+T")
-        self.show_chart.toggled.connect(self._reader.show_chart)
+        self.show_chart.toggled.connect(self._reader.set_chart_visible)
 
     def _fill_go_menu(self, menu: QMenu) -> None:
         add = partial(self._add_session_action, menu)
@@ -165,7 +165,7 @@ class Menus:
         widgets.ask_for_line(self._window, "Open a citation", question, "Open", self._window.open_citation)
 
     def _ask_where_to_export(self) -> None:
-        words = re.findall(r"\w+", self._reader.header.title.text().lower())
+        words = re.findall(r"\w+", self._reader.header.title_label.text().lower())
         name = "-".join(words)[:_MAX_FILE_NAME_CHARACTERS] or "session"
 
         dialog = QFileDialog(self._window, "Export as Markdown", str(Path.home() / f"{name}.md"), "Markdown (*.md)")
@@ -188,7 +188,7 @@ class Menus:
     def _update_session_labels(self) -> None:
         """Name the open session's client, and offer to detach the session or to rejoin its lineage."""
         session = self._loaded_session()
-        client = labels.for_menu(label_of(session.client)) if session else "Its Client"
+        client = labels.escape_for_menu(label_of(session.client)) if session else "Its Client"
         self._restore.setText(_RESTORE.format(client=client))
 
         is_detached = bool(session and session.detached)
@@ -204,12 +204,12 @@ class Menus:
 
     def _list_clients(self) -> None:
         """Fill the "Continue in" menu for the open session."""
-        if entry := self._workspace.timeline.brief(self._reader.session or ""):
+        if entry := self._workspace.timeline_pane.find_entry(self._reader.session_id or ""):
             fill_continue_menu(self.continue_in, self._controller, entry.id, entry.client)
 
     def _toggle_monitoring(self) -> None:
-        if self._reader.session:
-            self._controller.set_monitoring(self._reader.session, self._monitor.isChecked())
+        if self._reader.session_id:
+            self._controller.set_monitoring(self._reader.session_id, self._monitor.isChecked())
 
     def _ask_for_title(self) -> None:
         if session := self._loaded_session():
@@ -228,8 +228,8 @@ class Menus:
             self._controller.detach(session.id, undo=session.detached)
 
     def _restore_session(self) -> None:
-        if self._reader.session:
-            self._controller.restore(self._reader.session)
+        if self._reader.session_id:
+            self._controller.restore(self._reader.session_id)
 
     # The View menu
 

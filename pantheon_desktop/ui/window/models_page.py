@@ -45,9 +45,9 @@ class ModelsPage(QFrame):
         """List the providers in the settings."""
         rows = [self._make_provider_row(name, provider) for name, provider in settings.providers.items()]
         if rows:
-            widgets.refill(self._providers, *rows)
+            widgets.replace_children(self._providers, *rows)
         else:
-            widgets.refill(self._providers, widgets.label("No model is set up.", tone="muted"))
+            widgets.replace_children(self._providers, widgets.label("No model is set up.", tone="muted"))
 
     def _build_provider_form(self) -> QFrame:
         self._name = widgets.named(QComboBox(editable=True), "Provider")
@@ -62,7 +62,7 @@ class ModelsPage(QFrame):
         self._fill_in_preset(self._name.currentText())
 
         controls = (self._name, self._url, self._model, self._key, self._window_tokens)
-        fields = [widgets.titled(control.accessibleName(), control) for control in controls]
+        fields = [widgets.labelled_field(control.accessibleName(), control) for control in controls]
         add_button = widgets.button("Add", self._add_provider)
         return widgets.column(*fields, widgets.row(1, add_button), self._error, gap=_FIELD_GAP_PX)
 

@@ -46,25 +46,25 @@ class ProblemsPage(widgets.Pane):
         log_button = widgets.button("Open the log", self._open_log)
         buttons = widgets.row(check_button, verify_button, log_button, 1)
         widgets.fill(self, widgets.scrolling_page(heading("Problems", _ABOUT), self._cards, buttons, self._result))
-        self.entrance = check_button
+        self.focus_target = check_button
 
     def refresh(self) -> None:
         """Look for problems again, and redraw the cards if the list has changed."""
-        self._checks.ask(partial(all_problems, self._app), self._show_problems)
+        self._checks.run_latest(partial(all_problems, self._app), self._show_problems)
 
     def _show_problems(self, problems: list[Problem]) -> None:
         if problems == self.problems:
             return
         self.problems = problems
         if problems:
-            widgets.refill(self._cards, *map(_problem_card, problems))
+            widgets.replace_children(self._cards, *map(_problem_card, problems))
         else:
-            widgets.refill(self._cards, _no_problems_card())
+            widgets.replace_children(self._cards, _no_problems_card())
         self.count_changed.emit(sum(problem.severity != "note" for problem in problems))
 
     def _verify_vault(self) -> None:
         self._result.setText("Reading every file of the vault…")
-        self._verifications.ask(self._app.verify, self._show_verification)
+        self._verifications.run_latest(self._app.verify, self._show_verification)
 
     def _show_verification(self, verification: Verification) -> None:
         summary = f"Checked {counted(verification.files, 'file')}: {counted(len(verification.faults), 'fault')}."
@@ -83,7 +83,7 @@ def _problem_card(problem: Problem) -> QFrame:
         selectable(widgets.label(problem.advice)),
     ]
     for detail in problem.details:
-        line = widgets.OneLine(tone="muted", scale=_SMALL_SCALE)
+        line = widgets.ElidedLabel(tone="muted", scale=_SMALL_SCALE)
         line.setText(detail)
         lines.append(line)
     return card(*lines)

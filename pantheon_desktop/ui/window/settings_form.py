@@ -106,7 +106,9 @@ class Form(QObject):
                 work()
             except (PantheonError, OSError) as error:
                 problem = error.about_the_value if isinstance(error, SettingsError) else str(error)
-                self._controller.noticed.emit(Notice("A setting was not saved", problem, good=False, of_window=True))
+                self._controller.notice_posted.emit(
+                    Notice("A setting was not saved", problem, is_success=False, is_shown_in_window=True)
+                )
                 return problem
             return ""
 
@@ -117,7 +119,7 @@ class Form(QObject):
                 then()
             self.saved.emit()
 
-        self._runner.order(attempt, done)
+        self._runner.run_queued(attempt, done)
 
     def _switch(
         self, declaration: Declaration, read: Callable[[Settings], bool], write: Callable[[bool], None]

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication, QCheckBox, QStackedWidget, QWidget
 
-from pantheon_desktop.app.install.uninstall import uninstall_from_the_app
+from pantheon_desktop.app.install.uninstall import uninstall_in_child_process
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.core.settings import MemorySettings, Settings
 from pantheon_desktop.core.text import short_size
@@ -54,7 +54,7 @@ class SettingsPages(widgets.Pane):
         self.models = ModelsPage(app, self._form)
         self.vaults = VaultsPage(app, controller, self._form)
 
-        self.contents = widgets.contents("Settings pages")
+        self.contents = widgets.short_list("Settings pages")
         self.placeholder = widgets.Placeholder()
         self._pages = QStackedWidget()
         self._pages_or_placeholder = QStackedWidget()
@@ -62,7 +62,7 @@ class SettingsPages(widgets.Pane):
         self._lay_out()
         self._connect_signals()
         self.contents.setCurrentRow(0)
-        self.entrance = self.contents
+        self.focus_target = self.contents
 
     def refresh(self) -> None:
         """Load everything that the pages show."""
@@ -70,7 +70,7 @@ class SettingsPages(widgets.Pane):
         self.spaces.refresh()
         self.vaults.refresh()
         self.clients.refresh()
-        self._disk_use_runner.ask(self._app.disk_use, self._show_disk_use)
+        self._disk_use_runner.run_latest(self._app.disk_use, self._show_disk_use)
 
     def turn_to(self, title: str) -> None:
         """Show the page with this title."""
@@ -115,8 +115,8 @@ class SettingsPages(widgets.Pane):
         self.contents.currentRowChanged.connect(self._pages.setCurrentIndex)
 
     def _load_settings(self) -> None:
-        self._settings_runner.ask(self._app.settings, self._show_settings)
-        self._autostart_runner.ask(self._app.autostart, self._autostart.setChecked)
+        self._settings_runner.run_latest(self._app.settings, self._show_settings)
+        self._autostart_runner.run_latest(self._app.autostart, self._autostart.setChecked)
 
     def _show_settings(self, settings: Settings) -> None:
         self._pages_or_placeholder.setCurrentWidget(self._pages)
@@ -125,7 +125,7 @@ class SettingsPages(widgets.Pane):
         self._embeddings.show_settings(settings.embeddings)
 
     def _show_failure(self, message: str) -> None:
-        self.placeholder.say("The settings file has a mistake", message, _OPEN_FILE, self._open_settings_file)
+        self.placeholder.show_message("The settings file has a mistake", message, _OPEN_FILE, self._open_settings_file)
         self._pages_or_placeholder.setCurrentWidget(self.placeholder)
 
     def _open(self, name: str) -> None:
@@ -156,7 +156,7 @@ class SettingsPages(widgets.Pane):
         mistake = mistake_label()
 
         def uninstall() -> None:
-            self._form.save(mistake, partial(uninstall_from_the_app, self._app.locations), QApplication.quit)
+            self._form.save(mistake, partial(uninstall_in_child_process, self._app.locations), QApplication.quit)
 
         def ask() -> None:
             consequence = (
@@ -179,7 +179,7 @@ class SettingsPages(widgets.Pane):
 
     def _show_disk_use(self, sizes: dict[str, int]) -> None:
         rows = [_size_row(_STORAGE_LABELS[name], size) for name, size in sizes.items()]
-        widgets.refill(self.disk_use, *rows, _size_row("In all", sum(sizes.values()), bold=True))
+        widgets.replace_children(self.disk_use, *rows, _size_row("In all", sum(sizes.values()), bold=True))
 
 
 def _page(title: str, *fields: QWidget) -> QWidget:

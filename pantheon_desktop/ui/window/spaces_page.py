@@ -51,7 +51,7 @@ class SpacesPage(QFrame):
         self._changes = TaskRunner(self)
         self._changes.failed.connect(self._show_error)
 
-        self._list = widgets.contents("Spaces")
+        self._list = widgets.short_list("Spaces")
         self._list.currentRowChanged.connect(self._enable_buttons)
         self._list.activated.connect(self._ask_for_name)
         self._error = mistake_label()
@@ -61,7 +61,7 @@ class SpacesPage(QFrame):
 
     def refresh(self) -> None:
         """Load the spaces again."""
-        self._reads.ask(self._app.spaces, self._show_spaces)
+        self._reads.run_latest(self._app.spaces, self._show_spaces)
 
     def _build_buttons(self) -> None:
         self._rename_button = widgets.button("Rename…", self._ask_for_name)
@@ -123,7 +123,7 @@ class SpacesPage(QFrame):
     def _start_move(self) -> None:
         """Load the settings, which name the vaults, and then ask for a vault."""
         if space := self._selected_space():
-            self._changes.order(self._app.settings, partial(self._ask_for_vault, space))
+            self._changes.run_queued(self._app.settings, partial(self._ask_for_vault, space))
 
     def _ask_for_vault(self, space: SpaceView, settings: Settings) -> None:
         names = {DEFAULT_VAULT, LOCAL, *settings.vaults}
@@ -137,7 +137,7 @@ class SpacesPage(QFrame):
         if space := self._selected_space():
             self._error.hide()
             make_plan = partial(self._app.plan_to_forget, space=space.name)
-            self._changes.order(make_plan, partial(self._confirm_forgetting, space))
+            self._changes.run_queued(make_plan, partial(self._confirm_forgetting, space))
 
     def _confirm_forgetting(self, space: SpaceView, plan: Forgotten) -> None:
         name = one_line(space.name, _MAX_QUESTION_NAME_CHARACTERS)
@@ -145,7 +145,7 @@ class SpacesPage(QFrame):
         widgets.confirm(self, question, describe_forgetting(plan), "Forget", partial(self._forget, space))
 
     def _forget(self, space: SpaceView) -> None:
-        self._changes.order(partial(self._app.forget, space=space.name), self._on_forgotten)
+        self._changes.run_queued(partial(self._app.forget, space=space.name), self._on_forgotten)
 
     def _on_forgotten(self, result: Forgotten) -> None:
         self._on_changed()
@@ -160,7 +160,7 @@ class SpacesPage(QFrame):
     def _apply_change(self, change: Callable[..., object], *arguments: str) -> None:
         """Call `change` with the arguments in the background, and then refresh the list."""
         self._error.hide()
-        self._changes.order(partial(change, *arguments), lambda _: self._on_changed())
+        self._changes.run_queued(partial(change, *arguments), lambda _: self._on_changed())
 
     def _on_changed(self) -> None:
         self.refresh()

@@ -25,7 +25,7 @@ class StatusBar(QStatusBar):
         self._message_timer = QTimer(self, singleShot=True)
         self._message_timer.timeout.connect(self._show_state_text)
 
-        self._text = widgets.OneLine(tone="muted", scale=_TEXT_SCALE)
+        self._text = widgets.ElidedLabel(tone="muted", scale=_TEXT_SCALE)
         self._progress = widgets.named(QProgressBar(textVisible=False), "Archiving")
         self._progress.setFixedWidth(_PROGRESS_WIDTH_PX)
         content = widgets.row(self._text, self._progress, margins=_MARGINS)
@@ -50,9 +50,9 @@ class StatusBar(QStatusBar):
         self._message_timer.start(_ERROR_MS if is_error else _MESSAGE_MS)
 
     def _show_state_text(self) -> None:
-        archiving = labels.status(self._snapshot)
+        archiving = labels.status_line(self._snapshot)
         if not archiving:
             archiving = f"{counted(self._session_count, 'session')} archived on this machine"
-        self._text.setText(" · ".join([archiving, *labels.syncs(self._snapshot)]))
+        self._text.setText(" · ".join([archiving, *labels.sync_lines(self._snapshot)]))
         self._text.setToolTip("")
         widgets.set_tone(self._text, widgets.ERROR_TONE if self._snapshot.status.problem else "muted")

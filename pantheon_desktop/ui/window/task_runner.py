@@ -60,12 +60,12 @@ class TaskRunner(QObject):
         """Return whether a result is still to be delivered."""
         return self._last_delivered < self._last_submitted
 
-    def ask(self, work: Callable[[], _T], done: Callable[[_T], Any]) -> None:
+    def run_latest(self, work: Callable[[], _T], done: Callable[[_T], Any]) -> None:
         """Run a read in the background, and pass its result to `done` unless a later read has replaced it."""
         self.cancel()
         self._submit(work, done, is_droppable=True)
 
-    def order(self, work: Callable[[], _T], done: Callable[[_T], Any]) -> None:
+    def run_queued(self, work: Callable[[], _T], done: Callable[[_T], Any]) -> None:
         """Run a change in the background after those already queued, and pass its result to `done`."""
         self._submit(work, done, is_droppable=False)
 

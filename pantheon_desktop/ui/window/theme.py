@@ -120,7 +120,7 @@ class Theme(QObject):
         self.colours = _system_colours()
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._follow_the_system)
 
-    def use(self, colours: Colours) -> None:
+    def set_colours(self, colours: Colours) -> None:
         """Switch to the given colours, until the system's theme next changes."""
         self.colours = colours
         self.changed.emit()
@@ -156,7 +156,7 @@ class Theme(QObject):
         return _render_icon(name, self.colours.muted)
 
     def _follow_the_system(self) -> None:
-        self.use(_system_colours())
+        self.set_colours(_system_colours())
 
 
 @functools.cache

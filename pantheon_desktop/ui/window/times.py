@@ -36,7 +36,7 @@ def time_of_day(time: datetime | None) -> str:
     return f"{time.astimezone():%H:%M}" if time else ""
 
 
-def short_time(time: datetime | None) -> str:
+def date_and_time(time: datetime | None) -> str:
     """Return a date and time such as "3 Mar, 14:05", or "" for an unknown time."""
     return f"{short_date(time)}, {time_of_day(time)}" if time else ""
 

@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QMenu, QPushButton
 
 from pantheon_desktop.ui.window import widgets
-from pantheon_desktop.ui.window.find_bar import LONGEST_QUERY, TYPING_MS
+from pantheon_desktop.ui.window.session.find_bar import MAX_QUERY_CHARS, TYPING_DELAY_MS
 from pantheon_desktop.ui.window.theme import Theme
 
 _TAB_TITLES = {"work": "Sessions", "memory": "Memory", "problems": "Problems", "settings": "Settings"}
@@ -28,9 +28,9 @@ class TopBar(QFrame):
 
     def __init__(self, theme: Theme, preview_action: QAction, continue_menu: QMenu) -> None:
         super().__init__()
-        self.typing_timer = QTimer(self, singleShot=True, interval=TYPING_MS)
+        self.typing_timer = QTimer(self, singleShot=True, interval=TYPING_DELAY_MS)
         self.typing_timer.timeout.connect(self.query_changed)
-        self.search = self._make_search_box(theme)
+        self.search_box = self._make_search_box(theme)
         self.tabs = {page: self._make_tab(page) for page in _TAB_TITLES}
         self.select_tab("work")
 
@@ -61,7 +61,7 @@ class TopBar(QFrame):
         self.preview_button.setText("&Preview" if self.width() < _NARROW_BELOW_PX else "&Preview handoff")
 
     def _make_search_box(self, theme: Theme) -> QLineEdit:
-        box = widgets.named(QLineEdit(clearButtonEnabled=True, maxLength=LONGEST_QUERY), "Search all sessions")
+        box = widgets.named(QLineEdit(clearButtonEnabled=True, maxLength=MAX_QUERY_CHARS), "Search all sessions")
         box.setPlaceholderText("Search, ask a question or paste a citation")
         box.setToolTip("Ctrl+K")
         box.setMaximumWidth(_MAX_SEARCH_WIDTH_PX)
@@ -78,5 +78,5 @@ class TopBar(QFrame):
     def _lay_out(self) -> None:
         tabs = widgets.row(*self.tabs.values(), gap=_TAB_GAP_PX)
         buttons = widgets.row(self.continue_button, self.preview_button, self.handoff_button)
-        bar = widgets.row(tabs, self.search, 0, buttons, margins=_MARGINS, name="bar")
-        widgets.fill(self, widgets.stretch(bar, self.search))
+        bar = widgets.row(tabs, self.search_box, 0, buttons, margins=_MARGINS, name="bar")
+        widgets.fill(self, widgets.stretch(bar, self.search_box))

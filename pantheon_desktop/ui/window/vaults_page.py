@@ -61,7 +61,7 @@ class VaultsPage(QFrame):
 
     def refresh(self) -> None:
         """Load the vaults again, and redraw the cards if anything has changed."""
-        self._reads.ask(self._app.vaults.all, self._show_vaults)
+        self._reads.run_latest(self._app.vaults.all, self._show_vaults)
 
     def _show_vaults(self, vaults: list[VaultView]) -> None:
         self._sync_button.setEnabled(any(vault.remote for vault in vaults))
@@ -70,14 +70,14 @@ class VaultsPage(QFrame):
             return
         self._shown_vaults = vaults
         self._shown_statuses = statuses
-        widgets.refill(self._cards, *map(self._make_card, vaults, statuses))
+        widgets.replace_children(self._cards, *map(self._make_card, vaults, statuses))
 
     def _sync_status(self, vault: VaultView) -> str:
         if not vault.remote:
             return ""
         if self._controller.snapshot.status.syncing:
             return "Syncing…"
-        return labels.last_sync(vault.last)
+        return labels.last_sync_line(vault.last)
 
     def _make_card(self, vault: VaultView, status: str) -> QFrame:
         is_built_in = vault.name in (DEFAULT_VAULT, LOCAL)
@@ -85,7 +85,7 @@ class VaultsPage(QFrame):
         status_label = widgets.label(status, tone="muted", wraps=False)
         title_row = widgets.row(title, status_label, 1, *self._make_buttons(vault))
 
-        address = widgets.OneLine(tone="muted")
+        address = widgets.ElidedLabel(tone="muted")
         address.setText(_describe_address(vault))
         lines = [widgets.label(_describe_spaces(vault.spaces)), *_sync_warnings(vault)]
         return card(title_row, address, *map(selectable, lines), margins=_CARD_MARGINS)
@@ -104,7 +104,7 @@ class VaultsPage(QFrame):
 
     def _start_connecting(self, name: str | None, remote: str = "") -> None:
         """Load the spaces, and then open the dialog that connects the named vault, or a new vault for None."""
-        self._changes.order(self._app.spaces, partial(self._open_connect_dialog, name, remote))
+        self._changes.run_queued(self._app.spaces, partial(self._open_connect_dialog, name, remote))
 
     def _open_connect_dialog(self, name: str | None, remote: str, spaces: list[SpaceView]) -> None:
         dialog = ConnectDialog(self, self._app, spaces, name, remote)
@@ -120,7 +120,7 @@ class VaultsPage(QFrame):
         widgets.confirm(self, f"Stop syncing the vault “{name}”?", consequence, "Disconnect", disconnect)
 
     def _disconnect(self, name: str) -> None:
-        self._changes.order(partial(self._app.vaults.disconnect, name), lambda _: self._on_changed())
+        self._changes.run_queued(partial(self._app.vaults.disconnect, name), lambda _: self._on_changed())
 
     def _on_changed(self) -> None:
         self._error.hide()

@@ -32,9 +32,9 @@ _PRIVACY_GAP_PX = 4
 class Welcome(widgets.Pane):
     """Shows the clients that were found, the first scan's progress, and what stays private."""
 
-    finished = Signal()
+    latest_session_requested = Signal()
     """Emitted when the user asks for their latest session."""
-    settings_wanted = Signal(str)
+    settings_requested = Signal(str)
     """Carries the title of the settings page to open."""
 
     def __init__(self, vault: str) -> None:
@@ -46,8 +46,8 @@ class Welcome(widgets.Pane):
         self._clients = card(widgets.label("Looking for clients…", tone="muted"), gap=_CLIENT_GAP_PX)
         self._progress = widgets.named(QProgressBar(textVisible=False), "The first scan's progress")
         self._status = widgets.label(tone="muted")
-        self._open_button = widgets.button("Open my latest session", self.finished.emit, "primary")
-        connect_button = widgets.button("Connect your clients…", partial(self.settings_wanted.emit, "Clients"))
+        self._open_button = widgets.button("Open my latest session", self.latest_session_requested.emit, "primary")
+        connect_button = widgets.button("Connect your clients…", partial(self.settings_requested.emit, "Clients"))
 
         page = widgets.scrolling_page(
             widgets.label("Welcome to Pantheon", scale=_TITLE_SCALE, bold=True),
@@ -58,7 +58,7 @@ class Welcome(widgets.Pane):
             widgets.row(self._open_button, connect_button, 1),
         )
         widgets.fill(self, page)
-        self.entrance = self._open_button
+        self.focus_target = self._open_button
 
     def show_progress(self, snapshot: Snapshot, sessions: int) -> None:
         """Show how far the first scan has got. `sessions` is the number of sessions archived so far."""
@@ -69,7 +69,7 @@ class Welcome(widgets.Pane):
         scan_found_more = percent is None and sessions != self._sessions_at_last_search
         if is_first_call or scan_found_more:
             self._sessions_at_last_search = sessions
-            self._runner.ask(clients_found, self._show_clients)
+            self._runner.run_latest(clients_found, self._show_clients)
 
         self._progress.setRange(0, 0 if snapshot.loading else 100)  # An empty range shows a busy indicator.
         self._progress.setValue(100 if percent is None else percent)
@@ -78,7 +78,7 @@ class Welcome(widgets.Pane):
         self._status.setText(_describe_scan(snapshot.status.problem, sessions, is_scanning=is_scanning))
 
     def _make_privacy_section(self, vault: str) -> QFrame:
-        copies_link = widgets.button("Switch the copies off…", partial(self.settings_wanted.emit, "Privacy"), "link")
+        copies_link = widgets.button("Switch the copies off…", partial(self.settings_requested.emit, "Privacy"), "link")
         return widgets.column(
             widgets.label("Everything stays on this machine", bold=True),
             widgets.label(f"{_PRIVACY}\n{vault}", tone="muted"),
@@ -94,7 +94,7 @@ class Welcome(widgets.Pane):
         if not listed:
             listed = clients[:_EXAMPLE_CLIENTS]
         others = ", ".join(client.label for client in clients if client not in listed)
-        widgets.refill(self._clients, *map(_client_row, listed), note(f"Pantheon also reads {others}."))
+        widgets.replace_children(self._clients, *map(_client_row, listed), note(f"Pantheon also reads {others}."))
 
 
 def _describe_scan(problem: str | None, sessions: int, *, is_scanning: bool) -> str:

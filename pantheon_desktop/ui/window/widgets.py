@@ -26,7 +26,7 @@ from pantheon_desktop.ui.window.theme import Theme, font
 _W = TypeVar("_W", bound=QWidget)
 ButtonLook = Literal["", "primary", "quiet", "link"]
 
-STATES = {"healthy": "Healthy", "watch": "Worth watching", "handoff": "Time to hand off"}
+HEALTH_LABELS = {"healthy": "Healthy", "watch": "Worth watching", "handoff": "Time to hand off"}
 
 # A tone is the name of a text colour in the theme. Messages borrow the colours of the health states.
 SUCCESS_TONE = "healthy"
@@ -67,7 +67,7 @@ def label(text: str = "", *, tone: str = "", scale: float = 1, bold: bool = Fals
     return widget
 
 
-class OneLine(QLabel):
+class ElidedLabel(QLabel):
     """A label of one line that ends in an ellipsis where an ordinary label would push the window wider."""
 
     def __init__(self, *, tone: str = "", scale: float = 1, bold: bool = False) -> None:
@@ -82,10 +82,12 @@ class OneLine(QLabel):
     def paintEvent(self, event: QPaintEvent) -> None:
         colour = self.palette().windowText().color().name()
         with QPainter(self) as painter:
-            draw_line(painter, self.rect(), self.text(), self.font(), colour)
+            draw_elided_text(painter, self.rect(), self.text(), self.font(), colour)
 
 
-def draw_line(painter: QPainter, rect: QRect, text: str, face: QFont, colour: str, *, right: bool = False) -> int:
+def draw_elided_text(
+    painter: QPainter, rect: QRect, text: str, face: QFont, colour: str, *, right: bool = False
+) -> int:
     """Draw one line of text, cut with an ellipsis to fit `rect`, and return the width that was drawn."""
     metrics = QFontMetrics(face)
     elided = metrics.elidedText(text, Qt.TextElideMode.ElideRight, rect.width())
@@ -167,7 +169,7 @@ class NumberBox(QSpinBox):
         event.ignore()
 
 
-def text_box(name: str, scale: float = 0.95) -> QPlainTextEdit:
+def read_only_text_box(name: str, scale: float = 0.95) -> QPlainTextEdit:
     """Return a read-only box of monospaced text, which can also be selected with the keyboard."""
     box = named(QPlainTextEdit(readOnly=True), name)
     box.setFont(font(scale, fixed=True))
@@ -175,7 +177,7 @@ def text_box(name: str, scale: float = 0.95) -> QPlainTextEdit:
     return box
 
 
-def contents(name: str) -> QListWidget:
+def short_list(name: str) -> QListWidget:
     """Return an empty list to choose one row from. It suits short lists, as each row is an object."""
     widget = named(QListWidget(), name)
     widget.setObjectName("contents")
@@ -244,7 +246,7 @@ def fill(widget: QWidget, *parts: QWidget, grows: QWidget | None = None) -> None
         layout.addWidget(part, stretch=1 if part is grows else 0)
 
 
-def refill(box: QFrame, *parts: QWidget) -> None:
+def replace_children(box: QFrame, *parts: QWidget) -> None:
     """Delete everything in a row or column, and add the parts in its place."""
     layout = box.layout()
     if layout is None:
@@ -257,7 +259,7 @@ def refill(box: QFrame, *parts: QWidget) -> None:
         layout.addWidget(part)
 
 
-def titled(title: str, field: QWidget) -> QFrame:
+def labelled_field(title: str, field: QWidget) -> QFrame:
     """Return a row with a title and a field. All titles are equally wide, so that a column of fields lines up."""
     title_label = label(title, wraps=False)
     title_label.setFixedWidth(_FIELD_TITLE_WIDTH_LINES * line_height())
@@ -287,11 +289,11 @@ class Pane(QFrame):
     Qt's focus proxy does not serve here: with one, Tab would skip every control that comes before the proxy.
     """
 
-    entrance: QWidget
+    focus_target: QWidget
     """The control that gets the focus. Each subclass sets it."""
 
     def focusInEvent(self, event: QFocusEvent) -> None:
-        self.entrance.setFocus()
+        self.focus_target.setFocus()
 
 
 class Placeholder(QFrame):
@@ -309,9 +311,11 @@ class Placeholder(QFrame):
         centred_button = row(1, self.button, 1)
         # There is less space above than below, so that the message sits a little above the middle.
         fill(self, column(2, self.title, self.detail, centred_button, 3, margins=_PLACEHOLDER_MARGINS))
-        self.say("")
+        self.show_message("")
 
-    def say(self, title: str, detail: str = "", action: str = "", on_click: Callable[[], Any] | None = None) -> None:
+    def show_message(
+        self, title: str, detail: str = "", action: str = "", on_click: Callable[[], Any] | None = None
+    ) -> None:
         """Show a message. If there is an `action`, it labels a button that calls `on_click`."""
         self.title.setText(title)
         self.detail.setText(detail)
@@ -356,7 +360,7 @@ def ask_for_choice(
     dialog.open()
 
 
-def ask_for_prose(
+def ask_for_long_text(
     parent: QWidget, title: str, question: str, action: str, on_answer: Callable[[str], Any], text: str = ""
 ) -> None:
     """Open a dialog that asks for a text of any number of lines, starting from `text`."""

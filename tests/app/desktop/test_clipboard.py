@@ -67,4 +67,4 @@ def test_a_system_library_that_qt_cannot_load_is_named(desktop, tmp_path, monkey
     (tmp_path / library).write_bytes(b"")  # Found first, and no more loadable than a missing one.
     for name, value in {**desktop("--no-tray").environment, "LD_LIBRARY_PATH": str(tmp_path)}.items():
         monkeypatch.setenv(name, value)
-    assert library in display.why_no_tray()
+    assert library in display.find_display_problem()

@@ -16,7 +16,7 @@ from pantheon_desktop.app.install.uninstall import uninstall
 from pantheon_desktop.cli.frozen import restore_environment
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core import executable
-from pantheon_desktop.server.address import running
+from pantheon_desktop.server.address import running_address
 
 pytestmark = uses_the_registry
 linux = pytest.mark.skipif(sys.platform != "linux", reason="this is how it works on Linux")
@@ -76,7 +76,7 @@ def test_it_quits_the_app_and_leaves_only_the_vault(app, home, claude, vault, se
 def test_after_an_upgrade_the_app_starts_itself_again(app, server):
     assert run("upgraded").returncode == 0
     assert any(b"serving MCP" in line for line in server.stderr)
-    assert running(app.locations.run).pid == server.pid
+    assert running_address(app.locations.run).pid == server.pid
     assert (run("quit").stdout, server.wait(60)) == ("Pantheon has quit.\n", 0)
 
 
@@ -141,7 +141,7 @@ def test_a_portable_copys_entries_follow_it_to_a_new_folder(app, home, become):
     entries = files_in(home)
     assert Path(server_of(home)).resolve() == old / "pantheon"
     new = become("new", portable=True)
-    install_records.leave(app.locations)  # As starting it does.
+    install_records.record_environment(app.locations)  # As starting it does.
     become("old", portable=True)
     assert uninstall(app.locations).done == []
     shutil.rmtree(old)

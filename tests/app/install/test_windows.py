@@ -12,7 +12,7 @@ from pantheon_desktop.app.desktop.single_instance import SingleInstance
 from pantheon_desktop.app.install import add_to_path
 from pantheon_desktop.core import credentials
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.server.address import ServerAddress, publish, running
+from pantheon_desktop.server.address import ServerAddress, publish, running_address
 
 winreg = pytest.importorskip("winreg", reason="needs Windows")
 pytestmark = uses_the_registry
@@ -66,7 +66,7 @@ def test_one_app_runs_and_a_killed_one_frees_its_claim(app, configure):
     with subprocess.Popen([*PANTHEON, "serve"], stderr=subprocess.PIPE) as first:
         first.stderr.readline()
         second = run("serve")
-        was_running = running(app.locations.run)
+        was_running = running_address(app.locations.run)
         first.kill()
     assert second.stdout.startswith("Pantheon is already running. It has no tray.")
     assert was_running
@@ -75,10 +75,10 @@ def test_one_app_runs_and_a_killed_one_frees_its_claim(app, configure):
 
 def test_the_token_is_not_sent_to_the_port_of_an_app_that_has_gone(tmp_path):
     publish(tmp_path, ServerAddress(1, "token", os.getpid()))
-    assert running(tmp_path)
+    assert running_address(tmp_path)
     with subprocess.Popen([sys.executable, "-c", ""]) as gone:
         publish(tmp_path, ServerAddress(1, "token", gone.pid))
-    assert not running(tmp_path)
+    assert not running_address(tmp_path)
 
 
 def test_a_long_path_variable_is_kept_whole(app, tmp_path, monkeypatch, stack):
@@ -87,13 +87,13 @@ def test_a_long_path_variable_is_kept_whole(app, tmp_path, monkeypatch, stack):
 
     monkeypatch.setattr(sys, "frozen", True, raising=False)
     monkeypatch.setattr(sys, "executable", str(tmp_path / "pantheon.exe"))
-    add_to_path.add(app.locations)
+    add_to_path.add_command(app.locations)
     add_to_path.remove_command(app.locations)  # Now the value exists.
     stack.callback(winreg.SetValueEx, key("Environment"), "Path", 0, *reversed(path()))
     theirs = "".join(rf"%USERPROFILE%\tool{number};" for number in range(200))
     winreg.SetValueEx(key("Environment"), "Path", 0, winreg.REG_EXPAND_SZ, theirs)
-    add_to_path.add(app.locations)
-    add_to_path.add(app.locations)
+    add_to_path.add_command(app.locations)
+    add_to_path.add_command(app.locations)
     assert path() == (f"{theirs};{tmp_path}", winreg.REG_EXPAND_SZ)
     assert add_to_path.remove_command(app.locations) is True
     assert path()[0] == theirs

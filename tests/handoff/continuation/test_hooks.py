@@ -9,7 +9,7 @@ from support import PANTHEON, eventually, talk
 
 from pantheon_desktop.app.demo.stories import write_samples
 from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
-from pantheon_desktop.server.address import running
+from pantheon_desktop.server.address import running_address
 
 RULE = "Never add a Redis dependency"
 
@@ -48,7 +48,7 @@ def either_way(request, app):
         yield
         return
     with subprocess.Popen([*PANTHEON, "serve"], stderr=subprocess.DEVNULL) as server:
-        eventually(lambda: running(app.locations.run))
+        eventually(lambda: running_address(app.locations.run))
         yield
         server.terminate()
 

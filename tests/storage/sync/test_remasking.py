@@ -82,7 +82,7 @@ def test_a_new_index_does_not_trust_the_vault(laptop, bare, monkeypatch):
 def test_masking_again_costs_no_message_that_a_better_adapter_finds(laptop, monkeypatch):
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(CLIENTS["claude-code"], "revision", 1)
-        earlier_release.setattr(MessageQueue, "untraced", lambda *_: [])
+        earlier_release.setattr(MessageQueue, "recover_prompts", lambda *_: [])
         session = laptop.work("Start on ACME-1234.")
         session.write(type="queue-operation", operation="enqueue", content="Hurry with ACME-1234.")
         session.write(type="queue-operation", operation="remove")

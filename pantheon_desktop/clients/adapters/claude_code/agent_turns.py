@@ -5,13 +5,13 @@ from pathlib import Path
 
 from pantheon_desktop.clients.adapters.claude_code import dialogs
 from pantheon_desktop.clients.parsing import details
-from pantheon_desktop.clients.parsing.content import as_text, at, side_file, string, text_of
+from pantheon_desktop.clients.parsing.content import as_text, get_nested, read_side_file, str_or_empty, text_of
 from pantheon_desktop.clients.parsing.jsonl import Json
-from pantheon_desktop.clients.parsing.tool_calls import actions, tool_call
+from pantheon_desktop.clients.parsing.tool_calls import action_table, tool_call_turn
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.records import Turn
 
-_ACTIONS = actions(
+_ACTIONS = action_table(
     shell="Bash PowerShell",
     read="Read",
     edit="Edit MultiEdit Write NotebookEdit",
@@ -33,13 +33,13 @@ def assistant_turn(block: Json, row: Json, entry: Entry, *, by_model: bool) -> T
     """Return the turn for one block of an assistant row. `by_model` is false if the client wrote the row itself."""
     block_type = block.get("type")
     if block_type in ("tool_use", "server_tool_use"):
-        name = string(block.get("name"))
+        name = str_or_empty(block.get("name"))
         arguments = block.get("input")
-        call = tool_call(name, _ACTIONS.get(name, ""), string(block.get("id")), arguments)
+        call = tool_call_turn(name, _ACTIONS.get(name, ""), str_or_empty(block.get("id")), arguments)
         call.details += dialogs.call_details(name, arguments)
         return call
     if block_type in ("thinking", "redacted_thinking"):
-        return Turn(kind="thinking", text=string(block.get("thinking")))
+        return Turn(kind="thinking", text=str_or_empty(block.get("thinking")))
 
     turn = Turn(
         kind="reply" if by_model and block_type == "text" else "other",
@@ -47,7 +47,7 @@ def assistant_turn(block: Json, row: Json, entry: Entry, *, by_model: bool) -> T
         cut=bool(row.get("isAbortedMidStream")),
     )
     if row.get("isApiErrorMessage"):
-        turn.details = (details.failure(turn.text, string(row.get("error"))),)
+        turn.details = (details.failure(turn.text, str_or_empty(row.get("error"))),)
     return turn
 
 
@@ -59,7 +59,7 @@ def result_turn(block: Json, row: Json, entry: Entry, project_folder: Path) -> T
     text = text_of(block.get("content"), entry)
     if saved := _SAVED_OUTPUT.search(text, 0, _SAVED_OUTPUT_SEARCH_CHARACTERS):
         # Look beside the transcript, because the recorded path may be another machine's, or anything at all.
-        full_output = side_file(project_folder / saved["session"] / "tool-results" / saved["name"], entry)
+        full_output = read_side_file(project_folder / saved["session"] / "tool-results" / saved["name"], entry)
         cut = full_output is None
         if full_output is not None:
             text = text[: saved.start()] + full_output
@@ -69,7 +69,7 @@ def result_turn(block: Json, row: Json, entry: Entry, project_folder: Path) -> T
     result = Turn(
         kind="tool_result",
         text=text,
-        call=string(block.get("tool_use_id")),
+        call=str_or_empty(block.get("tool_use_id")),
         failed=bool(block.get("is_error")),
         cut=cut,
     )
@@ -83,7 +83,7 @@ def api_error_turn(row: Json) -> Turn:
     {"type": "system", "subtype": "api_error", "error": {"status": 529, "error": {"error": {"message": "Overloaded"}}}}
     """
     message = _error_message(row)
-    status = str(at(row, "error", "status") or "")
+    status = str(get_nested(row, "error", "status") or "")
     text = f"API error {status}: {message}" if status else f"API error: {message}"
     return Turn(kind="other", text=text, details=(details.failure(message, status),))
 
@@ -96,7 +96,7 @@ def _is_truncated(output: str) -> bool:
 def _error_message(row: Json) -> str:
     """Return the innermost message of a row's error, or else the whole error as text."""
     error = row.get("error")
-    for nested in (at(error, "error", "error"), at(error, "error"), error):
-        if message := string(at(nested, "message")):
+    for nested in (get_nested(error, "error", "error"), get_nested(error, "error"), error):
+        if message := str_or_empty(get_nested(nested, "message")):
             return message
     return as_text(error or row.get("content") or "")

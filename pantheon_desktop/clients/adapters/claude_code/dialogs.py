@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from pantheon_desktop.clients.parsing import details
-from pantheon_desktop.clients.parsing.content import as_text, at, join_lines, string
+from pantheon_desktop.clients.parsing.content import as_text, get_nested, join_lines, str_or_empty
 from pantheon_desktop.clients.parsing.details import Details
 from pantheon_desktop.core.records import Turn
 
@@ -31,11 +31,11 @@ _CREATED_TASK = re.compile(r"Task #(?P<id>\w+) created successfully: (?P<subject
 
 def call_details(tool: str, arguments: Any) -> Details:
     """Return the details of a call to one of the tools that only this client has."""
-    if tool == "ExitPlanMode" and (plan := string(at(arguments, "plan"))):
+    if tool == "ExitPlanMode" and (plan := str_or_empty(get_nested(arguments, "plan"))):
         return (details.plan(plan),)
-    if tool == "TaskUpdate" and (task_id := at(arguments, "taskId")):
-        subject = string(arguments.get("subject"))
-        status = string(arguments.get("status"))
+    if tool == "TaskUpdate" and (task_id := get_nested(arguments, "taskId")):
+        subject = str_or_empty(arguments.get("subject"))
+        status = str_or_empty(arguments.get("status"))
         return (details.step(str(task_id), subject, status),)
     return ()
 
@@ -47,16 +47,16 @@ def result_details(result: Turn, fields: Any) -> Details:
         return _failure_details(text)
 
     if text.startswith(_APPROVALS):
-        plan = string(at(fields, "plan"))  # The user may have edited the plan in the dialog.
+        plan = str_or_empty(get_nested(fields, "plan"))  # The user may have edited the plan in the dialog.
         if plan:
             return (details.plan(plan), details.APPROVAL)
         return (details.APPROVAL,)
 
-    has_answer_fields = isinstance(at(fields, "answers"), dict) and at(fields, "questions")
+    has_answer_fields = isinstance(get_nested(fields, "answers"), dict) and get_nested(fields, "questions")
     if has_answer_fields or text.startswith(_ANSWERS):
         return _answer_details(text, fields)
 
-    if text.startswith(_BACKGROUND_STARTS) or at(fields, "backgroundTaskId"):
+    if text.startswith(_BACKGROUND_STARTS) or get_nested(fields, "backgroundTaskId"):
         return (details.RUNNING,)
     if task := _CREATED_TASK.match(text):
         return (details.step(task["id"], task["subject"], "pending"),)
@@ -86,23 +86,23 @@ def _answer_details(text: str, fields: Any) -> Details:
 
     {"answers": {"Which store?": "SQLite"}, "annotations": {"Which store?": {"notes": "For now"}}}
     """
-    if at(fields, "afkTimeoutMs"):  # The dialog closed by itself, on whatever was selected.
+    if get_nested(fields, "afkTimeoutMs"):  # The dialog closed by itself, on whatever was selected.
         return ()
 
-    answers = at(fields, "answers")
+    answers = get_nested(fields, "answers")
     pairs = answers.items() if isinstance(answers, dict) else _QUESTION_AND_ANSWER.findall(text)
     described: Details = ()
     for index, (question, answer) in enumerate(pairs):
-        annotation = at(fields, "annotations", question)
-        if at(annotation, "unanswered"):
+        annotation = get_nested(fields, "annotations", question)
+        if get_nested(annotation, "unanswered"):
             continue
         choice = as_text(answer)
-        notes = string(at(annotation, "notes"))
+        notes = str_or_empty(get_nested(annotation, "notes"))
         words = choice if notes == choice else join_lines(choice, notes)
         described += details.question(str(index), question)
         described += (details.answer(str(index), words),)
 
-    response = string(at(fields, "response"))  # The user typed this in the place of any answer.
+    response = str_or_empty(get_nested(fields, "response"))  # The user typed this in the place of any answer.
     if response:
         described += (details.answer("response", response),)
     return described

@@ -17,13 +17,13 @@ from pantheon_desktop.clients.parsing import details
 from pantheon_desktop.clients.parsing.content import (
     as_text,
     blocks_of,
-    content_of,
-    count,
     fields_text,
-    object_in,
-    string,
+    identifying_content,
+    inner_object,
+    str_or_empty,
     text_of,
-    unknown_record,
+    token_count,
+    unknown_record_turn,
 )
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.protocol import START, Entry, Identity
@@ -93,12 +93,12 @@ class RowParser:
         return msgspec.json.encode(self._state)
 
     def entry_for(self, record: Json) -> Entry:
-        uuid = string(record.get("uuid"))
+        uuid = str_or_empty(record.get("uuid"))
         return Entry(
-            key=uuid or string(record.get("timestamp")),
-            content=content_of(object_in(record, "message"), _IDENTIFYING_FIELDS, _VARYING_FIELDS),
+            key=uuid or str_or_empty(record.get("timestamp")),
+            content=identifying_content(inner_object(record, "message"), _IDENTIFYING_FIELDS, _VARYING_FIELDS),
             link=f"{self._link_prefix}/{uuid}" if uuid else "",
-            cwd=string(record.get("cwd")),
+            cwd=str_or_empty(record.get("cwd")),
             subagent=self._inline_subagent(record, uuid),
         )
 
@@ -122,7 +122,7 @@ class RowParser:
 
         has_left_the_queue = queue.removed or queue.dequeued
         if has_left_the_queue and not self._is_in_a_subagent(entry) and _is_next_step(record, entry):
-            entry.earlier = queue.untraced(self._path, entry.time)
+            entry.earlier = queue.recover_prompts(self._path, entry.time)
         if entry.link and not entry.subagent:
             self._link_to_parent(record, entry)
 
@@ -135,8 +135,8 @@ class RowParser:
             return ""
 
         sidechains = self._state.sidechains
-        parent_uuid = string(row.get("parentUuid"))
-        agent_id = string(row.get("agentId")) or sidechains.get(parent_uuid, uuid)
+        parent_uuid = str_or_empty(row.get("parentUuid"))
+        agent_id = str_or_empty(row.get("agentId")) or sidechains.get(parent_uuid, uuid)
         sidechains[uuid] = agent_id
         if len(sidechains) > _MAX_SIDECHAIN_ROWS:
             oldest = next(iter(sidechains))
@@ -149,7 +149,7 @@ class RowParser:
 
     def _link_to_parent(self, row: Json, entry: Entry) -> None:
         state = self._state
-        parent_uuid = string(row.get("parentUuid") or row.get("logicalParentUuid"))
+        parent_uuid = str_or_empty(row.get("parentUuid") or row.get("logicalParentUuid"))
         if parent_uuid:
             # Parallel calls and background work attach their output to older rows. That is not a rewind.
             if not _is_agent_output(row, entry):
@@ -167,7 +167,7 @@ class RowParser:
         {"message": {"id": "msg_1", "model": "claude-opus-5", "content": […], "usage": {"input_tokens": 9}}}
         """
         message = row["message"]
-        model = string(message.get("model"))
+        model = str_or_empty(message.get("model"))
         by_model = model != "<synthetic>" and not row.get("isApiErrorMessage")
         for block in blocks_of(message["content"]):
             entry.turns.append(agent_turns.assistant_turn(block, row, entry, by_model=by_model))
@@ -178,7 +178,7 @@ class RowParser:
             self._state.counted_call = model_call
             entry.facts["model"] = model
             entry.facts["tokens"] = tokens
-        entry.facts["branch"] = string(row.get("gitBranch"))
+        entry.facts["branch"] = str_or_empty(row.get("gitBranch"))
 
     def _read_user(self, row: Json, entry: Entry) -> None:
         """Read a row with the user's role, which can hold tools' results, a message, or both."""
@@ -205,9 +205,9 @@ class RowParser:
         if text and not self._is_in_a_subagent(entry):
             state.queue.note_user_row(text, starts_a_turn=has_a_prompt and not has_results)
         if has_a_prompt:
-            is_scripted = string(row.get("entrypoint")).startswith("sdk") and not row.get("origin")
+            is_scripted = str_or_empty(row.get("entrypoint")).startswith("sdk") and not row.get("origin")
             entry.facts["mode"] = "background" if is_scripted else "interactive"
-            entry.facts["branch"] = string(row.get("gitBranch"))
+            entry.facts["branch"] = str_or_empty(row.get("gitBranch"))
 
     def _message_turns(self, row: Json, text: str, entry: Entry, *, has_results: bool) -> list[Turn]:
         """Return the turns for the text of a user row. `has_results` says that the row also holds tools' results."""
@@ -258,7 +258,7 @@ class RowParser:
         elif subtype == "stop_hook_summary":
             entry.turns.append(Turn(kind="other", text=text_of(row.get("hookErrors"), entry)))
         elif subtype == "away_summary":
-            text = string(row.get("content"))
+            text = str_or_empty(row.get("content"))
             recap = details.recap(text.removesuffix(_RECAP_FOOTER).strip())
             entry.turns.append(Turn(kind="other", text=text, details=(recap,)))
         elif subtype == "api_error":
@@ -270,25 +270,25 @@ class RowParser:
         """Read a row about the session as a whole, such as its title. Keep a row of an unknown type as it is."""
         row_type = row.get("type")
         if row_type == "ai-title":
-            entry.facts["title"] = string(row.get("aiTitle"))
+            entry.facts["title"] = str_or_empty(row.get("aiTitle"))
         elif row_type == "agent-name":
-            entry.facts["title"] = string(row.get("agentName"))
+            entry.facts["title"] = str_or_empty(row.get("agentName"))
         elif row_type == "custom-title":
-            entry.facts["name"] = string(row.get("customTitle"))
+            entry.facts["name"] = str_or_empty(row.get("customTitle"))
         elif row_type == "pr-link":
-            url = string(row["prUrl"])
+            url = str_or_empty(row["prUrl"])
             entry.turns.append(Turn(kind="other", text=f"Pull request: {url}", details=(details.pull_request(url),)))
         elif row_type == "summary":
-            title = string(row["summary"])
+            title = str_or_empty(row["summary"])
             entry.turns.append(Turn(kind="other", text=f"A conversation's title: {title}"))
             if row.get("leafUuid") in self._state.recent_rows:  # Most are about other sessions of the project.
                 entry.facts["title"] = title
         else:
-            entry.turns.append(unknown_record(row))
+            entry.turns.append(unknown_record_turn(row))
 
 
 def _context_tokens(usage: Json) -> int:
-    return count(
+    return token_count(
         usage.get("input_tokens"),
         usage.get("cache_creation_input_tokens"),
         usage.get("cache_read_input_tokens"),

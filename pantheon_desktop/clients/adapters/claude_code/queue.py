@@ -19,7 +19,7 @@ from pathlib import Path
 import msgspec
 
 from pantheon_desktop.clients.adapters.claude_code.messages import is_a_notification, mid_turn_message
-from pantheon_desktop.clients.parsing.content import moment, string, text_of
+from pantheon_desktop.clients.parsing.content import parse_time, str_or_empty, text_of
 from pantheon_desktop.clients.parsing.jsonl import Json, RecordReader
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.ids import derive_id
@@ -93,7 +93,7 @@ class MessageQueue(msgspec.Struct, omit_defaults=True):
         if starts_a_turn:  # The agent was idle, so whatever still seems to wait was lost when the client exited.
             self.waiting = []
 
-    def untraced(self, path: Path, now: datetime | None) -> list[Entry]:
+    def recover_prompts(self, path: Path, now: datetime | None) -> list[Entry]:
         """Return an entry for each prompt that left the queue and has no row of its own, and stop following it.
 
         Call this when the conversation has moved on, with the time of the row that shows it. The client writes some
@@ -138,8 +138,8 @@ def _read_enqueued(path: Path, offset: int) -> Entry:
         rows = RecordReader(file, offset, lambda row: "operation" in row).intact()
         row = next(rows, {})
 
-    timestamp = string(row.get("timestamp"))
-    entry = Entry(key=f"queued/{timestamp}", content=row.get("content"), time=moment(timestamp))
+    timestamp = str_or_empty(row.get("timestamp"))
+    entry = Entry(key=f"queued/{timestamp}", content=row.get("content"), time=parse_time(timestamp))
     text = text_of(row.get("content"), entry)
     entry.turns.append(mid_turn_message(text, entry))
     return entry

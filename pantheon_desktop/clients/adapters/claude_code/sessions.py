@@ -9,13 +9,21 @@ from pathlib import Path
 import msgspec
 
 from pantheon_desktop.clients.adapters.claude_code.parser import RowParser
-from pantheon_desktop.clients.folders import folder_from, stem_of
+from pantheon_desktop.clients.folders import path_from_env, utf8_stem
 from pantheon_desktop.clients.hooks import Hooks
 from pantheon_desktop.clients.parsing.append_log import AppendingClient
-from pantheon_desktop.clients.parsing.content import string
+from pantheon_desktop.clients.parsing.content import str_or_empty
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.protocol import CallerClue, Client, Identity
-from pantheon_desktop.clients.setup import Change, Launcher, Setting, Setup, commands, hook_entries, mcp_entry
+from pantheon_desktop.clients.setup import (
+    Change,
+    PantheonCommand,
+    Setting,
+    Setup,
+    hook_entries,
+    mcp_entry,
+    slash_command_files,
+)
 
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _TOP_LEVEL_FIELDS = ("sessionId", "parentUuid", "leafUuid", "snapshot")  # A row has at least one of these.
@@ -53,30 +61,30 @@ class ClaudeCode(AppendingClient):
         """Take the id from the file's name. In subagents and resumed copies, `sessionId` is another session's."""
         for row in records:
             if "cwd" in row or row.get("type") in ("user", "assistant"):
-                return Identity(stem_of(path), string(row.get("cwd")), parent=_parent_session(path, row))
+                return Identity(utf8_stem(path), str_or_empty(row.get("cwd")), parent=_parent_session(path, row))
         return None
 
     def parser(self, path: Path, identity: Identity, saved: bytes) -> RowParser:
         project_folder = _session_folder(path).parent
         return RowParser(path, project_folder, identity, saved)
 
-    def companions(self, path: Path) -> list[Path]:
+    def companion_files(self, path: Path) -> list[Path]:
         tool_results = path.with_suffix("").glob("tool-results/*")
         return [path.with_suffix(".meta.json"), *tool_results]
 
-    def importer(self, path: Path, head: str) -> Client | None:
+    def importer_for(self, path: Path, head: str) -> Client | None:
         has_rows = '"parentUuid"' in head and '"sessionId"' in head
         if has_rows and '"parts"' not in head:  # Qwen Code's rows look alike, but their messages have parts.
             return _ImportedClaudeCode()
         return None
 
-    def caller(self, program: str, meta: Mapping[str, object]) -> CallerClue | None:
+    def identify_caller(self, program: str, meta: Mapping[str, object]) -> CallerClue | None:
         if program != "claude-code":
             return None
         # The server's environment has a session id too, but that id is stale after `/clear`.
-        return CallerClue(call=string(meta.get("claudecode/toolUseId")))
+        return CallerClue(call=str_or_empty(meta.get("claudecode/toolUseId")))
 
-    def likely_window(self, model: str) -> int | None:
+    def guess_context_window(self, model: str) -> int | None:
         """Guess from the user's settings too, which can have the `[1m]` that transcripts leave out of a model name."""
         configured = _configured_model()
         if configured.endswith(_LARGE_WINDOW_SUFFIX) and configured.removesuffix(_LARGE_WINDOW_SUFFIX) in model:
@@ -85,13 +93,13 @@ class ClaudeCode(AppendingClient):
             return _LARGE_WINDOW_TOKENS
         return None
 
-    def setup(self, pantheon: Launcher) -> Setup:
+    def setup(self, pantheon: PantheonCommand) -> Setup:
         settings_file = _config_folder() / "settings.json"
-        servers_file = folder_from("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
+        servers_file = path_from_env("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
         changes: list[Change] = [
             mcp_entry(servers_file, pantheon),
             *hook_entries(settings_file, pantheon, self.name, self.hooks),
-            *commands(_config_folder() / "commands", "$ARGUMENTS"),
+            *slash_command_files(_config_folder() / "commands", "$ARGUMENTS"),
         ]
         return Setup(changes, off_switches=[Setting(settings_file, ("disableAllHooks",), True)])
 
@@ -115,7 +123,7 @@ class _ImportedClaudeCode(ClaudeCode):
         if uuid := _UUID.search(path.name):
             return replace(identity, native_id=uuid[0])
         for row in reversed(rows):
-            if session_id := string(row.get("sessionId")):
+            if session_id := str_or_empty(row.get("sessionId")):
                 return replace(identity, native_id=session_id)
         return identity
 
@@ -125,7 +133,7 @@ class _UserSettings(msgspec.Struct):
 
 
 def _config_folder() -> Path:
-    return folder_from("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+    return path_from_env("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
 
 
 def _configured_model() -> str:
@@ -141,7 +149,7 @@ def _parent_session(path: Path, row: Json) -> str | None:
     """Return the id of the session that started a subagent, or None if the file is not a subagent's."""
     if not path.name.startswith("agent-"):
         return None
-    return string(row.get("sessionId")) or stem_of(_session_folder(path))
+    return str_or_empty(row.get("sessionId")) or utf8_stem(_session_folder(path))
 
 
 def _session_folder(path: Path) -> Path:

@@ -10,13 +10,19 @@ from pathlib import Path
 
 from pantheon_desktop.clients.adapters.cline.sessions import read_session
 from pantheon_desktop.clients.adapters.cline.tasks import read_task
-from pantheon_desktop.clients.folders import APP_VARIABLES, EDITORS, app_folder, existing_or_first, folder_from
-from pantheon_desktop.clients.parsing.documents import part
+from pantheon_desktop.clients.folders import (
+    APP_FOLDER_VARIABLES,
+    VSCODE_EDITIONS,
+    app_folder,
+    existing_or_first,
+    path_from_env,
+)
+from pantheon_desktop.clients.parsing.documents import document_part
 from pantheon_desktop.clients.protocol import Client, Part
-from pantheon_desktop.clients.setup import Launcher, Setup, mcp_entry
+from pantheon_desktop.clients.setup import PantheonCommand, Setup, mcp_entry
 
 _TASK_FILE = "ui_messages.json"
-_HOST_EDITORS = (*EDITORS, "Cursor", "Windsurf")
+_HOST_EDITORS = (*VSCODE_EDITIONS, "Cursor", "Windsurf")
 # A field near the top of every session file of Cline's command line.
 _AGENT_FIELD = re.compile(r'"agent":\s*"(?:lead|subagent|teammate)"')
 _HEADER_CHARACTERS = 500
@@ -31,16 +37,16 @@ class _EditorExtension(Client):
     def roots(self) -> list[Path]:
         return [folder / "tasks" for folder in self._storage_folders()]
 
-    def enters(self, folder: Path) -> bool:
+    def may_hold_sources(self, folder: Path) -> bool:
         return folder.parent.name in ("tasks", "sessions") or folder.parent in self.roots()
 
     def is_source(self, path: Path) -> bool:
         return path.name == _TASK_FILE
 
     def parts(self, path: Path) -> Iterator[Part]:
-        yield part(lambda: read_task(path))
+        yield document_part(lambda: read_task(path))
 
-    def companions(self, path: Path) -> list[Path]:
+    def companion_files(self, path: Path) -> list[Path]:
         return [file for file in path.parent.glob("*.json") if not self.is_source(file)]
 
     def _storage_folders(self) -> list[Path]:
@@ -54,12 +60,12 @@ class Cline(_EditorExtension):
     name = "cline"
     label = "Cline"
     extension_id = "saoudrizwan.claude-dev"
-    folder_variables = ("CLINE_DIR", "CLINE_DATA_DIR", "CLINE_SESSION_DATA_DIR", *APP_VARIABLES)
+    folder_variables = ("CLINE_DIR", "CLINE_DATA_DIR", "CLINE_SESSION_DATA_DIR", *APP_FOLDER_VARIABLES)
     mcp_names = ("@cline/",)
     program = "cline"
 
     def roots(self) -> list[Path]:
-        cli_sessions = folder_from("CLINE_SESSION_DATA_DIR", _cli_data_folder() / "sessions")
+        cli_sessions = path_from_env("CLINE_SESSION_DATA_DIR", _cli_data_folder() / "sessions")
         return [cli_sessions, *super().roots()]
 
     def is_source(self, path: Path) -> bool:
@@ -67,12 +73,12 @@ class Cline(_EditorExtension):
 
     def parts(self, path: Path) -> Iterator[Part]:
         read = read_task if path.name == _TASK_FILE else read_session
-        yield part(lambda: read(path))
+        yield document_part(lambda: read(path))
 
-    def importer(self, path: Path, head: str) -> Client | None:
+    def importer_for(self, path: Path, head: str) -> Client | None:
         return self if path.name == _TASK_FILE or _AGENT_FIELD.search(head[:_HEADER_CHARACTERS]) else None
 
-    def setup(self, pantheon: Launcher) -> Setup:
+    def setup(self, pantheon: PantheonCommand) -> Setup:
         editor_folders = [folder for folder in self._storage_folders() if folder.is_dir()]
         folders = [_cli_data_folder(), *editor_folders]
         return Setup([mcp_entry(folder / "settings" / "cline_mcp_settings.json", pantheon) for folder in folders])
@@ -90,16 +96,16 @@ class Roo(_EditorExtension):
     name = "roo"
     label = "Roo Code"
     extension_id = "rooveterinaryinc.roo-cline"
-    folder_variables = APP_VARIABLES
+    folder_variables = APP_FOLDER_VARIABLES
 
-    def importer(self, path: Path, head: str) -> Client | None:
+    def importer_for(self, path: Path, head: str) -> Client | None:
         return self if path.name == _TASK_FILE and path.with_name("history_item.json").exists() else None
 
-    def setup(self, pantheon: Launcher) -> Setup:
+    def setup(self, pantheon: PantheonCommand) -> Setup:
         folders = existing_or_first(self._storage_folders())
         return Setup([mcp_entry(folder / "settings" / "mcp_settings.json", pantheon) for folder in folders])
 
 
 def _cli_data_folder() -> Path:
-    cline_home = folder_from("CLINE_DIR", Path.home() / ".cline")
-    return folder_from("CLINE_DATA_DIR", cline_home / "data")
+    cline_home = path_from_env("CLINE_DIR", Path.home() / ".cline")
+    return path_from_env("CLINE_DATA_DIR", cline_home / "data")

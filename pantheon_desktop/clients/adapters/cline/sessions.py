@@ -11,22 +11,22 @@ from pathlib import Path
 from pantheon_desktop.clients.parsing import details
 from pantheon_desktop.clients.parsing.content import (
     as_text,
-    at,
     blocks_of,
-    count,
-    keeping_the_misshapen,
-    moment,
-    objects,
-    parsed,
-    string,
+    decode_if_json,
+    get_nested,
+    keep_if_malformed,
+    objects_in,
+    parse_time,
+    str_or_empty,
+    token_count,
 )
-from pantheon_desktop.clients.parsing.documents import Document, json_in, optional_json
+from pantheon_desktop.clients.parsing.documents import Document, read_json, read_optional_json
 from pantheon_desktop.clients.parsing.jsonl import Json
-from pantheon_desktop.clients.parsing.tool_calls import actions, block_turn
+from pantheon_desktop.clients.parsing.tool_calls import action_table, block_turn
 from pantheon_desktop.clients.protocol import Entry, Identity
 from pantheon_desktop.core.records import Kind, Turn
 
-_TOOL_ACTIONS = actions(
+_TOOL_ACTIONS = action_table(
     shell="run_commands",
     read="read_files",
     edit="apply_patch editor",
@@ -39,23 +39,23 @@ _TYPED_TEXT = re.compile(r"<user_(?:input|command)\b[^>]*>(.*)</user_(?:input|co
 
 def read_session(path: Path) -> Document:
     """Read a `.messages.json` file, with the manifest and the compaction beside it."""
-    session = json_in(path)
+    session = read_json(path)
     folder = path.parent
-    manifest = optional_json(folder / f"{folder.name}.json")
+    manifest = read_optional_json(folder / f"{folder.name}.json")
 
     parent = None
     if session.get("agent", "lead") != "lead":  # A subagent's file is in its parent's folder.
-        parent = string(at(session, "origin", "parentThreadId")) or folder.name
-    identity = Identity(session["sessionId"], string(at(manifest, "cwd")), parent)
+        parent = str_or_empty(get_nested(session, "origin", "parentThreadId")) or folder.name
+    identity = Identity(session["sessionId"], str_or_empty(get_nested(manifest, "cwd")), parent)
 
-    entries = [_message_entry(message, is_subagent=bool(parent)) for message in objects(session["messages"])]
+    entries = [_message_entry(message, is_subagent=bool(parent)) for message in objects_in(session["messages"])]
     _mark_answers(entries)
     if parent:
         return Document(identity, entries)
 
     _insert_compaction(entries, folder / f"{folder.name}.compaction.json")
-    title = string(at(manifest, "metadata", "title"))
-    branch = string(at(manifest, "metadata", "git", "branch"))
+    title = str_or_empty(get_nested(manifest, "metadata", "title"))
+    branch = str_or_empty(get_nested(manifest, "metadata", "git", "branch"))
     return Document(identity, [*entries, Entry(facts={"title": title, "branch": branch})])
 
 
@@ -65,8 +65,10 @@ def _message_entry(message: Json, *, is_subagent: bool) -> Entry:
     {"id": "m2", "role": "assistant", "ts": 1772442000000, "content": [{"type": "text", "text": "Building."}],
      "metrics": {"inputTokens": 9000}, "modelInfo": {"id": "gpt-5"}}
     """
-    entry = Entry(key=string(message.get("id")), content=message.get("content"), time=moment(message.get("ts")))
-    with keeping_the_misshapen(message, entry):
+    entry = Entry(
+        key=str_or_empty(message.get("id")), content=message.get("content"), time=parse_time(message.get("ts"))
+    )
+    with keep_if_malformed(message, entry):
         for block in blocks_of(message["content"]):
             text_kind: Kind = "reply" if message["role"] == "assistant" else "injected"
             turn = block_turn(_flatten_lists(block), text_kind, _TOOL_ACTIONS, entry)
@@ -74,8 +76,8 @@ def _message_entry(message: Json, *, is_subagent: bool) -> Entry:
                 _extract_prompt(turn, entry)
             entry.turns.append(turn)
 
-        entry.facts["tokens"] = count(at(message, "metrics", "inputTokens"))
-        entry.facts["model"] = string(at(message, "modelInfo", "id"))
+        entry.facts["tokens"] = token_count(get_nested(message, "metrics", "inputTokens"))
+        entry.facts["model"] = str_or_empty(get_nested(message, "modelInfo", "id"))
     return entry
 
 
@@ -97,16 +99,16 @@ def _flatten_lists(block: Json) -> Json:
     {"type": "tool_use", "input": {"files": [{"path": "store.py"}]}}
     {"type": "tool_result", "content": [{"success": true, "result": "OK"}]}
     """
-    if commands := at(block, "input", "commands"):
+    if commands := get_nested(block, "input", "commands"):
         script = "\n".join(map(as_text, commands)) if isinstance(commands, list) else commands
         return block | {"input": {"command": script}}
 
-    files = objects(at(block, "input", "files"))
+    files = objects_in(get_nested(block, "input", "files"))
     if len(files) == 1:
         return block | {"input": files[0]}
 
     if block.get("type") == "tool_result":
-        outcomes = blocks_of(parsed(block.get("content")))
+        outcomes = blocks_of(decode_if_json(block.get("content")))
         if outcomes and all("success" in outcome for outcome in outcomes):
             text = "\n".join(as_text(outcome.get("result") or outcome.get("error") or "") for outcome in outcomes)
             succeeded = all(outcome["success"] for outcome in outcomes)
@@ -128,12 +130,12 @@ def _insert_compaction(entries: list[Entry], path: Path) -> None:
 
     {"source_message_count": 12, "messages": [{"metadata": {"summary": "...", "generatedAt": 1772442000000}}]}
     """
-    compaction = optional_json(path)
-    for message in objects(at(compaction, "messages")):
-        summary = string(at(message, "metadata", "summary"))
+    compaction = read_optional_json(path)
+    for message in objects_in(get_nested(compaction, "messages")):
+        summary = str_or_empty(get_nested(message, "metadata", "summary"))
         if not summary:
             continue
-        generated_at = at(message, "metadata", "generatedAt")
+        generated_at = get_nested(message, "metadata", "generatedAt")
         turn = Turn(kind="summary", text=summary, compaction=True)
-        entry = Entry(key=f"compaction/{generated_at}", content=summary, turns=[turn], time=moment(generated_at))
-        entries.insert(count(compaction.get("source_message_count")), entry)
+        entry = Entry(key=f"compaction/{generated_at}", content=summary, turns=[turn], time=parse_time(generated_at))
+        entries.insert(token_count(compaction.get("source_message_count")), entry)

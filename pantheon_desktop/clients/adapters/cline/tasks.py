@@ -12,27 +12,27 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pantheon_desktop.clients.folders import stem_of
+from pantheon_desktop.clients.folders import utf8_stem
 from pantheon_desktop.clients.parsing import details
 from pantheon_desktop.clients.parsing.content import (
-    at,
-    binary,
     blocks_of,
-    count,
-    keeping_the_misshapen,
-    moment,
-    objects,
-    parsed,
-    string,
+    decode_if_json,
+    get_nested,
+    keep_if_malformed,
+    objects_in,
+    parse_time,
+    skip_binary,
+    str_or_empty,
     text_of,
+    token_count,
 )
-from pantheon_desktop.clients.parsing.documents import Document, json_in, optional_json
+from pantheon_desktop.clients.parsing.documents import Document, read_json, read_optional_json
 from pantheon_desktop.clients.parsing.jsonl import Json
-from pantheon_desktop.clients.parsing.tool_calls import actions, tool_call
+from pantheon_desktop.clients.parsing.tool_calls import action_table, tool_call_turn
 from pantheon_desktop.clients.protocol import Entry, Identity
 from pantheon_desktop.core.records import Turn
 
-_TOOL_ACTIONS = actions(
+_TOOL_ACTIONS = action_table(
     read="readFile",
     edit="editedExistingFile newFileCreated appliedDiff insertContent searchAndReplace",
     plan="updateTodoList",
@@ -54,7 +54,7 @@ _REQUEST_KEY_SUFFIX = "/request"
 
 def read_task(path: Path) -> Document | None:
     """Read a task's `ui_messages.json`, with the files around it. Return None while the task has no messages."""
-    messages = objects(json_in(path))
+    messages = objects_in(read_json(path))
     if not messages:
         return None
 
@@ -69,41 +69,41 @@ def read_task(path: Path) -> Document | None:
     for index, message in enumerate(messages):
         entries += _message_entries(message, identity, is_first=index == 0)
     entries = _merge_sent_results(entries, path.with_name("api_conversation_history.json"))
-    return Document(identity, [*entries, Entry(facts={"model": string(at(history_item, "modelId"))})])
+    return Document(identity, [*entries, Entry(facts={"model": str_or_empty(get_nested(history_item, "modelId"))})])
 
 
 def _find_history_item(path: Path) -> Any:
     """Return what the extension's history says of a task, or None. Roo has a file for each task, and Cline a list."""
-    if item := optional_json(path.with_name("history_item.json")):
+    if item := read_optional_json(path.with_name("history_item.json")):
         return item
     if len(path.parents) < 3:
         return None
 
     storage = path.parents[2]  # STORAGE/tasks/ID/ui_messages.json
-    items = objects(optional_json(storage / "state" / "taskHistory.json"))
-    return next((item for item in items if item.get("id") == stem_of(path.parent)), None)
+    items = objects_in(read_optional_json(storage / "state" / "taskHistory.json"))
+    return next((item for item in items if item.get("id") == utf8_stem(path.parent)), None)
 
 
 def _identify(path: Path, history_item: Any, first_message: Json) -> Identity:
     """Return a task's identity. Its id is its folder's name, or its start time if the file was moved elsewhere."""
     is_in_task_folder = bool(history_item) or path.parent.parent.name == "tasks"
-    task_id = stem_of(path.parent) if is_in_task_folder else str(first_message.get("ts"))
-    cwd = string(at(history_item, "workspace") or at(history_item, "cwdOnTaskInitialization"))
-    return Identity(task_id, cwd, parent=string(at(history_item, "parentTaskId")) or None)
+    task_id = utf8_stem(path.parent) if is_in_task_folder else str(first_message.get("ts"))
+    cwd = str_or_empty(get_nested(history_item, "workspace") or get_nested(history_item, "cwdOnTaskInitialization"))
+    return Identity(task_id, cwd, parent=str_or_empty(get_nested(history_item, "parentTaskId")) or None)
 
 
 def _message_entries(message: Json, identity: Identity, *, is_first: bool) -> list[Entry]:
     """Return the entries for a message. The first message states the task, whatever its subtype."""
-    subtype = string(message.get(string(message.get("type"))))
+    subtype = str_or_empty(message.get(str_or_empty(message.get("type"))))
     key = f"{identity.native_id}/{message.get('ts')}/{subtype}"
     if subtype == "api_req_started":
         return list(_request_entries(message, key))
 
-    text = string(message.get("text"))
-    entry = Entry(key=key, content=text, time=moment(message.get("ts")))
-    with keeping_the_misshapen(message, entry):
+    text = str_or_empty(message.get("text"))
+    entry = Entry(key=key, content=text, time=parse_time(message.get("ts")))
+    with keep_if_malformed(message, entry):
         if is_first or subtype == "user_feedback":
-            images = [binary("image", entry) for _ in message.get("images") or ()]
+            images = [skip_binary("image", entry) for _ in message.get("images") or ()]
             is_from_parent = is_first and identity.parent
             entry.turns = [Turn(kind="injected" if is_from_parent else "prompt", text="\n".join([text, *images]))]
         elif subtype not in _IGNORED_SUBTYPES:
@@ -118,47 +118,49 @@ def _request_entries(message: Json, key: str) -> Iterator[Entry]:
 
         {"request": "[read_file for 'store.py'] Result: ...", "tokensIn": 100, "cacheReads": 900}
     """
-    fields = parsed(string(message.get("text")))
-    time = moment(message.get("ts"))
+    fields = decode_if_json(str_or_empty(message.get("text")))
+    time = parse_time(message.get("ts"))
 
-    request = string(at(fields, "request")).partition(_ENVIRONMENT_TAG)[0].removesuffix("Loading...").strip()
+    request = (
+        str_or_empty(get_nested(fields, "request")).partition(_ENVIRONMENT_TAG)[0].removesuffix("Loading...").strip()
+    )
     if _RESULT_HEADING.match(request):
         yield Entry(key=key + _REQUEST_KEY_SUFFIX, turns=[Turn(kind="tool_result", text=request)], time=time)
 
-    tokens = count(at(fields, "tokensIn"))
-    if not at(fields, "apiProtocol"):  # Roo names the protocol, and its `tokensIn` already includes the cache.
-        tokens += count(at(fields, "cacheReads"), at(fields, "cacheWrites"))
+    tokens = token_count(get_nested(fields, "tokensIn"))
+    if not get_nested(fields, "apiProtocol"):  # Roo names the protocol, and its `tokensIn` already includes the cache.
+        tokens += token_count(get_nested(fields, "cacheReads"), get_nested(fields, "cacheWrites"))
     yield Entry(key=key, facts={"tokens": tokens}, time=time)
 
 
 def _message_turn(message: Json, subtype: str, key: str) -> Turn:
     """Return the turn for a message that is not the user's. Calls have no ids, so the entry's `key` serves as one."""
-    text = string(message.get("text"))
-    fields = parsed(text)
+    text = str_or_empty(message.get("text"))
+    fields = decode_if_json(text)
     match subtype:
         case "text" | "completion_result" | "plan_mode_respond":
-            return Turn(kind="reply", text=string(at(fields, "response")) or text)
+            return Turn(kind="reply", text=str_or_empty(get_nested(fields, "response")) or text)
         case "reasoning":
             return Turn(kind="thinking", text=text)
         case "followup":
             return _question_turn(text)
         case "command":
             command = text.partition("\nOutput:")[0].removesuffix("REQ_APP")
-            return tool_call("execute_command", "shell", key, {"command": command})
+            return tool_call_turn("execute_command", "shell", key, {"command": command})
         case "tool":
-            return tool_call(fields["tool"], _TOOL_ACTIONS.get(fields["tool"], ""), key, fields)
+            return tool_call_turn(fields["tool"], _TOOL_ACTIONS.get(fields["tool"], ""), key, fields)
         case "use_mcp_server":
             name = f"{fields['serverName']}__{fields.get('toolName')}"
-            return tool_call(name, "", key, parsed(fields.get("arguments")))
+            return tool_call_turn(name, "", key, decode_if_json(fields.get("arguments")))
         case "command_output" | "mcp_server_response":
             return Turn(kind="tool_result", text=text)
         case "task_progress":
             return Turn(kind="other", text=text, details=_checklist_details(text))
         case "api_req_failed":
-            error = string(at(fields, "message")) or text
+            error = str_or_empty(get_nested(fields, "message")) or text
             return Turn(kind="other", text=text, details=(details.failure(error),))
         case "condense_context" | "sliding_window_truncation" | "compaction":
-            summary = string(at(message, "contextCondense", "summary")) or text
+            summary = str_or_empty(get_nested(message, "contextCondense", "summary")) or text
             return Turn(kind="summary", text=summary, compaction=True)
         case _:
             return Turn(kind="other", text=text)
@@ -170,10 +172,12 @@ def _question_turn(text: str) -> Turn:
     {"question": "Which store?", "options": ["SQLite"]}
     {"question": "Which store?", "suggest": [{"answer": "SQLite"}]}
     """
-    fields = parsed(text)
-    question = string(at(fields, "question")) or text
-    options = at(fields, "options") or [suggestion.get("answer") for suggestion in objects(at(fields, "suggest"))]
-    return Turn(kind="reply", text=question, details=details.question("0", question, map(string, options)))
+    fields = decode_if_json(text)
+    question = str_or_empty(get_nested(fields, "question")) or text
+    options = get_nested(fields, "options") or [
+        suggestion.get("answer") for suggestion in objects_in(get_nested(fields, "suggest"))
+    ]
+    return Turn(kind="reply", text=question, details=details.question("0", question, map(str_or_empty, options)))
 
 
 def _checklist_details(markdown: str) -> details.Details:
@@ -204,8 +208,8 @@ def _sent_result_entries(api_history: Path) -> Iterator[Entry]:
 
     {"role": "user", "ts": 1772442000015, "content": [{"type": "tool_result", "content": "BACKEND = 1"}]}
     """
-    for message in objects(optional_json(api_history)):
-        time = moment(message.get("ts"))
+    for message in objects_in(read_optional_json(api_history)):
+        time = parse_time(message.get("ts"))
         if message.get("role") != "user" or not time:
             continue
 

@@ -17,14 +17,14 @@ import msgspec
 
 from pantheon_desktop.clients.adapters.codex.scripts import todo_list_in
 from pantheon_desktop.clients.parsing import details
-from pantheon_desktop.clients.parsing.content import as_text, at, blocks_of, string, text_of
+from pantheon_desktop.clients.parsing.content import as_text, blocks_of, get_nested, str_or_empty, text_of
 from pantheon_desktop.clients.parsing.jsonl import Json
-from pantheon_desktop.clients.parsing.tool_calls import actions, tool_call
+from pantheon_desktop.clients.parsing.tool_calls import action_table, tool_call_turn
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Turn
 
-_ACTIONS = actions(
+_ACTIONS = action_table(
     shell="exec_command shell shell_command container.exec local_shell_call",
     edit="apply_patch",
     plan="update_plan",
@@ -93,9 +93,9 @@ class CallTracker(msgspec.Struct, omit_defaults=True):
         return True
 
     def _read_call(self, record_type: str, payload: Json, entry: Entry) -> None:
-        name = string(payload.get("name")) or record_type
+        name = str_or_empty(payload.get("name")) or record_type
         action = _ACTIONS.get(name, "")
-        namespace = string(payload.get("namespace"))
+        namespace = str_or_empty(payload.get("namespace"))
         if namespace.startswith("mcp__"):
             name = f"{namespace}__{name}"
 
@@ -104,15 +104,15 @@ class CallTracker(msgspec.Struct, omit_defaults=True):
         if record_type == "function_call":
             arguments = _decode_object(raw_arguments) or raw_arguments
 
-        call = tool_call(name, action, string(payload.get("call_id")), arguments)
+        call = tool_call_turn(name, action, str_or_empty(payload.get("call_id")), arguments)
         if name == "exec":
-            call.details = todo_list_in(string(raw_arguments))
+            call.details = todo_list_in(str_or_empty(raw_arguments))
         entry.turns.append(call)
         self._set_progress(call.call, "called")
 
     def _read_output(self, payload: Json, entry: Entry) -> None:
         """Read the result that the model was shown. It is cut shorter than an item's, but older files have no other."""
-        call_id = string(payload.get("call_id"))
+        call_id = str_or_empty(payload.get("call_id"))
         if self.progress.get(call_id) == "finished":
             return
 
@@ -138,15 +138,15 @@ class CallTracker(msgspec.Struct, omit_defaults=True):
         return derive_id(text_of(content, Entry())) in self.result_digests
 
     def _read_command(self, record_type: str, payload: Json, entry: Entry) -> None:
-        call_id = string(payload.get("call_id") or payload.get("id"))
+        call_id = str_or_empty(payload.get("call_id") or payload.get("id"))
         if payload.get("source") == "user_shell":  # This is a `!` command, which a message repeats.
             return
         # The old event has less than the output that follows it, unless the command outlasted its call.
         if record_type == "exec_command_end" and self.progress.get(call_id) == "called":
             return
 
-        call = tool_call("exec_command", "shell", call_id, {"cmd": payload.get("command")})
-        output = string(payload.get("aggregated_output")) or _stdout_and_stderr(payload)
+        call = tool_call_turn("exec_command", "shell", call_id, {"cmd": payload.get("command")})
+        output = str_or_empty(payload.get("aggregated_output")) or _stdout_and_stderr(payload)
         failed = bool(payload.get("exit_code")) or payload.get("status") in _FAILED_STATUSES
         self._finish(call, output, entry, failed=failed)
 
@@ -163,7 +163,7 @@ class CallTracker(msgspec.Struct, omit_defaults=True):
             files.append(path)
             diff = change.get("unified_diff") or change.get("content") or ""
             diffs.append(f"{path}\n{diff}")
-            if target := string(change.get("move_path")):
+            if target := str_or_empty(change.get("move_path")):
                 move_targets.append(target)
         files += move_targets
 
@@ -183,7 +183,7 @@ class CallTracker(msgspec.Struct, omit_defaults=True):
         result = item.get("result") or {}
         output = text_of(result.get("content") or item.get("error"), entry)
         failed = item.get("status") == "failed" or bool(result.get("isError"))
-        call = tool_call(name, action="", call=as_text(item["id"]), arguments=item.get("arguments"))
+        call = tool_call_turn(name, action="", call=as_text(item["id"]), arguments=item.get("arguments"))
         self._finish(call, output, entry, failed=failed)
 
     def _finish(self, call: Turn, output: str, entry: Entry, *, failed: bool) -> None:
@@ -253,15 +253,15 @@ def _answer_details(answers: Any) -> details.Details:
 
     described = []
     for key, answer in answers.items():
-        choices = at(answer, "answers")
+        choices = get_nested(answer, "answers")
         if choices and isinstance(choices, list):
-            words = "\n".join(string(choice).removeprefix("user_note: ") for choice in choices)
+            words = "\n".join(str_or_empty(choice).removeprefix("user_note: ") for choice in choices)
             described.append(details.answer(key, words))
     return tuple(described)
 
 
 def _stdout_and_stderr(payload: Json) -> str:
-    return string(payload.get("stdout")) + string(payload.get("stderr"))
+    return str_or_empty(payload.get("stdout")) + str_or_empty(payload.get("stderr"))
 
 
 def _decode_object(value: Any) -> Json:

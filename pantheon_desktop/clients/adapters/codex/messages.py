@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from pantheon_desktop.clients.parsing import details
-from pantheon_desktop.clients.parsing.content import as_text, at, objects, parsed, string
+from pantheon_desktop.clients.parsing.content import as_text, decode_if_json, get_nested, objects_in, str_or_empty
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.records import Turn
@@ -45,7 +45,7 @@ _SHELL_COMMAND = re.compile(
 
 def without_image_tags(blocks: list[Json]) -> list[Json]:
     """Return a message's blocks without the text blocks that Codex puts before and after an image."""
-    return [block for block in blocks if not _IMAGE_TAG.fullmatch(string(block.get("text")))]
+    return [block for block in blocks if not _IMAGE_TAG.fullmatch(str_or_empty(block.get("text")))]
 
 
 def is_typed(item: Json, blocks: list[Json]) -> bool:
@@ -53,9 +53,9 @@ def is_typed(item: Json, blocks: list[Json]) -> bool:
     metadata = item.get("internal_chat_message_metadata_passthrough") or {}
     content_kinds = metadata.get("content_item_kinds")
     if content_kinds:
-        return any(string(kind).startswith("user.") for kind in content_kinds)
+        return any(str_or_empty(kind).startswith("user.") for kind in content_kinds)
 
-    first_text = string(blocks[0].get("text")) if blocks else ""
+    first_text = str_or_empty(blocks[0].get("text")) if blocks else ""
     return not _CONTEXT_OPENING.match(first_text)
 
 
@@ -129,8 +129,8 @@ def error_turn(error: Any) -> Turn:
 
     {"message": "Try later.", "codex_error_info": "usage_limit_exceeded"}
     """
-    message = string(at(error, "message")) or as_text(error)
-    code = as_text(at(error, "codex_error_info") or "")
+    message = str_or_empty(get_nested(error, "message")) or as_text(error)
+    code = as_text(get_nested(error, "codex_error_info") or "")
     return Turn(kind="other", text=f"Stopped: {message}", details=(details.failure(message, code),))
 
 
@@ -140,6 +140,6 @@ def _answers_in(text: str) -> list[Json]:
     if not reply:
         return []
 
-    value = parsed(reply["json"])
+    value = decode_if_json(reply["json"])
     items = value if isinstance(value, list) else [value]
-    return [item for item in objects(items) if string(item.get("answer"))]
+    return [item for item in objects_in(items) if str_or_empty(item.get("answer"))]

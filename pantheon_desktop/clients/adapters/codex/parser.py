@@ -18,13 +18,13 @@ from pantheon_desktop.clients.adapters.codex.calls import CallTracker
 from pantheon_desktop.clients.parsing import details
 from pantheon_desktop.clients.parsing.content import (
     blocks_of,
-    content_of,
-    count,
+    identifying_content,
+    inner_object,
     is_count,
-    object_in,
-    string,
+    str_or_empty,
     text_of,
-    unknown_record,
+    token_count,
+    unknown_record_turn,
 )
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry, Identity
@@ -111,7 +111,7 @@ class RolloutParser:
         state.record_count += 1
         return Entry(
             key=f"{record_type}/{record_id}",
-            content=content_of(payload, _IDENTIFYING_FIELDS, _VARYING_FIELDS),
+            content=identifying_content(payload, _IDENTIFYING_FIELDS, _VARYING_FIELDS),
             link=f"{self._identity.native_id}/{ordinal}",
         )
 
@@ -121,7 +121,7 @@ class RolloutParser:
             state.replayed_at = 0
 
         if not self._read_known_record(record, entry):
-            entry.turns.append(unknown_record(record))
+            entry.turns.append(unknown_record_turn(record))
 
         if state.task == "started" and any(turn.kind in ("reply", "tool_call") for turn in entry.turns):
             state.task = "under way"
@@ -165,7 +165,7 @@ class RolloutParser:
             thoughts = blocks_of(payload.get("summary")) + blocks_of(payload.get("content"))
             entry.turns.append(Turn(kind="thinking", text=text_of(thoughts, entry)))
         elif record_type == "compacted":
-            summary = string(content)
+            summary = str_or_empty(content)
             entry.turns.append(
                 Turn(kind="summary", text=summary or _ENCRYPTED_SUMMARY, compaction=True, cut=not summary)
             )
@@ -217,7 +217,7 @@ class RolloutParser:
 
     def _pair_up(self, kind: Kind, channel: _Channel, content: object) -> bool:
         """Return whether a message is the second copy of a pair. If it is not, remember it as a first copy."""
-        text = "".join(string(block.get("text")) for block in blocks_of(content))
+        text = "".join(str_or_empty(block.get("text")) for block in blocks_of(content))
         digest = derive_id(kind, "".join(text.split()))
         other_channel = "item" if channel == "event" else "event"
         first_copy = f"{other_channel}/{digest}"
@@ -236,7 +236,7 @@ class RolloutParser:
         {"type": "thread_goal_updated", "goal": {"objective": "Pass the tests.", "status": "active", "createdAt": 1}}
         """
         goal = update["goal"]
-        objective = string(goal["objective"])
+        objective = str_or_empty(goal["objective"])
         digest = derive_id(objective, str(goal.get("createdAt")))
         is_new = digest != self._state.goal_digest
         self._state.goal_digest = digest
@@ -245,7 +245,7 @@ class RolloutParser:
         is_by_an_agent = update.get("turnId") or self._identity.parent
         if is_new and not is_by_an_agent:
             return Turn(kind="prompt", text=objective)
-        return Turn(kind="other", text=f"Goal ({string(goal.get('status'))}): {objective}")
+        return Turn(kind="other", text=f"Goal ({str_or_empty(goal.get('status'))}): {objective}")
 
     # What happened to the thread
 
@@ -256,12 +256,12 @@ class RolloutParser:
         elif record_type == "task_started":
             self._start_task(payload, entry)
         elif record_type == "turn_context":
-            entry.facts["model"] = string(payload.get("model"))
-            entry.cwd = string(payload.get("cwd"))
+            entry.facts["model"] = str_or_empty(payload.get("model"))
+            entry.cwd = str_or_empty(payload.get("cwd"))
         elif record_type == "token_count":
             self._read_usage(payload.get("info") or {}, entry)
         elif record_type == "thread_name_updated":
-            entry.facts["title"] = string(payload.get("thread_name"))
+            entry.facts["title"] = str_or_empty(payload.get("thread_name"))
         elif record_type == "thread_rolled_back":
             self._roll_back(payload.get("num_turns"), entry)
         elif record_type in ("task_complete", "turn_aborted"):
@@ -280,7 +280,7 @@ class RolloutParser:
         """
         if self._state.has_header:
             if header["id"] != self._identity.native_id:
-                self._start_replay(string(header["id"]), entry)
+                self._start_replay(str_or_empty(header["id"]), entry)
             return
         self._state.has_header = True
 
@@ -294,7 +294,7 @@ class RolloutParser:
         is_scripted = source in ("exec", "mcp") or isinstance(source, dict)  # A subagent's source is an object.
         entry.facts["mode"] = "background" if is_scripted else "interactive"
         git = header.get("git") or {}
-        entry.facts["branch"] = string(git.get("branch"))
+        entry.facts["branch"] = str_or_empty(git.get("branch"))
 
     def _start_replay(self, parent_id: str, entry: Entry) -> None:
         """Begin to read a fork's copy of its parent's history, which opens with the parent's header."""
@@ -304,9 +304,9 @@ class RolloutParser:
 
     def _start_task(self, event: Json, entry: Entry) -> None:
         self._state.task = "started"
-        if task_id := string(event.get("turn_id")):
+        if task_id := str_or_empty(event.get("turn_id")):
             self._start_scope(task_id)
-        entry.facts["window"] = count(event.get("model_context_window"))
+        entry.facts["window"] = token_count(event.get("model_context_window"))
 
     def _start_scope(self, scope: str) -> None:
         """Number the following records from 1 again, within a task or a thread with this id."""
@@ -338,8 +338,8 @@ class RolloutParser:
 
         if not is_repeated and not state.replayed_at:
             last_usage = info.get("last_token_usage") or {}
-            entry.facts["tokens"] = count(last_usage.get("input_tokens"))
-        entry.facts["window"] = count(info.get("model_context_window"))
+            entry.facts["tokens"] = token_count(last_usage.get("input_tokens"))
+        entry.facts["window"] = token_count(info.get("model_context_window"))
 
 
 def _type_and_payload(record: Json) -> tuple[str, Json]:
@@ -349,9 +349,9 @@ def _type_and_payload(record: Json) -> tuple[str, Json]:
     {"type": "event_msg", "payload": {"type": "user_message", …}}
     {"type": "message", …}, from the first versions, whose header has no type at all.
     """
-    payload = object_in(record, "payload")
+    payload = inner_object(record, "payload")
     if payload.get("type") == "item_completed":
-        payload = object_in(payload, "item")
+        payload = inner_object(payload, "item")
 
-    record_type = string(payload.get("type") or record.get("type") or record.get("record_type"))
+    record_type = str_or_empty(payload.get("type") or record.get("type") or record.get("record_type"))
     return record_type or "session_meta", payload

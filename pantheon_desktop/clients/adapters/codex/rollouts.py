@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from pantheon_desktop.clients.adapters.codex.parser import RolloutParser
-from pantheon_desktop.clients.folders import folder_from, stem_of
+from pantheon_desktop.clients.folders import path_from_env, utf8_stem
 from pantheon_desktop.clients.hooks import Hooks
 from pantheon_desktop.clients.parsing.append_log import AppendingClient
-from pantheon_desktop.clients.parsing.content import as_text, at, string
+from pantheon_desktop.clients.parsing.content import as_text, get_nested, str_or_empty
 from pantheon_desktop.clients.parsing.jsonl import Json, RecordReader
 from pantheon_desktop.clients.protocol import CallerClue, Client, Identity
-from pantheon_desktop.clients.setup import Launcher, Setup, hook_entries, mcp_entry, skills
+from pantheon_desktop.clients.setup import PantheonCommand, Setup, hook_entries, mcp_entry, skill_files
 
 # rollout-2026-03-02T09-00-00-THREAD
 _ROLLOUT_NAME = re.compile(r"rollout-(?:[\d-]{10}T[\d-]{8}-)?(?P<thread>[^_.]+)")
@@ -53,7 +53,7 @@ class Codex(AppendingClient):
 
             # The first versions wrote no folder in the header, and any header can be damaged.
             if record.get("type") == "turn_context":
-                return Identity(thread_in_name, string(payload.get("cwd")))
+                return Identity(thread_in_name, str_or_empty(payload.get("cwd")))
             if payload.get("role") in ("user", "assistant"):
                 return Identity(thread_in_name, _cwd_in_message(payload.get("content")))
         return None
@@ -64,8 +64,8 @@ class Codex(AppendingClient):
     def predecessors(self, path: Path) -> list[Path]:
         """Return the rollouts that a fork or a rewind points into. It holds none of their history itself."""
         header = next(self.first_records(path), {}).get("payload")
-        forked_from = at(header, "forked_from_id")
-        if not forked_from and not at(header, "history_base"):
+        forked_from = get_nested(header, "forked_from_id")
+        if not forked_from and not get_nested(header, "history_base"):
             return []
 
         rollouts = sorted(self._all_rollouts(), key=_rewind_id_in)
@@ -74,22 +74,22 @@ class Codex(AppendingClient):
         before_this_rewind = [other for other in of_this_thread if _rewind_id_in(other) < _rewind_id_in(path)]
         return of_the_source + before_this_rewind
 
-    def importer(self, path: Path, head: str) -> Client | None:
+    def importer_for(self, path: Path, head: str) -> Client | None:
         if '"session_meta"' in head or self.is_source(path):
             return self
         return None
 
-    def caller(self, program: str, meta: Mapping[str, object]) -> CallerClue | None:
+    def identify_caller(self, program: str, meta: Mapping[str, object]) -> CallerClue | None:
         if program != "codex-mcp-client":
             return None
-        return CallerClue(native_id=string(meta.get("threadId")))
+        return CallerClue(native_id=str_or_empty(meta.get("threadId")))
 
-    def setup(self, pantheon: Launcher) -> Setup:
+    def setup(self, pantheon: PantheonCommand) -> Setup:
         folder = _config_folder()
         server = mcp_entry(folder / "config.toml", pantheon, table="mcp_servers", env_vars=list(_SERVER_VARIABLES))
         hooks = hook_entries(folder / "hooks.json", pantheon, self.name, self.hooks)
         return Setup(
-            [server, *hooks, *skills(folder / "skills")],
+            [server, *hooks, *skill_files(folder / "skills")],
             advice="Codex runs no hook until you trust it: open /hooks there once.",
         )
 
@@ -105,7 +105,7 @@ class Codex(AppendingClient):
 
 
 def _config_folder() -> Path:
-    return folder_from("CODEX_HOME", Path.home() / ".codex")
+    return path_from_env("CODEX_HOME", Path.home() / ".codex")
 
 
 def _identity_in_header(header: Json, thread_in_name: str) -> Identity:
@@ -113,13 +113,15 @@ def _identity_in_header(header: Json, thread_in_name: str) -> Identity:
 
     {"id": "01a2…", "cwd": "/work/shop", "forked_from_id": null, "git": {"repository_url": "…"}}
     """
-    parent = header.get("parent_thread_id") or at(header, "source", "subagent", "thread_spawn", "parent_thread_id")
+    parent = header.get("parent_thread_id") or get_nested(
+        header, "source", "subagent", "thread_spawn", "parent_thread_id"
+    )
     return Identity(
-        native_id=string(header.get("id")) or thread_in_name,
-        cwd=string(header.get("cwd")),
-        parent=string(parent) or None,
-        forked_from=string(header.get("forked_from_id")) or None,
-        remote=string(at(header, "git", "repository_url")),
+        native_id=str_or_empty(header.get("id")) or thread_in_name,
+        cwd=str_or_empty(header.get("cwd")),
+        parent=str_or_empty(parent) or None,
+        forked_from=str_or_empty(header.get("forked_from_id")) or None,
+        remote=str_or_empty(get_nested(header, "git", "repository_url")),
     )
 
 
@@ -138,7 +140,7 @@ def _cwd_in_message(content: Any) -> str:
 
 def _thread_id_in(path: Path) -> str:
     """Return the thread's id in a rollout's name, or the whole stem of a file that is named otherwise."""
-    stem = stem_of(path)
+    stem = utf8_stem(path)
     match = _ROLLOUT_NAME.match(stem)
     return match["thread"] if match else stem
 
@@ -167,4 +169,4 @@ def _read_titles(index: Path, _modified: int) -> dict[str, str]:
     """Return each thread's title by its id. `_modified` is only there to make the cache miss when the file changes."""
     with index.open("rb") as file:
         rows = RecordReader(file, 0, lambda row: "id" in row).intact()
-        return {string(row.get("id")): string(row.get("thread_name")) for row in rows}
+        return {str_or_empty(row.get("id")): str_or_empty(row.get("thread_name")) for row in rows}

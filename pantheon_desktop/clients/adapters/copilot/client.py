@@ -6,13 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from pantheon_desktop.clients.adapters.copilot.events import EventParser
-from pantheon_desktop.clients.folders import folder_from, stem_of
+from pantheon_desktop.clients.folders import path_from_env, utf8_stem
 from pantheon_desktop.clients.hooks import Hooks
 from pantheon_desktop.clients.parsing.append_log import AppendingClient
-from pantheon_desktop.clients.parsing.content import at, string
+from pantheon_desktop.clients.parsing.content import get_nested, str_or_empty
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.protocol import Client, Identity
-from pantheon_desktop.clients.setup import SIGNATURE, Launcher, OwnFile, Setup, hook_command, mcp_entry, skills
+from pantheon_desktop.clients.setup import (
+    SIGNATURE,
+    ManagedFile,
+    PantheonCommand,
+    Setup,
+    hook_command,
+    mcp_entry,
+    skill_files,
+)
 
 _SESSIONS_FOLDER = "session-state"
 _OPENING_EVENTS = ("session.start", "session.resume", "user.message")
@@ -44,7 +52,7 @@ class Copilot(AppendingClient):
     def roots(self) -> list[Path]:
         return [_copilot_home() / _SESSIONS_FOLDER]
 
-    def enters(self, folder: Path) -> bool:
+    def may_hold_sources(self, folder: Path) -> bool:
         return folder.parent.name == _SESSIONS_FOLDER
 
     def is_source(self, path: Path) -> bool:
@@ -57,27 +65,27 @@ class Copilot(AppendingClient):
     def identify(self, path: Path, records: Iterator[Json]) -> Identity | None:
         for event in records:
             if event.get("type") in _OPENING_EVENTS:
-                session_id = string(at(event, "data", "sessionId")) or stem_of(path.parent)
-                return Identity(session_id, cwd=string(at(event, "data", "context", "cwd")))
+                session_id = str_or_empty(get_nested(event, "data", "sessionId")) or utf8_stem(path.parent)
+                return Identity(session_id, cwd=str_or_empty(get_nested(event, "data", "context", "cwd")))
         return None
 
     def parser(self, path: Path, identity: Identity, saved: bytes) -> EventParser:
         return EventParser(lambda: self.first_records(path), saved)
 
-    def companions(self, path: Path) -> list[Path]:
+    def companion_files(self, path: Path) -> list[Path]:
         return [path.with_name("workspace.yaml"), *path.parent.glob("checkpoints/*.md")]
 
-    def importer(self, path: Path, head: str) -> Client | None:
+    def importer_for(self, path: Path, head: str) -> Client | None:
         return self if '"session.start"' in head[:_EVENT_TYPE_CHARACTERS] else None
 
-    def setup(self, pantheon: Launcher) -> Setup:
+    def setup(self, pantheon: PantheonCommand) -> Setup:
         handlers = {event: [self._hook_handler(pantheon, event)] for event in self.hooks.events}
         hooks_text = json.dumps({"version": 1, "hooks": handlers}, indent=2) + "\n"
         return Setup(
             [
                 mcp_entry(_copilot_home() / "mcp-config.json", pantheon, type="local", tools=["*"]),
-                OwnFile(_copilot_home() / "hooks" / "pantheon.json", hooks_text),
-                *skills(_copilot_home() / "skills"),
+                ManagedFile(_copilot_home() / "hooks" / "pantheon.json", hooks_text),
+                *skill_files(_copilot_home() / "skills"),
             ]
         )
 
@@ -90,7 +98,7 @@ class Copilot(AppendingClient):
     def resume_arguments(self, native_id: str) -> list[str]:
         return [f"--resume={native_id}"]
 
-    def _hook_handler(self, pantheon: Launcher, event: str) -> Json:
+    def _hook_handler(self, pantheon: PantheonCommand, event: str) -> Json:
         """Return the hooks file's handler for an event, with a command line for each shell."""
         return {
             "type": "command",
@@ -102,7 +110,7 @@ class Copilot(AppendingClient):
 
 
 def _copilot_home() -> Path:
-    return folder_from("COPILOT_HOME", Path.home() / ".copilot")
+    return path_from_env("COPILOT_HOME", Path.home() / ".copilot")
 
 
 def _powershell_command(arguments: list[str]) -> str:

@@ -15,22 +15,22 @@ from pantheon_desktop.clients.adapters.copilot.todos import steps_in
 from pantheon_desktop.clients.parsing import details
 from pantheon_desktop.clients.parsing.content import (
     as_text,
-    at,
-    content_of,
-    count,
     fields_text,
-    object_in,
-    objects,
-    side_file,
-    string,
-    unknown_record,
+    get_nested,
+    identifying_content,
+    inner_object,
+    objects_in,
+    read_side_file,
+    str_or_empty,
+    token_count,
+    unknown_record_turn,
 )
 from pantheon_desktop.clients.parsing.jsonl import Json
-from pantheon_desktop.clients.parsing.tool_calls import actions, tool_call, user_command
+from pantheon_desktop.clients.parsing.tool_calls import action_table, tool_call_turn, user_command_turn
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.records import Turn
 
-_TOOL_ACTIONS = actions(
+_TOOL_ACTIONS = action_table(
     shell="bash powershell",
     read="view",
     edit="edit create apply_patch str_replace_editor",
@@ -95,17 +95,17 @@ class EventParser:
         return msgspec.json.encode(self._state)
 
     def entry_for(self, record: Json) -> Entry:
-        content = content_of(object_in(record, "data"), _CONTENT_FIELDS, ())
-        return Entry(key=string(record.get("id")), content=content, subagent=string(record.get("agentId")))
+        content = identifying_content(inner_object(record, "data"), _CONTENT_FIELDS, ())
+        return Entry(key=str_or_empty(record.get("id")), content=content, subagent=str_or_empty(record.get("agentId")))
 
     def interpret(self, record: Json, entry: Entry) -> None:
-        event_type = string(record.get("type"))
+        event_type = str_or_empty(record.get("type"))
         data = record["data"]
 
         if event_type in ("session.start", "session.resume", "session.context_changed"):
-            context = object_in(data, "context")
-            entry.cwd = string(context.get("cwd"))
-            entry.facts["branch"] = string(context.get("branch"))
+            context = inner_object(data, "context")
+            entry.cwd = str_or_empty(context.get("cwd"))
+            entry.facts["branch"] = str_or_empty(context.get("branch"))
         elif event_type == "session.usage_record":
             _read_usage(data["usage"], entry)
         elif event_type == "user.message":
@@ -120,18 +120,18 @@ class EventParser:
         elif turn := _notice_turn(event_type, data):
             entry.turns.append(turn)
         elif not event_type.startswith(_IGNORED_TYPE_PREFIXES):
-            entry.turns.append(unknown_record(record))
+            entry.turns.append(unknown_record_turn(record))
 
     def _read_reply(self, data: Json, entry: Entry) -> None:
         """Add the thinking, the text and the tool calls of an `assistant.message` event to `entry`.
 
         {"model": "gpt-5", "reasoningText": "Hm", "content": "Building.", "toolRequests": [...]}
         """
-        entry.turns.append(Turn(kind="thinking", text=string(data.get("reasoningText"))))
-        entry.turns.append(Turn(kind="reply", text=string(data.get("content"))))
-        calls = [_call_turn(request) for request in objects(data.get("toolRequests"))]
+        entry.turns.append(Turn(kind="thinking", text=str_or_empty(data.get("reasoningText"))))
+        entry.turns.append(Turn(kind="reply", text=str_or_empty(data.get("content"))))
+        calls = [_call_turn(request) for request in objects_in(data.get("toolRequests"))]
         entry.turns += calls
-        entry.facts["model"] = string(data.get("model"))
+        entry.facts["model"] = str_or_empty(data.get("model"))
 
         for call in calls:
             if call.tool in _DIALOG_TOOLS:
@@ -141,7 +141,7 @@ class EventParser:
         """Return the turn for a `tool.execution_complete` event, which ends an agent's call or a user's `!` command."""
         result = _result_turn(data, entry)
         if data.get("isUserRequested") and (command := self._find_user_command(result.call)):
-            return user_command(command, result.text, failed=result.failed, cut=result.cut)
+            return user_command_turn(command, result.text, failed=result.failed, cut=result.cut)
 
         dialog_tool = self._state.dialogs.pop(result.call, "")
         result.details = _user_decision(dialog_tool, result)
@@ -149,8 +149,8 @@ class EventParser:
 
     def _remember_user_command(self, request: Json) -> str:
         """Remember and return the command of a `tool.user_requested` event."""
-        command = string(at(request, "arguments", "command")) or fields_text(request)
-        self._user_commands[string(request.get("toolCallId"))] = command
+        command = str_or_empty(get_nested(request, "arguments", "command")) or fields_text(request)
+        self._user_commands[str_or_empty(request.get("toolCallId"))] = command
         return command
 
     def _find_user_command(self, call_id: str) -> str:
@@ -161,16 +161,16 @@ class EventParser:
         if call_id not in self._user_commands:
             for event in self._read_all_events():
                 if event.get("type") == "tool.user_requested":
-                    self._remember_user_command(object_in(event, "data"))
+                    self._remember_user_command(inner_object(event, "data"))
         return self._user_commands.get(call_id, "")
 
 
 def _read_usage(usage: Json, entry: Entry) -> None:
     """Note the size of the context on `entry`, unless the model was called for something besides the conversation."""
     is_conversation = entry.subagent or usage.get("interactionType") == "conversation-agent"
-    if is_conversation and (tokens := count(usage.get("inputTokens"))):
+    if is_conversation and (tokens := token_count(usage.get("inputTokens"))):
         entry.facts["tokens"] = tokens
-        entry.facts["window"] = count(usage.get("maxPromptTokens"))
+        entry.facts["window"] = token_count(usage.get("maxPromptTokens"))
 
 
 def _read_user_message(data: Json, entry: Entry) -> None:
@@ -178,7 +178,7 @@ def _read_user_message(data: Json, entry: Entry) -> None:
 
     {"content": "Use SQLite", "transformedContent": "<current_datetime>...</current_datetime> Use SQLite"}
     """
-    text = string(data["content"])
+    text = str_or_empty(data["content"])
     is_from_a_program = entry.subagent or data.get("source", "user") != "user" or data.get("isAutopilotContinuation")
     if is_from_a_program:
         entry.turns.append(Turn(kind="injected", text=text))
@@ -187,7 +187,7 @@ def _read_user_message(data: Json, entry: Entry) -> None:
     else:
         entry.turns.append(Turn(kind="prompt", text=text))
 
-    added_context = string(data.get("transformedContent")).replace(text, "", 1)
+    added_context = str_or_empty(data.get("transformedContent")).replace(text, "", 1)
     added_context = _CURRENT_TIME_BLOCK.sub("", added_context).strip()
     if added_context:
         entry.asides.append(added_context)
@@ -196,9 +196,9 @@ def _read_user_message(data: Json, entry: Entry) -> None:
 def _notice_turn(event_type: str, data: Json) -> Turn | None:
     """Return the turn for a summary, a hook's context, a notification, an error or an abort, and otherwise None."""
     if event_type == "session.compaction_complete" and data.get("success", True):
-        return Turn(kind="summary", text=string(data.get("summaryContent")), compaction=True)
+        return Turn(kind="summary", text=str_or_empty(data.get("summaryContent")), compaction=True)
     if event_type == "hook.end":
-        return Turn(kind="injected", text=string(at(data, "output", "additionalContext")))
+        return Turn(kind="injected", text=str_or_empty(get_nested(data, "output", "additionalContext")))
     if event_type == "system.notification":
         return Turn(kind="injected", text=data["content"])
     if event_type in ("session.error", "abort"):
@@ -208,24 +208,24 @@ def _notice_turn(event_type: str, data: Json) -> Turn | None:
 
 def _stop_turn(event_type: str, data: Json) -> Turn:
     """Return the turn for an error or an abort."""
-    turn = Turn(kind="other", text=string(data.get("message")) or fields_text(data))
+    turn = Turn(kind="other", text=str_or_empty(data.get("message")) or fields_text(data))
     if event_type == "session.error":
-        turn.details = (details.failure(turn.text, string(data.get("errorType"))),)
-    elif string(data.get("reason")).startswith("user"):
+        turn.details = (details.failure(turn.text, str_or_empty(data.get("errorType"))),)
+    elif str_or_empty(data.get("reason")).startswith("user"):
         turn.details = (details.INTERRUPTION,)
     return turn
 
 
 def _call_turn(request: Json) -> Turn:
     """Return the turn for a request such as `{"toolCallId": "c1", "name": "bash", "arguments": {"command": "ls"}}`."""
-    name = string(request.get("name"))
+    name = str_or_empty(request.get("name"))
     arguments = request.get("arguments")
-    turn = tool_call(name, _TOOL_ACTIONS.get(name, ""), string(request.get("toolCallId")), arguments)
+    turn = tool_call_turn(name, _TOOL_ACTIONS.get(name, ""), str_or_empty(request.get("toolCallId")), arguments)
 
-    if name == "exit_plan_mode" and (summary := string(at(arguments, "summary"))):
+    if name == "exit_plan_mode" and (summary := str_or_empty(get_nested(arguments, "summary"))):
         turn.details = (details.plan(summary),)  # The summary is what the user is shown, and approves.
     elif name == "sql":
-        turn.details = steps_in(string(at(arguments, "query")))
+        turn.details = steps_in(str_or_empty(get_nested(arguments, "query")))
     return turn
 
 
@@ -234,11 +234,13 @@ def _result_turn(data: Json, entry: Entry) -> Turn:
 
     {"toolCallId": "c1", "success": true, "result": {"content": "No rule"}, "shellExecution": {"exitCode": 2}}
     """
-    turn = Turn(kind="tool_result", call=string(data.get("toolCallId")))
-    turn.text = as_text(at(data, "result", "content") or at(data, "error", "message") or data.get("error") or "")
+    turn = Turn(kind="tool_result", call=str_or_empty(data.get("toolCallId")))
+    turn.text = as_text(
+        get_nested(data, "result", "content") or get_nested(data, "error", "message") or data.get("error") or ""
+    )
 
     if saved := _SAVED_OUTPUT.match(turn.text):
-        full_output = side_file(Path(saved[1]), entry)
+        full_output = read_side_file(Path(saved[1]), entry)
         if full_output is None:
             turn.cut = True
         else:
@@ -246,7 +248,9 @@ def _result_turn(data: Json, entry: Entry) -> Turn:
 
     # Older versions give the exit code only in the output.
     ends_in_failure = _FAILING_EXIT_CODE.search(turn.text[-_EXIT_CODE_CHARACTERS:])
-    turn.failed = bool(data.get("success") is False or at(data, "shellExecution", "exitCode") or ends_in_failure)
+    turn.failed = bool(
+        data.get("success") is False or get_nested(data, "shellExecution", "exitCode") or ends_in_failure
+    )
     return turn
 
 

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from pantheon_desktop.clients.adapters.cursor.turns import TOOL_ACTIONS, add_plan_details, user_turn
-from pantheon_desktop.clients.parsing.content import blocks_of, keeping_the_misshapen
+from pantheon_desktop.clients.parsing.content import blocks_of, keep_if_malformed
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.parsing.tool_calls import block_turn
 from pantheon_desktop.clients.protocol import Entry, Identity
@@ -29,7 +29,7 @@ def message_entries(identity: Identity, messages: list[Json], source: Path) -> I
     time = datetime.fromtimestamp(source.stat().st_mtime, UTC)
     for number, message in enumerate(messages):
         entry = Entry(key=f"{identity.native_id}/{number}", content=message.get("content"), time=time)
-        with keeping_the_misshapen(message, entry):
+        with keep_if_malformed(message, entry):
             for block in map(_as_anthropic_block, blocks_of(message["content"])):
                 text_kind: Kind = "reply" if message["role"] == "assistant" else "injected"
                 turn = block_turn(block, text_kind, TOOL_ACTIONS, entry)

@@ -12,9 +12,9 @@ from pathlib import Path
 import apsw
 
 from pantheon_desktop.clients.adapters.cursor.agent_messages import message_entries
-from pantheon_desktop.clients.folders import stem_of
-from pantheon_desktop.clients.parsing.content import parsed, string
-from pantheon_desktop.clients.parsing.documents import Document, database
+from pantheon_desktop.clients.folders import utf8_stem
+from pantheon_desktop.clients.parsing.content import decode_if_json, str_or_empty
+from pantheon_desktop.clients.parsing.documents import Document, open_client_database
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry, Identity
 
@@ -26,18 +26,18 @@ _MESSAGES_SEARCHED_FOR_WORKSPACE = 3
 
 def chat_version(path: Path) -> str:
     """Return the chat's metadata as it is stored. It names the root blob, so it changes whenever the chat does."""
-    with database(path) as db:
+    with open_client_database(path) as db:
         return str(db.execute("SELECT value FROM meta WHERE key = '0'").get)
 
 
 def read_chat(path: Path) -> Document:
     """Read the chat in a database, without its system prompt."""
-    metadata = parsed(bytes.fromhex(chat_version(path)).decode())
-    with database(path) as db:
+    metadata = decode_if_json(bytes.fromhex(chat_version(path)).decode())
+    with open_client_database(path) as db:
         messages = _read_messages(db, metadata["latestRootBlobId"])
 
-    identity = Identity(stem_of(path.parent), _find_cwd(messages))
-    closing_entry = Entry(facts={"title": string(metadata.get("name"))})
+    identity = Identity(utf8_stem(path.parent), _find_cwd(messages))
+    closing_entry = Entry(facts={"title": str_or_empty(metadata.get("name"))})
     return Document(identity, [*message_entries(identity, messages, path), closing_entry])
 
 
@@ -46,7 +46,7 @@ def _read_messages(db: apsw.Connection, root_id: str) -> list[Json]:
     messages = []
     position = 0
     while field := _MESSAGE_HASH.match(root, position):
-        message = parsed(_read_blob(db, field[1].hex()).decode(errors="replace"))
+        message = decode_if_json(_read_blob(db, field[1].hex()).decode(errors="replace"))
         if isinstance(message, dict) and message.get("role") != "system":
             messages.append(message)
         position = field.end()
@@ -60,6 +60,6 @@ def _read_blob(db: apsw.Connection, blob_id: str) -> bytes:
 def _find_cwd(messages: list[Json]) -> str:
     """Return the folder that the client named to the model in an opening message, or an empty string."""
     for message in messages[:_MESSAGES_SEARCHED_FOR_WORKSPACE]:
-        if line := _WORKSPACE_LINE.search(string(message.get("content"))):
+        if line := _WORKSPACE_LINE.search(str_or_empty(message.get("content"))):
             return line[1].strip()
     return ""

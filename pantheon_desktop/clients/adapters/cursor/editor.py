@@ -19,17 +19,17 @@ from pantheon_desktop.clients.adapters.cursor.turns import TOOL_ACTIONS, add_pla
 from pantheon_desktop.clients.parsing import details
 from pantheon_desktop.clients.parsing.content import (
     as_text,
-    at,
-    count,
-    keeping_the_misshapen,
-    moment,
-    objects,
-    parsed,
-    string,
+    decode_if_json,
+    get_nested,
+    keep_if_malformed,
+    objects_in,
+    parse_time,
+    str_or_empty,
+    token_count,
 )
-from pantheon_desktop.clients.parsing.documents import Document, FormatError, database, part
+from pantheon_desktop.clients.parsing.documents import Document, FormatError, document_part, open_client_database
 from pantheon_desktop.clients.parsing.jsonl import Json
-from pantheon_desktop.clients.parsing.tool_calls import tool_call
+from pantheon_desktop.clients.parsing.tool_calls import tool_call_turn
 from pantheon_desktop.clients.protocol import Entry, Identity, Part
 from pantheon_desktop.core.records import Turn
 
@@ -50,24 +50,24 @@ _USER_BUBBLE_TYPE = 1
 
 def list_chats(path: Path) -> Iterator[Part]:
     """Yield each chat in the database, the last written first."""
-    with database(path) as db:
+    with open_client_database(path) as db:
         versions = list(db.execute(_SELECT_VERSIONS))
 
     projects = ProjectFinder(path)
     for chat_id, version in versions:
-        yield part(partial(_read_chat, path, chat_id, projects), chat_id, version)
+        yield document_part(partial(_read_chat, path, chat_id, projects), chat_id, version)
 
 
 def has_chat(path: Path, chat_id: str) -> bool:
     """Return whether the database holds any message of a chat."""
-    with contextlib.suppress(FormatError), database(path) as db:
+    with contextlib.suppress(FormatError), open_client_database(path) as db:
         return bool(db.execute(_SELECT_ANY_BUBBLE, (chat_id,)).get)
     return False
 
 
 def _read_chat(path: Path, chat_id: str, projects: ProjectFinder) -> Document | None:
     """Read a chat. Return None while it has no finished message."""
-    with database(path) as db:
+    with open_client_database(path) as db:
         chat = decode_value(db.execute(_SELECT_CHAT, (chat_id,)).get)
         bubble_rows = list(db.execute(_SELECT_BUBBLES, (chat_id,)))
 
@@ -76,15 +76,15 @@ def _read_chat(path: Path, chat_id: str, projects: ProjectFinder) -> Document | 
     if not bubbles:
         return None
 
-    chat_start = moment(at(chat, "createdAt"))
+    chat_start = parse_time(get_nested(chat, "createdAt"))
     entries: list[Entry] = []
     for bubble in bubbles:
         entries += _bubble_entries(bubble, chat_start)
 
     closing_entry = Entry()
-    closing_entry.facts["title"] = string(at(chat, "name"))
-    closing_entry.facts["tokens"] = count(at(chat, "contextTokensUsed"))
-    closing_entry.facts["window"] = count(at(chat, "contextTokenLimit"))
+    closing_entry.facts["title"] = str_or_empty(get_nested(chat, "name"))
+    closing_entry.facts["tokens"] = token_count(get_nested(chat, "contextTokensUsed"))
+    closing_entry.facts["window"] = token_count(get_nested(chat, "contextTokenLimit"))
 
     identity = Identity(chat_id, cwd=projects.find_folder(chat_id, chat, bubbles))
     return Document(identity, [*entries, closing_entry])
@@ -95,26 +95,26 @@ def _finished_bubbles(chat: Json | None, bubbles_by_id: dict[str, Json | None]) 
 
     Raises FormatError if the chat has bubbles, but no list of them that is understood.
     """
-    headers = at(chat, "fullConversationHeadersOnly")
-    bubble_ids = [string(header.get("bubbleId")) for header in objects(headers)]
+    headers = get_nested(chat, "fullConversationHeadersOnly")
+    bubble_ids = [str_or_empty(header.get("bubbleId")) for header in objects_in(headers)]
     has_list = bool(bubble_ids) or headers == []
     if bubbles_by_id and chat is not None and not has_list:
         raise FormatError("a chat does not list its messages")
 
-    bubbles = objects([bubbles_by_id.get(bubble_id) for bubble_id in bubble_ids])
+    bubbles = objects_in([bubbles_by_id.get(bubble_id) for bubble_id in bubble_ids])
     if not bubbles:  # Older versions keep the bubbles in the chat's own row.
-        bubbles = objects(at(chat, "conversation"))
+        bubbles = objects_in(get_nested(chat, "conversation"))
 
-    generating_ids = at(chat, "generatingBubbleIds") or ()
+    generating_ids = get_nested(chat, "generatingBubbleIds") or ()
     return list(itertools.takewhile(lambda bubble: bubble.get("bubbleId") not in generating_ids, bubbles))
 
 
 def _bubble_entries(bubble: Json, chat_start: datetime | None) -> Iterator[Entry]:
     """Yield the entry for a bubble's thinking and text, and then the entry for its tool call, if that has ended."""
-    bubble_id = string(bubble.get("bubbleId"))
-    time = moment(bubble.get("createdAt")) or chat_start
-    thought = string(at(bubble, "thinking", "text"))
-    text = string(bubble.get("text") or bubble.get("rawText"))
+    bubble_id = str_or_empty(bubble.get("bubbleId"))
+    time = parse_time(bubble.get("createdAt")) or chat_start
+    thought = str_or_empty(get_nested(bubble, "thinking", "text"))
+    text = str_or_empty(bubble.get("text") or bubble.get("rawText"))
 
     text_turn = user_turn(text) if bubble.get("type") == _USER_BUBBLE_TYPE else Turn(kind="reply", text=text)
     yield Entry(
@@ -122,15 +122,15 @@ def _bubble_entries(bubble: Json, chat_start: datetime | None) -> Iterator[Entry
         content=[thought, text],
         turns=[Turn(kind="thinking", text=thought), text_turn],
         time=time,
-        facts={"model": string(at(bubble, "modelInfo", "modelName"))},
+        facts={"model": str_or_empty(get_nested(bubble, "modelInfo", "modelName"))},
     )
 
     tool = bubble.get("toolFormerData") or {}
-    tool_name = string(at(tool, "name"))
-    is_running = at(tool, "status") == "loading" and not at(tool, "result")
+    tool_name = str_or_empty(get_nested(tool, "name"))
+    is_running = get_nested(tool, "status") == "loading" and not get_nested(tool, "result")
     if tool_name and not is_running:
         entry = Entry(key=f"{bubble_id}/tool", content=tool_name, time=time)
-        with keeping_the_misshapen(tool, entry):
+        with keep_if_malformed(tool, entry):
             entry.turns = list(_tool_turns(tool, call_id=bubble_id))
         yield entry
 
@@ -141,14 +141,16 @@ def _tool_turns(tool: Json, call_id: str) -> Iterator[Turn]:
     {"name": "run_terminal_cmd", "status": "completed", "params": "{...}", "result": "{...}"}
     """
     name = tool["name"]
-    arguments = parsed(tool.get("rawArgs") or tool.get("params"))
-    call = tool_call(name, TOOL_ACTIONS.get(name, ""), call_id, arguments)
+    arguments = decode_if_json(tool.get("rawArgs") or tool.get("params"))
+    call = tool_call_turn(name, TOOL_ACTIONS.get(name, ""), call_id, arguments)
     add_plan_details(call, arguments)
     yield call
 
-    result = parsed(tool.get("result"))
-    output = as_text(at(result, "output") or at(result, "contents") or result or tool.get("error") or "")
-    failed = tool.get("status") == "error" or bool(at(result, "exitCodeV2") or at(result, "exitCode"))
+    result = decode_if_json(tool.get("result"))
+    output = as_text(
+        get_nested(result, "output") or get_nested(result, "contents") or result or tool.get("error") or ""
+    )
+    failed = tool.get("status") == "error" or bool(get_nested(result, "exitCodeV2") or get_nested(result, "exitCode"))
     if tool.get("userDecision") == "rejected":
         yield Turn(kind="tool_result", text=output, call=call_id, failed=True, details=(details.refusal(),))
     elif output or failed:

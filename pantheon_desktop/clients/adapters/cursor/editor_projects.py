@@ -10,8 +10,8 @@ from urllib.parse import unquote
 import apsw
 
 from pantheon_desktop.clients.adapters.vscode.workspaces import strip_slash_before_drive, uri_path, workspace_folder
-from pantheon_desktop.clients.parsing.content import at, objects, parsed, string
-from pantheon_desktop.clients.parsing.documents import FormatError, database
+from pantheon_desktop.clients.parsing.content import decode_if_json, get_nested, objects_in, str_or_empty
+from pantheon_desktop.clients.parsing.documents import FormatError, open_client_database
 from pantheon_desktop.clients.parsing.jsonl import Json
 
 # A workspace's id is used as a folder's name, so it must not be able to lead anywhere else.
@@ -42,12 +42,12 @@ class ProjectFinder:
             with contextlib.suppress(FormatError, OSError):
                 folder = workspace_folder(workspace_database.parent)
                 for chat in _listed_chats(workspace_database, "composer.composerData"):
-                    folders[string(chat.get("composerId"))] = folder
+                    folders[str_or_empty(chat.get("composerId"))] = folder
 
         # Cursor 3 lists all chats in the global database.
         for chat in _listed_chats(self._global_database, "composer.composerHeaders"):
             if folder := self._workspace_of(chat):
-                folders[string(chat.get("composerId"))] = folder
+                folders[str_or_empty(chat.get("composerId"))] = folder
         return folders
 
     def _workspace_of(self, chat: Json | None) -> str:
@@ -55,13 +55,13 @@ class ProjectFinder:
 
         {"workspaceIdentifier": {"id": "a1", "uri": {"scheme": "file", "path": "/work/shop"}}}
         """
-        workspace = at(chat, "workspaceIdentifier")
-        if folder := _path_in(at(workspace, "uri")):
+        workspace = get_nested(chat, "workspaceIdentifier")
+        if folder := _path_in(get_nested(workspace, "uri")):
             return folder
-        if workspace_file := _path_in(at(workspace, "configPath")):  # A workspace of several folders.
+        if workspace_file := _path_in(get_nested(workspace, "configPath")):  # A workspace of several folders.
             return str(PurePosixPath(workspace_file).parent)
 
-        workspace_id = string(at(workspace, "id"))
+        workspace_id = str_or_empty(get_nested(workspace, "id"))
         if _WORKSPACE_ID.fullmatch(workspace_id):
             with contextlib.suppress(FormatError, OSError):
                 return workspace_folder(self._workspace_storage / workspace_id)
@@ -71,15 +71,15 @@ class ProjectFinder:
 def decode_value(stored: str | bytes | None) -> Json | None:
     """Return the JSON object in a value of the editor's databases, or None if the value holds no object."""
     text = stored.decode(errors="replace") if isinstance(stored, bytes) else stored
-    value = parsed(text)
+    value = decode_if_json(text)
     return value if isinstance(value, dict) else None
 
 
 def _listed_chats(path: Path, key: str) -> list[Json]:
     """Return the chats that a database lists under a key. A database that cannot be read lists none."""
-    with contextlib.suppress(FormatError, OSError, apsw.Error), database(path) as db:
+    with contextlib.suppress(FormatError, OSError, apsw.Error), open_client_database(path) as db:
         listing = decode_value(db.execute("SELECT value FROM ItemTable WHERE key = ?", (key,)).get)
-        return objects(at(listing, "allComposers"))
+        return objects_in(get_nested(listing, "allComposers"))
     return []
 
 
@@ -100,8 +100,8 @@ def _path_in(uri: Any) -> str:
     "file:///work/my%20shop"
     {"external": "file:///work/my%20shop", "path": "/work/my shop", "fsPath": "/work/my shop"}
     """
-    path = string(at(uri, "path"))
+    path = str_or_empty(get_nested(uri, "path"))
     if not path:
-        text = string(uri) or string(at(uri, "external"))
+        text = str_or_empty(uri) or str_or_empty(get_nested(uri, "external"))
         path = uri_path(text) if "://" in text else unquote(text)
-    return strip_slash_before_drive(path) or string(at(uri, "fsPath"))
+    return strip_slash_before_drive(path) or str_or_empty(get_nested(uri, "fsPath"))

@@ -22,9 +22,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pantheon_desktop.clients.adapters.cursor.agent_messages import message_entries
-from pantheon_desktop.clients.folders import stem_of
-from pantheon_desktop.clients.parsing.content import at
-from pantheon_desktop.clients.parsing.documents import Document, content_of_file, records_in
+from pantheon_desktop.clients.folders import utf8_stem
+from pantheon_desktop.clients.parsing.content import get_nested
+from pantheon_desktop.clients.parsing.documents import Document, read_json_lines, read_whole_file
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry, Identity
 
@@ -44,15 +44,15 @@ def read_transcript(path: Path) -> Document:
     closing_entry = Entry()  # Carries any report of damage.
     messages = _text_messages(path) if path.suffix == ".txt" else _json_messages(path, closing_entry)
 
-    parent = stem_of(path.parent.parent) if path.parent.name == "subagents" else None
-    identity = Identity(stem_of(path), _find_cwd(path), parent)
+    parent = utf8_stem(path.parent.parent) if path.parent.name == "subagents" else None
+    identity = Identity(utf8_stem(path), _find_cwd(path), parent)
     return Document(identity, [*message_entries(identity, list(messages), path), closing_entry])
 
 
 def _json_messages(path: Path, damage: Entry) -> Iterator[Json]:
-    for record in records_in(path, _is_message, damage):
+    for record in read_json_lines(path, _is_message, damage):
         if _is_message(record):
-            yield {"role": record["role"], "content": at(record, "message", "content")}
+            yield {"role": record["role"], "content": get_nested(record, "message", "content")}
 
 
 def _is_message(record: Json) -> bool:
@@ -61,7 +61,7 @@ def _is_message(record: Json) -> bool:
 
 def _text_messages(path: Path) -> Iterator[Json]:
     """Yield the messages of a plain-text transcript, in the shape that a JSON transcript has."""
-    transcript = content_of_file(path).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    transcript = read_whole_file(path).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
     _preamble, *pieces = _ROLE_HEADING.split(transcript)
     for role, text in zip(pieces[::2], pieces[1::2], strict=True):
         blocks = _assistant_blocks(text) if role == "assistant" else [_text_block(text)]

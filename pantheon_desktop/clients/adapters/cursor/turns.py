@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from pantheon_desktop.clients.parsing import details
-from pantheon_desktop.clients.parsing.content import at, string
-from pantheon_desktop.clients.parsing.tool_calls import actions
+from pantheon_desktop.clients.parsing.content import get_nested, str_or_empty
+from pantheon_desktop.clients.parsing.tool_calls import action_table
 from pantheon_desktop.core.records import Turn
 
-TOOL_ACTIONS = actions(
+TOOL_ACTIONS = action_table(
     shell="Shell run_terminal_cmd run_terminal_command_v2",
     read="Read ReadFile read_file read_file_v2",
     edit="Write StrReplace ApplyPatch Delete edit_file edit_file_v2 search_replace write apply_patch delete_file",
@@ -33,9 +33,9 @@ def user_turn(text: str) -> Turn:
 
 def add_plan_details(call: Turn, arguments: Any) -> None:
     """If a call proposes a plan, give it the plan and the plan's to-do list as details."""
-    plan = string(at(arguments, "plan"))
+    plan = str_or_empty(get_nested(arguments, "plan"))
     if call.tool not in _PLAN_TOOLS or not plan:
         return
     call.details = (details.plan(plan),)
-    if todos := at(arguments, "todos"):
+    if todos := get_nested(arguments, "todos"):
         call.details += details.todo_list(todos)

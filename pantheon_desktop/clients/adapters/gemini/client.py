@@ -11,13 +11,27 @@ from pathlib import Path, PurePosixPath
 
 from pantheon_desktop.clients.adapters.gemini.messages import chat_entries
 from pantheon_desktop.clients.adapters.gemini.parts import content_text
-from pantheon_desktop.clients.folders import folder_from, stem_of
+from pantheon_desktop.clients.folders import path_from_env, utf8_stem
 from pantheon_desktop.clients.hooks import Hooks
-from pantheon_desktop.clients.parsing.content import as_text, at, objects, string
-from pantheon_desktop.clients.parsing.documents import Document, json_in, optional_json, part, records_in
+from pantheon_desktop.clients.parsing.content import as_text, get_nested, objects_in, str_or_empty
+from pantheon_desktop.clients.parsing.documents import (
+    Document,
+    document_part,
+    read_json,
+    read_json_lines,
+    read_optional_json,
+)
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.protocol import Client, Entry, Identity, Part
-from pantheon_desktop.clients.setup import Change, Launcher, Setting, Setup, commands, hook_entries, mcp_entry
+from pantheon_desktop.clients.setup import (
+    Change,
+    PantheonCommand,
+    Setting,
+    Setup,
+    hook_entries,
+    mcp_entry,
+    slash_command_files,
+)
 
 _CONTEXT_WINDOW_TOKENS = 1_048_576
 _HOOK_CONTEXT_BYTES = 16_000
@@ -44,7 +58,7 @@ class Gemini(Client):
     # SessionStart is not used. In a headless run its context is joined to the prompt, and the next resume drops both.
     hooks = Hooks(
         {"BeforeAgent": "prompt", "PreCompress": "compacting"},
-        limit=_HOOK_CONTEXT_BYTES,
+        max_context_bytes=_HOOK_CONTEXT_BYTES,
         announces_compaction=False,
         timeout=_HOOK_TIMEOUT_MS,
     )
@@ -52,30 +66,30 @@ class Gemini(Client):
     def roots(self) -> list[Path]:
         return [_gemini_home() / "tmp"]
 
-    def enters(self, folder: Path) -> bool:
+    def may_hold_sources(self, folder: Path) -> bool:
         return folder.parent.name == "tmp" or "chats" in folder.parts[-2:]
 
     def is_source(self, path: Path) -> bool:
         return path.suffix in (".json", ".jsonl") and "chats" in path.parts[-3:-1]
 
     def parts(self, path: Path) -> Iterator[Part]:
-        yield part(lambda: _read_chat(path))
+        yield document_part(lambda: _read_chat(path))
 
-    def companions(self, path: Path) -> list[Path]:
+    def companion_files(self, path: Path) -> list[Path]:
         return [_project_root_file(path)]
 
-    def importer(self, path: Path, head: str) -> Client | None:
+    def importer_for(self, path: Path, head: str) -> Client | None:
         return self if '"projectHash"' in head[:_HEADER_CHARACTERS] else None
 
-    def likely_window(self, model: str) -> int:
+    def guess_context_window(self, model: str) -> int:
         return _CONTEXT_WINDOW_TOKENS
 
-    def setup(self, pantheon: Launcher) -> Setup:
+    def setup(self, pantheon: PantheonCommand) -> Setup:
         settings = _gemini_home() / "settings.json"
         changes: list[Change] = [
             mcp_entry(settings, pantheon),
             *hook_entries(settings, pantheon, self.name, self.hooks),
-            *commands(_gemini_home() / "commands", "{{args}}", ".toml"),
+            *slash_command_files(_gemini_home() / "commands", "{{args}}", ".toml"),
         ]
         return Setup(changes, off_switches=[Setting(settings, ("hooksConfig", "enabled"), False)])
 
@@ -90,7 +104,7 @@ class Gemini(Client):
 
 
 def _gemini_home() -> Path:
-    return folder_from("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+    return path_from_env("GEMINI_CLI_HOME", Path.home()) / ".gemini"
 
 
 def _project_root_file(chat: Path) -> Path:
@@ -110,16 +124,16 @@ def _read_chat(path: Path) -> Document | None:
     """
     closing_entry = Entry()  # Carries the title, and any report of damage.
     if path.suffix == ".json":
-        header = json_in(path)
-        records = [{"$set": {"summary": header.get("summary")}}, *objects(header.get("messages"))]
+        header = read_json(path)
+        records = [{"$set": {"summary": header.get("summary")}}, *objects_in(header.get("messages"))]
     else:
-        records = list(records_in(path, _is_message, closing_entry))
+        records = list(read_json_lines(path, _is_message, closing_entry))
         header = next((record for record in records if "projectHash" in record), {})
     if not records:
         return None
 
-    session_id = string(header.get("sessionId")) or stem_of(path)
-    parent = stem_of(path.parent) if path.parent.parent.name == "chats" else None
+    session_id = str_or_empty(header.get("sessionId")) or utf8_stem(path)
+    parent = utf8_stem(path.parent) if path.parent.parent.name == "chats" else None
     identity = Identity(session_id, _find_cwd(path, header, records), parent)
 
     is_subagent = header.get("kind") == "subagent"
@@ -134,7 +148,7 @@ def _is_message(record: Json) -> bool:
 
 def _latest_title(records: list[Json]) -> str:
     for record in reversed(records):
-        if title := string(at(record, "$set", "summary")):
+        if title := str_or_empty(get_nested(record, "$set", "summary")):
             return title
     return ""
 
@@ -156,7 +170,7 @@ def _find_cwd(path: Path, header: Json, records: list[Json]) -> str:
 
 def _candidate_folders(records: list[Json]) -> Iterator[str]:
     """Yield the projects that Gemini CLI knows, the chat's workspace, and the folders of paths that it mentions."""
-    yield from at(optional_json(_gemini_home() / "projects.json"), "projects") or ()
+    yield from get_nested(read_optional_json(_gemini_home() / "projects.json"), "projects") or ()
 
     for record in records[:_RECORDS_SEARCHED_FOR_PATHS]:
         yield from _workspace_folders(record)
@@ -168,7 +182,7 @@ def _candidate_folders(records: list[Json]) -> Iterator[str]:
 
 def _workspace_folders(record: Json) -> Iterator[str]:
     """Yield the folders that the opening context lists, if a record holds that message or a `$set` with it."""
-    for message in [record, *objects(at(record, "$set", "messages"))]:
+    for message in [record, *objects_in(get_nested(record, "$set", "messages"))]:
         if listing := _WORKSPACE_LIST.search(content_text(message.get("content"))):
             for line in listing[1].strip().splitlines():
                 yield line.strip().removeprefix("- ")

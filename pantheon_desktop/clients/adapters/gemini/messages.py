@@ -7,18 +7,18 @@ from pantheon_desktop.clients.adapters.gemini.parts import TOOL_ACTIONS, content
 from pantheon_desktop.clients.adapters.gemini.replay import is_summary, replay
 from pantheon_desktop.clients.parsing import details
 from pantheon_desktop.clients.parsing.content import (
-    at,
     blocks_of,
-    count,
-    keeping_the_misshapen,
-    moment,
-    objects,
-    string,
-    unknown_record,
+    get_nested,
+    keep_if_malformed,
+    objects_in,
+    parse_time,
+    str_or_empty,
+    token_count,
+    unknown_record_turn,
 )
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.parsing.plan_files import PlanFiles
-from pantheon_desktop.clients.parsing.tool_calls import tool_call
+from pantheon_desktop.clients.parsing.tool_calls import tool_call_turn
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.records import Turn
 
@@ -41,10 +41,10 @@ def chat_entries(session_id: str, records: list[Json], *, is_subagent: bool) -> 
     chat = replay(records)
     parser = _MessageParser(session_id, is_subagent=is_subagent)
     for record in chat.records:
-        if target := string(record.get("$rewindTo")):
+        if target := str_or_empty(record.get("$rewindTo")):
             yield from parser.rewind_entries(target)
         else:
-            message_id = string(record.get("id"))
+            message_id = str_or_empty(record.get("id"))
             is_copy = bool(message_id) and message_id in chat.copy_ids
             yield from parser.message_entries(record, is_copy=is_copy)
 
@@ -71,12 +71,12 @@ class _MessageParser:
 
     def message_entries(self, message: Json, *, is_copy: bool) -> Iterator[Entry]:
         """Yield the entries for a message. A copy's turns are marked as injected, so that they do not count twice."""
-        message_id = string(message.get("id"))
+        message_id = str_or_empty(message.get("id"))
         content = message.get("content") if message_id else message
-        entry = Entry(key=message_id, content=content, time=moment(message.get("timestamp")))
+        entry = Entry(key=message_id, content=content, time=parse_time(message.get("timestamp")))
         later_entries: list[Entry] = []
 
-        with keeping_the_misshapen(message, entry):
+        with keep_if_malformed(message, entry):
             if message.get("type") == "gemini":
                 self._has_reply_since = dict.fromkeys(self._has_reply_since, True)
                 _read_reply(message, entry)
@@ -89,7 +89,7 @@ class _MessageParser:
             elif message_id:
                 entry.turns = [_notice_turn(message, entry)]
             else:
-                entry.turns = [unknown_record(message)]
+                entry.turns = [unknown_record_turn(message)]
 
         if is_copy:
             entry.turns = [Turn(kind="injected", text=turn.text) for turn in entry.turns]
@@ -129,30 +129,30 @@ class _MessageParser:
         """
         calls = []
         results = []
-        for call in objects(message.get("toolCalls")):
-            call_id = string(call.get("id"))
+        for call in objects_in(message.get("toolCalls")):
+            call_id = str_or_empty(call.get("id"))
             key = f"{reply.key}/{call_id}"
             calls.append(
-                Entry(key=key, content=string(call.get("name")), turns=[self._call_turn(call)], time=reply.time)
+                Entry(key=key, content=str_or_empty(call.get("name")), turns=[self._call_turn(call)], time=reply.time)
             )
 
             if call.get("result") or call.get("status") in _FINISHED_STATUSES:
                 self._calls_with_results.add(call_id)
-                time = moment(call.get("timestamp")) or reply.time
+                time = parse_time(call.get("timestamp")) or reply.time
                 results.append(Entry(key=f"{key}/result", turns=[_call_result_turn(call)], time=time))
         return calls + results
 
     def _call_turn(self, call: Json) -> Turn:
         """Return the turn for a tool call. A call that proposes a plan names only its file, so edits are followed."""
-        name = string(call.get("name"))
+        name = str_or_empty(call.get("name"))
         arguments = call.get("args")
-        turn = tool_call(name, TOOL_ACTIONS.get(name, ""), string(call.get("id")), arguments)
+        turn = tool_call_turn(name, TOOL_ACTIONS.get(name, ""), str_or_empty(call.get("id")), arguments)
 
         if name == "exit_plan_mode":
-            plan_file = string(at(arguments, "plan_filename") or at(arguments, "plan_path"))
+            plan_file = str_or_empty(get_nested(arguments, "plan_filename") or get_nested(arguments, "plan_path"))
             turn.details = self._plan_files.plan(plan_file)
         elif call.get("status") == "success":
-            self._plan_files.note(turn, arguments)
+            self._plan_files.apply_call(turn, arguments)
         return turn
 
 
@@ -203,8 +203,8 @@ def _read_reply(message: Json, entry: Entry) -> None:
     {"id": "m2", "type": "gemini", "content": "Done.", "thoughts": [{"subject": "Plan", "description": "..."}]}
     """
     thoughts = [
-        f"{string(thought.get('subject'))}\n{string(thought.get('description'))}".strip()
-        for thought in objects(message.get("thoughts"))
+        f"{str_or_empty(thought.get('subject'))}\n{str_or_empty(thought.get('description'))}".strip()
+        for thought in objects_in(message.get("thoughts"))
     ]
     entry.turns = [
         Turn(kind="thinking", text="\n\n".join(thoughts)),
@@ -214,8 +214,8 @@ def _read_reply(message: Json, entry: Entry) -> None:
 
 def _usage_entry(message: Json, reply: Entry) -> Entry:
     """Return the entry with a reply's model and the size of its context."""
-    tokens = count(at(message, "tokens", "input"))
-    return Entry(key=reply.key, facts={"tokens": tokens, "model": string(message.get("model"))}, time=reply.time)
+    tokens = token_count(get_nested(message, "tokens", "input"))
+    return Entry(key=reply.key, facts={"tokens": tokens, "model": str_or_empty(message.get("model"))}, time=reply.time)
 
 
 def _call_result_turn(call: Json) -> Turn:
@@ -223,14 +223,14 @@ def _call_result_turn(call: Json) -> Turn:
     parts = blocks_of(call.get("result"))
     responses = [result_turn(part["functionResponse"]) for part in parts if "functionResponse" in part]
 
-    turn = Turn(kind="tool_result", call=string(call.get("id")))
+    turn = Turn(kind="tool_result", call=str_or_empty(call.get("id")))
     turn.text = "\n".join(response.text for response in responses)
     turn.cut = turn.text.startswith("Output too large")
     turn.failed = call.get("status") == "error" or any(response.failed for response in responses)
     for response in responses:
         turn.details += response.details
 
-    displayed = string(call.get("resultDisplay"))
+    displayed = str_or_empty(call.get("resultDisplay"))
     if not turn.text or (turn.cut and len(displayed) > len(turn.text)):
         turn.text = displayed
         turn.cut = False

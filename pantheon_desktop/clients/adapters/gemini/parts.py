@@ -10,13 +10,20 @@ A part is one of these:
 import re
 
 from pantheon_desktop.clients.parsing import details
-from pantheon_desktop.clients.parsing.content import as_text, at, binary, blocks_of, parsed, string
+from pantheon_desktop.clients.parsing.content import (
+    as_text,
+    blocks_of,
+    decode_if_json,
+    get_nested,
+    skip_binary,
+    str_or_empty,
+)
 from pantheon_desktop.clients.parsing.jsonl import Json
-from pantheon_desktop.clients.parsing.tool_calls import actions
+from pantheon_desktop.clients.parsing.tool_calls import action_table
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.records import Turn
 
-TOOL_ACTIONS = actions(
+TOOL_ACTIONS = action_table(
     shell="run_shell_command",
     read="read_file",
     edit="replace edit write_file",
@@ -45,7 +52,7 @@ _PLAN_FEEDBACK = re.compile(r"Plan rejected\. User feedback: (.*)\n\nThe plan is
 def part_text(part: Json, entry: Entry) -> str:
     """Return a part's text. An attachment gets a placeholder, and is reported on `entry`."""
     if "inlineData" in part:
-        return binary(string(at(part, "inlineData", "mimeType")) or "attachment", entry)
+        return skip_binary(str_or_empty(get_nested(part, "inlineData", "mimeType")) or "attachment", entry)
     return as_text(part.get("text", part))
 
 
@@ -70,17 +77,17 @@ def prompt_turn(text: str, entry: Entry) -> Turn:
 
 def result_turn(response: Json) -> Turn:
     """Return the turn for a part's `functionResponse`."""
-    tool = string(response.get("name"))
+    tool = str_or_empty(response.get("name"))
     body = response.get("response")
-    text = as_text(at(body, "output") or at(body, "error") or body or "")
+    text = as_text(get_nested(body, "output") or get_nested(body, "error") or body or "")
     text = text.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
 
     command_failed = tool == "run_shell_command" and _FAILING_EXIT_CODE.search(text[-_EXIT_CODE_CHARACTERS:])
     return Turn(
         kind="tool_result",
         text=text,
-        call=string(response.get("id")),
-        failed=bool(at(body, "error") or command_failed),
+        call=str_or_empty(response.get("id")),
+        failed=bool(get_nested(body, "error") or command_failed),
         details=_user_decision(tool, text),
     )
 
@@ -99,7 +106,7 @@ def _user_decision(tool: str, result: str) -> details.Details:
         return (details.refusal(feedback[1] if feedback else ""),)
 
     if tool == "ask_user":
-        answers = at(parsed(result), "answers")  # {"answers": {"0": "SQLite"}}
+        answers = get_nested(decode_if_json(result), "answers")  # {"answers": {"0": "SQLite"}}
         if isinstance(answers, dict):
             return tuple(details.answer(position, as_text(answer)) for position, answer in answers.items())
     return ()

@@ -15,7 +15,7 @@ a `$set` lists them all, or they are records of their own that end at a `$patch`
 from typing import NamedTuple
 
 from pantheon_desktop.clients.adapters.gemini.parts import content_text
-from pantheon_desktop.clients.parsing.content import at, objects, string
+from pantheon_desktop.clients.parsing.content import get_nested, objects_in, str_or_empty
 from pantheon_desktop.clients.parsing.jsonl import Json
 
 _SNAPSHOT_TAG = "<state_snapshot>"
@@ -62,15 +62,15 @@ class _Replayer:
 
     def apply(self, record: Json, position: int) -> None:
         """Apply the record at this position in the log."""
-        listed = objects(at(record, "$set", "messages"))
+        listed = objects_in(get_nested(record, "$set", "messages"))
         self._copies |= self._copies_among(listed)
         for message in listed:
-            self._messages.setdefault(string(message.get("id")) or position, message)
+            self._messages.setdefault(str_or_empty(message.get("id")) or position, message)
 
         if "$patch" in record:
             self._confirm_copies()
         elif "$set" not in record and "projectHash" not in record:
-            self._add_message(string(record.get("id")) or position, record)
+            self._add_message(str_or_empty(record.get("id")) or position, record)
 
     def finish(self) -> ReplayedChat:
         """Return the chat as it stands at the end of the log."""
@@ -106,7 +106,7 @@ class _Replayer:
 
     def _copies_among(self, listed: list[Json]) -> set[_Key]:
         """Return the ids of the new messages that follow a new summary in a `$set`'s list of all messages."""
-        new_messages = [message for message in listed if string(message.get("id")) not in self._messages]
+        new_messages = [message for message in listed if str_or_empty(message.get("id")) not in self._messages]
         for index, message in enumerate(new_messages):
             if message.get("type") != "user" or not is_summary(content_text(message.get("content"))):
                 continue
@@ -115,5 +115,5 @@ class _Replayer:
             has_originals = any(earlier.get("type") == "gemini" for earlier in self._messages.values())
             if not has_originals:
                 copies = copies[:1]  # Only the canned reply. The rest are this file's one record of those messages.
-            return {string(copy.get("id")) for copy in copies if "tokens" not in copy}
+            return {str_or_empty(copy.get("id")) for copy in copies if "tokens" not in copy}
         return set()

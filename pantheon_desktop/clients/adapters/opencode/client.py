@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from pantheon_desktop.clients.adapters.opencode.sessions import read_export, read_session, session_versions
-from pantheon_desktop.clients.folders import folder_from
+from pantheon_desktop.clients.folders import path_from_env
 from pantheon_desktop.clients.hooks import Hooks
-from pantheon_desktop.clients.parsing.documents import part
+from pantheon_desktop.clients.parsing.documents import document_part
 from pantheon_desktop.clients.protocol import Client, Part
-from pantheon_desktop.clients.setup import Launcher, Setting, Setup, commands, script
+from pantheon_desktop.clients.setup import PantheonCommand, Setting, Setup, extension_file, slash_command_files
 
 _DATABASE_PATTERN = "opencode*.db"  # Each release channel has a database of its own.
 # {"info": {"id": "ses_
@@ -29,7 +29,7 @@ class OpenCode(Client):
     program = "opencode"
     hooks = Hooks(
         {"start": "start", "prompt": "prompt"},
-        limit=_HOOK_CONTEXT_BYTES,
+        max_context_bytes=_HOOK_CONTEXT_BYTES,
         announces_compaction=False,
         keeps_start_context=False,
     )
@@ -37,27 +37,27 @@ class OpenCode(Client):
     def roots(self) -> list[Path]:
         return [_database_path().parent]
 
-    def enters(self, folder: Path) -> bool:
+    def may_hold_sources(self, folder: Path) -> bool:
         return False
 
     def is_source(self, path: Path) -> bool:
         return path.name == _database_path().name or path.match(_DATABASE_PATTERN)
 
-    def holds_many(self, path: Path) -> bool:
+    def holds_many_sessions(self, path: Path) -> bool:
         return path.suffix != ".json"
 
     def parts(self, path: Path) -> Iterator[Part]:
-        if not self.holds_many(path):
-            yield part(lambda: read_export(path))
+        if not self.holds_many_sessions(path):
+            yield document_part(lambda: read_export(path))
             return
         for session_id, version in session_versions(path):
-            yield part(partial(read_session, path, session_id), session_id, version)
+            yield document_part(partial(read_session, path, session_id), session_id, version)
 
-    def importer(self, path: Path, head: str) -> Client | None:
+    def importer_for(self, path: Path, head: str) -> Client | None:
         is_export = path.suffix == ".json" and _EXPORT_START.match(head)
         return self if is_export or path.match(_DATABASE_PATTERN) else None
 
-    def setup(self, pantheon: Launcher) -> Setup:
+    def setup(self, pantheon: PantheonCommand) -> Setup:
         folder = _config_folder()
         config = folder / "opencode.jsonc"
         if not config.exists():
@@ -66,8 +66,8 @@ class OpenCode(Client):
         return Setup(
             [
                 Setting(config, ("mcp", "pantheon"), {"type": "local", "command": [*pantheon, "mcp"]}),
-                script(folder / "plugins" / "pantheon.js", "opencode.js", pantheon),
-                *commands(folder / "commands", "$ARGUMENTS"),
+                extension_file(folder / "plugins" / "pantheon.js", "opencode.js", pantheon),
+                *slash_command_files(folder / "commands", "$ARGUMENTS"),
             ]
         )
 
@@ -82,10 +82,10 @@ class OpenCode(Client):
 
 
 def _config_folder() -> Path:
-    return folder_from("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
+    return path_from_env("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
 
 
 def _database_path() -> Path:
     """Return the database's path. `OPENCODE_DB` may be absolute, or relative to the data folder."""
-    data_folder = folder_from("XDG_DATA_HOME", Path.home() / ".local" / "share") / "opencode"
-    return data_folder / folder_from("OPENCODE_DB", Path("opencode.db"))
+    data_folder = path_from_env("XDG_DATA_HOME", Path.home() / ".local" / "share") / "opencode"
+    return data_folder / path_from_env("OPENCODE_DB", Path("opencode.db"))

@@ -13,8 +13,8 @@ from pathlib import Path
 import apsw
 
 from pantheon_desktop.clients.adapters.opencode.messages import session_entries
-from pantheon_desktop.clients.parsing.content import objects, parsed, string
-from pantheon_desktop.clients.parsing.documents import Document, FormatError, database, json_in
+from pantheon_desktop.clients.parsing.content import decode_if_json, objects_in, str_or_empty
+from pantheon_desktop.clients.parsing.documents import Document, FormatError, open_client_database, read_json
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry, Identity
 
@@ -36,7 +36,7 @@ def session_versions(path: Path) -> list[tuple[str, str]]:
 
     Raises FormatError if the database is laid out in a way that is not understood.
     """
-    with database(path) as db:
+    with open_client_database(path) as db:
         versions = list(db.execute(_SELECT_VERSIONS))
         if _has_moved_its_messages(db):
             raise FormatError("its messages are in another table")
@@ -45,7 +45,7 @@ def session_versions(path: Path) -> list[tuple[str, str]]:
 
 def read_session(path: Path, session_id: str) -> Document | None:
     """Read a session from a database. Return None if the session has been deleted."""
-    with database(path) as db:
+    with open_client_database(path) as db:
         session_row = db.execute(_SELECT_SESSION, (session_id,)).get
         message_rows = list(db.execute(_SELECT_MESSAGES, (session_id,)))
         part_rows = list(db.execute(_SELECT_PARTS, (session_id,)))
@@ -67,7 +67,7 @@ def read_session(path: Path, session_id: str) -> Document | None:
 
 def read_export(path: Path) -> Document:
     """Read a session that OpenCode exported as JSON."""
-    return _document(path, json_in(path))
+    return _document(path, read_json(path))
 
 
 def _has_moved_its_messages(db: apsw.Connection) -> bool:
@@ -79,7 +79,7 @@ def _has_moved_its_messages(db: apsw.Connection) -> bool:
 
 def _row_object(row_id: str, data: str) -> Json:
     """Return a row's JSON with its id added. Data that is not an object is wrapped in one, so that it is kept."""
-    fields = parsed(data)
+    fields = decode_if_json(data)
     if not isinstance(fields, dict):
         fields = {"data": data}
     return {**fields, "id": row_id}
@@ -88,11 +88,13 @@ def _row_object(row_id: str, data: str) -> Json:
 def _document(path: Path, export: Json) -> Document:
     """Turn a session in the shape of an export into a document."""
     info = export["info"]
-    identity = Identity(info["id"], string(info.get("directory")), parent=string(info.get("parentID")) or None)
-    entries = session_entries(path, objects(export["messages"]), is_subagent=bool(identity.parent))
+    identity = Identity(
+        info["id"], str_or_empty(info.get("directory")), parent=str_or_empty(info.get("parentID")) or None
+    )
+    entries = session_entries(path, objects_in(export["messages"]), is_subagent=bool(identity.parent))
 
     closing_entry = Entry()
-    title = string(info.get("title"))
+    title = str_or_empty(info.get("title"))
     if not title.startswith(_PLACEHOLDER_TITLES):
         closing_entry.facts["title"] = title
     return Document(identity, [*entries, closing_entry])

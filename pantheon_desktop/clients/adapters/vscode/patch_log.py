@@ -12,7 +12,7 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
-from pantheon_desktop.clients.parsing.documents import records_in
+from pantheon_desktop.clients.parsing.documents import read_json_lines
 from pantheon_desktop.clients.parsing.jsonl import Json
 from pantheon_desktop.clients.protocol import Entry
 
@@ -25,7 +25,7 @@ _DELETE = 3
 def replay_patch_log(path: Path, damage: Entry) -> Any:
     """Return the chat that a log builds. Lines that cannot be read are reported on `damage`."""
     chat = None
-    for patch in records_in(path, _is_patch, damage):
+    for patch in read_json_lines(path, _is_patch, damage):
         if patch.get("kind") == _INITIAL:
             chat = patch["v"]
             continue

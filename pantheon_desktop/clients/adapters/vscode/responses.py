@@ -15,12 +15,19 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from pantheon_desktop.clients.parsing.content import as_text, at, objects, parsed, string, unknown_record
+from pantheon_desktop.clients.parsing.content import (
+    as_text,
+    decode_if_json,
+    get_nested,
+    objects_in,
+    str_or_empty,
+    unknown_record_turn,
+)
 from pantheon_desktop.clients.parsing.jsonl import Json
-from pantheon_desktop.clients.parsing.tool_calls import actions, tool_call
+from pantheon_desktop.clients.parsing.tool_calls import action_table, tool_call_turn
 from pantheon_desktop.core.records import Turn
 
-_TOOL_ACTIONS = actions(
+_TOOL_ACTIONS = action_table(
     shell="run_in_terminal",
     read="read_file",
     edit="create_file replace_string_in_file multi_replace_string_in_file insert_edit_into_file apply_patch",
@@ -48,12 +55,12 @@ def response_turns(display_parts: list[Json], metadata: Any) -> Iterator[Turn]:
 
     Only the rounds have the tools' arguments and results, but only the display has all of a failed request.
     """
-    rounds = objects(at(metadata, "toolCallRounds"))
-    calls_in_rounds = sum(len(objects(round_.get("toolCalls"))) for round_ in rounds)
+    rounds = objects_in(get_nested(metadata, "toolCallRounds"))
+    calls_in_rounds = sum(len(objects_in(round_.get("toolCalls"))) for round_ in rounds)
     calls_displayed = sum(part.get("kind") == "toolInvocationSerialized" for part in display_parts)
 
     if calls_in_rounds and calls_in_rounds >= calls_displayed:
-        return _turns_from_rounds(rounds, at(metadata, "toolCallResults"), display_parts)
+        return _turns_from_rounds(rounds, get_nested(metadata, "toolCallResults"), display_parts)
     return _turns_from_display(display_parts)
 
 
@@ -65,22 +72,22 @@ def _turns_from_rounds(rounds: list[Json], results: Any, display_parts: list[Jso
 
     terminal_runs = [part["toolSpecificData"] for part in display_parts if _terminal_command(part)]
     for round_ in rounds:
-        yield Turn(kind="reply", text=string(round_.get("response")).strip())
+        yield Turn(kind="reply", text=str_or_empty(round_.get("response")).strip())
 
-        for call in objects(round_.get("toolCalls")):
-            name = string(call.get("name"))
-            call_id = string(call.get("id"))
-            turn = tool_call(name, _TOOL_ACTIONS.get(name, ""), call_id, parsed(call.get("arguments")))
+        for call in objects_in(round_.get("toolCalls")):
+            name = str_or_empty(call.get("name"))
+            call_id = str_or_empty(call.get("id"))
+            turn = tool_call_turn(name, _TOOL_ACTIONS.get(name, ""), call_id, decode_if_json(call.get("arguments")))
             failed = turn.action == "shell" and _pop_exit_code(terminal_runs, turn.subject) != 0
             yield turn
 
-            if result := at(results, call_id):
+            if result := get_nested(results, call_id):
                 yield Turn(kind="tool_result", text="".join(_result_texts(result)), call=call_id, failed=failed)
 
 
 def _terminal_command(part: Json) -> Any:
     """Return the command that a display part ran in the terminal, or None."""
-    return at(part, "toolSpecificData", "commandLine", "original")
+    return get_nested(part, "toolSpecificData", "commandLine", "original")
 
 
 def _pop_exit_code(terminal_runs: list[Json], command: str) -> object:
@@ -91,7 +98,7 @@ def _pop_exit_code(terminal_runs: list[Json], command: str) -> object:
     for run in terminal_runs:
         if run["commandLine"]["original"] == command:
             terminal_runs.remove(run)
-            return at(run, "terminalCommandState", "exitCode") or 0
+            return get_nested(run, "terminalCommandState", "exitCode") or 0
     return 0
 
 
@@ -116,7 +123,7 @@ def _turns_from_display(display_parts: list[Json]) -> Iterator[Turn]:
     for part in display_parts:
         kind = part.get("kind")
         if kind in (None, "markdownContent"):
-            fragments.append(string(part.get("value") or at(part, "content", "value")))
+            fragments.append(str_or_empty(part.get("value") or get_nested(part, "content", "value")))
         elif kind == "inlineReference":
             fragments.append(_reference_text(part))
         elif kind not in _IGNORED_KINDS:
@@ -132,30 +139,30 @@ def _turns_from_display(display_parts: list[Json]) -> Iterator[Turn]:
 def _reference_text(part: Json) -> str:
     """Return the name of a file or a symbol that is linked in the middle of a sentence, as Markdown code."""
     target = part["inlineReference"]
-    path = string(at(target, "path") or at(target, "uri", "path"))
-    name = part.get("name") or at(target, "name") or PurePosixPath(path).name
+    path = str_or_empty(get_nested(target, "path") or get_nested(target, "uri", "path"))
+    name = part.get("name") or get_nested(target, "name") or PurePosixPath(path).name
     return f"`{name}`"
 
 
 def _activity_turns(part: Json) -> Iterator[Turn]:
     """Yield the turns for a display part that is not text: thinking, an edit, a command or another tool's call."""
-    tool = string(part.get("toolId"))
-    call_id = string(part.get("toolCallId"))
+    tool = str_or_empty(part.get("toolId"))
+    call_id = str_or_empty(part.get("toolCallId"))
 
     if part["kind"] == "thinking":
         yield _thinking_turn(part)
     elif part["kind"] == "textEditGroup":
         yield _edit_turn(part)
     elif command := _terminal_command(part):
-        output = string(at(part, "toolSpecificData", "terminalCommandOutput", "text"))
-        exit_code = at(part, "toolSpecificData", "terminalCommandState", "exitCode")
-        yield tool_call(tool, "shell", call_id, {"command": command})
+        output = str_or_empty(get_nested(part, "toolSpecificData", "terminalCommandOutput", "text"))
+        exit_code = get_nested(part, "toolSpecificData", "terminalCommandState", "exitCode")
+        yield tool_call_turn(tool, "shell", call_id, {"command": command})
         yield Turn(kind="tool_result", text=output, call=call_id, failed=bool(exit_code))
     elif part["kind"] == "toolInvocationSerialized":
         description = part.get("invocationMessage")  # Text, or an object that has the text in `value`.
-        yield tool_call(tool, "", call_id, at(description, "value") or description)
+        yield tool_call_turn(tool, "", call_id, get_nested(description, "value") or description)
     else:
-        yield unknown_record(part)
+        yield unknown_record_turn(part)
 
 
 def _thinking_turn(part: Json) -> Turn:
@@ -166,6 +173,6 @@ def _thinking_turn(part: Json) -> Turn:
 
 def _edit_turn(part: Json) -> Turn:
     """Return a call for an edit such as `{"uri": {"path": "/work/store.py"}, "edits": [[{"text": "..."}]]}`."""
-    content = "".join(string(edit.get("text")) for group in part["edits"] for edit in objects(group))
-    path = string(at(part, "uri", "fsPath") or at(part, "uri", "path"))
-    return tool_call("edit", "edit", f"{path}/{len(content)}", {"path": path, "content": content})
+    content = "".join(str_or_empty(edit.get("text")) for group in part["edits"] for edit in objects_in(group))
+    path = str_or_empty(get_nested(part, "uri", "fsPath") or get_nested(part, "uri", "path"))
+    return tool_call_turn("edit", "edit", f"{path}/{len(content)}", {"path": path, "content": content})

@@ -4,8 +4,8 @@ import re
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
-from pantheon_desktop.clients.parsing.content import at, string
-from pantheon_desktop.clients.parsing.documents import optional_json
+from pantheon_desktop.clients.parsing.content import get_nested, str_or_empty
+from pantheon_desktop.clients.parsing.documents import read_optional_json
 
 _SLASH_BEFORE_DRIVE = re.compile("^/(?=[a-zA-Z]:)")
 
@@ -18,10 +18,10 @@ def workspace_folder(storage: Path) -> str:
         {"folder": "file:///work/my%20shop"}
         {"workspace": "file:///work/all.code-workspace"}
     """
-    workspace = optional_json(storage / "workspace.json")
-    if folder := uri_path(string(at(workspace, "folder"))):
+    workspace = read_optional_json(storage / "workspace.json")
+    if folder := uri_path(str_or_empty(get_nested(workspace, "folder"))):
         return strip_slash_before_drive(folder)
-    if workspace_file := uri_path(string(at(workspace, "workspace"))):
+    if workspace_file := uri_path(str_or_empty(get_nested(workspace, "workspace"))):
         return strip_slash_before_drive(str(PurePosixPath(workspace_file).parent))
     return ""
 

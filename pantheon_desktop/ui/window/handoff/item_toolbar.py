@@ -126,11 +126,11 @@ class ItemToolbar(QFrame):
         if item := self._item_list.selected_item:
             explanation = "Your text replaces the item in this and later handoffs."
             save = partial(self._amend, item.id, "edit")
-            widgets.ask_for_prose(self, "Edit the item", explanation, "Save", save, item.text)
+            widgets.ask_for_long_text(self, "Edit the item", explanation, "Save", save, item.text)
 
     def _ask_for_addition(self, section: str) -> None:
         explanation = "Your text is added to this and later handoffs."
-        widgets.ask_for_prose(self, _ADDITION_LABELS[section], explanation, "Add", partial(self._add_item, section))
+        widgets.ask_for_long_text(self, _ADDITION_LABELS[section], explanation, "Add", partial(self._add_item, section))
 
     def _add_item(self, section: str, text: str) -> None:
         self._write(partial(self._app.add_item, self._reference, section, text))
@@ -140,7 +140,7 @@ class ItemToolbar(QFrame):
 
     def _write(self, change: Callable[[], object]) -> None:
         """Make a change in the background, then emit `items_changed`."""
-        self._writer.order(change, lambda _: self.items_changed.emit())
+        self._writer.run_queued(change, lambda _: self.items_changed.emit())
 
 
 def _button(text: str, on_click: Callable[[], None], tooltip: str) -> QPushButton:

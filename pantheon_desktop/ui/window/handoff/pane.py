@@ -66,12 +66,12 @@ class HandoffPane(widgets.Pane):
 
         self._build_pages(theme)
         widgets.fill(self, self._build_header(theme), self._pages, self._build_footer(), grows=self._pages)
-        self.entrance = self.target
+        self.focus_target = self.target_box
 
     def _build_pages(self, theme: Theme) -> None:
         self._placeholder = widgets.Placeholder()
         self.item_list = ItemList(theme)
-        self._text_view = widgets.text_box("The handoff's text", font_scales.HANDOFF_TEXT)
+        self._text_view = widgets.read_only_text_box("The handoff's text", font_scales.HANDOFF_TEXT)
         self._text_view.setStyleSheet("border: 0; border-radius: 0; background: transparent")
 
         self._pages = QStackedWidget()
@@ -100,16 +100,16 @@ class HandoffPane(widgets.Pane):
         return widgets.row(turn_link, 1, latest_button, margins=_BANNER_MARGINS_PX, name="banner")
 
     def _build_target_row(self) -> QFrame:
-        self.target = widgets.named(QComboBox(), "Hand off for")
-        self.target.addItem("For any agent")
+        self.target_box = widgets.named(QComboBox(), "Hand off for")
+        self.target_box.addItem("For any agent")
         for target in TARGETS:
-            self.target.addItem(f"For {target.label}", target.name)
-        self.target.insertSeparator(self.target.count())  # Profiles are added below the separator.
-        self.target.activated.connect(self._on_target_changed)
+            self.target_box.addItem(f"For {target.label}", target.name)
+        self.target_box.insertSeparator(self.target_box.count())  # Profiles are added below the separator.
+        self.target_box.activated.connect(self._on_target_changed)
 
         self._budget_box = widgets.NumberBox("Budget in tokens", MIN_BUDGET, MAX_BUDGET, _BUDGET_STEP_TOKENS, " tokens")
         self._budget_box.valueChanged.connect(self._on_budget_changed)
-        return widgets.stretch(widgets.row(self.target, self._budget_box), self.target)
+        return widgets.stretch(widgets.row(self.target_box, self._budget_box), self.target_box)
 
     def _build_view_options(self) -> QFrame:
         self._exact_text_checkbox = QCheckBox("E&xact text")
@@ -140,18 +140,18 @@ class HandoffPane(widgets.Pane):
         return widgets.row(self._next_step_box, margins=_FOOTER_ROW_MARGINS_PX)
 
     def _build_copy_row(self) -> QFrame:
-        self._size_label = widgets.OneLine(tone="muted")
+        self._size_label = widgets.ElidedLabel(tone="muted")
         self._copy_button = widgets.button("&Copy handoff", self.copy_handoff, "primary")
         row = widgets.row(self._size_label, self._copy_button, margins=_FOOTER_ROW_MARGINS_PX)
         return widgets.stretch(row, self._size_label)
 
-    def offer_profiles(self, names: list[str]) -> None:
+    def add_profiles(self, names: list[str]) -> None:
         """Add the profiles that are not yet listed to the box of targets."""
         for name in names:
             # The general profile is already listed, as "For any agent".
-            if name != "general" and self.target.findData(name) < 0:
+            if name != "general" and self.target_box.findData(name) < 0:
                 label = "As a pointer" if name == "pointer" else f"With the profile “{name}”"
-                self.target.addItem(label, name)
+                self.target_box.addItem(label, name)
 
     def open(self, reference: str) -> None:
         """Load the handoff of a session. If `reference` cites a turn, the handoff leaves out all later turns."""
@@ -161,7 +161,7 @@ class HandoffPane(widgets.Pane):
             self._next_step_box.clear()
             self._earlier_turn_banner.setVisible(self._is_at_earlier_turn())
             self._loader.cancel()
-            self._placeholder.say("", "Preparing the handoff…")
+            self._placeholder.show_message("", "Preparing the handoff…")
             self._show_state(None)
         self._load_timer.start(_BUSY_DELAY_MS if self._loader.is_busy else _NO_DELAY_MS)
 
@@ -181,7 +181,7 @@ class HandoffPane(widgets.Pane):
     def copy_handoff(self) -> None:
         """Make the handoff with the pane's target, budget and next step, and copy it to the clipboard."""
         self._budget_box.interpretText()  # A budget that is still being typed counts too.
-        target = self.target.currentData()
+        target = self.target_box.currentData()
         self._controller.hand_off(self.reference, target, self._chosen_budget, self._next_step_box.text())
 
     def _is_at_earlier_turn(self) -> bool:
@@ -193,11 +193,11 @@ class HandoffPane(widgets.Pane):
         prepare = partial(
             self._app.state,
             self.reference,
-            target=self.target.currentData(),
+            target=self.target_box.currentData(),
             budget=self._chosen_budget,
             next_step=self._next_step_box.text(),
         )
-        self._loader.ask(prepare, self._show_state)
+        self._loader.run_latest(prepare, self._show_state)
 
     def _show_state(self, state: WorkingState | None) -> None:
         """Show a handoff. With None, show the placeholder and whatever message it has been given."""
@@ -210,7 +210,7 @@ class HandoffPane(widgets.Pane):
         self._pages.setCurrentWidget(self._chosen_view() if has_content else self._placeholder)
 
         if state:
-            self._placeholder.say("Nothing to hand off", "Nothing has been said in this session yet.")
+            self._placeholder.show_message("Nothing to hand off", "Nothing has been said in this session yet.")
             self._show_budget(state.budget)
             self._fill_views(state)
         self.toolbar.update_buttons()
@@ -235,7 +235,7 @@ class HandoffPane(widgets.Pane):
 
     def _show_failure(self, message: str) -> None:
         self._show_state(None)
-        self._placeholder.say("The handoff could not be made", message, "Try again", self._load)
+        self._placeholder.show_message("The handoff could not be made", message, "Try again", self._load)
 
     # Responding to the user
 

@@ -53,7 +53,7 @@ class DashboardPage(QFrame):
     def refresh(self) -> None:
         """Load the figures again, and redraw the tiles if any has changed."""
         # The lambda keeps the first use of `memory`, which is slow to load, off the interface thread.
-        self._runner.ask(lambda: self._app.memory.dashboard(), self._show_dashboard)
+        self._runner.run_latest(lambda: self._app.memory.dashboard(), self._show_dashboard)
 
     def _refresh_if_visible(self) -> None:
         if self.isVisible():
@@ -64,12 +64,14 @@ class DashboardPage(QFrame):
             return
         self._shown = dashboard
         tier_tiles = [_tier_tile(dashboard, tier) for tier in dashboard.sizes]
-        widgets.refill(self._tier_tiles, *tier_tiles)
+        widgets.replace_children(self._tier_tiles, *tier_tiles)
         queue_tile = _tile("Queue", f"{dashboard.queue_depth:,}", "Waiting to consolidate")
-        widgets.refill(self._timing_tiles, _read_time_tile(dashboard), queue_tile, _consolidation_tile(dashboard))
+        widgets.replace_children(
+            self._timing_tiles, _read_time_tile(dashboard), queue_tile, _consolidation_tile(dashboard)
+        )
 
     def _show_error(self, message: str) -> None:
-        widgets.refill(self._timing_tiles, widgets.label(message, tone=widgets.ERROR_TONE))
+        widgets.replace_children(self._timing_tiles, widgets.label(message, tone=widgets.ERROR_TONE))
 
 
 def _tier_tile(dashboard: "Dashboard", tier: Tier) -> QFrame:

@@ -64,12 +64,12 @@ class ListPage(widgets.Pane, Generic[_Item]):
         for runner in (self._list_reads, self._detail_reads, self._changes):
             runner.failed.connect(self._show_error)
 
-        self._list = widgets.contents(name)
+        self._list = widgets.short_list(name)
         self._list.currentRowChanged.connect(self._open_selected_item)
-        self.entrance = self._list
+        self.focus_target = self._list
         self._error = mistake_label()
         self._placeholder = widgets.Placeholder()
-        self._placeholder.say("Loading…")
+        self._placeholder.show_message("Loading…")
         self._stack = QStackedWidget()
         self._stack.addWidget(self._placeholder)
 
@@ -137,7 +137,7 @@ class ListPage(widgets.Pane, Generic[_Item]):
             self.changed.emit()
 
         self._error.hide()
-        self._changes.order(change, finish)
+        self._changes.run_queued(change, finish)
 
     def _confirm_deleting(self, question: str, consequence: str, delete: Callable[[], None]) -> None:
         """Ask the user, and then delete a memory or skill for good: from history and from the remotes too."""

@@ -11,10 +11,10 @@ from pantheon_desktop.core.records import Tier
 from pantheon_desktop.core.settings import MemorySettings
 from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.ui.window import widgets
-from pantheon_desktop.ui.window.find_bar import LONGEST_QUERY, TYPING_MS
 from pantheon_desktop.ui.window.knowledge.list_page import ListPage, ListRow
 from pantheon_desktop.ui.window.page_parts import heading, note
-from pantheon_desktop.ui.window.times import short_time
+from pantheon_desktop.ui.window.session.find_bar import MAX_QUERY_CHARS, TYPING_DELAY_MS
+from pantheon_desktop.ui.window.times import date_and_time
 
 if TYPE_CHECKING:
     from pantheon_desktop.knowledge.memory.views import MemoryDetail, MemoryView
@@ -81,17 +81,19 @@ class MemoriesPage(ListPage["MemoryView"]):
         tier_filter = _TIER_FILTERS[self._tier_filter.currentIndex()]
 
         if query or space or tier_filter.tier or tier_filter.past:
-            self._placeholder.say("No memory matches")
+            self._placeholder.show_message("No memory matches")
         else:
-            self._placeholder.say("No memories yet", "Ask a connected agent to remember something, or add one.")
-        self._list_reads.ask(partial(_read_listing, self._app, query, space, tier_filter), self._show_listing)
+            self._placeholder.show_message(
+                "No memories yet", "Ask a connected agent to remember something, or add one."
+            )
+        self._list_reads.run_latest(partial(_read_listing, self._app, query, space, tier_filter), self._show_listing)
 
     # Building the page
 
     def _build_filters(self) -> QFrame:
-        typing_timer = QTimer(self, singleShot=True, interval=TYPING_MS)
+        typing_timer = QTimer(self, singleShot=True, interval=TYPING_DELAY_MS)
         typing_timer.timeout.connect(self.refresh)
-        self._search = widgets.named(QLineEdit(clearButtonEnabled=True, maxLength=LONGEST_QUERY), "Search memories")
+        self._search = widgets.named(QLineEdit(clearButtonEnabled=True, maxLength=MAX_QUERY_CHARS), "Search memories")
         self._search.setPlaceholderText("Search memories")
         self._search.textEdited.connect(lambda: typing_timer.start())
 
@@ -125,7 +127,7 @@ class MemoriesPage(ListPage["MemoryView"]):
         why_link = widgets.button("Why this tier?", self._toggle_score, "link")
         lifetime_row = widgets.stretch(widgets.row(self._lifetime, why_link), self._lifetime)
 
-        self._links = widgets.contents("Links and history")
+        self._links = widgets.short_list("Links and history")
         self._links.setMinimumHeight(_MIN_LINKS_HEIGHT_LINES * widgets.line_height())
         self._links.itemClicked.connect(self._follow_link)
         self._links.itemActivated.connect(self._follow_link)
@@ -152,7 +154,7 @@ class MemoriesPage(ListPage["MemoryView"]):
         def read() -> _OpenMemory:
             return _OpenMemory(self._app.memory.get(item.id), self._app.settings().memory)
 
-        self._detail_reads.ask(read, self._show_memory)
+        self._detail_reads.run_latest(read, self._show_memory)
 
     # The editor
 
@@ -179,7 +181,7 @@ class MemoriesPage(ListPage["MemoryView"]):
             item.setData(Qt.ItemDataRole.UserRole, (link.kind, link.target))
         for version in reversed(detail.history):
             text = one_line(version.text, _MAX_HISTORY_CHARACTERS)
-            self._links.addItem(f"Earlier version ({version.author}, {short_time(version.time)}): {text}")
+            self._links.addItem(f"Earlier version ({version.author}, {date_and_time(version.time)}): {text}")
 
     def _toggle_score(self) -> None:
         self._score.setVisible(self._score.isHidden())
@@ -210,10 +212,10 @@ class MemoriesPage(ListPage["MemoryView"]):
         if kind == "session":
             self.citation_chosen.emit(target)
         elif kind == "file":
-            self._list_reads.ask(partial(self._app.memory.about, target), self._show_items)
+            self._list_reads.run_latest(partial(self._app.memory.about, target), self._show_items)
             self.message_posted.emit(f"Showing the memories that link to {target}.")
         elif kind == "memory":
-            self._list_reads.ask(lambda: self._app.memory.get(target).memory, self._select_memory)
+            self._list_reads.run_latest(lambda: self._app.memory.get(target).memory, self._select_memory)
 
     def _select_memory(self, memory: "MemoryView") -> None:
         """Select a memory, and add it to the top of the list if the filters had left it out."""

@@ -38,11 +38,11 @@ class KnowledgePages(widgets.Pane):
         for page in self._pages.values():
             self._add_page(page)
 
-        self._titles = widgets.contents("Memory pages")
+        self._titles = widgets.short_list("Memory pages")
         self._titles.addItems(list(self._pages))
         self._titles.setCurrentRow(0)
         self._titles.currentRowChanged.connect(self.refresh)
-        self.entrance = self._titles
+        self.focus_target = self._titles
 
         sidebar = widgets.column(self._titles, margins=_SIDEBAR_MARGINS, name="side")
         sidebar.setFixedWidth(_SIDEBAR_WIDTH_PX)

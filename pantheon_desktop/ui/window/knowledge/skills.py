@@ -18,7 +18,7 @@ class SkillsPage(ListPage[SkillView]):
 
     def __init__(self, app: Pantheon) -> None:
         super().__init__(app, "Skills")
-        self._text = widgets.text_box("The skill's text")
+        self._text = widgets.read_only_text_box("The skill's text")
         self._evidence = widgets.row(gap=_EVIDENCE_GAP_PX)
         self._promote_button = widgets.button("Promote", self._toggle_promoted)
         self._export_button = widgets.button("Export…", self._ask_for_client)
@@ -30,8 +30,8 @@ class SkillsPage(ListPage[SkillView]):
 
     def refresh(self) -> None:
         advice = "When a procedure has worked, ask a connected agent to propose it as a skill."
-        self._placeholder.say("No skills yet", advice)
-        self._list_reads.ask(self._app.skills.all, self._show_items)
+        self._placeholder.show_message("No skills yet", advice)
+        self._list_reads.run_latest(self._app.skills.all, self._show_items)
 
     def _row_for(self, item: SkillView) -> ListRow:
         byline = item.byline[0].upper() + item.byline[1:]  # `capitalize` would lower the case of names.
@@ -53,7 +53,7 @@ class SkillsPage(ListPage[SkillView]):
             for number, citation in enumerate(skill.evidence, start=1)
         ]
         spacer = widgets.row(1)
-        widgets.refill(self._evidence, title, *links, spacer)
+        widgets.replace_children(self._evidence, title, *links, spacer)
 
     def _toggle_promoted(self) -> None:
         skill = self._selected_item()

@@ -35,11 +35,11 @@ class SuggestionsPage(ListPage["Suggestion"]):
 
     def refresh(self) -> None:
         # The lambda keeps the first use of `memory`, which is slow to load, off the interface thread.
-        self._list_reads.ask(lambda: self._app.memory.offers(), self._show_suggestions)
+        self._list_reads.run_latest(lambda: self._app.memory.offers(), self._show_suggestions)
 
     def _show_suggestions(self, suggestions: "list[Suggestion]") -> None:
         advice = "Rules and decisions appear here once a handoff has carried them into another session."
-        self._placeholder.say("No suggestions yet", advice)
+        self._placeholder.show_message("No suggestions yet", advice)
         self._show_items(suggestions)
 
     def _row_for(self, item: "Suggestion") -> ListRow:

@@ -12,7 +12,7 @@ from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.knowledge.list_page import ListPage, ListRow
 from pantheon_desktop.ui.window.page_parts import heading
 from pantheon_desktop.ui.window.theme import font
-from pantheon_desktop.ui.window.times import short_time
+from pantheon_desktop.ui.window.times import date_and_time
 
 if TYPE_CHECKING:
     from pantheon_desktop.knowledge.consult.service import ModelAnswer
@@ -41,10 +41,10 @@ class ThreadsPage(ListPage["ThreadView"]):
         self._lay_out(heading("Threads", _ABOUT, self._new_button), details=self._build_details())
 
     def refresh(self) -> None:
-        self._list_reads.ask(self._read_listing, self._show_listing)
+        self._list_reads.run_latest(self._read_listing, self._show_listing)
 
     def _build_details(self) -> QFrame:
-        self._text = widgets.text_box("The thread")
+        self._text = widgets.read_only_text_box("The thread")
         self._text.setFont(font())
         transcript_link = widgets.button("Open its transcript", self._open_transcript, "link")
         copy_link = widgets.button("Copy its id", self._copy_id, "link")
@@ -70,20 +70,20 @@ class ThreadsPage(ListPage["ThreadView"]):
         self._set_waiting(self._changes.is_busy)
 
         if listing.models:
-            self._placeholder.say("No threads yet", "Ask an agent to consult another model.")
+            self._placeholder.show_message("No threads yet", "Ask an agent to consult another model.")
         else:
-            self._placeholder.say("No threads yet", "First add a model, in Settings > Models.")
+            self._placeholder.show_message("No threads yet", "First add a model, in Settings > Models.")
         self._show_items(listing.threads)
 
     def _row_for(self, item: "ThreadView") -> ListRow:
-        facts = (item.state.capitalize(), counted(item.turns, "turn"), item.space, short_time(item.updated))
+        facts = (item.state.capitalize(), counted(item.turns, "turn"), item.space, date_and_time(item.updated))
         return ListRow(item.id, item.title, " · ".join(facts))
 
     def _open_item(self, item: "ThreadView") -> None:
         is_live = item.state == "live"
         self._prompt.setPlaceholderText("Continue this thread" if is_live else "Start a new thread from this one")
         self._model.setCurrentText(item.model or "")
-        self._detail_reads.ask(partial(self._read_text, item.id), self._show_text)
+        self._detail_reads.run_latest(partial(self._read_text, item.id), self._show_text)
 
     def _read_text(self, thread_id: str) -> str:
         """Return a thread's questions and answers, without attached files. A turn's `tool` names its speaker."""

@@ -53,7 +53,7 @@ class SearchPane(widgets.Pane):
     """The user selected a result. Carries the session's id, the turn's id or None, and the text to highlight."""
     activated = Signal()
     """The user activated the selected result, as by pressing Enter."""
-    widened = Signal()
+    all_spaces_requested = Signal()
     """The user asked to search all spaces."""
 
     def __init__(self, app: Pantheon, theme: Theme) -> None:
@@ -81,7 +81,7 @@ class SearchPane(widgets.Pane):
         self._build_scope_bar()
         self._build_pages()
         widgets.fill(self, self._scope_bar, self._pages, grows=self._pages)
-        self.entrance = self._list
+        self.focus_target = self._list
 
     def _build_list(self, theme: Theme) -> None:
         self._model = lists.RowModel(
@@ -98,8 +98,8 @@ class SearchPane(widgets.Pane):
 
     def _build_scope_bar(self) -> None:
         """Build the bar that says which space the search is limited to."""
-        self._scope_label = widgets.OneLine(tone="muted", scale=font_scales.SECONDARY)
-        all_spaces = widgets.button("Search all spaces", self.widened.emit, "quiet")
+        self._scope_label = widgets.ElidedLabel(tone="muted", scale=font_scales.SECONDARY)
+        all_spaces = widgets.button("Search all spaces", self.all_spaces_requested.emit, "quiet")
         self._scope_bar = widgets.row(self._scope_label, all_spaces, margins=_SCOPE_BAR_MARGINS_PX, name="header")
         widgets.stretch(self._scope_bar, self._scope_label)
 
@@ -126,7 +126,7 @@ class SearchPane(widgets.Pane):
         self._scope_bar.setVisible(bool(space))
 
         if citation := search_results.citation_in(query):
-            self._exact_search.ask(partial(self._app.browser.locate, citation), self._show_citation)
+            self._exact_search.run_latest(partial(self._app.browser.locate, citation), self._show_citation)
         else:
             self._search_exact_text()
             if search_results.is_a_question(query):
@@ -167,18 +167,18 @@ class SearchPane(widgets.Pane):
             titles = search_results.sessions_titled(query, sessions, space)
             return _FirstPage(titles, self._find_hits(query, space, cursor=None))
 
-        self._exact_search.ask(find, self._show_first_page)
+        self._exact_search.run_latest(find, self._show_first_page)
 
     def _load_next_page_if_near_end(self) -> None:
         bar = self._list.verticalScrollBar()
         is_near_end = bar.value() >= bar.maximum() - bar.pageStep()
         if is_near_end and self._next_page_cursor and not self._exact_search.is_busy:
             find = partial(self._find_hits, self._query, self._space, self._next_page_cursor)
-            self._exact_search.ask(find, self._append_hits)
+            self._exact_search.run_latest(find, self._append_hits)
 
     def _search_passages(self) -> None:
         find = partial(self._find_passages, self._query, self._space)
-        self._passage_search.ask(find, partial(self._show_group, "passages"))
+        self._passage_search.run_latest(find, partial(self._show_group, "passages"))
 
     def _find_hits(self, query: str, space: str | None, cursor: str | None) -> Hits:
         """Return one page of exact matches. Runs in the background."""
@@ -267,13 +267,13 @@ class SearchPane(widgets.Pane):
     def _update_placeholder(self) -> None:
         """Set the explanation that is shown while the list is empty."""
         if self._failure and search_results.citation_in(self._query):
-            self._placeholder.say("The citation could not be opened", self._failure)
+            self._placeholder.show_message("The citation could not be opened", self._failure)
         elif self._failure:
-            self._placeholder.say("The search failed", self._failure)
+            self._placeholder.show_message("The search failed", self._failure)
         elif self.is_busy:
-            self._placeholder.say("", "Searching…")
+            self._placeholder.show_message("", "Searching…")
         else:
-            self._placeholder.say("Nothing found", "Try other words, or ask a question.")
+            self._placeholder.show_message("Nothing found", "Try other words, or ask a question.")
 
     def _selected_result(self) -> Result | None:
         if self._list.current_row < 0:

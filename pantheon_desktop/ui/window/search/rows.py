@@ -10,7 +10,7 @@ from pantheon_desktop.core.text import ELLIPSIS
 from pantheon_desktop.query.browse.search_results import Result
 from pantheon_desktop.ui.window import font_scales, lists, times
 from pantheon_desktop.ui.window.theme import Theme, font
-from pantheon_desktop.ui.window.widgets import draw_line, line_height
+from pantheon_desktop.ui.window.widgets import draw_elided_text, line_height
 
 _SNIPPET_LINES = 2
 _TOP_PADDING_PX = 7
@@ -60,7 +60,7 @@ class ResultDelegate(QStyledItemDelegate):
         muted = self._theme.colours.muted
         line = lists.draw_note(painter, line, times.short_date(result.time), muted, gap=_DATE_GAP_PX)
         caption = f"{result.speaker} · {self._session_name(result.session)}"
-        draw_line(painter, line, caption, font(font_scales.NOTE), muted)
+        draw_elided_text(painter, line, caption, font(font_scales.NOTE), muted)
 
     def _draw_snippet(self, painter: QPainter, origin: QPointF, width: int, result: Result) -> None:
         """Draw the first lines of the result's text, and an ellipsis if the text goes on."""

@@ -153,7 +153,7 @@ class CardCache(QObject):
                 )
             return cards
 
-        self._loader.ask(build, partial(self._receive, centre_row))
+        self._loader.run_latest(build, partial(self._receive, centre_row))
 
     def _receive(self, centre_row: int, cards: dict[int, Card]) -> None:
         """Add new cards to the waiting cards, and drop the waiting cards that the user has scrolled far from."""

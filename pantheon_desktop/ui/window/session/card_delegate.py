@@ -17,8 +17,8 @@ from pantheon_desktop.ui.window.session.card_layout import (
 )
 from pantheon_desktop.ui.window.session.cards import Card
 from pantheon_desktop.ui.window.theme import Theme, font
-from pantheon_desktop.ui.window.times import short_time
-from pantheon_desktop.ui.window.widgets import draw_line
+from pantheon_desktop.ui.window.times import date_and_time
+from pantheon_desktop.ui.window.widgets import draw_elided_text
 
 _PROMPT_BOX_MARGINS_PX = QMarginsF(CARD_MARGIN_PX, 10, CARD_MARGIN_PX, 6)
 _PROMPT_BOX_RADIUS_PX = 8
@@ -115,7 +115,7 @@ class CardDelegate(QStyledItemDelegate):
         if card.status:
             notes.append(card.status)
         if card.style == "prompt" and card.time:
-            notes.append(short_time(card.time))
+            notes.append(date_and_time(card.time))
 
         colours = self._theme.colours
         colour = colours.handoff if card.is_error else colours.muted
@@ -129,7 +129,7 @@ class CardDelegate(QStyledItemDelegate):
 
     def _draw_name(self, painter: QPainter, line: QRect, card: Card) -> QRect:
         name_font = font(font_scales.HEADING, bold=card.style != "compact")
-        width = draw_line(painter, line, card.name, name_font, self._name_colour(card))
+        width = draw_elided_text(painter, line, card.name, name_font, self._name_colour(card))
         return line.adjusted(width + _NAME_GAP_PX, 0, 0, 0)
 
     def _name_colour(self, card: Card) -> str:
@@ -144,9 +144,9 @@ class CardDelegate(QStyledItemDelegate):
         """Draw a compact card's summary. Prose needs none once it is unfolded, as the text starts the same way."""
         colours = self._theme.colours
         if card.is_code:
-            draw_line(painter, line, card.summary, font(font_scales.HEADING, fixed=True), colours.text)
+            draw_elided_text(painter, line, card.summary, font(font_scales.HEADING, fixed=True), colours.text)
         elif not card.is_unfolded:
-            draw_line(painter, line, card.summary, font(font_scales.HEADING), colours.muted)
+            draw_elided_text(painter, line, card.summary, font(font_scales.HEADING), colours.muted)
 
     # The text
 

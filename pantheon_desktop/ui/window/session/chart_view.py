@@ -12,7 +12,7 @@ from pantheon_desktop.core.text import counted, short_number
 from pantheon_desktop.query.browse.chart import Chart, ChartPoint, Mark
 from pantheon_desktop.ui.window import font_scales
 from pantheon_desktop.ui.window.theme import Theme, font
-from pantheon_desktop.ui.window.widgets import STATES, draw_line, line_height
+from pantheon_desktop.ui.window.widgets import HEALTH_LABELS, draw_elided_text, line_height
 
 # The heights and the margins leave out the legend, which is one line at the bottom.
 _HEIGHT_PX = 78
@@ -171,7 +171,7 @@ class ChartView(QWidget):
         for tokens in (window_tokens, 0):
             top = round(self._y_of(tokens, top_tokens)) - _AXIS_LABEL_HEIGHT_PX // 2
             box = QRect(0, top, _AXIS_LABEL_WIDTH_PX, _AXIS_LABEL_HEIGHT_PX)
-            draw_line(painter, box, short_number(tokens), font(font_scales.AXIS), colours.muted, right=True)
+            draw_elided_text(painter, box, short_number(tokens), font(font_scales.AXIS), colours.muted, right=True)
 
     def _draw_marks(self, painter: QPainter, chart: Chart) -> None:
         plot = self.plot_area
@@ -203,7 +203,7 @@ class ChartView(QWidget):
         legend_font = font(font_scales.CAPTION)
         line = QRect(round(plot.left()), self.height() - _legend_height(), round(plot.width()), _legend_height())
         if not _peak_tokens(chart):
-            draw_line(painter, line, "The client recorded no context sizes.", legend_font, muted)
+            draw_elided_text(painter, line, "The client recorded no context sizes.", legend_font, muted)
             return
 
         for entry in _legend_entries(chart):
@@ -212,7 +212,7 @@ class ChartView(QWidget):
                 break
             self._draw_legend_symbol(painter, line, entry)
             line.setLeft(line.left() + _LEGEND_TEXT_INDENT_PX)
-            label_width = draw_line(painter, line, label, legend_font, muted)
+            label_width = draw_elided_text(painter, line, label, legend_font, muted)
             line.setLeft(line.left() + label_width + _LEGEND_GAP_PX)
 
     def _draw_legend_symbol(self, painter: QPainter, line: QRect, entry: str) -> None:
@@ -303,7 +303,7 @@ def _legend_entries(chart: Chart) -> list[str]:
     if chart.corrections:
         entries.append("correction")
     states_in_chart = {point.state for point in chart.points}
-    entries.extend(state for state in STATES if state in states_in_chart)
+    entries.extend(state for state in HEALTH_LABELS if state in states_in_chart)
     return entries
 
 
@@ -326,7 +326,7 @@ def _describe(chart: Chart) -> str:
 
 def _describe_point(point: ChartPoint, window_tokens: int) -> str:
     """Return a point's tooltip, such as "84k tokens, 42%. Healthy"."""
-    health = STATES[point.state]
+    health = HEALTH_LABELS[point.state]
     if not point.tokens:
         return health
     return f"{short_number(point.tokens)} tokens, {point.tokens / window_tokens:.0%}. {health}"

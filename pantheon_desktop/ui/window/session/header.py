@@ -12,7 +12,7 @@ from pantheon_desktop.clients.registry import label_of
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.text import counted, short_number
 from pantheon_desktop.query.views import Reason, SessionView
-from pantheon_desktop.ui.labels import for_menu
+from pantheon_desktop.ui.labels import escape_for_menu
 from pantheon_desktop.ui.window import font_scales, times, widgets
 from pantheon_desktop.ui.window.session.chart_view import ChartView
 from pantheon_desktop.ui.window.theme import Theme, font
@@ -44,7 +44,7 @@ class _ElidedLink(QPushButton):
     def resizeEvent(self, event: QResizeEvent) -> None:
         width = self.width() - _LINK_BORDERS_PX
         elided = self.fontMetrics().elidedText(self._full_text, Qt.TextElideMode.ElideRight, width)
-        self.setText(for_menu(elided))
+        self.setText(escape_for_menu(elided))
 
 
 class _ReasonList(QFrame):
@@ -146,39 +146,39 @@ class SessionHeader(QFrame):
         widgets.fill(self, sections)
 
     def _build_title_row(self, buttons: Sequence[QWidget]) -> QFrame:
-        self.title = widgets.OneLine(scale=font_scales.TITLE, bold=True)
-        self._facts_label = widgets.OneLine(tone="muted", scale=font_scales.SECONDARY)
+        self.title_label = widgets.ElidedLabel(scale=font_scales.TITLE, bold=True)
+        self._facts_label = widgets.ElidedLabel(tone="muted", scale=font_scales.SECONDARY)
         self._parent_link = _ElidedLink("This is a subagent. Open its parent session", self._open_parent)
         self._predecessor_link = _ElidedLink(
             "This session began with a handoff. Open the previous session", self._open_predecessor
         )
 
         lines = widgets.column(
-            self.title, self._facts_label, self._parent_link, self._predecessor_link, gap=_TITLE_GAP_PX
+            self.title_label, self._facts_label, self._parent_link, self._predecessor_link, gap=_TITLE_GAP_PX
         )
         return widgets.stretch(widgets.row(lines, *buttons, gap=_TITLE_GAP_PX), lines)
 
     def _build_health_row(self) -> QFrame:
         self._health_label = widgets.label(bold=True, wraps=False)
-        self._context_label = widgets.OneLine(tone="muted")
+        self._context_label = widgets.ElidedLabel(tone="muted")
         return widgets.stretch(widgets.row(self._health_label, self._context_label), self._context_label)
 
     def _build_details(self, theme: Theme) -> QFrame:
-        self.chart = ChartView(theme)
+        self.chart_view = ChartView(theme)
         self._reason_list = _ReasonList()
         self._reason_list.turn_requested.connect(self.turn_requested)
-        self._details = widgets.column(self.chart, self._reason_list, gap=_CHART_GAP_PX)
+        self._details = widgets.column(self.chart_view, self._reason_list, gap=_CHART_GAP_PX)
         return self._details
 
     def show_session(self, session: SessionView) -> None:
         """Show everything about a session except its chart, which is loaded separately."""
         self._session = session
-        self.title.setText(session.title)
+        self.title_label.setText(session.title)
         self._facts_label.setText(_describe_facts(session))
         self._parent_link.setVisible(bool(session.parent))
         self._predecessor_link.setVisible(bool(session.continues))
 
-        self._health_label.setText(widgets.STATES[session.health])
+        self._health_label.setText(widgets.HEALTH_LABELS[session.health])
         widgets.set_tone(self._health_label, session.health)
         self._context_label.setText(_describe_context(session))
         self._reason_list.show_session(session)
@@ -191,7 +191,7 @@ class SessionHeader(QFrame):
         """Shrink the chart and fold the reasons, to leave room for the transcript in a short window, or undo that."""
         if compact != self._is_compact:
             self._is_compact = compact
-            self.chart.set_compact(compact)
+            self.chart_view.set_compact(compact)
             self._reason_list.set_compact(compact)
 
     def _open_parent(self) -> None:
@@ -210,7 +210,7 @@ def _describe_facts(session: SessionView) -> str:
         label_of(session.client),
         session.branch,
         session.model,
-        times.short_time(session.updated),
+        times.date_and_time(session.updated),
         counted(session.turns, "turn"),
     ]
     if session.partial:

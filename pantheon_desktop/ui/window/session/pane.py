@@ -16,8 +16,8 @@ from pantheon_desktop.query.browse.chart import Chart
 from pantheon_desktop.query.browse.matches import TextMatch
 from pantheon_desktop.query.browse.transcript import Outline, Slot
 from pantheon_desktop.ui.window import widgets
-from pantheon_desktop.ui.window.find_bar import FindBar
 from pantheon_desktop.ui.window.session.cards import whole_text
+from pantheon_desktop.ui.window.session.find_bar import FindBar
 from pantheon_desktop.ui.window.session.header import SessionHeader
 from pantheon_desktop.ui.window.session.transcript_view import TranscriptView
 from pantheon_desktop.ui.window.session.turn_viewer import fit_for_viewer, open_turn_viewer
@@ -58,7 +58,7 @@ class SessionPane(widgets.Pane):
         super().__init__()
         self._app = app
         self._menu = menu
-        self.session: str | None = None
+        self.session_id: str | None = None
         """The id of the open session, which may still be loading."""
         self._destination: _Destination | None = None
         self._hides_tools = False
@@ -73,11 +73,11 @@ class SessionPane(widgets.Pane):
 
         self.find_bar = FindBar(app, theme)
         self.header = self._build_header(theme)
-        self.view = TranscriptView(app, theme)
+        self.transcript = TranscriptView(app, theme)
         self._build_pages()
         self._connect_parts()
         widgets.fill(self, self._pages)
-        self.entrance = self.view
+        self.focus_target = self.transcript
 
     def _build_header(self, theme: Theme) -> SessionHeader:
         more_button = widgets.IconButton(theme, "more", "More")
@@ -93,9 +93,9 @@ class SessionPane(widgets.Pane):
 
     def _build_pages(self) -> None:
         self._placeholder = widgets.Placeholder()
-        self._placeholder.say("", "Choose a session to read it.")
+        self._placeholder.show_message("", "Choose a session to read it.")
         self._content = QFrame()
-        widgets.fill(self._content, self.header, self.find_bar, self.view, grows=self.view)
+        widgets.fill(self._content, self.header, self.find_bar, self.transcript, grows=self.transcript)
 
         self._pages = QStackedWidget()
         self._pages.addWidget(self._placeholder)
@@ -103,33 +103,33 @@ class SessionPane(widgets.Pane):
 
     def _connect_parts(self) -> None:
         self.header.turn_requested.connect(self._go_to_turn)
-        self.header.chart.turn_picked.connect(lambda turn_id: self._go_to_turn(turn_id, unfold=False))
+        self.header.chart_view.turn_picked.connect(lambda turn_id: self._go_to_turn(turn_id, unfold=False))
 
-        self.find_bar.query_changed.connect(self.view.set_highlight)
+        self.find_bar.query_changed.connect(self.transcript.set_highlight)
         self.find_bar.match_selected.connect(self._go_to_match)
-        self.find_bar.closed.connect(self.view.setFocus)
+        self.find_bar.closed.connect(self.transcript.setFocus)
 
-        self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        self.view.customContextMenuRequested.connect(self._open_context_menu)
-        self.view.position_changed.connect(self.header.chart.move_cursor)
-        self.view.whole_turn_requested.connect(self.view_whole)
-        self.view.failed.connect(self._show_failure)
+        self.transcript.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.transcript.customContextMenuRequested.connect(self._open_context_menu)
+        self.transcript.position_changed.connect(self.header.chart_view.move_cursor)
+        self.transcript.whole_turn_requested.connect(self.open_whole_turn)
+        self.transcript.failed.connect(self._show_failure)
 
     @property
     def outline(self) -> Outline | None:
         """The outline of the open session, or None until it has loaded."""
-        outline = self.view.outline
-        return outline if outline and outline.session.id == self.session else None
+        outline = self.transcript.outline
+        return outline if outline and outline.session.id == self.session_id else None
 
     @property
     def citation(self) -> str | None:
         """The citation of the turn that the user is reading, if there is such a turn."""
         slot = self._reading_slot()
-        return str(Citation(self.session, slot.id)) if self.session and slot else None
+        return str(Citation(self.session_id, slot.id)) if self.session_id and slot else None
 
     def _reading_slot(self) -> Slot | None:
         outline = self.outline
-        return outline.slots[self.view.here] if outline and outline.slots else None
+        return outline.slots[self.transcript.reading_row] if outline and outline.slots else None
 
     # What is shown
 
@@ -138,15 +138,15 @@ class SessionPane(widgets.Pane):
 
         Without a turn, a new session opens at its end, and the session that is already open stays where it is.
         """
-        self.view.set_highlight(highlight)
+        self.transcript.set_highlight(highlight)
         shows_placeholder = self._pages.currentWidget() is self._placeholder
-        if session_id != self.session or shows_placeholder:
-            self.session = session_id
+        if session_id != self.session_id or shows_placeholder:
+            self.session_id = session_id
             self._destination = _Destination(turn_id)
             self.find_bar.set_session(session_id)
             self._chart_loader.cancel()
             if shows_placeholder:
-                self._placeholder.say("", "Opening…")
+                self._placeholder.show_message("", "Opening…")
             self._load()
         elif turn_id:
             self._go_to_turn(turn_id)
@@ -156,21 +156,21 @@ class SessionPane(widgets.Pane):
         """Load the open session's changes in the background, after any load that is under way."""
         if self._outline_loader.is_busy or self._chart_loader.is_busy:
             self._is_refresh_pending = True
-        elif self.session:
+        elif self.session_id:
             self._load(previous=self.outline)
 
     def show_forgotten(self) -> None:
         """Close the open session, and say that it was forgotten."""
-        self.session = None
+        self.session_id = None
         self._outline_loader.cancel()
         self._chart_loader.cancel()
-        self._placeholder.say("This session was forgotten")
+        self._placeholder.show_message("This session was forgotten")
         self._pages.setCurrentWidget(self._placeholder)
 
-    def show_only_speech(self, hide_tools: bool) -> None:
+    def set_tools_hidden(self, hide_tools: bool) -> None:
         """Hide or show the tool calls and notices between the prompts and replies, keeping the user's place."""
         self._hides_tools = hide_tools
-        if not self.session:
+        if not self.session_id:
             return
         if self._destination:
             self._load()
@@ -179,7 +179,7 @@ class SessionPane(widgets.Pane):
             self._destination = _Destination(slot.id if slot else None)
             self._load(unfold=False)
 
-    def show_chart(self, visible: bool) -> None:
+    def set_chart_visible(self, visible: bool) -> None:
         """Show or hide the context chart and the reasons under it."""
         self.header.set_details_visible(visible)
 
@@ -194,16 +194,16 @@ class SessionPane(widgets.Pane):
             return
         prompt_rows = self.outline.prompts
         if direction > 0:
-            index = bisect.bisect_right(prompt_rows, self.view.here)
+            index = bisect.bisect_right(prompt_rows, self.transcript.reading_row)
         else:
-            index = bisect.bisect_left(prompt_rows, self.view.here) - 1
+            index = bisect.bisect_left(prompt_rows, self.transcript.reading_row) - 1
 
         if index < 0:
             self.message_posted.emit("There is no earlier prompt.")
         elif index >= len(prompt_rows):
             self.message_posted.emit("There is no later prompt.")
         else:
-            self.view.go_to(prompt_rows[index])
+            self.transcript.go_to(prompt_rows[index])
 
     def _go_to_turn(self, turn_id: str, *, unfold: bool = True) -> None:
         """Go to a turn of the open session, first loading the session again if the turn is not in its outline.
@@ -219,10 +219,10 @@ class SessionPane(widgets.Pane):
             self._destination = _Destination(turn_id)
             self.tools_needed.emit()
         else:
-            self.view.go_to(outline.position[turn_id], unfold=unfold)
+            self.transcript.go_to(outline.position[turn_id], unfold=unfold)
 
     def _go_to_match(self, match: TextMatch) -> None:
-        self.view.set_current_match(match)
+        self.transcript.set_current_match(match)
         self._go_to_turn(match.turn)
 
     # Copying, viewing and exporting
@@ -234,26 +234,28 @@ class SessionPane(widgets.Pane):
 
     def copy_text(self) -> None:
         """Copy the selected text, or else the whole of the turn that the user is reading."""
-        if selected := self.view.selected_text():
+        if selected := self.transcript.selected_text():
             self._copy(selected, message="Copied the selection.")
         elif slot := self._reading_slot():
-            self._job_runner.order(lambda: self._read_whole_text(slot), partial(self._copy, message="Copied the turn."))
+            self._job_runner.run_queued(
+                lambda: self._read_whole_text(slot), partial(self._copy, message="Copied the turn.")
+            )
 
-    def view_whole(self) -> None:
+    def open_whole_turn(self) -> None:
         """Open the whole of the turn that the user is reading in a dialog."""
         if slot := self._reading_slot():
-            self._job_runner.order(lambda: fit_for_viewer(self._read_whole_text(slot)), self._open_viewer)
+            self._job_runner.run_queued(lambda: fit_for_viewer(self._read_whole_text(slot)), self._open_viewer)
 
     def export(self, path: Path) -> None:
         """Write the open session to a Markdown file in the background."""
-        session_id = self.session or ""
+        session_id = self.session_id or ""
 
         def write() -> None:
             with path.open("w", encoding="utf-8", newline="\n") as file:
                 file.writelines(self._app.export(session_id))
 
         self.message_posted.emit("Exporting…")
-        self._job_runner.order(write, lambda _: self.message_posted.emit(f"Exported to {path}."))
+        self._job_runner.run_queued(write, lambda _: self.message_posted.emit(f"Exported to {path}."))
 
     def _read_whole_text(self, slot: Slot) -> str:
         """Return the full text of a turn and its tool results. Runs in the background."""
@@ -268,7 +270,7 @@ class SessionPane(widgets.Pane):
         self.message_posted.emit(message)
 
     def _open_context_menu(self, point: QPoint) -> None:
-        self._menu.popup(self.view.viewport().mapToGlobal(point))
+        self._menu.popup(self.transcript.viewport().mapToGlobal(point))
 
     # Loading
 
@@ -278,7 +280,7 @@ class SessionPane(widgets.Pane):
         If the new outline extends `previous`, the transcript keeps its unchanged rows. `unfold` says whether to
         unfold the destination's turn on arrival.
         """
-        session_id = self.session or ""
+        session_id = self.session_id or ""
         hides_tools = self._hides_tools
 
         def read() -> _LoadResult:
@@ -286,7 +288,7 @@ class SessionPane(widgets.Pane):
             return _LoadResult(outline, _changed_rows(previous, outline))
 
         self._is_refresh_pending = False
-        self._outline_loader.ask(read, partial(self._show_loaded, unfold=unfold))
+        self._outline_loader.run_latest(read, partial(self._show_loaded, unfold=unfold))
 
     def _show_loaded(self, loaded: _LoadResult, *, unfold: bool) -> None:
         outline, changed_rows = loaded
@@ -294,27 +296,27 @@ class SessionPane(widgets.Pane):
         self._destination = None
 
         if not self.outline:  # The chart on display belongs to another session.
-            self.header.chart.show_chart(None)
+            self.header.chart_view.show_chart(None)
         self.header.show_session(outline.session)
-        self.view.show_outline(outline, changed_rows)
+        self.transcript.show_outline(outline, changed_rows)
         self._pages.setCurrentWidget(self._content)
 
         if destination and destination.turn_id in outline.position:
             self._go_to_turn(destination.turn_id, unfold=unfold)
         elif destination or changed_rows is None:
-            self.view.go_to_end()
+            self.transcript.go_to_end()
 
         self.find_bar.refresh()
-        self._chart_loader.ask(partial(self._app.browser.chart, outline.session), self._show_loaded_chart)
+        self._chart_loader.run_latest(partial(self._app.browser.chart, outline.session), self._show_loaded_chart)
 
     def _show_loaded_chart(self, chart: Chart) -> None:
-        self.header.chart.show_chart(chart)
+        self.header.chart_view.show_chart(chart)
         if self._is_refresh_pending:
             self.refresh()
 
     def _show_failure(self, message: str) -> None:
-        retry = partial(self.open, self.session or "")
-        self._placeholder.say("This session could not be read", message, "Try again", retry)
+        retry = partial(self.open, self.session_id or "")
+        self._placeholder.show_message("This session could not be read", message, "Try again", retry)
         self._pages.setCurrentWidget(self._placeholder)
 
 

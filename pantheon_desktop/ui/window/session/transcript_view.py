@@ -93,7 +93,7 @@ class TranscriptView(lists.VirtualList):
         return self._cards.outline
 
     @property
-    def here(self) -> int:
+    def reading_row(self) -> int:
         """The row that the user is reading.
 
         This is the selected row if it is in view. Otherwise it is the top row in view, or the bottom row while the
@@ -104,7 +104,7 @@ class TranscriptView(lists.VirtualList):
             return self.current_row
         return last if self._follows_end else first
 
-    def sheet(self, row: int) -> CardLayout | None:
+    def card_layout(self, row: int) -> CardLayout | None:
         """Return the layout of a row's card, or None while the card is missing or out of date."""
         return self._cards.fresh_layout_at(row)
 
@@ -214,7 +214,7 @@ class TranscriptView(lists.VirtualList):
         anchor = _ScrollAnchor(first, self.rowViewportPosition(first))
         self._lay_out_rows(nearest_first)
         self._correct_scroll_position(anchor)
-        self.position_changed.emit(self.here / max(1, self._model.count - 1))
+        self.position_changed.emit(self.reading_row / max(1, self._model.count - 1))
         self._cards.request(nearest_first, centre)
 
     def _lay_out_rows(self, rows: list[int]) -> None:
@@ -317,7 +317,7 @@ class TranscriptView(lists.VirtualList):
 
         `direction` is 1 for down and -1 for up. One step scrolls by at most a third of the view.
         """
-        row = self.here
+        row = self.reading_row
         self._release_scroll_position()
         if row == self.current_row and not self._hidden_height(row, direction):
             row = min(max(0, row + direction), self._model.count - 1)

@@ -28,7 +28,7 @@ def fit_for_viewer(text: str) -> str:
 
 def open_turn_viewer(parent: QWidget, title: str, text: str) -> None:
     """Show a text from `fit_for_viewer` in a dialog that does not block the window."""
-    text_box = widgets.text_box("The whole turn")
+    text_box = widgets.read_only_text_box("The whole turn")
     text_box.setPlainText(text)
 
     dialog = QDialog(parent)

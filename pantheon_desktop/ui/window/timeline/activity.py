@@ -12,7 +12,7 @@ from pantheon_desktop.core.text import counted
 from pantheon_desktop.ui.window import font_scales
 from pantheon_desktop.ui.window.theme import Theme, font
 from pantheon_desktop.ui.window.times import day_and_month, day_name
-from pantheon_desktop.ui.window.widgets import draw_line, line_height
+from pantheon_desktop.ui.window.widgets import draw_elided_text, line_height
 
 _MIN_SPAN_DAYS = 30
 _MAX_BARS = 60
@@ -114,8 +114,10 @@ class ActivityStrip(QWidget):
         line = QRect(0, _MAX_BAR_HEIGHT_PX + _DATE_PADDING_PX, self.width(), line_height(font_scales.CAPTION))
         with_year = self._first_day.year != self._last_day.year
 
-        draw_line(painter, line, day_and_month(self._first_day, with_year=with_year), caption_font, colour)
-        draw_line(painter, line, day_and_month(self._last_day, with_year=with_year), caption_font, colour, right=True)
+        draw_elided_text(painter, line, day_and_month(self._first_day, with_year=with_year), caption_font, colour)
+        draw_elided_text(
+            painter, line, day_and_month(self._last_day, with_year=with_year), caption_font, colour, right=True
+        )
 
     # Mouse and keyboard
 

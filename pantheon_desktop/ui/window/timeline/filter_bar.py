@@ -26,7 +26,7 @@ class FilterBar(QFrame):
         self._health_box = self._build_box("Filter by health")
 
         self.set_choices(spaces=[], clients=[])
-        _refill(self._health_box, "Any health", widgets.STATES)
+        _refill(self._health_box, "Any health", widgets.HEALTH_LABELS)
         widgets.fill(self, widgets.row(self._space_box, self._client_box, self._health_box, gap=_GAP_PX))
 
     def set_choices(self, spaces: list[str], clients: list[str]) -> None:

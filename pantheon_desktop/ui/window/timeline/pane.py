@@ -102,7 +102,7 @@ class TimelinePane(widgets.Pane):
         self._build_list(theme)
         self._build_pages()
         widgets.fill(self, header, self._pages, grows=self._pages)
-        self.entrance = self.list
+        self.focus_target = self.list
 
     def _build_header(self, theme: Theme) -> QFrame:
         self.filter_bar = FilterBar()
@@ -134,12 +134,12 @@ class TimelinePane(widgets.Pane):
 
     def _build_pages(self) -> None:
         self._placeholder = widgets.Placeholder()
-        self._placeholder.say("", "Loading sessions…")
+        self._placeholder.show_message("", "Loading sessions…")
         self._pages = QStackedWidget()
         self._pages.addWidget(self._placeholder)
         self._pages.addWidget(self.list)
 
-    def brief(self, session_id: str) -> TimelineEntry | None:
+    def find_entry(self, session_id: str) -> TimelineEntry | None:
         """Return a session's entry, even if it is filtered out, or None if the timeline does not have the session."""
         return self.timeline.sessions.get(session_id)
 
@@ -161,7 +161,7 @@ class TimelinePane(widgets.Pane):
         self._selected_id = session_id
         self._is_reveal_pending = True
 
-        session = self.brief(session_id)
+        session = self.find_entry(session_id)
         if session_id in self.arrangement.position:
             self._restore_selection()
         elif session and session.parent:
@@ -194,7 +194,7 @@ class TimelinePane(widgets.Pane):
             return _LoadResult(timeline, arrangement, _is_same_order(old_arrangement, arrangement))
 
         self._is_refresh_pending = False
-        self._loader.ask(read, self._show_loaded)
+        self._loader.run_latest(read, self._show_loaded)
 
     def _show_loaded(self, loaded: _LoadResult) -> None:
         old = self.arrangement
@@ -222,17 +222,17 @@ class TimelinePane(widgets.Pane):
     def _update_placeholder(self) -> None:
         """Set the explanation that is shown while the list is empty."""
         if self.arrangement.total:
-            self._placeholder.say("No sessions match", "", "Clear the filters", self.clear_filters)
+            self._placeholder.show_message("No sessions match", "", "Clear the filters", self.clear_filters)
         elif self._is_scanning:
-            self._placeholder.say("", "Looking for sessions…")
+            self._placeholder.show_message("", "Looking for sessions…")
         else:
-            self._placeholder.say(
+            self._placeholder.show_message(
                 "No sessions yet", "Start a session in a coding agent. It will appear here as you work."
             )
 
     def _show_failure(self, message: str) -> None:
         if not self.arrangement.rows:
-            self._placeholder.say("The sessions could not be read", message, "Try again", self.refresh)
+            self._placeholder.show_message("The sessions could not be read", message, "Try again", self.refresh)
 
     # Keeping the user's place
 

@@ -13,7 +13,7 @@ from pantheon_desktop.query.browse.arrangement import Row, day_of
 from pantheon_desktop.query.browse.timeline import TimelineEntry
 from pantheon_desktop.ui.window import font_scales, lists, times
 from pantheon_desktop.ui.window.theme import Theme, font
-from pantheon_desktop.ui.window.widgets import STATES, draw_line, line_height
+from pantheon_desktop.ui.window.widgets import HEALTH_LABELS, draw_elided_text, line_height
 
 SUBAGENT_TOGGLE_WIDTH_PX = 64
 """A click this near the right edge of a row shows or hides the row's subagents."""
@@ -51,8 +51,8 @@ def describe_row(row: Row) -> str:
     if not session:
         return times.day_name(row.day)
 
-    updated = times.short_time(_updated_time(session))
-    parts = [row.title, session.space, label_of(session.client), STATES[session.health], updated]
+    updated = times.date_and_time(_updated_time(session))
+    parts = [row.title, session.space, label_of(session.client), HEALTH_LABELS[session.health], updated]
     if session.branch:
         parts.append(f"on the branch {session.branch}")
     if row.depth:
@@ -130,7 +130,7 @@ class TimelineDelegate(QStyledItemDelegate):
             is_under_its_own_day = day_of(session) == row.day
             when = times.time_of_day(updated) if is_under_its_own_day else times.short_date(updated)
             line = lists.draw_note(painter, line, when, colours.muted, gap=_NOTE_GAP_PX)
-        draw_line(painter, line, row.title, font(), colours.text)
+        draw_elided_text(painter, line, row.title, font(), colours.text)
 
     def _draw_facts_line(self, painter: QPainter, line: QRect, row: Row, session: TimelineEntry) -> None:
         """Draw the session's facts, and at their right its health and its number of subagents."""
@@ -140,7 +140,7 @@ class TimelineDelegate(QStyledItemDelegate):
         if session.health != "healthy":  # The ring's colour alone is not enough for everyone.
             state = "Watch" if session.health == "watch" else "Hand off"
             line = lists.draw_note(painter, line, state, getattr(colours, session.health), gap=_NOTE_GAP_PX)
-        draw_line(painter, line, _facts(row, session), font(font_scales.NOTE), colours.muted)
+        draw_elided_text(painter, line, _facts(row, session), font(font_scales.NOTE), colours.muted)
 
     def _draw_subagent_toggle(self, painter: QPainter, line: QRect, row: Row) -> QRect:
         """Draw an arrow and the number of subagents, and return the part of the line that is still free."""

@@ -15,9 +15,9 @@ from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.task_runner import TaskRunner
 from pantheon_desktop.ui.window.theme import Theme
 
-TYPING_MS = 160
+TYPING_DELAY_MS = 160
 """How long a search box waits after a keystroke before it searches."""
-LONGEST_QUERY = 2000
+MAX_QUERY_CHARS = 2000
 """The most characters that a search box accepts."""
 
 _MARGINS_PX = (16, 6, 10, 6)
@@ -62,19 +62,19 @@ class FindBar(QFrame):
 
         self._build_controls(theme)
         self._finder = TaskRunner(self)
-        self._finder.failed.connect(self.count.setText)
-        self._typing_timer = QTimer(self, singleShot=True, interval=TYPING_MS)
+        self._finder.failed.connect(self.count_label.setText)
+        self._typing_timer = QTimer(self, singleShot=True, interval=TYPING_DELAY_MS)
         self._typing_timer.timeout.connect(self._start_search)
-        self.box.textChanged.connect(lambda: self._typing_timer.start())
+        self.query_box.textChanged.connect(lambda: self._typing_timer.start())
         self.hide()
 
     def _build_controls(self, theme: Theme) -> None:
-        box = QLineEdit(placeholderText="Find in this session", maxLength=LONGEST_QUERY)
-        self.box = widgets.named(box, "Find in this session")
-        self.count = widgets.label(tone="muted", wraps=False)
+        box = QLineEdit(placeholderText="Find in this session", maxLength=MAX_QUERY_CHARS)
+        self.query_box = widgets.named(box, "Find in this session")
+        self.count_label = widgets.label(tone="muted", wraps=False)
         row = widgets.row(
-            self.box,
-            self.count,
+            self.query_box,
+            self.count_label,
             widgets.IconButton(theme, "up", "Previous match (Shift+Enter)", lambda: self.step(-1)),
             widgets.IconButton(theme, "down", "Next match (Enter)", lambda: self.step(1)),
             widgets.IconButton(theme, "close", "Close (Esc)", self.dismiss),
@@ -89,8 +89,8 @@ class FindBar(QFrame):
         if self.isHidden():
             self.show()
             self._start_search()
-        self.box.setFocus()
-        self.box.selectAll()
+        self.query_box.setFocus()
+        self.query_box.selectAll()
 
     def dismiss(self) -> None:
         """Hide the bar and remove the highlights."""
@@ -109,13 +109,13 @@ class FindBar(QFrame):
     def prefill(self, text: str) -> None:
         """Put a text into the hidden bar without searching, so that the next search starts with that text."""
         if text and self.isHidden():
-            with QSignalBlocker(self.box):
-                self.box.setText(text)
+            with QSignalBlocker(self.query_box):
+                self.query_box.setText(text)
 
     def refresh(self) -> None:
         """Count the matches again after the session has grown, without leaving the current match."""
         is_searching = self._finder.is_busy or self._typing_timer.isActive()
-        if self.box.text().strip() and not self.isHidden() and not is_searching:
+        if self.query_box.text().strip() and not self.isHidden() and not is_searching:
             self._count_matches(self._show_counts)
 
     def step(self, direction: int) -> None:
@@ -134,17 +134,17 @@ class FindBar(QFrame):
         self._matches = _Matches([])
         self._finder.cancel()
 
-        query = self.box.text()
+        query = self.query_box.text()
         if query.strip():
-            self.count.setText("Finding…")
+            self.count_label.setText("Finding…")
             self.query_changed.emit(query)
             self._count_matches(self._show_first_match)
         else:
-            self.count.setText("")
+            self.count_label.setText("")
             self.query_changed.emit("")
 
     def _count_matches(self, on_done: Callable[[_CountsByTurn], None]) -> None:
-        self._finder.ask(partial(self._app.browser.find, self._session_id, self.box.text()), on_done)
+        self._finder.run_latest(partial(self._app.browser.find, self._session_id, self.query_box.text()), on_done)
 
     def _show_first_match(self, counts: _CountsByTurn) -> None:
         self._match_number = 0
@@ -164,6 +164,6 @@ class FindBar(QFrame):
 
     def _update_count_label(self) -> None:
         if self._matches:
-            self.count.setText(f"{self._match_number + 1:,} of {len(self._matches):,}")
+            self.count_label.setText(f"{self._match_number + 1:,} of {len(self._matches):,}")
         else:
-            self.count.setText("No matches")
+            self.count_label.setText("No matches")
