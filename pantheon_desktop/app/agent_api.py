@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
-    from pantheon_desktop.app.handoffs import HandoffResult
+    from pantheon_desktop.app.services.handoffs import HandoffResult
     from pantheon_desktop.capture.callers import Caller
     from pantheon_desktop.capture.turn_alignment import Said
     from pantheon_desktop.core.records import Kind

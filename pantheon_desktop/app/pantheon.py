@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pantheon_desktop.app.services import Services
+from pantheon_desktop.app.services.container import Services
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import SettingsFile
 from pantheon_desktop.storage.archive import Archive, no_progress
@@ -19,17 +19,17 @@ if TYPE_CHECKING:
     from pantheon_desktop.app.connections.service import Connections
     from pantheon_desktop.app.daemon.watcher import Watcher
     from pantheon_desktop.app.desktop.delivery import HandoffDelivery
-    from pantheon_desktop.app.diagnostics import Problem
+    from pantheon_desktop.app.diagnostics.problems import Problem
     from pantheon_desktop.app.forget import Forgotten, Reach, Redacted
-    from pantheon_desktop.app.handoffs import HandoffResult
-    from pantheon_desktop.app.installation import CommandFolder
-    from pantheon_desktop.app.maintenance import ServerHealth
-    from pantheon_desktop.app.remote_access import RemoteAccess
-    from pantheon_desktop.app.scopes import FolderScope
-    from pantheon_desktop.app.sessions import ArchiveTotals
-    from pantheon_desktop.app.tokens import Grant, Tokens
-    from pantheon_desktop.app.upkeep import FullScan, StageProgress
-    from pantheon_desktop.app.vaults import Vaults
+    from pantheon_desktop.app.pairing.remote_access import RemoteAccess
+    from pantheon_desktop.app.pairing.tokens import Grant, Tokens
+    from pantheon_desktop.app.services.follow_up import FullScan, StageProgress
+    from pantheon_desktop.app.services.handoffs import HandoffResult
+    from pantheon_desktop.app.services.installation import CommandFolder
+    from pantheon_desktop.app.services.maintenance import ServerHealth
+    from pantheon_desktop.app.services.scopes import FolderScope
+    from pantheon_desktop.app.services.sessions import ArchiveTotals
+    from pantheon_desktop.app.services.vaults import Vaults
     from pantheon_desktop.capture.callers import Caller
     from pantheon_desktop.capture.file_import import Imported
     from pantheon_desktop.capture.report import ScanReport, Status
@@ -86,7 +86,7 @@ class Pantheon:
 
     def full_scan(self, stage: StageProgress) -> FullScan:
         """Scan, then embed the new turns and consolidate memory. `stage` reports each stage's progress."""
-        return self._services.upkeep.full_scan(stage)
+        return self._services.follow_ups.full_scan(stage)
 
     def catch_up(self, session: str | None = None, progress: Progress = no_progress) -> ScanReport:
         """Archive what is new in one session, or in all. The turns are durable and readable, but not committed."""
@@ -98,7 +98,7 @@ class Pantheon:
 
     def watch(self, on_change: Callable[[Status], None]) -> Watcher:
         """Return a watcher. Once started, it archives turns as they are written and calls `on_change` on its thread."""
-        return self._services.upkeep.watch(on_change)
+        return self._services.follow_ups.watch(on_change)
 
     def import_file(
         self, path: str | os.PathLike[str], space: str | None = None, progress: Progress = no_progress
@@ -218,7 +218,7 @@ class Pantheon:
             preview: Never deliver the handoff, and do not change what `resume` leads with. It can still be pasted.
             refine: Have a model reword the handoff: the named model, or with True the first that was set up.
         """
-        from pantheon_desktop.app.handoffs import HandoffRequest
+        from pantheon_desktop.app.services.handoffs import HandoffRequest
 
         request = HandoffRequest(
             session=session,
@@ -419,7 +419,7 @@ class Pantheon:
 
     def remote_access(self, grant: Grant) -> RemoteAccess:
         """Return the operations that the holder of a paired token may use, for the length of one call."""
-        from pantheon_desktop.app.remote_access import RemoteAccess
+        from pantheon_desktop.app.pairing.remote_access import RemoteAccess
 
         return RemoteAccess(self._services, grant)
 
@@ -454,7 +454,7 @@ class Pantheon:
     @property
     def can_notify(self) -> bool:
         """Whether this process is the running app, which shows notifications."""
-        return self._services.upkeep.is_watched
+        return self._services.follow_ups.is_watched
 
     def author_of(self, caller: Caller) -> str:
         """Return the name under which an agent's memories, skills and prompts are stored. It is never `user`."""
@@ -466,7 +466,7 @@ class Pantheon:
 
     def catch_up_briefly(self) -> bool:
         """Archive what is new unless a watcher does, waiting only briefly. Returns False if archiving goes on."""
-        return self._services.upkeep.catch_up_briefly()
+        return self._services.follow_ups.catch_up_briefly()
 
     def scope_for_agent(self, caller: Caller, space: str | None, *, everywhere: bool = False) -> AgentScope:
         """Catch up briefly, and choose where an agent reads: in `space`, everywhere, or else in its folder's space."""
@@ -486,7 +486,7 @@ class Pantheon:
 
     def follow_up(self, action: AgentAction) -> None:
         """Do or schedule the work that an agent's call leaves behind: clearing caches, consolidating and committing."""
-        self._services.upkeep.follow_up(action)
+        self._services.follow_ups.follow_up(action)
 
     # Set up
 
@@ -529,7 +529,7 @@ class Pantheon:
     def prepare_to_run(self) -> None:
         """Prepare this process to be the running app, whose watcher keeps the archive up to date."""
         self._services.installation.prepare_to_run()
-        self._services.upkeep.expect_watcher()
+        self._services.follow_ups.expect_watcher()
 
     # Check and repair
 

@@ -13,7 +13,7 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.text import counted, printable
 
 if TYPE_CHECKING:
-    from pantheon_desktop.app.diagnostics import Problem
+    from pantheon_desktop.app.diagnostics.problems import Problem
     from pantheon_desktop.storage.vault.verify import Verification
 
 _SEVERITY_COLOURS = {"error": "red", "warning": "yellow"}

@@ -10,7 +10,7 @@ from pantheon_desktop.cli.progress import progress_line
 
 if TYPE_CHECKING:
     from pantheon_desktop.app.pantheon import Pantheon
-    from pantheon_desktop.app.scopes import FolderScope
+    from pantheon_desktop.app.services.scopes import FolderScope
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 space_option = click.option(

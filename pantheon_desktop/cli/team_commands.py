@@ -12,7 +12,7 @@ from pantheon_desktop.cli.signals import stop_on_signal
 from pantheon_desktop.core.text import printable
 
 if TYPE_CHECKING:
-    from pantheon_desktop.app.tokens import Allowance, Grant
+    from pantheon_desktop.app.pairing.tokens import Allowance, Grant
 
 
 @click.command()

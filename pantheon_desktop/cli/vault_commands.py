@@ -15,7 +15,7 @@ from pantheon_desktop.core.settings import DEFAULT_VAULT, LOCAL
 from pantheon_desktop.core.text import counted, one_line, printable
 
 if TYPE_CHECKING:
-    from pantheon_desktop.app.vaults import VaultView
+    from pantheon_desktop.app.services.vaults import VaultView
     from pantheon_desktop.storage.sync.status import SyncReport
 
 _vault_argument = click.argument("name", metavar="[VAULT]", default=DEFAULT_VAULT)

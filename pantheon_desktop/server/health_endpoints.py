@@ -11,8 +11,8 @@ import anyio
 import msgspec
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
-from pantheon_desktop.app.maintenance import ServerHealth
 from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.app.services.maintenance import ServerHealth
 
 RequestOutcome = Literal["admitted", "unauthorized", "limited"]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from pantheon_desktop.app.maintenance import ServerHealth
+from pantheon_desktop.app.services.maintenance import ServerHealth
 
 if TYPE_CHECKING:
     from pantheon_desktop.knowledge.memory.views import Dashboard

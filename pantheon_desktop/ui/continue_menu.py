@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QMenu
 
-from pantheon_desktop.app.activity import client_to_resume_in, clients_to_continue_in
+from pantheon_desktop.app.services.activity import client_to_resume_in, clients_to_continue_in
 from pantheon_desktop.ui.controller import Controller
 
 

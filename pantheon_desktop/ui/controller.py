@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QGuiApplication
 
-from pantheon_desktop.app.activity import Activity, ActivityMonitor
 from pantheon_desktop.app.desktop.terminal import open_terminal
 from pantheon_desktop.app.pantheon import Pantheon
+from pantheon_desktop.app.services.activity import Activity, ActivityMonitor
 from pantheon_desktop.capture.report import Status
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.text import counted

@@ -8,7 +8,7 @@ from PySide6.QtCore import QCoreApplication, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
-from pantheon_desktop.app.activity import handoff_targets
+from pantheon_desktop.app.services.activity import handoff_targets
 from pantheon_desktop.core.text import counted, one_line, short_number
 from pantheon_desktop.query.views import SessionView
 from pantheon_desktop.ui import labels

@@ -7,8 +7,8 @@ import pytest
 from support import talk, texts
 
 from pantheon_desktop import PantheonError
-from pantheon_desktop.app import health
-from pantheon_desktop.app.supplied_turns import archive_supplied_turns
+from pantheon_desktop.app.services import health
+from pantheon_desktop.app.services.supplied_turns import archive_supplied_turns
 from pantheon_desktop.capture.callers import Caller
 from pantheon_desktop.storage.archive import Archive, DamagedIndexError, Writer
 from pantheon_desktop.storage.archive.repair import InterruptedWriteError, retry_after_index_rebuild, unrepeatable_write

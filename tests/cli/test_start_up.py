@@ -23,16 +23,16 @@ def test_a_scan_that_finds_nothing_loads_nothing_that_reads_sessions_or_hands_of
     claude.prompt("Hello")
     app.scan()
     modules = modules_loaded_by("scan")
-    assert "app.archiving" in modules
-    assert modules.isdisjoint({"numpy", "capture.scanner", "query.views", "app.handoffs", "cli.handoff_commands"})
+    assert "app.services.archiving" in modules
+    assert modules.isdisjoint({"numpy", "capture.scanner", "query.views", "app.services.handoffs", "cli.handoff_commands"})
 
 
 def test_a_hook_without_the_app_loads_only_its_own_service(app):
     app.scan()
     payload = json.dumps({"session_id": "new", "source": "startup"})
     modules = modules_loaded_by("hook", "claude-code", "SessionStart", standard_input=payload)
-    assert "app.hooks" in modules
-    assert modules.isdisjoint({"click", "numpy", "app.handoffs", "app.diagnostics", "knowledge.skills"})
+    assert "app.services.hooks" in modules
+    assert modules.isdisjoint({"click", "numpy", "app.services.handoffs", "app.diagnostics", "knowledge.skills"})
 
 
 def test_the_help_does_not_open_the_archive():

@@ -129,7 +129,7 @@ def test_the_default_is_the_session_that_a_person_last_typed_in(app, claude, hom
 
 def test_it_still_hands_off_when_the_vault_is_busy(app, claude, monkeypatch):
     for module in ("archiving", "handoffs"):
-        monkeypatch.setattr(f"pantheon_desktop.app.{module}.WAIT_SECONDS", 0)
+        monkeypatch.setattr(f"pantheon_desktop.app.services.{module}.WAIT_SECONDS", 0)
     claude.prompt("Archived in time")
     app.scan()
     claude.prompt("Too late")

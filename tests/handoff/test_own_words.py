@@ -7,7 +7,7 @@ from support import run, section, talk
 
 from pantheon_desktop import PantheonError
 from pantheon_desktop.app.demo.transcripts import CodexTranscript
-from pantheon_desktop.app.session_notes import store_note
+from pantheon_desktop.app.services.session_notes import store_note
 from pantheon_desktop.core.records import Amendment, Item
 
 NEXT = "Now write the migration.\nLeave the API alone."

@@ -91,8 +91,8 @@ def test_a_handoff_takes_the_agents_own_state_and_says_whether_it_was_copied(cal
 
 
 def test_a_handoff_that_could_not_be_stored_is_not_called_saved(call, live, app, monkeypatch):
-    monkeypatch.setattr("pantheon_desktop.app.archiving.WAIT_SECONDS", 0)
-    monkeypatch.setattr("pantheon_desktop.app.handoffs.WAIT_SECONDS", 0)
+    monkeypatch.setattr("pantheon_desktop.app.services.archiving.WAIT_SECONDS", 0)
+    monkeypatch.setattr("pantheon_desktop.app.services.handoffs.WAIT_SECONDS", 0)
     session = live()
     session.prompt("Build the importer")
     app.scan()

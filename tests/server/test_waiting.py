@@ -8,7 +8,7 @@ import pytest
 from support import PANTHEON
 
 from pantheon_desktop import PantheonError
-from pantheon_desktop.app import diagnostics
+from pantheon_desktop.app.diagnostics import problems
 from pantheon_desktop.server import sdk
 
 HOLDER = f"process {os.getpid()}"
@@ -34,13 +34,13 @@ def test_the_holders_command_is_named_without_its_arguments(app, monkeypatch):
 
 def test_a_tool_gives_up(app, claude, call, monkeypatch):
     monkeypatch.setattr(sdk, "AGENTS_PATIENCE", 0.05)
-    monkeypatch.setattr("pantheon_desktop.app.upkeep._CATCH_UP_WAIT_SECONDS", 0)
+    monkeypatch.setattr("pantheon_desktop.app.services.follow_up._CATCH_UP_WAIT_SECONDS", 0)
     with app._archive.lock("write"):  # There is no index yet, so even reading has to wait.
         assert HOLDER in call("recall", query="tabs", fails=True)
 
 
 def test_the_doctor_names_a_stuck_writer(app, claude, monkeypatch):
-    monkeypatch.setattr(diagnostics, "_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(problems, "_WAIT_SECONDS", 0.05)
     claude.prompt("Hello")
     app.scan()
     with app._archive.writing():

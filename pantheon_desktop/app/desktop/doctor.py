@@ -1,7 +1,7 @@
 """Lists every problem that the user can fix. The window and `pantheon doctor` both show this list."""
 
 from pantheon_desktop.app.desktop import clipboard
-from pantheon_desktop.app.diagnostics import Problem
+from pantheon_desktop.app.diagnostics.problems import Problem
 from pantheon_desktop.app.pantheon import Pantheon
 
 

@@ -95,9 +95,7 @@ def update(
 
 
 def _trace(start: bytes | None, turns: Iterable[Turn]) -> Trace:
-    from pantheon_desktop.analysis.health.tracer import (
-        Tracer,  # Its patterns are slow to load, and a reader needs none.
-    )
+    from pantheon_desktop.analysis.health.tracer import Tracer
 
     tracer, trace = Tracer(start), Trace(start, [], {}, [], b"")
     for turn in turns:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFrame
 
 from pantheon_desktop.app.desktop.doctor import all_problems
-from pantheon_desktop.app.diagnostics import Problem
+from pantheon_desktop.app.diagnostics.problems import Problem
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.core.text import counted
 from pantheon_desktop.storage.vault.verify import Verification

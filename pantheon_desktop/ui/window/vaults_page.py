@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QLabel, QPushButton
 
 from pantheon_desktop.app.pantheon import Pantheon
-from pantheon_desktop.app.vaults import VaultView
+from pantheon_desktop.app.services.vaults import VaultView
 from pantheon_desktop.core.settings import DEFAULT_VAULT, LOCAL
 from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.query.views import SpaceView

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QProgressBar
 
-from pantheon_desktop.app.diagnostics import ClientFound, clients_found
+from pantheon_desktop.app.diagnostics.problems import ClientFound, clients_found
 from pantheon_desktop.capture.source_backups import COPIES_NOTICE
 from pantheon_desktop.core.text import counted, short_size
 from pantheon_desktop.ui.controller import Snapshot

@@ -10,7 +10,7 @@ from support.machines import everything_in, objects_of, settle
 
 from pantheon_desktop import PantheonError
 from pantheon_desktop.app.forget import Reach
-from pantheon_desktop.app.vaults import Vaults
+from pantheon_desktop.app.services.vaults import Vaults
 from pantheon_desktop.query.embeddings.store import PassageVectors
 from pantheon_desktop.storage.vault.store import INLINE_CHARACTERS
 

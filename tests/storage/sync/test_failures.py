@@ -134,7 +134,7 @@ def test_any_write_of_a_withdrawal_may_fail(tmp_path, monkeypatch, way):
 WORKER = """
 import os, sys
 from pantheon_desktop import Pantheon
-from pantheon_desktop.app import vaults
+from pantheon_desktop.app.services import vaults
 for line in sys.stdin:
     if not (child := os.fork()):
         os.setsid()

@@ -12,11 +12,11 @@ from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
 
 AHEAD = timedelta(hours=5)
 DATING_MODULES = (
-    "app.spaces",
-    "app.session_notes",
+    "app.services.space_naming",
+    "app.services.session_notes",
     "handoff.state.amendments",
     "handoff.state.extraction",
-    "app.health",
+    "app.services.health",
 )
 
 

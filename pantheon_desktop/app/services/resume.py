@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from pantheon_desktop.app.arguments import find_space_id
+from pantheon_desktop.app.services.arguments import find_space_id
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.handoff.drafter import Drafter

@@ -10,16 +10,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pantheon_desktop.app.agent_api import AgentAction, AgentHandoff, AgentHandoffRequest, AgentScope
-from pantheon_desktop.app.handoffs import HandoffRequest, HandoffService
-from pantheon_desktop.app.health import HealthService
-from pantheon_desktop.app.remote_knowledge import RemoteMemory, RemoteModels, RemoteSkills
-from pantheon_desktop.app.remote_permissions import RemotePermissions
-from pantheon_desktop.app.resume import MCP_TARGET, ResumeService
-from pantheon_desktop.app.search import SearchService
-from pantheon_desktop.app.services import Services
-from pantheon_desktop.app.sessions import SessionService
-from pantheon_desktop.app.supplied_turns import archive_supplied_turns
-from pantheon_desktop.app.tokens import Grant
+from pantheon_desktop.app.pairing.permissions import RemotePermissions
+from pantheon_desktop.app.pairing.remote_knowledge import RemoteMemory, RemoteModels, RemoteSkills
+from pantheon_desktop.app.pairing.tokens import Grant
+from pantheon_desktop.app.services.container import Services
+from pantheon_desktop.app.services.handoffs import HandoffRequest, HandoffService
+from pantheon_desktop.app.services.health import HealthService
+from pantheon_desktop.app.services.resume import MCP_TARGET, ResumeService
+from pantheon_desktop.app.services.search import SearchService
+from pantheon_desktop.app.services.sessions import SessionService
+from pantheon_desktop.app.services.supplied_turns import archive_supplied_turns
 from pantheon_desktop.capture.callers import Caller
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Kind
@@ -71,7 +71,7 @@ class RemoteAccess:
 
     def follow_up(self, action: AgentAction) -> None:
         """Have the server clear its caches, consolidate and commit as the call requires."""
-        self._owner.upkeep.follow_up(action)
+        self._owner.follow_ups.follow_up(action)
 
     # Sessions
 

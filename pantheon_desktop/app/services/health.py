@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
-from pantheon_desktop.app.archiving import CatchUp
-from pantheon_desktop.app.arguments import choose_session
-from pantheon_desktop.app.session_notes import store_note
-from pantheon_desktop.app.sessions import describe_session
+from pantheon_desktop.app.services.archiving import CatchUp
+from pantheon_desktop.app.services.arguments import choose_session
+from pantheon_desktop.app.services.session_notes import store_note
+from pantheon_desktop.app.services.sessions import describe_session
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Monitoring, Session
 from pantheon_desktop.core.settings import Settings

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pantheon_desktop.app.agent_api import AgentHandoff, AgentHandoffRequest, AgentScope
-from pantheon_desktop.app.archiving import WAIT_SECONDS
-from pantheon_desktop.app.arguments import find_space_id
-from pantheon_desktop.app.handoffs import HandoffRequest
-from pantheon_desktop.app.resume import MCP_TARGET
-from pantheon_desktop.app.supplied_turns import archive_supplied_turns
+from pantheon_desktop.app.services.archiving import WAIT_SECONDS
+from pantheon_desktop.app.services.arguments import find_space_id
+from pantheon_desktop.app.services.handoffs import HandoffRequest
+from pantheon_desktop.app.services.resume import MCP_TARGET
+from pantheon_desktop.app.services.supplied_turns import archive_supplied_turns
 from pantheon_desktop.capture import callers
 from pantheon_desktop.capture.callers import RECENT_SECONDS, Caller
 from pantheon_desktop.capture.scanner import Scanner
@@ -21,7 +21,7 @@ from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild
 from pantheon_desktop.storage.index.space_catalog import NO_SPACE
 
 if TYPE_CHECKING:
-    from pantheon_desktop.app.services import Services
+    from pantheon_desktop.app.services.container import Services
 
 _HANDOFF_TOOL = "pantheon_handoff"
 _AUTHOR_BYTES = 40
@@ -61,7 +61,7 @@ class AgentService:
 
     def choose_scope(self, caller: Caller, space: str | None, *, everywhere: bool) -> AgentScope:
         """Catch up briefly, and choose the named space, all spaces, or else the space of the agent's folder."""
-        is_up_to_date = self._services.upkeep.catch_up_briefly()
+        is_up_to_date = self._services.follow_ups.catch_up_briefly()
         if space or everywhere:
             return AgentScope(space, is_up_to_date)
         if caller.cwd:
@@ -101,7 +101,7 @@ class AgentService:
             deliver=not is_only_reading,
         )
         handoff = services.handoffs.hand_off_within(handoff_request, request.max_tokens)
-        services.upkeep.follow_up("write")
+        services.follow_ups.follow_up("write")
         if request.copy:
             return AgentHandoff(handoff, services.handoffs.copy(handoff).message)
         return AgentHandoff(handoff)

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from pantheon_desktop.app.remote_permissions import RemotePermissions
-    from pantheon_desktop.app.sessions import SessionService
+    from pantheon_desktop.app.pairing.permissions import RemotePermissions
+    from pantheon_desktop.app.services.sessions import SessionService
     from pantheon_desktop.knowledge.consult.service import ModelAnswer, Models
     from pantheon_desktop.knowledge.consult.threads import ThreadView
     from pantheon_desktop.knowledge.memory.requester import Requester

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pantheon_desktop.app.diagnostics import Problem
+from pantheon_desktop.app.diagnostics.problems import Problem
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.masking import Masker

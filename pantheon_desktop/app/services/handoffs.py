@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from pantheon_desktop.app.archiving import WAIT_SECONDS, CatchUp
-from pantheon_desktop.app.arguments import check_budget, choose_session
-from pantheon_desktop.app.sessions import describe_session
+from pantheon_desktop.app.services.archiving import WAIT_SECONDS, CatchUp
+from pantheon_desktop.app.services.arguments import check_budget, choose_session
+from pantheon_desktop.app.services.sessions import describe_session
 from pantheon_desktop.capture.artifacts import read_artifacts
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core.errors import PantheonError

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from pantheon_desktop.app.tokens import Allowance, Grant
+from pantheon_desktop.app.pairing.tokens import Allowance, Grant
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import EmbeddingSettings, Settings

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from pantheon_desktop.app.archiving import CatchUp
-from pantheon_desktop.app.arguments import choose_session
-from pantheon_desktop.app.handoffs import HandoffRequest, HandoffService
-from pantheon_desktop.app.sessions import SessionService
+from pantheon_desktop.app.services.archiving import CatchUp
+from pantheon_desktop.app.services.arguments import choose_session
+from pantheon_desktop.app.services.handoffs import HandoffRequest, HandoffService
+from pantheon_desktop.app.services.sessions import SessionService
 from pantheon_desktop.capture.source_backups import SourceBackups
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError

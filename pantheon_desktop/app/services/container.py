@@ -14,27 +14,27 @@ from pantheon_desktop.core.settings import Settings, SettingsFile
 from pantheon_desktop.storage.archive import Archive
 
 if TYPE_CHECKING:
-    from pantheon_desktop.app.agents import AgentService
-    from pantheon_desktop.app.archiving import ArchivingService
     from pantheon_desktop.app.connections.service import Connections
-    from pantheon_desktop.app.continuation import ContinuationService
-    from pantheon_desktop.app.embeddings import EmbeddingService
-    from pantheon_desktop.app.handoffs import HandoffService
-    from pantheon_desktop.app.health import HealthService
-    from pantheon_desktop.app.hooks import HookService
-    from pantheon_desktop.app.installation import InstallationService
-    from pantheon_desktop.app.maintenance import MaintenanceService
-    from pantheon_desktop.app.removal import RemovalService
-    from pantheon_desktop.app.resume import ResumeService
-    from pantheon_desktop.app.scopes import ScopeService
-    from pantheon_desktop.app.search import SearchService
-    from pantheon_desktop.app.session_notes import SessionNoteService
-    from pantheon_desktop.app.sessions import SessionService
-    from pantheon_desktop.app.space_service import SpaceService
-    from pantheon_desktop.app.tokens import Tokens
-    from pantheon_desktop.app.upkeep import UpkeepService
-    from pantheon_desktop.app.vaults import Vaults
-    from pantheon_desktop.app.working_state import WorkingStateService
+    from pantheon_desktop.app.pairing.tokens import Tokens
+    from pantheon_desktop.app.services.agents import AgentService
+    from pantheon_desktop.app.services.archiving import ArchivingService
+    from pantheon_desktop.app.services.continuation import ContinuationService
+    from pantheon_desktop.app.services.embeddings import EmbeddingService
+    from pantheon_desktop.app.services.follow_up import FollowUpService
+    from pantheon_desktop.app.services.handoffs import HandoffService
+    from pantheon_desktop.app.services.health import HealthService
+    from pantheon_desktop.app.services.hooks import HookService
+    from pantheon_desktop.app.services.installation import InstallationService
+    from pantheon_desktop.app.services.maintenance import MaintenanceService
+    from pantheon_desktop.app.services.removal import RemovalService
+    from pantheon_desktop.app.services.resume import ResumeService
+    from pantheon_desktop.app.services.scopes import ScopeService
+    from pantheon_desktop.app.services.search import SearchService
+    from pantheon_desktop.app.services.session_notes import SessionNoteService
+    from pantheon_desktop.app.services.sessions import SessionService
+    from pantheon_desktop.app.services.spaces import SpaceService
+    from pantheon_desktop.app.services.vaults import Vaults
+    from pantheon_desktop.app.services.working_state import WorkingStateService
     from pantheon_desktop.capture.source_backups import SourceBackups
     from pantheon_desktop.knowledge.consult.service import Models
     from pantheon_desktop.knowledge.memory.service import MemoryService
@@ -68,7 +68,7 @@ class Services:
 
     @cached_property
     def archiving(self) -> ArchivingService:
-        from pantheon_desktop.app.archiving import ArchivingService
+        from pantheon_desktop.app.services.archiving import ArchivingService
 
         return ArchivingService(self.archive, self.settings, self.backups)
 
@@ -79,16 +79,16 @@ class Services:
         return SourceBackups(self.archive, self.locations)
 
     @cached_property
-    def upkeep(self) -> UpkeepService:
-        from pantheon_desktop.app.upkeep import UpkeepService
+    def follow_ups(self) -> FollowUpService:
+        from pantheon_desktop.app.services.follow_up import FollowUpService
 
-        return UpkeepService(self)
+        return FollowUpService(self)
 
     # Reading
 
     @cached_property
     def sessions(self) -> SessionService:
-        from pantheon_desktop.app.sessions import SessionService
+        from pantheon_desktop.app.services.sessions import SessionService
 
         return SessionService(self.archive, self.settings)
 
@@ -100,7 +100,7 @@ class Services:
 
     @cached_property
     def search(self) -> SearchService:
-        from pantheon_desktop.app.search import SearchService
+        from pantheon_desktop.app.services.search import SearchService
 
         return SearchService(self.archive, self.settings, lambda: self.retrieval)
 
@@ -112,13 +112,13 @@ class Services:
 
     @cached_property
     def embeddings(self) -> EmbeddingService:
-        from pantheon_desktop.app.embeddings import EmbeddingService
+        from pantheon_desktop.app.services.embeddings import EmbeddingService
 
         return EmbeddingService(self.settings_file, lambda: self.retrieval)
 
     @cached_property
     def health(self) -> HealthService:
-        from pantheon_desktop.app.health import HealthService
+        from pantheon_desktop.app.services.health import HealthService
 
         return HealthService(self.archive, self.settings, self.archiving.try_to_catch_up)
 
@@ -126,25 +126,25 @@ class Services:
 
     @cached_property
     def handoffs(self) -> HandoffService:
-        from pantheon_desktop.app.handoffs import HandoffService
+        from pantheon_desktop.app.services.handoffs import HandoffService
 
         return HandoffService(self.archive, self.settings, self.archiving.try_to_catch_up, lambda: self.models)
 
     @cached_property
     def working_state(self) -> WorkingStateService:
-        from pantheon_desktop.app.working_state import WorkingStateService
+        from pantheon_desktop.app.services.working_state import WorkingStateService
 
         return WorkingStateService(self.archive, self.settings, self.archiving.try_to_catch_up)
 
     @cached_property
     def resume(self) -> ResumeService:
-        from pantheon_desktop.app.resume import ResumeService
+        from pantheon_desktop.app.services.resume import ResumeService
 
         return ResumeService(self.archive, self.settings, self.skills)
 
     @cached_property
     def continuation(self) -> ContinuationService:
-        from pantheon_desktop.app.continuation import ContinuationService
+        from pantheon_desktop.app.services.continuation import ContinuationService
 
         catch_up = self.archiving.try_to_catch_up
         return ContinuationService(self.archive, catch_up, self.backups, self.sessions, self.handoffs)
@@ -153,25 +153,25 @@ class Services:
 
     @cached_property
     def session_notes(self) -> SessionNoteService:
-        from pantheon_desktop.app.session_notes import SessionNoteService
+        from pantheon_desktop.app.services.session_notes import SessionNoteService
 
         return SessionNoteService(self.archive, self.settings, self.archiving.try_to_catch_up)
 
     @cached_property
     def spaces(self) -> SpaceService:
-        from pantheon_desktop.app.space_service import SpaceService
+        from pantheon_desktop.app.services.spaces import SpaceService
 
         return SpaceService(self.archive, self.settings)
 
     @cached_property
     def scopes(self) -> ScopeService:
-        from pantheon_desktop.app.scopes import ScopeService
+        from pantheon_desktop.app.services.scopes import ScopeService
 
         return ScopeService(self.archive, self.settings)
 
     @cached_property
     def removal(self) -> RemovalService:
-        from pantheon_desktop.app.removal import RemovalService
+        from pantheon_desktop.app.services.removal import RemovalService
 
         return RemovalService(self.archive, self.settings, self.archiving.try_to_catch_up, self.backups, self.vaults)
 
@@ -211,15 +211,15 @@ class Services:
 
     @cached_property
     def agents(self) -> AgentService:
-        from pantheon_desktop.app.agents import AgentService
+        from pantheon_desktop.app.services.agents import AgentService
 
         return AgentService(self)
 
     @cached_property
     def hooks(self) -> HookService:
-        from pantheon_desktop.app.hooks import HookService
+        from pantheon_desktop.app.services.hooks import HookService
 
-        return HookService(self.archive, self.settings, lambda: self.upkeep.watcher)
+        return HookService(self.archive, self.settings, lambda: self.follow_ups.watcher)
 
     @cached_property
     def clients(self) -> Connections:
@@ -229,13 +229,13 @@ class Services:
 
     @cached_property
     def vaults(self) -> Vaults:
-        from pantheon_desktop.app.vaults import Vaults
+        from pantheon_desktop.app.services.vaults import Vaults
 
         return Vaults(self.archive, self.settings_file, self.locations)
 
     @cached_property
     def tokens(self) -> Tokens:
-        from pantheon_desktop.app.tokens import Tokens
+        from pantheon_desktop.app.pairing.tokens import Tokens
 
         return Tokens(self.archive, self.locations)
 
@@ -243,12 +243,12 @@ class Services:
 
     @cached_property
     def installation(self) -> InstallationService:
-        from pantheon_desktop.app.installation import InstallationService
+        from pantheon_desktop.app.services.installation import InstallationService
 
         return InstallationService(self.locations)
 
     @cached_property
     def maintenance(self) -> MaintenanceService:
-        from pantheon_desktop.app.maintenance import MaintenanceService
+        from pantheon_desktop.app.services.maintenance import MaintenanceService
 
         return MaintenanceService(self.archive, self.settings, lambda: self.clients, lambda: self.memory)

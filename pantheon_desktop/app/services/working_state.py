@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pantheon_desktop.app.archiving import CatchUp
-from pantheon_desktop.app.arguments import check_budget, choose_session
-from pantheon_desktop.app.session_notes import store_note
-from pantheon_desktop.app.sessions import describe_session
+from pantheon_desktop.app.services.archiving import CatchUp
+from pantheon_desktop.app.services.arguments import check_budget, choose_session
+from pantheon_desktop.app.services.session_notes import store_note
+from pantheon_desktop.app.services.sessions import describe_session
 from pantheon_desktop.core.records import Action, Amendment, Session
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.core.text import tokens

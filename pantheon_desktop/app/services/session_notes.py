@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from pantheon_desktop.app.archiving import WAIT_SECONDS, CatchUp
-from pantheon_desktop.app.sessions import describe_session
+from pantheon_desktop.app.services.archiving import WAIT_SECONDS, CatchUp
+from pantheon_desktop.app.services.sessions import describe_session
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id

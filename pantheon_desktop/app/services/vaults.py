@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import asdict, replace
 
 from pantheon_desktop.app import forget
-from pantheon_desktop.app import spaces as naming
+from pantheon_desktop.app.services import space_naming as naming
 from pantheon_desktop.core import credentials
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pantheon_desktop.app.arguments import find_space_id, latest_session
+from pantheon_desktop.app.services.arguments import find_space_id, latest_session
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.core.skill_drafts import without_a_draft

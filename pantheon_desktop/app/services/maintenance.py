@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from pantheon_desktop.app import diagnostics
-from pantheon_desktop.app.archiving import WAIT_SECONDS
-from pantheon_desktop.app.space_problems import space_problems
+from pantheon_desktop.app.diagnostics import problems as diagnostics
+from pantheon_desktop.app.diagnostics.space_problems import space_problems
+from pantheon_desktop.app.services.archiving import WAIT_SECONDS
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import Settings, TeamSettings

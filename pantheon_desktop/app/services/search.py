@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from pantheon_desktop.app.arguments import check_budget, find_space_id
+from pantheon_desktop.app.services.arguments import check_budget, find_space_id
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Kind
 from pantheon_desktop.core.settings import Settings

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from pantheon_desktop.app import forget
-from pantheon_desktop.app.archiving import CatchUp
 from pantheon_desktop.app.forget import Forgotten, Reach, Redacted
-from pantheon_desktop.app.vaults import Vaults
+from pantheon_desktop.app.services.archiving import CatchUp
+from pantheon_desktop.app.services.vaults import Vaults
 from pantheon_desktop.capture.source_backups import SourceBackups
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.core.text import counted

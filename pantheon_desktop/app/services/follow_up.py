@@ -19,7 +19,7 @@ from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild
 if TYPE_CHECKING:
     from pantheon_desktop.app.agent_api import AgentAction
     from pantheon_desktop.app.daemon.watcher import Watcher
-    from pantheon_desktop.app.services import Services
+    from pantheon_desktop.app.services.container import Services
     from pantheon_desktop.capture.report import ScanReport, Status
 
 StageProgress = Callable[[str], contextlib.AbstractContextManager[Progress]]
@@ -43,7 +43,7 @@ class FullScan(NamedTuple):
     """Why embedding or consolidating failed. The turns are archived all the same."""
 
 
-class UpkeepService:
+class FollowUpService:
     """Keeps the archive up to date, through a watcher or on demand."""
 
     def __init__(self, services: Services) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pantheon_desktop.app.archiving import WAIT_SECONDS
+from pantheon_desktop.app.services.archiving import WAIT_SECONDS
 from pantheon_desktop.capture.agent_turns import AgentTurns
 from pantheon_desktop.capture.callers import Caller
 from pantheon_desktop.capture.turn_alignment import Said

@@ -1,0 +1,1 @@
+"""Finds what is wrong with this installation, for `pantheon doctor` and the window."""
