@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 def sessions(space: str | None, everywhere: bool, subagents: bool, as_json: bool) -> None:
     """List the archived sessions, newest first."""
     app = open_app()
-    space = resolve_space(app, space, everywhere)
-    views = app.sessions(space, subagents=subagents)
-    print_result(views, _describe_sessions(views, space), as_json=as_json)
+    chosen_space = resolve_space(app, space, everywhere)
+    views = app.sessions(chosen_space, subagents=subagents)
+    print_result(views, _describe_sessions(views, chosen_space, is_named=space is not None), as_json=as_json)
 
 
 @click.command()
@@ -89,13 +89,15 @@ def detach(session: str, undo: bool, as_json: bool) -> None:
     print_result(changed, [message], as_json=as_json)
 
 
-def _describe_sessions(views: "list[SessionView]", space: str | None) -> Iterator[str]:
+def _describe_sessions(views: "list[SessionView]", space: str | None, *, is_named: bool) -> Iterator[str]:
     if views:
         yield from session_table(views)
-    elif space:
-        yield f"The space {one_line(space, TITLE_BYTES)} has no sessions. Add --everywhere to look in all spaces."
-    else:
+    elif not space:
         yield NO_SESSIONS
+    elif is_named:
+        yield f"The space {one_line(space, TITLE_BYTES)} has no sessions. Use --everywhere to look in all spaces."
+    else:
+        yield "There are no sessions to list here."
 
 
 def _describe_transcript(transcript: "Transcript") -> Iterator[str]:
