@@ -41,4 +41,6 @@ def test_every_link_leads_somewhere(page):
 def test_the_architecture_names_only_files_that_exist():
     names = re.findall(r"`([\w./-]+(?:\.py|/))`", prose_of(ROOT / "docs/architecture.md"))
     assert len(names) > 50
-    assert [name for name in names if not (ROOT / name).exists() and not (ROOT / "pantheon_desktop" / name).exists()] == []
+    assert [
+        name for name in names if not (ROOT / name).exists() and not (ROOT / "pantheon_desktop" / name).exists()
+    ] == []

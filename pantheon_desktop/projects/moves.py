@@ -82,14 +82,14 @@ def likely_strays(reader: Reader, mask: Callable[[str], str]) -> Iterator[Stray]
 def _with_a_remote_of_their_own(reader: Reader, places: list[Space]) -> Iterator[Stray]:
     """Yield each checkout that went from a remote which has other clones to a remote of its own name."""
     by_folder = defaultdict(list)
-    folders_of_space = defaultdict(set)
+    clones_of_space = defaultdict(set)
     for place in places:
         by_folder[place.folder].append(place)
-        folders_of_space[place.id].add(place.folder)
+        clones_of_space[place.id].add(_clone_of(place))
 
     for same_folder in by_folder.values():
         for earlier, later in itertools.permutations(same_folder, 2):
-            was_shared = len(folders_of_space[earlier.id]) > 1
+            was_shared = len(clones_of_space[earlier.id]) > 1
             has_own_name = later.name.lower() == posixpath.basename(later.remote)
             if was_shared and has_own_name and was_a_starter(earlier, later):
                 yield _left_behind(reader, replace(later, left=earlier.id))
@@ -104,10 +104,15 @@ def _clones_with_names_of_their_own(reader: Reader, places: list[Space]) -> Iter
 
     for siblings in clones.values():
         initials = {place.name.lower()[:3] for place in siblings}  # `agent-1` and `agent-2` are one project.
-        if len(initials) > 1:
+        if len(initials) > 1 and len(set(map(_clone_of, siblings))) > 1:
             for place in siblings:
                 own_id = derive_id("space", place.folder)
                 yield _left_behind(reader, replace(place, id=own_id, remote="", left=place.id))
+
+
+def _clone_of(place: Space) -> str:
+    """Return what tells one clone from another. A clone keeps its birth when its folder is renamed."""
+    return place.birth or place.folder
 
 
 def _worktrees_in_home_spaces(reader: Reader, places: list[Space], mask: Callable[[str], str]) -> Iterator[Stray]:

@@ -177,3 +177,11 @@ def test_a_new_repository_without_a_remote_at_a_used_path_is_another_project(lap
     say(laptop, folder, "Second idea")
     say(laptop, folder, "More of the second")
     assert sorted(titles_by_space(laptop).values()) == [["First idea"], ["More of the second", "Second idea"]]
+
+
+def test_one_clone_under_several_names_is_not_reported(laptop, acme):
+    renamed = acme.rename(laptop.home / "billing")
+    say(laptop, renamed, "Fix the price")
+    git(renamed, "remote", "set-url", "origin", "git@example.com:acme/billing.git")
+    say(laptop, renamed, "Fix the tax")
+    assert not any("more than one project" in problem.title for problem in laptop.problems())
