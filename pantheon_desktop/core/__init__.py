@@ -1,1 +1,1 @@
-"""What every other package shares: records, ids, errors, locations, locks and settings."""
+"""Holds what every other package shares: records, ids, errors, locations, locks and settings."""

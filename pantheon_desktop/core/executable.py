@@ -1,4 +1,8 @@
-"""How another program starts this installation of Pantheon."""
+"""Builds the commands by which other programs, and Pantheon itself, start this installation.
+
+An installation is either a Python environment or a frozen app, which PyInstaller builds. A frozen app has two programs
+in one folder. A portable copy is a frozen app that the user unpacked from an archive, and may move.
+"""
 
 import os
 import sys
@@ -7,59 +11,92 @@ from pathlib import Path
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 
-CONSOLE_PROGRAM, TRAY_PROGRAM = "pantheon", "pantheon-tray"
-"""A frozen app's two programs, which share one folder. On Windows, only the first has standard streams."""
+CONSOLE_PROGRAM = "pantheon"
+"""The frozen app's program for terminals and clients."""
+TRAY_PROGRAM = "pantheon-tray"
+"""The frozen app's windowless program. On Windows it has no standard streams."""
 RUN_MODULE = "--run-module"
+"""The frozen app's counterpart of Python's `-m`."""
 PORTABLE_MARK = "portable"
-"""A file beside the programs of the portable archive."""
+"""The name of the file that lies beside the programs of a portable copy."""
 HOMEBREW = ("/opt/homebrew/bin", "/usr/local/bin")
-"""Where gh and rclone usually are on macOS. Neither the Finder nor launchd has them on its PATH."""
+"""The folders that usually hold gh and rclone on macOS. Neither the Finder nor launchd has them on its PATH."""
 
 
 def is_frozen() -> bool:
+    """Return whether this installation is a frozen app."""
     return getattr(sys, "frozen", False)
 
 
+def is_portable() -> bool:
+    """Return whether this installation is a portable copy."""
+    return is_frozen() and program().with_name(PORTABLE_MARK).exists()
+
+
 def program(*, windowless: bool = False) -> Path:
-    """One spelling, however this process was started."""
+    """Return the frozen program or the Python interpreter that runs this installation.
+
+    The path is the same however this process was started, for example as `python3.12` or as `python`.
+    `windowless` asks for the program that opens no console on Windows.
+    """
     running = Path(sys.executable)
     if is_frozen():
         return running.with_stem(TRAY_PROGRAM if windowless else CONSOLE_PROGRAM)
-    if (twin := running.with_name("pythonw.exe" if windowless else "python.exe")).exists():
-        return twin
-    if running.name.startswith("python3") and (twin := running.with_name("python")).exists() and twin.samefile(running):
-        return twin
+
+    windows_python = running.with_name("pythonw.exe" if windowless else "python.exe")
+    if windows_python.exists():
+        return windows_python
+
+    plain_python = running.with_name("python")
+    if running.name.startswith("python3") and plain_python.exists() and plain_python.samefile(running):
+        return plain_python
     return running
 
 
 def command(locations: Locations | None = None, *, windowless: bool = False) -> list[str]:
-    """That program may have none of a shell's variables, so the home goes by argument."""
-    package = [] if is_frozen() else ["-P", "-m", "pantheon_desktop"]
-    home = ["--home", str(locations.home)] if locations and locations.home else []
-    return [str(program(windowless=windowless)), *package, *home]
+    """Return the command that starts Pantheon, to which a subcommand can be added.
+
+    A home that the user chose is passed as an argument, because the caller may have none of a shell's variables.
+    """
+    words = [str(program(windowless=windowless))]
+    if not is_frozen():
+        words += ["-P", "-m", "pantheon_desktop"]
+    if locations and locations.home:
+        words += ["--home", str(locations.home)]
+    return words
 
 
 def module_command(name: str) -> list[str]:
-    """Runs one of Pantheon's modules as a script."""
-    return [str(program()), *([RUN_MODULE] if is_frozen() else ["-P", "-m"]), name]
+    """Return the command that runs one of Pantheon's modules as a script."""
+    options = [RUN_MODULE] if is_frozen() else ["-P", "-m"]
+    return [str(program()), *options, name]
 
 
 def lasting_command(locations: Locations, *, windowless: bool = False) -> list[str]:
-    """For clients' settings and the login entry, which must outlast an upgrade. `settle` makes it work."""
-    first, *rest = command(locations, windowless=windowless)
-    return [str(locations.portable / Path(first).name) if is_portable() else first, *rest]
+    """Return a command that still starts Pantheon after an upgrade, for clients' settings and the login entry.
+
+    A portable copy can be unpacked anywhere, so its command goes through the link that `settle` makes.
+    """
+    program_path, *arguments = command(locations, windowless=windowless)
+    if is_portable():
+        program_path = str(locations.portable / Path(program_path).name)
+    return [program_path, *arguments]
 
 
 def settle(locations: Locations) -> None:
-    """Have the lasting command lead here. A portable copy can be unpacked anywhere, so it goes through a link."""
-    folder, link = program().parent, locations.portable
+    """Point the link in `lasting_command` at this installation, if this is a portable copy."""
+    folder = program().parent
+    link = locations.portable
     if is_portable() and link.resolve() != folder.resolve():
         link.unlink(missing_ok=True)
         link.symlink_to(folder)
 
 
 def require_a_lasting_place() -> None:
-    """macOS runs a download from a random, read-only path until it has been moved with the Finder."""
+    """Raise PantheonError if the app's present path will not last.
+
+    macOS runs a download from a random, read-only path until the download has been moved with the Finder.
+    """
     if sys.platform == "darwin" and is_frozen() and os.statvfs(program()).f_flag & os.ST_RDONLY:
         raise PantheonError(
             "Pantheon is running from its disk image or a temporary place, which will not be there later.\n"
@@ -68,13 +105,12 @@ def require_a_lasting_place() -> None:
 
 
 def own_programs(locations: Locations) -> set[str]:
-    """The paths by which an entry can name this installation. The link does not once another copy has taken it."""
+    """Return every path by which a client's settings or a login entry can name this installation.
+
+    Paths through a portable copy's link count, unless the link now points at another copy.
+    """
     programs = {program(), program(windowless=True)}
     link = locations.portable
     if is_portable() and (not link.exists() or link.samefile(program().parent)):
         programs |= {link / path.name for path in programs}
-    return set(map(str, programs))
-
-
-def is_portable() -> bool:
-    return is_frozen() and program().with_name(PORTABLE_MARK).exists()
+    return {str(path) for path in programs}

@@ -6,10 +6,11 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.executable import is_frozen
 
 
-def require_extra(extra: str, purpose: str, *modules: str) -> None:
+def require_extra(extra: str, purpose: str, *modules: str, alternative: str = "") -> None:
     """Raise a PantheonError that says how to install an extra, unless all of these modules are there.
 
-    `purpose` starts the message, as "Asking a model" does.
+    `purpose` starts the message, as "Asking a model" does. `alternative` is a last sentence, which says how to do
+    without the extra.
     """
     if all(importlib.util.find_spec(module) for module in modules):
         return
@@ -17,4 +18,6 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
         remedy = "The packaged app leaves it out. Install Pantheon from its source to get it."
     else:
         remedy = f'In Pantheon\'s clone, run `python3 scripts/run.py --with {extra}`, or `pip install ".[{extra}]"`.'
+    if alternative:
+        remedy += f" {alternative}"
     raise PantheonError(f"{purpose} needs Pantheon's `{extra}` extra.\n{remedy}")

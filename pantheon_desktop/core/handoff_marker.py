@@ -1,4 +1,8 @@
-"""The lines that open and close a handoff, and how to find them again in a later transcript."""
+"""Writes the lines that open and close a handoff, and finds those lines again in a later transcript.
+
+A handoff can come back HTML-escaped, JSON-escaped, with line numbers or cut short. So the patterns here are loose about
+what lies between the words.
+"""
 
 import re
 from typing import NamedTuple
@@ -7,82 +11,131 @@ from pantheon_desktop.core.ids import ID_PATTERN
 
 TITLE = "# Context Zen Handoff"
 DELIVERED = "Pantheon hands the work over to this session, as the user asked."
-"""Before a handoff that a hook delivers. It then counts as pasted."""
+"""The line that a hook puts before a handoff that it delivers. The handoff then counts as pasted."""
+
+# From the start of a handoff's front matter to its packet id, anywhere in a text.
+_OPENING = re.compile(
+    r"(?:---(?:\s|\\[rn]){0,8})?"  # The first line.
+    r"context\\?_zen:.{0,250}?"
+    r"pantheon:.{0,40}?"
+    r"packet: ?(?:\W|&quot;|&#\w+;){0,3}"  # The quotation mark may be escaped.
+    rf"(?P<packet>{ID_PATTERN})\b",
+    re.DOTALL,
+)
+
+# The title of a handoff that has a closing line. Front matter is lost in a copy from a page that rendered the Markdown.
+_BARE_TITLE = re.compile(
+    r"(?:# )?Context Zen Handoff"
+    r"(?=(?:(?!Context Zen Handoff).)*?"  # No other handoff's title comes before the closing line.
+    rf"\[End of Pantheon handoff (?P<packet>{ID_PATTERN})\])",
+    re.DOTALL,
+)
+
+# Front matter at the start of a text, whether Pantheon or another program wrote it.
+_FRONT_MATTER = re.compile(
+    r"\W{0,20}(?:\w{1,8}\n\W{0,8})?"  # Dashes, perhaps after a code fence such as ```yaml.
+    r"context\\?_zen:(?P<fields>.{0,400}?)"
+    r"(?:---|Context Zen Handoff)",
+    re.DOTALL,
+)
+# A field of the front matter, such as `enabled: true` or `packet: "abcde23456"`.
+_FIELD = re.compile(r"(continuation|enabled|packet|session):(?:&quot;|&#\w+;|\W){0,4}(\w+)")
+
+_BLANK_LINE = r"\r?(?=\n)"
+_HANDOFF_LINE_STARTS = (
+    "  ",  # A field of the front matter, or another indented line.
+    ">|&gt;",  # A quotation.
+    "---",
+    "# Context Zen",
+    "## (?:Objective|Current|Decisions|Constraints|Rejected|Active|Open|Immediate|Important)",
+    r'- (?:[A-Z][^:\n]{0,130}: ){0,3}(?:["`\[]|&quot;)',  # An item that quotes: - User: "Keep the schema."
+    r"- [A-Z][^\n]*\. \[\w+#",  # An item that cites: - The tests passed. [session#turn]
+)
+_HANDOFF_LINE = rf"{_BLANK_LINE}|(?:{'|'.join(_HANDOFF_LINE_STARTS)})[^\n]*"
+# The rest of the present line, and all following lines that look like a handoff's.
+_HANDOFF_LINES = re.compile(rf"[^\n]*(?:\n(?:{_HANDOFF_LINE}))*")
 
 
 class Marker(NamedTuple):
+    """The fields of a handoff's front matter."""
+
     continuation: bool
+    """Whether a session that begins with the handoff continues the session that the handoff came from."""
     enabled: bool
+    """Whether health notifications are on."""
     packet: str
+    """The packet's id. It is empty in a handoff that Pantheon did not write."""
     session: str
-    """Empty where the front matter was lost. So is the packet, in a handoff that Pantheon did not write."""
+    """The id of the session that was handed off. It is empty, too, where the front matter was lost."""
 
 
 def opening(packet_id: str, session_id: str, *, enabled: bool) -> str:
+    """Return a handoff's front matter and title. `enabled` says whether health notifications are on."""
     return (
-        f'---\ncontext_zen:\n  version: "0.1"\n  continuation: true\n  enabled: {str(enabled).lower()}\n'
-        f'pantheon:\n  packet: "{packet_id}"\n  session: "{session_id}"\n---\n{TITLE}'
+        "---\n"
+        "context_zen:\n"
+        '  version: "0.1"\n'
+        "  continuation: true\n"
+        f"  enabled: {str(enabled).lower()}\n"
+        "pantheon:\n"
+        f'  packet: "{packet_id}"\n'
+        f'  session: "{session_id}"\n'
+        "---\n"
+        f"{TITLE}"
     )
 
 
 def closing(packet_id: str) -> str:
+    """Return a handoff's last line."""
     return f"[End of Pantheon handoff {packet_id}]"
 
 
-# Loose about what lies between the words, as a handoff comes back HTML-escaped, JSON-escaped or with line numbers.
-_OPENING = re.compile(
-    rf"(?:---(?:\s|\\[rn]){{0,8}})?context\\?_zen:.{{0,250}}?pantheon:.{{0,40}}?packet: ?(?:\W|&quot;|&#\w+;){{0,3}}"
-    rf"(?P<packet>{ID_PATTERN})\b",
-    re.DOTALL,
-)
-# Each line of a handoff is blank, front matter, one of its headings, a quotation, or an item that quotes or cites.
-_OWN_LINE = (
-    r"""\r?(?=\n)|(?:  |>|&gt;|---|# Context Zen|## (?:Objective|Current|Decisions|Constraints|Rejected|Active|Open"""
-    r"""|Immediate|Important)|- (?:[A-Z][^:\n]{0,130}: ){0,3}(?:["`\[]|&quot;)|- [A-Z][^\n]*\. \[\w+#)[^\n]*"""
-)
-_OWN_LINES = re.compile(rf"[^\n]*(?:\n(?:{_OWN_LINE}))*")
-
-
-_FRONT_MATTER = re.compile(
-    r"\W{0,20}(?:\w{1,8}\n\W{0,8})?context\\?_zen:(.{0,400}?)(?:---|Context Zen Handoff)", re.DOTALL
-)
-# As copied from a page that rendered the Markdown.
-_WITHOUT_FRONT_MATTER = re.compile(
-    rf"(?:# )?Context Zen Handoff(?=(?:(?!Context Zen Handoff).)*?"
-    rf"\[End of Pantheon handoff (?P<packet>{ID_PATTERN})\])",
-    re.DOTALL,
-)
-_FIELD = re.compile(r"(continuation|enabled|packet|session):(?:&quot;|&#\w+;|\W){0,4}(\w+)")
-
-
 def marker_of(text: str) -> Marker | None:
-    """The marker that the text starts with."""
-    if not (match := _FRONT_MATTER.match(text)):
-        bare = _WITHOUT_FRONT_MATTER.match(text)
-        return Marker(continuation=True, enabled=False, packet=bare["packet"], session="") if bare else None
-    fields = {name: value.lower() for name, value in _FIELD.findall(match[1])}
-    continuation, enabled = (fields.get(name) == "true" for name in ("continuation", "enabled"))
-    return Marker(continuation, enabled, fields.get("packet", ""), fields.get("session", ""))
+    """Return the marker of the handoff that a text starts with, or None if the text starts with no handoff."""
+    if front_matter := _FRONT_MATTER.match(text):
+        fields = {name: value.lower() for name, value in _FIELD.findall(front_matter["fields"])}
+        return Marker(
+            continuation=fields.get("continuation") == "true",
+            enabled=fields.get("enabled") == "true",
+            packet=fields.get("packet", ""),
+            session=fields.get("session", ""),
+        )
+    if title := _BARE_TITLE.match(text):
+        return Marker(continuation=True, enabled=False, packet=title["packet"], session="")
+    return None
 
 
 def split_handoffs(text: str) -> tuple[str, list[str]]:
-    """Separate Pantheon's handoffs from the words around them."""
-    if "_zen:" not in text and "[End of Pantheon" not in text:
+    """Return a text without Pantheon's handoffs, and those handoffs."""
+    if "_zen:" not in text and "[End of Pantheon" not in text:  # Far cheaper than the patterns.
         return text, []
-    around, handoffs, position = [], [], 0
-    starts = list(_OPENING.finditer(text)) or list(_WITHOUT_FRONT_MATTER.finditer(text))
-    for start, limit in zip(starts, [*(later.start() for later in starts[1:]), len(text)], strict=False):
-        last_line = closing(start["packet"])
-        found = text.find(last_line, start.end(), limit)
-        end = found + len(last_line) if found >= 0 else _end_of_cut_handoff(text, start.end(), limit)
-        around.append(text[position : start.start()])
-        handoffs.append(text[start.start() : end].rstrip())
+    openings = list(_OPENING.finditer(text)) or list(_BARE_TITLE.finditer(text))
+    if not openings:
+        return text, []
+
+    limits = [match.start() for match in openings[1:]] + [len(text)]
+    handoffs = []
+    other_parts = []
+    position = 0
+    for match, limit in zip(openings, limits, strict=True):
+        end = _end_of_handoff(text, match, limit)
+        other_parts.append(text[position : match.start()].strip())
+        handoffs.append(text[match.start() : end].rstrip())
         position = end
-    if not handoffs:
-        return text, []
-    return "\n\n".join(filter(None, (part.strip() for part in [*around, text[position:]]))), handoffs
+    other_parts.append(text[position:].strip())
+    return "\n\n".join(part for part in other_parts if part), handoffs
 
 
-def _end_of_cut_handoff(text: str, position: int, limit: int) -> int:
-    match = _OWN_LINES.match(text, position, limit)
-    return match.end() if match else position
+def _end_of_handoff(text: str, opening_match: re.Match[str], limit: int) -> int:
+    """Return the offset, at most `limit`, at which a handoff ends.
+
+    A handoff that has lost its closing line ends where the lines stop looking like a handoff's.
+    """
+    body_start = opening_match.end()
+    last_line = closing(opening_match["packet"])
+    closing_start = text.find(last_line, body_start, limit)
+    if closing_start >= 0:
+        return closing_start + len(last_line)
+
+    lines = _HANDOFF_LINES.match(text, body_start, limit)
+    return lines.end() if lines else body_start

@@ -1,4 +1,4 @@
-"""Where Pantheon keeps its own files."""
+"""Names the files and folders that Pantheon keeps for itself."""
 
 import os
 from dataclasses import dataclass
@@ -6,109 +6,138 @@ from pathlib import Path
 
 import platformdirs
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE_FOLDER = Path(__file__).parents[1]
+_OWNER_ONLY = 0o700
 
 
 @dataclass(frozen=True)
 class Locations:
+    """The paths of all of Pantheon's own state. A path need not exist."""
+
     data: Path
+    """The folder for what Pantheon writes."""
     config: Path
+    """The folder for what the user edits."""
     home: Path | None = None
-    """The one folder that holds everything, if the user chose one."""
+    """The one folder that holds everything, if the user chose such a folder."""
 
     @classmethod
     def find(cls, home: str | os.PathLike[str] | None = None) -> "Locations":
-        """Everything under `home` or `$PANTHEON_HOME` if there is one, else in the platform's usual places."""
-        if home := home or os.environ.get("PANTHEON_HOME"):
-            folder = Path(home).expanduser().absolute()
+        """Return the locations under `home`, or else under `$PANTHEON_HOME`, or else in the platform's usual places."""
+        chosen_home = home or os.environ.get("PANTHEON_HOME")
+        if chosen_home:
+            folder = Path(chosen_home).expanduser().absolute()
             return cls(data=folder, config=folder, home=folder)
-        folders = platformdirs.PlatformDirs("pantheon", appauthor=False)
-        return cls(data=folders.user_data_path, config=folders.user_config_path)
+        platform_folders = platformdirs.PlatformDirs("pantheon", appauthor=False)
+        return cls(data=platform_folders.user_data_path, config=platform_folders.user_config_path)
+
+    def create(self) -> None:
+        """Create the top folders where they are missing, readable only by the user."""
+        for folder in (self.data, self.config, self.run):
+            folder.mkdir(mode=_OWNER_ONLY, parents=True, exist_ok=True)
+
+    # Settings
 
     @property
     def settings(self) -> Path:
+        """The settings file."""
         return self.config / "settings.toml"
 
     @property
     def settings_note(self) -> Path:
-        """What kinds of thing the settings held back when they were last read."""
+        """The file that says what kinds of thing the settings held back, so that a loss of the settings is noticed."""
         return self.data / "settings-note"
 
     @property
     def profiles(self) -> Path:
-        """The user's own handoff templates."""
+        """The folder of the user's own handoff templates."""
         return self.config / "profiles"
 
     @property
+    def layout(self) -> Path:
+        """The file that records how the user left the window."""
+        return self.data / "window.ini"
+
+    @property
+    def tokens(self) -> Path:
+        """The file that lists the tokens of paired callers."""
+        return self.data / "tokens.json"
+
+    # The archive
+
+    @property
     def vault(self) -> Path:
+        """The git repository that holds the archive's records."""
         return self.data / "vault"
 
     @property
     def index(self) -> Path:
+        """The database that indexes the vault. It is a cache."""
         return self.data / "index.sqlite"
 
     @property
     def vectors(self) -> Path:
-        """Apart from the index, as they are far slower to make again."""
+        """The database of passages' embeddings. It is apart from the index, because it is far slower to rebuild."""
         return self.data / "vectors.sqlite"
 
     @property
+    def memory(self) -> Path:
+        """The database of short-term memory, the consolidation queue and memories' vectors."""
+        return self.data / "memory.sqlite"
+
+    @property
     def models(self) -> Path:
+        """The folder of downloaded embedding models."""
         return self.data / "models"
 
     @property
     def handoffs(self) -> Path:
-        """Handoffs that could not be copied."""
+        """The folder of handoffs that are passed on as files, as when the clipboard cannot be used."""
         return self.data / "handoffs"
 
     @property
-    def run(self) -> Path:
-        """Locks and markers."""
-        return self.data / "run"
-
-    @property
-    def waiting(self) -> Path:
-        """Handoffs for a client's next session."""
-        return self.run / "waiting"
-
-    @property
     def originals(self) -> Path:
-        """Copies of the clients' own files."""
+        """The folder of backups of the clients' own session files."""
         return self.data / "originals"
 
     @property
     def kept_out(self) -> Path:
-        """Which projects the excluded sessions were in."""
+        """The record of which projects the excluded sessions were in."""
         return self.data / "kept-out"
 
     @property
-    def memory(self) -> Path:
-        """Short-term memory, the consolidation queue and memories' vectors."""
-        return self.data / "memory.sqlite"
+    def sync(self) -> Path:
+        """The folder that records how the last sync with each vault went."""
+        return self.data / "sync"
+
+    # Running processes
 
     @property
-    def tokens(self) -> Path:
-        return self.data / "tokens.json"
+    def run(self) -> Path:
+        """The folder of locks, and of the files by which Pantheon's processes signal to each other."""
+        return self.data / "run"
+
+    @property
+    def waiting(self) -> Path:
+        """The folder of handoffs that wait for a client's next session."""
+        return self.run / "waiting"
 
     @property
     def unconsolidated(self) -> Path:
-        """It exists while consolidation has work waiting."""
+        """A file that exists while memory consolidation has work waiting."""
         return self.run / "unconsolidated"
 
     @property
     def residue(self) -> Path:
-        """It exists while the caches may hold text that has been withdrawn."""
+        """A file that exists while the caches may still hold text that was forgotten or redacted."""
         return self.run / "residue"
 
     @property
-    def sync(self) -> Path:
-        """How the last exchange with each vault went."""
-        return self.data / "sync"
+    def log(self) -> Path:
+        """The log file."""
+        return self.data / "pantheon.log"
 
-    @property
-    def layout(self) -> Path:
-        """How the window was left."""
-        return self.data / "window.ini"
+    # The installation
 
     @property
     def portable(self) -> Path:
@@ -117,19 +146,13 @@ class Locations:
 
     @property
     def footprints(self) -> Path:
-        """Where uninstalling has to look."""
+        """The folder of records that tell uninstalling where to look."""
         return self.data / "footprints"
-
-    @property
-    def log(self) -> Path:
-        return self.data / "pantheon.log"
-
-    def create(self) -> None:
-        for folder in (self.data, self.config, self.run):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 
 def resource(name: str) -> Path:
-    """A file from `resources/`, which is inside the package in a wheel and beside it in a checkout."""
-    installed = _PACKAGE / "resources"
-    return (installed if installed.is_dir() else _PACKAGE.parent / "resources") / name
+    """Return the path of a file in `resources/`, which is inside the package in a wheel and beside it in a checkout."""
+    folder = _PACKAGE_FOLDER / "resources"
+    if not folder.is_dir():
+        folder = _PACKAGE_FOLDER.parent / "resources"
+    return folder / name

@@ -1,4 +1,4 @@
-"""Locks between processes. Each says who holds it, so that whoever waits can tell the user."""
+"""Provides locks between processes. Each lock names its holder, so that a process that waits can tell the user."""
 
 import contextlib
 import logging
@@ -15,12 +15,15 @@ import filelock
 from pantheon_desktop.core.errors import PantheonError
 
 FOR_EVER = -1
+"""The value of `wait` that sets no time limit."""
 AGENTS_PATIENCE = 15
-"""In seconds. Clients give up on a tool after about a minute."""
-_QUIET_SECONDS = 2
+"""How many seconds an agent's call waits for a lock. Clients give up on a tool after about a minute."""
+
+_SECONDS_BEFORE_WARNING = 2
 _POLL_SECONDS = 0.01
 _ADVICE = "If it was paused with Ctrl-Z, resume it with `fg`. If it is stuck, end it: nothing archived is lost."
-_longest_wait = ContextVar("longest_wait", default=math.inf)
+
+_max_wait_seconds = ContextVar("max_wait_seconds", default=math.inf)
 
 
 class BusyError(PantheonError):
@@ -29,48 +32,61 @@ class BusyError(PantheonError):
 
 @contextlib.contextmanager
 def waiting_at_most(seconds: float) -> Iterator[None]:
-    """Limit each wait for a lock. This is for agents' calls, which nobody can interrupt."""
-    token = _longest_wait.set(seconds)
+    """Limit each wait for a lock inside the block. This is for agents' calls, which nobody can interrupt."""
+    token = _max_wait_seconds.set(seconds)
     try:
         yield
     finally:
-        _longest_wait.reset(token)
+        _max_wait_seconds.reset(token)
 
 
 class Lock:
+    """A lock file in `folder`, beside a file that describes the process that holds the lock.
+
+    A lock can serve as the queue for another lock, `queue_for`. Its holder then only waits for that other lock, so
+    messages name the other lock's holder.
+    """
+
     def __init__(self, folder: Path, name: str, *, queue_for: "Lock | None" = None) -> None:
-        """`queue_for` is the lock that this one's holder waits for. That lock's holder is the one to name."""
         self._lock = filelock.FileLock(folder / f"{name}.lock")
-        self._note = folder / f"{name}.holder"
+        self._holder_file = folder / f"{name}.holder"
         self._queue_for = queue_for
 
     @contextlib.contextmanager
     def held(self, wait: float = FOR_EVER) -> Iterator[None]:
-        """Hold the lock. A wait with no end is logged, which in a command means standard error.
+        """Hold the lock inside the block.
+
+        A long wait with no time limit is logged, which in a command means that it is shown on standard error.
 
         Raises:
-            BusyError: it was not free within `wait` seconds.
+            BusyError: the lock was not free within `wait` seconds, or within the limit of `waiting_at_most`.
         """
         self._acquire(wait)
         try:
-            with contextlib.suppress(OSError):  # The lock also works on a full disk.
-                self._note.write_text(_this_process(), encoding="utf-8")
+            with contextlib.suppress(OSError):  # The lock must also work on a full disk.
+                self._holder_file.write_text(_describe_this_process(), encoding="utf-8")
             yield
         finally:
             with contextlib.suppress(OSError):
-                self._note.unlink()
+                self._holder_file.unlink()
             self._lock.release()
 
     def _acquire(self, wait: float) -> None:
-        seconds = min(math.inf if wait == FOR_EVER else wait, _longest_wait.get())
-        if seconds < math.inf:
-            if not self._try(seconds):
-                raise BusyError(f"Pantheon is busy in {self._holder()}. Try again in a moment.\n{_ADVICE}")
-        elif not self._try(_QUIET_SECONDS):
-            logging.getLogger(__name__).warning("Waiting for %s.\n%s", self._holder(), _ADVICE)
-            self._try(FOR_EVER)
+        seconds = _max_wait_seconds.get()
+        if wait != FOR_EVER:
+            seconds = min(seconds, wait)
 
-    def _try(self, seconds: float) -> bool:
+        if math.isinf(seconds):
+            self._acquire_without_limit()
+        elif not self._try_acquire(seconds):
+            raise BusyError(f"Pantheon is busy in {self._describe_holder()}. Try again in a moment.\n{_ADVICE}")
+
+    def _acquire_without_limit(self) -> None:
+        if not self._try_acquire(_SECONDS_BEFORE_WARNING):
+            logging.getLogger(__name__).warning("Waiting for %s.\n%s", self._describe_holder(), _ADVICE)
+            self._try_acquire(FOR_EVER)
+
+    def _try_acquire(self, seconds: float) -> bool:
         try:
             self._lock.acquire(seconds, poll_interval=_POLL_SECONDS)
         except filelock.Timeout:
@@ -78,26 +94,29 @@ class Lock:
         return True
 
     def _is_taken(self) -> bool:
-        if not self._try(0):
+        if not self._try_acquire(0):
             return True
         self._lock.release()
         return False
 
-    def _holder(self) -> str:
+    def _describe_holder(self) -> str:
         if self._queue_for and self._queue_for._is_taken():
-            return self._queue_for._holder()
+            return self._queue_for._describe_holder()
         with contextlib.suppress(OSError, ValueError):
-            if holder := self._note.read_text(encoding="utf-8"):
+            if holder := self._holder_file.read_text(encoding="utf-8"):
                 return holder
         return "another process"
 
 
-def _this_process() -> str:
-    """Describe this process by its id and its command. Further arguments are left out, as one can be a secret."""
-    program, *arguments = sys.argv or [""]
-    if "pantheon" not in program.lower():
-        return f"process {os.getpid()}"
+def _describe_this_process() -> str:
+    """Describe this process by its id and its subcommand. Further arguments are left out, as they can be secrets."""
+    process = f"process {os.getpid()}"
+    if not sys.argv or "pantheon" not in sys.argv[0].lower():
+        return process
+
+    arguments = sys.argv[1:]
     if arguments[:1] == ["--home"]:
         arguments = arguments[2:]
-    command = [word for word in arguments[:1] if re.fullmatch("[a-z][a-z-]*", word)]
-    return f"process {os.getpid()} (`{' '.join(['pantheon', *command])}`)"
+    has_subcommand = arguments and re.fullmatch("[a-z][a-z-]*", arguments[0])
+    command = f"pantheon {arguments[0]}" if has_subcommand else "pantheon"
+    return f"{process} (`{command}`)"
