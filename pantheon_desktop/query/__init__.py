@@ -1,1 +1,1 @@
-"""The read side: sessions, exact search, ranked retrieval and health reports."""
+"""Reads the archive: sessions, exact search, ranked retrieval and health reports."""

@@ -1,4 +1,4 @@
-"""Exact look-ups: search for text, list the latest turns, and open a citation."""
+"""Does the exact look-ups: searching for text, listing the latest turns, and resolving a citation."""
 
 import contextlib
 import re
@@ -17,68 +17,101 @@ from pantheon_desktop.storage.index.database import Flag
 from pantheon_desktop.storage.index.search import Pattern, SearchScope, candidates
 from pantheon_desktop.storage.index.turns import Pointer
 
-_TAIL_BYTES = 600
+_LISTED_TURN_BYTES = 600
+_MAX_QUOTED_ID_CHARACTERS = 40
+# The last turn that a search examined, such as `1772442000000.abcde23456`. Eighteen digits fit an SQLite integer.
+_CURSOR = re.compile(r"(?P<seq>[0-9]{1,18})\.(?P<turn>[a-z2-7]+)")
 
 
 def search(reader: Reader, pattern: Pattern | None, scope: SearchScope, limit: int, seconds: float | None) -> Hits:
-    """Without a pattern, every turn is a hit. After `seconds` it stops early, with a cursor. No draft is searched."""
-    deadline = time.monotonic() + seconds if seconds is not None else None
+    """Return the turns in a scope that match a pattern, newest first. Without a pattern, every turn is a hit.
+
+    The search stops at `limit` hits or after `seconds`, and then returns a cursor for `carrying_on`. The text of a
+    skill's draft is not searched.
+    """
+    deadline = None if seconds is None else time.monotonic() + seconds
     hits: list[Hit] = []
-    last = None
-    with contextlib.closing(candidates(reader, pattern, scope)) as found:
-        for pointer in found:
+    last_examined = None
+    with contextlib.closing(candidates(reader, pattern, scope)) as pointers:
+        for pointer in pointers:
             turn = without_a_draft(reader.turns.whole(pointer))
-            text = pattern.snippet(turn.text) if pattern else clip(turn.text, _TAIL_BYTES)
-            out_of_time = deadline is not None and time.monotonic() > deadline
-            if last and (out_of_time or (text is not None and len(hits) == limit)):
-                return Hits(hits=hits, more=True, cursor=f"{last.seq}.{last.id}")
-            if text is not None:
-                hits.append(hit_view(pointer if scope.session else reader.turns.first_holder(pointer), turn, text))
-            last = pointer
+            snippet = pattern.snippet(turn.text) if pattern else clip(turn.text, _LISTED_TURN_BYTES)
+
+            is_out_of_time = deadline is not None and time.monotonic() > deadline
+            is_over_limit = snippet is not None and len(hits) == limit
+            # The first turn is always examined, so that a search with a cursor always gets further.
+            if last_examined and (is_out_of_time or is_over_limit):
+                return Hits(hits=hits, more=True, cursor=f"{last_examined.seq}.{last_examined.id}")
+
+            if snippet is not None:
+                cited = pointer if scope.session else reader.turns.first_holder(pointer)
+                hits.append(hit_view(cited, turn, snippet))
+            last_examined = pointer
     return Hits(hits=hits, more=False, cursor=None)
 
 
 def carrying_on(scope: SearchScope, cursor: str | None) -> SearchScope:
+    """Narrow a scope to the turns that an earlier search had not reached when it returned this cursor."""
     if not cursor:
         return scope
-    if not (match := re.fullmatch(r"([0-9]{1,18})\.([a-z2-7]+)", cursor)):
+    match = _CURSOR.fullmatch(cursor)
+    if not match:
         raise PantheonError("That is not a cursor from this search. Send it back unchanged, or leave it out.")
-    return replace(scope, before=(int(match[1]), match[2]))
+    return replace(scope, before=(int(match["seq"]), match["turn"]))
 
 
 def session_and_turn(reader: Reader, reference: str, *, artifacts: bool = False) -> tuple[SessionRow, str | None]:
-    """For `SESSION` or `SESSION#TURN`."""
-    name, turn_id = Citation.parse(reference)
-    session = reader.catalog.session(name)
-    if turn_id is None:
+    """Resolve `SESSION#TURN` to a session and a turn's full id, or `SESSION` to a session and None.
+
+    Either id may be a prefix. The turn may be a kept copy of a project's file only if `artifacts` is true.
+    """
+    citation = Citation.parse(reference)
+    session = reader.catalog.session(citation.session)
+    if citation.turn is None:
         return session, None
-    pointers = reader.turns.starting_with(session.header.id, turn_id.lower())
-    pointers = [turn for turn in pointers if artifacts or not turn.flags & Flag.ARTIFACT]
-    return session, pointers[position_of(turn_id, pointers, session.header.id)].id
+
+    pointers = reader.turns.starting_with(session.header.id, citation.turn.lower())
+    if not artifacts:
+        pointers = [pointer for pointer in pointers if not pointer.flags & Flag.ARTIFACT]
+    index = position_of(citation.turn, pointers, session.header.id)
+    return session, pointers[index].id
 
 
-def position_of(turn_id: str, pointers: list[Pointer], session_id: str) -> int:
-    found = [at for at, pointer in enumerate(pointers) if turn_id and pointer.id.startswith(turn_id.lower())]
-    if len(found) != 1:
-        problem = "more than one turn that starts with" if found else "no turn"
-        raise PantheonError(f"Session {session_id} has {problem} {turn_id[:40]!r}. Copy the citation whole.")
-    return found[0]
+def position_of(id_prefix: str, pointers: list[Pointer], session_id: str) -> int:
+    """Return the index of the only turn whose id starts with a prefix, or raise PantheonError."""
+    prefix = id_prefix.lower()
+    indexes = [index for index, pointer in enumerate(pointers) if prefix and pointer.id.startswith(prefix)]
+    if len(indexes) == 1:
+        return indexes[0]
+
+    problem = "more than one turn that starts with" if indexes else "no turn"
+    quoted = id_prefix[:_MAX_QUOTED_ID_CHARACTERS]
+    raise PantheonError(f"Session {session_id} has {problem} {quoted!r}. Copy the whole citation.")
+
+
+def checked_citation(reader: Reader, reference: str) -> str:
+    """Return the full citation of the turn that a reference names. A session alone stands for its latest turn."""
+    session, turn_id = session_and_turn(reader, reference)
+    return str(Citation(session.header.id, turn_id or session.head))
 
 
 def needed_to_resume(reader: Reader, session: SessionRow) -> list[str]:
-    """Itself, its subagents, and in a client whose forks hold none of their history, what it was forked from."""
-    needed, client = (
-        [session.header.id, *reader.catalog.children(session.header.id)],
-        CLIENTS.get(session.header.client),
-    )
-    source = session.header.forked_from if client and client.forks_need_their_source else None
-    while source and source not in needed and (rows := reader.catalog.find(source)):
-        needed.append(source)
-        source = rows[0].header.forked_from
-    return needed
+    """Return the ids of the sessions whose files a client needs in order to resume a session.
 
+    These are the session and its subagents. In a client whose forks hold none of their history, they include the
+    sessions that it was forked from.
+    """
+    header = session.header
+    session_ids = [header.id, *reader.catalog.children(header.id)]
+    client = CLIENTS.get(header.client)
+    if not client or not client.forks_need_their_source:
+        return session_ids
 
-def checked_citation(reader: Reader, given: str) -> str:
-    """In full. A session alone stands for its latest turn."""
-    row, turn = session_and_turn(reader, given)
-    return str(Citation(row.header.id, turn or row.head))
+    source_id = header.forked_from
+    while source_id and source_id not in session_ids:
+        sources = reader.catalog.find(source_id)
+        if not sources:
+            break
+        session_ids.append(source_id)
+        source_id = sources[0].header.forked_from
+    return session_ids

@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -20,17 +21,22 @@ NETWORK = {
 }
 
 
+def topic_vector(text):
+    mentions = [any(word in text for word in topic) for topic in TOPICS]
+    return [0.1, *map(float, mentions)]
+
+
 class Handler(BaseHTTPRequestHandler):
     """An embeddings endpoint whose model knows three topics."""
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.heard += request["input"]
-        vectors = [[0.1, *(any(word in text for word in topic) * 1.0 for topic in TOPICS)] for text in request["input"]]
+        data = [{"index": index, "embedding": topic_vector(text)} for index, text in enumerate(request["input"])]
         status = 400 if "Poison" in request["input"] else self.server.status
         self.send_response(status if self.headers["authorization"] == f"Bearer {KEY}" else 401)
         self.end_headers()
-        self.wfile.write(json.dumps({"data": [{"index": n, "embedding": v} for n, v in enumerate(vectors)]}).encode())
+        self.wfile.write(json.dumps({"data": data}).encode())
 
     def log_message(self, *_):
         pass
@@ -39,7 +45,9 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def endpoint():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.heard, server.status, server.url = [], 200, f"http://127.0.0.1:{server.server_port}/v1"
+        server.heard = []
+        server.status = 200
+        server.url = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield server
         server.shutdown()
@@ -56,7 +64,8 @@ def test_a_paraphrase_is_found_and_only_masked_speech_is_sent_once(app, claude, 
     claude.prompt("The automobile is blue. PASSWORD=hunter2")
     claude.run("cat log", "tool output")
     assert run("scan").returncode == 0
-    assert (endpoint.heard, app.embed()) == (["The automobile is blue. PASSWORD=[masked:secret]"], 0)
+    assert app.embed() == 0
+    assert endpoint.heard == ["The automobile is blue. PASSWORD=[masked:secret]"]
     assert "automobile" in app.retrieve("car").text
     app.disable_embeddings()
     assert app.retrieve("car").confidence == "none"
@@ -77,7 +86,8 @@ def test_memories_are_embedded_after_the_write_and_again_by_another_model(app, e
     assert [view.text for view in app.memory.search("car").memories] == ["The automobile is blue"]
     endpoint.status = 503
     found = app.memory.search("blue")
-    assert (len(found.memories), "Only words" in found.note) == (1, True)
+    assert len(found.memories) == 1
+    assert "Only words" in found.note
     app.disable_embeddings()
     assert (app.memory.consolidate().embedded, app.memory.search("car").memories) == (1, [])
 
@@ -86,7 +96,8 @@ def test_a_memory_that_the_endpoint_refuses_holds_up_no_other(app, endpoint, ena
     for text in ("One", "Poison", "Three", "Four"):
         app.memory.add(text, durable=True)
     assert (app.memory.consolidate().embedded, app.memory.dashboard().dead_letters) == (3, 1)
-    endpoint.heard.clear(), app.memory.consolidate()
+    endpoint.heard.clear()
+    app.memory.consolidate()
     assert endpoint.heard == []
     assert app.memory.consolidate(rebuild=True).embedded == 3
 
@@ -97,9 +108,11 @@ def test_when_the_endpoint_fails_scanning_and_retrieval_go_on_and_say_so(app, cl
     endpoint.status = 503
     claude.prompt("Some drizzle")
     scan = run("scan")
-    assert (scan.returncode, "answered 503" in scan.stderr) == (0, True)
+    assert scan.returncode == 0
+    assert "answered 503" in scan.stderr
     evidence = app.retrieve("drizzle")
-    assert ("Some drizzle" in evidence.text, "Embeddings were not used" in evidence.text) == (True, True)
+    assert "Some drizzle" in evidence.text
+    assert "Embeddings were not used" in evidence.text
 
 
 def test_the_watcher_embeds_in_the_background(app, claude, endpoint, enabled):
@@ -120,6 +133,12 @@ def test_a_refused_key_leaves_them_off(app, endpoint, monkeypatch):
     assert not app.settings().embeddings.enabled
 
 
+def test_without_the_extra_the_error_names_it_and_the_alternative(app, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(PantheonError, match=r"`embeddings` extra\.\n.*--with embeddings.*`--url`"):
+        app.enable_embeddings()
+
+
 @pytest.mark.parametrize("has_keyring", [True, False])
 def test_the_key_goes_in_the_keyring_or_nowhere(app, desktop, endpoint, has_keyring):
     environment = desktop("--no-tray", keyring=has_keyring).environment
@@ -138,7 +157,7 @@ def test_the_local_model_finds_a_paraphrase(app, claude):
     result = run("embeddings", "on", env=os.environ | NETWORK)
     assert result.stdout == "Embeddings are on.\nEmbedded 2 turns.\n", result.stderr
     app.retrieve("vehicle trouble")
-    [model] = app._services.retrieval._processes.values()
+    [model] = app._services.retrieval._model_processes.values()
     model._child.terminate()  # As when it has been idle.
     assert "automobile" in app.retrieve("vehicle trouble").text
     process = model._child

@@ -44,8 +44,9 @@ def test_hits_are_newest_first_limited_and_scoped(app, claude, home):
         claude.prompt(f"apple {number}")
     PiTranscript(home, "/work/farm").prompt("apple elsewhere")
     app.scan()
-    found = app.search("apple", "shop", limit=2)
-    assert ([hit.text for hit in found.hits], found.more) == (["apple 2", "apple 1"], True)
+    page = app.search("apple", "shop", limit=2)
+    assert [hit.text for hit in page.hits] == ["apple 2", "apple 1"]
+    assert page.more is True
     assert len(app.search("apple").hits) == 4
 
 

@@ -1,4 +1,4 @@
-"""A session as Markdown."""
+"""Renders a session as Markdown."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,39 +9,74 @@ from pantheon_desktop.core.text import one_line, printable
 from pantheon_desktop.query.browse.transcript import TurnBlock, name_of
 from pantheon_desktop.query.views import SessionView
 
+_MAX_HEADING_BYTES = 300
+_MIN_FENCE_LENGTH = 3
+_MARKDOWN_PUNCTUATION = re.compile(r"([\\`*_\[\]<>])")
+_UNSAFE_TOKEN_TYPES = frozenset({"html_block", "html_inline", "image"})
 
-def markdown(session: SessionView, blocks: Iterable[TurnBlock]) -> Iterator[str]:
-    """Only the agent's replies are Markdown already. All else is fenced, so that it stays as it was."""
-    facts = [label_of(session.client), session.space, session.id]
-    yield f"# {_literal(session.title)}\n\n{_literal(' · '.join(facts))}\n"
+
+def render_markdown(session: SessionView, blocks: Iterable[TurnBlock]) -> Iterator[str]:
+    """Yield the pieces of a Markdown document that holds a session's turns.
+
+    Only the agent's replies are Markdown already. All other text is fenced, so that it stays as it was.
+    """
+    byline = " · ".join([label_of(session.client), session.space, session.id])
+    yield f"# {_escaped_line(session.title)}\n\n{_escaped_line(byline)}\n"
+
     for block in blocks:
         turn = block.turn
-        notes = [name_of(turn), f"{turn.time:%Y-%m-%d %H:%M} UTC" if turn.time else "", "rewound" * block.abandoned]
-        level = "##" if turn.kind == "prompt" else "###"
-        yield f"\n{level} {_literal(' · '.join(filter(None, notes)))}\n\n`{Citation(session.id, turn.id)}`\n\n"
+        yield f"\n{_heading(block)}\n\n`{Citation(session.id, turn.id)}`\n\n"
+
         if turn.kind == "reply":
-            yield _inert(printable(turn.text).strip())
+            reply = printable(turn.text).strip()
+            yield f"{reply}\n" if _is_safe_markdown(reply) else _fenced(reply, "markdown")
         elif turn.text:
             yield _fenced(turn.text, "diff" if turn.action == "edit" else "text")
+
         for result in block.results:
-            yield f"\n{'Failed' if result.failed else 'Output'}:\n\n{_fenced(result.text, 'text')}"
+            label = "Failed" if result.failed else "Output"
+            yield f"\n{label}:\n\n{_fenced(result.text, 'text')}"
+
+
+def _heading(block: TurnBlock) -> str:
+    turn = block.turn
+    parts = [name_of(turn)]
+    if turn.time:
+        parts.append(f"{turn.time:%Y-%m-%d %H:%M} UTC")
+    if block.abandoned:
+        parts.append("rewound")
+
+    level = "##" if turn.kind == "prompt" else "###"
+    return f"{level} {_escaped_line(' · '.join(parts))}"
 
 
 def _fenced(text: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    """Return a text as a code block, whose fence is longer than any fence in the text."""
+    inner_lengths = [len(fence) for fence in re.findall("`{3,}", text)]
+    length = max(inner_lengths) + 1 if inner_lengths else _MIN_FENCE_LENGTH
+    fence = "`" * length
     return f"{fence}{language}\n{printable(text).rstrip()}\n{fence}\n"
 
 
-def _literal(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>])", r"\\\1", one_line(text, 300))
+def _escaped_line(text: str) -> str:
+    """Return a text as one line in which Markdown's punctuation has no effect."""
+    return _MARKDOWN_PUNCTUATION.sub(r"\\\1", one_line(text, _MAX_HEADING_BYTES))
 
 
-def _inert(reply: str) -> str:
-    """A viewer of the file must not run its HTML or fetch its images, and an open fence must not swallow the rest."""
+def _is_safe_markdown(reply: str) -> bool:
+    """Return whether a reply can go into the document as it is.
+
+    A viewer must not run a reply's HTML or fetch its images, and an unclosed fence must not swallow the later turns.
+    """
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("commonmark")
-    *blocks, closing = parser.parse(f"{reply}\n\n---")
-    kinds = {token.type for block in blocks for token in (block, *(block.children or ()))}
-    is_safe = closing.type == "hr" and kinds.isdisjoint(("html_block", "html_inline", "image"))
-    return f"{reply}\n" if is_safe else _fenced(reply, "markdown")
+    # A horizontal rule after the reply is parsed as a rule only if the reply leaves no block open.
+    *tokens, last_token = MarkdownIt("commonmark").parse(f"{reply}\n\n---")
+    if last_token.type != "hr":
+        return False
+
+    token_types = set()
+    for token in tokens:
+        token_types.add(token.type)
+        token_types.update(child.type for child in token.children or ())
+    return token_types.isdisjoint(_UNSAFE_TOKEN_TYPES)

@@ -1,6 +1,5 @@
-"""A session as a list of slots that are cheap to count, and are read only when they come into view."""
+"""Lays a session out as slots, which come from the index alone. A slot's text is read when it comes into view."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -11,7 +10,7 @@ from pantheon_desktop.query.views import SessionView
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.database import Flag
 
-NAMES = {
+KIND_LABELS: dict[Kind, str] = {
     "prompt": "You",
     "reply": "Agent",
     "thinking": "Thinking",
@@ -21,69 +20,91 @@ NAMES = {
     "injected": "Added context",
     "other": "Note",
 }
-_COMPACTION, _PASTED = Flag.COMPACTION.value, Flag.PASTED.value
+
+_MAX_TOOL_NAME_BYTES = 60
+# Plain integers, because they are tested for each turn of a long session.
+_COMPACTION = Flag.COMPACTION.value
+_NEVER_HIDDEN = Flag.COMPACTION.value | Flag.PASTED.value
 
 
 class Slot(msgspec.Struct, gc=False):
-    """A turn, or a tool call with its results."""
+    """The place in a transcript of one turn, or of a tool call together with its results."""
 
     id: str
+    """The turn's id."""
     kind: Kind
     abandoned: bool
     compaction: bool
     row: int
+    """The turn's row in the index."""
     results: tuple[int, ...] = ()
+    """The rows in the index of a tool call's results."""
 
 
 @dataclass(frozen=True)
 class Outline:
+    """A session's slots in order, and the means to find a turn among them."""
+
     session: SessionView
     slots: list[Slot]
     position: dict[str, int]
-    """The slot of each turn, or for one that is hidden the slot before it."""
+    """The index of each turn's slot, by the turn's id. A hidden turn has the index of the slot before it."""
     hidden: frozenset[str]
+    """The ids of the turns that the outline leaves out."""
     prompts: list[int]
+    """The indexes of the slots that hold prompts."""
 
 
 @dataclass(frozen=True)
 class TurnBlock:
+    """The content of a slot: a turn, and its results if the turn is a tool call."""
+
     turn: Turn
     results: list[Turn]
     abandoned: bool
 
 
 def name_of(turn: Turn) -> str:
-    special = {"Context compacted": turn.compaction, "Gap in the capture": turn.gap, "Pasted handoff": turn.pasted}
-    special["Kept file"] = bool(turn.artifact)
-    return next((name for name, applies in special.items() if applies), one_line(turn.tool, 60) or NAMES[turn.kind])
+    """Return the label that a turn is shown under, such as "You", "Context compacted" or a tool's name."""
+    if turn.compaction:
+        return "Context compacted"
+    if turn.gap:
+        return "Gap in the capture"
+    if turn.pasted:
+        return "Pasted handoff"
+    if turn.artifact:
+        return "Kept file"
+    return one_line(turn.tool, _MAX_TOOL_NAME_BYTES) or KIND_LABELS[turn.kind]
 
 
-def outline_of(reader: Reader, session: SessionView, *, spoken_only: bool) -> Outline:
+def build_outline(reader: Reader, session: SessionView, *, spoken_only: bool) -> Outline:
+    """Return a session's outline. `spoken_only` keeps only prompts, replies, compactions and pasted handoffs."""
     slots: list[Slot] = []
-    position: dict[str, int] = {}
-    calls: dict[str, int] = {}
-    hidden = []
-    for turn, kind, flags, abandoned, call, row in reader.turns.briefs(session.id):
-        if spoken_only and kind not in ("prompt", "reply") and not flags & (_COMPACTION | _PASTED):
-            position[turn] = max(0, len(slots) - 1)
-            hidden.append(turn)
-        elif kind == "tool_result" and call in calls:
-            position[turn] = calls[call]
-            slots[calls[call]].results += (row,)
+    index_by_turn: dict[str, int] = {}
+    index_by_call: dict[str, int] = {}
+    hidden_ids = []
+    for turn_id, kind, flags, abandoned, call, row in reader.turns.briefs(session.id):
+        is_hidden = spoken_only and kind not in ("prompt", "reply") and not flags & _NEVER_HIDDEN
+        if is_hidden:
+            index = max(0, len(slots) - 1)
+            hidden_ids.append(turn_id)
+        elif kind == "tool_result" and call in index_by_call:
+            index = index_by_call[call]
+            slots[index].results += (row,)
         else:
-            position[turn] = len(slots)
+            index = len(slots)
+            slots.append(Slot(turn_id, kind, bool(abandoned), bool(flags & _COMPACTION), row))
             if kind == "tool_call" and call:
-                calls[call] = len(slots)
-            slots.append(Slot(turn, kind, bool(abandoned), bool(flags & _COMPACTION), row))
-    prompts = [at for at, slot in enumerate(slots) if slot.kind == "prompt"]
-    return Outline(session, slots, position, frozenset(hidden), prompts)
+                index_by_call[call] = index
+        index_by_turn[turn_id] = index
+
+    prompt_indexes = [index for index, slot in enumerate(slots) if slot.kind == "prompt"]
+    return Outline(session, slots, index_by_turn, frozenset(hidden_ids), prompt_indexes)
 
 
-def blocks_of(reader: Reader, slots: Sequence[Slot], *, whole: bool) -> list[TurnBlock]:
-    """Unless `whole`, a turn's text ends after its first 100,000 characters."""
-    read = reader.turns.whole if whole else reader.turns.beginning
-    blocks = []
-    for slot in slots:
-        turn, *results = map(read, reader.turns.at_rows([slot.row, *slot.results]))
-        blocks.append(TurnBlock(turn, results, slot.abandoned))
-    return blocks
+def read_block(reader: Reader, slot: Slot, *, whole: bool) -> TurnBlock:
+    """Read a slot's turns from the vault. Unless `whole` is true, each text ends after its first 100,000 characters."""
+    read_turn = reader.turns.whole if whole else reader.turns.beginning
+    pointers = reader.turns.at_rows([slot.row, *slot.results])
+    turn, *results = [read_turn(pointer) for pointer in pointers]
+    return TurnBlock(turn, results, slot.abandoned)

@@ -1,1 +1,1 @@
-"""Learned vectors of what was said, which let retrieval find a paraphrase. Off until the user turns it on."""
+"""Makes and stores vectors of what was said, so that retrieval can find a paraphrase. It is off by default."""
