@@ -1,1 +1,1 @@
-"""The background work of the running app: watching files, syncing and consolidating memory."""
+"""Does the running app's background work: watching files, syncing, embedding and consolidating memory."""

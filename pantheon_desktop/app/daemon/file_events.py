@@ -1,4 +1,4 @@
-"""Hears from the system when a client's files change."""
+"""Listens to the system's events for changes to the clients' session files."""
 
 import logging
 import os
@@ -23,8 +23,9 @@ from pantheon_desktop.clients.protocol import Client
 from pantheon_desktop.clients.registry import CLIENTS
 
 _log = logging.getLogger(__name__)
-# Not opening or closing, which Pantheon's own reads would set off.
-_CHANGES: list[type[FileSystemEvent]] = [
+
+# Opening and closing a file are left out, because Pantheon's own reads would set those events off.
+_WATCHED_EVENTS: list[type[FileSystemEvent]] = [
     FileCreatedEvent,
     FileModifiedEvent,
     FileMovedEvent,
@@ -32,58 +33,73 @@ _CHANGES: list[type[FileSystemEvent]] = [
     DirMovedEvent,
     EventsLostEvent,
 ]
-
-
-class _Handler(FileSystemEventHandler):
-    def __init__(self, client: Client, changed: Callable[[Client, Path], None], lost: Callable[[], None]) -> None:
-        self._client = client
-        self._changed = changed
-        self._lost = lost
-
-    def on_any_event(self, event: FileSystemEvent) -> None:
-        path = Path(os.fsdecode(event.dest_path or event.src_path).removesuffix(WRITE_AHEAD_LOG))
-        if isinstance(event, DirMovedEvent | EventsLostEvent):
-            self._lost()
-        elif not event.is_directory and self._client.is_source(path):
-            self._changed(self._client, path)
+_WATCH_LIMIT_ADVICE = "On Linux, raise fs.inotify.max_user_watches with sysctl, and restart Pantheon."
 
 
 class FileEvents:
-    """One watch for each of the clients' root folders, as and when they exist."""
+    """Watches each of the clients' root folders, from the time that the folder exists. Call `close` when done.
 
-    def __init__(self, changed: Callable[[Client, Path], None], lost: Callable[[], None]) -> None:
-        self._handlers = {name: _Handler(client, changed, lost) for name, client in CLIENTS.items()}
-        self._observer = Observer()
+    `on_change` is given each session file that changes, with its client. `on_unknown_change` is called when any file
+    may have changed, because a folder was moved or events were lost. Both are called on another thread.
+    """
+
+    def __init__(self, on_change: Callable[[Client, Path], None], on_unknown_change: Callable[[], None]) -> None:
+        self.refused_roots: dict[Path, str] = {}
+        """The roots that the system would not watch, each with a message for the user. They have to be polled."""
+        self._handlers = [_ClientHandler(client, on_change, on_unknown_change) for client in CLIENTS.values()]
         self._watches: dict[Path, ObservedWatch] = {}
-        self.refused: dict[Path, str] = {}
-        """Roots that the system would not watch, each with what to do. They have to be polled."""
-        self._observer.start()  # Empty, as one missing root would stop them all.
+        self._observer = Observer()
+        self._observer.start()  # With no watches yet, because one missing root would stop them all from starting.
 
-    def check_roots(self) -> bool:
-        """Watch any root that has appeared, or been deleted and made again. Returns whether there was one."""
-        alive = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
-        appeared = False
-        for name, client in CLIENTS.items():
-            for root in client.roots():
-                if self._watches.get(root) in alive or root in self.refused or not os.path.isdir(root):  # noqa: PTH112
-                    continue
-                appeared = True
-                if dead := self._watches.pop(root, None):
-                    self._observer.unschedule(dead)
-                try:
-                    self._watches[root] = self._observer.schedule(
-                        self._handlers[name],
-                        str(root.resolve()),
-                        recursive=client.may_hold_sources(root / "any folder"),
-                        event_filter=_CHANGES,
-                        follow_symlink=True,
-                    )
-                except OSError as error:
-                    _log.warning("Cannot watch %s (%s), so it is checked on a timer.", root, error)
-                    advice = "On Linux, raise fs.inotify.max_user_watches with sysctl, and restart Pantheon."
-                    self.refused[root] = f"The system will not watch {root}: {error}.\n{advice}"
-        return appeared
+    def watch_new_roots(self) -> bool:
+        """Watch each root that has appeared, or was deleted and made again. Return whether there was such a root."""
+        live_watches = {emitter.watch for emitter in self._observer.emitters if emitter.is_alive()}
+        has_new_root = False
+        for handler in self._handlers:
+            for root in handler.client.roots():
+                is_known = self._watches.get(root) in live_watches or root in self.refused_roots
+                if not is_known and os.path.isdir(root):  # noqa: PTH112 - `Path.is_dir` can raise PermissionError.
+                    self._watch(root, handler)
+                    has_new_root = True
+        return has_new_root
 
     def close(self) -> None:
+        """Stop watching, and wait until the observer's thread has ended."""
         self._observer.stop()
         self._observer.join()
+
+    def _watch(self, root: Path, handler: "_ClientHandler") -> None:
+        if dead_watch := self._watches.pop(root, None):
+            self._observer.unschedule(dead_watch)
+        try:
+            self._watches[root] = self._observer.schedule(
+                handler,
+                str(root.resolve()),
+                recursive=handler.client.may_hold_sources(root / "any folder"),
+                event_filter=_WATCHED_EVENTS,
+                follow_symlink=True,
+            )
+        except OSError as error:
+            _log.warning("Cannot watch %s (%s), so it is checked on a timer.", root, error)
+            self.refused_roots[root] = f"The system will not watch {root}: {error}.\n{_WATCH_LIMIT_ADVICE}"
+
+
+class _ClientHandler(FileSystemEventHandler):
+    """Passes on the events that concern one client's session files."""
+
+    def __init__(
+        self, client: Client, on_change: Callable[[Client, Path], None], on_unknown_change: Callable[[], None]
+    ) -> None:
+        self.client = client
+        self._on_change = on_change
+        self._on_unknown_change = on_unknown_change
+
+    def on_any_event(self, event: FileSystemEvent) -> None:
+        if isinstance(event, DirMovedEvent | EventsLostEvent):
+            self._on_unknown_change()
+            return
+
+        name = os.fsdecode(event.dest_path or event.src_path)
+        path = Path(name.removesuffix(WRITE_AHEAD_LOG))  # A write to a database's log is a change to the database.
+        if not event.is_directory and self.client.is_source(path):
+            self._on_change(self.client, path)

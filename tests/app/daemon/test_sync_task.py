@@ -29,9 +29,10 @@ def test_the_running_app_syncs_at_its_start_and_after_a_handoff(app, claude, tow
 
 @pytest.mark.parametrize(("failures", "seconds"), [(0, 300), (1, 30), (2, 60), (5, 480), (7, 1800), (5000, 1800)])
 def test_the_timer_backs_off(failures, seconds):
-    ledger, settings = SyncStatus(Locations.find()), Settings(vaults={"default": VaultSettings("/drive")})
-    ledger.record(SyncReport(vault="default", remote="/drive", time=THEN, failures=failures))
-    due = [ledger.due(settings, THEN, THEN + timedelta(seconds=later)) for later in (-60, 0, seconds - 1, seconds)]
+    status = SyncStatus(Locations.find())
+    settings = Settings(vaults={"default": VaultSettings("/drive")})
+    status.record(SyncReport(vault="default", remote="/drive", time=THEN, failures=failures))
+    due = [status.due(settings, THEN, THEN + timedelta(seconds=later)) for later in (-60, 0, seconds - 1, seconds)]
     assert due == [["default"], [], [], ["default"]]
 
 
@@ -41,9 +42,10 @@ def test_zero_minutes_means_only_when_asked():
 
 
 def test_failures_are_counted_until_one_sync_works(laptop, folder):
-    worked = laptop.connect(folder).sync().synced
-    folder.rename(away := folder.with_name("away"))
+    last_success = laptop.connect(folder).sync().synced
+    away = folder.with_name("away")
+    folder.rename(away)
     reports = [laptop.app.vaults.sync()[0] for _ in range(2)]
-    assert [(report.failures, report.synced) for report in reports] == [(1, worked), (2, worked)]
+    assert [(report.failures, report.synced) for report in reports] == [(1, last_success), (2, last_success)]
     away.rename(folder)
     assert laptop.sync().failures == 0

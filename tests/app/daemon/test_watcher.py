@@ -19,7 +19,8 @@ def watch(app):
     def start(**pace):
         statuses = []
         watcher = app.watch(statuses.append)
-        watcher.pace, watcher.statuses = replace(QUICK, **pace), statuses
+        watcher.pace = replace(QUICK, **pace)
+        watcher.statuses = statuses
         watcher.start()
         started.append(watcher)
         eventually(lambda: statuses)
@@ -76,7 +77,8 @@ def test_nothing_is_read_while_paused(app, claude, watch):
     eventually(lambda: watcher.statuses[-1].paused)
     claude.prompt("While paused")
     watcher.commit_soon()
-    eventually(lambda: watcher._changed and watcher._commit_at > 0)  # It has heard of the turn, and been round again.
+    # The watcher has heard of the turn, and has begun another round.
+    eventually(lambda: watcher._changed_files and not watcher._is_commit_requested)
     assert app.search("While paused").hits == []
     watcher.pause(False)
     assert arrives(app, "While paused")
