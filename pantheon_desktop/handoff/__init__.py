@@ -1,1 +1,1 @@
-"""Distils a session into its working state, and shapes that for the next agent."""
+"""Extracts a session's working state, and shapes it into a handoff for the next agent."""

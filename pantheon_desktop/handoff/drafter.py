@@ -1,6 +1,6 @@
-"""Makes and stores handoffs, of a session and of its space."""
+"""Drafts a session's handoff, and stores its packet together with a new map of its space."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -13,97 +13,128 @@ from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.records import Note, Overview, Packet, Session, Turn
 from pantheon_desktop.core.settings import MIN_BUDGET, Settings
 from pantheon_desktop.core.text import BYTES_PER_TOKEN, tokens
-from pantheon_desktop.handoff.memories import as_items, durable_memories
+from pantheon_desktop.handoff.memories import durable_memories, memory_items
 from pantheon_desktop.handoff.render import Origin, render
 from pantheon_desktop.handoff.space_map import SpaceMap
-from pantheon_desktop.handoff.state.extraction import State, packet_of, working_state
-from pantheon_desktop.handoff.state.items import Ranked
-from pantheon_desktop.handoff.targets import resolve
+from pantheon_desktop.handoff.state.extraction import State, make_packet, working_state
+from pantheon_desktop.handoff.state.items import RankedItem
+from pantheon_desktop.handoff.targets import resolve_target
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.query.monitoring import is_monitored
 from pantheon_desktop.storage.archive import Archive, Reader
 from pantheon_desktop.storage.index.catalog import SessionRow
 
-_FOR_MEMORIES = 1 / 6
+_SHARE_FOR_MEMORIES = 1 / 6
 
 
 class Draft(NamedTuple):
+    """A handoff that is not stored yet, with everything that it was made from."""
+
     state: State
     packet: Packet
     notes: Sequence[Note]
-    """Those that it was made with, and that are not stored yet."""
+    """The unsaved notes that the handoff was made with."""
     origin: Origin
-    items: list[Ranked]
-    """The state's, and the durable memories."""
+    items: list[RankedItem]
+    """The state's items, and then the durable memories."""
     text: str
     shown: dict[str, str]
-    """As much of each item's text as it has room for, by id."""
+    """The excerpt that the text shows of each item, by the item's id."""
 
 
 class Drafter:
+    """Drafts handoffs for one target and one budget."""
+
     def __init__(
-        self, settings: Settings, profiles: Path, target: str | None, budget: int | None, *, memories: bool = True
+        self,
+        settings: Settings,
+        profiles_folder: Path,
+        target: str | None,
+        budget: int | None,
+        *,
+        memories: bool = True,
     ) -> None:
-        """A budget that is given comes first, then the profile's, then the target's share of the setting."""
+        """Resolve the target, which is free text. `memories` says whether handoffs include durable memories.
+
+        The budget is in tokens. If none is given, it is the profile's, or else the target's share of the setting.
+        """
         self._settings = settings
-        self._memories = memories
-        self.target, self.profile = resolve(target, profiles)
-        self.budget = budget or self.profile.budget or max(MIN_BUDGET, int(settings.handoff.budget * self.target.size))
+        self._includes_memories = memories
+        self.target, self.profile = resolve_target(target, profiles_folder)
+
+        target_budget = max(MIN_BUDGET, int(settings.handoff.budget * self.target.budget_factor))
+        self.budget = budget or self.profile.budget or target_budget
 
     def draft(
         self,
         reader: Reader,
         row: SessionRow,
-        last: str | None = None,
+        as_of_turn: str | None = None,
         notes: Sequence[Note] = (),
         next_step: str = "",
     ) -> Draft:
-        header, mask = row.header, Masker(self._settings.capture.mask).mask
-        state = working_state(reader, row, mask, last, notes, next_step)
-        packet = packet_of(state, row, last)
-        when = f"{row.updated:%Y-%m-%d %H:%M} UTC" if row.updated else "at an unknown time"
+        """Draft a session's handoff. `working_state` describes the last three arguments."""
+        mask = Masker(self._settings.capture.mask).mask
+        state = working_state(reader, row, mask, as_of_turn, notes, next_step)
+        packet = make_packet(state, row, as_of_turn)
         origin = Origin(
-            *(
-                packet.id,
-                header.id,
-                str(Citation(header.id, last)),
-                label_of(header.client),
-                mask(row.space),
-                mask(header.cwd),
-            ),
-            when="as of an earlier turn" if last else when,
+            packet=packet.id,
+            session=row.header.id,
+            reference=str(Citation(row.header.id, as_of_turn)),
+            client=label_of(row.header.client),
+            space=mask(row.space),
+            cwd=mask(row.header.cwd),
+            when=_describe_time(row, as_of_turn),
             partial=row.partial,
-            monitored=is_monitored(reader, header.id, by_default=self._settings.health.monitoring),
+            monitored=is_monitored(reader, row.header.id, by_default=self._settings.health.monitoring),
         )
-        room = int(self.budget * BYTES_PER_TOKEN * _FOR_MEMORIES) * self._memories
-        remembered = as_items(durable_memories(reader, header.space, room), state.items)
-        items = [*state.items, *(replace(item, text=mask(item.text)) for item in remembered)]
-        text, shown = render(items, origin, self.target, self.profile, self.budget)
-        return Draft(state, packet, notes, origin, items, text, shown)
 
-    def within(self, draft: Draft, budget: int) -> str:
-        """Return a draft's text, made again from the same state if it takes more than a budget."""
-        if tokens(draft.text) <= budget:
+        items = state.items + self._memory_items(reader, row.header.space, state, mask)
+        rendered = render(items, origin, self.target, self.profile, self.budget)
+        return Draft(state, packet, notes, origin, items, rendered.text, rendered.shown)
+
+    def within(self, draft: Draft, max_tokens: int) -> str:
+        """Return a draft's text, rendered again from the same items if it takes more than `max_tokens`."""
+        if tokens(draft.text) <= max_tokens:
             return draft.text
-        return render(draft.items, draft.origin, self.target, self.profile, budget)[0]
+        return render(draft.items, draft.origin, self.target, self.profile, max_tokens).text
+
+    def _memory_items(self, reader: Reader, space: str, state: State, mask: Callable[[str], str]) -> list[RankedItem]:
+        if not self._includes_memories:
+            return []
+        room_bytes = int(self.budget * BYTES_PER_TOKEN * _SHARE_FOR_MEMORIES)
+        items = memory_items(durable_memories(reader, space, room_bytes), state.items)
+        return [replace(item, text=mask(item.text)) for item in items]
 
 
 def store(
-    archive: Archive, header: Session, draft: Draft, artifacts: list[Turn], settings: Settings, wait: float
+    archive: Archive, header: Session, draft: Draft, artifacts: list[Turn], settings: Settings, wait_seconds: float
 ) -> None:
-    """Keep the artifacts, the packet and its notes and, if they are new, the space's handoff."""
-    with archive.writing(wait=wait) as writer:
+    """Store a draft's packet and notes, and the artifacts. A new packet or artifact also renews the space's map."""
+    with archive.writing(wait=wait_seconds) as writer:
         reader = archive.reader_in(writer)
-        kept = keep_artifacts(writer, reader, header, artifacts)
-        stored = {note.id for note in reader.catalog.notes(header.id)}
+        has_new_artifacts = keep_artifacts(writer, reader, header, artifacts)
+
+        stored_note_ids = {note.id for note in reader.catalog.notes(header.id)}
         for note in draft.notes:
-            if note.id not in stored:
+            if note.id not in stored_note_ids:
                 writer.add_note(header, note)
+
         space = reader.spaces.canonical(header.space)
-        is_new = writer.add_packet(header, draft.packet) or kept
-        if is_new and OutgoingGate(reader, settings.capture.exclude).goes_as_one(
-            space
-        ):  # The overview quotes all of it.
+        is_new_packet = writer.add_packet(header, draft.packet)
+        if not is_new_packet and not has_new_artifacts:
+            return
+
+        # The map quotes the whole space, so it is stored only if all of the space may go to the same place.
+        if OutgoingGate(reader, settings.capture.exclude).goes_as_one(space):
             text = Masker(settings.capture.mask).mask(SpaceMap(reader, space).text())
             writer.add_overview(Overview(space=header.space, time=datetime.now(UTC).replace(microsecond=0), text=text))
+
+
+def _describe_time(row: SessionRow, as_of_turn: str | None) -> str:
+    if as_of_turn:
+        return "as of an earlier turn"
+    if row.updated:
+        return f"{row.updated:%Y-%m-%d %H:%M} UTC"
+    return "at an unknown time"

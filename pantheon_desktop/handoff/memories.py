@@ -1,56 +1,70 @@
-"""Durable memories, for a handoff or a space's map. They are never stored with either: some are the user's alone."""
+"""Chooses and formats the durable memories for a handoff or a space's map.
+
+The memories are never stored with the handoff or the map, because some are private to the user.
+"""
 
 from pantheon_desktop.core.ids import USER_SPACE
 from pantheon_desktop.core.text import one_line, size
 from pantheon_desktop.handoff.state import claims
-from pantheon_desktop.handoff.state.items import CONSTRAINTS, Ranked
+from pantheon_desktop.handoff.state.items import CONSTRAINTS, RankedItem
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.memories import StoredMemory
 
-_MOST, _LONGEST = 100, 400
-_AROUND_EACH = 60
+_MAX_MEMORIES_PER_SPACE = 100
+_TEXT_BYTES = 400
+_AUTHOR_BYTES = 20
+_OVERHEAD_BYTES = 60  # For a memory's id, author and citation.
 
 
-def durable_memories(reader: Reader, space: str | None, room: int) -> list[StoredMemory]:
-    """The space's and the user's, newest first, as many as fit so many bytes."""
-    spaces = [*(reader.spaces.members(space) if space else ()), USER_SPACE]
-    found: list[StoredMemory] = []
-    for space_id in spaces:
-        found += reader.memories.newest_durable(space_id, _MOST)
-    fitting = []
-    for held in sorted(found, key=lambda held: held.memory.time, reverse=True):
-        if (cost := size(_text(held)) + _AROUND_EACH) <= room:
-            fitting.append(held)
-            room -= cost
-    return fitting
+def durable_memories(reader: Reader, space: str | None, room_bytes: int) -> list[StoredMemory]:
+    """Return as many of the space's and the user's durable memories as fit, newest first."""
+    space_ids = reader.spaces.members(space) if space else ()
+    candidates: list[StoredMemory] = []
+    for space_id in (*space_ids, USER_SPACE):
+        candidates += reader.memories.newest_durable(space_id, _MAX_MEMORIES_PER_SPACE)
+
+    chosen = []
+    for stored in sorted(candidates, key=lambda stored: stored.memory.time, reverse=True):
+        cost = size(_short_text(stored)) + _OVERHEAD_BYTES
+        if cost <= room_bytes:
+            chosen.append(stored)
+            room_bytes -= cost
+    return chosen
 
 
-def as_items(memories: list[StoredMemory], shown: list[Ranked]) -> list[Ranked]:
-    """Leaving out any that the working state has anyway."""
-    known = {item.text for item in shown}
+def memory_items(memories: list[StoredMemory], state_items: list[RankedItem]) -> list[RankedItem]:
+    """Return an item for each memory whose text the working state does not have already."""
+    known_texts = {item.text for item in state_items}
     return [
-        Ranked(
-            id=held.memory.id,
+        RankedItem(
+            id=stored.memory.id,
             section=CONSTRAINTS,
             role="memory",
-            label=f"Memory {held.memory.id}, by {one_line(held.memory.author, 20)}",
-            text=_text(held),
-            citation=held.memory.source,
+            label=f"Memory {_id_and_author(stored)}",
+            text=_short_text(stored),
+            citation=stored.memory.source,
             claims=claims.MEMORY,
         )
-        for held in memories
-        if held.memory.text not in known
+        for stored in memories
+        if stored.memory.text not in known_texts
     ]
 
 
 def as_section(memories: list[StoredMemory]) -> str:
-    lines = (
-        f'- "{_text(held)}" ({held.memory.id}, by {one_line(held.memory.author, 20)})'
-        + f" [{held.memory.source}]" * bool(held.memory.source)
-        for held in memories
-    )
-    return "\n".join(["## Durable memory, newest first", *lines]) if memories else ""
+    """Return the memories as a section of a space's map, or "" if there are none."""
+    if not memories:
+        return ""
+
+    lines = ["## Durable memory, newest first"]
+    for stored in memories:
+        citation = f" [{stored.memory.source}]" if stored.memory.source else ""
+        lines.append(f'- "{_short_text(stored)}" ({_id_and_author(stored)}){citation}')
+    return "\n".join(lines)
 
 
-def _text(held: StoredMemory) -> str:
-    return one_line(held.gist or held.memory.text, _LONGEST)
+def _short_text(stored: StoredMemory) -> str:
+    return one_line(stored.gist or stored.memory.text, _TEXT_BYTES)
+
+
+def _id_and_author(stored: StoredMemory) -> str:
+    return f"{stored.memory.id}, by {one_line(stored.memory.author, _AUTHOR_BYTES)}"

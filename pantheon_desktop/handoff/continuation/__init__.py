@@ -1,1 +1,1 @@
-"""Carries work on into the next context: through hooks, or by starting a client."""
+"""Carries work on into the next context, through a client's hooks or by starting a client."""

@@ -1,1 +1,1 @@
-"""Works out what holds now in a session and its lineage, from the archive and with no model."""
+"""Extracts the working state of a session and its lineage from the archive, without a model."""

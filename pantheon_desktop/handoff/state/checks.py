@@ -1,97 +1,138 @@
-"""How the tests, linters and builds last came out, and what has been edited since."""
+"""Reports how the checks (tests, linters and builds) last came out, and what has been edited since."""
 
 import re
 from collections.abc import Iterator
 
 from pantheon_desktop.analysis.language import shell
+from pantheon_desktop.core.records import Quote
 from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.handoff.state import claims
-from pantheon_desktop.handoff.state.exchanges import Conversation, ToolCall
-from pantheon_desktop.handoff.state.files import Files
-from pantheon_desktop.handoff.state.items import STATE, Ranked, item, quote
+from pantheon_desktop.handoff.state.conversation import Conversation
+from pantheon_desktop.handoff.state.exchanges import ToolCall
+from pantheon_desktop.handoff.state.files import FileTracker
+from pantheon_desktop.handoff.state.items import STATE, RankedItem, make_item, make_quote
 
-_ERROR_LINE = re.compile(r"(?i)error|fail|fatal|panic|exception|denied|not found|no such|cannot|unknown|invalid")
+_ERROR_WORD = re.compile(r"(?i)error|fail|fatal|panic|exception|denied|not found|no such|cannot|unknown|invalid")
 _FAILURE_IN_OUTPUT = re.compile(
-    r"(?m)\b[1-9]\d* (?:failed|errors?)\b|^(?:--- )?FAIL(?:ED)?\b|\berror(?: TS\d+|\[E\d+\]):|\bBUILD FAILED\b"
+    r"""
+      \b[1-9]\d*[ ](?:failed|errors?)\b     # "3 failed", "1 error"
+    | ^(?:---[ ])?FAIL(?:ED)?\b             # "FAILED tests/test_a.py", "--- FAIL: TestA"
+    | \berror(?:[ ]TS\d+|\[E\d+\]):         # "error TS2322:", "error[E0308]:"
+    | \bBUILD[ ]FAILED\b
+    """,
+    re.MULTILINE | re.VERBOSE,
 )
+
 _CALLS_SEARCHED = 600
-_MOST_FAILURES = 3
-_REQUESTS_THAT_A_RESULT_OUTLASTS = 4
+_MAX_RESULTS = 4
+_MAX_REQUESTS_SINCE_A_RESULT = 4
+_COMMAND_BYTES = 200
+_CHARACTERS_SEARCHED_FOR_A_FAILURE = 4000
+_CHARACTERS_SEARCHED_FOR_ERROR_LINES = 20_000
+_MAX_ERROR_LINES = 3
+_ERROR_LINE_BYTES = 130
 
 
-def check_items(thread: Conversation, calls: list[ToolCall], files: Files) -> Iterator[Ranked]:
-    """Yield the last check that was run, after any recent failure that nothing since has put in doubt."""
-    checks = [call for call in calls[-_CALLS_SEARCHED:] if call.ran and _checks_of(call)]
-    run_later: set[str] = set()
-    found: list[Ranked] = []
-    for call in reversed(checks):
-        said_since = thread.requests_since(call.pointer)
-        if said_since > _REQUESTS_THAT_A_RESULT_OUTLASTS or len(found) > _MOST_FAILURES:
+def check_items(conversation: Conversation, calls: list[ToolCall], files: FileTracker) -> Iterator[RankedItem]:
+    """Yield the recent failures that may still stand, the last check that was run, and any untested edits."""
+    runs = [call for call in calls[-_CALLS_SEARCHED:] if call.ran_in_shell and _checks_in(call)]
+    later_checks: set[str] = set()
+    results: list[RankedItem] = []
+    for call in reversed(runs):
+        later_requests = conversation.requests_since(call.pointer)
+        if later_requests > _MAX_REQUESTS_SINCE_A_RESULT or len(results) >= _MAX_RESULTS:
             break
-        is_edited = bool(files.edited_after(call.pointer))
-        is_settled = (is_edited and said_since) or _was_run_again(call, run_later)
-        is_the_latest = call is checks[-1] and said_since <= 1
-        if is_the_latest or (not is_settled and _has_failed(thread, call)):
-            found.append(_result(thread, call, files, said_since))
-        run_later.update(_checks_of(call))
-    yield from reversed(found)
-    yield from _untested(thread, calls, files)
+
+        has_moved_on = later_requests > 0 and bool(files.edited_after(call.pointer))
+        is_outdated = has_moved_on or _is_covered_by(call, later_checks)
+        is_latest = call is runs[-1] and later_requests <= 1
+        if is_latest or (not is_outdated and _has_failed(conversation, call)):
+            results.append(_result_item(conversation, call, files, later_requests))
+        later_checks.update(_checks_in(call))
+
+    yield from reversed(results)
+    yield from _untested_edits(conversation, calls, files)
 
 
-def _was_run_again(call: ToolCall, run_later: set[str]) -> bool:
-    """Say whether later runs took in all that this one checked."""
-    return all(any(shell.covers(later, check) for later in run_later) for check in _checks_of(call))
-
-
-def _checks_of(call: ToolCall) -> tuple[str, ...]:
+def _checks_in(call: ToolCall) -> tuple[str, ...]:
+    """Return the steps of a shell command that are checks."""
     return shell.check_steps(call.turn.subject)
 
 
-def _hides_its_status(call: ToolCall) -> bool:
-    """Say whether a command's exit status may be that of something after its check."""
+def _is_covered_by(call: ToolCall, later_checks: set[str]) -> bool:
+    """Return whether later checks ran again everything that a call checked."""
+    return all(any(shell.covers(later, check) for later in later_checks) for check in _checks_in(call))
+
+
+def _hides_exit_status(call: ToolCall) -> bool:
+    """Return whether a command's exit status may be that of a step after its check."""
     return "|" in call.turn.subject or ";" in call.turn.subject
 
 
-def _has_failed(thread: Conversation, call: ToolCall) -> bool:
-    if call.failed or not call.result or not _hides_its_status(call):
-        return call.failed
-    return bool(_FAILURE_IN_OUTPUT.search(thread.text(call.result)[-4000:]))
+def _has_failed(conversation: Conversation, call: ToolCall) -> bool:
+    """Return whether a check failed, going by its output if the command hides the exit status."""
+    if call.failed:
+        return True
+    if not call.result or not _hides_exit_status(call):
+        return False
+    ending = conversation.text(call.result)[-_CHARACTERS_SEARCHED_FOR_A_FAILURE:]
+    return bool(_FAILURE_IN_OUTPUT.search(ending))
 
 
-def _result(thread: Conversation, call: ToolCall, files: Files, said_since: int) -> Ranked:
+def _result_item(conversation: Conversation, call: ToolCall, files: FileTracker, later_requests: int) -> RankedItem:
+    """Make the item that says how a check came out. It says "Passed" only if the exit status shows that."""
     assert call.result
-    output = thread.output(call)
-    command = one_line(thread.mask(call.turn.subject), 200)
-    edited = files.edited_after(call.pointer)
-    since = f", before edits to {counted(len(edited), 'file')}" if edited else ""
-    if _has_failed(thread, call):
-        beside = (quote("Output", _gist_of_error(output), call.result),)
-        wanted = claims.failed_check(said_since)
-        return item(STATE, "failure", f"Failed when last run{since}", command, call.pointer, wanted, beside=beside)
-    wanted = claims.last_check(said_since)
-    if call.is_running:
-        return item(STATE, "command", f"Last check, left running{since}", command, call.pointer, wanted)
-    if _hides_its_status(call):
-        ending = [line for line in output.splitlines() if line.strip()][-1:]
-        beside_it = tuple(quote("Output ends", line, call.result) for line in ending)
-        return item(STATE, "command", f"Last check run{since}", command, call.pointer, wanted, beside=beside_it)
-    passed = one_line(thread.mask("; ".join(_checks_of(call))), 200)
-    return item(STATE, "command", f"Passed{since}", passed, call.pointer, wanted)
+    output = conversation.output(call)
+    command = call.turn.subject
+    role = "command"
+    result_claims = claims.last_check(later_requests)
+    quotes: list[Quote] = []
+
+    if _has_failed(conversation, call):
+        label = "Failed when last run"
+        role = "failure"
+        result_claims = claims.failed_check(later_requests)
+        quotes.append(make_quote("Output", _summarise_error(output), call.result))
+    elif call.is_running:
+        label = "Last check, left running"
+    elif _hides_exit_status(call):
+        label = "Last check run"
+        if lines := [line for line in output.splitlines() if line.strip()]:
+            quotes.append(make_quote("Output ends", lines[-1], call.result))
+    else:
+        label = "Passed"
+        command = "; ".join(_checks_in(call))
+
+    if edited := files.edited_after(call.pointer):
+        label += f", before edits to {counted(len(edited), 'file')}"
+    text = one_line(conversation.mask(command), _COMMAND_BYTES)
+    return make_item(STATE, role, label, text, call.pointer, result_claims, beside=tuple(quotes))
 
 
-def _untested(thread: Conversation, calls: list[ToolCall], files: Files) -> Iterator[Ranked]:
-    """Yield the latest edits if no command at all has run after them. A project's own script may be its test."""
-    last_edit = next((call for call in reversed(calls) if call.edits), None)
-    last_run = next((call for call in reversed(calls) if call.ran and not shell.is_look_up(call.turn.subject)), None)
-    if not (last_edit and last_run) or thread.requests_since(last_edit.pointer):
+def _untested_edits(conversation: Conversation, calls: list[ToolCall], files: FileTracker) -> Iterator[RankedItem]:
+    """Yield a warning if no command has run after the latest edits.
+
+    Any command but a look-up counts, because a project's own script may be its test.
+    """
+    last_edit = next((call for call in reversed(calls) if call.is_edit), None)
+    runs = (call for call in reversed(calls) if call.ran_in_shell and not shell.is_look_up(call.turn.subject))
+    last_run = next(runs, None)
+    if not last_edit or not last_run or conversation.requests_since(last_edit.pointer) > 0:
         return
+
     if edited := files.edited_after(last_run.pointer):
         label = f"No test or other command has run since the latest edits, to {counted(len(edited), 'file')}"
-        yield item(STATE, "command", label, "", last_edit.pointer, claims.UNTESTED_EDITS)
+        yield make_item(STATE, "command", label, "", last_edit.pointer, claims.UNTESTED_EDITS)
 
 
-def _gist_of_error(output: str) -> str:
-    lines = [line.strip() for line in output[-20_000:].splitlines() if line.strip()]
-    telling = list(dict.fromkeys(line for line in lines if _ERROR_LINE.search(line)))
-    chosen = telling if len(telling) <= 3 else [*telling[:2], telling[-1]]
-    return " … ".join(one_line(line, 130) for line in chosen or lines[-2:]) or "(none)"
+def _summarise_error(output: str) -> str:
+    """Return the first two and the last of an output's error lines, or else the output's last two lines."""
+    ending = output[-_CHARACTERS_SEARCHED_FOR_ERROR_LINES:]
+    lines = [line.strip() for line in ending.splitlines() if line.strip()]
+
+    chosen = list(dict.fromkeys(line for line in lines if _ERROR_WORD.search(line)))
+    if len(chosen) > _MAX_ERROR_LINES:
+        chosen = [*chosen[: _MAX_ERROR_LINES - 1], chosen[-1]]
+    elif not chosen:
+        chosen = lines[-2:]
+    return " … ".join(one_line(line, _ERROR_LINE_BYTES) for line in chosen) or "(none)"

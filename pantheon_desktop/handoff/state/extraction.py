@@ -1,4 +1,4 @@
-"""Puts a working state together. It always starts from the archive, never from an earlier packet."""
+"""Puts a working state together. It always starts from the archive, and never from an earlier packet."""
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
@@ -10,20 +10,21 @@ from msgspec.structs import replace
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Item, Note, Packet
 from pantheon_desktop.core.text import clip
-from pantheon_desktop.handoff.state import amendments, items
 from pantheon_desktop.handoff.state.agent_summary import account_items
+from pantheon_desktop.handoff.state.amendments import apply_amendments, struck_items
 from pantheon_desktop.handoff.state.checks import check_items
-from pantheon_desktop.handoff.state.commits import Branch, Commits
+from pantheon_desktop.handoff.state.commits import Branch, CommitTracker
+from pantheon_desktop.handoff.state.conversation import Conversation
+from pantheon_desktop.handoff.state.current_work import CurrentWork
 from pantheon_desktop.handoff.state.dialogs import Dialogs
-from pantheon_desktop.handoff.state.exchanges import Conversation, ToolCall, UserMessage
-from pantheon_desktop.handoff.state.files import Files
-from pantheon_desktop.handoff.state.git_status import Checkout, checkout_at
+from pantheon_desktop.handoff.state.exchanges import ToolCall, UserMessage
+from pantheon_desktop.handoff.state.files import FileTracker
+from pantheon_desktop.handoff.state.git_status import GitStatus, read_git_status
 from pantheon_desktop.handoff.state.history import history_items
 from pantheon_desktop.handoff.state.inherited import inherited_items
-from pantheon_desktop.handoff.state.items import Ranked
+from pantheon_desktop.handoff.state.items import HEADINGS, HISTORY, RankedItem, to_stored
 from pantheon_desktop.handoff.state.next_step import derived_next_step, users_next_step
 from pantheon_desktop.handoff.state.objective import objective_items
-from pantheon_desktop.handoff.state.present import Present
 from pantheon_desktop.handoff.state.progress import progress_items
 from pantheon_desktop.projects.checkouts import checkout_of_session
 from pantheon_desktop.projects.detection import project_at
@@ -32,138 +33,185 @@ from pantheon_desktop.storage.index.catalog import SessionRow
 from pantheon_desktop.storage.index.lineage import Lineage
 from pantheon_desktop.storage.index.turns import Pointer
 
-_MOST_STORED_ITEMS = 200
-_STORED_BYTES = 400
+_MAX_STORED_ITEMS = 200
+_MAX_STORED_TEXT_BYTES = 400
 
 
 class State(NamedTuple):
-    """A lineage's sessions, its items in the order of a handoff, and those that the user has struck."""
+    """The working state of a session and its lineage."""
 
     sessions: list[str]
-    items: list[Ranked]
+    """The ids of the lineage's sessions, oldest first."""
+    items: list[RankedItem]
+    """The items, in the order of a handoff."""
     struck: list[Item]
+    """The items that the user has struck."""
     next_step: Item | None
-    """What the user says comes next."""
+    """The next step that the user gave."""
 
 
 def working_state(
     reader: Reader,
     session: SessionRow,
     mask: Callable[[str], str],
-    last: str | None,
-    unsaved: Sequence[Note] = (),
+    as_of_turn: str | None,
+    unsaved_notes: Sequence[Note] = (),
     next_step: str = "",
 ) -> State:
-    """Work out a session's state, as of the turn `last` if one is given.
+    """Extract a session's working state, as of the turn with this id, or with None as it is now.
 
-    `unsaved` notes count as stored ones do. `next_step` is what the user says comes next.
+    Unsaved notes count as stored notes do. A `next_step` from the user replaces any next step that is not pinned.
     """
-    lineage = reader.lineages.with_turns(session.header.id, last)
-    notes = [*(note for session_id in lineage.sessions for note in reader.catalog.notes(session_id)), *unsaved]
+    lineage = reader.lineages.with_turns(session.header.id, as_of_turn)
+    notes = [note for session_id in lineage.sessions for note in reader.catalog.notes(session_id)]
+    notes += unsaved_notes
     folders = [reader.catalog.session(session_id).header.cwd for session_id in reversed(lineage.sessions)]
-    thread = Conversation(reader.turns, lineage.turns, folders, mask, lineage.next_steps)
-    folder = str(checkout_of_session(session) or "")
-    is_live = not last and (not reader.scope or _is_its_checkout(folder, reader.scope))
-    checkout = checkout_at(folder, mask) if folder and is_live else None
-    found = [
-        *_from_speech(thread),
-        *_from_calls(reader, lineage, thread, checkout),
-        *account_items(notes, thread),
+    conversation = Conversation(reader.turns, lineage.turns, folders, mask, lineage.next_steps)
+    git_status = None if as_of_turn else _git_status_of(session, reader.scope, mask)
+
+    items = [
+        *_items_from_pasted_handoff(lineage, conversation),
+        *_items_from_messages(conversation),
+        *_items_from_calls(reader, lineage, conversation, git_status),
+        *account_items(notes, conversation),
     ]
-    if paste := lineage.inherited:
-        has_moved_on = any(
-            exchange.calls or (exchange.request and not exchange.is_routine) for exchange in thread.exchanges
-        )
-        found[:0] = inherited_items(UserMessage(paste.pointer, mask(paste.text)), has_moved_on=has_moved_on)
-    kept = amendments.amended(found, notes, thread)
-    users_step = users_next_step(mask(next_step.strip())) if next_step.strip() else None
-    if users_step:
-        kept = [users_step, *(item for item in kept if item.role != "next" or item.pinned)]
-    struck = [replace(item, text=mask(item.text)) for item in amendments.struck(notes)]
-    return State(lineage.sessions, sorted(kept, key=_position), struck, users_step and items.for_storing(users_step))
+    items = apply_amendments(items, notes, conversation)
+
+    stored_next_step = None
+    if next_step.strip():
+        next_step_item = users_next_step(mask(next_step.strip()))
+        stored_next_step = to_stored(next_step_item)
+        items = [next_step_item, *(item for item in items if item.role != "next" or item.pinned)]
+
+    struck = [replace(item, text=mask(item.text)) for item in struck_items(notes)]
+    return State(lineage.sessions, sorted(items, key=_handoff_order), struck, stored_next_step)
 
 
-def packet_of(state: State, session: SessionRow, last: str | None) -> Packet:
-    """Make the record of a state. It has the start of the weightiest items, and so stays small for any lineage."""
-    weightiest = sorted(state.items, key=lambda item: -item.claims[0].weight)[:_MOST_STORED_ITEMS]
-    kept = {id(item) for item in weightiest}
-    stored = tuple(_shortened(item) for item in state.items if id(item) in kept)
-    turn = last or session.head
-    # Handing off twice with nothing new gives the same packet.
-    packet_id = derive_id("packet", session.header.id, turn, msgspec.json.encode([stored, state.next_step]).decode())
-    time = datetime.now(UTC).replace(microsecond=0)
-    return Packet(id=packet_id, turn=turn, time=time, items=stored, next_step=state.next_step)
+def make_packet(state: State, session: SessionRow, as_of_turn: str | None) -> Packet:
+    """Make the record of a state. It has only the start of the heaviest items, and so stays small for any lineage."""
+    heaviest = sorted(state.items, key=lambda item: -item.claims[0].weight)[:_MAX_STORED_ITEMS]
+    kept_objects = {id(item) for item in heaviest}  # Two items can have the same `Item.id`.
+    items = tuple(_shortened(item) for item in state.items if id(item) in kept_objects)
+
+    turn_id = as_of_turn or session.head
+    # The id depends only on the content, so handing off twice with nothing new gives the same packet.
+    content = msgspec.json.encode([items, state.next_step]).decode()
+    return Packet(
+        id=derive_id("packet", session.header.id, turn_id, content),
+        turn=turn_id,
+        time=datetime.now(UTC).replace(microsecond=0),
+        items=items,
+        next_step=state.next_step,
+    )
 
 
-def _from_speech(thread: Conversation) -> list[Ranked]:
-    if not thread.exchanges:
+def _git_status_of(session: SessionRow, scope: AccessScope | None, mask: Callable[[str], str]) -> GitStatus | None:
+    """Ask git about a session's checkout, if the checkout is on this machine and the scope allows that."""
+    checkout = checkout_of_session(session)
+    if not checkout:
+        return None
+    if scope and not _may_read_checkout(scope, str(checkout)):
+        return None
+    return read_git_status(str(checkout), mask)
+
+
+def _may_read_checkout(scope: AccessScope, folder: str) -> bool:
+    return bool(scope.checkouts) and project_at(folder).space_id in scope.checkouts
+
+
+def _items_from_pasted_handoff(lineage: Lineage, conversation: Conversation) -> Iterator[RankedItem]:
+    """Yield the sections of the handoff that the lineage starts from, if its session is not in the archive."""
+    paste = lineage.inherited
+    if not paste:
+        return
+
+    has_moved_on = any(
+        exchange.calls or (exchange.request and not exchange.is_routine) for exchange in conversation.exchanges
+    )
+    yield from inherited_items(UserMessage(paste.pointer, conversation.mask(paste.text)), has_moved_on=has_moved_on)
+
+
+def _items_from_messages(conversation: Conversation) -> list[RankedItem]:
+    """Return the items for the objective, the progress, the history, the dialogs and the next step."""
+    if not conversation.exchanges:
         return []
-    present = Present(thread)
-    dialogs = Dialogs(thread, present)
-    pending = dialogs.pending()
-    now = [*objective_items(thread, present), *progress_items(thread, present)]
-    settled = dialogs.items()
-    quoted = {item.citation for item in (*now, *settled) if item.speaker == "agent"}
-    return [
-        *now,
-        *history_items(thread, present, quoted),
-        *settled,
-        *pending,
-        derived_next_step(thread, present, is_waiting=bool(pending)),
-    ]
+
+    work = CurrentWork(conversation)
+    current = [*objective_items(conversation, work), *progress_items(conversation, work)]
+    dialogs = Dialogs(conversation, work)
+    settled = dialogs.settled_items()
+    pending = dialogs.pending_items()
+
+    quoted_citations = {item.citation for item in current + settled if item.speaker == "agent"}
+    history = history_items(conversation, work, quoted_citations)
+    next_step = derived_next_step(conversation, work, is_waiting=bool(pending))
+    return [*current, *history, *settled, *pending, next_step]
 
 
-def _from_calls(reader: Reader, lineage: Lineage, thread: Conversation, checkout: Checkout | None) -> Iterator[Ranked]:
-    own = [call for exchange in thread.exchanges for call in exchange.calls]
-    delegated = [call for turns in _subagents_turns(reader, lineage) for call in thread.calls(turns)]
-    calls = _merged(own, [call for call in delegated if call.turn.action in ("edit", "shell")])
-    files = Files(thread, calls)
-    commits = Commits(thread, calls, files, _recorded_branch(reader, lineage, thread))
-    yield from check_items(thread, calls, files)
-    # The checkout may have gone on to other work, and then says nothing about this session's.
-    is_from_the_record = not checkout or (commits.branch and commits.branch.name != checkout.branch)
-    if is_from_the_record:
+def _items_from_calls(
+    reader: Reader, lineage: Lineage, conversation: Conversation, git_status: GitStatus | None
+) -> Iterator[RankedItem]:
+    """Yield the items for the checks, the repository and the files."""
+    calls = _calls_with_subagents(reader, lineage, conversation)
+    files = FileTracker(conversation, calls)
+    commits = CommitTracker(conversation, calls, files, _recorded_branch(reader, lineage, conversation))
+    yield from check_items(conversation, calls, files)
+
+    # A checkout on another branch has gone on to other work, and says nothing about this session's work.
+    git_shows_this_work = git_status is not None and (not commits.branch or commits.branch.name == git_status.branch)
+    if not git_shows_this_work:
         yield from commits.branch_items()
-    if checkout:
-        yield from checkout.items()
+    if git_status:
+        yield from git_status.items()
     yield from commits.pull_request_items()
-    yield from files.items(commits.last if is_from_the_record else None)
+    yield from files.items(last_commit=None if git_shows_this_work else commits.last_commit_turn)
 
 
-def _subagents_turns(reader: Reader, lineage: Lineage) -> Iterator[list[Pointer]]:
+def _calls_with_subagents(reader: Reader, lineage: Lineage, conversation: Conversation) -> list[ToolCall]:
+    """Return the lineage's calls, merged in order with the edits and shell commands of its subagents."""
+    calls = [call for exchange in conversation.exchanges for call in exchange.calls]
+    subagent_calls = []
+    for turns in _turns_of_each_subagent(reader, lineage):
+        subagent_calls += [call for call in conversation.pair_calls(turns) if call.turn.action in ("edit", "shell")]
+
+    if not subagent_calls:
+        return calls
+    return sorted(calls + subagent_calls, key=lambda call: call.pointer.seq)
+
+
+def _turns_of_each_subagent(reader: Reader, lineage: Lineage) -> Iterator[list[Pointer]]:
     """Yield each subagent's turns, up to the point at which its parent's part in the lineage ends."""
-    ends = {turn.session: turn for turn in lineage.turns}
-    for session_id, end in ends.items():
-        is_latest = reader.catalog.end_of(session_id).head == end.id  # Its subagents may still be at work.
+    last_turns = {turn.session: turn for turn in lineage.turns}
+    for session_id, last_turn in last_turns.items():
+        may_be_at_work = reader.catalog.end_of(session_id).head == last_turn.id
         for child in reader.catalog.children(session_id):
-            yield [turn for turn in reader.turns.history(child) if is_latest or turn.seq <= end.seq]
+            yield [turn for turn in reader.turns.history(child) if may_be_at_work or turn.seq <= last_turn.seq]
 
 
-def _merged(own: list[ToolCall], delegated: list[ToolCall]) -> list[ToolCall]:
-    return sorted([*own, *delegated], key=lambda call: call.pointer.seq) if delegated else own
-
-
-def _recorded_branch(reader: Reader, lineage: Lineage, thread: Conversation) -> Branch | None:
+def _recorded_branch(reader: Reader, lineage: Lineage, conversation: Conversation) -> Branch | None:
     """Return the branch that the client last recorded, with the turn at which it did."""
     if not lineage.turns:
         return None
-    last = lineage.turns[-1]
-    recorded = reader.turns.branch_at(last)
-    if not recorded or recorded[0] == "HEAD":
+    last_turn = lineage.turns[-1]
+    recorded = reader.turns.branch_at(last_turn)
+    if not recorded:
         return None
     name, seq = recorded
-    own = [turn for turn in lineage.turns if turn.session == last.session]
-    return Branch(thread.mask(name), next((turn for turn in reversed(own) if turn.seq <= seq), own[0]))
+    if name == "HEAD":
+        return None
+
+    session_turns = [turn for turn in lineage.turns if turn.session == last_turn.session]
+    source = next((turn for turn in reversed(session_turns) if turn.seq <= seq), session_turns[0])
+    return Branch(conversation.mask(name), source)
 
 
-def _is_its_checkout(cwd: str, fence: AccessScope) -> bool:
-    return bool(fence.checkouts) and project_at(cwd).space_id in fence.checkouts
+def _handoff_order(item: RankedItem) -> tuple[int, int]:
+    """Return a key that sorts items by section, and within the history by turn."""
+    section_index = list(HEADINGS).index(item.section)
+    position = item.position if item.section == HISTORY else 0
+    return section_index, position
 
 
-def _position(item: Ranked) -> tuple[int, int]:
-    return list(items.HEADINGS).index(item.section), item.place if item.section == items.HISTORY else 0
-
-
-def _shortened(item: Ranked) -> Item:
-    beside = tuple(replace(quote, text=clip(quote.text, _STORED_BYTES)) for quote in item.beside)
-    return replace(items.for_storing(item), text=clip(item.text, _STORED_BYTES), beside=beside)
+def _shortened(item: RankedItem) -> Item:
+    quotes = tuple(replace(quote, text=clip(quote.text, _MAX_STORED_TEXT_BYTES)) for quote in item.beside)
+    return replace(to_stored(item), text=clip(item.text, _MAX_STORED_TEXT_BYTES), beside=quotes)

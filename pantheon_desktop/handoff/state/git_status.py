@@ -1,99 +1,134 @@
-"""The repository as it is now, which beats the conversation's account of it."""
+"""Asks git about a checkout as it is now, which is more reliable than what the conversation says of it."""
 
 import contextlib
 import os
 import re
-import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from pantheon_desktop.core.processes import NO_CONSOLE
+from pantheon_desktop.core import processes
+from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.handoff.state import claims
-from pantheon_desktop.handoff.state.items import STATE, Ranked, item
+from pantheon_desktop.handoff.state.items import STATE, RankedItem, make_item
 from pantheon_desktop.projects.detection import branch_at, checkout_of
+from pantheon_desktop.storage.vault.git import require_git
 
 _TIMEOUT_SECONDS = 2
-_FILES_NAMED = 12
+_MAX_FILES_NAMED = 12
+_FILE_NAME_BYTES = 100
+_COMMIT_BYTES = 140
+_SUFFIX_BY_STATUS_CODE = {"?": " (new)", "A": " (new)", "D": " (deleted)"}
+
+# "## main", "## main...origin/main [ahead 2, behind 1]" or "## main...origin/main [gone]"
 _BRANCH_LINE = re.compile(r"## .*?(?P<upstream>\.\.\.\S+)?(?: \[(?:ahead (?P<ahead>\d+))?(?P<rest>.*)\])?")
-_KINDS_OF_CHANGE = {"?": " (new)", "A": " (new)", "D": " (deleted)"}
 
 
 @dataclass
-class Checkout:
-    """What git says of a checkout now. Its texts are masked."""
+class GitStatus:
+    """What git says of a checkout now. The texts are masked."""
 
     branch: str
-    changed: list[str] | None = None
-    """None if git could not say."""
+    changed_files: list[str] | None = None
+    """None if `git status` failed."""
     last_commit: str = ""
-    pushed: str = ""
+    push_status: str = ""
+    """A phrase such as "2 commits not pushed"."""
 
-    def items(self) -> Iterator[Ranked]:
-        """Yield it as items, which have no turn to cite."""
-        yield item(STATE, "branch", "Branch now (from git)", self.branch or "detached HEAD", None, claims.BRANCH)
-        if self.changed is None:
+    def items(self) -> Iterator[RankedItem]:
+        """Yield the branch, the last commit and the uncommitted files. These items cite no turn."""
+        yield make_item(STATE, "branch", "Branch now (from git)", self.branch or "detached HEAD", None, claims.BRANCH)
+        if self.changed_files is None:
             label = "Unknown: which files are uncommitted, as this failed"
-            yield item(STATE, "branch", label, "git status", None, claims.GIT_FAILURE)
+            yield make_item(STATE, "branch", label, "git status", None, claims.GIT_FAILURE)
             return
+
         if self.last_commit:
-            label = f"Last commit now (from git; {self.pushed})"
-            yield item(STATE, "branch", label, self.last_commit, None, claims.LAST_COMMIT)
-        names = ", ".join(one_line(name, 100) for name in self.changed[:_FILES_NAMED]) or "nothing"
-        if len(self.changed) > _FILES_NAMED:
-            names += f", and {len(self.changed) - _FILES_NAMED:,} more"
-        yield item(STATE, "branch", "Uncommitted now (from git)", names, None, claims.UNCOMMITTED_FILES)
+            label = f"Last commit now (from git; {self.push_status})"
+            yield make_item(STATE, "branch", label, self.last_commit, None, claims.LAST_COMMIT)
+        names = _list_files(self.changed_files)
+        yield make_item(STATE, "branch", "Uncommitted now (from git)", names, None, claims.UNCOMMITTED_FILES)
 
 
-def checkout_at(cwd: str, mask: Callable[[str], str]) -> Checkout | None:
-    """Ask git about a folder. Returns None if it is not a checkout on this machine."""
-    root = checkout_of(cwd)
+def read_git_status(folder: str, mask: Callable[[str], str]) -> GitStatus | None:
+    """Ask git about a folder. Return None if the folder is not in a checkout on this machine."""
+    root = checkout_of(folder)
     if not root or not (root / ".git").exists():
         return None
-    checkout = Checkout(mask(branch_at(cwd)))
-    with contextlib.suppress(OSError, subprocess.SubprocessError):
-        branch_line, *entries = _status(root)
-        checkout.changed = [mask(entry[3:]) + _KINDS_OF_CHANGE.get(entry[:2].strip()[-1:], "") for entry in entries]
-        checkout.pushed = _how_far_pushed(branch_line)
-        # This fails in a repository with no commit yet.
-        checkout.last_commit = one_line(mask(_git(root, "log", "-1", "--no-show-signature", "--format=%h %s")), 140)
-    return checkout
+
+    status = GitStatus(mask(branch_at(folder)))
+    with contextlib.suppress(OSError, PantheonError):
+        branch_line, *entries = _status_entries(root)
+        status.changed_files = [_describe_change(entry, mask) for entry in entries]
+        status.push_status = _describe_push_status(branch_line)
+        # This comes last, because it fails in a repository that has no commit yet.
+        last_commit = _git(root, "log", "-1", "--no-show-signature", "--format=%h %s")
+        status.last_commit = one_line(mask(last_commit), _COMMIT_BYTES)
+    return status
 
 
-def _status(root: Path) -> list[str]:
-    # A repository's own settings can name programs for `status` to run. None of them is.
-    filters = _git(root, "config", "--name-only", "--list", "-z").split("\0")
-    disarmed = {"core.fsmonitor": "false"} | {
-        name: "false" if name.endswith(".required") else "" for name in filters if name.startswith("filter.")
-    }
-    options = ("--porcelain", "--branch", "-z", "--no-renames", "--ignore-submodules=all")
-    return list(filter(None, _git(root, "status", *options, settings=disarmed).split("\0")))
+def _list_files(names: list[str]) -> str:
+    text = ", ".join(one_line(name, _FILE_NAME_BYTES) for name in names[:_MAX_FILES_NAMED]) or "nothing"
+    if len(names) > _MAX_FILES_NAMED:
+        text += f", and {len(names) - _MAX_FILES_NAMED:,} more"
+    return text
 
 
-def _how_far_pushed(branch_line: str) -> str:
+def _describe_change(entry: str, mask: Callable[[str], str]) -> str:
+    """Turn an entry such as "?? notes.md" into "notes.md (new)"."""
+    status_code = entry[:2].strip()[-1:]
+    path = entry[3:]
+    return mask(path) + _SUFFIX_BY_STATUS_CODE.get(status_code, "")
+
+
+def _describe_push_status(branch_line: str) -> str:
     tracking = _BRANCH_LINE.fullmatch(branch_line)
-    if not (tracking and tracking["upstream"]):
+    if not tracking or not tracking["upstream"]:
         return "the branch has no upstream"
     if tracking["rest"] == "gone":
         return "the branch's upstream is gone"
-    return f"{counted(int(tracking['ahead']), 'commit')} not pushed" if tracking["ahead"] else "pushed"
+    if tracking["ahead"]:
+        return f"{counted(int(tracking['ahead']), 'commit')} not pushed"
+    return "pushed"
 
 
-def _git(root: Path, *arguments: str, settings: dict[str, str] | None = None) -> str:
+def _status_entries(root: Path) -> list[str]:
+    """Return the entries of `git status`: the branch line, and then an entry for each changed file."""
+    options = ("--porcelain", "--branch", "-z", "--no-renames", "--ignore-submodules=all")
+    output = _git(root, "status", *options, settings=_settings_that_run_no_programs(root))
+    return [entry for entry in output.split("\0") if entry]
+
+
+def _settings_that_run_no_programs(root: Path) -> dict[str, str]:
+    """Return settings that turn off each program that a repository's own settings would have `git status` run."""
+    settings = {"core.fsmonitor": "false"}
+    for name in _git(root, "config", "--name-only", "--list", "-z").split("\0"):
+        if name.startswith("filter."):
+            settings[name] = "false" if name.endswith(".required") else ""
+    return settings
+
+
+def _git(root: Path, *arguments: str, settings: Mapping[str, str] | None = None) -> str:
+    """Run git in a checkout, and return its output.
+
+    Raises:
+        PantheonError: git is not installed, failed or timed out.
+    """
+    command = [require_git(), "-C", str(root), *arguments]
+    result = processes.run(command, environment=_environment(settings or {}), timeout=_TIMEOUT_SECONDS)
+    if result.returncode != 0:
+        raise PantheonError(f"`git {arguments[0]}` failed in {root}.")
+    return result.stdout.decode(errors="replace")
+
+
+def _environment(settings: Mapping[str, str]) -> dict[str, str]:
+    """Return an environment in which git locks nothing, fetches nothing, and has these settings."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    # Without the first, `status` takes the index's lock, and the user's own git command can fail on it.
-    environment |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_CONFIG_COUNT": str(len(settings or {}))}
-    for number, (name, value) in enumerate((settings or {}).items()):
-        environment |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
-    return subprocess.run(
-        [os.environ.get("GIT_PYTHON_GIT_EXECUTABLE", "git"), "-C", str(root), *arguments],
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        timeout=_TIMEOUT_SECONDS,
-        check=True,
-        creationflags=NO_CONSOLE,
-    ).stdout
+    environment["GIT_OPTIONAL_LOCKS"] = "0"  # The user's own git command could fail on a lock that `status` holds.
+    environment["GIT_NO_LAZY_FETCH"] = "1"
+    environment["GIT_CONFIG_COUNT"] = str(len(settings))
+    for number, (name, value) in enumerate(settings.items()):
+        environment[f"GIT_CONFIG_KEY_{number}"] = name
+        environment[f"GIT_CONFIG_VALUE_{number}"] = value
+    return environment

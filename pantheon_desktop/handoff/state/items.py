@@ -1,4 +1,4 @@
-"""The sections of a working state, and the roles of its items."""
+"""Defines the items of a working state, with their sections and roles."""
 
 from typing import Any, Literal
 
@@ -10,91 +10,131 @@ from pantheon_desktop.core.records import Item, Quote
 from pantheon_desktop.handoff.state.claims import Claims
 from pantheon_desktop.storage.index.turns import Pointer
 
+OBJECTIVE = "objective"
+STATE = "state"
+DECISIONS = "decisions"
+CONSTRAINTS = "constraints"
+REJECTED = "rejected"
+ARTIFACTS = "artifacts"
+OPEN = "open"
+NEXT = "next"
+HISTORY = "history"
+
 HEADINGS = {
-    "objective": "Objective",
-    "state": "Current State",
-    "decisions": "Decisions in Force",
-    "constraints": "Constraints / Preferences",
-    "rejected": "Rejected / Superseded",
-    "artifacts": "Active Artifacts",
-    "open": "Open Questions",
-    "next": "Immediate Next Step",
-    "history": "Important Historical Context",
+    OBJECTIVE: "Objective",
+    STATE: "Current State",
+    DECISIONS: "Decisions in Force",
+    CONSTRAINTS: "Constraints / Preferences",
+    REJECTED: "Rejected / Superseded",
+    ARTIFACTS: "Active Artifacts",
+    OPEN: "Open Questions",
+    NEXT: "Immediate Next Step",
+    HISTORY: "Important Historical Context",
 }
-"""Context Zen's headings, in its order, by section."""
-OBJECTIVE, STATE, DECISIONS, CONSTRAINTS, REJECTED, ARTIFACTS, OPEN, NEXT, HISTORY = HEADINGS
-VOUCHING_SECTIONS = (DECISIONS, CONSTRAINTS, REJECTED)
-"""These headings say that something holds, so only what is certain may stand under them."""
+"""The heading of each section. The wording and the order are Context Zen's."""
+
+BINDING_SECTIONS = (DECISIONS, CONSTRAINTS, REJECTED)
+"""The sections whose headings say that something still holds. Only what is certain may go in them."""
 
 ROLES = (
-    *("objective", "request", "outcome", "branch", "command", "failure", "decision", "result", "rule", "rejected"),
-    *("file", "source", "open", "next", "finding", "earlier", "account", "prompt", "memory"),
+    "objective",
+    "request",
+    "outcome",
+    "branch",
+    "command",
+    "failure",
+    "decision",
+    "result",
+    "rule",
+    "rejected",
+    "file",
+    "source",
+    "open",
+    "next",
+    "finding",
+    "earlier",
+    "account",
+    "prompt",
+    "memory",
 )
-"""The kinds of item, by the names that profiles use. `docs/handoffs.md` says what each is."""
-CODE_ROLES = ("branch", "file", "source", "command", "failure")
-"""The text of these is a name or a command, and not speech."""
+"""The kinds of item, by the names that profiles use. `docs/handoffs.md` describes each role."""
 
-ASKED = "Asked"
-"""The label of the question that stands beside an answer."""
+CODE_ROLES = ("branch", "file", "source", "command", "failure")
+"""The roles whose text is a name or a command, and not speech."""
+
+QUESTION_LABEL = "Asked"
+"""The label of the question that is quoted beside an answer."""
 
 MOST_TYPED_BYTES = 16_000
-"""The limit on an edit, an added item and a next step."""
+"""The size limit of an edit, an added item and a next step."""
 
-_ID_LENGTH = 7
+_ID_CHARACTERS = 7
 
 Cut = Literal["start", "ends", "end", "outline"]
 """What is kept of a text that does not fit: its start, both ends, mostly its end, or its headings and list items."""
-Code = Literal["kept", "folded", "dropped"]
-"""What becomes of code and logs in a text: kept if all of it fits, folded to their first line, or left out."""
+
+CodeHandling = Literal["kept", "folded", "dropped"]
+"""What happens to code and logs in a text: kept if the whole text fits, folded to their first line, or left out."""
 
 
-class Ranked(Item, kw_only=True):
-    """An item with what it takes to lay it out. None of that is stored."""
+class RankedItem(Item, kw_only=True):
+    """An item with the fields that choose and shape it for a handoff. These extra fields are never stored."""
 
     claims: Claims
     cut: Cut = "ends"
-    code: Code = "folded"
-    place: int = 0
-    """The position of its turn in the lineage, which orders the history."""
+    code: CodeHandling = "folded"
+    position: int = 0
+    """The position of the item's turn in the lineage. The history is sorted by this."""
     needs: str = ""
-    """The id of an item without which it makes no sense."""
+    """The id of an item that must be shown too, or this item makes no sense."""
     explains: str = ""
-    """The id of an item that it is only shown for, and goes with if that is struck."""
+    """The id of the item that this item is context for. Striking that item removes both."""
+
+    @property
+    def is_code(self) -> bool:
+        """Whether the text is a name or a command, which is shown whole and in backticks."""
+        return self.role in CODE_ROLES and not self.speaker
 
 
-def ranked(stored: Item, wanted: Claims, **changes: Any) -> Ranked:
-    """Give a stored item its claims."""
-    return Ranked(**asdict(for_storing(stored)) | changes, claims=wanted)
+def make_item(
+    section: str, role: str, label: str, text: str, source: Pointer | None, claims: Claims, **fields: Any
+) -> RankedItem:
+    """Make an item that cites the turn `source`, with any further `fields` of a `RankedItem`.
 
-
-def for_storing(shown: Item) -> Item:
-    """Return an item without what only its layout needs."""
-    return Item(**{name: getattr(shown, name) for name in Item.__struct_fields__})
-
-
-def item(section: str, role: str, label: str, text: str, source: Pointer | None, wanted: Claims, **more: Any) -> Ranked:
-    """Make an item. Its id lasts for as long as it quotes the same words of the same turn, in whichever section."""
-    return Ranked(
+    The id stays the same for as long as the item quotes the same words of the same turn, in whichever section.
+    """
+    return RankedItem(
         id=item_id(source.id if source else role, text or label),
         section=section,
         role=role,
         label=label,
         text=text,
-        citation=cite(source) if source else "",
-        claims=wanted,
-        **more,
+        citation=_cite(source) if source else "",
+        claims=claims,
+        **fields,
     )
 
 
-def item_id(turn: str, words: str) -> str:
+def make_quote(label: str, text: str, source: Pointer) -> Quote:
+    """Make a quotation to show beside an item."""
+    return Quote(label=label, text=text, citation=_cite(source))
+
+
+def item_id(turn_id: str, text: str) -> str:
     """Derive the short id by which the user names an item."""
-    return derive_id("item", turn, words, "")[:_ID_LENGTH]
+    return derive_id("item", turn_id, text, "")[:_ID_CHARACTERS]
 
 
-def quote(label: str, text: str, source: Pointer) -> Quote:
-    """Make a quotation that stands beside an item."""
-    return Quote(label=label, text=text, citation=cite(source))
+def to_ranked(item: Item, claims: Claims, **changes: Any) -> RankedItem:
+    """Return a stored item as a ranked item, with these claims and changed fields."""
+    fields = asdict(to_stored(item)) | changes
+    return RankedItem(**fields, claims=claims)
 
 
-def cite(source: Pointer) -> str:
+def to_stored(item: Item) -> Item:
+    """Return an item with only the fields that are stored."""
+    return Item(**{name: getattr(item, name) for name in Item.__struct_fields__})
+
+
+def _cite(source: Pointer) -> str:
     return str(Citation(source.session, source.id))
