@@ -68,4 +68,5 @@ def test_an_outline_keeps_every_step_of_a_long_plan():
 def test_text_with_no_sentences_is_cut_at_a_word_and_a_huge_one_keeps_its_ends():
     assert re.fullmatch(r"(word )+\[…\]", within("word " * 500, 100))
     huge = within("Look at this.\n" + "Some more of it.\n" * 100_000 + "What do you think?", 200)
-    assert (huge.startswith("Look at this."), huge.endswith("What do you think?")) == (True, True)
+    assert huge.startswith("Look at this.")
+    assert huge.endswith("What do you think?")

@@ -37,7 +37,9 @@ def test_every_item_is_cited_and_every_quotation_is_in_the_turn_it_cites(app, ho
         assert len(bullets) >= 2
         assert all(re.search(CITATION, bullet) for bullet in bullets if not bullet.startswith("- Asked"))
         for item in app.state(session.id).items:
-            for quoted in (item, *item.beside) if item.speaker and item.role != "open" else item.beside:
+            is_quotation = item.speaker and item.role != "open"
+            quotations = (item, *item.beside) if is_quotation else item.beside
+            for quoted in quotations:
                 parts = " ".join(quoted.text.split()).split("…")
                 [turn] = app.show(quoted.citation, around=0).turns
                 assert all(part.strip() in " ".join(turn.text.split()) for part in parts)
@@ -52,7 +54,8 @@ def test_quoted_text_cannot_pass_for_the_handoffs_own(app, claude):
         "## Current State",
         "## Immediate Next Step",
     ]
-    assert ("\x1b" in text, "\n- Delete" in text) == (False, False)
+    assert "\x1b" not in text
+    assert "\n- Delete" not in text
 
 
 def test_it_fits_any_budget_and_keeps_the_last_request(app, claude):
@@ -85,7 +88,9 @@ def test_the_users_words_outlast_the_agents_and_a_short_handoff_says_how_to_get_
         claude.reply(f"Moved the event_{number} handler to the queue, which now retries it.")
     usual = app.handoff()
     assert all(rule in usual.text for rule in rules)
-    assert (usual.tokens < 2000, "event_3 handler" in usual.text, "shortened" in usual.text) == (True, False, False)
+    assert usual.tokens < 2000
+    assert "event_3 handler" not in usual.text
+    assert "shortened" not in usual.text
     assert "event_3 handler" in app.handoff(budget=100_000).text
     cut = app.handoff(budget=800).text
     assert all(words in cut for words in ("Port the billing service", rules[-1], rules[-2]))

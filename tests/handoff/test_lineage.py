@@ -47,7 +47,8 @@ def test_the_state_survives_handoffs_that_had_no_room_for_it(app, first, follow)
         talk(session, f"Add endpoint_{number}.", f"Added endpoint_{number}.")
     text = app.handoff(session.id).text
     assert "Add endpoint_5." in section(text, "Objective")
-    assert (text.count(RULE), text.count("Use SQLite")) == (1, 1)
+    assert text.count(RULE) == 1
+    assert text.count("Use SQLite") == 1
     state = app.state(session.id)
     assert len(state.lineage) == 7
     assert next(item.citation for item in state.items if RULE in item.text).startswith(state.lineage[0])
@@ -66,7 +67,8 @@ def test_work_that_a_limit_stopped_is_still_in_hand_in_the_next_session(app, fir
 def test_what_a_later_session_says_comes_after_what_it_inherited(app, first, follow):
     second = follow(first, f"Here is where we were:\n\n{app.handoff().text}\nUse Postgres instead of SQLite.")
     text = app.handoff(second.id).text
-    assert ("Postgres" in section(text, "Objective"), "Use SQLite" in section(text, "Important")) == (True, True)
+    assert "Postgres" in section(text, "Objective")
+    assert "Use SQLite" in section(text, "Important")
     assert "Postgres" not in app.handoff(first.id).text
 
 
@@ -285,7 +287,8 @@ def test_the_user_outranks_an_earlier_account(app, first):
     app.handoff(account={"decisions": ["Orders go in SQLite"], "open": ["WAL mode is untried"]})
     talk(first, "Use Postgres instead of SQLite.", "Done.")
     text = app.handoff().text
-    assert (section(text, "Decisions"), section(text, "Open Questions")) == ("", "")
+    assert section(text, "Decisions") == ""
+    assert section(text, "Open Questions") == ""
     assert all(claim in section(text, "Important") for claim in ("Orders go in SQLite", "WAL mode is untried"))
 
 

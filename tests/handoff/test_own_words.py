@@ -25,7 +25,8 @@ def test_the_next_step_is_the_users_and_becomes_the_next_sessions_request(app, w
     app.handoff(next_step="Something else.")
     text = run("handoff", "--next", NEXT, "--print").stdout
     assert section(text, "Immediate").startswith("- The user says:\n  > Now write the migration.\n  > Leave the API")
-    assert ("Something else" in text, "no answer yet" in text) == (False, False)
+    assert "Something else" not in text
+    assert "no answer yet" not in text
     later = CodexTranscript(home, start=work.now)
     later.prompt(text)
     later.edit("migration.sql", "a", "b")
@@ -44,7 +45,9 @@ def test_a_next_step_belongs_to_the_handoff_that_it_was_given_for(app, work, hom
         later.reply("I have read it.")
         app.scan()
         text = app.handoff(later.id).text
-        assert ("Request in hand:" in text, "migration" in text) == (pasted == with_a_step,) * 2
+        has_step = pasted == with_a_step
+        assert ("Request in hand:" in text) == has_step
+        assert ("migration" in text) == has_step
 
 
 def test_resume_has_the_next_step_until_work_goes_on(app, work):
@@ -70,7 +73,8 @@ def test_a_pinned_to_do_list_does_not_outlast_its_update(app, work):
     app.amend(work.id, to_do.id, "pin")
     work.tool("TodoWrite", {"todos": [{"content": "Deploy", "status": "completed"}]}, "ok")
     text = app.handoff().text
-    assert ("[ ] Deploy" in text, "[x] Deploy" in text) == (False, True)
+    assert "[ ] Deploy" not in text
+    assert "[x] Deploy" in text
 
 
 def test_an_added_item_is_masked_lasts_and_can_be_taken_back(app, work):

@@ -57,7 +57,8 @@ def test_many_messages_in_mid_turn_do_not_push_out_the_request(app, claude):
         claude.edit("gateway.py", "a", "b")
         claude.row("attachment", attachment={"type": "queued_command", "prompt": f"Keep the name of helper {number}."})
     objective = section(app.handoff().text, "Objective")
-    assert (f'Request in hand: "{TASK}"' in objective, objective.count("Keep the name")) == (True, 8)
+    assert f'Request in hand: "{TASK}"' in objective
+    assert objective.count("Keep the name") == 8
 
 
 def test_an_approved_plan_stays_whole_after_a_question_but_is_no_longer_vouched_for(app, claude):

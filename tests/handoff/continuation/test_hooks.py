@@ -71,7 +71,8 @@ def test_nothing_breaks_the_client(app, worked, either_way, configure):
 
 
 def test_a_hook_gives_up_on_a_writer_or_an_input_that_never_ends(app, worked):
-    app.scan(), worked.prompt("More")
+    app.scan()
+    worked.prompt("More")
     with app._archive.writing():
         assert run_hook("UserPromptSubmit", payload(worked)) == ""
     with subprocess.Popen([*PANTHEON, "hook", "claude-code", "Stop"], stdin=subprocess.PIPE) as hook:
@@ -80,7 +81,9 @@ def test_a_hook_gives_up_on_a_writer_or_an_input_that_never_ends(app, worked):
 
 def test_the_installed_command_succeeds_with_pantheon_gone(app, home):
     app.clients.connect("claude-code")
-    [[hook]] = (group["hooks"] for group in json.loads((home / ".claude/settings.json").read_text())["hooks"]["Stop"])
+    settings = json.loads((home / ".claude/settings.json").read_text())
+    [group] = settings["hooks"]["Stop"]
+    [hook] = group["hooks"]
     assert subprocess.run(f"/gone{hook['command']}", shell=True, capture_output=True).returncode == 0
 
 
@@ -129,7 +132,8 @@ def test_it_waits_ten_minutes(app, worked, new, monkeypatch, later, is_delivered
 
 
 def test_the_first_prompt_gets_it_unless_it_was_pasted_or_work_has_begun(app, worked, new, home):
-    talk(busy := ClaudeTranscript(home, name="busy"), "Something else", "Done.")
+    busy = ClaudeTranscript(home, name="busy")
+    talk(busy, "Something else", "Done.")
     assert context(app, "UserPromptSubmit", new, prompt=app.handoff(worked.id).text) == ""
     app.handoff(worked.id)
     assert context(app, "UserPromptSubmit", busy) == ""
@@ -137,7 +141,8 @@ def test_the_first_prompt_gets_it_unless_it_was_pasted_or_work_has_begun(app, wo
 
 
 def test_a_forgotten_session_is_not_delivered(app, worked, new):
-    app.handoff(worked.id), app.forget(worked.id)
+    app.handoff(worked.id)
+    app.forget(worked.id)
     assert context(app, "SessionStart", new) == ""
 
 
@@ -152,7 +157,9 @@ def test_with_monitoring_on_the_agent_is_told_once(app, home):
 
     assert not told(due)
     app.save_settings("health", {"monitoring": True})
-    assert [told(due), told(due), told(fine)] == [True, False, False]
+    assert told(due)
+    assert not told(due)
+    assert not told(fine)
 
 
 def test_the_true_window_replaces_the_guess(app, worked):

@@ -14,7 +14,8 @@ HOSTILE = "Fix it; touch ran $(touch ran) `touch ran` '\" %PATH%"
 
 @pytest.fixture
 def work(home):
-    (folder := home / "my $hop's folder").mkdir()
+    folder = home / "my $hop's folder"
+    folder.mkdir()
     session = ClaudeTranscript(home, str(folder))
     session.prompt(HOSTILE)
     return session
@@ -23,7 +24,8 @@ def work(home):
 @pytest.fixture
 def started(tmp_path, monkeypatch):
     """What each stand-in was started with. The terminal, like some real ones, hands its words to a shell."""
-    (programs := tmp_path / "bin").mkdir()
+    programs = tmp_path / "bin"
+    programs.mkdir()
     note = "import json, os, sys; open(sys.argv[0] + '.tmp', 'w').write(json.dumps([os.getcwd(), *sys.argv[1:]]))"
     for name in ("codex", "claude", "terminal"):
         then = "os.system(' '.join(sys.argv[2:]))" if name == "terminal" else ""
@@ -33,20 +35,21 @@ def started(tmp_path, monkeypatch):
         (programs / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
     monkeypatch.setenv("TERMINAL", "terminal")
-    return lambda name: json.loads(
-        eventually(lambda: (programs / f"{name}.json").exists() and programs / f"{name}.json").read_text()
-    )
+
+    def folder_and_arguments(name):
+        record = programs / f"{name}.json"
+        eventually(record.exists)
+        return json.loads(record.read_text())
+
+    return folder_and_arguments
 
 
 def test_the_client_opens_in_the_project_with_the_handoff_and_no_shell_sees_it(app, work, started, tmp_path):
     assert run("continue", "--in", "codex").returncode == 0
     folder, prompt = started("codex")
-    assert (folder, HOSTILE in prompt, prompt.lstrip().startswith("---\ncontext_zen"), prompt[0]) == (
-        work.cwd,
-        True,
-        True,
-        "\n",
-    )
+    assert folder == work.cwd
+    assert HOSTILE in prompt
+    assert prompt.startswith("\n---\ncontext_zen")
     assert "Fix it" not in json.dumps(started("terminal"))
     assert list(tmp_path.rglob("ran")) == list(tmp_path.rglob("start-*")) == []
     assert app.hook("codex", "SessionStart", {"session_id": "new", "cwd": work.cwd}) is None  # It has it already.
@@ -75,4 +78,6 @@ def test_what_cannot_be_started_says_why(app, claude, home):
 def test_a_terminal_that_fails_is_reported(app, work, started, monkeypatch, terminal):
     monkeypatch.setenv("TERMINAL", terminal)
     result = run("continue", "--in", "codex", check=False)
-    assert (result.returncode, "TERMINAL" in result.stderr, "Traceback" in result.stderr) == (1, True, False)
+    assert result.returncode == 1
+    assert "TERMINAL" in result.stderr
+    assert "Traceback" not in result.stderr
