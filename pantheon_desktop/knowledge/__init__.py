@@ -1,1 +1,1 @@
-"""What outlasts a session: memories, skills and threads with other models."""
+"""Keeps what outlasts a session: memories, skills and threads with other models."""

@@ -1,4 +1,4 @@
-"""Over real HTTP, through the providers' own SDKs."""
+"""Consults a scripted model over real HTTP, through the providers' own SDKs."""
 
 import json
 import re
@@ -19,18 +19,19 @@ SECRET = "ghp_" + "a1B2" * 9
 
 @pytest.fixture
 def sent(app, model):
-    """Sets up two providers. Gives each request's path and messages."""
+    """Set up two providers, and return a function that lists the path and messages of each request so far."""
     url = f"http://127.0.0.1:{model.server_port}"
     app.models.add_provider("one", "gpt", url=f"{url}/v1")
     app.models.add_provider("two", "claude", url=url, kind="anthropic")
     model.log_path.touch()
 
+    def messages_of(entry):
+        messages = entry["body"]["messages"]
+        return [(message["role"], message["content"]) for message in messages if message["role"] != "system"]
+
     def requests():
-        entries = map(json.loads, model.log_path.read_text().splitlines())
-        return [
-            (one["path"], [(m["role"], m["content"]) for m in one["body"]["messages"] if m["role"] != "system"])
-            for one in entries
-        ]
+        entries = [json.loads(line) for line in model.log_path.read_text().splitlines()]
+        return [(entry["path"], messages_of(entry)) for entry in entries]
 
     return requests
 
@@ -57,7 +58,9 @@ def test_a_thread_survives_restarts_and_moves_between_providers(app, model, sent
     app.reindex()
     ask("Q2", "--continue", thread, "--model", "two", "--file", "a.py")
     last = ask("Q3", "--continue", thread)
-    assert (last["text"], last["model"], last["turns_left"]) == ("Answer to Q3", "two/claude", 14)
+    assert last["text"] == "Answer to Q3"
+    assert last["model"] == "two/claude"
+    assert last["turns_left"] == 14
     assert [path for path, _ in sent()] == ["/v1/chat/completions", "/v1/messages", "/v1/messages"]
     messages = sent()[-1][1]
     assert [role for role, _ in messages] == ["user", "assistant", "user", "assistant", "user"]
@@ -87,7 +90,8 @@ def test_the_oldest_turns_go_first(app, model, sent):
         answer = app.models.consult(f"Q{number} " + "x" * 500, continuation_id=thread, model="two")
         thread = answer.continuation_id
     numbers = [int(n) for _, text in sent()[-1][1] for n in re.findall(r"Q(\d)", text)]
-    assert (numbers, "earlier turns" in answer.notes[0]) == (list(range(numbers[0], 8)), True)
+    assert numbers == list(range(numbers[0], 8))
+    assert "earlier turns" in answer.notes[0]
     assert 0 < numbers[0] < 7
 
 
@@ -100,7 +104,8 @@ def test_an_ended_thread_is_searchable_and_seeds_another(app, sent, monkeypatch,
     monkeypatch.setenv(variable, value)
     with pytest.raises(PantheonError, match=state):
         app.models.consult("And?", continuation_id=thread)
-    assert ([view.state for view in app.models.threads()], len(app.search("quokka").hits)) == ([state], 1)
+    assert [view.state for view in app.models.threads()] == [state]
+    assert len(app.search("quokka").hits) == 1
     assert app.models.consult("And?", from_session=thread).continuation_id != thread
     assert "quokka" in sent()[-1][1][0][1]
 
@@ -110,7 +115,8 @@ def test_a_session_starts_a_thread_and_stays_the_one_to_hand_off(app, sent, clau
     app.scan()
     app.models.consult("Review this", from_session=claude.id)
     assert "Never touch the billing tables" in sent()[0][1][0][1]
-    assert ([view.space for view in app.models.threads()], app.handoff().session.native_id) == (["shop"], claude.id)
+    assert [view.space for view in app.models.threads()] == ["shop"]
+    assert app.handoff().session.native_id == claude.id
 
 
 @pytest.mark.parametrize(
@@ -121,17 +127,17 @@ def test_nothing_is_sent_beyond_what_was_set_up(app, sent, project, options):
     (project / "link.txt").symlink_to(project.parent / "outside.txt")
     with pytest.raises(PantheonError, match=r"[Nn]othing was sent"):
         app.models.consult("Look", folder=str(project), **options)
-    assert (sent(), app.models.threads()) == ([], [])
+    assert sent() == []
+    assert app.models.threads() == []
 
 
 def test_a_project_keeps_its_files_and_its_exclusion(app, sent, project, home, claude, configure):
     thread = app.models.consult("Hello", folder=str(project)).continuation_id
-    (
-        git(home, "init", "diary"),
-        (home / "diary/a.py").write_text("Private"),
-        (project / "big.py").write_text("x" * 200_000),
-    )
-    claude.prompt("Private"), app.scan()
+    git(home, "init", "diary")
+    (home / "diary/a.py").write_text("Private")
+    (project / "big.py").write_text("x" * 200_000)
+    claude.prompt("Private")
+    app.scan()
     for cause, options in {
         "another project": {"continuation_id": thread, "files": ["a.py"], "folder": str(home / "diary")},
         "does not fit": {"files": ["big.py"], "folder": str(project)},
@@ -141,7 +147,8 @@ def test_a_project_keeps_its_files_and_its_exclusion(app, sent, project, home, c
             app.save_settings("capture", {"exclude": ["shop"]})
         with pytest.raises(PantheonError, match=cause):
             app.models.consult("Look", **options)
-    assert ("excluded" in app.handoff(claude.id, refine=True).warning, len(sent())) == (True, 1)
+    assert "excluded" in app.handoff(claude.id, refine=True).warning
+    assert len(sent()) == 1
 
 
 @pytest.mark.parametrize(("name", "header"), [("one", "authorization"), ("two", "x-api-key")])
@@ -151,7 +158,8 @@ def test_only_the_providers_own_key_is_sent(app, model, sent, monkeypatch, name,
         monkeypatch.setenv(variable, "Authorization: foreign")
     app.models.consult("Hello", model=name)
     headers = json.loads(model.log_path.read_text())["headers"]
-    assert (headers[header].endswith("its-own"), "foreign" in str(headers)) == (True, False)
+    assert headers[header].endswith("its-own")
+    assert "foreign" not in str(headers)
 
 
 @pytest.mark.parametrize("url", ["http://127.0.0.1:abc/v1", "http://[::1", "localhost:11434"])
@@ -161,10 +169,8 @@ def test_a_mistyped_address_is_refused(app, url):
 
 
 def test_the_sdks_own_variables_set_nothing_up(app, model, monkeypatch):
-    (
-        monkeypatch.setenv("OPENAI_API_KEY", "k"),
-        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{model.server_port}"),
-    )
+    monkeypatch.setenv("OPENAI_API_KEY", "k")
+    monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{model.server_port}")
     with pytest.raises(PantheonError, match="No model is set up"):
         app.models.consult("Hello")
     assert model.served == []
@@ -178,7 +184,8 @@ def test_a_failure_is_explained_after_bounded_retries(app, model, sent, provider
     answers(model, status=status)
     with pytest.raises(PantheonError, match=cause):
         app.models.consult("Hello", model=provider)
-    assert (len(sent()), app.models.threads()) == (tries, [])
+    assert len(sent()) == tries
+    assert app.models.threads() == []
 
 
 def test_a_server_that_never_answers(app, configure):
@@ -197,10 +204,12 @@ def test_a_refined_handoff_keeps_only_what_its_citations_bear_out(app, model, se
     answers(model, text="## Current State\n" + "".join(f"- {point}\n" for point in points))
     refined = app.handoff(claude.id, refine="two")
     assert [point in refined.text for point in points] == [True, False, False, False]
-    assert ("Never touch the billing tables" in refined.text, "3 points" in refined.warning) == (True, True)
+    assert "Never touch the billing tables" in refined.text
+    assert "3 points" in refined.warning
     answers(model, status=400)
     result = run("handoff", claude.id, "--print", "--refine")
-    assert (result.stdout, "not refined" in result.stderr) == (plain, True)
+    assert result.stdout == plain
+    assert "not refined" in result.stderr
 
 
 def test_a_paired_caller_cannot_send_a_session_that_holds_a_local_spaces_words(app, home, claude, sent, monkeypatch):

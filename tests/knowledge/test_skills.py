@@ -19,10 +19,12 @@ def propose(app, claude):
 def test_a_draft_stays_out_of_resume_and_a_change_makes_a_draft(app, propose):
     first = propose()
     assert "release-check" not in app.resume("shop").text
-    assert (run("skills", "promote", "release-check").returncode, app.skills.get(first.name).promoted) == (1, False)
+    assert run("skills", "promote", "release-check").returncode == 1
+    assert not app.skills.get(first.name).promoted
     run("skills", "promote", "release-check", "--yes", check=True)
     text = app.resume("shop").text
-    assert ("release-check: before a release" in text, "make check" in text) == (True, False)
+    assert "release-check: before a release" in text
+    assert "make check" not in text
     assert not propose(body="Run something else.").promoted
     assert "release-check" not in app.resume("shop").text
     with pytest.raises(PantheonError, match="changed since"):
@@ -62,7 +64,8 @@ def test_a_proposal_is_checked(app, propose, options, cause):
 
 
 def test_skills_of_one_name_do_not_hide_or_overwrite_each_other(app, propose):
-    app.skills.promote(propose(space=None, body="The user's.").name), app.skills.export("release-check", "pi")
+    app.skills.promote(propose(space=None, body="The user's.").name)
+    app.skills.export("release-check", "pi")
     propose()
     assert app.skills.for_an_agent("release-check", "shop").body == "The user's."
     app.skills.promote("release-check", "shop")
@@ -71,7 +74,8 @@ def test_skills_of_one_name_do_not_hide_or_overwrite_each_other(app, propose):
 
 
 def test_deleting_and_demoting(app, propose):
-    app.skills.promote(propose().name), app.skills.demote("release-check")
+    app.skills.promote(propose().name)
+    app.skills.demote("release-check")
     assert "draft, in shop" in run("skills").stdout
     run("skills", "delete", "release-check", check=True)
     assert app.skills.all() == []

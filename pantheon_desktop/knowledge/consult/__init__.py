@@ -1,1 +1,1 @@
-"""Threads with other models, through the providers that the user has set up."""
+"""Consults other models, through the providers that the user has set up."""

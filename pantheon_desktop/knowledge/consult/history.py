@@ -1,4 +1,4 @@
-"""Fits a thread to a model's window: gathered newest first, and shown in order."""
+"""Fits a thread into a model's context window. The newest turns and files are kept, and are sent in order."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -6,84 +6,153 @@ from typing import NamedTuple
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Turn
 from pantheon_desktop.core.text import counted, size
-from pantheon_desktop.knowledge.consult.providers import Message
+from pantheon_desktop.knowledge.consult.providers import REQUEST_BYTES_PER_TOKEN, Message
 
-_FOR_FILES, _FOR_THE_BACKGROUND, _FOR_ONE_TURN = 0.4, 0.25, 0.25
-_ROOM_FOR_NOTES = 300
+# The largest shares of the room that is left beside the question.
+_FILES_SHARE = 0.4
+_BACKGROUND_SHARE = 0.25
+_SINGLE_TURN_SHARE = 0.25
+
+_OMISSION_NOTE_BYTES = 300
+"""The room that is reserved for telling the model what was left out."""
+_MAX_OMISSION_LIST_CHARACTERS = 200
+_CUT_MARKER_BYTES = 40
+_SEPARATOR = "\n\n"
 
 
 class Request(NamedTuple):
+    """The messages to send to a model, and what did not fit in them."""
+
     messages: list[Message]
     left_out: list[str]
-    """Each as a phrase for the asker."""
+    """Phrases for the asker, such as "3 earlier turns" or a file's name."""
 
 
-def request(background: str, turns: Sequence[Turn], files: Mapping[str, str], room: int, model: str) -> Request:
-    """The last turn is the new question. `files` has each file's latest copy, and `model` is who will answer."""
-    *earlier, question = turns
-    if size(question.text) > room - _ROOM_FOR_NOTES:
-        raise PantheonError(f"The prompt is too long for {model}, which takes about {room // 3:,} tokens of it.")
-    room -= size(question.text) + _ROOM_FOR_NOTES
-    background = _shortened(background, int(room * _FOR_THE_BACKGROUND))
-    attached, unsent = _files_by_turn(turns, files, int(room * _FOR_FILES))
-    if too_large := [name for name in question.files if name in unsent]:
-        raise PantheonError(f"{too_large[0]} does not fit the window of {model}, so nothing was sent.")
-    room -= size(background) + sum(size(block) for blocks in attached.values() for block in blocks)
-    texts = [_spoken(turn, model) for turn in earlier]
-    if sum(map(size, texts)) > room:  # So that one huge turn does not hide those before it.
-        texts = [_shortened(text, int(room * _FOR_ONE_TURN)) for text in texts]
-    first = len(texts)
-    while first and size(texts[first - 1]) <= room:
-        first -= 1
-        room -= size(texts[first]) + 2
-    left_out = [counted(first, "earlier turn")] * bool(first) + unsent
-    opening = [background, f"[Left out for room: {', '.join(left_out)[:200]}]" * bool(left_out)]
-    opening += [block for at in range(first) for block in attached.get(at, ())]
-    messages = [Message("user", "\n\n".join(filter(None, opening)))]
-    for at, text in list(enumerate([*texts, question.text]))[first:]:
-        messages.append(
-            Message("assistant" if turns[at].kind == "reply" else "user", "\n\n".join([*attached.get(at, ()), text]))
-        )
-    return Request(_alternating(messages), left_out)
+class _Attachments(NamedTuple):
+    """The files of a thread, divided into those that fit and those that do not."""
+
+    blocks_by_turn: dict[int, list[str]]
+    """The quoted files to send with each turn, by the turn's index."""
+    left_out: list[str]
+
+    @property
+    def total_bytes(self) -> int:
+        return sum(size(block) for blocks in self.blocks_by_turn.values() for block in blocks)
 
 
-def _files_by_turn(
-    turns: Sequence[Turn], files: Mapping[str, str], room: int
-) -> tuple[dict[int, list[str]], list[str]]:
-    """Each once, at its newest reference. One that does not fit leaves the room to others."""
-    attached: dict[int, list[str]] = {}
-    seen, unsent = set(), []
-    references = [(at, name) for at in reversed(range(len(turns))) for name in turns[at].files]
-    for at, name in references:
-        if name not in seen:
-            seen.add(name)
-            block = f"<file path={name!r}>\n{files.get(name)}\n</file>"
-            if name in files and size(block) <= room:
-                attached.setdefault(at, []).append(block)
-                room -= size(block) + 2
-            else:
-                unsent.append(name)
-    return attached, unsent
+def build_request(
+    background: str, turns: Sequence[Turn], files: Mapping[str, str], max_bytes: int, model_label: str
+) -> Request:
+    """Return the request that asks a thread's last turn, with as much of the thread as fits.
+
+    `files` has the latest text of each file, by name. Raises PantheonError if the question, or a file that the
+    question refers to, does not fit.
+    """
+    *earlier_turns, question = turns
+    room = max_bytes - size(question.text) - _OMISSION_NOTE_BYTES
+    if room < 0:
+        max_tokens = max_bytes // REQUEST_BYTES_PER_TOKEN
+        raise PantheonError(f"The prompt is too long for {model_label}, which accepts about {max_tokens:,} tokens.")
+
+    background = _cut_middle(background, int(room * _BACKGROUND_SHARE))
+    attachments = _attach_files(turns, files, int(room * _FILES_SHARE))
+    for name in question.files:
+        if name in attachments.left_out:
+            raise PantheonError(f"{name} does not fit the window of {model_label}, so nothing was sent.")
+    room -= size(background) + attachments.total_bytes
+
+    earlier_texts = [_attributed_text(turn, model_label) for turn in earlier_turns]
+    kept_texts = _newest_that_fit(earlier_texts, room)
+    dropped_count = len(earlier_texts) - len(kept_texts)
+    left_out = list(attachments.left_out)
+    if dropped_count:
+        left_out.insert(0, counted(dropped_count, "earlier turn"))
+
+    messages = [_opening_message(background, left_out, attachments, dropped_count)]
+    for index, text in enumerate([*kept_texts, question.text], start=dropped_count):
+        blocks = attachments.blocks_by_turn.get(index, [])
+        is_reply = turns[index].kind == "reply"
+        messages.append(Message("assistant" if is_reply else "user", _SEPARATOR.join([*blocks, text])))
+    return Request(_merge_repeated_roles(messages), left_out)
 
 
-def _spoken(turn: Turn, model: str) -> str:
-    return f"[Answered by {turn.tool}]\n{turn.text}" if turn.kind == "reply" and turn.tool != model else turn.text
+def _attach_files(turns: Sequence[Turn], files: Mapping[str, str], room: int) -> _Attachments:
+    """Attach each file once, to the newest turn that refers to it. A file that does not fit uses no room."""
+    attachments = _Attachments({}, [])
+    for name, index in _newest_references(turns).items():
+        block = f"<file path={name!r}>\n{files.get(name)}\n</file>"
+        if name in files and size(block) <= room:
+            attachments.blocks_by_turn.setdefault(index, []).append(block)
+            room -= size(block) + len(_SEPARATOR)
+        else:
+            attachments.left_out.append(name)
+    return attachments
 
 
-def _shortened(text: str, limit: int) -> str:
-    """Its start and its end."""
-    data, half = text.encode(), max(0, limit - 40) // 2
-    if len(data) <= limit:
+def _newest_references(turns: Sequence[Turn]) -> dict[str, int]:
+    """Return the index of the newest turn that refers to each file, newest first."""
+    references: dict[str, int] = {}
+    for index in reversed(range(len(turns))):
+        for name in turns[index].files:
+            references.setdefault(name, index)
+    return references
+
+
+def _attributed_text(turn: Turn, model_label: str) -> str:
+    """Return a turn's text, headed by its author if another model wrote it."""
+    if turn.kind == "reply" and turn.tool != model_label:
+        return f"[Answered by {turn.tool}]\n{turn.text}"
+    return turn.text
+
+
+def _newest_that_fit(texts: list[str], room: int) -> list[str]:
+    """Return the last texts that fit in `room` bytes, in order."""
+    if sum(size(text) for text in texts) > room:
+        # Otherwise one huge turn would crowd out all the turns before it.
+        texts = [_cut_middle(text, int(room * _SINGLE_TURN_SHARE)) for text in texts]
+
+    kept = []
+    for text in reversed(texts):
+        if size(text) > room:
+            break
+        kept.append(text)
+        room -= size(text) + len(_SEPARATOR)
+    return kept[::-1]
+
+
+def _opening_message(background: str, left_out: list[str], attachments: _Attachments, dropped_count: int) -> Message:
+    """Return a message with the background, a note of what was left out, and the files of the dropped turns."""
+    parts = []
+    if background:
+        parts.append(background)
+    if left_out:
+        listing = ", ".join(left_out)[:_MAX_OMISSION_LIST_CHARACTERS]
+        parts.append(f"[Left out for room: {listing}]")
+    for index in range(dropped_count):
+        parts += attachments.blocks_by_turn.get(index, [])
+    return Message("user", _SEPARATOR.join(parts))
+
+
+def _cut_middle(text: str, max_bytes: int) -> str:
+    """Return a text that fits as it is. Otherwise return its start and its end, around a marker."""
+    data = text.encode()
+    if len(data) <= max_bytes:
         return text
-    ends = (piece.decode(errors="ignore") for piece in (data[:half], data[len(data) - half :]))
-    return f"\n[… {len(data) - 2 * half:,} bytes left out …]\n".join(ends)
+
+    half = max(0, max_bytes - _CUT_MARKER_BYTES) // 2
+    start = data[:half].decode(errors="ignore")
+    end = data[len(data) - half :].decode(errors="ignore")
+    return f"{start}\n[… {len(data) - 2 * half:,} bytes left out …]\n{end}"
 
 
-def _alternating(messages: list[Message]) -> list[Message]:
-    """Some APIs refuse two messages of one role in a row."""
-    joined: list[Message] = []
-    for message in (message for message in messages if message.text):
-        if joined and joined[-1].role == message.role:
-            message = Message(message.role, f"{joined.pop().text}\n\n{message.text}")
-        joined.append(message)
-    return joined
+def _merge_repeated_roles(messages: list[Message]) -> list[Message]:
+    """Drop empty messages and join neighbours of the same role, since some APIs require the roles to alternate."""
+    merged: list[Message] = []
+    for message in messages:
+        if not message.text:
+            continue
+        if merged and merged[-1].role == message.role:
+            merged[-1] = Message(message.role, merged[-1].text + _SEPARATOR + message.text)
+        else:
+            merged.append(message)
+    return merged
