@@ -1,9 +1,12 @@
-"""Works through the queue. Each step only adds notes that follow from the vault, so any of it can be done twice."""
+"""Works through the queue of jobs: promotes, compresses, merges, supersedes, prunes and embeds memories.
+
+Each step only adds notes that follow from what the vault holds, so any step can safely be done twice.
+"""
 
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -14,31 +17,29 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Fate, Memory, MemoryNote, Tier
 from pantheon_desktop.core.settings import MemorySettings
 from pantheon_desktop.knowledge.memory.failover import BufferedQueue
+from pantheon_desktop.knowledge.memory.jobs import ConsolidationJob, enqueue
 from pantheon_desktop.knowledge.memory.protocols import QueuedJob, VectorStore
-from pantheon_desktop.knowledge.memory.search import MemorySearch, short_term, short_term_in
+from pantheon_desktop.knowledge.memory.search import MemorySearch, decode_short_term, short_term_memories
 from pantheon_desktop.knowledge.memory.store_set import StoreSet
 from pantheon_desktop.knowledge.memory.tiering import route
+from pantheon_desktop.knowledge.memory.vector_writer import VectorWriter
 from pantheon_desktop.knowledge.memory.vectors import Embedder
 from pantheon_desktop.storage.archive import Archive, Progress, Reader
-from pantheon_desktop.storage.index.memories import MemoryScope, StoredMemory, micros, vector_key
+from pantheon_desktop.storage.index.memories import MemoryScope, StoredMemory, micros
 
-_BATCH, _EMBEDDED_AT_ONCE, _ATTEMPTS = 50, 256, 3
-_CAUGHT_UP = 2000
-"""Of memories that arrive with no job, only so many of the newest are compared with the rest."""
+_JOBS_PER_BATCH = 50
+_ATTEMPTS_PER_JOB = 3
+_MAX_CATCH_UP_JOBS = 2000
+"""Of the memories that arrive without a job, only this many of the newest are compared with the rest."""
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
 _log = logging.getLogger(__name__)
-
-
-class ConsolidationJob(msgspec.Struct):
-    memory: str
-    time: float
-    was_used: bool = False
-    relevance: float = 0
-    """To the task of the reader that used it."""
-    may_promote: bool = True
 
 
 @dataclass(frozen=True)
 class Consolidated:
+    """How many jobs a run of consolidation did, and how many memories it changed in each way."""
+
     jobs: int
     embedded: int
     merged: int
@@ -48,206 +49,232 @@ class Consolidated:
     pruned: int
 
 
-def note(memory: Memory, fate: Fate, *, time: datetime | None = None, by: str = "", text: str = "") -> MemoryNote:
-    """By default it has the memory's own time, so that two machines write the very same bytes."""
-    when = time or memory.time
-    return MemoryNote(id=memory.id, space=memory.space, version=memory.version, time=when, fate=fate, by=by, text=text)
+def make_note(memory: Memory, fate: Fate, *, time: datetime | None = None, by: str = "", text: str = "") -> MemoryNote:
+    """Return a note of what became of a version of a memory. `by` is the id of the memory that replaced it.
+
+    The note has the memory's own time by default, so that two machines write exactly the same bytes.
+    """
+    return MemoryNote(
+        id=memory.id, space=memory.space, version=memory.version, time=time or memory.time, fate=fate, by=by, text=text
+    )
 
 
 def drop_stale_vectors(archive: Archive, store: VectorStore) -> dict[str, str]:
-    """Returns the memories that have none, by their vectors' keys."""
-    known = store.keys()  # First, or what a worker adds meanwhile would look stale.
+    """Remove the vectors of no live long-term memory. Return the ids of the memories with no vector, by vector key."""
+    stored_keys = store.keys()  # Read first, or a vector that a worker adds meanwhile would look stale.
     with archive.reading() as reader:
-        wanted = reader.memories.long_term()
-    store.remove(known - wanted.keys())
-    return {key: name for key, name in wanted.items() if key not in known}
+        ids_by_key = reader.memories.long_term()
+    store.remove(stored_keys - ids_by_key.keys())
+    return {key: memory_id for key, memory_id in ids_by_key.items() if key not in stored_keys}
 
 
 class Consolidation:
-    def __init__(self, archive: Archive, stores: StoreSet, maker: Embedder, settings: MemorySettings) -> None:
-        self._archive, self._stores, self._meters = archive, stores, stores.meters
-        self._maker, self._settings = maker, settings
-        self._done: Counter[str] = Counter()
-        self._embedded: set[str] = set()
-        self._promoted: set[str] = set()
-        self.lacks_vectors = False
-        """A batch could not be embedded, and is left to a sweep."""
+    """One run of consolidation, with fixed settings and a fixed embedder."""
+
+    def __init__(self, archive: Archive, stores: StoreSet, embedder: Embedder, settings: MemorySettings) -> None:
+        self._archive = archive
+        self._stores = stores
+        self._embedder = embedder
+        self._settings = settings
+        self._vector_writer = VectorWriter(archive, stores, embedder)
+        self._job_count = 0
+        self._fate_counts: Counter[Fate] = Counter()
+        self._promoted_ids: set[str] = set()
+        self.needs_sweep = False
+        """Whether a batch could not be embedded, which leaves its vectors to a sweep."""
 
     def run(self, progress: Progress) -> Consolidated:
-        """All that there is to do. A server's queue is left to its workers."""
+        """Do all the work that there is. The jobs in a server's queue are left to that queue's workers."""
         queue = self._stores.queue
         try:
             if isinstance(queue, BufferedQueue):
                 queue.forward()
                 self.sweep(progress)
             else:
-                self._drain(progress)
+                self._drain_queue(progress)
                 self.sweep(progress)
-                self._drain(progress)
+                self._drain_queue(progress)  # The sweep may have queued jobs.
         finally:
             queue.release()
-        return Consolidated(**{name: self._done[name] for name in Consolidated.__annotations__})
 
-    def take_a_batch(self) -> int:
-        queue = self._stores.queue
-        deliveries = queue.take(_BATCH)
-        jobs = [job for job in map(self._attempt, deliveries) if job]
-        if deliveries:
-            self._embed_now([job.memory for job in jobs if not job.was_used or job.memory in self._promoted])
-            queue.acknowledge(deliveries)  # Only now, when the notes are in the vault.
-            self._meters.time("consolidation", "", [time.time() - job.time for job in jobs if not job.was_used])
-            self._done["jobs"] += len(jobs)
-        return len(deliveries)
+        return Consolidated(
+            jobs=self._job_count,
+            embedded=self._vector_writer.embedded_count,
+            merged=self._fate_counts["merged"],
+            superseded=self._fate_counts["superseded"],
+            compressed=self._fate_counts["compressed"],
+            promoted=self._fate_counts["promoted"],
+            pruned=self._fate_counts["pruned"],
+        )
+
+    def process_batch(self) -> int:
+        """Take a batch of jobs from the queue, do them, and return how many were taken."""
+        batch = self._stores.queue.take(_JOBS_PER_BATCH)
+        if not batch:
+            return 0
+
+        finished = []
+        for queued in batch:
+            if job := self._attempt(queued):
+                finished.append(job)
+
+        changed_ids = [job.memory for job in finished if not job.was_used or job.memory in self._promoted_ids]
+        if changed_ids and not self._vector_writer.try_to_embed(changed_ids):
+            self.needs_sweep = True
+        self._stores.queue.acknowledge(batch)  # Not earlier, because the notes must be in the vault first.
+
+        delays = [time.time() - job.time for job in finished if not job.was_used]
+        self._stores.metrics.record_timings("consolidation", delays)
+        self._job_count += len(finished)
+        return len(batch)
 
     def sweep(self, progress: Progress) -> None:
-        """Prune, and make the vectors match the vault. For one process at a time."""
+        """Prune unused memories, and make the vectors match the vault. Only one process may sweep at a time."""
         self._prune()
-        store = self._stores.vectors
-        if is_new := store.maker() != self._maker.name:
-            store.reset(self._maker.name)
-            self._meters.forget_refusals()
-        refused = self._meters.refused()
-        missing = [name for key, name in drop_stale_vectors(self._archive, store).items() if key not in refused]
-        missing = [memory.id for memory in self._embeddable(missing)]
-        is_idle = not self._stores.queue.depth()
-        for start in range(0, len(missing), _EMBEDDED_AT_ONCE):
-            self._embed(missing[start : start + _EMBEDDED_AT_ONCE])
-            progress(min(start + _EMBEDDED_AT_ONCE, len(missing)), len(missing))
-        if missing and is_idle and not is_new:  # They came by sync, or their writer died.
-            self._stores.queue.put(
-                [msgspec.json.encode(ConsolidationJob(name, time.time())) for name in missing[-_CAUGHT_UP:]]
-            )
+        was_reset = self._vector_writer.reset_if_embedder_changed()
 
-    def _drain(self, progress: Progress) -> None:
-        while self.take_a_batch():
-            progress(self._done["jobs"], self._done["jobs"] + self._stores.queue.depth())
+        refused_keys = self._stores.metrics.refused_keys()
+        without_vector = drop_stale_vectors(self._archive, self._stores.vectors)
+        wanted_ids = [memory_id for key, memory_id in without_vector.items() if key not in refused_keys]
+        missing_ids = [memory.id for memory in self._vector_writer.embeddable(wanted_ids)]
+        queue_was_empty = not self._stores.queue.depth()
+        self._vector_writer.embed_all(missing_ids, progress)
 
-    def _attempt(self, delivery: QueuedJob) -> ConsolidationJob | None:
-        """A full disk or a busy lock is not the job's fault, and ends the batch."""
-        for _ in range(_ATTEMPTS):
+        if queue_was_empty and not was_reset:
+            # These memories had no job, because they came by sync or their writer died.
+            jobs = [ConsolidationJob(memory_id, time.time()) for memory_id in missing_ids[-_MAX_CATCH_UP_JOBS:]]
+            enqueue(self._stores.queue, jobs)
+
+    def _drain_queue(self, progress: Progress) -> None:
+        while self.process_batch():
+            progress(self._job_count, self._job_count + self._stores.queue.depth())
+
+    def _attempt(self, queued: QueuedJob) -> ConsolidationJob | None:
+        """Do a job and return it. If it keeps failing, move it to the dead letters and return None."""
+        for _ in range(_ATTEMPTS_PER_JOB):
             try:
-                self._do(job := msgspec.json.decode(delivery.job, type=ConsolidationJob))
+                job = msgspec.json.decode(queued.payload, type=ConsolidationJob)
+                self._do_job(job)
                 return job
             except (PantheonError, OSError):
-                raise
-            except Exception as error:  # noqa: BLE001 - one job must not block those behind it.
+                raise  # A full disk or a busy lock is not the job's fault, so it ends the batch instead.
+            except Exception as error:  # noqa: BLE001 - one job must not block the jobs behind it.
                 reason = type(error).__name__
+
         _log.warning("A job went to the dead letters: %s", reason)
-        self._stores.queue.bury(delivery, reason)
+        self._stores.queue.reject(queued, reason)
         return None
 
-    def _do(self, job: ConsolidationJob) -> None:
+    def _do_job(self, job: ConsolidationJob) -> None:
         if value := self._stores.short.get(job.memory):
-            self._move_up(short_term(value), job)
+            self._promote_short_term(decode_short_term(value), job)
+
+        notes: list[MemoryNote] = []
         with self._archive.reading() as reader:
-            notes: list[MemoryNote] = []
             for stored in reader.memories.with_id(job.memory):
                 if stored.state == "live":
-                    notes += self._notes(reader, stored, job)
-        self._write(notes)
+                    notes += self._consolidate_memory(reader, stored, job)
+        self._write_notes(notes)
 
-    def _move_up(self, held: StoredMemory, job: ConsolidationJob) -> None:
-        tier = self._tier_earned(held, job)
-        if tier != "short":
-            with self._archive.writing() as writer:
-                if not writer.memories.has(held.memory.id):
-                    writer.add_knowledge([msgspec.structs.replace(held.memory, tier=tier)])
-            self._stores.short.delete(held.memory.id)
-            self._done["promoted"] += 1
-            self._promoted.add(held.memory.id)
-
-    def _notes(self, reader: Reader, held: StoredMemory, job: ConsolidationJob) -> Iterator[MemoryNote]:
-        memory, is_long = held.memory, held.tier == "long"
-        today = datetime.fromtimestamp(job.time, UTC).replace(hour=0, minute=0, second=0, microsecond=0)
-        if job.was_used and micros(today) > held.used:
-            yield note(memory, "used", time=today)
-        if not is_long and self._tier_earned(held, job) == "long":
-            is_long = True
-            self._promoted.add(memory.id)
-            yield note(memory, "promoted")
-        if not is_long:
+    def _promote_short_term(self, stored: StoredMemory, job: ConsolidationJob) -> None:
+        """Move a short-term memory into the vault, if it has earned a higher tier."""
+        tier = self._earned_tier(stored, job)
+        if tier == "short":
             return
-        if not held.gist and (gist := fact_changes.gist(memory.text)):
-            yield note(memory, "compressed", text=gist)
-        yield from self._compared(reader, memory)
 
-    def _compared(self, reader: Reader, memory: Memory) -> Iterator[MemoryNote]:
+        memory = stored.memory
+        with self._archive.writing() as writer:
+            if not writer.memories.has(memory.id):
+                writer.add_knowledge([msgspec.structs.replace(memory, tier=tier)])
+        self._stores.short.delete(memory.id)
+        self._fate_counts["promoted"] += 1
+        self._promoted_ids.add(memory.id)
+
+    def _consolidate_memory(self, reader: Reader, stored: StoredMemory, job: ConsolidationJob) -> list[MemoryNote]:
+        """Return the notes that a job calls for, about a live memory in the vault and the memories that overlap it."""
+        memory = stored.memory
+        notes = []
+        day_of_job = datetime.fromtimestamp(job.time, UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+        if job.was_used and micros(day_of_job) > stored.used:
+            notes.append(make_note(memory, "used", time=day_of_job))
+
+        if stored.tier != "long":
+            if self._earned_tier(stored, job) != "long":
+                return notes
+            self._promoted_ids.add(memory.id)
+            notes.append(make_note(memory, "promoted"))
+
+        if not stored.gist and (gist := fact_changes.gist(memory.text)):
+            notes.append(make_note(memory, "compressed", text=gist))
+        return notes + self._resolve_overlaps(reader, memory)
+
+    def _resolve_overlaps(self, reader: Reader, memory: Memory) -> list[MemoryNote]:
+        """Compare a long-term memory with the similar memories of its namespace, and return notes on the losers.
+
+        In the lower tiers only the other memory can lose. A search stops at the first tier that answers, so an outdated
+        memory there would hide this one. A short-term loser is deleted at once, since it is not in the vault.
+        """
         scope = MemoryScope(reader.spaces.members(memory.space), memory.agent)
-        search = MemorySearch(reader.memories, self._stores, lambda: self._maker, memory.text, scope)
-        for other in (one.memory for one in search.by_words("long")):
-            if other.id != memory.id and other.agent == memory.agent:
-                yield from _between(memory, other)
-        # A read stops at the first tier that answers, so an outdated memory there would hide this one.
-        for other in (one.memory for one in search.by_words("mid") if one.memory.agent == memory.agent):
-            yield from (one for one in _between(memory, other) if one.id == other.id != memory.id)
-        for other in (one.memory for one in short_term_in(reader.memories, self._stores, scope)):
-            if other.agent == memory.agent and any(one.id == other.id for one in _between(memory, other)):
-                self._stores.short.delete(other.id)
+        search = MemorySearch(reader.memories, self._stores, lambda: self._embedder, memory.text, scope)
+        notes = _compare_with_each(memory, search.candidates_by_words("long"))
 
-    def _tier_earned(self, held: StoredMemory, job: ConsolidationJob) -> Tier:
+        for note in _compare_with_each(memory, search.candidates_by_words("mid")):
+            if note.id != memory.id:
+                notes.append(note)
+
+        for note in _compare_with_each(memory, short_term_memories(reader.memories, self._stores, scope)):
+            if note.id != memory.id:
+                self._stores.short.delete(note.id)
+        return notes
+
+    def _earned_tier(self, stored: StoredMemory, job: ConsolidationJob) -> Tier:
+        """Return the tier that a memory's score earns, or its present tier if the job may not promote it."""
         if not job.may_promote:
-            return held.tier
-        return route(held, job.time, self._meters.uses(held.memory.id), self._settings, job.relevance).tier
+            return stored.tier
+        use_count = self._stores.metrics.use_count(stored.memory.id)
+        return route(stored, job.time, use_count, self._settings, job.relevance).tier
 
     def _prune(self) -> None:
+        """Prune the memories that are not durable and have long gone unused."""
         cutoff = datetime.now(UTC) - timedelta(days=self._settings.prune_days)
         with self._archive.reading() as reader:
-            idle = reader.memories.unused_since(cutoff)
-        # Dated by the last use that this machine knows of, so that a later one elsewhere undoes it.
-        epoch = datetime.fromtimestamp(0, UTC)
-        self._write([note(held.memory, "pruned", time=epoch + timedelta(microseconds=held.used)) for held in idle])
+            unused = reader.memories.unused_since(cutoff)
 
-    def _embed_now(self, names: list[str]) -> None:
-        if not names:
+        notes = []
+        for stored in unused:
+            # The note is dated by the last use that this machine knows of, so that a later use elsewhere undoes it.
+            last_use = _EPOCH + timedelta(microseconds=stored.used)
+            notes.append(make_note(stored.memory, "pruned", time=last_use))
+        self._write_notes(notes)
+
+    def _write_notes(self, notes: Sequence[MemoryNote]) -> None:
+        if not notes:
             return
-        try:
-            if self._stores.vectors.maker() == self._maker.name:
-                self._embed(names)
-                return
-        except PantheonError as error:
-            _log.warning("Nothing was embedded: %s", error)
-        self.lacks_vectors = True
-
-    def _embed(self, names: list[str]) -> None:
-        self._embed_these([memory for memory in self._embeddable(names) if vector_key(memory) not in self._embedded])
-
-    def _embeddable(self, names: list[str]) -> list[Memory]:
-        """Return those of these memories that are long-term and may be sent to the model, in the same order."""
-        barred = self._maker.barred() if names else set()
-        with self._archive.reading() as reader:
-            found = {stored.memory.id: stored.memory for stored in reader.memories.long_term_among(names)}
-        return [found[name] for name in dict.fromkeys(names) if name in found and found[name].space not in barred]
-
-    def _embed_these(self, batch: list[Memory]) -> None:
-        """A text that the model refuses is found by halving, and set aside."""
-        if not batch:
-            return
-        try:
-            vectors = self._maker.provider.embed([memory.text for memory in batch])
-        except PantheonError as error:
-            self._maker.provider.embed(["Is it the text?"])  # Otherwise this fails too.
-            if len(batch) == 1:
-                _log.warning("Memory %s could not be embedded: %s", batch[0].id, error)
-                self._meters.note_a_refusal(vector_key(batch[0]))
-            else:
-                self._embed_these(batch[: len(batch) // 2])
-                self._embed_these(batch[len(batch) // 2 :])
-            return
-        self._stores.vectors.put(keys := [*map(vector_key, batch)], [memory.space for memory in batch], vectors)
-        self._embedded.update(keys)
-        self._done["embedded"] += len(batch)
-
-    def _write(self, notes: Sequence[MemoryNote]) -> None:
-        if notes:
-            with self._archive.writing() as writer:
-                writer.add_knowledge(notes)
-            self._done.update(one.fate for one in notes)
+        with self._archive.writing() as writer:
+            writer.add_knowledge(notes)
+        self._fate_counts.update(note.fate for note in notes)
 
 
-def _between(one: Memory, other: Memory) -> Iterator[MemoryNote]:
-    """Every machine ranks the two alike, so they can never each give way to the other."""
-    lesser, greater = sorted((one, other), key=lambda memory: (memory.durable, memory.time, memory.id))
+def _compare_with_each(memory: Memory, candidates: list[StoredMemory]) -> list[MemoryNote]:
+    """Compare a memory with each other candidate of the same namespace, and return the notes on the losers."""
+    notes = []
+    for candidate in candidates:
+        other = candidate.memory
+        if other.id == memory.id or other.agent != memory.agent:
+            continue
+        if note := _compare(memory, other):
+            notes.append(note)
+    return notes
+
+
+def _compare(first: Memory, second: Memory) -> MemoryNote | None:
+    """Return a note that merges or supersedes the lesser of two memories, or None if both should stay.
+
+    Every machine ranks two memories alike, so they can never each give way to the other.
+    """
+    lesser, greater = sorted((first, second), key=lambda memory: (memory.durable, memory.time, memory.id))
     if fact_changes.says_the_same(lesser.text, greater.text):
-        yield note(lesser, "merged", by=greater.id)
-    elif greater.time > lesser.time and fact_changes.outdates(greater.text, lesser.text):
-        yield note(lesser, "superseded", by=greater.id)
+        return make_note(lesser, "merged", by=greater.id)
+    if greater.time > lesser.time and fact_changes.outdates(greater.text, lesser.text):
+        return make_note(lesser, "superseded", by=greater.id)
+    return None

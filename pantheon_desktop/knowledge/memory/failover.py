@@ -1,161 +1,185 @@
-"""Carries on while a server is down: calls fail at once, and writes wait on this machine."""
+"""Wraps the stores on servers so that memory keeps working while a server is down.
+
+Short-term writes and jobs wait in this machine's SQLite file, and are forwarded when the server is back.
+"""
 
 import contextlib
-import logging
 import threading
-import time
-from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Collection, Sequence
 
-from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.text import one_line
-from pantheon_desktop.knowledge.memory import backends
-from pantheon_desktop.knowledge.memory.protocols import JobQueue, QueuedJob, ShortTermStore
+from pantheon_desktop.knowledge.memory.circuit_breaker import CircuitBreaker, OutageError
+from pantheon_desktop.knowledge.memory.protocols import JobQueue, QueuedJob, ShortTermStore, VectorStore
 from pantheon_desktop.knowledge.memory.sqlite_stores import LocalQueue, LocalShortTerm
-from pantheon_desktop.masking import Masker
+from pantheon_desktop.query.embeddings.provider import Vectors
 
-_REST_SECONDS, _LONGEST_REST = 2, 10
-_FORWARDED_AT_ONCE = 500
-_log = logging.getLogger(__name__)
-
-
-class OutageError(PantheonError):
-    """Its text is fit for any caller: it has no address."""
-
-
-class CircuitBreaker:
-    """Stands in for a server's store. After a failure it rests, and then lets one call at a time try again."""
-
-    def __init__(self, url: str, prefix: str) -> None:
-        self.label, self.cause = backends.label_of(url), ""
-        self._connect = partial(backends.connect, url, prefix)
-        self._store: Any = None
-        self._lock = threading.Lock()
-        self._retry_at = 0.0
-
-    def __getattr__(self, method: str) -> Any:
-        return partial(self._call, method)
-
-    def close(self) -> None:
-        store, self._store = self._store, None
-        if store:
-            store.close()
-
-    def release(self) -> None:
-        """A queue's, which must happen even while it rests."""
-        if self._store:
-            self._store.release()
-
-    def _call(self, method: str, *arguments: Any) -> Any:
-        outage = OutageError(f"{self.label} cannot be reached.")
-        with self._lock:
-            if self.cause and time.monotonic() < self._retry_at:
-                raise outage
-            started = time.monotonic()
-            self._retry_at = started + _REST_SECONDS + backends.TIMEOUT_SECONDS
-        try:
-            with self._lock:
-                self._store = self._store or self._connect()
-            result = getattr(self._store, method)(*arguments)
-        except Exception as error:
-            cause = one_line(Masker().mask(str(error) or type(error).__name__), 300)
-            if not self.cause:
-                _log.warning("%s failed: %s", self.label, cause)
-            spent = time.monotonic() - started  # One that hangs costs far more to try than one that refuses.
-            self.cause, self._retry_at = cause, time.monotonic() + _REST_SECONDS + min(3 * spent, _LONGEST_REST)
-            raise outage from error
-        self.cause = ""
-        return result
+_JOBS_PER_FORWARD = 500
+_DELETION_MARK = b""
+"""The value that stands in the local store for a deletion that the server has yet to see."""
+_DELETION_MARK_SECONDS = 7 * 24 * 60 * 60
 
 
 class BufferedShortTerm:
-    def __init__(self, server: ShortTermStore, local: LocalShortTerm) -> None:
-        self._server, self._local = server, local
+    """A `ShortTermStore` on a server. Writes and deletions wait in a local store while the server is down."""
+
+    def __init__(self, breaker: CircuitBreaker[ShortTermStore], local: LocalShortTerm) -> None:
+        self._breaker = breaker
+        self._local = local
 
     def put(self, key: str, value: bytes, seconds: float) -> None:
         try:
             self._forward()
-            self._server.put(key, value, seconds)
+            with self._breaker.guard() as server:
+                server.put(key, value, seconds)
         except OutageError:
             self._local.put(key, value, seconds)
 
     def get(self, key: str) -> bytes | None:
-        with contextlib.suppress(OutageError):
-            return self._local.get(key) or self._server.get(key)
-        return None
+        value = self._local.get(key)
+        if value:
+            return value
+        try:
+            with self._breaker.guard() as server:
+                return server.get(key)
+        except OutageError:
+            return None
 
     def values(self) -> list[bytes]:
-        with contextlib.suppress(OutageError):
-            self._forward()
-            return self._server.values()
-        return self._local.values()
-
-    def delete(self, key: str) -> None:
-        """If the server is down, the deletion waits too."""
+        """Return the server's values, or while the server is down only the values that wait on this machine."""
         try:
             self._forward()
-            self._server.delete(key)
+            with self._breaker.guard() as server:
+                return server.values()
         except OutageError:
-            self._local.put(key, b"", self._local.LONGEST_WAIT)
+            return self._local.values()
+
+    def delete(self, key: str) -> None:
+        try:
+            self._forward()
+            with self._breaker.guard() as server:
+                server.delete(key)
+        except OutageError:
+            self._local.put(key, _DELETION_MARK, _DELETION_MARK_SECONDS)
 
     def clear(self) -> None:
+        """Clear the local store and then the server. Raises OutageError if the server is down."""
         self._local.clear()
-        self._server.clear()
+        with self._breaker.guard() as server:
+            server.clear()
 
     def close(self) -> None:
-        self._server.close()
+        self._breaker.close()
 
     def _forward(self) -> None:
-        for key, value, seconds in self._local.waiting():
-            self._server.put(key, value, seconds) if value else self._server.delete(key)
-            self._local.delete(key, value)
+        """Send the waiting writes and deletions to the server. Raises OutageError if the server is still down."""
+        for entry in self._local.entries():
+            with self._breaker.guard() as server:
+                if entry.value == _DELETION_MARK:
+                    server.delete(entry.key)
+                else:
+                    server.put(entry.key, entry.value, entry.seconds_left)
+            self._local.delete_if_unchanged(entry)
 
 
 class BufferedQueue:
-    def __init__(self, server: JobQueue, local: LocalQueue) -> None:
-        self._server, self._local = server, local
-        self._forwarding = threading.Lock()
+    """A `JobQueue` on a server. New jobs wait in a local queue while the server is down.
 
-    def put(self, jobs: Sequence[bytes]) -> None:
+    During an outage the counts cover only the local queue, and the methods for consumers raise OutageError.
+    """
+
+    def __init__(self, breaker: CircuitBreaker[JobQueue], local: LocalQueue) -> None:
+        self._breaker = breaker
+        self._local = local
+        self._forwarding_lock = threading.Lock()
+
+    def put(self, payloads: Sequence[bytes]) -> None:
         try:
-            self._server.put(jobs)
+            with self._breaker.guard() as server:
+                server.put(payloads)
         except OutageError:
-            self._local.put(jobs)
+            self._local.put(payloads)
 
     def forward(self) -> None:
-        if self._local.depth():
-            with self._forwarding, contextlib.closing(self._local), contextlib.suppress(OutageError):
-                while deliveries := self._local.take(_FORWARDED_AT_ONCE):
-                    self._server.put([delivery.job for delivery in deliveries])
-                    self._local.acknowledge(deliveries)
+        """Move the waiting jobs to the server, unless it is still down."""
+        if not self._local.depth():
+            return
+        with self._forwarding_lock, contextlib.closing(self._local), contextlib.suppress(OutageError):
+            while jobs := self._local.take(_JOBS_PER_FORWARD):
+                with self._breaker.guard() as server:
+                    server.put([job.payload for job in jobs])
+                self._local.acknowledge(jobs)
 
     def take(self, limit: int) -> list[QueuedJob]:
         self.forward()
-        return self._server.take(limit)
+        with self._breaker.guard() as server:
+            return server.take(limit)
 
-    def acknowledge(self, deliveries: Sequence[QueuedJob]) -> None:
-        self._server.acknowledge(deliveries)
+    def acknowledge(self, jobs: Sequence[QueuedJob]) -> None:
+        with self._breaker.guard() as server:
+            server.acknowledge(jobs)
 
-    def bury(self, delivery: QueuedJob, reason: str) -> None:
-        self._server.bury(delivery, reason)
+    def reject(self, job: QueuedJob, reason: str) -> None:
+        with self._breaker.guard() as server:
+            server.reject(job, reason)
 
     def depth(self) -> int:
-        with contextlib.suppress(OutageError):
-            return self._local.depth() + self._server.depth()
-        return self._local.depth()
+        count = self._local.depth()
+        with contextlib.suppress(OutageError), self._breaker.guard() as server:
+            count += server.depth()
+        return count
 
-    def buried(self) -> int:
-        with contextlib.suppress(OutageError):
-            return self._local.buried() + self._server.buried()
-        return self._local.buried()
+    def count_dead_letters(self) -> int:
+        count = self._local.count_dead_letters()
+        with contextlib.suppress(OutageError), self._breaker.guard() as server:
+            count += server.count_dead_letters()
+        return count
 
-    def clear_buried(self) -> None:
-        self._local.clear_buried()
-        self._server.clear_buried()
+    def clear_dead_letters(self) -> None:
+        self._local.clear_dead_letters()
+        with self._breaker.guard() as server:
+            server.clear_dead_letters()
 
     def release(self) -> None:
-        self._server.release()
+        """Give back the jobs that were taken. This must happen even during the circuit breaker's cool-down."""
+        server = self._breaker.connected_store
+        if server is not None:
+            server.release()
 
     def close(self) -> None:
-        self._server.close()
+        self._breaker.close()
+
+
+class GuardedVectors:
+    """A `VectorStore` on a server, whose methods raise OutageError while the server is down.
+
+    Nothing waits on this machine, because a later sweep makes the missing vectors from the vault.
+    """
+
+    def __init__(self, breaker: CircuitBreaker[VectorStore]) -> None:
+        self._breaker = breaker
+
+    def maker(self) -> str:
+        with self._breaker.guard() as server:
+            return server.maker()
+
+    def reset(self, maker: str) -> None:
+        with self._breaker.guard() as server:
+            server.reset(maker)
+
+    def put(self, keys: Sequence[str], scopes: Sequence[str], vectors: Vectors) -> None:
+        with self._breaker.guard() as server:
+            server.put(keys, scopes, vectors)
+
+    def remove(self, keys: Collection[str]) -> None:
+        with self._breaker.guard() as server:
+            server.remove(keys)
+
+    def keys(self) -> set[str]:
+        with self._breaker.guard() as server:
+            return server.keys()
+
+    def nearest(self, vector: Vectors, scopes: Collection[str] | None, limit: int) -> list[tuple[str, float]]:
+        with self._breaker.guard() as server:
+            return server.nearest(vector, scopes, limit)
+
+    def close(self) -> None:
+        self._breaker.close()

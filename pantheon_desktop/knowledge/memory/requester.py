@@ -1,4 +1,4 @@
-"""Who is reading or writing, and so what they see."""
+"""Describes who reads or writes memories, which memories they may see, and what they are working on."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,19 @@ from pantheon_desktop.core.ids import USER_SPACE
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.memories import MemoryScope
 
-_PROMPTS_OF_A_TASK = 3
+_PROMPTS_PER_TASK = 3
+_MAX_PROMPT_CHARACTERS = 2000
+_MAX_TASK_CHARACTERS = 4000
 
 
 @dataclass(frozen=True)
 class Requester:
+    """The user or the agent that reads or writes memories."""
+
     name: str
     session: str | None = None
     task: str = ""
-    """In its own words, for where its session is not known."""
+    """The requester's own description of its task. It is used only if the session is not known."""
 
 
 USER = Requester("user")
@@ -22,21 +26,28 @@ USER = Requester("user")
 
 def scope_for(reader: Reader, space: str | None, by: Requester) -> MemoryScope:
     """Return what a requester may see of a named space and the user's own memories, or with None of all spaces."""
-    spaces = [*reader.spaces.members(reader.spaces.resolve_name(space)), USER_SPACE] if space else None
+    space_ids = None
+    if space:
+        space_ids = [*reader.spaces.members(reader.spaces.resolve_name(space)), USER_SPACE]
     lineage = [by.session, *reader.lineages.ancestors(by.session)] if by.session else []
+
     if reader.scope is not None:
         # Short-term memories and vectors are kept outside the index, so the reader's own limit does not cover them.
         allowed = reader.scope.spaces
-        return MemoryScope(sorted(allowed.intersection(spaces or allowed)), by.name, lineage)
+        if space_ids:
+            allowed = allowed.intersection(space_ids)
+        return MemoryScope(sorted(allowed), by.name, lineage)
     if by == USER:
-        return MemoryScope(spaces)
-    return MemoryScope(spaces, by.name, lineage)
+        return MemoryScope(space_ids)
+    return MemoryScope(space_ids, by.name, lineage)
 
 
-def task_of(reader: Reader, by: Requester) -> str:
-    """Its session's title and latest prompts."""
+def describe_task(reader: Reader, by: Requester) -> str:
+    """Return what a requester is working on: its session's title and latest prompts, or else its own description."""
     if not by.session:
-        return by.task[:4000]
-    latest = reader.turns.latest_prompts(by.session, _PROMPTS_OF_A_TASK)
-    prompts = (reader.turns.beginning(pointer).text[:2000] for pointer in latest)
-    return "\n".join([reader.catalog.session(by.session).title or "", *prompts])
+        return by.task[:_MAX_TASK_CHARACTERS]
+
+    title = reader.catalog.session(by.session).title or ""
+    pointers = reader.turns.latest_prompts(by.session, _PROMPTS_PER_TASK)
+    prompts = [reader.turns.beginning(pointer).text[:_MAX_PROMPT_CHARACTERS] for pointer in pointers]
+    return "\n".join([title, *prompts])

@@ -1,14 +1,13 @@
-"""The part of the facade that is about memories: `Pantheon().memory`."""
+"""Adds, finds, edits and deletes memories. This is `Pantheon().memory`."""
 
 import contextlib
+import math
 import secrets
 import threading
 import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from pantheon_desktop.capture.target_space import resolve_space
@@ -20,12 +19,14 @@ from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.records import Memory, MemoryNote, Tier
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.knowledge.memory import graph
-from pantheon_desktop.knowledge.memory.consolidation import Consolidated, Consolidation, ConsolidationJob, note
-from pantheon_desktop.knowledge.memory.requester import USER, Requester, scope_for, task_of
-from pantheon_desktop.knowledge.memory.search import MemorySearch, short_term_in, what_is_missing
+from pantheon_desktop.knowledge.memory.consolidation import Consolidated, Consolidation, make_note
+from pantheon_desktop.knowledge.memory.dashboard import build_dashboard
+from pantheon_desktop.knowledge.memory.jobs import ConsolidationJob, enqueue, record_uses
+from pantheon_desktop.knowledge.memory.requester import USER, Requester, describe_task, scope_for
+from pantheon_desktop.knowledge.memory.search import MemoryMatch, MemorySearch, find_by_id, short_term_memories
 from pantheon_desktop.knowledge.memory.store_set import StoreSet
-from pantheon_desktop.knowledge.memory.suggestions import Suggestion, offers
-from pantheon_desktop.knowledge.memory.tiering import TIERS, relevance, route
+from pantheon_desktop.knowledge.memory.suggestions import Suggestion, find_suggestions
+from pantheon_desktop.knowledge.memory.tiering import is_higher, relevance_to_task, route
 from pantheon_desktop.knowledge.memory.vectors import Embedder
 from pantheon_desktop.knowledge.memory.views import Dashboard, Found, MemoryDetail, MemoryView, Namespace, memory_view
 from pantheon_desktop.knowledge.memory.worker import Worker
@@ -37,26 +38,33 @@ from pantheon_desktop.storage.archive.tombstones import Withdrawal
 from pantheon_desktop.storage.index.memories import StoredMemory
 from pantheon_desktop.storage.index.search import MAX_QUERY_CHARACTERS
 
-MAX_CHARACTERS, MAX_LINKS = 4000, 20
-_WAIT_SECONDS = 10
-_MAX_PREFIX_MATCHES = 9
+_MAX_TEXT_CHARACTERS = 4000
+_MAX_LINKS = 20
+_MAX_QUOTED_ID_CHARACTERS = 20
+_LOCK_WAIT_SECONDS = 10
 _TICK = timedelta(milliseconds=1)
-_DAY = 86_400 * 10**6
 
 
 class MemoryService:
-    """`by` is who asks. The user sees everything; an agent sees neither another's own memories nor other lineages'."""
+    """Reads and writes memories on behalf of the user or an agent.
+
+    In every method, `by` is the requester. The user sees every memory. An agent sees neither the memories in another
+    agent's namespace nor the mid-term memories of other lineages. A memory is named by its id, or by the id's start.
+    """
 
     def __init__(
         self,
         archive: Archive,
         locations: Locations,
         settings: Callable[[], Settings],
-        maker: Callable[[], Embedder],
+        get_embedder: Callable[[], Embedder],
         stores: StoreSet,
     ) -> None:
-        self._archive, self._locations, self._settings, self._maker = archive, locations, settings, maker
-        self._stores, self._meters = stores, stores.meters
+        self._archive = archive
+        self._locations = locations
+        self._settings = settings
+        self._get_embedder = get_embedder
+        self._stores = stores
 
     @retry_after_index_rebuild
     def add(
@@ -72,64 +80,66 @@ class MemoryService:
         folder: str = "",
         by: Requester = USER,
     ) -> MemoryView:
-        """It goes to `space`, else to the project at `folder`, else to the user. Embedding comes later."""
+        """Store a memory in the tier that its score earns. Consolidation embeds it later.
+
+        The memory goes to `space`, else to the project at `folder`, else to the user. If it `replaces` another memory,
+        it takes that memory's space and namespace instead. `source` cites the turn that it comes from.
+        """
         if namespace == "agent" and by == USER:
             raise PantheonError("Only an agent has a namespace of its own.")
-        text, settings = self._checked(text), self._settings()
+        text = self._clean_text(text)
+        settings = self._settings()
+
         with self._archive.reading() as reader:
-            home, place = resolve_space(reader, settings, space, folder, is_the_users=namespace == "user")
-            old = self._find(reader, replaces, by) if replaces else None
-            memory = replace(
-                _first_version(reader, derive_id(secrets.token_hex()), home, text, source, by),
-                agent=by.name if namespace == "agent" else "",
-                durable=bool(durable),
-                links=self._targets(reader, links),
-            )
-        if durable is False and not (by.session or by.task):  # All that is known of it is that it need not last.
-            memory.relevance = 0
-        if old:  # It takes the other's place, for all who could see that.
-            memory = replace(
-                memory,
-                space=old.memory.space,
-                agent=old.memory.agent,
-                durable=old.memory.durable if durable is None else durable,
-            )
-        elif place:
-            with self._archive.writing(wait=_WAIT_SECONDS) as writer:
-                writer.add_place(place)
-        kept = self._keep(memory, at_least=old.tier if old else "short")
-        if old and old.tier == "short":
-            self._stores.short.delete(old.memory.id)
-        elif old:
-            self._write([note(old.memory, "superseded", by=memory.id)])
-        return kept
+            space_id, new_place = resolve_space(reader, settings, space, folder, is_the_users=namespace == "user")
+            replaced = self._find(reader, replaces, by) if replaces else None
+            memory = _first_version(reader, _random_id(), space_id, text, source, by)
+            memory.links = self._parse_links(reader, links)
+        memory.agent = by.name if namespace == "agent" else ""
+        memory.durable = bool(durable)
+        if durable is False and not by.session and not by.task:
+            memory.relevance = 0  # With no task to judge by, all that is known is that the memory need not last.
+
+        if replaced:
+            if durable is None:
+                memory.durable = replaced.memory.durable
+            return self._store_in_place_of(replaced, memory)
+
+        if new_place:
+            with self._archive.writing(wait=_LOCK_WAIT_SECONDS) as writer:
+                writer.add_place(new_place)
+        return self._store(memory, min_tier="short")
 
     @retry_after_index_rebuild
     def search(
         self, query: str, space: str | None = None, *, limit: int = 8, all_tiers: bool = False, by: Requester = USER
     ) -> Found:
-        """Tier by tier, up to the first that has a sufficient match."""
+        """Search tier by tier, up to the first tier that has a sufficient match, and count the best matches as used.
+
+        `all_tiers` is for browsing. It reads every tier, and counts nothing as used.
+        """
         if not query.strip() or len(query) > MAX_QUERY_CHARACTERS:
             raise PantheonError(f"Give something to look for, of at most {MAX_QUERY_CHARACTERS:,} characters.")
-        started, settings = time.perf_counter(), self._settings()
-        sufficient = settings.memory.sufficient_percent / 100
+        started = time.perf_counter()
+        settings = self._settings()
+        sufficient_score = math.inf if all_tiers else settings.memory.sufficient_percent / 100
+        masked_query = Masker(settings.capture.mask).mask(query)
+
         with self._archive.reading() as reader:
-            search = MemorySearch(
-                reader.memories,
-                self._stores,
-                self._maker,
-                Masker(settings.capture.mask).mask(query),
-                scope_for(reader, space, by),
-            )
-            matches, tier = search.run(2 if all_tiers else sufficient, limit)
-            names = reader.spaces.names()
-            task = task_of(reader, by)
-        if not all_tiers:  # That is browsing, and says nothing about what is used.
-            used = [match.held for match in matches if match.score >= min(sufficient, matches[0].score)]
-            with contextlib.suppress(PantheonError, OSError):  # On a full disk the read goes uncounted.
-                self._count_uses(used, task)
-                self._meters.time("read", tier or "", [time.perf_counter() - started])
-        return Found([memory_view(held, names, score) for score, held in matches], tier, " ".join(search.notes))
+            scope = scope_for(reader, space, by)
+            search = MemorySearch(reader.memories, self._stores, self._get_embedder, masked_query, scope)
+            matches, answered_by = search.run(sufficient_score, limit)
+            space_names = reader.spaces.names()
+            task = describe_task(reader, by)
+
+        if not all_tiers:
+            used = _used_memories(matches, sufficient_score)
+            with contextlib.suppress(PantheonError, OSError):  # On a full disk the search goes uncounted.
+                record_uses(self._stores, used, task, settings.memory, may_promote=self._archive.may_write)
+                self._stores.metrics.record_timings("read", [time.perf_counter() - started], answered_by or "")
+
+        views = [memory_view(match.stored, space_names, match.score) for match in matches]
+        return Found(views, answered_by, " ".join(search.notes))
 
     @retry_after_index_rebuild
     def all(
@@ -141,35 +151,39 @@ class MemoryService:
         limit: int = 200,
         by: Requester = USER,
     ) -> list[MemoryView]:
-        """Newest first. `past` lists those that were merged, superseded or pruned instead."""
+        """Return the live memories, newest first. With `past`, return the merged, superseded and pruned memories."""
         with self._archive.reading() as reader:
             scope = scope_for(reader, space, by)
-            found = reader.memories.newest(scope, tier, limit, past=past)
+            memories = reader.memories.newest(scope, tier, limit, past=past)
             if tier in (None, "short") and not past:
-                found += short_term_in(reader.memories, self._stores, scope)
-            names = reader.spaces.names()
-        found.sort(key=lambda held: held.memory.time, reverse=True)
-        return [memory_view(held, names) for held in found[:limit]]
+                memories += short_term_memories(reader.memories, self._stores, scope)
+            space_names = reader.spaces.names()
+
+        memories.sort(key=lambda stored: stored.memory.time, reverse=True)
+        return [memory_view(stored, space_names) for stored in memories[:limit]]
 
     @retry_after_index_rebuild
     def get(self, memory: str, *, by: Requester = USER) -> MemoryDetail:
-        """With why it is in its tier, its links and its history."""
+        """Return a memory with its score, its links and its earlier versions."""
         with self._archive.reading() as reader:
-            held = self._find(reader, memory, by)
-            names = reader.spaces.names()
-            earlier = reader.memories.versions(held.memory)[:-1]
-            links = graph.links_of(reader, held, scope_for(reader, None, by))
-        routing = route(held, time.time(), self._meters.uses(held.memory.id), self._settings().memory)
-        history = [memory_view(StoredMemory(one, one.tier), names) for one in earlier]
-        return MemoryDetail(memory_view(held, names), routing, links, history)
+            stored = self._find(reader, memory, by)
+            space_names = reader.spaces.names()
+            earlier_versions = reader.memories.versions(stored.memory)[:-1]
+            links = graph.links_of(reader, stored, scope_for(reader, None, by))
+
+        use_count = self._stores.metrics.use_count(stored.memory.id)
+        routing = route(stored, time.time(), use_count, self._settings().memory)
+        history = [memory_view(StoredMemory(version, version.tier), space_names) for version in earlier_versions]
+        return MemoryDetail(memory_view(stored, space_names), routing, links, history)
 
     @retry_after_index_rebuild
     def about(self, target: str, space: str | None = None, *, by: Requester = USER) -> list[MemoryView]:
-        """The memories that link to a file, a session or a memory."""
+        """Return the memories that link to a file, a session or a memory."""
         with self._archive.reading() as reader:
             scope = scope_for(reader, space, by)
-            found = graph.standing_for(reader, graph.linked_to(reader, graph.target_of(reader, target), scope), scope)
-            return [memory_view(held, reader.spaces.names()) for held in found]
+            memories = graph.memories_about(reader, graph.parse_target(reader, target), scope)
+            space_names = reader.spaces.names()
+        return [memory_view(stored, space_names) for stored in memories]
 
     @retry_after_index_rebuild
     def update(
@@ -181,15 +195,18 @@ class MemoryService:
         links: Sequence[str] | None = None,
         by: Requester = USER,
     ) -> MemoryView:
-        """A new version, which also brings back one that was merged, superseded or pruned."""
+        """Store a new version of a memory. This also brings back a memory that was merged, superseded or pruned."""
         with self._archive.reading() as reader:
-            held = self._find(reader, memory, by)
-            changes: dict[str, Any] = {} if durable is None else {"durable": durable}
-            changes |= {} if links is None else {"links": self._targets(reader, links)}
+            stored = self._find(reader, memory, by)
+            edited = _next_version(reader, stored.memory, by)
+            if durable is not None:
+                edited.durable = durable
+            if links is not None:
+                edited.links = self._parse_links(reader, links)
             if text is not None:
-                changes |= {"text": self._checked(text), "source": _source(reader, None, by) or held.memory.source}
-            edited = _next_version(reader, held.memory, by, **changes)
-        return self._keep(edited, at_least=held.tier, was_short=held.tier == "short")
+                edited.text = self._clean_text(text)
+                edited.source = _cite_latest_turn(reader, by) or stored.memory.source
+        return self._store(edited, min_tier=stored.tier, was_short_term=stored.tier == "short")
 
     @retry_after_index_rebuild
     def delete(self, memory: str, *, by: Requester = USER) -> None:
@@ -198,37 +215,39 @@ class MemoryService:
         History and remotes are cleaned by `Pantheon.finish_deleting`, or else by the next sync or scan.
         """
         with self._archive.reading() as reader:
-            held = self._find(reader, memory, by)
-            doomed = [one.memory for one in reader.memories.with_duplicates(held)]
-        self._archive.check_writing(*(one.space for one in doomed))
-        if held.tier == "short":
-            self._stores.short.delete(held.memory.id)
-            return
-        with unrepeatable_write(self._archive, "The deletion"), self._archive.writing(wait=_WAIT_SECONDS) as writer:
-            # The mark keeps it from being offered again, and the tombstone beats an edit that arrives later.
-            reader = self._archive.reader_in(writer)
-            marks = [_next_version(reader, one, by, text="", links=(), deleted=True) for one in doomed]
-            writer.add_knowledge(marks)
-            for one in doomed:
-                Withdrawal(writer, self._archive.vault).bury(one.space, memories=(one.id,))
-            self._archive.take_in(writer)
+            stored = self._find(reader, memory, by)
+            to_delete = [duplicate.memory for duplicate in reader.memories.with_duplicates(stored)]
+        self._archive.check_writing(*(duplicate.space for duplicate in to_delete))
+
+        if stored.tier == "short":
+            self._stores.short.delete(stored.memory.id)
+        else:
+            with unrepeatable_write(self._archive, "The deletion"):
+                self._delete_from_vault(to_delete, by)
 
     @retry_after_index_rebuild
     def offers(self, space: str | None = None) -> list[Suggestion]:
-        """Decisions and rules that have lasted across a handoff."""
+        """Return the suggested memories, which are decisions and rules that have lasted across a handoff."""
         with self._archive.reading() as reader:
             space_id = reader.spaces.resolve_name(space) if space else None
-            return offers(reader, space_id, Masker(self._settings().capture.mask).mask)
+            return find_suggestions(reader, space_id, Masker(self._settings().capture.mask).mask)
 
     @retry_after_index_rebuild
     def answer_offer(self, offer: str, space: str | None = None, *, accept: bool, by: Requester = USER) -> None:
-        """Make it a durable memory, or never be offered it again."""
-        if not (found := next((one for one in self.offers(space) if one.id == offer), None)):
-            raise PantheonError(f"Nothing is on offer as {offer[:20]!r}. `pantheon memory offers` lists what is.")
+        """Accept a suggestion as a durable memory, or decline it so that it is never offered again."""
+        suggestions = {suggestion.id: suggestion for suggestion in self.offers(space)}
+        suggestion = suggestions.get(offer)
+        if not suggestion:
+            raise PantheonError(
+                f"No suggestion is called {offer[:_MAX_QUOTED_ID_CHARACTERS]!r}. `pantheon memory offers` lists them."
+            )
+
+        # A declined suggestion is stored as a deleted memory with no text.
+        text = suggestion.text if accept else ""
         with self._archive.reading() as reader:
-            space, text = reader.spaces.resolve_name(found.space), found.text * accept
-            memory = _first_version(reader, found.id, space, text, found.source, by)
-        self._keep(replace(memory, durable=accept, deleted=not accept), at_least="mid")
+            space_id = reader.spaces.resolve_name(suggestion.space)
+            memory = _first_version(reader, suggestion.id, space_id, text, suggestion.source, by)
+        self._store(replace(memory, durable=accept, deleted=not accept), min_tier="mid")
 
     @retry_after_index_rebuild
     def consolidate(self, progress: Progress = no_progress, *, rebuild: bool = False) -> Consolidated:
@@ -237,143 +256,152 @@ class MemoryService:
             self._locations.unconsolidated.unlink(missing_ok=True)
             if rebuild:
                 self._stores.vectors.reset("")
-            return self._consolidation().run(progress)
+            return self._new_consolidation().run(progress)
 
     def clear_dead_letters(self) -> None:
-        """What the embedding model refused is then tried again."""
-        self._stores.queue.clear_buried()
-        self._meters.forget_refusals()
+        """Reset the count of failed jobs. The texts that the embedding model refused are then tried again."""
+        self._stores.queue.clear_dead_letters()
+        self._stores.metrics.clear_refusals()
 
     def work(self, stop: threading.Event) -> None:
-        Worker(self._archive, self._stores.queue, self._consolidation).run(stop)
+        """Run as a consolidation worker until `stop` is set."""
+        Worker(self._archive, self._stores.queue, self._new_consolidation).run(stop)
 
     def what_is_missing(self) -> str:
-        """From the last listing."""
-        return what_is_missing(self._stores)
+        """Return a sentence on what the last listing lacked because a server was down, or an empty string."""
+        return self._stores.short_term_outage_note()
 
     @retry_after_index_rebuild
     def dashboard(self) -> Dashboard:
-        with self._archive.reading() as reader:
-            sizes = reader.memories.counts_by_tier()
-        sizes["short"], answers = len(self._stores.short.values()), self._meters.outcomes("read")
-        median, slow = (self._meters.percentile("read", share) for share in (50, 95))
-        return Dashboard(
-            sizes={tier: sizes.get(tier, 0) for tier in TIERS},
-            reads=answers.total(),
-            hit_rates={tier: answers[tier] / max(1, answers.total()) for tier in TIERS},
-            read_ms=median and median * 1000,
-            read_p95_ms=slow and slow * 1000,
-            queue_depth=self._stores.queue.depth(),
-            dead_letters=self._stores.queue.buried() + len(self._meters.refused()),
-            seconds_to_consolidate=self._meters.percentile("consolidation", 50),
-            servers=self._stores.probe(),
-        )
+        """Return figures about the size, speed and health of memory."""
+        return build_dashboard(self._archive, self._stores)
 
-    def _consolidation(self) -> Consolidation:
-        return Consolidation(self._archive, self._stores, self._maker(), self._settings().memory)
+    def _new_consolidation(self) -> Consolidation:
+        return Consolidation(self._archive, self._stores, self._get_embedder(), self._settings().memory)
 
-    def _keep(self, memory: Memory, *, at_least: Tier, was_short: bool = False) -> MemoryView:
-        self._archive.check_writing(memory.space)  # Short-term memory never meets the archive's own check.
+    def _store(self, memory: Memory, *, min_tier: Tier, was_short_term: bool = False) -> MemoryView:
+        """Store a version of a memory in the tier that its score earns, or in `min_tier` if that is higher."""
+        self._archive.check_writing(memory.space)  # A short-term write would never meet the archive's own check.
         settings = self._settings().memory
-        routing = route(StoredMemory(memory, at_least), memory.time.timestamp(), self._meters.uses(memory.id), settings)
-        memory.tier = max(routing.tier, at_least, key=TIERS.index)
+        use_count = self._stores.metrics.use_count(memory.id)
+        earned_tier = route(StoredMemory(memory, min_tier), memory.time.timestamp(), use_count, settings).tier
+        memory.tier = earned_tier if is_higher(earned_tier, min_tier) else min_tier
+
         if memory.tier == "short":
             with unrepeatable_write(self._archive, "The memory"):
                 self._stores.short.put(memory.id, records.encode(memory), settings.short_minutes * 60)
         else:
-            with unrepeatable_write(self._archive, "The memory", lambda reader: _is_stored(reader, memory)):
-                self._write([memory])
-            if was_short:
+            with unrepeatable_write(self._archive, "The memory", lambda reader: _is_in_vault(reader, memory)):
+                self._write_to_vault(memory)
+            if was_short_term:
                 self._stores.short.delete(memory.id)
         if memory.tier == "long":
-            self._queue([ConsolidationJob(memory.id, time.time())])
+            enqueue(self._stores.queue, [ConsolidationJob(memory.id, time.time())])
+
+        stored = StoredMemory(memory, memory.tier, "deleted" if memory.deleted else "live")
         with self._archive.reading() as reader:
-            return memory_view(
-                StoredMemory(memory, memory.tier, "deleted" if memory.deleted else "live"), reader.spaces.names()
-            )
+            return memory_view(stored, reader.spaces.names())
 
-    def _write(self, new: list[Memory | MemoryNote]) -> None:
-        with self._archive.writing(wait=_WAIT_SECONDS) as writer:
-            if any(writer.loader.is_withdrawn(record.space) for record in new):
+    def _store_in_place_of(self, replaced: StoredMemory, memory: Memory) -> MemoryView:
+        """Store a memory for everyone who could see the memory that it replaces, and retire the replaced memory."""
+        memory = replace(memory, space=replaced.memory.space, agent=replaced.memory.agent)
+        view = self._store(memory, min_tier=replaced.tier)
+        if replaced.tier == "short":
+            self._stores.short.delete(replaced.memory.id)
+        else:
+            self._write_to_vault(make_note(replaced.memory, "superseded", by=memory.id))
+        return view
+
+    def _write_to_vault(self, record: Memory | MemoryNote) -> None:
+        with self._archive.writing(wait=_LOCK_WAIT_SECONDS) as writer:
+            if writer.loader.is_withdrawn(record.space):
                 raise PantheonError("The user has had this project forgotten, so nothing was stored.")
-            writer.add_knowledge(new)
+            writer.add_knowledge([record])
 
-    def _count_uses(self, used: list[StoredMemory], task: str) -> None:
-        """Moving one up, or noting its use for other machines, is left to consolidation."""
-        jobs, now, settings = [], time.time(), self._settings().memory
-        may_promote = self._archive.may_write
-        for held in used:
-            similarity = relevance(held.memory.text, task) if task else 0
-            uses = self._meters.count_a_use(held.memory.id) if may_promote else 0
-            tier = route(held, now, uses, settings, similarity).tier if may_promote else held.tier
-            could_be_pruned = held.tier != "short" and not held.memory.durable and held.used < now * 1e6 // _DAY * _DAY
-            if could_be_pruned or TIERS.index(tier) > TIERS.index(held.tier):
-                jobs.append(
-                    ConsolidationJob(held.memory.id, now, was_used=True, relevance=similarity, may_promote=may_promote)
-                )
-        self._queue(jobs)
+    def _delete_from_vault(self, memories: list[Memory], by: Requester) -> None:
+        """Write a last, empty version and a tombstone for each memory.
 
-    def _queue(self, jobs: list[ConsolidationJob]) -> None:
-        if jobs:
-            self._stores.queue.put([msgspec.json.encode(job) for job in jobs])
+        The empty version keeps the memory from being suggested again. The tombstone beats an edit that arrives later.
+        """
+        with self._archive.writing(wait=_LOCK_WAIT_SECONDS) as writer:
+            reader = self._archive.reader_in(writer)
+            last_versions = [_next_version(reader, memory, by) for memory in memories]
+            writer.add_knowledge([replace(version, text="", links=(), deleted=True) for version in last_versions])
+            for memory in memories:
+                Withdrawal(writer, self._archive.vault).bury(memory.space, memories=(memory.id,))
+            self._archive.take_in(writer)
 
     def _find(self, reader: Reader, name: str, by: Requester) -> StoredMemory:
-        name, scope = name.strip().strip("[]").lower(), scope_for(reader, None, by)
-        found = reader.memories.starting_with(name, _MAX_PREFIX_MATCHES)
-        found = found or [
-            one for one in short_term_in(reader.memories, self._stores, scope) if one.memory.id.startswith(name)
-        ]
-        if len(found := list(filter(scope.admits, found))) != 1 or len(name) < 4:
-            why = self.what_is_missing() or "A short-term one may have expired."
-            raise PantheonError(f"No memory is called {name[:20]!r}. {why}")
-        return found[0]
+        return find_by_id(reader.memories, self._stores, scope_for(reader, None, by), name)
 
-    def _checked(self, text: str) -> str:
-        if not (text := text.replace("\r\n", "\n").replace("\0", "").strip()) or len(text) > MAX_CHARACTERS:
-            raise PantheonError(f"A memory has some text, of at most {MAX_CHARACTERS:,} characters.")
+    def _clean_text(self, text: str) -> str:
+        """Return a memory's text normalised and masked, or raise PantheonError if it is empty or too long."""
+        text = text.replace("\r\n", "\n").replace("\0", "").strip()
+        if not text or len(text) > _MAX_TEXT_CHARACTERS:
+            raise PantheonError(f"A memory needs some text, of at most {_MAX_TEXT_CHARACTERS:,} characters.")
         return Masker(self._settings().capture.mask).mask(text)
 
-    def _targets(self, reader: Reader, links: Sequence[str]) -> tuple[str, ...]:
-        if len(links) > MAX_LINKS:
-            raise PantheonError(f"A memory has at most {MAX_LINKS} links.")
+    def _parse_links(self, reader: Reader, links: Sequence[str]) -> tuple[str, ...]:
+        """Return the stored form of each link, masked and without repeats."""
+        if len(links) > _MAX_LINKS:
+            raise PantheonError(f"A memory has at most {_MAX_LINKS} links.")
+
         mask = Masker(self._settings().capture.mask).mask
-        targets = (link if self._stores.short.get(link) else graph.target_of(reader, mask(link)) for link in links)
+        targets = []
+        for link in links:
+            is_short_term_id = self._stores.short.get(link) is not None  # The index does not know these ids.
+            targets.append(link if is_short_term_id else graph.parse_target(reader, mask(link)))
         return tuple(dict.fromkeys(targets))
 
 
-def _is_stored(reader: Reader, memory: Memory) -> bool:
+def _used_memories(matches: list[MemoryMatch], sufficient_score: float) -> list[StoredMemory]:
+    """Return the memories that count as used: the sufficient matches, or if there are none the best matches."""
+    if not matches:
+        return []
+    min_score = min(sufficient_score, matches[0].score)
+    return [match.stored for match in matches if match.score >= min_score]
+
+
+def _is_in_vault(reader: Reader, memory: Memory) -> bool:
     """Return whether this version of a memory is in the vault."""
     return any(stored.version == memory.version for stored in reader.memories.versions(memory))
 
 
-def _first_version(reader: Reader, name: str, space: str, text: str, source: str | None, by: Requester) -> Memory:
+def _random_id() -> str:
+    return derive_id(secrets.token_hex())
+
+
+def _first_version(
+    reader: Reader, memory_id: str, space_id: str, text: str, source: str | None, by: Requester
+) -> Memory:
+    """Return a new memory, whose tier is yet to be chosen. Without a `source`, it cites the requester's latest turn."""
     return Memory(
-        id=name,
-        space=space,
-        version=derive_id(secrets.token_hex()),
-        time=_after_all_others(reader, space),
+        id=memory_id,
+        space=space_id,
+        version=_random_id(),
+        time=_next_time(reader, space_id),
         text=text,
         tier="short",
         author=by.name,
         session=by.session or "",
-        source=_source(reader, source, by),
-        relevance=relevance(text, task_of(reader, by)),
+        source=checked_citation(reader, source) if source else _cite_latest_turn(reader, by),
+        relevance=relevance_to_task(text, describe_task(reader, by)),
     )
 
 
-def _next_version(reader: Reader, memory: Memory, by: Requester, **changes: Any) -> Memory:
-    """Return a version that follows the one that it edits, even if that came from a machine whose clock is ahead."""
-    later = max(_after_all_others(reader, memory.space), memory.time + _TICK)
-    return replace(memory, version=derive_id(secrets.token_hex()), time=later, author=by.name, **changes)
+def _next_version(reader: Reader, memory: Memory, by: Requester) -> Memory:
+    """Return a copy of a memory as its next version, which is later even if another machine's clock is ahead."""
+    later = max(_next_time(reader, memory.space), memory.time + _TICK)
+    return replace(memory, version=_random_id(), time=later, author=by.name)
 
 
-def _after_all_others(reader: Reader, space: str) -> datetime:
-    """Return now, or just after the space's latest memory if the clock went back, as the later of two holds."""
-    return max(datetime.now(UTC), reader.memories.latest_time(space) + _TICK)
+def _next_time(reader: Reader, space_id: str) -> datetime:
+    """Return now, or just after the space's latest memory if the clock went back, since the later memory wins."""
+    return max(datetime.now(UTC), reader.memories.latest_time(space_id) + _TICK)
 
 
-def _source(reader: Reader, given: str | None, by: Requester) -> str:
-    """The turn that is cited, or else the one that the writer's session has reached."""
-    if given:
-        return checked_citation(reader, given)
-    return str(Citation(by.session, reader.catalog.session(by.session).head)) if by.session else ""
+def _cite_latest_turn(reader: Reader, by: Requester) -> str:
+    """Return the citation of the turn that a requester's session has reached, or "" if the session is not known."""
+    if not by.session:
+        return ""
+    return str(Citation(by.session, reader.catalog.session(by.session).head))

@@ -1,4 +1,4 @@
-"""The stores that need no server: tables of one SQLite file, which all of this machine's processes share."""
+"""Implements the stores that need no server, as tables of one SQLite file that this machine's processes share."""
 
 import contextlib
 import secrets
@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import apsw
 import filelock
@@ -13,6 +14,7 @@ import numpy as np
 
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.knowledge.memory.protocols import QueuedJob
+from pantheon_desktop.knowledge.memory.vector_matrix import VectorMatrix
 from pantheon_desktop.query.embeddings.provider import Vectors
 from pantheon_desktop.storage.archive.read_only import open_as_it_is
 from pantheon_desktop.storage.index import database
@@ -21,229 +23,273 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS short(key TEXT PRIMARY KEY, value BLOB, expires REAL);
 CREATE TABLE IF NOT EXISTS queue(row INTEGER PRIMARY KEY AUTOINCREMENT, job BLOB);
 CREATE TABLE IF NOT EXISTS dead_letters(job BLOB, reason TEXT);
+-- The embedder that made the vectors. Each reset gets a new random epoch, which tells readers to load them anew.
 CREATE TABLE IF NOT EXISTS maker(name TEXT, epoch TEXT);
--- A change is a new row, and a removal one with no vector, so that a reader need load only the rows after its last.
+-- A change is a new row, and a removal is a new row with no vector, so a reader loads only the rows after its last.
 CREATE TABLE IF NOT EXISTS vectors(row INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, scope TEXT, vector BLOB);
 CREATE TABLE IF NOT EXISTS refused(vector TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS uses(id TEXT PRIMARY KEY, count INT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS timings(row INTEGER PRIMARY KEY AUTOINCREMENT, what TEXT, outcome TEXT, seconds REAL);
 """
+_LAST_TABLE = "timings"
+"""A file that has this table has the whole schema."""
 _DISK_ERRORS = (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError)
 
 
-class LocalFile:
+class LocalDatabase:
+    """The SQLite file of the local stores and the metrics. It is opened on first use, for one thread at a time."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.RLock()
-        self._db: apsw.Connection | None = None
+        self._connection: apsw.Connection | None = None
 
     @contextlib.contextmanager
-    def use(self, *, writing: bool = False) -> Iterator[apsw.Connection]:
-        with self._lock:
+    def reading(self) -> Iterator[apsw.Connection]:
+        """Yield a connection outside any transaction. On a full or read-only disk, the connection can only read."""
+        with self._lock, self._reporting_errors():
             try:
-                try:
-                    db = self._db = self._db or self._open()
-                except (*_DISK_ERRORS, OSError):
-                    if writing:
-                        raise
-                    db = self._open_for_reading()
-                with db if writing else contextlib.nullcontext():
-                    yield db
-            except (apsw.CorruptError, apsw.NotADBError) as error:
-                self.close()
-                database.delete(self.path)
-                raise PantheonError(f"{self.path} was damaged, and short-term memory is lost. Try again.") from error
-            except (*_DISK_ERRORS, apsw.BusyError) as error:
-                raise PantheonError(f"Cannot write {self.path}: {error}.\nIs the disk full?") from error
+                connection = self._connect()
+            except (*_DISK_ERRORS, OSError):
+                connection = self._connect_read_only()
+            yield connection
 
-    def _open(self) -> apsw.Connection:
-        db = database.connect(self.path)
-        with filelock.FileLock(f"{self.path}.lock"):
-            database.for_writing(db)
-            db.pragma("secure_delete", 1)
-            db.execute(_SCHEMA)
-        return db
-
-    def _open_for_reading(self) -> apsw.Connection:
-        """On a full or read-only disk, return the file as it is, or empty tables if it was never made."""
-        if self.path.exists() and (db := open_as_it_is(self.path)).table_exists(None, "timings"):
-            return db
-        db = apsw.Connection(":memory:")
-        db.execute(_SCHEMA)
-        db.pragma("query_only", 1)
-        return db
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[apsw.Connection]:
+        """Yield a connection in a transaction."""
+        with self._lock, self._reporting_errors():
+            connection = self._connect()
+            with connection:
+                yield connection
 
     def close(self) -> None:
+        """Close the connection. The next use opens the file again."""
         with self._lock:
-            if self._db:
-                self._db.close()
-            self._db = None
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    @contextlib.contextmanager
+    def _reporting_errors(self) -> Iterator[None]:
+        """Turn SQLite's errors about the file into PantheonError. A damaged file is deleted, to be made anew."""
+        try:
+            yield
+        except (apsw.CorruptError, apsw.NotADBError) as error:
+            self.close()
+            database.delete(self.path)
+            raise PantheonError(f"{self.path} was damaged, and short-term memory is lost. Try again.") from error
+        except (*_DISK_ERRORS, apsw.BusyError) as error:
+            raise PantheonError(f"Cannot write {self.path}: {error}.\nIs the disk full?") from error
+
+    def _connect(self) -> apsw.Connection:
+        """Return the connection, first opening the file and creating its tables if need be."""
+        if not self._connection:
+            connection = database.connect(self.path)
+            with filelock.FileLock(f"{self.path}.lock"):
+                database.for_writing(connection)
+                connection.pragma("secure_delete", 1)
+                connection.execute(_SCHEMA)
+            self._connection = connection
+        return self._connection
+
+    def _connect_read_only(self) -> apsw.Connection:
+        """Return a connection to the file as it is, or to empty tables if the file was never made."""
+        if self.path.exists():
+            connection = open_as_it_is(self.path)
+            if connection.table_exists(None, _LAST_TABLE):
+                return connection
+
+        connection = apsw.Connection(":memory:")
+        connection.execute(_SCHEMA)
+        connection.pragma("query_only", 1)
+        return connection
+
+
+class ShortTermEntry(NamedTuple):
+    """A row of the local short-term store."""
+
+    key: str
+    value: bytes
+    seconds_left: float
 
 
 class LocalShortTerm:
-    """It also holds what waits for a server, where an empty value stands for a deletion."""
+    """A `ShortTermStore` in the local database.
 
-    LONGEST_WAIT = 7 * 86_400
+    It also holds the writes that wait for a server. There an empty value marks a deletion, so only `entries` returns
+    empty values.
+    """
 
-    def __init__(self, file: LocalFile) -> None:
-        self._file = file
+    def __init__(self, local_database: LocalDatabase) -> None:
+        self._database = local_database
 
     def put(self, key: str, value: bytes, seconds: float) -> None:
-        with self._file.use(writing=True) as db:
+        with self._database.writing() as db:
             db.execute("DELETE FROM short WHERE expires <= ?", (time.time(),))
             db.execute("REPLACE INTO short VALUES (?, ?, ?)", (key, value, time.time() + seconds))
 
     def get(self, key: str) -> bytes | None:
-        with self._file.use() as db:
+        with self._database.reading() as db:
             return db.execute("SELECT value FROM short WHERE key = ? AND expires > ?", (key, time.time())).get or None
 
     def values(self) -> list[bytes]:
-        return [value for _, value, _ in self.waiting() if value]
+        return [entry.value for entry in self.entries() if entry.value]
 
-    def waiting(self) -> list[tuple[str, bytes, float]]:
-        """With the seconds that each has left."""
-        with self._file.use() as db:
-            return list(db.execute("SELECT key, value, expires - ?1 FROM short WHERE expires > ?1", (time.time(),)))
+    def entries(self) -> list[ShortTermEntry]:
+        """Return every entry that has not expired, including the marks of deletions."""
+        with self._database.reading() as db:
+            rows = db.execute("SELECT key, value, expires - ?1 FROM short WHERE expires > ?1", (time.time(),))
+            return [ShortTermEntry(*row) for row in rows]
 
-    def delete(self, key: str, value: bytes | None = None) -> None:
-        """With a `value`, only if it has not changed since."""
-        with self._file.use(writing=True) as db:
-            db.execute("DELETE FROM short WHERE key = ? AND value = coalesce(?, value)", (key, value))
+    def delete(self, key: str) -> None:
+        with self._database.writing() as db:
+            db.execute("DELETE FROM short WHERE key = ?", (key,))
+
+    def delete_if_unchanged(self, entry: ShortTermEntry) -> None:
+        """Delete an entry, unless its key has been given another value since the entry was read."""
+        with self._database.writing() as db:
+            db.execute("DELETE FROM short WHERE key = ? AND value = ?", (entry.key, entry.value))
 
     def clear(self) -> None:
-        with self._file.use() as db:
+        with self._database.reading() as db:  # Scrubbing cannot be done inside a transaction.
             db.execute("DELETE FROM short")
             database.scrub(db)
 
     def close(self) -> None:
-        """The file is its owner's to close."""
+        """Do nothing, because the database's owner closes the database."""
 
 
 class LocalQueue:
-    """It has one consumer at a time, whose lock the system frees if it dies."""
+    """A `JobQueue` in the local database.
 
-    def __init__(self, file: LocalFile, flag: Path) -> None:
-        """`flag` is touched for each job, which wakes the running app."""
-        self._file, self._flag = file, flag
-        self._consumer = filelock.FileLock(f"{file.path}.consumer", thread_local=False)
-        self._taken = 0
+    It has one consumer at a time. That consumer holds a file lock, which the system frees if the process dies. Adding
+    jobs touches `wake_up_file`, which wakes the running app.
+    """
 
-    def put(self, jobs: Sequence[bytes]) -> None:
-        with self._file.use(writing=True) as db:
-            db.executemany("INSERT INTO queue(job) VALUES (?)", [(job,) for job in jobs])
+    def __init__(self, local_database: LocalDatabase, wake_up_file: Path) -> None:
+        self._database = local_database
+        self._wake_up_file = wake_up_file
+        self._consumer_lock = filelock.FileLock(f"{local_database.path}.consumer", thread_local=False)
+        self._last_taken_row = 0
+
+    def put(self, payloads: Sequence[bytes]) -> None:
+        with self._database.writing() as db:
+            db.executemany("INSERT INTO queue(job) VALUES (?)", [(payload,) for payload in payloads])
         with contextlib.suppress(OSError):
-            self._flag.touch()
+            self._wake_up_file.touch()
 
     def take(self, limit: int) -> list[QueuedJob]:
-        if not self._consumer.is_locked:
+        if not self._consumer_lock.is_locked:
             try:
-                self._consumer.acquire(0)
+                self._consumer_lock.acquire(timeout=0)
             except filelock.Timeout:
                 return []
-        with self._file.use() as db:
-            rows = list(
-                db.execute("SELECT row, job FROM queue WHERE row > ? ORDER BY row LIMIT ?", (self._taken, limit))
-            )
-        self._taken = rows[-1][0] if rows else self._taken
-        return [QueuedJob(row, job) for row, job in rows]
 
-    def acknowledge(self, deliveries: Sequence[QueuedJob]) -> None:
-        with self._file.use(writing=True) as db:
-            db.executemany("DELETE FROM queue WHERE row = ?", [(delivery.receipt,) for delivery in deliveries])
+        sql = "SELECT row, job FROM queue WHERE row > ? ORDER BY row LIMIT ?"
+        with self._database.reading() as db:
+            jobs = [QueuedJob(row, payload) for row, payload in db.execute(sql, (self._last_taken_row, limit))]
+        if jobs:
+            self._last_taken_row = jobs[-1].receipt
+        return jobs
+
+    def acknowledge(self, jobs: Sequence[QueuedJob]) -> None:
+        with self._database.writing() as db:
+            db.executemany("DELETE FROM queue WHERE row = ?", [(job.receipt,) for job in jobs])
+
+    def reject(self, job: QueuedJob, reason: str) -> None:
+        with self._database.writing() as db:
+            db.execute("INSERT INTO dead_letters VALUES (?, ?)", (job.payload, reason))
+            self.acknowledge([job])
 
     def depth(self) -> int:
-        with self._file.use() as db:
+        with self._database.reading() as db:
             return int(db.execute("SELECT count(*) FROM queue").get)
 
-    def bury(self, delivery: QueuedJob, reason: str) -> None:
-        with self._file.use(writing=True) as db:
-            db.execute("INSERT INTO dead_letters VALUES (?, ?)", (delivery.job, reason))
-            self.acknowledge([delivery])
-
-    def buried(self) -> int:
-        with self._file.use() as db:
+    def count_dead_letters(self) -> int:
+        with self._database.reading() as db:
             return int(db.execute("SELECT count(*) FROM dead_letters").get)
 
-    def clear_buried(self) -> None:
-        with self._file.use(writing=True) as db:
+    def clear_dead_letters(self) -> None:
+        with self._database.writing() as db:
             db.execute("DELETE FROM dead_letters")
 
     def release(self) -> None:
-        self._consumer.release(force=True)
-        self._taken = 0
+        self._consumer_lock.release(force=True)
+        self._last_taken_row = 0
 
     def close(self) -> None:
         self.release()
 
 
 class LocalVectors:
-    """An exact search over a matrix in memory: at 100,000 rows that is quicker than a graph would be to load."""
+    """A `VectorStore` in the local database. Each search updates a copy in memory, and then reads that copy."""
 
-    def __init__(self, file: LocalFile) -> None:
-        self._file = file
-        self._start_anew("")
+    def __init__(self, local_database: LocalDatabase) -> None:
+        self._database = local_database
+        self._matrix = VectorMatrix()
+        self._loaded_epoch = ""
+        self._last_loaded_row = 0
 
     def maker(self) -> str:
-        with self._file.use() as db:
+        with self._database.reading() as db:
             return db.execute("SELECT name FROM maker").get or ""
 
     def reset(self, maker: str) -> None:
-        with self._file.use(writing=True) as db:
-            db.execute(
-                "DELETE FROM vectors; DELETE FROM maker; INSERT INTO maker VALUES (?, ?)", (maker, secrets.token_hex(4))
-            )
+        epoch = secrets.token_hex(4)
+        with self._database.writing() as db:
+            db.execute("DELETE FROM vectors")
+            db.execute("DELETE FROM maker")
+            db.execute("INSERT INTO maker VALUES (?, ?)", (maker, epoch))
 
     def put(self, keys: Sequence[str], scopes: Sequence[str], vectors: Vectors) -> None:
-        rows = zip(keys, scopes, (vector.tobytes() for vector in vectors.astype(np.float16)), strict=True)
-        with self._file.use(writing=True) as db:
+        blobs = (vector.tobytes() for vector in vectors.astype(np.float16))
+        rows = zip(keys, scopes, blobs, strict=True)
+        with self._database.writing() as db:
             db.executemany("REPLACE INTO vectors(key, scope, vector) VALUES (?, ?, ?)", rows)
 
     def remove(self, keys: Collection[str]) -> None:
-        with self._file.use(writing=True) as db:
-            sql = "REPLACE INTO vectors(key) SELECT key FROM vectors WHERE key = ? AND vector NOT NULL"
+        sql = "REPLACE INTO vectors(key) SELECT key FROM vectors WHERE key = ? AND vector NOT NULL"
+        with self._database.writing() as db:
             db.executemany(sql, [(key,) for key in keys])
 
     def keys(self) -> set[str]:
-        with self._file.use() as db:
+        with self._database.reading() as db:
             return {key for (key,) in db.execute("SELECT key FROM vectors WHERE vector NOT NULL")}
 
     def nearest(self, vector: Vectors, scopes: Collection[str] | None, limit: int) -> list[tuple[str, float]]:
-        with self._file.use() as db:
-            self._catch_up(db)
-            count = len(self._keys)
-            if not count or self._matrix.shape[1] != len(vector):
-                return []
-            owners = self._owners[:count]
-            wanted = owners > 0 if scopes is None else np.isin(owners, [self._scopes.get(s, -1) for s in scopes])
-            cosines = np.where(wanted, self._matrix[:count] @ vector, -np.inf)
-            best = np.argpartition(-cosines, min(limit, count) - 1)[:limit]
-            return [(self._keys[at], float(cosines[at])) for at in best[np.argsort(-cosines[best])] if wanted[at]]
+        with self._database.reading() as db:  # The database's lock also guards the matrix.
+            self._load_changes(db)
+            return self._matrix.nearest(vector, scopes, limit)
 
     def close(self) -> None:
-        self._start_anew("")
+        self._empty_matrix(epoch="")
 
-    def _start_anew(self, epoch: str) -> None:
-        self._epoch, self._last = epoch, 0
-        self._keys: list[str] = []
-        self._places: dict[str, int] = {}
-        self._scopes: dict[str, int] = {}
-        self._matrix, self._owners = np.zeros((0, 0), np.float32), np.zeros(0, np.int32)
+    def _empty_matrix(self, epoch: str) -> None:
+        self._matrix = VectorMatrix()
+        self._loaded_epoch = epoch
+        self._last_loaded_row = 0
 
-    def _catch_up(self, db: apsw.Connection) -> None:
-        if (epoch := db.execute("SELECT epoch FROM maker").get or "") != self._epoch:
-            self._start_anew(epoch)
-        rows = list(db.execute("SELECT row, key, scope, vector FROM vectors WHERE row > ? ORDER BY row", (self._last,)))
-        self._last = rows[-1][0] if rows else self._last
-        self._owners[[self._places[row[1]] for row in rows if row[1] in self._places]] = 0
-        if not (new := [row for row in rows if row[3]]):
+    def _load_changes(self, db: apsw.Connection) -> None:
+        """Apply to the matrix what any process has changed in the table since the last search."""
+        epoch = db.execute("SELECT epoch FROM maker").get or ""
+        if epoch != self._loaded_epoch:
+            self._empty_matrix(epoch)
+
+        sql = "SELECT row, key, scope, vector FROM vectors WHERE row > ? ORDER BY row"
+        changes = list(db.execute(sql, (self._last_loaded_row,)))
+        if not changes:
             return
-        start, end = len(self._keys), len(self._keys) + len(new)
-        block = np.frombuffer(b"".join(row[3] for row in new), np.float16).reshape(len(new), -1)
-        if end > len(self._matrix):
-            grown = np.zeros((end + end // 8 + 64, block.shape[1]), np.float32)
-            grown[:start] = self._matrix[:start] if start else 0
-            self._matrix, self._owners = grown, np.resize(self._owners, len(grown))
-        self._matrix[start:end] = block
-        self._owners[start:end] = [self._scopes.setdefault(row[2], len(self._scopes) + 1) for row in new]
-        self._keys += [row[1] for row in new]
-        self._places |= {row[1]: at for at, row in enumerate(new, start)}
+        self._last_loaded_row = changes[-1][0]
+        self._matrix.remove(key for _, key, _, _ in changes)
+
+        keys = []
+        scopes = []
+        blobs = []
+        for _, key, scope, blob in changes:
+            if blob:
+                keys.append(key)
+                scopes.append(scope)
+                blobs.append(blob)
+        if keys:
+            vectors = np.frombuffer(b"".join(blobs), np.float16).reshape(len(keys), -1)
+            self._matrix.append(keys, scopes, vectors)

@@ -1,4 +1,4 @@
-"""The decisions and rules that have outlasted a handoff, which are likely to be worth remembering."""
+"""Suggests as memories the user's decisions and rules that have outlasted a handoff."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,40 +11,53 @@ from pantheon_desktop.core.text import one_line
 from pantheon_desktop.handoff.state.extraction import working_state
 from pantheon_desktop.storage.archive import Reader
 
-_LINEAGES = 5
-_LONGEST = 600
+_MAX_LINEAGES = 5
+_MAX_DECISION_CHARACTERS = 600
 
 
 @dataclass(frozen=True)
 class Suggestion:
+    """A statement of the user's that is likely to be worth remembering."""
+
     id: str
-    """The id that its memory gets, so that it is offered once on all machines."""
+    """The id that its memory gets. It is the same on every machine, so the suggestion is answered only once."""
     text: str
     kind: str
+    """Either "rule" or "decision"."""
     source: str
+    """The citation of the turn that has the statement."""
     space: str
 
 
-def offers(reader: Reader, space: str | None, mask: Callable[[str], str]) -> list[Suggestion]:
-    found: dict[str, Suggestion] = {}
-    for session in reader.lineages.latest_ends(space, _LINEAGES):
-        row = reader.catalog.session(session)
+def find_suggestions(reader: Reader, space_id: str | None, mask: Callable[[str], str]) -> list[Suggestion]:
+    """Return the unanswered suggestions from the latest lineages of a space, or with None of all spaces."""
+    suggestions: dict[str, Suggestion] = {}
+    for session_id in reader.lineages.latest_ends(space_id, _MAX_LINEAGES):
+        row = reader.catalog.session(session_id)
         for item in working_state(reader, row, mask, row.head).items:
-            has_lasted = item.citation and not item.citation.startswith(session)
-            for kind, text in _worth_offering(item) if has_lasted else ():
-                name = derive_id("offer", item.citation, text)
-                if not reader.memories.has(name):
-                    found[name] = Suggestion(name, text, kind, item.citation, row.space)
-    return list(found.values())
+            is_inherited = item.citation and not item.citation.startswith(session_id)
+            if not is_inherited:
+                continue
+            for kind, text in _rules_and_decisions(item):
+                memory_id = derive_id("offer", item.citation, text)
+                if not reader.memories.has(memory_id):
+                    suggestions[memory_id] = Suggestion(memory_id, text, kind, item.citation, row.space)
+    return list(suggestions.values())
 
 
-def _worth_offering(item: Item) -> Iterator[tuple[str, str]]:
-    """Yield the user's answer in a dialog, or their sentences that read as rules or choices. They judge each offer."""
+def _rules_and_decisions(item: Item) -> Iterator[tuple[str, str]]:
+    """Yield the kind and text of the user's answer in a dialog, or of their sentences that read as rules or choices.
+
+    A wrong guess costs little, because the user judges each suggestion.
+    """
     if item.speaker != "user":
         return
+
     if item.role == "decision":
-        yield "decision", one_line(" ".join([*(asked.text for asked in item.beside), item.text]), _LONGEST)
+        questions = [question.text for question in item.beside]
+        yield "decision", one_line(" ".join([*questions, item.text]), _MAX_DECISION_CHARACTERS)
         return
+
     for sentence in read_prompt(item.text).own_sentences:
         if cues.sets_rule(sentence):
             yield "rule", sentence

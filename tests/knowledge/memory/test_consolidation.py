@@ -64,8 +64,10 @@ def consolidated(app, *texts):
 def test_what_becomes_of_an_earlier_memory(app, earlier, later, state):
     old, new = consolidated(app, earlier, later)
     detail = app.memory.get(old.id)
-    assert (detail.memory.state, detail.memory.text, app.memory.get(new.id).memory.state) == (state, earlier, "live")
-    assert [link.target for link in detail.links] == [new.id] * (state != "live")
+    assert detail.memory.state == state
+    assert detail.memory.text == earlier
+    assert app.memory.get(new.id).memory.state == "live"
+    assert [link.target for link in detail.links] == ([] if state == "live" else [new.id])
 
 
 @pytest.mark.parametrize("threshold", [0, 60])
@@ -77,10 +79,12 @@ def test_a_durable_correction_is_not_hidden_by_a_higher_tier(app, configure, thr
 
 
 def test_a_duplicate_keeps_its_links_and_comes_back_if_the_other_is_forgotten(app, claude):
-    claude.prompt("Deploy"), app.scan()
+    claude.prompt("Deploy")
+    app.scan()
     own = app.memory.add("Deploys need a ticket", "shop", durable=True, links=["deploy.sh"])
     repeated = app.memory.add("Deploys need a ticket", "shop", durable=True, source=claude.id)
-    app.memory.consolidate(), app.reindex()
+    app.memory.consolidate()
+    app.reindex()
     assert [view.id for view in app.memory.about("deploy.sh")] == [repeated.id]
     app.forget(claude.id)
     assert [view.id for view in app.memory.all()] == [own.id]
@@ -89,25 +93,33 @@ def test_a_duplicate_keeps_its_links_and_comes_back_if_the_other_is_forgotten(ap
 def test_it_can_be_repeated_and_an_edit_undoes_it(app, vault):
     old, _ = consolidated(app, "The port is 80", "The port is 81")
     files = sorted(vault.rglob("*.jsonl"))
-    app.close(), app.locations.memory.unlink()
+    app.close()
+    app.locations.memory.unlink()
     app.memory.consolidate()
-    assert (any(astuple(app.memory.consolidate())), sorted(vault.rglob("*.jsonl"))) == (False, files)
-    app.memory.update(old.id), app.memory.consolidate()
+    assert not any(astuple(app.memory.consolidate()))
+    assert sorted(vault.rglob("*.jsonl")) == files
+    app.memory.update(old.id)
+    app.memory.consolidate()
     assert live(app) == ["The port is 80"]
 
 
 def test_a_long_memory_is_compressed_and_kept_whole(app):
     text = "The importer needs care. " + "It is really quite slow. " * 60 + "Pass --batch 500 to avoid E4417."
     view = app.memory.get(consolidated(app, text)[0].id).memory
-    assert (view.text, len(view.gist) < 400, "E4417" in view.gist) == (text, True, True)
+    assert view.text == text
+    assert len(view.gist) < 400
+    assert "E4417" in view.gist
 
 
 def test_only_the_unused_that_are_not_durable_are_pruned(app, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(service, "datetime", SimpleNamespace(now=lambda zone: datetime.now(zone) - timedelta(days=100)))
-        app.memory.add("Idle"), app.memory.add("Wanted"), app.memory.add("Durable", durable=True)
+        app.memory.add("Idle")
+        app.memory.add("Wanted")
+        app.memory.add("Durable", durable=True)
     app.memory.search("wanted")
-    assert (app.memory.consolidate().pruned, live(app)) == (1, ["Durable", "Wanted"])
+    assert app.memory.consolidate().pruned == 1
+    assert live(app) == ["Durable", "Wanted"]
     assert [view.text for view in app.memory.all(past=True)] == ["Idle"]
 
 
@@ -121,14 +133,17 @@ def test_a_kill_loses_nothing(app):
         assert app.memory.dashboard().queue_depth
     app.memory.consolidate()
     assert live(app) == sorted(f"Service s{number} runs on port 2" for number in range(12))
-    assert (len(app.memory.all(past=True)), app.memory.dashboard().queue_depth, app.verify().faults) == (36, 0, [])
+    assert len(app.memory.all(past=True)) == 36
+    assert app.memory.dashboard().queue_depth == 0
+    assert app.verify().faults == []
 
 
 def test_the_running_app_consolidates_by_itself(app):
     watcher = app.watch(lambda _: None)
     watcher.start()
     try:
-        app.memory.add("The port is 80", durable=True), app.memory.add("The port is 81", durable=True)
+        app.memory.add("The port is 80", durable=True)
+        app.memory.add("The port is 81", durable=True)
         eventually(lambda: live(app) == ["The port is 81"])
     finally:
         watcher.stop()

@@ -17,7 +17,7 @@ from pantheon_desktop.core.settings import TeamSettings
 from pantheon_desktop.knowledge.memory.store_set import StoreSet
 from pantheon_desktop.query.embeddings.provider import unit_rows
 
-OTHERS = list(filter(None, [os.environ.get("PANTHEON_TEST_VECTORS")]))
+OTHERS = [url] if (url := os.environ.get("PANTHEON_TEST_VECTORS")) else []
 
 
 def on(setting, *back_ends):
@@ -39,16 +39,17 @@ def connect(request):
     with contextlib.ExitStack() as stack:
 
         def connect():
-            backing = stack.enter_context(contextlib.closing(StoreSet(locations, team, str)))
-            stack.callback(check_it_was_the_server, backing)
-            return backing
+            stores = stack.enter_context(contextlib.closing(StoreSet(locations, team, str)))
+            stack.callback(check_it_was_the_server, stores)
+            return stores
 
         yield connect
 
 
-def check_it_was_the_server(backing):
-    """And not the embedded store that stands in for one that is down."""
-    assert not any(guard.cause for guard in backing._guards.values())
+def check_it_was_the_server(stores):
+    """Check that the calls reached the server, and not the local store that stands in during an outage."""
+    breakers = [stores._short_term_breaker, stores._queue_breaker, stores._vectors_breaker]
+    assert not any(breaker.failure for breaker in breakers if breaker)
 
 
 def taken(queue, count):
@@ -60,9 +61,14 @@ def taken(queue, count):
 @short_term_stores
 def test_a_short_term_value_is_shared_replaced_and_deleted(connect):
     one, other = connect().short, connect().short
-    one.put("a", b"1", 60), one.put("b", b"\0\xff", 60), one.put("a", b"2", 60)
-    assert (other.get("a"), other.get("c"), sorted(other.values())) == (b"2", None, [b"\0\xff", b"2"])
-    other.delete("a"), other.delete("c")
+    one.put("a", b"1", 60)
+    one.put("b", b"\0\xff", 60)
+    one.put("a", b"2", 60)
+    assert other.get("a") == b"2"
+    assert other.get("c") is None
+    assert sorted(other.values()) == [b"\0\xff", b"2"]
+    other.delete("a")
+    other.delete("c")
     assert one.values() == [b"\0\xff"]
     other.clear()
     assert one.values() == []
@@ -71,25 +77,34 @@ def test_a_short_term_value_is_shared_replaced_and_deleted(connect):
 @short_term_stores
 def test_a_short_term_value_expires_unless_it_is_put_again(connect):
     short = connect().short
-    short.put("a", b"1", 0.05), short.put("b", b"2", 0.05), short.put("b", b"2", 60)
+    short.put("a", b"1", 0.05)
+    short.put("b", b"2", 0.05)
+    short.put("b", b"2", 60)
     time.sleep(0.1)
-    assert (short.get("a"), short.values()) == (None, [b"2"])
+    assert short.get("a") is None
+    assert short.values() == [b"2"]
 
 
 @queues
-def test_each_job_is_done_once_or_handed_on_or_buried(connect):
+def test_each_job_is_done_once_or_handed_on_or_rejected(connect):
     jobs, first, second = [b"%d" % number for number in range(9)], connect().queue, connect().queue
     second.put(jobs)
-    assert (first.depth(), first.buried()) == (9, 0)
+    assert first.depth() == 9
+    assert first.count_dead_letters() == 0
     deliveries = taken(first, 9)
-    assert (sorted(one.job for one in deliveries), first.take(9)) == (jobs, [])
-    first.acknowledge(deliveries[:5]), first.bury(deliveries[5], "poison")
-    assert (second.depth(), second.buried()) == (3, 1)
-    first.clear_buried(), first.release()
-    assert second.buried() == 0
+    assert sorted(job.payload for job in deliveries) == jobs
+    assert first.take(9) == []
+    first.acknowledge(deliveries[:5])
+    first.reject(deliveries[5], "poison")
+    assert second.depth() == 3
+    assert second.count_dead_letters() == 1
+    first.clear_dead_letters()
+    first.release()
+    assert second.count_dead_letters() == 0
     again = taken(second, 3)
     second.acknowledge(again)
-    assert ({one.job for one in again}, first.depth()) == ({one.job for one in deliveries[6:]}, 0)
+    assert {job.payload for job in again} == {job.payload for job in deliveries[6:]}
+    assert first.depth() == 0
 
 
 @vector_stores
@@ -101,8 +116,10 @@ def test_vectors_are_found_by_cosine_within_their_scopes(connect):
     writer.put(["a", "b", "c"], ["shop", "shop", "maps"], vectors)
     assert reader.nearest(vectors[0], None, 2) == [("a", pytest.approx(1)), ("b", pytest.approx(0.707, abs=0.01))]
     assert [key for key, _ in reader.nearest(vectors[0], ["maps", "none"], 5)] == ["c"]
-    writer.put(["c"], ["maps"], vectors[:1]), writer.remove(["a", "absent"])
-    assert ([key for key, _ in reader.nearest(vectors[0], None, 5)], reader.keys()) == (["c", "b"], {"b", "c"})
+    writer.put(["c"], ["maps"], vectors[:1])
+    writer.remove(["a", "absent"])
+    assert [key for key, _ in reader.nearest(vectors[0], None, 5)] == ["c", "b"]
+    assert reader.keys() == {"b", "c"}
 
 
 @vector_stores
@@ -112,4 +129,5 @@ def test_another_maker_starts_the_vectors_anew(connect):
     for maker, width in (("one", 3), ("other", 5)):
         writer.reset(maker)
         writer.put([maker], ["shop"], vectors := np.eye(1, width, dtype=np.float32))
-        assert (reader.maker(), [key for key, _ in reader.nearest(vectors[0], None, 5)]) == (maker, [maker])
+        assert reader.maker() == maker
+        assert [key for key, _ in reader.nearest(vectors[0], None, 5)] == [maker]

@@ -30,7 +30,8 @@ def test_one_score_places_a_memory_and_can_be_explained(app, agent, vault, confi
     assert b"Lunch" not in b"".join(path.read_bytes() for path in vault.rglob("*.jsonl"))
     routing = app.memory.get(relevant.id).routing
     assert routing.score == pytest.approx(sum(term.value * term.weight for term in routing.terms), abs=0.1)
-    assert (relevant.author, app.show(relevant.source).session.id) == ("claude-code", agent.session)
+    assert relevant.author == "claude-code"
+    assert app.show(relevant.source).session.id == agent.session
     configure("[memory]\nrecency_weight = 80")
     assert app.memory.add("Dinner arrives at six", "shop", by=agent).tier == "long"
 
@@ -47,7 +48,8 @@ def test_use_moves_a_memory_up(app, agent):
     aside = app.memory.add("Lunch arrives at noon", "shop", by=agent)
     relevant = app.memory.add("The webhook retries back off", "shop", by=agent)
     for _ in range(4):
-        found(app, "lunch", by=agent), found(app, "webhook", by=agent)
+        found(app, "lunch", by=agent)
+        found(app, "webhook", by=agent)
     app.memory.consolidate()
     assert {view.id: view.tier for view in app.memory.all()} == {aside.id: "mid", relevant.id: "long"}
 
@@ -58,7 +60,8 @@ def test_a_memory_that_has_gone_stale_needs_more_use(app, configure, monkeypatch
     app.memory.add("Lunch arrives at noon")
     now = time.time()
     monkeypatch.setattr(time, "time", lambda: now + 5 * 3600)
-    found(app, "lunch"), app.memory.consolidate()
+    found(app, "lunch")
+    app.memory.consolidate()
     assert [view.tier for view in app.memory.all()] == [tier]
 
 
@@ -75,16 +78,19 @@ def test_a_read_stops_at_the_first_sufficient_tier(app, agent):
     assert len(found(app, "lunch", all_tiers=True)) == 2
     assert [app.memory.search(query).answered_by for query in ("lunch paid", "zebra")] == ["long", None]
     board = app.memory.dashboard()
-    assert (board.sizes, board.reads, board.queue_depth) == ({"short": 1, "mid": 0, "long": 1}, 3, 1)
+    assert board.sizes == {"short": 1, "mid": 0, "long": 1}
+    assert board.reads == 3
+    assert board.queue_depth == 1
     assert board.hit_rates == {"short": 1 / 3, "mid": 0, "long": 1 / 3}
 
 
 def test_mid_term_memory_follows_the_lineage(app, agent, home):
     app.memory.add("Webhook retries stop after five", "shop", by=agent)
     heir, stranger = (ClaudeTranscript(home, name=name) for name in ("heir", "stranger"))
-    heir.prompt(app.handoff(agent.session).text), stranger.prompt("Something else")
+    heir.prompt(app.handoff(agent.session).text)
+    stranger.prompt("Something else")
     app.scan()
-    askers = [Requester("codex", app.show(one.id).session.id) for one in (heir, stranger)]
+    askers = [Requester("codex", app.show(transcript.id).session.id) for transcript in (heir, stranger)]
     assert [len(found(app, "webhook retries", by=asker)) for asker in askers] == [1, 0]
 
 
@@ -97,7 +103,8 @@ def test_namespaces(app, agent):
         return {view.namespace for view in app.memory.search("tabs", space, by=by).memories}
 
     assert seen("shop", agent) == {"space", "agent", "user"}
-    assert (seen("shop", Requester("codex")), seen("maps", agent)) == ({"space", "user"}, {"user"})
+    assert seen("shop", Requester("codex")) == {"space", "user"}
+    assert seen("maps", agent) == {"user"}
     [own] = [view for view in app.memory.all() if view.namespace == "agent"]
     with pytest.raises(PantheonError, match="No memory"):
         app.memory.delete(own.id, by=Requester("codex"))
@@ -111,13 +118,17 @@ def test_edits_links_and_history(app, agent):
     detail = app.memory.get(first.id[:6])
     assert [(view.text, view.author) for view in detail.history] == [("The cache is in Redis", "user")]
     assert {(link.relation, link.kind) for link in detail.links} == {
-        *(("source", "session"), ("links to", "file"), ("links to", "session"), ("linked from", "memory"))
+        ("source", "session"),
+        ("links to", "file"),
+        ("links to", "session"),
+        ("linked from", "memory"),
     }
-    assert [[view.id for view in app.memory.about(name)] for name in ("src/cache.py", first.id)] == [
-        *([first.id], [second.id])
-    ]
-    app.memory.delete(first.id), app.reindex()
-    assert ([view.id for view in app.memory.all()], found(app, "cache")) == ([second.id], [])
+    assert [view.id for view in app.memory.about("src/cache.py")] == [first.id]
+    assert [view.id for view in app.memory.about(first.id)] == [second.id]
+    app.memory.delete(first.id)
+    app.reindex()
+    assert [view.id for view in app.memory.all()] == [second.id]
+    assert found(app, "cache") == []
 
 
 @pytest.mark.parametrize("query", ["kubernets namespace", "デプロイ", 'KUBERNETES" OR (*', "deploying"])
@@ -136,19 +147,17 @@ def test_durable_memory_goes_into_resume_and_handoffs_within_their_budgets(app, 
     app.memory.add("I read British English", durable=True)
     handoff = app.handoff(agent.session, budget=600)
     for text in (handoff.text, app.resume("shop").text):
-        assert [words in text for words in ("British", "Service 79 ", "Service 0 ", "passing", "metres")] == [
-            1,
-            1,
-            0,
-            0,
-            0,
-        ]
+        for words in ("British", "Service 79 "):
+            assert words in text
+        for words in ("Service 0 ", "passing", "metres"):
+            assert words not in text
     assert handoff.tokens <= 600
 
 
 def test_a_deleted_memory_is_not_inherited_from_a_handoff(app, agent, home):
     memory = app.memory.add("Never deploy on Fridays", "shop", durable=True)
-    (heir := ClaudeTranscript(home, name="heir")).prompt(app.handoff(agent.session).text)
+    heir = ClaudeTranscript(home, name="heir")
+    heir.prompt(app.handoff(agent.session).text)
     talk(heir, "Carry on", "Done.")
     app.memory.delete(memory.id)
     assert "Fridays" not in app.handoff(heir.id).text
@@ -161,7 +170,8 @@ def test_what_outlasts_a_handoff_is_offered_once(app, claude, home):
     ClaudeTranscript(home, name="heir").prompt(handoff.text)
     app.scan()
     kept, declined = sorted(app.memory.offers("shop"), key=lambda offer: "billing" not in offer.text)
-    app.memory.answer_offer(kept.id, accept=True), app.memory.answer_offer(declined.id, accept=False)
+    app.memory.answer_offer(kept.id, accept=True)
+    app.memory.answer_offer(declined.id, accept=False)
     assert [(view.text, view.durable, view.source) for view in app.memory.all()] == [(kept.text, True, kept.source)]
     assert app.memory.offers() == []
 
@@ -172,9 +182,11 @@ def test_secrets_are_masked_and_forgetting_and_redacting_reach_memories(app, age
     app.memory.add("Lunch is at zanzibar", "shop", by=agent)
     app.memory.update(app.memory.add("Webhooks go to quagmire", "shop", durable=True, by=agent).id, "To quagmire 2")
     app.memory.consolidate()
-    app.redact("swordfish42"), app.forget(agent.session)
+    app.redact("swordfish42")
+    app.forget(agent.session)
     assert [word for word in (SECRET, "swordfish42", "zanzibar", "quagmir") if word.encode() in stored(app)] == []
-    assert (len(app.memory.all()), app.memory.consolidate().embedded) == (2, 1)  # Only the redacted one.
+    assert len(app.memory.all()) == 2
+    assert app.memory.consolidate().embedded == 1
     app.forget(space="shop")
     assert [view.space for view in app.memory.all()] == [None]
 
@@ -200,12 +212,17 @@ def test_the_command_line(app):
     assert (
         "long-term, durable, in shop" in run("memory", "add", "The port is 80", "--space", "shop", "--durable").stdout
     )
-    run("memory", "add", "The port is 8080", "--space", "shop", "--durable"), run("scan")
+    run("memory", "add", "The port is 8080", "--space", "shop", "--durable")
+    run("scan")
     [memory] = json.loads(run("memory", "search", "which port?", "--space", "shop", "--json").stdout)["memories"]
-    assert (memory["text"], memory["tier"]) == ("The port is 8080", "long")
+    assert memory["text"] == "The port is 8080"
+    assert memory["tier"] == "long"
     assert "Supersedes:" in run("memory", "show", memory["id"]).stdout
     assert "answered 100%" in run("memory", "stats").stdout
     run("memory", "edit", memory["id"], "The port is \x1b[31m9090")
-    assert ("9090" in (listed := run("memory").stdout), "\x1b" in listed) == (True, False)
+    listed = run("memory").stdout
+    assert "9090" in listed
+    assert "\x1b" not in listed
     run("memory", "delete", memory["id"])
-    assert (app.memory.all(), app.verify().faults) == ([], [])
+    assert app.memory.all() == []
+    assert app.verify().faults == []

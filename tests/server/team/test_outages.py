@@ -57,7 +57,7 @@ def is_settled(app):
     return not (board.queue_depth or any(board.servers.values())) and len(stores_of(app).vectors.keys()) >= len(long)
 
 
-def test_a_worker_killed_in_mid_batch_is_relieved_and_a_bad_job_is_buried(kafka, spawn, using):
+def test_a_worker_killed_in_mid_batch_is_relieved_and_a_bad_job_is_rejected(kafka, spawn, using):
     app = using(queue=kafka)
     for number, port in itertools.product(range(20), (1, 1, 2)):
         app.memory.add(f"Service s{number} runs on port {port}", "shop", durable=True)
@@ -79,7 +79,8 @@ def test_a_worker_killed_in_mid_batch_is_relieved_and_a_bad_job_is_buried(kafka,
     )
     for worker in workers:
         worker.terminate()
-    assert ([worker.wait(60) for worker in workers], app.verify().faults) == ([0, 0], [])
+    assert [worker.wait(60) for worker in workers] == [0, 0]
+    assert app.verify().faults == []
     assert "could not be done" in run("doctor").stdout
 
 
@@ -148,7 +149,8 @@ def test_short_term_writes_and_deletions_wait_for_redis(redis, using):
     assert "team.short_term" in run("doctor").stdout
     redis.start()
     eventually(lambda: live(app) == ["Before", "During", "Moved up"])
-    assert (stores_of(app).short._local.waiting(), app.memory.search("before").note) == ([], "")
+    assert stores_of(app).short._local.entries() == []
+    assert app.memory.search("before").note == ""
 
     redis.close()
     app.redact("Before")
@@ -188,6 +190,20 @@ def test_a_health_check_and_a_read_outlast_servers_that_hang_or_are_emptied(redi
         service.process.send_signal(signal.SIGSTOP)
     assert "Carts expire" in agent.call("pantheon_memory", action="search", text="carts")
     eventually(lambda: agent.web.get("/health").json() == {"status": "degraded"})
+
+
+@pytest.mark.parametrize(
+    ("setting", "url", "library", "extra"),
+    [
+        ("short_term", "redis://127.0.0.1:{port}", "redis", "redis"),
+        ("queue", "kafka://127.0.0.1:{port}", "confluent_kafka", "kafka"),
+        ("vectors", "qdrant://127.0.0.1:{port}", "qdrant_client", "qdrant"),
+    ],
+)
+def test_a_missing_library_is_reported_with_its_extra(using, monkeypatch, setting, url, library, extra):
+    monkeypatch.setitem(sys.modules, library, None)
+    app = using(**{setting: url.format(port=free_port())})
+    assert f"needs Pantheon's `{extra}` extra" in app.memory.dashboard().servers[setting]
 
 
 def test_a_store_that_nothing_provides_is_reported(using):

@@ -1,4 +1,4 @@
-"""Vectors in a Chroma server. Its HTTP API is used directly, as its Python client has no time-out."""
+"""Stores vectors in a Chroma server. The HTTP API is used directly, because Chroma's Python client has no time-out."""
 
 import os
 from collections.abc import Collection, Sequence
@@ -6,68 +6,90 @@ from typing import Any
 
 import httpx2
 
-from pantheon_desktop.knowledge.memory.backends import TIMEOUT_SECONDS, web_address
+from pantheon_desktop.knowledge.memory.backends.network import TIMEOUT_SECONDS, http_url
 from pantheon_desktop.query.embeddings.provider import Vectors
 
-_PAGE = 5000
+_KEYS_PER_PAGE = 5000
+_BULK_TIMEOUT_SECONDS = 10 * TIMEOUT_SECONDS
+"""An agent waits only for a query, so the other actions may take longer."""
 
 
 class ChromaVectors:
+    """A `VectorStore` in one Chroma collection. The URL's path may name a tenant and a database."""
+
     def __init__(self, url: str, prefix: str) -> None:
-        address = httpx2.URL(web_address(url))
+        address = httpx2.URL(http_url(url))
         tenant, _, database = address.path.strip("/").partition("/")
         path = f"/api/v2/tenants/{tenant or 'default_tenant'}/databases/{database or 'default_database'}/"
         key = os.environ.get("PANTHEON_CHROMA_KEY")
-        self._web = httpx2.Client(
+        self._http = httpx2.Client(
             base_url=address.copy_with(path=path),
             headers={"x-chroma-token": key} if key else {},
             timeout=httpx2.Timeout(TIMEOUT_SECONDS),
             trust_env=False,
         )
-        self._name = f"{prefix}-memories"
+        self._collection_name = f"{prefix}-memories"
 
     def maker(self) -> str:
-        return str(found["metadata"]["maker"]) if (found := self._collection()) else ""
+        collection = self._get_collection()
+        return str(collection["metadata"]["maker"]) if collection else ""
 
     def reset(self, maker: str) -> None:
-        if self._collection():
-            self._web.delete(f"collections/{self._name}").raise_for_status()
-        options = {"name": self._name, "metadata": {"maker": maker}, "configuration": {"hnsw": {"space": "cosine"}}}
-        self._web.post("collections", json=options).raise_for_status()
+        if self._get_collection():
+            self._http.delete(f"collections/{self._collection_name}").raise_for_status()
+        collection = {
+            "name": self._collection_name,
+            "metadata": {"maker": maker},
+            "configuration": {"hnsw": {"space": "cosine"}},
+        }
+        self._http.post("collections", json=collection).raise_for_status()
 
     def put(self, keys: Sequence[str], scopes: Sequence[str], vectors: Vectors) -> None:
-        self._post("upsert", ids=keys, metadatas=[{"scope": one} for one in scopes], embeddings=vectors.tolist())
+        metadatas = [{"scope": scope} for scope in scopes]
+        self._post("upsert", {"ids": keys, "metadatas": metadatas, "embeddings": vectors.tolist()})
 
     def remove(self, keys: Collection[str]) -> None:
-        names = list(keys)
-        for start in range(0, len(names), _PAGE):
-            self._post("delete", ids=names[start : start + _PAGE])
+        ids = list(keys)
+        for start in range(0, len(ids), _KEYS_PER_PAGE):
+            self._post("delete", {"ids": ids[start : start + _KEYS_PER_PAGE]})
 
     def keys(self) -> set[str]:
-        found: list[str] = []
-        while page := self._post("get", include=[], limit=_PAGE, offset=len(found)).get("ids"):
-            found += page
-        return set(found)
+        ids: list[str] = []
+        while True:
+            page = self._post("get", {"include": [], "limit": _KEYS_PER_PAGE, "offset": len(ids)})
+            if not page.get("ids"):
+                return set(ids)
+            ids += page["ids"]
 
     def nearest(self, vector: Vectors, scopes: Collection[str] | None, limit: int) -> list[tuple[str, float]]:
-        where = None if scopes is None else {"scope": {"$in": list(scopes) or [""]}}
-        found = self._post(
-            "query", query_embeddings=[vector.tolist()], where=where, n_results=limit, include=["distances"]
-        )
-        pairs = zip(found["ids"][0], found["distances"][0], strict=True) if found else ()
-        return [(key, 1 - distance) for key, distance in pairs]
+        where = None
+        if scopes is not None:
+            # Chroma refuses an empty list, and no vector has an empty scope.
+            where = {"scope": {"$in": list(scopes) or [""]}}
+        query = {"query_embeddings": [vector.tolist()], "where": where, "n_results": limit, "include": ["distances"]}
+
+        result = self._post("query", query, TIMEOUT_SECONDS)
+        if not result:
+            return []
+        return [(key, 1 - distance) for key, distance in zip(result["ids"][0], result["distances"][0], strict=True)]
 
     def close(self) -> None:
-        self._web.close()
+        self._http.close()
 
-    def _collection(self) -> Any:
-        response = self._web.get(f"collections/{self._name}")
-        return None if response.status_code == httpx2.codes.NOT_FOUND else response.raise_for_status().json()
+    def _get_collection(self) -> Any:
+        """Return Chroma's description of the collection, or None if there is no collection."""
+        response = self._http.get(f"collections/{self._collection_name}")
+        if response.status_code == httpx2.codes.NOT_FOUND:
+            return None
+        return response.raise_for_status().json()
 
-    def _post(self, action: str, **body: Any) -> Any:
-        """By the collection's id, which another process's reset changes."""
-        if not (collection := self._collection()):
+    def _post(self, action: str, body: dict[str, Any], timeout_seconds: float = _BULK_TIMEOUT_SECONDS) -> Any:
+        """Run an action on the collection, and return the result, or {} if there is no collection.
+
+        The collection's id is looked up each time, because a reset in another process changes the id.
+        """
+        collection = self._get_collection()
+        if not collection:
             return {}
-        seconds = TIMEOUT_SECONDS * (1 if action == "query" else 10)  # No agent waits for the others.
-        response = self._web.post(f"collections/{collection['id']}/{action}", json=body, timeout=seconds)
+        response = self._http.post(f"collections/{collection['id']}/{action}", json=body, timeout=timeout_seconds)
         return response.raise_for_status().json()

@@ -1,4 +1,4 @@
-"""Vectors in Qdrant: a server, or with `qdrant:///folder` its client's local mode."""
+"""Stores vectors in Qdrant: in a server, or with `qdrant:///folder` in the local mode of its client."""
 
 import contextlib
 import os
@@ -10,83 +10,114 @@ from urllib.parse import urlsplit
 import filelock
 from qdrant_client import QdrantClient, models
 
-from pantheon_desktop.knowledge.memory.backends import TIMEOUT_SECONDS, web_address
+from pantheon_desktop.knowledge.memory.backends.network import TIMEOUT_SECONDS, http_url
 from pantheon_desktop.query.embeddings.provider import Vectors
 
-_PAGE = 5000
+_POINTS_PER_PAGE = 5000
+_MAKER_POINT_ID = 0
 
 
 class QdrantVectors:
-    """A collection needs its width, which only the first vectors give. So the maker has a collection of its own."""
+    """A `VectorStore` in two Qdrant collections.
+
+    The collection of vectors cannot be created until the first vectors give their width. The embedder's name is
+    recorded before that, so it has a collection of its own.
+    """
 
     def __init__(self, url: str, prefix: str) -> None:
-        self._name, self._label = f"{prefix}-memories", f"{prefix}-maker"
-        self._folder, self._server = urlsplit(url).path, None
-        if urlsplit(url).netloc:
-            key = os.environ.get("PANTHEON_QDRANT_KEY") or None
+        self._vector_collection = f"{prefix}-memories"
+        self._maker_collection = f"{prefix}-maker"
+        address = urlsplit(url)
+        self._folder = address.path
+        self._server: QdrantClient | None = None
+        if address.netloc:
             self._server = QdrantClient(
-                url=web_address(url), api_key=key, timeout=TIMEOUT_SECONDS, check_compatibility=False
+                url=http_url(url),
+                api_key=os.environ.get("PANTHEON_QDRANT_KEY") or None,
+                timeout=TIMEOUT_SECONDS,
+                check_compatibility=False,
             )
 
     def maker(self) -> str:
         with self._client() as client:
-            found = client.retrieve(self._label, [0]) if client.collection_exists(self._label) else []
-            return str((found[0].payload or {})["maker"]) if found else ""
+            if not client.collection_exists(self._maker_collection):
+                return ""
+            points = client.retrieve(self._maker_collection, [_MAKER_POINT_ID])
+        return _payload_field(points[0], "maker") if points else ""
 
     def reset(self, maker: str) -> None:
+        point = models.PointStruct(id=_MAKER_POINT_ID, vector={}, payload={"maker": maker})
         with self._client() as client:
-            client.delete_collection(self._name)
-            if not client.collection_exists(self._label):
-                client.create_collection(self._label, vectors_config={})
-            client.upsert(self._label, [models.PointStruct(id=0, vector={}, payload={"maker": maker})])
+            client.delete_collection(self._vector_collection)
+            if not client.collection_exists(self._maker_collection):
+                client.create_collection(self._maker_collection, vectors_config={})
+            client.upsert(self._maker_collection, [point])
 
     def put(self, keys: Sequence[str], scopes: Sequence[str], vectors: Vectors) -> None:
         payloads: Any = [{"key": key, "scope": scope} for key, scope in zip(keys, scopes, strict=True)]
+        batch = models.Batch(ids=[_point_id(key) for key in keys], vectors=vectors.tolist(), payloads=payloads)
         with self._client() as client:
-            if not client.collection_exists(self._name):
-                shape = models.VectorParams(size=vectors.shape[1], distance=models.Distance.COSINE)
-                client.create_collection(self._name, shape)
-                if self._server:
-                    client.create_payload_index(self._name, "scope", models.PayloadSchemaType.KEYWORD)
-            client.upsert(self._name, models.Batch(ids=[*map(_id, keys)], vectors=vectors.tolist(), payloads=payloads))
+            if not client.collection_exists(self._vector_collection):
+                self._create_vector_collection(client, width=vectors.shape[1])
+            client.upsert(self._vector_collection, batch)
 
     def remove(self, keys: Collection[str]) -> None:
         with self._client() as client:
-            if keys and client.collection_exists(self._name):
-                client.delete(self._name, models.PointIdsList(points=[*map(_id, keys)]))
+            if keys and client.collection_exists(self._vector_collection):
+                client.delete(self._vector_collection, models.PointIdsList(points=[_point_id(key) for key in keys]))
 
     def keys(self) -> set[str]:
-        found, offset = set(), None
+        keys: set[str] = set()
+        offset = None
         with self._client() as client:
-            while client.collection_exists(self._name):
-                points, offset = client.scroll(self._name, limit=_PAGE, offset=offset, with_payload=["key"])
-                found |= {(point.payload or {})["key"] for point in points}
+            while client.collection_exists(self._vector_collection):
+                points, offset = client.scroll(
+                    self._vector_collection, limit=_POINTS_PER_PAGE, offset=offset, with_payload=["key"]
+                )
+                keys.update(_payload_field(point, "key") for point in points)
                 if offset is None:
                     break
-        return found
+        return keys
 
     def nearest(self, vector: Vectors, scopes: Collection[str] | None, limit: int) -> list[tuple[str, float]]:
-        within = models.FieldCondition(key="scope", match=models.MatchAny(any=list(scopes or ())))
-        condition = None if scopes is None else models.Filter(must=[within])
+        scope_filter = None
+        if scopes is not None:
+            in_scopes = models.FieldCondition(key="scope", match=models.MatchAny(any=list(scopes)))
+            scope_filter = models.Filter(must=[in_scopes])
+
         with self._client() as client:
-            if not client.collection_exists(self._name):
+            if not client.collection_exists(self._vector_collection):
                 return []
-            found = client.query_points(self._name, vector.tolist(), query_filter=condition, limit=limit)
-        return [((point.payload or {})["key"], point.score) for point in found.points]
+            result = client.query_points(
+                self._vector_collection, vector.tolist(), query_filter=scope_filter, limit=limit
+            )
+        return [(_payload_field(point, "key"), point.score) for point in result.points]
 
     def close(self) -> None:
         if self._server:
             self._server.close()
 
+    def _create_vector_collection(self, client: QdrantClient, width: int) -> None:
+        parameters = models.VectorParams(size=width, distance=models.Distance.COSINE)
+        client.create_collection(self._vector_collection, parameters)
+        if self._server:  # Local mode has no payload indexes.
+            client.create_payload_index(self._vector_collection, "scope", models.PayloadSchemaType.KEYWORD)
+
     @contextlib.contextmanager
     def _client(self) -> Iterator[QdrantClient]:
-        """Local mode admits one client at a time, so each call takes its turn and loads the folder anew."""
+        """Yield a client. Local mode admits one client at a time, so there each call locks and loads the folder."""
         if self._server:
             yield self._server
-        else:
-            with filelock.FileLock(f"{self._folder}.lock"), contextlib.closing(QdrantClient(path=self._folder)) as own:
-                yield own
+            return
+        with filelock.FileLock(f"{self._folder}.lock"), contextlib.closing(QdrantClient(path=self._folder)) as client:
+            yield client
 
 
-def _id(key: str) -> str:
+def _point_id(key: str) -> str:
+    """Return the UUID that stands for a key, since Qdrant's ids are UUIDs or numbers."""
     return str(uuid.uuid5(uuid.NAMESPACE_OID, key))
+
+
+def _payload_field(point: models.Record | models.ScoredPoint, name: str) -> str:
+    payload = point.payload or {}
+    return str(payload[name])
