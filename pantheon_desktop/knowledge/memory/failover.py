@@ -34,14 +34,12 @@ class BufferedShortTerm:
             self._local.put(key, value, seconds)
 
     def get(self, key: str) -> bytes | None:
-        value = self._local.get(key)
-        if value:
-            return value
         try:
+            self._forward()  # Otherwise the server could return a value whose deletion is still waiting.
             with self._breaker.guard() as server:
                 return server.get(key)
         except OutageError:
-            return None
+            return self._local.get(key)
 
     def values(self) -> list[bytes]:
         """Return the server's values, or while the server is down only the values that wait on this machine."""

@@ -159,6 +159,16 @@ def test_short_term_writes_and_deletions_wait_for_redis(redis, using):
     assert b"Before" not in b"".join(stores_of(app).short.values())
 
 
+def test_a_value_deleted_during_an_outage_stays_deleted_when_redis_is_back(redis, using):
+    stores = stores_of(using(short_term=redis))
+    stores.short.put("key", b"value", 600)
+    redis.close()
+    stores.short.delete("key")
+    redis.start()
+    eventually(lambda: not stores.probe_servers()["short_term"])
+    assert stores.short.get("key") is None
+
+
 def test_jobs_wait_on_this_machine_for_kafka(spawn, using, kafka):
     app = using(queue=f"kafka://127.0.0.1:{free_port()}")
     app.memory.add("The port is 1", durable=True)
