@@ -1,10 +1,9 @@
-"""Forgets sessions and spaces, masks what was missed, and clears both from the caches and the local history."""
+"""Forgets sessions and spaces, redacts secrets, and clears both from the caches and the local git history."""
 
 from pantheon_desktop.app.forget.caches import clear_residue
 from pantheon_desktop.app.forget.history import Reach, clear_history, out_of_reach, vaults_behind
-from pantheon_desktop.app.forget.redact import Redacted, masker_for, plan_to_redact, redact_for_the_user
+from pantheon_desktop.app.forget.redact import Redacted, plan_to_redact, redact_for_the_user
 from pantheon_desktop.app.forget.sessions import Forgotten, forget, plan_to_forget
-from pantheon_desktop.storage.archive.redaction import redact
 
 __all__ = [
     "Forgotten",
@@ -13,11 +12,9 @@ __all__ = [
     "clear_history",
     "clear_residue",
     "forget",
-    "masker_for",
     "out_of_reach",
     "plan_to_forget",
     "plan_to_redact",
-    "redact",
     "redact_for_the_user",
     "vaults_behind",
 ]

@@ -1,8 +1,7 @@
-"""Clears what was withdrawn from everything that this machine keeps beside the vault."""
+"""Clears withdrawn text from everything that this machine keeps beside the vault."""
 
 import contextlib
 import shutil
-from collections.abc import Callable
 
 from pantheon_desktop.capture.source_backups import SourceBackups
 from pantheon_desktop.core.errors import PantheonError
@@ -10,46 +9,61 @@ from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import SettingsFile
 from pantheon_desktop.storage.archive import Archive
 
-_KNOWLEDGE = {"memories", "skills"}
+_KNOWLEDGE_FOLDERS = {"memories", "skills"}
 
 
 def clear_residue(archive: Archive, locations: Locations) -> None:
-    """Deleting rows leaves their text in a database's file, and a saved handoff may quote anything."""
-    if not locations.residue.exists():
+    """Clear the caches, if the deletion log says that text was deleted from the vault since they were last cleared."""
+    log_path = locations.residue
+    if not log_path.exists():
         return
-    noted = locations.residue.read_text(encoding="utf-8")
-    # Deleting one memory is no reason to lose all short-term ones.
-    is_only_knowledge = bool(noted) and _KNOWLEDGE.issuperset(noted.split())
-    for folder in (locations.handoffs, locations.waiting):
+    log = log_path.read_text(encoding="utf-8")
+    # Deleting one memory or skill is no reason to lose all short-term memories.
+    is_only_knowledge = bool(log) and _KNOWLEDGE_FOLDERS.issuperset(log.split())
+
+    for folder in (locations.handoffs, locations.waiting):  # A saved handoff may quote anything.
         shutil.rmtree(folder, ignore_errors=True)
     SourceBackups(archive, locations).drop_the_forgotten()
-    if locations.vectors.exists():
-        from pantheon_desktop.query.embeddings.store import PassageVectors  # It loads numpy.
+    _clear_passage_vectors(archive, locations)
+    is_memory_clear = _clear_memory_stores(archive, locations, clear_short_term=not is_only_knowledge)
+    is_index_clear = archive.scrub_index()
 
-        with archive.lock("embed"), archive.reading() as reader:
-            PassageVectors.keep_only(locations.vectors, reader.turns.unredacted_spoken_ids())
-    is_done = all([_clear_memory(archive, locations, short_term_too=not is_only_knowledge), archive.scrub_index()])
-    if is_done and locations.residue.read_text(encoding="utf-8") == noted:
-        locations.residue.unlink()
+    # The log goes last, and only if no writer added to it meanwhile. While it exists, the next call clears again.
+    if is_memory_clear and is_index_clear and log_path.read_text(encoding="utf-8") == log:
+        log_path.unlink()
 
 
-def _clear_memory(archive: Archive, locations: Locations, *, short_term_too: bool) -> bool:
-    """Returns False if a server was down, so that it is tried again."""
+def _clear_passage_vectors(archive: Archive, locations: Locations) -> None:
+    """Delete the vectors of the turns that are gone or redacted."""
+    if not locations.vectors.exists():
+        return
+    from pantheon_desktop.query.embeddings.store import PassageVectors  # It loads numpy.
+
+    with archive.lock("embed"), archive.reading() as reader:
+        PassageVectors.keep_only(locations.vectors, reader.turns.unredacted_spoken_ids())
+
+
+def _clear_memory_stores(archive: Archive, locations: Locations, *, clear_short_term: bool) -> bool:
+    """Delete stale vectors of memories, and short-term memory if asked. Return False if a store's server was down."""
     if not locations.memory.exists():
         return True
     from pantheon_desktop.knowledge.memory.consolidation import drop_stale_vectors
     from pantheon_desktop.knowledge.memory.store_set import StoreSet
 
-    failures = 0
+    is_clear = True
     team = SettingsFile(locations.settings, locations.settings_note).load().team
     with contextlib.closing(StoreSet(locations, team, lambda: archive.machine)) as stores:
-        steps: list[Callable[[], object]] = [lambda: drop_stale_vectors(archive, stores.vectors)]
-        if short_term_too:
-            steps.append(stores.short.clear)
-        for clear in steps:
-            try:
-                clear()
-            except PantheonError:
-                failures += 1
+        short_term = stores.short if clear_short_term else None
+        # The stores can be on different servers, so each is tried even if the other fails.
+        try:
+            drop_stale_vectors(archive, stores.vectors)
+        except PantheonError:
+            is_clear = False
+        try:
+            if short_term is not None:
+                short_term.clear()
+        except PantheonError:
+            is_clear = False
+
     locations.unconsolidated.touch()
-    return not failures
+    return is_clear

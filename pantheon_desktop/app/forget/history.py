@@ -1,81 +1,104 @@
-"""Clears this machine's git history of what was withdrawn, and says which remotes still have it."""
+"""Clears withdrawn files from this machine's git history, and works out which remotes still have them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from pantheon_desktop.core.records import Tombstone
 from pantheon_desktop.core.settings import VaultSettings
 from pantheon_desktop.storage.archive import Archive
 from pantheon_desktop.storage.sync.remote import REFS
-from pantheon_desktop.storage.sync.remote_contents import Holdings, subjects_of, tombstones_in
+from pantheon_desktop.storage.sync.remote_contents import Holding, Holdings, subjects_of, tombstones_in
 from pantheon_desktop.storage.vault.git import Git
 from pantheon_desktop.storage.vault.store import stream_of, subject_of
+
+_SPACE_HAS_LEFT = (
+    "It has files of a space that has left it, and their masked copies hold text that it must not get. "
+    "Move the space back and sync, or forget those sessions."
+)
+_DISCONNECTED = "It is no longer connected. Connect it again, and sync."
 
 
 @dataclass(frozen=True)
 class Reach:
-    """How far a withdrawal has got, beyond this machine."""
+    """Which vaults have been cleaned of withdrawn text, beyond this machine."""
 
     cleaned: list[str] = field(default_factory=list)
-    """The vaults whose remote no longer has it, in its files or its history."""
+    """The vaults whose remote no longer has the text, in its files or its history."""
     unreached: dict[str, str] = field(default_factory=dict)
-    """The vaults that may still have it, each with why."""
+    """The vaults that may still have the text, each with the reason."""
 
     @property
     def sentences(self) -> list[str]:
+        """The same facts, as sentences for the user."""
         places = ["this machine", *(f"the vault “{vault}”" for vault in self.cleaned)]
         lines = [f"It is gone from {' and from '.join(places)}, history included."]
-        lines += [f"Not reached: {vault}. {why}" for vault, why in self.unreached.items()]
+        lines += [f"Not reached: {vault}. {reason}" for vault, reason in self.unreached.items()]
         if self.cleaned:
-            lines.append("Other machines clean themselves when they next sync. A host's own backups are out of reach.")
+            lines.append("Other machines delete it when they next sync. Pantheon cannot clean a host's own backups.")
         return lines
 
 
 def vaults_behind(archive: Archive, holdings: Holdings, connections: Mapping[str, VaultSettings]) -> list[str]:
-    """Return the connected vaults that may hold something which is withdrawn here."""
+    """Return the connected vaults that may still hold something which is withdrawn here."""
     tombstones = tombstones_in(archive.vault)
     with archive.reading() as reader:
         placements = reader.placements.seen_from(archive.machine)
 
-    def is_behind(vault: str, remote: str) -> bool:
-        if not (holding := holdings.get(remote)):  # It is not known what an earlier release sent there.
+    def is_behind(vault: str, holding: Holding | None) -> bool:
+        if holding is None:  # It is not known what an earlier release sent there.
             return bool(tombstones)
-        return holding.is_stale or any(
-            placements.vault_of(subject_of(stream_of(path))) == vault
-            or not holding.subjects.isdisjoint(subjects_of(path, tombstones[path]))
-            for path in tombstones.keys() - holding.carried_out
-        )
+        if holding.is_stale:
+            return True
+        pending_paths = tombstones.keys() - holding.carried_out
+        pending_spaces = {subject_of(stream_of(path)) for path in pending_paths}
+        if any(placements.vault_of(space) == vault for space in pending_spaces):
+            return True
+        return _has_held_a_subject(holding, pending_paths, tombstones)
 
-    return [vault for vault, connection in connections.items() if is_behind(vault, connection.remote)]
+    return [vault for vault, connection in connections.items() if is_behind(vault, holdings.get(connection.remote))]
 
 
 def out_of_reach(archive: Archive, holdings: Holdings, connections: Mapping[str, VaultSettings]) -> dict[str, str]:
-    """Return the remotes that no sync will clean as things stand, each with why."""
-    tombstones, found = tombstones_in(archive.vault), {}
-    connected = {connection.remote for connection in connections.values()}
+    """Return the vaults that no sync will clean until the user acts, each with the reason and what to do."""
+    tombstones = tombstones_in(archive.vault)
+    connected_remotes = {connection.remote for connection in connections.values()}
+
+    reasons = {}
     for holding in holdings.all():
-        news = tombstones.keys() - holding.carried_out
-        if holding.remote in connected:
+        pending_paths = tombstones.keys() - holding.carried_out
+        if holding.remote in connected_remotes:
             if holding.files_left:
-                found[holding.vault] = (
-                    "It has files of a space that has left it, whose masked copies would show it more than it had. "
-                    "Move the space back and sync, or forget those sessions."
-                )
-        elif any(not holding.subjects.isdisjoint(subjects_of(path, tombstones[path])) for path in news):
-            found[f"{holding.vault} at {holding.remote}"] = "It is no longer connected. Connect it again, and sync."
-    return found
+                reasons[holding.vault] = _SPACE_HAS_LEFT
+        elif _has_held_a_subject(holding, pending_paths, tombstones):
+            reasons[f"{holding.vault} at {holding.remote}"] = _DISCONNECTED
+    return reasons
 
 
 def clear_history(archive: Archive, holdings: Holdings, connections: Mapping[str, VaultSettings]) -> None:
-    """Start the local history anew, if anything was withdrawn since it last was. Callers hold the sync lock."""
-    tombstones = set(archive.vault.sealed_files("tombstones"))
-    if tombstones <= holdings.carried_out_here():
+    """Start the local git history anew, if there are tombstones that it has not been cleared for.
+
+    Callers must hold the sync lock.
+    """
+    tombstone_paths = set(archive.vault.sealed_files("tombstones"))
+    if tombstone_paths <= holdings.carried_out_here():
         return
+
+    # The new history keeps the latest commit's files, so the deletions are committed first.
     archive.seal_and_commit("Carry out tombstones")
-    # What was fetched from a remote that still has the text goes too. It is fetched again when that answers.
-    clean = connections.keys() - vaults_behind(archive, holdings, connections)
-    in_use = ("refs/heads/", "refs/tags/", *(f"{REFS}/{vault}/" for vault in clean))
+
+    # Refs go before the history, since git keeps whatever a ref can reach. That includes what was fetched from a remote
+    # which still has the text. It is fetched again when that remote answers.
+    clean_vaults = connections.keys() - vaults_behind(archive, holdings, connections)
+    kept_prefixes = ("refs/heads/", "refs/tags/", *(f"{REFS}/{vault}/" for vault in clean_vaults))
     git = Git(archive.vault.root)
-    git.delete_refs(ref for ref in git.refs("refs") if not ref.startswith(in_use))
+    git.delete_refs(ref for ref in git.refs("refs") if not ref.startswith(kept_prefixes))
+
     with archive.history() as history:
         history.drop_the_past()
-    holdings.note_carried_out_here(tombstones)
+    # The tombstones are noted as done last, so that an interrupted clearing is repeated.
+    holdings.note_carried_out_here(tombstone_paths)
+
+
+def _has_held_a_subject(holding: Holding, paths: Iterable[str], tombstones: Mapping[str, list[Tombstone]]) -> bool:
+    """Return whether a remote has held a session or a space that the tombstones in any of these files act on."""
+    return any(not holding.subjects.isdisjoint(subjects_of(path, tombstones[path])) for path in paths)

@@ -1,7 +1,7 @@
-"""Redacts what the user names: shows what it would change, and takes it from the private copies too."""
+"""Redacts a secret that the user names, or all that the masking rules match, and previews what that would change."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,12 +12,15 @@ from pantheon_desktop.capture.source_backups import SourceBackups
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Spot
 from pantheon_desktop.masking import Masker, literal_masker
-from pantheon_desktop.storage.archive import Archive, Progress, redaction
-from pantheon_desktop.storage.archive.redaction import LONGEST_SECRET, SHORTEST_SECRET
-from pantheon_desktop.storage.archive.tombstones import TEXT_FIELDS, Withdrawal, key_of
-from pantheon_desktop.storage.vault.store import subject_of
+from pantheon_desktop.storage.archive import Archive, Progress, Writer, redaction
+from pantheon_desktop.storage.archive.record_masking import Mask
+from pantheon_desktop.storage.archive.record_versions import TEXT_FIELDS, read_versions
+from pantheon_desktop.storage.archive.redaction import MAX_SECRET_CHARACTERS, MIN_SECRET_CHARACTERS
+from pantheon_desktop.storage.archive.tombstones import Withdrawal
+from pantheon_desktop.storage.vault.store import is_session_stream, stream_of, subject_of
 
-_SPOTS_IN_A_TOMBSTONE = 2000
+_SPOTS_PER_TOMBSTONE = 2000
+"""A tombstone has to fit a chunk. Further spots are left out: another machine needs to find only one."""
 
 
 @dataclass(frozen=True)
@@ -25,91 +28,122 @@ class Redacted:
     """What a redaction changed, or would change."""
 
     records: int
+    """The number of records that are masked."""
     sessions: list[str]
+    """The ids of the sessions that have such records."""
     copies: list[str]
-    """The sessions whose private copy goes, so that they can no longer be restored."""
+    """The ids of the sessions whose private copy is deleted, so that they can no longer be restored."""
     reach: Reach = field(default_factory=Reach)
 
 
-def masker_for(secret: str | None, patterns: list[str]) -> Callable[[str], str]:
-    """Return a mask for one secret, or with None for the built-in rules and the user's patterns."""
-    return Masker(patterns).mask if secret is None else literal_masker(_checked(secret))
-
-
 def plan_to_redact(
-    archive: Archive, originals: SourceBackups, secret: str | None, patterns: list[str], progress: Progress
+    archive: Archive, backups: SourceBackups, secret: str | None, patterns: list[str], progress: Progress
 ) -> Redacted:
-    """Say what `redact_for_the_user` would change, and change nothing."""
-    mask, records, sessions = masker_for(secret, patterns), 0, []
+    """Return what `redact_for_the_user` would change, and change nothing."""
+    secret = _validated(secret)
+    mask = _mask_for(secret, patterns)
     with archive.reading() as reader:
         streams = reader.files.streams_with_text()
+
+    record_count = 0
+    session_ids = []
     for done, stream in enumerate(streams, 1):
-        with archive.writing() as writer:  # So that no file is sealed or withdrawn meanwhile.
-            touched = set(_records_to_mask(archive, Withdrawal(writer, archive.vault), stream, mask))
-        records += len(touched)
-        if touched and stream.startswith("sessions/"):
-            sessions.append(subject_of(stream))
+        with archive.writing() as writer:  # The lock keeps files from being sealed or withdrawn meanwhile.
+            count = _count_records_to_mask(writer, stream, mask)
+        record_count += count
+        if count and is_session_stream(stream):
+            session_ids.append(subject_of(stream))
         progress(done, len(streams))
-    return Redacted(records, sessions, sorted(_copies_with(originals, secret) | (originals.sessions() & {*sessions})))
+
+    lost_copies = _copies_with(backups, secret) | backups.sessions().intersection(session_ids)
+    return Redacted(record_count, session_ids, sorted(lost_copies))
 
 
 def redact_for_the_user(
-    archive: Archive, originals: SourceBackups, secret: str | None, patterns: list[str], progress: Progress
+    archive: Archive, backups: SourceBackups, secret: str | None, patterns: list[str], progress: Progress
 ) -> Redacted:
-    """Mask one secret or all that the rules find, and bar the private copies that have it."""
-    mask = masker_for(secret, patterns)
-    copied, holding = originals.sessions(), _copies_with(originals, secret)
+    """Mask a secret in the vault and the index, and withdraw the private copies that have it.
+
+    If `secret` is None, this masks all that the built-in rules and the user's `patterns` match.
+    """
+    secret = _validated(secret)
+    mask = _mask_for(secret, patterns)
+    sessions_with_copies = backups.sessions()
+    copies_with_secret = _copies_with(backups, secret)
+
+    # The tombstones point into the unmasked files, so they are written before those files are replaced.
     if secret is not None:
-        _tell_other_machines(archive, _checked(secret), holding)
-    masked = redaction.redact(archive, mask, progress, drops_copies=True)
-    return Redacted(masked.records, masked.sessions, sorted(holding | (copied & {*masked.sessions})))
+        _write_tombstones_for_secret(archive, secret, copies_with_secret)
+    result = redaction.redact(archive, mask, progress, drops_copies=True)
+
+    lost_copies = copies_with_secret | sessions_with_copies.intersection(result.session_ids)
+    return Redacted(result.record_count, result.session_ids, sorted(lost_copies))
 
 
-def _tell_other_machines(archive: Archive, secret: str, copies: set[str]) -> None:
-    """Write tombstones that say where the secret is. A copy can have it where the archive had masked it already."""
+def _write_tombstones_for_secret(archive: Archive, secret: str, copies_with_secret: set[str]) -> None:
+    """Write the tombstones that tell other machines where a secret is, and that withdraw private copies which have it.
+
+    A private copy can have the secret even where the archive had masked it already.
+    """
     with archive.writing(check=True) as writer:
-        writer.seal()
+        writer.seal()  # Only a sealed file has the same path on other machines.
         withdrawal = Withdrawal(writer, archive.vault)
-        spots: dict[tuple[str, str], list[Spot]] = defaultdict(list)
-        for space, spot in redaction.spots_of(secret, archive.vault, writer.files.streams_with_text()):
-            spots[space, spot.file.rpartition("/")[0]].append(spot)
-        for (space, _), own in spots.items():
-            withdrawal.bury(space, secrets=tuple(own[:_SPOTS_IN_A_TOMBSTONE]))
-        for session, space in writer.catalog.spaces_by_session().items():
-            if session in copies:
-                withdrawal.bury(space, uncopied=(session,))
+
+        streams = writer.files.streams_with_text()
+        spots_by_stream: dict[str, list[Spot]] = defaultdict(list)
+        for spot in redaction.find_spots(secret, archive.vault, streams):
+            spots_by_stream[stream_of(spot.file)].append(spot)
+        for stream, spots in spots_by_stream.items():
+            withdrawal.bury(streams[stream], secrets=tuple(spots[:_SPOTS_PER_TOMBSTONE]))
+
+        for session_id, space in writer.catalog.spaces_by_session().items():
+            if session_id in copies_with_secret:
+                withdrawal.withdraw_private_copy(space, session_id)
         archive.take_in(writer)
 
 
-def _copies_with(originals: SourceBackups, secret: str | None) -> set[str]:
-    return set() if secret is None else originals.holding(_checked(secret))
-
-
-def _checked(secret: str) -> str:
+def _validated(secret: str | None) -> str | None:
+    """Return a secret without what pasting or piping adds to it. Raises PantheonError if its length is out of range."""
+    if secret is None:
+        return None
     secret = secret.strip().removeprefix("\ufeff").replace("\r\n", "\n")
-    if not SHORTEST_SECRET <= len(secret) <= LONGEST_SECRET:
-        raise PantheonError(f"A secret has from {SHORTEST_SECRET} to {LONGEST_SECRET:,} characters.")
+    if not MIN_SECRET_CHARACTERS <= len(secret) <= MAX_SECRET_CHARACTERS:
+        raise PantheonError(f"A secret must have from {MIN_SECRET_CHARACTERS} to {MAX_SECRET_CHARACTERS:,} characters.")
     return secret
 
 
-def _records_to_mask(
-    archive: Archive, withdrawal: Withdrawal, stream: str, mask: Callable[[str], str]
-) -> Iterator[tuple[str, str]]:
-    for path in withdrawal.files_of(stream):
-        for version, line in withdrawal.versions(path):
+def _mask_for(secret: str | None, patterns: list[str]) -> Mask:
+    if secret is None:
+        return Masker(patterns).mask
+    return literal_masker(secret)
+
+
+def _copies_with(backups: SourceBackups, secret: str | None) -> set[str]:
+    """Return the ids of the sessions whose private copy has the secret."""
+    if secret is None:
+        return set()
+    return backups.holding(secret)
+
+
+def _count_records_to_mask(writer: Writer, stream: str, mask: Mask) -> int:
+    keys = set()
+    for path in Withdrawal(writer, writer.vault).files_of(stream):
+        for version, line in read_versions(writer.vault, path):
             record = msgspec.json.decode(line) if version.type else {}
             if version.parts:
-                record["text"] = record.get("text", "") + archive.vault.read_parts(subject_of(stream), version.parts)
+                record["text"] = record.get("text", "") + writer.vault.read_parts(subject_of(stream), version.parts)
             if any(mask(text) != text for text in _texts_in(record, is_text=False)):
-                yield key_of(version)
+                keys.add(version.key)
+    return len(keys)
 
 
 def _texts_in(value: Any, *, is_text: bool) -> Iterator[str]:
+    """Yield the strings of all text fields in a JSON value."""
     if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from _texts_in(inner, is_text=name in TEXT_FIELDS)
+        for name, item in value.items():
+            yield from _texts_in(item, is_text=name in TEXT_FIELDS)
     elif isinstance(value, list):
-        for inner in value:
-            yield from _texts_in(inner, is_text=is_text)
+        for item in value:
+            yield from _texts_in(item, is_text=is_text)
     elif is_text and isinstance(value, str):
         yield value

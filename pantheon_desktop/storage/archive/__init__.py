@@ -1,4 +1,4 @@
-"""The vault and its index, kept in step. Writers take turns; readers never wait."""
+"""The archive: the vault and its index, kept in step. One writer works at a time, and readers never wait."""
 
 from pantheon_desktop.core.locks import BusyError
 from pantheon_desktop.storage.archive.archive import (

@@ -1,91 +1,133 @@
-"""Masks text in what is already archived. It works on the JSON itself, so what a later release added is kept."""
+"""Masks text in the records of one stream that are already archived.
+
+Each masking raises the `redacted` count of a session's record, so that the masked version outranks any unmasked version
+that turns up later. Masking by the rules also raises `remasked`, which tells it apart from the user's redactions.
+"""
 
 import contextlib
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
 
-from pantheon_desktop.storage.archive.tombstones import TEXT_FIELDS, Version, Withdrawal, key_of
+from pantheon_desktop.storage.archive.record_versions import (
+    TEXT_FIELDS,
+    JsonRecord,
+    RecordKey,
+    Version,
+    encode_line,
+    highest_redaction_counts,
+    only_changed,
+    read_versions,
+    store_long_text,
+)
+from pantheon_desktop.storage.archive.tombstones import Withdrawal
 from pantheon_desktop.storage.archive.writer import Writer
-from pantheon_desktop.storage.vault.store import Vault, subject_of
+from pantheon_desktop.storage.vault.store import is_session_stream, subject_of
+
+Mask = Callable[[str], str]
+"""A function that returns a text with its secrets masked."""
+
+_IDENTIFIED_BY_NAME = ("fact", "skill")
+"""The types of record whose `name` says which record it is, and so is never masked."""
 
 
-class _Counts(msgspec.Struct):
+class _MaskingCounts(msgspec.Struct):
     redacted: int = 0
     remasked: int = 0
 
 
 def was_redacted_by_hand(lines: Iterable[bytes]) -> bool:
-    """Say whether the user took text out of a session that has been rewritten, given its lines.
+    """Return whether the user redacted a session that has been rewritten, given the session's lines.
 
-    In doubt it says so: a redaction that changed only the session's own record leaves no count.
+    If no line has a count, the answer is True, because a redaction that changed only the header leaves no count.
     """
     counts = []
-    for line in (line for line in lines if b'"redacted":' in line):
-        with contextlib.suppress(ValueError):  # `verify` reports it.
-            counts.append(msgspec.json.decode(line, type=_Counts))
+    for line in lines:
+        if b'"redacted":' in line:
+            with contextlib.suppress(ValueError):  # `verify` reports a damaged line.
+                counts.append(msgspec.json.decode(line, type=_MaskingCounts))
     return not counts or any(count.redacted > count.remasked for count in counts)
 
 
 class Redaction:
-    def __init__(self, writer: Writer, vault: Vault, mask: Callable[[str], str], *, by_rules: bool = False) -> None:
-        """`by_rules` says that capture would mask the same text, so that reading the source again brings none back."""
-        self._by_rules = by_rules
+    """Applies one mask to streams, within a writer's transaction."""
+
+    def __init__(self, writer: Writer, mask: Mask, *, by_rules: bool = False) -> None:
+        """Prepare to mask.
+
+        `by_rules` says that capture would mask the same text, so that reading a source again brings no secret back.
+        """
         self._writer = writer
-        self._vault = vault
+        self._vault = writer.vault
         self._mask = mask
-        self._withdrawal = Withdrawal(writer, vault)
+        self._by_rules = by_rules
+        self._withdrawal = Withdrawal(writer, writer.vault)
 
     def redact(self, stream: str, space: str) -> int:
-        """Returns how many records it changed. It takes effect with the next `settle`."""
-        files = {path: list(self._withdrawal.versions(path)) for path in self._withdrawal.files_of(stream)}
-        highest: dict[tuple[str, str], int] = defaultdict(int)
-        masked: dict[bytes, dict[str, Any]] = {}
-        touched = set()
-        for version, line in (pair for lines in files.values() for pair in lines if pair[0].type):
-            highest[key_of(version)] = max(highest[key_of(version)], version.redacted)
-            if record := self._masked(stream, version, line):
-                masked[line] = record
-                touched.add(key_of(version))
+        """Replace a stream's files by masked copies, and return how many records changed.
 
-        def rewritten(version: Version, line: bytes) -> bytes:
-            if version.type == "overview" and line in masked:  # It is derived, and the next handoff makes another.
-                return b""
-            # All versions of a record move up together, so that the same one is shown as before.
-            counts = stream.startswith("sessions/") and version.type != "session" and key_of(version) in touched
-            if line not in masked and not counts:
-                return line
-            record = masked.get(line) or msgspec.json.decode(line)
-            if counts:
-                record = record | {"redacted": highest[key_of(version)] + 1}
-            if counts and self._by_rules:
-                record["remasked"] = record.get("remasked", 0) + 1
-            return msgspec.json.encode(record) + b"\n"
+        The old chunks are deleted, and the index is updated, when the archive is next reconciled.
+        """
+        files = {path: read_versions(self._vault, path) for path in self._withdrawal.files_of(stream)}
 
-        new = {path: [rewritten(*pair) for pair in lines] for path, lines in files.items()} if touched else {}
-        if changed := {path: lines for path, lines in new.items() if lines != [line for _, line in files[path]]}:
+        masked_records: dict[bytes, JsonRecord] = {}
+        changed_keys: set[RecordKey] = set()
+        for lines in files.values():
+            for version, line in lines:
+                record = self._masked_record(stream, version, line)
+                if record is not None:
+                    # New parts are written now, before the chunks that name them.
+                    store_long_text(self._writer, subject_of(stream), record)
+                    masked_records[line] = record
+                    changed_keys.add(version.key)
+        if not changed_keys:
+            return 0
+
+        highest_counts = highest_redaction_counts(files.values())
+
+        def new_line(version: Version, line: bytes) -> bytes:
+            masked = masked_records.get(line)
+            if masked and version.type == "overview":
+                return b""  # An overview is derived, and the next handoff makes another.
+            if version.key in changed_keys and is_session_stream(stream) and version.type != "session":
+                # All versions of a record get the same new count, so that the same version is shown as before.
+                record = masked or msgspec.json.decode(line)
+                return encode_line(self._with_counts(record, highest_counts[version.key] + 1))
+            return encode_line(masked) if masked else line
+
+        new_files = {path: [new_line(version, line) for version, line in lines] for path, lines in files.items()}
+        changed = only_changed(new_files, files)
+        if changed:
             self._withdrawal.rewrite(stream, space, changed)
-        return len(touched)
+        return len(changed_keys)
 
-    def _masked(self, stream: str, version: Version, line: bytes) -> dict[str, Any] | None:
-        """The record with its texts masked, if that changes it."""
+    def _masked_record(self, stream: str, version: Version, line: bytes) -> JsonRecord | None:
+        """Return a line's record with its whole text masked, or None if the line is damaged or needs no masking."""
+        if not version.type:
+            return None
         record = msgspec.json.decode(line)
         if version.parts:  # A secret can lie across the end of a part.
             record["text"] = record.get("text", "") + self._vault.read_parts(subject_of(stream), version.parts)
-        masked: dict[str, Any] = self._walk(record, is_text=False)
-        if version.type in ("fact", "skill"):
-            masked["name"] = record["name"]
-        if masked == record:
-            return None
-        if version.type == "turn":
-            masked["text"], masked["parts"] = self._writer.split_text(subject_of(stream), masked.get("text", ""))
-        return {name: value for name, value in masked.items() if name != "parts" or value}
 
-    def _walk(self, value: Any, *, is_text: bool) -> Any:
+        masked: JsonRecord = self._masked_value(record, is_text=False)
+        if version.type in _IDENTIFIED_BY_NAME:
+            masked["name"] = record["name"]
+        return None if masked == record else masked
+
+    def _masked_value(self, value: Any, *, is_text: bool) -> Any:
+        """Return a copy of a JSON value in which the strings of all text fields are masked."""
         if isinstance(value, dict):
-            return {name: self._walk(inner, is_text=name in TEXT_FIELDS) for name, inner in value.items()}
+            return {name: self._masked_value(item, is_text=name in TEXT_FIELDS) for name, item in value.items()}
         if isinstance(value, list):
-            return [self._walk(inner, is_text=is_text) for inner in value]
-        return self._mask(value) if is_text and isinstance(value, str) else value
+            return [self._masked_value(item, is_text=is_text) for item in value]
+        if is_text and isinstance(value, str):
+            return self._mask(value)
+        return value
+
+    def _with_counts(self, record: JsonRecord, redacted: int) -> JsonRecord:
+        """Return a copy of a record whose counts include this masking."""
+        counted = record | {"redacted": redacted}
+        if self._by_rules:
+            counted["remasked"] = record.get("remasked", 0) + 1
+        return counted

@@ -1,68 +1,96 @@
-"""Masks text throughout the archive, and tells other machines which text without saying it."""
+"""Redacts text throughout the archive, and tells other machines where a secret was without repeating the secret."""
 
 import contextlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
 
 from pantheon_desktop.core.records import Spot
 from pantheon_desktop.storage.archive.archive import Archive, Progress
-from pantheon_desktop.storage.archive.record_masking import Redaction
+from pantheon_desktop.storage.archive.record_masking import Mask, Redaction
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
-from pantheon_desktop.storage.vault.store import Vault, subject_of
+from pantheon_desktop.storage.vault.store import Vault, holds_records, is_session_stream, subject_of
 
-SHORTEST_SECRET, LONGEST_SECRET = 6, 20_000
+MIN_SECRET_CHARACTERS = 6
+MAX_SECRET_CHARACTERS = 20_000
 
 
-class Masked(NamedTuple):
-    records: int
-    sessions: list[str]
+class RedactionResult(NamedTuple):
+    """What a redaction changed."""
+
+    record_count: int
+    session_ids: list[str]
 
 
 def redact(
     archive: Archive,
-    mask: Callable[[str], str],
+    mask: Mask,
     progress: Progress,
     *,
     only: Callable[[str, str], bool] = lambda stream, space: True,
     drops_copies: bool = False,
-) -> Masked:
-    """Rewrite the files that a mask changes. It touches no history and no remote, and does not take the sync lock."""
+) -> RedactionResult:
+    """Rewrite the files that a mask changes. This touches no git history and no remote, and takes no sync lock.
+
+    `only` is given each stream and its space's id, and says whether to redact the stream. `drops_copies` also withdraws
+    the private copy of each session that changes.
+    """
     with archive.writing(check=True) as writer:
         writer.seal()
         streams = {stream: space for stream, space in writer.files.streams_with_text().items() if only(stream, space)}
-    changed = {}
+
+    record_count = 0
+    session_ids = []
     for done, (stream, space) in enumerate(streams.items(), 1):
-        with archive.writing() as writer:  # A turn for each, so that capture carries on.
-            if records := Redaction(writer, archive.vault, mask).redact(stream, space):
-                changed[stream] = records
-                if drops_copies and stream.startswith("sessions/"):
-                    Withdrawal(writer, archive.vault).bury(space, uncopied=(subject_of(stream),))
+        with archive.writing() as writer:  # Each stream has its own transaction, so that capture carries on.
+            changed_count = Redaction(writer, mask).redact(stream, space)
+            if changed_count:
+                record_count += changed_count
+                if is_session_stream(stream):
+                    session_ids.append(subject_of(stream))
+                    if drops_copies:
+                        Withdrawal(writer, archive.vault).withdraw_private_copy(space, subject_of(stream))
                 archive.take_in(writer)
         progress(done, len(streams))
-    return Masked(sum(changed.values()), [subject_of(stream) for stream in changed if stream.startswith("sessions/")])
+    return RedactionResult(record_count, session_ids)
 
 
-def spots_of(secret: str, vault: Vault, streams: Mapping[str, str]) -> Iterator[tuple[str, Spot]]:
-    """Yield one place of a secret in each sealed file that has it, with the file's space."""
-    texts = (secret, json.dumps(secret, ensure_ascii=False)[1:-1])  # The second is how a tool's call has it.
-    in_a_chunk = [msgspec.json.encode(text)[1:-1] for text in texts]
-    for stream, space in streams.items():
+def find_spots(secret: str, vault: Vault, streams: Iterable[str]) -> Iterator[Spot]:
+    """Yield one position of a secret for each sealed file of these streams that has the secret."""
+    as_in_a_tool_call = json.dumps(secret, ensure_ascii=False)[1:-1]  # A tool call's text is itself JSON.
+    texts = (secret, as_in_a_tool_call)
+    spellings_in_parts = [text.encode() for text in texts]
+    spellings_in_chunks = [msgspec.json.encode(text)[1:-1] for text in texts]
+
+    for stream in streams:
         for path in vault.sealed_files(stream):
             content = vault.read(path)
-            spellings = in_a_chunk if path.endswith(".jsonl") else [text.encode() for text in texts]
-            if spelling := next((one for one in spellings if one in content), None):
-                start = content.index(spelling)
-                yield space, Spot(file=path, start=start, end=start + len(spelling))
+            spellings = spellings_in_chunks if holds_records(path) else spellings_in_parts
+            for spelling in spellings:
+                start = content.find(spelling)
+                if start >= 0:
+                    yield Spot(file=path, start=start, end=start + len(spelling))
+                    break
 
 
 def secrets_at(spots: Iterable[Spot], vault: Vault) -> set[str]:
-    """Return the texts at these spots, in those of the files that this machine still has."""
-    found = set()
+    """Return the secrets at these spots, in the files that this machine still has.
+
+    Spots come from other machines, so a text that is too short or too long to be a secret is left out.
+    """
+    secrets = set()
     for spot in spots:
         with contextlib.suppress(FileNotFoundError, ValueError):
-            raw = vault.read(spot.file)[spot.start : spot.end]
-            found.add(msgspec.json.decode(b'"%s"' % raw, type=str) if spot.file.endswith(".jsonl") else raw.decode())
-    return {text for text in found if SHORTEST_SECRET <= len(text.strip()) <= LONGEST_SECRET}
+            text = _text_at(spot, vault)
+            if MIN_SECRET_CHARACTERS <= len(text.strip()) <= MAX_SECRET_CHARACTERS:
+                secrets.add(text)
+    return secrets
+
+
+def _text_at(spot: Spot, vault: Vault) -> str:
+    content = vault.read(spot.file)[spot.start : spot.end]
+    if holds_records(spot.file):  # The spot lies inside a JSON string.
+        return msgspec.json.decode(b'"%s"' % content, type=str)
+    return content.decode()

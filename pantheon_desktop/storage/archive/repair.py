@@ -155,9 +155,10 @@ def verify_archive(archive: Archive, progress: Progress, *, repair: bool) -> Ver
     repaired = _rebuild_index_if_damaged(archive, progress)
     with archive.lock("sync"), archive.history() as history:
         if repair:
-            history.mend()
+            history.rebuild_head_and_index()
         result = _verify_files(archive, history, progress)
 
+        # Files are restored before the repository is set aside, because it may have their only good copy.
         if repair:
             with contextlib.suppress(GitError):  # The check of the history below meets the same damage.
                 restored = _restore_files(archive, history, [fault.path for fault in result.faults])
@@ -182,12 +183,13 @@ def verify_archive(archive: Archive, progress: Progress, *, repair: bool) -> Ver
 def repair_before_sync(archive: Archive) -> None:
     """Restore the damaged files that can be found quickly: placements, tombstones and files of the wrong size.
 
-    Raises PantheonError if a placement or a tombstone cannot be restored, as the sync would send what it holds back.
+    Raises PantheonError if a placement or a tombstone cannot be restored, as the sync would send what it withholds.
     """
     vault = archive.vault
     with archive.history() as history:
         committed_sizes = {path: size for path, size in history.sizes().items() if is_sealed(path)}
 
+        # Guards are restored first, because the tombstones among them say which other files are rightly missing.
         guards = {path for path in committed_sizes if path.startswith(GUARDS)}
         guards.update(vault.sealed_files(*(folder.rstrip("/") for folder in GUARDS)))
         damaged = [path for path in guards if vault.size(path) is None or not is_intact(path, vault.read(path))]
@@ -207,13 +209,15 @@ def _restore_files(archive: Archive, history: History, paths: list[str]) -> list
         return []
     with archive.writing() as writer:
         restored = history.restore(paths)
-        # The index's rows for these streams may have been made from the damaged files.
+        # The index's rows for these streams may have been made from the damaged files. No file has the size -1,
+        # so the streams are loaded again.
         writer.db.executemany("UPDATE files SET size = -1 WHERE stream = ?", [(stream_of(path),) for path in restored])
         archive.take_in(writer)
     return restored
 
 
 def _verify_files(archive: Archive, history: History, progress: Progress) -> Verification:
+    """Check the vault's files, and that the text of every turn which a fork shares is stored somewhere."""
     committed = {}
     with contextlib.suppress(GitError):
         committed = history.files()

@@ -1,4 +1,4 @@
-"""The archive as a paired caller has it: some spaces, and no sign of the rest."""
+"""Limits the archive to a paired caller's spaces, and shows no sign of the other spaces."""
 
 import contextlib
 from collections.abc import Collection, Iterator
@@ -11,6 +11,7 @@ from pantheon_desktop.storage.archive.writer import Writer
 from pantheon_desktop.storage.index import table_access
 
 _WAIT_SECONDS = 5
+"""The longest that a paired caller waits for the write lock."""
 
 
 class ScopedArchive(Archive):
@@ -32,16 +33,18 @@ class ScopedArchive(Archive):
 
         self.space_names: dict[str, str] = {}
         """The names of the caller's spaces as users know them, by canonical id."""
-        members = set()
         with self._unscoped.reading() as reader:
             canonical_ids = reader.spaces.canonical_ids()
             names = reader.spaces.names()
+
+        members = set()
         for member, canonical in canonical_ids.items():
             if member in spaces or canonical in spaces:
                 members.add(member)
                 self.space_names[canonical] = names[member]
         space_ids = frozenset(members)
-        self.scope: AccessScope = AccessScope(space_ids, checkouts=space_ids if sees_files else frozenset())
+        checkouts = space_ids if sees_files else frozenset()
+        self.scope: AccessScope = AccessScope(space_ids, checkouts)
 
     @property
     def unscoped(self) -> Archive:
@@ -71,7 +74,7 @@ class ScopedArchive(Archive):
         if self._refusal:
             raise PantheonError(self._refusal)
         if not self.scope.spaces.issuperset(spaces):
-            raise PantheonError("This token can write only to its own spaces, and has no user's namespace.")
+            raise PantheonError("This token can write only to its own spaces, and not to the user's namespace.")
 
     def seal_and_commit(self, message: str, *, idle_seconds: float = 0) -> int:
         return self._unscoped.seal_and_commit(message, idle_seconds=idle_seconds)

@@ -1,1 +1,1 @@
-"""The vault: a git repository of write-once text files, and the only copy of the truth."""
+"""The vault: a git repository of write-once text files, from which everything else can be rebuilt."""
