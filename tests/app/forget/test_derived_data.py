@@ -16,7 +16,7 @@ SECRET = "zebrafish4471"
 
 
 def holds_it(machine):
-    """In any byte of its state folder: files, git objects and private copies."""
+    """Return whether the secret is anywhere in a machine's state folder: files, git objects or private copies."""
     assert machine.verify(restore=False).faults == []
     copies = SourceBackups(machine.app._archive, machine.app.locations).holding(SECRET)
     return SECRET.encode() in machine.files() + objects_of(machine.vault) or bool(copies)
@@ -27,7 +27,7 @@ def remote_holds_it(remote):
 
 
 def forked(session, name, *prompts):
-    """The session, carrying on in a new file that starts with all of its records."""
+    """Return the session, after carrying it on in a new file that starts with all of its records."""
     session.path = shutil.copy(session.path, session.path.with_name(f"{name}.jsonl"))
     for prompt in prompts:
         session.prompt(prompt)
@@ -51,7 +51,8 @@ def test_what_later_sessions_quote_goes_and_their_own_words_stay(laptop):
     laptop.forget(first.id)
     assert not holds_it(laptop)
     laptop.work(f"{pasted}\nPasted afterwards.", name="fourth")
-    laptop.reindex(), laptop.scan()
+    laptop.reindex()
+    laptop.scan()
     assert not holds_it(laptop)
     assert laptop.prompts() == ["Carry on with the tests.", "Now the docs.", "Pasted afterwards."]
     assert "Carry on with the tests." in laptop.handoff(later.id).text
@@ -69,7 +70,9 @@ def test_a_fork_loses_the_shared_turns_whenever_it_was_made(laptop):
     laptop.forget(original)
     session.path = source
     forked(session, "after", "Forked after")
-    laptop.scan(), laptop.reindex(), laptop.scan()
+    laptop.scan()
+    laptop.reindex()
+    laptop.scan()
     assert laptop.prompts() == ["Forked after", "Forked before"]
     assert not holds_it(laptop)
 
@@ -155,10 +158,12 @@ def test_a_remote_that_was_disconnected_is_named(laptop, bare):
 def test_a_redaction_reaches_copies_later_forks_and_what_another_machine_had_not_sent(laptop, tower, bare):
     session = laptop.work(f"Use {SECRET}")
     session.run(f"login {SECRET}", "ok")
-    laptop.work("Restorable"), laptop.scan()
+    laptop.work("Restorable")
+    laptop.scan()
     settle(laptop.connect(bare), tower.connect(bare))
     tower.work(f"Only here: {SECRET}", space="other")
-    plan, done = laptop.plan_to_redact(SECRET), laptop.redact(SECRET)
+    plan = laptop.plan_to_redact(SECRET)
+    done = laptop.redact(SECRET)
     assert (plan.records, plan.sessions, plan.copies) == (done.records, done.sessions, done.sessions)
     forked(session, "fork", "Forked")
     laptop.scan()
@@ -200,7 +205,8 @@ def test_a_deleted_skill_goes_with_its_versions_and_its_name_can_be_used_again(l
 
 def test_a_clock_that_goes_back_loses_no_memory_and_no_edit(laptop, monkeypatch):
     yesterday = SimpleNamespace(now=lambda zone: datetime.now(zone) - timedelta(days=1))
-    memory, about = laptop.app.memory, {"triggers": ["deploy"], "evidence": [laptop.work("One").id], "space": "shop"}
+    memory = laptop.app.memory
+    about = {"triggers": ["deploy"], "evidence": [laptop.work("One").id], "space": "shop"}
     memory.add("The request timeout is 30 seconds", "shop", durable=True)
     edited = memory.add("Deploys need a ticket", "shop", durable=True)
     laptop.app.skills.propose("deploy", "How", "Old steps", **about)
@@ -209,7 +215,8 @@ def test_a_clock_that_goes_back_loses_no_memory_and_no_edit(laptop, monkeypatch)
     memory.add("The request timeout is 60 seconds", "shop", durable=True)
     memory.update(edited.id, "Deploys need a review")
     laptop.app.skills.propose("deploy", "How", "New steps", **about)
-    memory.consolidate(), laptop.reindex()
+    memory.consolidate()
+    laptop.reindex()
     assert [view.text for view in memory.all()] == ["Deploys need a review", "The request timeout is 60 seconds"]
     assert laptop.app.skills.get("deploy", "shop").body == "New steps"
 

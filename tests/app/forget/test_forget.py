@@ -1,3 +1,5 @@
+"""Forgetting and redacting reach every machine, history and remote, and take no more than they should."""
+
 import shutil
 import subprocess
 from unittest import mock
@@ -41,15 +43,19 @@ def test_a_forgotten_session_goes_from_every_machine_and_is_not_captured_again(p
     assert is_clean(laptop, tower)
     session.prompt(f"Again {SECRET}")
     for machine in pair:
-        machine.reindex(), machine.scan()
+        machine.reindex()
+        machine.scan()
         assert machine.prompts() == ["Keep this"]
     assert is_clean(laptop, tower)
 
 
 def test_a_forgotten_space_takes_along_sessions_that_the_forgetter_never_saw(pair, third, remote):
     laptop, tower = pair
-    laptop.work("One", space=SECRET), laptop.work("Keep this")
-    tower.work("Sent", space=SECRET), tower.sync(), tower.work("Unsent", space=SECRET)
+    laptop.work("One", space=SECRET)
+    laptop.work("Keep this")
+    tower.work("Sent", space=SECRET)
+    tower.sync()
+    tower.work("Unsent", space=SECRET)
     laptop.forget(space=SECRET)
     settle(laptop, tower, third.connect(remote))
     tower.work("Later", space=SECRET)
@@ -65,7 +71,8 @@ def test_a_fork_on_another_machine_loses_the_turns_that_it_shares(pair, third, r
     fork = carried_to(tower, session, laptop)
     fork.path = fork.path.rename(fork.path.with_name("fork.jsonl"))
     fork.prompt("Forked")
-    tower.scan(), fork.path.unlink()
+    tower.scan()
+    fork.path.unlink()
     laptop.forget(laptop.sessions()[0].id)
     settle(laptop, tower, third.connect(remote))
     assert laptop.prompts() == tower.prompts() == third.prompts() == ["Forked"]
@@ -96,7 +103,8 @@ def test_redacting_masks_every_copy_and_keeps_every_citation(pair):
     assert is_clean(laptop)
     settle(laptop, tower)
     for machine in pair:
-        machine.reindex(), machine.scan()
+        machine.reindex()
+        machine.scan()
         assert {turn.citation: turn.text for turn in machine.show(session.id).turns} == before
     assert is_clean(laptop, tower)
     assert laptop.redact(SECRET).records == 0
@@ -136,7 +144,8 @@ def test_two_machines_that_redact_at_once_lose_no_turn(pair):
     laptop.handoff(laptop.work(f"Use {SECRET}", f"Both {SECRET} and marmoset99.", "Plain").id)
     settle(laptop, tower)
     with mock.patch.object(Vaults, "carry_out_tombstones", return_value=Reach()):  # Neither is online.
-        laptop.redact(SECRET), tower.redact("marmoset99")
+        laptop.redact(SECRET)
+        tower.redact("marmoset99")
     settle(laptop, tower)
     assert (
         laptop.prompts()
@@ -174,7 +183,8 @@ def test_a_redaction_waits_for_its_replacement(laptop, tower, folder, monkeypatc
 
 
 def everything_in_one(bundle):
-    (alone := bundle.parents[3] / f"alone-{bundle.stem}").mkdir()
+    alone = bundle.parents[3] / f"alone-{bundle.stem}"
+    alone.mkdir()
     shutil.copy(bundle, alone)
     return everything_in(alone)
 
@@ -191,12 +201,13 @@ def test_the_users_patterns_apply_to_what_is_archived(laptop):
 def test_the_same_command_cleans_history_and_remotes(pair, third, remote, way):
     laptop, tower = pair
     session = laptop.work(f"Use {SECRET}")
-    tower.work("Keep this"), laptop.work("And this")
+    tower.work("Keep this")
+    laptop.work("And this")
     settle(laptop, tower)
     with laptop.in_use():
-        command = [*PANTHEON, way, *[session.id] * (way == "forget")]
-        said = subprocess.run(command, input=SECRET, capture_output=True, encoding="utf-8", check=True).stdout
-    assert "It is gone from this machine and from the vault “default”, history included." in said
+        command = [*PANTHEON, "forget", session.id] if way == "forget" else [*PANTHEON, "redact"]
+        output = subprocess.run(command, input=SECRET, capture_output=True, encoding="utf-8", check=True).stdout
+    assert "It is gone from this machine and from the vault “default”, history included." in output
     assert SECRET.encode() not in objects_of(laptop.vault)
     tower.sync()  # It still has the old history, and must not bring it back.
     assert SECRET.encode() not in everything_in(remote) + objects_of(laptop.vault) + objects_of(tower.vault)
@@ -208,8 +219,15 @@ def test_the_same_command_cleans_history_and_remotes(pair, third, remote, way):
 
 def test_what_could_take_too_much_is_refused(laptop):
     session = laptop.work("One")
-    mistakes = [laptop.forget, lambda: laptop.forget(""), lambda: laptop.forget(space=""), lambda: laptop.redact("e")]
-    for mistake in [*mistakes, lambda: laptop.redact(""), lambda: laptop.forget(f"{session.id}#turn")]:
+    mistakes = [
+        laptop.forget,
+        lambda: laptop.forget(""),
+        lambda: laptop.forget(space=""),
+        lambda: laptop.forget(f"{session.id}#turn"),
+        lambda: laptop.redact("e"),
+        lambda: laptop.redact(""),
+    ]
+    for mistake in mistakes:
         with pytest.raises(PantheonError):
             mistake()
     assert laptop.prompts() == ["One"]

@@ -1,3 +1,5 @@
+"""Full disks, crashes and writers at the same time lose nothing and archive nothing twice."""
+
 import contextlib
 import errno
 import itertools
@@ -19,7 +21,8 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(app, claude, tmp_path, mon
     claude.run("dump", "x" * 150_000)
     claude.reply("Done.")
     app.scan()
-    expected, fsync = app.show(claude.id), os.fsync
+    expected = app.show(claude.id)
+    fsync = os.fsync
     for failing in itertools.count():
         calls = itertools.count()
 

@@ -1,3 +1,5 @@
+"""The vault is a plain git repository of write-once files, from which everything else can be rebuilt."""
+
 import hashlib
 import shutil
 
@@ -67,7 +69,10 @@ def test_everything_comes_back_without_the_index_or_the_sources(app, session, da
     before = app.show(session.id)
     session.path.unlink()
     index = app.paths()["index"][0]
-    index.unlink() if damage is None else index.write_bytes(damage)
+    if damage is None:
+        index.unlink()
+    else:
+        index.write_bytes(damage)
     assert app.show(session.id) == before
 
 
