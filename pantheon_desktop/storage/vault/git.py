@@ -100,7 +100,7 @@ class GitError(PantheonError):
 
 def require_git() -> str:
     """Return the path of the git program. Raises PantheonError, which says how to install git, if there is none."""
-    program = shutil.which(os.environ.get("GIT_PYTHON_GIT_EXECUTABLE", "git"))
+    program = shutil.which("git")
     if not program:
         installer = _INSTALL_COMMANDS.get(sys.platform, "your package manager (`sudo apt install git`)")
         raise PantheonError(f"Pantheon keeps its vault in git, which is not installed.\nGet it with {installer}.")
