@@ -7,6 +7,7 @@ from pantheon_desktop.app.forget.history import Reach
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Space, Turn
+from pantheon_desktop.core.settings import LOCAL, SettingsFile
 from pantheon_desktop.core.text import counted
 from pantheon_desktop.projects import identity
 from pantheon_desktop.projects.kept_out import KeptOut
@@ -29,7 +30,7 @@ class Forgotten:
     space: str | None
     """The name that the user gave, if a whole space goes."""
     vaults: list[str]
-    """The vaults that have or once had any of it. `local` stands for a space that stays on this machine."""
+    """The vaults that have or once had any of it. `local` stands for a space that is only on this machine."""
     turns: int
     """The number of turns that go."""
     forks: list[str]
@@ -249,11 +250,19 @@ def _describe(reader: Reader, holdings: Holdings, selection: _Selection, space: 
 
 def _affected_vaults(reader: Reader, holdings: Holdings, selection: _Selection) -> list[str]:
     """Return the vaults that the selection's spaces are in, and those that once held any of its sessions."""
-    placements = reader.placements.seen_from(reader.archive.machine)
-    space_ids = {*selection.space_ids, *selection.spaces_by_session.values()}
-    vaults = {placements.vault_of(space_id) for space_id in space_ids}
+    locations = reader.archive.locations
+    connections = SettingsFile(locations.settings, locations.settings_note).load().vaults
+    all_holdings = holdings.all()
+    ever_connected = connections.keys() | {holding.vault for holding in all_holdings}
 
-    for holding in holdings.all():
+    placements = reader.placements.seen_from(reader.archive.machine)
+    vaults = set()
+    for space_id in {*selection.space_ids, *selection.spaces_by_session.values()}:
+        # A space without a placement counts as being in the default vault, even if there is no such vault yet.
+        vault = placements.vault_of(space_id)
+        vaults.add(vault if vault in ever_connected else LOCAL)
+
+    for holding in all_holdings:
         if not holding.subjects.isdisjoint(selection.spaces_by_session):
             vaults.add(holding.vault)
     return sorted(vaults)

@@ -231,3 +231,13 @@ def test_what_could_take_too_much_is_refused(laptop):
         with pytest.raises(PantheonError):
             mistake()
     assert laptop.prompts() == ["One"]
+
+
+def test_the_preview_names_a_vault_only_once_it_has_been_connected(laptop, bare):
+    session = laptop.work("One")
+    assert laptop.plan_to_forget(session.id).vaults == ["local"]
+    laptop.connect(bare)
+    assert laptop.plan_to_forget(session.id).vaults == ["default"]
+    laptop.sync()
+    laptop.app.vaults.disconnect()
+    assert laptop.plan_to_forget(session.id).vaults == ["default"]
