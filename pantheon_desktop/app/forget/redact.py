@@ -1,20 +1,15 @@
 """Redacts a secret that the user names, or all that the masking rules match, and previews what that would change."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
-
-import msgspec
 
 from pantheon_desktop.app.forget.history import Reach
 from pantheon_desktop.capture.source_backups import SourceBackups
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Spot
 from pantheon_desktop.masking import Masker, literal_masker
-from pantheon_desktop.storage.archive import Archive, Progress, Writer, redaction
-from pantheon_desktop.storage.archive.record_masking import Mask
-from pantheon_desktop.storage.archive.record_versions import TEXT_FIELDS, read_versions
+from pantheon_desktop.storage.archive import Archive, Progress, redaction
+from pantheon_desktop.storage.archive.record_masking import Mask, Redaction
 from pantheon_desktop.storage.archive.redaction import MAX_SECRET_CHARACTERS, MIN_SECRET_CHARACTERS
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
 from pantheon_desktop.storage.vault.store import is_session_stream, stream_of, subject_of
@@ -49,7 +44,7 @@ def plan_to_redact(
     session_ids = []
     for done, stream in enumerate(streams, 1):
         with archive.writing() as writer:  # The lock keeps files from being sealed or withdrawn meanwhile.
-            count = _count_records_to_mask(writer, stream, mask)
+            count = Redaction(writer, mask).count_records_to_mask(stream)
         record_count += count
         if count and is_session_stream(stream):
             session_ids.append(subject_of(stream))
@@ -123,27 +118,3 @@ def _copies_with(backups: SourceBackups, secret: str | None) -> set[str]:
     if secret is None:
         return set()
     return backups.holding(secret)
-
-
-def _count_records_to_mask(writer: Writer, stream: str, mask: Mask) -> int:
-    keys = set()
-    for path in Withdrawal(writer, writer.vault).files_of(stream):
-        for version, line in read_versions(writer.vault, path):
-            record = msgspec.json.decode(line) if version.type else {}
-            if version.parts:
-                record["text"] = record.get("text", "") + writer.vault.read_parts(subject_of(stream), version.parts)
-            if any(mask(text) != text for text in _texts_in(record, is_text=False)):
-                keys.add(version.key)
-    return len(keys)
-
-
-def _texts_in(value: Any, *, is_text: bool) -> Iterator[str]:
-    """Yield the strings of all text fields in a JSON value."""
-    if isinstance(value, dict):
-        for name, item in value.items():
-            yield from _texts_in(item, is_text=name in TEXT_FIELDS)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _texts_in(item, is_text=is_text)
-    elif is_text and isinstance(value, str):
-        yield value

@@ -64,6 +64,15 @@ class Redaction:
         self._by_rules = by_rules
         self._withdrawal = Withdrawal(writer, writer.vault)
 
+    def count_records_to_mask(self, stream: str) -> int:
+        """Return how many of a stream's records the mask would change, and change nothing."""
+        keys = set()
+        for path in self._withdrawal.files_of(stream):
+            for version, line in read_versions(self._vault, path):
+                if self._masked_record(stream, version, line) is not None:
+                    keys.add(version.key)
+        return len(keys)
+
     def redact(self, stream: str, space: str) -> int:
         """Replace a stream's files by masked copies, and return how many records changed.
 

@@ -232,3 +232,9 @@ def test_an_agent_cannot_look_up_the_body_of_a_draft(laptop):
     seen = [*laptop.show(session.id, drafts=False).turns, *laptop.search(None).hits]
     assert SECRET not in json.dumps([one.text for one in seen]) + laptop.retrieve("what to run to deploy").text
     assert laptop.search(SECRET).hits == []
+
+
+def test_the_preview_of_a_redaction_does_not_count_names_that_are_never_masked(laptop):
+    session = laptop.work("Deploy it")
+    laptop.app.skills.propose("rollout", "How", "Run it", triggers=["deploy"], evidence=[session.id], space="shop")
+    assert laptop.plan_to_redact("rollout").records == laptop.redact("rollout").records == 0
