@@ -1,27 +1,29 @@
-"""Which of a session's turns are on the branch that was carried on."""
+"""Works out which of a session's turns are on the branch that was carried on."""
 
 from collections.abc import Sequence
 
-Node = tuple[str, str | None]
-"""A turn's id, and its parent's."""
+TurnLink = tuple[str, str | None]
+"""A turn's id and its parent's id. A parent of "" starts the conversation again, and None names no parent."""
 
 
-def ancestry(turns: Sequence[Node], last: str) -> list[str]:
-    """The ids that lead to `last`, oldest first. `turns` are in order.
+def ancestry(turns: Sequence[TurnLink], last: str) -> list[str]:
+    """Return the ids of the turns that lead to the turn `last`, oldest first. `turns` must be in order.
 
     Where a parent is not named, is missing or would close a cycle, the turn before takes its place.
     """
-    position = {turn_id: at for at, (turn_id, _) in enumerate(turns)}
-    line: dict[int, str] = {}
-    at = position.get(last, -1)
-    while at >= 0:
-        line[at], parent = turns[at]
+    positions = {turn_id: position for position, (turn_id, _) in enumerate(turns)}
+    visited: dict[int, str] = {}
+    position = positions.get(last, -1)
+    while position >= 0:
+        turn_id, parent = turns[position]
+        visited[position] = turn_id
         if parent == "":
             break
-        before = at - 1
-        at = position.get(parent or "", before)
-        if at in line:
-            at = before
-        while at in line:
-            at -= 1
-    return list(reversed(line.values()))
+
+        previous = position - 1
+        position = positions.get(parent or "", previous)
+        if position in visited:
+            position = previous
+        while position in visited:
+            position -= 1
+    return list(reversed(visited.values()))

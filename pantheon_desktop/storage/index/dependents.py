@@ -1,5 +1,6 @@
 """Finds the sessions that share a forgotten session's turns, or quote them."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -11,7 +12,7 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Record, Session, Turn
 from pantheon_desktop.storage.index.database import Flag
 from pantheon_desktop.storage.index.tombstones import MAY_QUOTE, TURN, Withdrawn
-from pantheon_desktop.storage.index.turns import TurnStore, as_json
+from pantheon_desktop.storage.index.turns import SESSION_ROW, TurnStore, as_json
 
 
 class Dependents:
@@ -22,84 +23,93 @@ class Dependents:
         self._turns = turns
 
     def own_turns(self, header: Session, turns: Sequence[Turn], leaving: set[str]) -> set[str]:
-        """Return the ids of a session's turns, but for those that it took from a session that stays."""
-        return own_turns(self._db, header, turns, leaving)
+        """Return the ids of a session's turns, except the turns that it inherited from a session that stays."""
+        turn_ids = {turn.id for turn in turns}
+        copy_ids = {turn.id for turn in turns if turn.copy}
+
+        inherited: set[str] = set()
+        for other_id, shared_ids in self.sharers(turn_ids, leaving | {header.id}).items():
+            if self._is_fork_of(header, other_id, turn_ids, shared_ids, copy_ids):
+                inherited |= shared_ids
+        return turn_ids - inherited
 
     def sharers(self, turn_ids: set[str], leaving: set[str]) -> dict[str, set[str]]:
         """Return the sessions that stay and have any of these turns, each with the turns that it has."""
-        return sharers(self._db, turn_ids, leaving)
+        sql = """
+            SELECT s.id, t.id
+            FROM json_each(?) j
+            CROSS JOIN turns t ON t.id = j.value
+            JOIN sessions s ON s.row = t.session
+        """
+        turns_by_session = defaultdict(set)
+        for session_id, turn_id in self._db.execute(sql, (as_json(list(turn_ids)),)):
+            if session_id not in leaving:
+                turns_by_session[session_id].add(turn_id)
+        return turns_by_session
 
     def quoting(self, withdrawn: Withdrawn) -> set[str]:
-        """Return the sessions that hold a quotation of something that is withdrawn."""
-        return quoting(self._db, self._turns, withdrawn)
+        """Return the sessions with a packet, a note, a pasted handoff or Pantheon's output citing what is withdrawn."""
+        session_ids = set()
+        for session_id, record in self._records_that_may_quote():
+            if session_id in session_ids:
+                continue
+            [remainder] = withdrawn.left_of(session_id, [record])
+            if remainder is not record:
+                session_ids.add(session_id)
+        return session_ids
 
     def withdrawn_with(self, leaving: Iterable[str], turn_ids: Iterable[str]) -> Withdrawn:
         """Return what would be withdrawn once these sessions and turns were forgotten too."""
-        return Withdrawn(self._db, self._turns, also=[*leaving, *(TURN + turn_id for turn_id in turn_ids)])
+        turn_names = [TURN + turn_id for turn_id in turn_ids]
+        return Withdrawn(self._db, self._turns, also=[*leaving, *turn_names])
 
+    def _is_fork_of(
+        self, header: Session, other_id: str, turn_ids: set[str], shared_ids: set[str], copy_ids: set[str]
+    ) -> bool:
+        """Return whether a session inherited the turns that it shares with another session, and not the reverse.
 
-def own_turns(db: apsw.Connection, header: Session, turns: Sequence[Turn], leaving: set[str]) -> set[str]:
-    """Return the ids of a session's turns, but for those that it took from a session that stays."""
-    own = {turn.id for turn in turns}
-    stored_elsewhere = {turn.id for turn in turns if turn.copy}
-    inherited: set[str] = set()
-    for other, shared in sharers(db, own, leaving | {header.id}).items():
-        line, length = db.execute("SELECT header, turns FROM sessions WHERE id = ?", (other,)).get
-        forked_from = msgspec.json.decode(line, type=Session).forked_from
-        goes_further, other_goes_further = len(own) > len(shared), length > len(shared)
-        if header.forked_from or forked_from == header.id:
-            is_the_source = forked_from != header.id
-        elif goes_further != other_goes_further:  # Most clients do not say. A fork is made in order to go on.
-            is_the_source = goes_further
-        else:  # The session that was archived first stores the text.
-            is_the_source = not stored_elsewhere.isdisjoint(shared) and _stores_text(db, other, shared)
-        if is_the_source:
-            inherited |= shared
-    return own - inherited
+        `turn_ids` are all of the session's turns, and `copy_ids` are the turns whose text it does not store.
+        """
+        sql = "SELECT header, turns FROM sessions WHERE id = ?"
+        other_header, other_turn_count = self._db.execute(sql, (other_id,)).get
+        if msgspec.json.decode(other_header, type=Session).forked_from == header.id:
+            return False
+        if header.forked_from:
+            return True
 
+        # Most clients do not record forks. A fork is made in order to go on, so it is the session with more turns.
+        goes_further = len(turn_ids) > len(shared_ids)
+        other_goes_further = other_turn_count > len(shared_ids)
+        if goes_further != other_goes_further:
+            return goes_further
 
-def sharers(db: apsw.Connection, turns: set[str], leaving: set[str]) -> dict[str, set[str]]:
-    """Return the sessions that stay and have any of these turns, each with those that it has."""
-    sql = (
-        "SELECT s.id, t.id FROM json_each(?) j CROSS JOIN turns t ON t.id = j.value "
-        "JOIN sessions s ON s.row = t.session"
-    )
-    found = defaultdict(set)
-    for session, turn in db.execute(sql, (as_json(list(turns)),)):
-        if session not in leaving:
-            found[session].add(turn)
-    return found
+        # The session that was archived first stores the text.
+        return not copy_ids.isdisjoint(shared_ids) and self._stores_text_of_any(other_id, shared_ids)
 
+    def _stores_text_of_any(self, session_id: str, turn_ids: set[str]) -> bool:
+        sql = f"""
+            SELECT 1
+            FROM turns
+            WHERE id IN (SELECT value FROM json_each(?)) AND session = {SESSION_ROW} AND NOT flags & {Flag.COPY}
+            LIMIT 1
+        """
+        return bool(self._db.execute(sql, (as_json(list(turn_ids)), session_id)).get)
 
-def quoting(db: apsw.Connection, turns: TurnStore, withdrawn: Withdrawn) -> set[str]:
-    """Return the sessions with a packet, a note, a pasted handoff or a reply of Pantheon's that cites what is gone."""
-    found = set()
-    for session, record in _quotations(db, turns):
-        if session not in found and withdrawn.left_of(session, [record])[0] is not record:
-            found.add(session)
-    return found
+    def _records_that_may_quote(self) -> Iterator[tuple[str, Record]]:
+        """Yield each turn, packet and note that may quote another session, after the id of its own session.
 
+        A record that cannot be read is left out. Its file has gone or changed, so its session is about to be reloaded.
+        """
+        for pointer in self._turns.pointers(MAY_QUOTE):
+            with contextlib.suppress(PantheonError):
+                yield pointer.session, self._turns.stored(pointer)
 
-def _quotations(db: apsw.Connection, turns: TurnStore) -> Iterator[tuple[str, Record]]:
-    for pointer in turns.pointers(MAY_QUOTE):
-        try:
-            yield pointer.session, turns.stored(pointer)
-        except PantheonError:  # Its file has gone or changed, so its session is about to be loaded again.
-            continue
-    for (packet_id,) in list(db.execute("SELECT id FROM packets")):
-        try:
-            if packet := turns.packet(packet_id):
-                yield packet
-        except (PantheonError, FileNotFoundError, ValueError):
-            continue
-    for session, line in list(db.execute("SELECT s.id, n.line FROM notes n JOIN sessions s ON s.row = n.session")):
-        if note := records.decode(line):
-            yield session, note
+        for (packet_id,) in list(self._db.execute("SELECT id FROM packets")):
+            with contextlib.suppress(PantheonError, FileNotFoundError, ValueError):
+                if stored := self._turns.packet(packet_id):
+                    yield stored.session, stored.packet
 
-
-def _stores_text(db: apsw.Connection, session: str, turns: set[str]) -> bool:
-    sql = (
-        "SELECT 1 FROM turns WHERE id IN (SELECT value FROM json_each(?)) "
-        f"AND session = (SELECT row FROM sessions WHERE id = ?) AND NOT flags & {Flag.COPY} LIMIT 1"
-    )
-    return bool(db.execute(sql, (as_json(list(turns)), session)).get)
+        notes = "SELECT s.id, n.line FROM notes n JOIN sessions s ON s.row = n.session"
+        for session_id, line in list(self._db.execute(notes)):
+            if note := records.decode(line):
+                yield session_id, note

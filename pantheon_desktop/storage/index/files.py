@@ -1,11 +1,11 @@
-"""Looks up the vault's files as the index has them."""
+"""Looks up the vault's files as the index knows them."""
 
 import apsw
 
 from pantheon_desktop.storage.vault.store import JOURNAL, OF_A_SPACE, session_stream, subject_of
 
 IS_JOURNAL = f"path GLOB '{JOURNAL}/*'"
-"""A condition on the table `files`."""
+"""A condition on the table `files`: the file is a journal, and not a sealed chunk."""
 
 
 class IndexedFiles:

@@ -9,6 +9,7 @@ from pantheon_desktop.analysis.language.terms import CAMEL_PART, UNSPACED_RUN
 
 _MAX_PENDING_CHARACTERS = 10_000_000
 _MIN_CAMEL_CASE_LETTERS = 4
+# Any ASCII character that is neither a letter nor a digit.
 _ASCII_SEPARATOR = re.compile(r"[\x00-/:-@\[-`{-\x7f]")
 
 
@@ -52,7 +53,11 @@ def _camel_case_parts(text: str) -> str:
     """Return the words inside the text's camelCase names. FTS5's tokenizer splits snake_case itself."""
     data = text.encode()
     cases = data.translate(_LETTER_CASES)
-    names = {data[cases.rfind(b" ", 0, match.start()) + 1 : match.end()] for match in _INNER_CAPITAL.finditer(cases)}
+    names = set()
+    for match in _INNER_CAPITAL.finditer(cases):
+        name_start = cases.rfind(b" ", 0, match.start()) + 1
+        names.add(data[name_start : match.end()])
+
     long_names = b" ".join(name for name in names if len(name) >= _MIN_CAMEL_CASE_LETTERS)
     return " ".join(CAMEL_PART.findall(long_names.decode()))
 

@@ -34,7 +34,7 @@ class Origins(NamedTuple):
     continues: str | None
     """None if the session is detached."""
     forked_from: str | None
-    """Only where the client records it."""
+    """None unless the client records the fork."""
     parent: str | None
 
     @property
@@ -50,7 +50,7 @@ class Title(NamedTuple):
 
     text: str | None
     session: str
-    """The session whose own title it is."""
+    """The id of the session that the title comes from."""
 
 
 @dataclass
@@ -58,9 +58,9 @@ class Lineage:
     """The turns of a lineage, from which a working state is made."""
 
     sessions: list[str] = field(default_factory=list)
-    """Oldest first, with those that any of them was forked from."""
+    """The ids of the sessions, oldest first, including the sources of forks."""
     turns: list[Pointer] = field(default_factory=list)
-    """Each session's, up to the point at which it was handed off or forked."""
+    """Each session's turns, up to the point at which it was handed off or forked."""
     inherited: Paste | None = None
     """The handoff that the lineage began with, if the session that it was made from is not in the archive."""
     next_steps: dict[str, str] = field(default_factory=dict)
@@ -68,6 +68,8 @@ class Lineage:
 
 
 class _Node(NamedTuple):
+    """What a walk along a lineage needs to know of a session."""
+
     origins: Origins
     is_detached: bool
     title: str | None
@@ -91,8 +93,10 @@ class Lineages:
         pending = deque([(session_id, False)])
         while pending:
             current, fork_is_detached = pending.popleft()
-            if not (node := self._node(current)):
+            node = self._node(current)
+            if not node:
                 continue
+
             is_detached = fork_is_detached or node.is_detached
             steps = [
                 (node.origins.parent, False),
@@ -136,9 +140,11 @@ class Lineages:
         lineage = Lineage()
         history = self._turns.history(session_id, last)
         while True:
-            lineage.turns[:0] = history
-            sessions = list(dict.fromkeys([*(turn.session for turn in history), session_id]))
-            lineage.sessions[:0] = sessions
+            sessions_of_turns = [turn.session for turn in history]
+            sessions = list(dict.fromkeys([*sessions_of_turns, session_id]))
+            lineage.sessions = sessions + lineage.sessions
+            lineage.turns = history + lineage.turns
+
             paste = first_paste(self._turns, history)
             if not paste or paste.session in lineage.sessions:
                 return lineage
@@ -149,7 +155,7 @@ class Lineages:
 
             session_id = paste.session
             lineage.next_steps[paste.pointer.id] = paste.next_step
-            history = self._handed_off(paste)
+            history = self._turns_before_handoff(paste)
             if not history:
                 lineage.inherited = paste
                 return lineage
@@ -160,13 +166,16 @@ class Lineages:
         `space` is a canonical id, or None for all spaces.
         """
         continued = "SELECT continues FROM sessions WHERE continues NOT NULL"
-        sql = (
-            f"SELECT s.id FROM sessions s WHERE {IN_SPACE} AND s.continues NOT NULL AND s.id NOT IN ({continued}) "
-            "ORDER BY s.updated DESC LIMIT :limit"
-        )
+        sql = f"""
+            SELECT s.id
+            FROM sessions s
+            WHERE {IN_SPACE} AND s.continues NOT NULL AND s.id NOT IN ({continued})
+            ORDER BY s.updated DESC
+            LIMIT :limit
+        """
         return [session_id for (session_id,) in self._db.execute(sql, {"space": space, "limit": limit})]
 
-    def _handed_off(self, paste: Paste) -> list[Pointer]:
+    def _turns_before_handoff(self, paste: Paste) -> list[Pointer]:
         """Return the earlier session's turns up to the handoff. What it did afterwards is another line of work."""
         if paste.last and (history := self._turns.history(paste.session, paste.last)):
             return history
@@ -186,7 +195,7 @@ class Lineages:
         return bool(node and node.is_detached)
 
     def _node(self, session_id: str) -> _Node | None:
-        """Return what a walk needs to know of a session, or None if it is not in the archive."""
+        """Return a session's node, or None if the session is not in the archive."""
         if session_id not in self._nodes:
             self._nodes[session_id] = self._read_node(session_id)
         return self._nodes[session_id]

@@ -16,27 +16,30 @@ from pantheon_desktop.storage.index.turns import as_json, fts_phrase
 State = Literal["live", "merged", "superseded", "pruned", "deleted"]
 
 _LONG_TERM = "state = 'live' AND tier = 'long'"
-_IN_SCOPE = (
-    "(:spaces IS NULL OR m.space IN (SELECT value FROM json_each(:spaces))) "
-    "AND (:agent IS NULL OR m.agent IN ('', :agent)) "
-    "AND (:sessions IS NULL OR m.tier != 'mid' OR m.session IN (SELECT value FROM json_each(:sessions)))"
-)
+_IN_SCOPE = """
+    (:spaces IS NULL OR m.space IN (SELECT value FROM json_each(:spaces)))
+    AND (:agent IS NULL OR m.agent IN ('', :agent))
+    AND (:sessions IS NULL OR m.tier != 'mid' OR m.session IN (SELECT value FROM json_each(:sessions)))
+"""
 """`MemoryScope.admits` as a condition on the memory `m`. `_parameters` gives its values."""
 _MAX_POSTINGS = 2000
-"""How many memories a query's terms may bring up. The commoner terms only rank those that the rarer ones found."""
+"""How many memories a query's terms may bring up. Common terms only rank the memories that rarer terms found."""
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class StoredMemory(NamedTuple):
+    """A memory as it stands now, after what consolidation has made of it."""
+
     memory: Memory
-    """Its latest version."""
+    """The latest version."""
     tier: Tier
     state: State = "live"
     by: str = ""
-    """The memory that it was merged into, or superseded by."""
+    """The id of the memory that this memory was merged into, or superseded by."""
     gist: str = ""
+    """The compressed text, if consolidation has made one."""
     used: int = 0
-    """When it was last written or found, on any machine, in microseconds."""
+    """When the memory was last written or found, on any machine, in microseconds."""
 
 
 @dataclass(frozen=True)
@@ -60,11 +63,15 @@ class MemoryScope:
 
 
 def vector_key(memory: Memory) -> str:
-    """A redaction changes the text, and not the version."""
+    """Return the key under which a memory's embedding is stored.
+
+    The key depends on the text too, because a redaction changes the text and not the version.
+    """
     return derive_id(memory.version, memory.text)
 
 
 def micros(time: datetime) -> int:
+    """Return a time as the index stores it for memories and spaces: in microseconds since 1970."""
     return round(time.timestamp() * 1e6)
 
 
@@ -75,6 +82,7 @@ class Memories:
     """
 
     def __init__(self, connection: apsw.Connection, *, is_scoped: bool = False) -> None:
+        """`is_scoped` says that the connection is limited to a paired caller's spaces."""
         self._db = connection
         self._is_scoped = is_scoped
 
@@ -111,10 +119,16 @@ class Memories:
     def newest(self, scope: MemoryScope, tier: Tier | None, limit: int, *, past: bool) -> list[StoredMemory]:
         """Return the newest live memories of a tier, or with None of any tier.
 
-        With `past`, return those that were merged, superseded or pruned instead.
+        With `past`, return the memories that were merged, superseded or pruned instead.
         """
         in_state = "state NOT IN ('live', 'deleted')" if past else "state = 'live'"
-        clauses = f"{_IN_SCOPE} AND {in_state} AND coalesce(:tier, tier) = tier ORDER BY time DESC LIMIT :limit"
+        clauses = f"""
+            {_IN_SCOPE}
+            AND {in_state}
+            AND coalesce(:tier, tier) = tier
+            ORDER BY time DESC
+            LIMIT :limit
+        """
         return self._select(clauses, _parameters(scope, tier=tier, limit=limit))
 
     def newest_durable(self, space_id: str, limit: int) -> list[StoredMemory]:
@@ -146,20 +160,28 @@ class Memories:
 
     def versions(self, memory: Memory) -> list[Memory]:
         """Return all versions of a memory, oldest first."""
-        sql = "SELECT max(line) FROM memory_versions WHERE space = ? AND id = ? GROUP BY time, version ORDER BY time"
+        sql = """
+            SELECT max(line)
+            FROM memory_versions
+            WHERE space = ? AND id = ?
+            GROUP BY time, version
+            ORDER BY time
+        """
         return [msgspec.json.decode(line, type=Memory) for (line,) in self._db.execute(sql, (memory.space, memory.id))]
 
-    def with_duplicates(self, held: StoredMemory) -> list[StoredMemory]:
-        """Return a memory, and those that were merged into it for having the same words."""
-        found = {held.memory.id: held}
-        pending = [held.memory.id]
+    def with_duplicates(self, stored: StoredMemory) -> list[StoredMemory]:
+        """Return a memory, and the memories that were merged into it, directly or not, for having the same words."""
+        is_replaced_by = "id IN (SELECT id FROM memory_notes WHERE by = ?1 AND by != '') AND by = ?1"
+        by_id = {stored.memory.id: stored}
+        pending = [stored.memory.id]
         while pending:
-            gave_way = "id IN (SELECT id FROM memory_notes WHERE by = ?1 AND by != '') AND by = ?1"
-            merged = self._select(gave_way, (pending.pop(),))
-            new = {one.memory.id: one for one in merged if one.state == "merged" and one.memory.id not in found}
-            found |= new
-            pending += new
-        return list(found.values())
+            replaced = self._select(is_replaced_by, (pending.pop(),))
+            merged = {other.memory.id: other for other in replaced if other.state == "merged"}
+            for memory_id, duplicate in merged.items():
+                if memory_id not in by_id:
+                    by_id[memory_id] = duplicate
+                    pending.append(memory_id)
+        return list(by_id.values())
 
     def counts_by_tier(self) -> dict[str, int]:
         """Return how many live memories each tier has. A tier with none is left out."""
@@ -175,11 +197,14 @@ class Memories:
 
     def latest_time(self, space_id: str) -> datetime:
         """Return the time of the newest memory in any member of a space, or else the start of 1970."""
-        members = (
-            "SELECT ?1 AS id UNION SELECT id FROM spaces WHERE canonical = (SELECT canonical FROM spaces WHERE id = ?1)"
-        )
+        members = """
+            SELECT ?1 AS id
+            UNION
+            SELECT id FROM spaces WHERE canonical = (SELECT canonical FROM spaces WHERE id = ?1)
+        """
         sql = f"SELECT max((SELECT max(time) FROM memories WHERE space = members.id)) FROM ({members}) members"
-        return _EPOCH + timedelta(microseconds=self._db.execute(sql, (space_id,)).get or 0)
+        microseconds = self._db.execute(sql, (space_id,)).get or 0
+        return _EPOCH + timedelta(microseconds=microseconds)
 
     def term_counts(self, terms: Iterable[str]) -> dict[str, int]:
         """Return how many live memories have each term."""
@@ -191,30 +216,46 @@ class Memories:
 
         `counts` has the terms, rarest first, with their figures from `term_counts`.
         """
-        present = [term for term, count in counts.items() if count]
-        if not present:
+        query = self._full_text_query(counts, tier, scope)
+        if not query:
             return []
-        totals = itertools.accumulate(counts[term] for term in present)
-        affordable = sum(total <= _MAX_POSTINGS for total in totals)
-        rare = present[: max(1, affordable)]
-        query = f"terms: ({_any_of(rare)}) AND terms: ({_any_of(present)})"
+
+        newest = f"""
+            SELECT rowid, rank
+            FROM memory_words
+            WHERE memory_words MATCH :query
+            ORDER BY rowid DESC
+            LIMIT {_MAX_POSTINGS}
+        """
+        ranked = f"SELECT * FROM ({newest}) ORDER BY rank LIMIT {_MAX_POSTINGS}"  # So that the join can stop early.
+        best = f"""
+            SELECT m.row
+            FROM ({ranked}) w
+            CROSS JOIN memories m ON m.row = w.rowid
+            WHERE tier = :tier AND {_IN_SCOPE}
+            LIMIT :limit
+        """
+        return self._select(f"row IN ({best})", _parameters(scope, query=query, tier=tier, limit=limit))
+
+    def _full_text_query(self, counts: Mapping[str, int], tier: Tier, scope: MemoryScope) -> str | None:
+        """Return a query that finds memories by the rare terms and ranks them by all, or None if no term occurs."""
+        terms = [term for term, count in counts.items() if count]
+        if not terms:
+            return None
+
+        running_totals = itertools.accumulate(counts[term] for term in terms)
+        affordable_count = sum(1 for total in running_totals if total <= _MAX_POSTINGS)
+        rare_terms = terms[: max(1, affordable_count)]
+        query = f"terms: ({_any_of(rare_terms)}) AND terms: ({_any_of(terms)})"
 
         # Ranking reads every posting of a tag, so tags narrow the search only where that saves more than it costs.
-        has_many_postings = counts[rare[0]] > _MAX_POSTINGS
+        has_many_postings = counts[rare_terms[0]] > _MAX_POSTINGS
         if tier == "mid" or has_many_postings:
             query += f" AND tags: {tier}"
         # A paired caller's counts leave out the other spaces' postings, which may be many.
         if scope.spaces and (has_many_postings or self._is_scoped):
             query += f" AND tags: ({_any_of(scope.spaces)})"
-
-        postings = "SELECT rowid, rank FROM memory_words WHERE memory_words MATCH :query"
-        newest = f"{postings} ORDER BY rowid DESC LIMIT {_MAX_POSTINGS}"
-        ranked = f"SELECT * FROM ({newest}) ORDER BY rank LIMIT {_MAX_POSTINGS}"  # So that the join can stop early.
-        best = (
-            f"SELECT m.row FROM ({ranked}) w CROSS JOIN memories m ON m.row = w.rowid "
-            f"WHERE tier = :tier AND {_IN_SCOPE} LIMIT :limit"
-        )
-        return self._select(f"row IN ({best})", _parameters(scope, query=query, tier=tier, limit=limit))
+        return query
 
     def skills(self) -> list[Skill]:
         """Return the latest version of every skill, deleted ones included."""
@@ -224,25 +265,35 @@ class Memories:
         return list(latest.values())
 
     def precedes_a_deletion(self, record: Memory | MemoryNote | Skill) -> bool:
-        """Say whether a record is from before its memory or skill was deleted, or is a deletion with such a past."""
+        """Return whether a record is from before its memory or skill was deleted, or is a deletion with such a past.
+
+        Either way, the vault still has text that the user has deleted.
+        """
         if isinstance(record, Skill):
-            sql, name = "SELECT line FROM skills WHERE space = ? AND name = ?", record.name
+            versions = "skills WHERE space = ? AND name = ?"
+            key = record.name
         else:
-            sql, name = "SELECT line FROM memory_versions WHERE space = ? AND id = ?", record.id
-        if not isinstance(record, MemoryNote) and record.deleted:
-            sql += " AND time <= ? AND NOT coalesce(CAST(line AS TEXT) ->> 'deleted', 0)"
-        else:
-            sql += " AND time >= ? AND CAST(line AS TEXT) ->> 'deleted'"
-        return bool(self._db.execute(f"{sql} LIMIT 1", (record.space, name, micros(record.time))).get)
+            versions = "memory_versions WHERE space = ? AND id = ?"
+            key = record.id
+
+        is_deleted = "coalesce(CAST(line AS TEXT) ->> 'deleted', 0)"
+        is_a_deletion = not isinstance(record, MemoryNote) and record.deleted
+        counterpart = f"time <= ? AND NOT {is_deleted}" if is_a_deletion else f"time >= ? AND {is_deleted}"
+        sql = f"SELECT 1 FROM {versions} AND {counterpart} LIMIT 1"
+        return bool(self._db.execute(sql, (record.space, key, micros(record.time))).get)
 
     def _select(self, clauses: str, values: Any = ()) -> list[StoredMemory]:
         """Return the memories that meet an SQL condition on the memory `m`."""
         rows = self._db.execute(f"SELECT line, tier, state, by, gist, used FROM memories m WHERE {clauses}", values)
-        return [StoredMemory(msgspec.json.decode(line, type=Memory), *rest) for line, *rest in rows]
+        return [
+            StoredMemory(msgspec.json.decode(line, type=Memory), tier, state, replacement_id, gist, last_used)
+            for line, tier, state, replacement_id, gist, last_used in rows
+        ]
 
 
 def _parameters(scope: MemoryScope, **others: str | int | None) -> dict[str, str | int | None]:
     """Return the parameters of `_IN_SCOPE`, together with a query's others."""
+    # A memory that no session wrote has "" for its session, and every lineage sees it.
     sessions = None if scope.sessions is None else ["", *scope.sessions]
     return {"spaces": as_json(scope.spaces), "agent": scope.agent, "sessions": as_json(sessions), **others}
 

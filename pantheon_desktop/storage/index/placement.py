@@ -1,4 +1,4 @@
-"""Which vault each space is in. In any doubt a space stays on this machine."""
+"""Works out which vault each space is in. In any doubt a space is held back, and stays on this machine."""
 
 from collections import defaultdict
 from datetime import UTC, datetime
@@ -10,80 +10,43 @@ from pantheon_desktop.core.settings import DEFAULT_VAULT, LOCAL
 
 
 class Placements:
-    """By the ids that sessions record, since spaces are joined by records that other people can write too."""
+    """The vault of each space, as one machine sees it.
+
+    A placement is for a recorded id, and not for a canonical id. Spaces are joined by records that other people can
+    write too, so joining must not move a space to another vault.
+    """
 
     def __init__(self, db: apsw.Connection, machine: str) -> None:
-        self._vaults: dict[str, str] = {}
         self.held: dict[str, str] = {}
-        """Why a space waits for the user to say where it belongs."""
+        """The reason why a space is held back until the user chooses its vault, by recorded id."""
         self.unknown: set[str] = set()
-        """Those of them whose project could not be established."""
+        """The spaces that are held back because their project could not be established."""
         self.followed: set[str] = set()
         """The spaces that are out of the default vault only by another machine's choice."""
-        self._groups: dict[str, list[str]] = defaultdict(list)
+
+        self._vaults: dict[str, str] = {}
+        """The name of the vault that a space was put in, by recorded id."""
+        self._members: dict[str, list[str]] = defaultdict(list)
         for space, canonical in db.execute("SELECT id, canonical FROM spaces"):
-            self._groups[canonical].append(space)
-        self._follow_the_records(db, machine)
-        self._extend_to_new_folders()
-        self._hold_the_unknown(db)
-        self._extend_to_subfolders(db)
+            self._members[canonical].append(space)
 
-    def _follow_the_records(self, db: apsw.Connection, machine: str) -> None:
-        own: dict[str, str] = {}
-        seen_elsewhere: dict[str, str] = {}
-        sql = (
-            "SELECT space, vault, machine, arrived FROM placements WHERE NOT unknown ORDER BY NOT arrived, time, vault"
-        )
-        for space, vault, author, arrived in db.execute(sql):
-            (seen_elsewhere if arrived and author != machine else self._vaults)[space] = vault
-            if author == machine:
-                own[space] = vault
-        for space, vault in self._vaults.items():
-            if own.get(space, DEFAULT_VAULT) == DEFAULT_VAULT != vault:
-                self.followed.add(space)
-            elif own.get(space, vault) != vault != LOCAL:
-                self.held[space] = f"another machine moved it from {own[space]} to {vault}"
-        for space in seen_elsewhere.keys() - self._vaults.keys():
-            self.held[space] = f"another machine has it from the vault {seen_elsewhere[space]}"
-
-    def _extend_to_new_folders(self) -> None:
-        for members in self._groups.values():
-            if elsewhere := {self._vaults.get(space, DEFAULT_VAULT) for space in members} - {DEFAULT_VAULT}:
-                for space in (space for space in members if space not in self._vaults):
-                    if elsewhere == {LOCAL}:
-                        self._vaults[space] = LOCAL
-                    else:
-                        self.held[space] = f"it has a new folder, and the rest of it is in {min(elsewhere - {LOCAL})}"
-
-    def _hold_the_unknown(self, db: apsw.Connection) -> None:
-        for (space,) in db.execute("SELECT DISTINCT space FROM placements WHERE unknown"):
-            if space not in self._vaults:
-                self.unknown.add(space)
-                self.held[space] = (
-                    "its folder was gone or renamed, so it could be a project that you exclude or keep apart"
-                )
-
-    def _extend_to_subfolders(self, db: apsw.Connection) -> None:
-        """Outside a repository, each folder is a space of its own. So is a checkout that has changed its remote."""
-        if not self._vaults:
-            return
-        places = list(db.execute("SELECT space, folder, repository OR remote != '' FROM places"))
-        kept = {folder for space, folder, _ in places if self._vaults.get(space, DEFAULT_VAULT) != DEFAULT_VAULT}
-        for space, folder, is_a_project in places:
-            above = (str(parent) for parent in PurePosixPath(folder).parents if len(parent.parts) > 1)
-            if not (is_a_project or space in self._vaults or kept.isdisjoint(above)):
-                self.held.setdefault(space, "it lies inside a space that is not in the default vault")
-            elif folder in kept and space not in self._vaults:
-                self.held.setdefault(space, "its folder was that of a space that is not in the default vault")
+        self._apply_records(db, machine)
+        self._place_new_members()
+        self._hold_unknown_projects(db)
+        self._hold_overlapping_folders(db)
 
     def vault_of(self, space: str) -> str:
-        return LOCAL if space in self.held else self._vaults.get(space, DEFAULT_VAULT)
+        """Return the name of the vault that a recorded id is in. A space that is held back is in the local vault."""
+        if space in self.held:
+            return LOCAL
+        return self._placed_vault(space)
 
     def is_placed(self, space: str) -> bool:
+        """Return whether a recorded id was put in a vault, and is not merely in the default vault for want of one."""
         return space in self._vaults
 
     def is_settled(self, space: str) -> bool:
-        """Say whether a space has a vault, or is held back already."""
+        """Return whether a recorded id was put in a vault, or is held back already."""
         return space in self._vaults or space in self.held
 
     @property
@@ -92,18 +55,108 @@ class Placements:
         return any(vault != DEFAULT_VAULT for vault in self._vaults.values())
 
     def members(self, canonical: str) -> list[str]:
-        """The recorded ids that make up one space."""
-        return self._groups.get(canonical, [canonical])
+        """Return the recorded ids that make up one space."""
+        return self._members.get(canonical, [canonical])
 
     def vaults_of(self, canonical: str) -> set[str]:
-        """One, unless part of it is held or two spaces in different vaults turned out to be the same project."""
+        """Return the vaults that the members of a space are in.
+
+        There is more than one if part of the space is held back, or if two spaces in different vaults turned out to be
+        the same project.
+        """
         return set(map(self.vault_of, self.members(canonical)))
 
     def doubt_about(self, canonical: str) -> str | None:
-        if reason := next(filter(None, map(self.held.get, self.members(canonical))), None):
-            return reason
+        """Return the reason why the user has to choose a space's vault, or None if there is no need to."""
+        for member in self.members(canonical):
+            if member in self.held:
+                return self.held[member]
+
         vaults = sorted(self.vaults_of(canonical))
         return f"its folders are in {' and '.join(vaults)}" if len(vaults) > 1 else None
+
+    def _placed_vault(self, space: str) -> str:
+        """Return the vault that a recorded id would be in if it were not held back."""
+        return self._vaults.get(space, DEFAULT_VAULT)
+
+    def _apply_records(self, db: apsw.Connection, machine: str) -> None:
+        """Put each space where its latest record says, and hold it back where that goes against this machine."""
+        # A later row overrides an earlier row, so a choice overrides an arrival.
+        sql = """
+            SELECT space, vault, machine, arrived
+            FROM placements
+            WHERE NOT unknown
+            ORDER BY NOT arrived, time, vault
+        """
+        placed_here: dict[str, str] = {}
+        arrived_elsewhere: dict[str, str] = {}
+        for space, vault, author, arrived in db.execute(sql):
+            if arrived and author != machine:
+                arrived_elsewhere[space] = vault
+            else:
+                self._vaults[space] = vault
+            if author == machine:
+                placed_here[space] = vault
+
+        for space, vault in self._vaults.items():
+            own_vault = placed_here.get(space, DEFAULT_VAULT)
+            if vault == own_vault:
+                continue
+            if own_vault == DEFAULT_VAULT:
+                self.followed.add(space)
+            elif vault != LOCAL:
+                self.held[space] = f"another machine moved it from {own_vault} to {vault}"
+
+        for space in arrived_elsewhere.keys() - self._vaults.keys():
+            self.held[space] = f"another machine received it from the vault {arrived_elsewhere[space]}"
+
+    def _place_new_members(self) -> None:
+        """Deal with each member that has no placement, in a space that is partly out of the default vault.
+
+        The member is kept local if the rest of the space is, and is otherwise held back.
+        """
+        for members in self._members.values():
+            other_vaults = set(map(self._placed_vault, members)) - {DEFAULT_VAULT}
+            if not other_vaults:
+                continue
+
+            named_vaults = other_vaults - {LOCAL}
+            unplaced = [space for space in members if not self.is_placed(space)]
+            for space in unplaced:
+                if named_vaults:
+                    self.held[space] = f"it has a new folder, and the rest of it is in {min(named_vaults)}"
+                else:
+                    self._vaults[space] = LOCAL
+
+    def _hold_unknown_projects(self, db: apsw.Connection) -> None:
+        reason = "its folder was gone or renamed, so it could be a project that you exclude or keep apart"
+        for (space,) in db.execute("SELECT DISTINCT space FROM placements WHERE unknown"):
+            if not self.is_placed(space):
+                self.unknown.add(space)
+                self.held[space] = reason
+
+    def _hold_overlapping_folders(self, db: apsw.Connection) -> None:
+        """Hold back each space with no placement that is at or below a folder which is out of the default vault.
+
+        Outside a repository, each subfolder is a space of its own. So is a checkout that has changed its remote.
+        """
+        if not self._vaults:
+            return
+
+        places = list(db.execute("SELECT space, folder, repository OR remote != '' FROM places"))
+        restricted = {folder for space, folder, _ in places if self._placed_vault(space) != DEFAULT_VAULT}
+        for space, folder, is_a_project in places:
+            if self.is_settled(space):
+                continue
+            if not is_a_project and _is_inside_any(folder, restricted):
+                self.held[space] = "it lies inside a space that is not in the default vault"
+            elif folder in restricted:
+                self.held[space] = "its folder belonged to a space that is not in the default vault"
+
+
+def _is_inside_any(folder: str, others: set[str]) -> bool:
+    """Return whether a folder lies below any of some other folders. The root of the file system does not count."""
+    return any(str(parent) in others for parent in PurePosixPath(folder).parents if len(parent.parts) > 1)
 
 
 class PlacementRecords:

@@ -22,7 +22,7 @@ class Queries:
     def __init__(self, connection: apsw.Connection, vault: Vault, *, is_scoped: bool = False) -> None:
         """`is_scoped` says that the connection is limited to a paired caller's spaces."""
         self.db = connection
-        """Only for the storage package, and for the hot paths of capture and retrieval. Other code adds a query."""
+        """The connection, for storage and the hot paths of capture and retrieval only. Other code adds a query."""
         self.turns = TurnStore(connection, vault)
         self.catalog = Catalog(connection, self.turns)
         self.health = HealthHistory(connection)

@@ -15,7 +15,7 @@ class SpaceCatalog:
     """The queries about spaces.
 
     Sessions, memories and places carry a recorded id. A space as users know it is made of one or more recorded ids,
-    its members, and one of those is its canonical id.
+    its members, and one of the members is its canonical id.
     """
 
     def __init__(self, connection: apsw.Connection) -> None:
@@ -48,10 +48,11 @@ class SpaceCatalog:
         return dict(self._db.execute("SELECT DISTINCT canonical, name FROM spaces ORDER BY name"))
 
     def matching_name(self, name: str) -> list[str]:
-        """Return the canonical ids of the spaces with this name or id, or else of those with a folder of this name."""
+        """Return the canonical ids of the spaces with this name or id, or failing that with a folder of this name."""
         wanted = name.strip().lower()
         names = self.canonical_names()
-        if matches := [space_id for space_id in names if wanted in (space_id, names[space_id].lower())]:
+        matches = [space_id for space_id, space_name in names.items() if wanted in (space_id, space_name.lower())]
+        if matches:
             return matches
 
         folders = self._db.execute("SELECT DISTINCT canonical, p.name FROM places p JOIN spaces ON id = space")
@@ -67,7 +68,9 @@ class SpaceCatalog:
 
         names = self.canonical_names()
         if matches:
-            raise PantheonError(f"{name!r} fits more than one space: {', '.join(names[match] for match in matches)}.")
+            matching_names = ", ".join(names[space_id] for space_id in matches)
+            raise PantheonError(f"{name!r} fits more than one space: {matching_names}.")
+
         examples = ", ".join(list(names.values())[:_MAX_NAMES_IN_ERROR])
         advice = f"The spaces are: {examples}." if names else "Run `pantheon scan`."
         raise PantheonError(f"No space is called {name!r}.\n{advice}")
@@ -85,10 +88,13 @@ class SpaceCatalog:
         return dict(self._db.execute(sql))
 
     def deserted(self) -> set[str]:
-        """Return the canonical ids of the starters that a clone has left, and that have no session, memory or skill."""
-        left = "SELECT canonical FROM spaces WHERE id IN (SELECT left FROM places)"
+        """Return the canonical ids of the starters that a clone has left, and that have no session, memory or skill.
+
+        A starter is a repository that was cloned in order to begin another project.
+        """
+        starters = "SELECT canonical FROM spaces WHERE id IN (SELECT left FROM places)"
         in_use = "SELECT space FROM sessions UNION SELECT space FROM memories UNION SELECT space FROM skills"
-        rows = self._db.execute(f"{left} EXCEPT SELECT canonical FROM spaces WHERE id IN ({in_use})")
+        rows = self._db.execute(f"{starters} EXCEPT SELECT canonical FROM spaces WHERE id IN ({in_use})")
         return {space_id for (space_id,) in rows}
 
     def places(self) -> list[Space]:
@@ -96,7 +102,7 @@ class SpaceCatalog:
         return places_in(self._db)
 
     def places_of(self, space_id: str) -> list[Space]:
-        """Return the places of one recorded id, without those of the other members of its space."""
+        """Return the places of one recorded id, without the places of the other members of its space."""
         return places_in(self._db, "space = ?", space_id)
 
     def places_of_members(self, space_id: str) -> list[Space]:
@@ -108,7 +114,7 @@ class SpaceCatalog:
         return places_in(self._db, "folder = ?", folder)
 
     def places_of_repository(self, birth: str) -> list[Space]:
-        """Return the places at which one repository was seen, under any folder or remote."""
+        """Return the places at which the repository with this `Space.birth` was seen, under any folder or remote."""
         return places_in(self._db, "birth = ?", birth)
 
     def departures(self) -> list[Space]:

@@ -51,23 +51,30 @@ class Shared(NamedTuple):
 
 
 def _is_own_space(space_id: str) -> str:
+    """Return the condition that an SQL expression is the id of one of the caller's spaces."""
     return f"+{space_id} IN ({{spaces}})"
 
 
 def _is_own_session(value: str, key: str = "row") -> str:
+    """Return the condition that the session whose column `key` equals an SQL expression is the caller's."""
     return _is_own_space(f"(SELECT space FROM main.sessions WHERE {key} = {value})")
 
 
 def _is_own_memory(row: str) -> str:
+    """Return the condition that an SQL expression is the row of one of the caller's memories."""
     return _is_own_space(f"(SELECT space FROM main.memories WHERE row = {row})")
 
 
 def _is_own_turn(row: str) -> str:
+    """Return the condition that an SQL expression is the row of one of the caller's turns."""
     return _is_own_session(f"(SELECT session FROM main.turns WHERE row = {row})")
 
 
 def _is_own_path(path: str) -> str:
-    """Return a condition on a path in the vault, which starts as `sessions/ab/SESSION` or as `FOLDER/SPACE`."""
+    """Return the condition that an SQL expression is a path of the caller's in the vault.
+
+    A path starts as `sessions/ab/SESSION` or as `FOLDER/SPACE`.
+    """
     session_id = f"substr({path}, {len('sessions/ab/') + 1}, {ID_LENGTH})"
     space_id = f"substr({path}, instr({path}, '/') + 1, {ID_LENGTH})"
     return f"iif({path} GLOB 'sessions/*', {_is_own_session(session_id, 'id')}, {_is_own_space(space_id)})"
@@ -86,10 +93,15 @@ END"""
 """A forgotten session or space is no longer in any of the caller's spaces, so its name is never among these."""
 
 _TERM_AS_QUERY = """'"' || this.term || '"'"""
-_IS_OWN_WORD = f"(SELECT 1 FROM main.words w WHERE w.words MATCH {_TERM_AS_QUERY} AND {_is_own_turn('w.rowid')})"
-_OWN_MEMORIES_WITH_TERM = (
-    f"FROM main.memory_words w WHERE w.memory_words MATCH this.col || ': ' || {_TERM_AS_QUERY} || {{space_tags}}"
-)
+_IS_OWN_WORD = f"""(
+    SELECT 1
+    FROM main.words w
+    WHERE w.words MATCH {_TERM_AS_QUERY} AND {_is_own_turn("w.rowid")}
+)"""
+_OWN_MEMORIES_WITH_TERM = f"""
+    FROM main.memory_words w
+    WHERE w.memory_words MATCH this.col || ': ' || {_TERM_AS_QUERY} || {{space_tags}}
+"""
 
 _CAPTURE_ONLY = Hidden("It is about the clients' files on this machine, which a paired caller never scans.")
 _FULL_TEXT_INTERNALS = Hidden("It has the words of all spaces. FTS5 reads it as `main.`, so search still works.")

@@ -1,76 +1,111 @@
-"""Chooses a session's own title. `Lineages.title` gives the one that it has along its lineage."""
+"""Chooses a session's own title. `Lineages.title` gives the title that a session has along its lineage.
+
+A request is a prompt, or a plan that the user approved.
+"""
 
 from pantheon_desktop.core.records import DetailType
 from pantheon_desktop.storage.index.database import LANDMARK, SPOKEN, Flag
-from pantheon_desktop.storage.index.headlines import headline, is_a_phrase, plan_headline, telling_headline
+from pantheon_desktop.storage.index.headlines import headline, informative_headline, is_a_phrase, plan_headline
 from pantheon_desktop.storage.index.turns import NO_ORIGINAL, Pointer, TurnStore
 
-_REQUESTS_READ = 6
+_MAX_REQUESTS_READ = 6
+_MAX_SUBAGENT_TURNS_READ = 30
+_BOILERPLATE_STARTS = ("<", "# ", "[")
+_COMMAND_OR_MENTION_STARTS = ("/", "@")
 
 
-def own_title(turns: TurnStore, session: int, clients_title: str, branch: str | None) -> str | None:
-    """Return the title of a main session that the user has not named."""
-    requests = _first_requests(turns, session)
+def main_session_title(turns: TurnStore, session_row: int, client_title: str, branch: str | None) -> str | None:
+    """Return the title of a session that the user has not named.
+
+    This is the client's title, unless the session starts from a plan, or else the first request that says something.
+    If the text for the title is in a fork's source that is not indexed, this is `NO_ORIGINAL`. The loader looks for
+    that title, and asks again later.
+    """
+    requests = _first_requests(turns, session_row)
     starts_from_a_plan = bool(requests and requests[0].flags & Flag.PLAN)
-    if clients_title and not starts_from_a_plan and (title := _usable(clients_title)):
+    if client_title and not starts_from_a_plan and (title := _client_headline(client_title)):
         return title
-    passed_over = []
+
+    bare_headlines = []
     for request in requests:
         turn = turns.beginning(request)
-        if turn.text == NO_ORIGINAL:  # The loader looks for this, and asks again when the fork's source is in.
+        if turn.text == NO_ORIGINAL:
             return NO_ORIGINAL
+
         plan = turn.detail(DetailType.PLAN)
-        if title := plan_headline(plan.text) if plan else telling_headline(turn.text):
+        title = plan_headline(plan.text) if plan else informative_headline(turn.text)
+        if title:
             return title
-        if request is requests[0] and is_a_phrase(turn.text) and _led_to_work(turns, session, requests):
-            return headline(turn.text)
-        passed_over.append(headline(turn.text))
-    return _last_resort([text for text in passed_over if text], _first_reply(turns, session), branch)
+
+        bare_headline = headline(turn.text)
+        if request is requests[0] and is_a_phrase(turn.text) and _led_to_work(turns, session_row, requests):
+            return bare_headline
+        if bare_headline:
+            bare_headlines.append(bare_headline)
+    return _fallback_title(bare_headlines, _first_reply(turns, session_row), branch)
 
 
-def subagents_title(turns: TurnStore, session: int) -> str | None:
-    """Return the start of a subagent's orders: the first text that is not boilerplate."""
-    said = "t.session = ? AND t.kind IN ('injected', 'reply') AND NOT t.abandoned ORDER BY t.seq LIMIT 30"
-    texts = (turns.beginning(pointer).text for pointer in turns.pointers(said, session))
-    return next((headline(text) for text in texts if not text.startswith(("<", "# ", "["))), None)
+def subagent_title(turns: TurnStore, session_row: int) -> str | None:
+    """Return the start of a subagent's instructions, which are its first text that is not boilerplate."""
+    clauses = "t.session = ? AND t.kind IN ('injected', 'reply') AND NOT t.abandoned ORDER BY t.seq LIMIT ?"
+    for pointer in turns.pointers(clauses, session_row, _MAX_SUBAGENT_TURNS_READ):
+        text = turns.beginning(pointer).text
+        if not text.startswith(_BOILERPLATE_STARTS):
+            return headline(text)
+    return None
 
 
-def _usable(clients_title: str) -> str | None:
-    """Some clients take the first prompt for a title, even if it is only a command or a mention."""
-    if clients_title.startswith(("/", "@")):
-        return telling_headline(clients_title)
-    return headline(clients_title)
+def _client_headline(client_title: str) -> str | None:
+    """Return the headline of a client's title, unless the title is a bare command or mention.
+
+    Some clients take the first prompt for a title, whatever it is.
+    """
+    if client_title.startswith(_COMMAND_OR_MENTION_STARTS):
+        return informative_headline(client_title)
+    return headline(client_title)
 
 
-def _first_requests(turns: TurnStore, session: int) -> list[Pointer]:
-    rows = (
-        f"SELECT row FROM turns INDEXED BY landmarks WHERE session = ? AND {LANDMARK} "
-        f"AND (kind = 'prompt' OR flags & {Flag.PLAN}) AND NOT abandoned ORDER BY seq LIMIT {_REQUESTS_READ}"
-    )
-    return turns.pointers(f"t.row IN ({rows}) ORDER BY t.seq", session)
+def _first_requests(turns: TurnStore, session_row: int) -> list[Pointer]:
+    rows = f"""
+        SELECT row
+        FROM turns INDEXED BY landmarks
+        WHERE session = ? AND {LANDMARK} AND (kind = 'prompt' OR flags & {Flag.PLAN}) AND NOT abandoned
+        ORDER BY seq
+        LIMIT {_MAX_REQUESTS_READ}
+    """
+    return turns.pointers(f"t.row IN ({rows}) ORDER BY t.seq", session_row)
 
 
-def _led_to_work(turns: TurnStore, session: int, requests: list[Pointer]) -> bool:
-    """Say whether the agent used a tool between the first two requests, which a greeting does not make it do."""
+def _led_to_work(turns: TurnStore, session_row: int, requests: list[Pointer]) -> bool:
+    """Return whether the agent used a tool between the first two requests. After a greeting it uses none."""
     if len(requests) < 2:
         return False
-    between = "t.session = ? AND t.seq BETWEEN ? AND ? AND t.kind = 'tool_call' LIMIT 1"
-    return bool(turns.pointers(between, session, requests[0].seq, requests[1].seq))
+    clauses = "t.session = ? AND t.seq BETWEEN ? AND ? AND t.kind = 'tool_call' LIMIT 1"
+    return bool(turns.pointers(clauses, session_row, requests[0].seq, requests[1].seq))
 
 
-def _first_reply(turns: TurnStore, session: int) -> str:
-    rows = f"SELECT row FROM turns WHERE session = ? AND {SPOKEN} AND kind = 'reply' AND NOT abandoned ORDER BY seq"
-    replies = turns.pointers(f"t.row IN ({rows} LIMIT 1)", session)
+def _first_reply(turns: TurnStore, session_row: int) -> str:
+    """Return the start of the session's first reply, or "" if it has none."""
+    row = f"""
+        SELECT row
+        FROM turns
+        WHERE session = ? AND {SPOKEN} AND kind = 'reply' AND NOT abandoned
+        ORDER BY seq
+        LIMIT 1
+    """
+    replies = turns.pointers(f"t.row IN ({row})", session_row)
     return turns.beginning(replies[0]).text if replies else ""
 
 
-def _last_resort(prompts: list[str], reply: str, branch: str | None) -> str | None:
-    """Make a title for a session in which no prompt says much, from the little that there is."""
-    if phrase := next(filter(is_a_phrase, prompts), None):
-        return phrase
+def _fallback_title(prompts: list[str], reply: str, branch: str | None) -> str | None:
+    """Return a title for a session in which no prompt says much. `prompts` are the headlines of its first prompts."""
+    for prompt in prompts:
+        if is_a_phrase(prompt):
+            return prompt
     if reply == NO_ORIGINAL:
         return NO_ORIGINAL
     if not prompts:
         return headline(reply) or None
+
     context = headline(reply) or branch
     return headline(f"{prompts[0]} · {context}") if context else prompts[0]

@@ -1,11 +1,10 @@
-"""What tombstones have withdrawn, and what that leaves of each record that was derived from it."""
+"""Looks up what tombstones have withdrawn, and works out what is left of each record that was derived from that."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import apsw
-import msgspec
 from msgspec.structs import replace
 
 from pantheon_desktop.core import handoff_marker
@@ -26,89 +25,120 @@ from pantheon_desktop.core.records import (
     Turn,
 )
 from pantheon_desktop.storage.index.database import Flag
-from pantheon_desktop.storage.index.turns import TurnStore
+from pantheon_desktop.storage.index.turns import SESSION_ROW, TurnStore, as_json
 
-# The table `withdrawn` has sessions, spaces and files by their plain names, and all else after one of these marks.
-TURN, MEMORY, UNCOPIED = "#", "@", "!"
-FORGOTTEN_TEXT = "[Forgotten]"
-TITLE_FACTS = ("title", "name")
+# The table `withdrawn` names a session or a space by its id, and a file by its path. Other ids follow a prefix.
+TURN = "#"
+"""The prefix of a turn whose text is forgotten."""
+MEMORY = "@"
+"""The prefix of a memory that is withdrawn."""
+UNCOPIED = "!"
+"""The prefix of a session in which the user had something masked, so that no unmasked copy of it may be kept."""
+
 MAY_QUOTE = f"(t.kind = 'injected' OR (t.kind != 'tool_call' AND t.flags & {Flag.ECHO}))"
 """A condition on the turn `t`: it may be Pantheon's own output, which cites whatever it quotes."""
 HOLDERS = f"withdrawn w CROSS JOIN turns t ON t.id = substr(w.name, 2) AND w.name GLOB '{TURN}*'"
-"""The turns `t` that are withdrawn, in whichever sessions have them."""
+"""A join that gives the turns `t` that are withdrawn, in whichever sessions have them."""
 
-_ID = re.compile(rf"\b{ID_PATTERN}\b")
+ID_IN_TEXT = re.compile(rf"\b{ID_PATTERN}\b")
+"""Matches each word that could be the id of a session or a turn."""
+
+_FORGOTTEN_TEXT = "[Forgotten]"
+_TITLE_FACTS = ("title", "name")
 _Record = TypeVar("_Record", bound=Record)
 
 
-def names_in(tombstone: Tombstone) -> list[str]:
-    """Return all that a tombstone withdraws, as the table spells it."""
-    return [
-        *filter(None, (*tombstone.sessions, *tombstone.spaces, *tombstone.files)),
-        *(TURN + turn for turn in tombstone.turns),
-        *(MEMORY + memory for memory in tombstone.memories),
-        *(UNCOPIED + session for session in tombstone.uncopied),
-    ]
+def withdrawn_names(tombstone: Tombstone) -> list[str]:
+    """Return all that a tombstone withdraws, as the table `withdrawn` spells it."""
+    names = [name for name in (*tombstone.sessions, *tombstone.spaces, *tombstone.files) if name]
+    names += [TURN + turn_id for turn_id in tombstone.turns]
+    names += [MEMORY + memory_id for memory_id in tombstone.memories]
+    names += [UNCOPIED + session_id for session_id in tombstone.uncopied]
+    return names
 
 
 class Withdrawn:
-    """`also` are names to treat as withdrawn, so as to show what would go with them."""
+    """The set of all that is withdrawn, and its effect on other records."""
 
     def __init__(self, db: apsw.Connection, turns: TurnStore, also: Iterable[str] = ()) -> None:
+        """`also` has more names to treat as withdrawn, so as to preview what would go with them."""
         self._db = db
         self._turns = turns
         self._also = set(also)
 
     def is_empty(self) -> bool:
-        return not (self._also or self._db.execute("SELECT 1 FROM withdrawn LIMIT 1").get)
+        """Return whether nothing at all is withdrawn."""
+        return not self._also and not self._db.execute("SELECT 1 FROM withdrawn LIMIT 1").get
 
     def has(self, *names: str) -> bool:
-        """Say whether any of these names is withdrawn."""
+        """Return whether any of these names is withdrawn."""
+        if not self._also.isdisjoint(names):
+            return True
         sql = "SELECT 1 FROM json_each(?) j CROSS JOIN withdrawn ON name = j.value LIMIT 1"
-        return not self._also.isdisjoint(names) or bool(self._db.execute(sql, (_as_json(names),)).get)
+        return bool(self._db.execute(sql, (as_json(names),)).get)
 
     def is_cited_in(self, text: str) -> bool:
-        """Say whether a text names a session or a turn that is withdrawn."""
-        found = set(_ID.findall(text))
-        return bool(found) and self.has(*(mark + name for name in found for mark in ("", TURN)))
+        """Return whether a text names a session or a turn that is withdrawn."""
+        ids = set(ID_IN_TEXT.findall(text))
+        if not ids:
+            return False
+        turn_names = [TURN + turn_id for turn_id in ids]
+        return self.has(*ids, *turn_names)
 
     def takes(self, record: Record) -> bool:
-        """Say whether a record of a space has to go. The mark that a memory is deleted has no text, and stays."""
+        """Return whether a memory, a memory note, a skill or an overview has to be deleted.
+
+        The record that marks a memory as deleted has no text, so it stays when the memory is withdrawn.
+        """
         match record:
             case Memory():
-                sources = f"{record.session} {record.source}"
-                return self.is_cited_in(sources) or (not record.deleted and self.has(MEMORY + record.id))
+                if self.is_cited_in(f"{record.session} {record.source}"):
+                    return True
+                return not record.deleted and self.has(MEMORY + record.id)
             case MemoryNote():
                 return self.has(MEMORY + record.id)
             case Skill():
-                return self.has(*(TURN + (Citation.parse(cited).turn or "") for cited in record.evidence))
+                turn_ids = [Citation.parse(citation).turn or "" for citation in record.evidence]
+                return self.has(*(TURN + turn_id for turn_id in turn_ids))
             case Overview():
                 return self.is_cited_in(record.text)
             case _:
                 return False
 
-    def left_of(self, session: str, found: Sequence[_Record]) -> list[_Record | None]:
-        """Return each of a session's records without what is forgotten: the same object, another, or None."""
-        named = _as_json([TURN + record.id for record in found if isinstance(record, Turn)])
+    def left_of(self, session_id: str, records: Sequence[_Record]) -> list[_Record | None]:
+        """Return what is left of each of a session's records once the withdrawn text is taken out.
+
+        That is the same object if the record is unaffected, a new record if part of it goes, or None if all of it does.
+        """
+        turn_names = [TURN + record.id for record in records if isinstance(record, Turn)]
         sql = "SELECT name FROM json_each(?) j CROSS JOIN withdrawn ON name = j.value"
-        gone = self._also | {name for (name,) in self._db.execute(sql, (named,))}
-        left = [self._left_of(record, gone) for record in found]
-        if any(map(_sums_up, left)) and (any(map(_was_built_on, left)) or self._builds_on_the_forgotten(session)):
-            return [_without_its_summary(record) for record in left]  # type: ignore[misc]
-        return left  # type: ignore[return-value]
+        withdrawn = self._also | {name for (name,) in self._db.execute(sql, (as_json(turn_names),))}
+        remainders = [self._remainder(record, withdrawn) for record in records]
 
-    def admitted(self, session: str, new: Sequence[_Record]) -> Sequence[_Record]:
-        """Return what may be stored of new records. A fork or a second reading must bring nothing back."""
+        # A client's summary draws on every turn before it, so it cannot stay once an inherited turn is forgotten.
+        has_summaries = any(map(_is_client_summary, remainders))
+        if has_summaries and self._inherits_forgotten_turns(session_id, remainders):
+            remainders = [_without_client_summary(record) for record in remainders]
+        return remainders  # type: ignore[return-value]
+
+    def admitted(self, session_id: str, new_records: Sequence[_Record]) -> Sequence[_Record]:
+        """Return what may be stored of a session's new records. If all may, return the same sequence.
+
+        Neither a fork nor a second reading of a source may bring back text that was forgotten or redacted.
+        """
         if self.is_empty():
-            return new
-        left = [record for record in self.left_of(session, list(self._masked_as_before(session, new))) if record]
-        return new if left == list(new) else left
+            return new_records
 
-    def _left_of(self, record: Record, gone: set[str]) -> Record | None:
+        masked = list(self._with_earlier_redactions(session_id, new_records))
+        remainders = [record for record in self.left_of(session_id, masked) if record is not None]
+        return new_records if remainders == list(new_records) else remainders
+
+    def _remainder(self, record: Record, withdrawn: set[str]) -> Record | None:
+        """Return what is left of one record. `withdrawn` has the record's name if the record is a withdrawn turn."""
         match record:
             case Turn() if not record.forgotten:
                 may_quote = record.kind == "injected" or (record.echo and record.kind != "tool_call")
-                if TURN + record.id in gone or (may_quote and self.is_cited_in(record.text)):
+                if TURN + record.id in withdrawn or (may_quote and self.is_cited_in(record.text)):
                     return _emptied(record)
             case Packet() | Account():
                 kept = tuple(item for item in record.items if not self._is_quoted_by(item))
@@ -121,72 +151,91 @@ class Withdrawn:
         return record
 
     def _is_quoted_by(self, item: Item) -> bool:
-        return self.is_cited_in(" ".join([item.citation, *(quote.citation for quote in item.beside)]))
+        """Return whether an item, or a quotation beside it, cites something that is withdrawn."""
+        citations = [item.citation, *(quote.citation for quote in item.beside)]
+        return self.is_cited_in(" ".join(citations))
 
-    def _builds_on_the_forgotten(self, session: str) -> bool:
-        sql = (
-            "SELECT 1 FROM turns t WHERE session = (SELECT row FROM sessions WHERE id = ?) "
-            f"AND (kind = 'other' OR flags & {Flag.PASTED}) AND flags & {Flag.REDACTED} "
-            f"AND EXISTS (SELECT 1 FROM withdrawn WHERE name = '{TURN}' || t.id) LIMIT 1"
-        )
-        return bool(self._db.execute(sql, (session,)).get)
+    def _inherits_forgotten_turns(self, session_id: str, records: Sequence[Record | None]) -> bool:
+        """Return whether a session has a forgotten turn that it inherited, among these records or in the index."""
+        if any(map(_is_inherited_and_forgotten, records)):
+            return True
+        sql = f"""
+            SELECT 1
+            FROM turns t
+            WHERE session = {SESSION_ROW}
+                AND (kind = 'other' OR flags & {Flag.PASTED})
+                AND flags & {Flag.REDACTED}
+                AND EXISTS (SELECT 1 FROM withdrawn WHERE name = '{TURN}' || t.id)
+            LIMIT 1
+        """
+        return bool(self._db.execute(sql, (session_id,)).get)
 
-    def _masked_as_before(self, session: str, new: Sequence[_Record]) -> Iterator[_Record]:
+    def _with_earlier_redactions(self, session_id: str, records: Sequence[_Record]) -> Iterator[_Record]:
         """Yield the records, with the archive's text for each turn that was redacted in another session."""
-        ids = _as_json([record.id for record in new if isinstance(record, Turn) and not record.redacted])
+        turn_ids = [record.id for record in records if isinstance(record, Turn) and not record.redacted]
         where = f"t.id IN (SELECT value FROM json_each(?)) AND t.flags & {Flag.REDACTED} AND s.id != ?"
-        redacted = {pointer.id: pointer for pointer in self._turns.pointers(where, ids, session)}
-        for record in new:
+        redacted = {pointer.id: pointer for pointer in self._turns.pointers(where, as_json(turn_ids), session_id)}
+
+        for record in records:
             if isinstance(record, Turn) and record.id in redacted:
                 masked = self._turns.whole(redacted[record.id])
-                texts = {name: getattr(masked, name) for name in ("tool", "subject", "files", "details", "redacted")}
-                yield replace(record, text="" if record.copy else masked.text, **texts)
+                yield replace(
+                    record,
+                    text="" if record.copy else masked.text,
+                    tool=masked.tool,
+                    subject=masked.subject,
+                    files=masked.files,
+                    details=masked.details,
+                    redacted=masked.redacted,
+                )
             else:
                 yield record
 
 
 def _emptied(turn: Turn) -> Turn:
-    """Return a turn with nothing but its place. A pasted handoff keeps its marker, which joins the lineage."""
-    pasted = handoff_marker.marker_of(turn.text) if turn.pasted else None
-    text = FORGOTTEN_TEXT
-    if pasted and pasted.packet:
-        opening = handoff_marker.opening(pasted.packet, pasted.session, enabled=pasted.enabled)
-        text = f"{opening}\n{FORGOTTEN_TEXT}\n{handoff_marker.closing(pasted.packet)}"
+    """Return a forgotten turn, which keeps nothing but its place in the session."""
+    keeps_kind = turn.echo or turn.kind in ("injected", "summary")
     return Turn(
         id=turn.id,
         seq=turn.seq,
         rev=turn.rev,
         parent=turn.parent,
         time=turn.time,
-        kind=turn.kind if turn.echo or turn.kind in ("injected", "summary") else "other",
+        kind=turn.kind if keeps_kind else "other",
         call=turn.call if turn.echo else "",
         compaction=turn.compaction,
         echo=turn.echo,
         pasted=turn.pasted,
-        artifact=turn.artifact and FORGOTTEN_TEXT,
-        text=text,
+        artifact=_FORGOTTEN_TEXT if turn.artifact else "",
+        text=_forgotten_text(turn),
         redacted=turn.redacted + 1,
         forgotten=True,
     )
 
 
-def _was_built_on(record: Record | None) -> bool:
-    """Say whether a record stands for a forgotten turn that its session began with, as a fork's or a paste does."""
+def _forgotten_text(turn: Turn) -> str:
+    """Return the text that replaces a turn's own. A pasted handoff keeps its marker, which joins the lineage."""
+    marker = handoff_marker.marker_of(turn.text) if turn.pasted else None
+    if not marker or not marker.packet:
+        return _FORGOTTEN_TEXT
+    opening = handoff_marker.opening(marker.packet, marker.session, enabled=marker.enabled)
+    return f"{opening}\n{_FORGOTTEN_TEXT}\n{handoff_marker.closing(marker.packet)}"
+
+
+def _is_inherited_and_forgotten(record: Record | None) -> bool:
+    """Return whether a record is a forgotten turn that its session began with, as a fork's first turn or a paste is."""
     return isinstance(record, Turn) and record.forgotten and (record.kind == "other" or record.pasted)
 
 
-def _sums_up(record: Record | None) -> bool:
-    """Say whether a record is a client's own title or summary, which draws on every turn before it."""
+def _is_client_summary(record: Record | None) -> bool:
+    """Return whether a record is a client's own title or summary."""
     if isinstance(record, Turn):
         return record.kind == "summary" and not record.forgotten
-    return isinstance(record, Fact) and record.name in TITLE_FACTS
+    return isinstance(record, Fact) and record.name in _TITLE_FACTS
 
 
-def _without_its_summary(record: Record | None) -> Record | None:
-    if not _sums_up(record):
+def _without_client_summary(record: Record | None) -> Record | None:
+    """Return a forgotten turn for a client's summary, None for a client's title, and any other record as it is."""
+    if not _is_client_summary(record):
         return record
     return _emptied(record) if isinstance(record, Turn) else None
-
-
-def _as_json(names: Sequence[str]) -> str:
-    return msgspec.json.encode(names).decode()

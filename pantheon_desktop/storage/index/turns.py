@@ -1,23 +1,39 @@
-"""Reads turns: the index says where they are, and the vault what they say."""
+"""Looks up turns and packets in the index, and reads their text from the vault."""
 
-import contextlib
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import apsw
 import msgspec
 
 from pantheon_desktop.core import records
-from pantheon_desktop.core.records import Kind, Turn
+from pantheon_desktop.core.records import Kind, Packet, Turn
 from pantheon_desktop.storage.index.branches import ancestry
 from pantheon_desktop.storage.index.database import ARTIFACT, LANDMARK, LONG, SPOKEN, Flag
-from pantheon_desktop.storage.vault.store import INLINE_CHARACTERS, DamagedFileError, Vault, is_journal, stream_of
+from pantheon_desktop.storage.index.line_reader import LineReader
+from pantheon_desktop.storage.vault.store import INLINE_CHARACTERS, DamagedFileError, Vault
+
+NO_ORIGINAL = "[Kept in a session that is not in the vault]"
+"""The text of a fork's copy of a turn, while the session that stores the real text is missing."""
+
+POINTER_COLUMNS = """
+    s.id, t.id, t.parent, t.kind, t.flags, t.abandoned, f.path, t.offset, t.length,
+    t.row, t.seq, t.time, t.call, t.exchange, t.checksum
+"""
+"""The fields of a `Pointer`, as columns of `POINTER_TABLES`."""
+POINTER_TABLES = "turns t CROSS JOIN sessions s ON s.row = t.session CROSS JOIN files f ON f.row = t.file"
+"""The turn `t`, its session `s` and its file `f`. CROSS JOIN makes SQLite visit the tables in this order."""
+IN_SPACE = "(:space IS NULL OR s.space IN (SELECT id FROM spaces WHERE canonical = :space))"
+"""A condition on the session `s`. The space is the query's first parameter, and None means all spaces."""
+SESSION_ROW = "(SELECT row FROM sessions WHERE id = ?)"
+"""The row of the session whose id is the query's next parameter."""
+
+_Note = TypeVar("_Note", bound=records.Note)
 
 
 class Pointer(NamedTuple):
-    """What the index knows of a turn."""
+    """What the index knows of a turn, including where its line is in the vault."""
 
     session: str
     id: str
@@ -25,18 +41,19 @@ class Pointer(NamedTuple):
     kind: Kind
     flags: int
     abandoned: bool
+    """Whether the turn was rewound, and so is not on the branch that was carried on."""
     path: str
     offset: int
     length: int
     row: int
     seq: int
     time: int | None
-    """In milliseconds."""
+    """The Unix time in milliseconds."""
     call: str | None
     exchange: int
-    """Shared by a prompt and all that follows it, up to the next."""
+    """A number that a prompt shares with all turns up to the next prompt."""
     checksum: int
-    """The CRC-32 of its line. Checking that costs far less than hashing the chunk that it is in."""
+    """The CRC-32 of the turn's line. Checking that costs far less than hashing the line's chunk."""
 
 
 class TurnBrief(NamedTuple):
@@ -50,21 +67,15 @@ class TurnBrief(NamedTuple):
     row: int
 
 
-NO_ORIGINAL = "[Kept in a session that is not in the vault]"
-POINTER_COLUMNS = (
-    "s.id, t.id, t.parent, t.kind, t.flags, t.abandoned, f.path, t.offset, t.length, "
-    "t.row, t.seq, t.time, t.call, t.exchange, t.checksum"
-)
-POINTER_TABLES = "turns t CROSS JOIN sessions s ON s.row = t.session CROSS JOIN files f ON f.row = t.file"
-IN_SPACE = "(:space IS NULL OR s.space IN (SELECT id FROM spaces WHERE canonical = :space))"
-"""A condition on the session `s`. The space is the query's first parameter, and None means all of them."""
-_SESSION_ROW = "(SELECT row FROM sessions WHERE id = ?)"
-_BLOCK_BYTES = 2**15
-_Note = TypeVar("_Note", bound=records.Note)
+class StoredPacket(NamedTuple):
+    """A packet, with the id of the session that it was made from."""
+
+    session: str
+    packet: Packet
 
 
-def as_json(values: Sequence[str] | None) -> str | None:
-    """Return strings as a parameter that `json_each` can read. None, which stands for no limit, stays None."""
+def as_json(values: Sequence[str] | Sequence[int] | None) -> str | None:
+    """Return values as a parameter that `json_each` can read. None, which stands for no limit, stays None."""
     return None if values is None else msgspec.json.encode(values).decode()
 
 
@@ -74,36 +85,53 @@ def fts_phrase(text: str) -> str:
 
 
 class TurnStore:
-    """The queries about turns and packets, and the reading of their text."""
+    """The queries about turns and packets, and the reading of their text.
+
+    An argument called `space` is a canonical id, or None for all spaces.
+    """
 
     def __init__(self, connection: apsw.Connection, vault: Vault) -> None:
         self._db = connection
         self._vault = vault
-        self._block = "", 0, b""
-        """The path, the offset and the bytes that were read last. The next turn is usually among them."""
+        self._lines = LineReader(connection, vault)
+
+    # Finding turns.
 
     def pointers(self, where: str, *values: str | int | None) -> list[Pointer]:
-        """Return the turns that meet an SQL condition on the turn `t`, its session `s` and its file `f`."""
+        """Return the turns that meet an SQL condition on the turn `t`, its session `s` and its file `f`.
+
+        ORDER BY and LIMIT may follow the condition.
+        """
         rows = self._db.execute(f"SELECT {POINTER_COLUMNS} FROM {POINTER_TABLES} WHERE {where}", values)
         return list(map(Pointer._make, rows))
 
     def at_rows(self, rows: list[int]) -> list[Pointer]:
-        found = {p.row: p for p in self.pointers("t.row IN (SELECT value FROM json_each(?))", str(rows))}
-        return [found[row] for row in rows]
+        """Return the turns with these row numbers, in the same order."""
+        pointers = self.pointers("t.row IN (SELECT value FROM json_each(?))", as_json(rows))
+        by_row = {pointer.row: pointer for pointer in pointers}
+        return [by_row[row] for row in rows]
 
     def prompts_between(self, space: str | None, start: datetime, end: datetime, limit: int) -> list[Pointer]:
-        """The latest ones."""
-        where = f"{IN_SPACE} AND t.row IN (SELECT row FROM turns WHERE {LANDMARK}) AND t.kind = 'prompt'"
-        where += " AND t.time BETWEEN ? AND ? ORDER BY t.seq DESC LIMIT ?"
-        return self.pointers(where, space, int(start.timestamp() * 1000), int(end.timestamp() * 1000), limit)
+        """Return a space's latest prompts between two times, newest first."""
+        clauses = f"""
+            {IN_SPACE}
+            AND t.row IN (SELECT row FROM turns WHERE {LANDMARK})
+            AND t.kind = 'prompt'
+            AND t.time BETWEEN ? AND ?
+            ORDER BY t.seq DESC
+            LIMIT ?
+        """
+        start_ms = int(start.timestamp() * 1000)
+        end_ms = int(end.timestamp() * 1000)
+        return self.pointers(clauses, space, start_ms, end_ms, limit)
 
     def of_session(self, session_id: str) -> list[Pointer]:
-        """Every turn in order, rewound ones too."""
-        return self.pointers(f"t.session = {_SESSION_ROW} ORDER BY t.seq, t.id", session_id)
+        """Return all of a session's turns in order, rewound ones included."""
+        return self.pointers(f"t.session = {SESSION_ROW} ORDER BY t.seq, t.id", session_id)
 
     def briefs(self, session_id: str) -> Iterator[TurnBrief]:
         """Yield the same turns as `of_session`, at less cost."""
-        sql = f"SELECT id, kind, flags, abandoned, call, row FROM turns WHERE session = {_SESSION_ROW} ORDER BY seq, id"
+        sql = f"SELECT id, kind, flags, abandoned, call, row FROM turns WHERE session = {SESSION_ROW} ORDER BY seq, id"
         return map(TurnBrief._make, self._db.execute(sql, (session_id,)))
 
     def find(self, session_id: str, turn_id: str) -> Pointer | None:
@@ -117,7 +145,7 @@ class TurnStore:
 
     def latest(self, session_id: str, limit: int) -> list[Pointer]:
         """Return the session's last turns, newest first, rewound ones included."""
-        return self.pointers(f"t.session = {_SESSION_ROW} ORDER BY t.seq DESC LIMIT ?", session_id, limit)
+        return self.pointers(f"t.session = {SESSION_ROW} ORDER BY t.seq DESC LIMIT ?", session_id, limit)
 
     def latest_prompts(self, session_id: str, limit: int) -> list[Pointer]:
         """Return the session's last prompts that are not rewound, oldest first."""
@@ -128,8 +156,14 @@ class TurnStore:
         return self._latest_live(session_id, SPOKEN, limit)
 
     def _latest_live(self, session_id: str, condition: str, limit: int) -> list[Pointer]:
-        rows = f"SELECT row FROM turns WHERE session = {_SESSION_ROW} AND {condition} AND NOT abandoned"
-        return self.pointers(f"t.row IN ({rows} ORDER BY seq DESC LIMIT ?) ORDER BY t.seq", session_id, limit)
+        rows = f"""
+            SELECT row
+            FROM turns
+            WHERE session = {SESSION_ROW} AND {condition} AND NOT abandoned
+            ORDER BY seq DESC
+            LIMIT ?
+        """
+        return self.pointers(f"t.row IN ({rows}) ORDER BY t.seq", session_id, limit)
 
     def prompts_with_phrase(self, session_id: str, phrase: str) -> list[Pointer]:
         """Return the session's prompts that have a phrase's words in a row, and are not rewound."""
@@ -139,19 +173,21 @@ class TurnStore:
 
     def has_any(self, session_id: str, kinds: Sequence[Kind], after_seq: int = -1) -> bool:
         """Return whether the session has a turn of one of these kinds after a `seq`. Rewound turns count."""
-        sql = (
-            f"SELECT 1 FROM turns WHERE session = {_SESSION_ROW} AND seq > ? "
-            "AND kind IN (SELECT value FROM json_each(?)) LIMIT 1"
-        )
+        sql = f"""
+            SELECT 1
+            FROM turns
+            WHERE session = {SESSION_ROW} AND seq > ? AND kind IN (SELECT value FROM json_each(?))
+            LIMIT 1
+        """
         return bool(self._db.execute(sql, (session_id, after_seq, as_json(kinds))).get)
 
     def count_replies(self, session_id: str) -> int:
         """Return how many replies the session has, rewound ones included."""
-        sql = f"SELECT count(*) FROM turns WHERE session = {_SESSION_ROW} AND kind = 'reply' AND NOT {ARTIFACT}"
+        sql = f"SELECT count(*) FROM turns WHERE session = {SESSION_ROW} AND kind = 'reply' AND NOT {ARTIFACT}"
         return int(self._db.execute(sql, (session_id,)).get)
 
     def artifacts(self, space: str | None) -> list[Pointer]:
-        """Return every copy of a file that is kept in a space, or with None in any space, newest first."""
+        """Return every copy of a file that is kept in a space, newest first."""
         # The inner order makes SQLite read the partial index `artifacts`. INDEXED BY cannot be used on a view.
         rows = f"SELECT row FROM turns WHERE {ARTIFACT} ORDER BY session, seq LIMIT -1"
         return self.pointers(f"{IN_SPACE} AND t.row IN ({rows}) ORDER BY t.time DESC, t.row DESC", space)
@@ -166,89 +202,126 @@ class TurnStore:
         rows = self._db.execute(f"SELECT id FROM turns WHERE {SPOKEN} AND NOT flags & {Flag.REDACTED | Flag.COPY}")
         return {turn_id for (turn_id,) in rows}
 
+    # Following forks.
+
     def history(self, session_id: str, last: str | None = None) -> list[Pointer]:
-        """What led up to a turn, by default the session's last, starting in the sessions that it was forked from."""
+        """Return the turns that led up to the turn `last`, by default the session's latest, oldest first.
+
+        The history of a fork starts in the sessions that it was forked from.
+        """
         turns = [turn for turn in self.of_session(session_id) if not turn.flags & Flag.ARTIFACT]
-        line = _line_to(last, turns) if last else [turn for turn in turns if not turn.abandoned]
+        history = _turns_leading_to(last, turns) if last else [turn for turn in turns if not turn.abandoned]
+
         visited = {session_id}
-        while line and (fork_point := self._fork_point(line[0], visited)):
+        while history and (fork_point := self._fork_point(history[0], visited)):
             visited.add(fork_point.session)
-            earlier = _line_to(fork_point.id, self.of_session(fork_point.session))
-            have = {pointer.id for pointer in line}
-            line = [pointer for pointer in earlier if pointer.id not in have] + line
-        return line
+            earlier = _turns_leading_to(fork_point.id, self.of_session(fork_point.session))
+            known_ids = {turn.id for turn in history}
+            history = [turn for turn in earlier if turn.id not in known_ids] + history
+        return history
 
     def _fork_point(self, first: Pointer, visited: set[str]) -> Pointer | None:
-        """A fork either starts with a copy of another session's turn, or names that turn as its parent."""
-        same_space = "(SELECT canonical FROM spaces WHERE id = (SELECT space FROM sessions WHERE id = ?))"
-        holders = self.pointers(
-            f"t.id IN (?, ?) AND s.space IN (SELECT id FROM spaces WHERE canonical = {same_space}) "
-            "ORDER BY s.started, s.id",
-            *(first.id, first.parent, first.session),
-        )
-        earlier = (holder for holder in holders if holder.session not in visited)
-        return next((holder for holder in earlier if holder.id != first.id or holder.parent), None)
+        """Return the turn from which a history that starts with `first` was forked, in a session not yet visited.
 
-    def branch_at(self, turn: Pointer) -> tuple[str, int] | None:
-        """Return the branch that the client had last recorded by a turn, and the `seq` at which it did."""
-        session = "(SELECT row FROM sessions WHERE id = :session)"
-        # A fact comes just after the turn that it was recorded with.
-        next_turn = f"(SELECT min(seq) FROM turns WHERE session = {session} AND seq > :seq)"
-        found: tuple[str, int] | None = self._db.execute(
-            f"SELECT value, seq FROM facts WHERE session = {session} AND name = 'branch' "
-            f"AND seq < coalesce({next_turn}, seq + 1) ORDER BY seq DESC LIMIT 1",
-            {"session": turn.session, "seq": turn.seq},
-        ).get
-        return found
+        A fork either starts with a copy of another session's turn, or names that turn as its parent.
+        """
+        own_space = "SELECT canonical FROM spaces WHERE id = (SELECT space FROM sessions WHERE id = ?)"
+        clauses = f"""
+            t.id IN (?, ?)
+            AND s.space IN (SELECT id FROM spaces WHERE canonical = ({own_space}))
+            ORDER BY s.started, s.id
+        """
+        for candidate in self.pointers(clauses, first.id, first.parent, first.session):
+            leads_further_back = candidate.id != first.id or candidate.parent
+            if leads_further_back and candidate.session not in visited:
+                return candidate
+        return None
 
     def first_holder(self, turn: Pointer) -> Pointer:
-        """A turn that forks share is cited in the oldest of them, whichever one stores its text."""
-        copies = f"t.id = ? AND (s.id = ? OR t.flags & {Flag.COPY}) ORDER BY s.started, s.id LIMIT 1"
-        return self.pointers(copies, turn.id, turn.session)[0]
+        """Return a turn as the oldest of the forks that share it has it.
 
-    def packets(
-        self, space: str | None, limit: int, among: Sequence[str] | None = None
-    ) -> list[tuple[str, records.Packet]]:
+        A shared turn is cited in the oldest session, whichever session stores its text.
+        """
+        clauses = f"t.id = ? AND (s.id = ? OR t.flags & {Flag.COPY}) ORDER BY s.started, s.id LIMIT 1"
+        return self.pointers(clauses, turn.id, turn.session)[0]
+
+    def files_with_orphans(self) -> list[str]:
+        """Return the sorted paths of the files that have a copy of a turn whose text no session stores."""
+        original = f"SELECT 1 FROM turns o WHERE o.id = t.id AND NOT o.flags & {Flag.COPY}"
+        orphans = self.pointers(f"t.flags & {Flag.COPY} AND NOT EXISTS ({original})")
+        return sorted({orphan.path for orphan in orphans})
+
+    # A session's other records.
+
+    def branch_at(self, turn: Pointer) -> tuple[str, int] | None:
+        """Return the git branch that the client had last recorded by a turn, and the `seq` at which it did."""
+        session_row = "(SELECT row FROM sessions WHERE id = :session)"
+        # A fact comes just after the turn that it was recorded with.
+        next_turn = f"(SELECT min(seq) FROM turns WHERE session = {session_row} AND seq > :seq)"
+        sql = f"""
+            SELECT value, seq
+            FROM facts
+            WHERE session = {session_row} AND name = 'branch' AND seq < coalesce({next_turn}, seq + 1)
+            ORDER BY seq DESC
+            LIMIT 1
+        """
+        branch: tuple[str, int] | None = self._db.execute(sql, {"session": turn.session, "seq": turn.seq}).get
+        return branch
+
+    def packets(self, space: str | None, limit: int, among: Sequence[str] | None = None) -> list[StoredPacket]:
         """Return the packet that each session was last handed off with, newest first. `among` limits the sessions."""
-        rows = self._db.execute(
-            "SELECT s.id, f.path, p.offset, p.length, p.checksum, max(p.time) FROM packets p "
-            f"JOIN sessions s ON s.row = p.session JOIN files f ON f.row = p.file WHERE {IN_SPACE} AND p.handed_off "
-            "AND (:among IS NULL OR s.id IN (SELECT value FROM json_each(:among))) "
-            "GROUP BY s.row ORDER BY 6 DESC, s.clock DESC, s.id LIMIT :limit",
-            {"space": space, "limit": limit, "among": as_json(among)},
-        )
-        found = ((session, records.decode(self._bytes(*place))) for session, *place, _ in rows)
-        return [(session, packet) for session, packet in found if isinstance(packet, records.Packet)]
+        # SQLite takes the bare columns from the row that has the maximum.
+        sql = f"""
+            SELECT s.id, f.path, p.offset, p.length, p.checksum, max(p.time) AS latest
+            FROM packets p
+            JOIN sessions s ON s.row = p.session
+            JOIN files f ON f.row = p.file
+            WHERE {IN_SPACE} AND p.handed_off AND (:among IS NULL OR s.id IN (SELECT value FROM json_each(:among)))
+            GROUP BY s.row
+            ORDER BY latest DESC, s.clock DESC, s.id
+            LIMIT :limit
+        """
+        rows = self._db.execute(sql, {"space": space, "limit": limit, "among": as_json(among)})
 
-    def packet(self, packet_id: str) -> tuple[str, records.Packet] | None:
-        """With its session."""
-        found = self._db.execute(
-            "SELECT s.id, f.path, p.offset, p.length, p.checksum FROM packets p JOIN files f ON f.row = p.file "
-            "JOIN sessions s ON s.row = p.session WHERE p.id = ?",
-            (packet_id,),
-        ).get
-        record = records.decode(self._bytes(*found[1:])) if found else None
-        return (found[0], record) if isinstance(record, records.Packet) else None
+        packets = []
+        for session_id, path, offset, length, checksum, _ in rows:
+            record = records.decode(self._lines.read_line(path, offset, length, checksum))
+            if isinstance(record, Packet):
+                packets.append(StoredPacket(session_id, record))
+        return packets
+
+    def packet(self, packet_id: str) -> StoredPacket | None:
+        """Return the packet with exactly this id."""
+        sql = """
+            SELECT s.id, f.path, p.offset, p.length, p.checksum
+            FROM packets p
+            JOIN files f ON f.row = p.file
+            JOIN sessions s ON s.row = p.session
+            WHERE p.id = ?
+        """
+        row = self._db.execute(sql, (packet_id,)).get
+        if not row:
+            return None
+
+        session_id, path, offset, length, checksum = row
+        record = records.decode(self._lines.read_line(path, offset, length, checksum))
+        return StoredPacket(session_id, record) if isinstance(record, Packet) else None
 
     def latest_note(self, session_id: str, note_type: type[_Note]) -> _Note | None:
         """Return the session's latest note of a type, if it has one."""
-        line = self._db.execute(
-            "SELECT line FROM notes WHERE session = (SELECT row FROM sessions WHERE id = ?) AND type = ? "
-            "ORDER BY time DESC, id DESC LIMIT 1",
-            (session_id, note_type.__name__),
-        ).get
+        sql = f"SELECT line FROM notes WHERE session = {SESSION_ROW} AND type = ? ORDER BY time DESC, id DESC LIMIT 1"
+        line = self._db.execute(sql, (session_id, note_type.__name__)).get
         return msgspec.json.decode(line, type=note_type) if line else None
 
-    def files_with_orphans(self) -> list[str]:
-        original = f"SELECT 1 FROM turns o WHERE o.id = t.id AND NOT o.flags & {Flag.COPY}"
-        return sorted({pointer.path for pointer in self.pointers(f"t.flags & {Flag.COPY} AND NOT EXISTS ({original})")})
+    # Reading from the vault. A turn whose line is lost raises DamagedFileError.
 
     def read(self, pointers: Iterable[Pointer]) -> Iterator[tuple[Pointer, Turn]]:
+        """Yield each pointer together with its turn, which has all of its text."""
         for pointer in pointers:
             yield pointer, self.whole(pointer)
 
     def whole(self, pointer: Pointer) -> Turn:
-        """The turn with all of its text, wherever that is kept."""
+        """Return a turn with all of its text, even if part files or a fork's source store the text."""
         turn = self.stored(pointer)
         if turn.copy:
             originals = self.pointers(f"t.id = ? AND NOT t.flags & {Flag.COPY} LIMIT 1", turn.id)
@@ -258,66 +331,29 @@ class TurnStore:
         return turn
 
     def beginning(self, pointer: Pointer) -> Turn:
-        """The turn with as much of its text as one line holds, even if a fork's source stores it."""
+        """Return a turn with as much of its text as one line holds, even if a fork's source stores the text."""
         turn = self.stored(pointer)
         if turn.copy:
             turn.text = self.whole(pointer).text[:INLINE_CHARACTERS]
         return turn
 
     def stored(self, pointer: Pointer) -> Turn:
-        """The turn as its line has it."""
+        """Return a turn exactly as its line has it. A copy has no text, and a long turn has only the start."""
         record = records.decode(self.line(pointer))
         if not isinstance(record, Turn):
             raise DamagedFileError(pointer.path)
         return record
 
     def line(self, pointer: Pointer) -> bytes:
-        return self._bytes(pointer.path, pointer.offset, pointer.length, pointer.checksum)
+        """Return a turn's line as it was when it was indexed."""
+        return self._lines.read_line(pointer.path, pointer.offset, pointer.length, pointer.checksum)
 
     def content(self, path: str) -> bytes:
-        """Return a file as it is now, unchecked. It is for finding turns, and never for quoting them."""
-        with self._open(path) as file:
-            return file.read()
-
-    def _bytes(self, path: str, offset: int, length: int, checksum: int) -> bytes:
-        """Return a line as it was when it was indexed, from git's copy if the file has changed."""
-        block_path, start, block = self._block
-        line = block[offset - start : offset - start + length] if block_path == path and offset >= start else b""
-        if len(line) == length and zlib.crc32(line) == checksum:
-            return line
-        with contextlib.suppress(FileNotFoundError):
-            start = offset - offset % _BLOCK_BYTES
-            with self._open(path) as file:
-                file.seek(start)
-                block = file.read(max(_BLOCK_BYTES, offset - start + length))
-            self._block = path, start, block
-            line = block[offset - start : offset - start + length]
-            if zlib.crc32(line) == checksum:
-                return line
-            line = self._vault.read_intact(path)[offset : offset + length]
-            if zlib.crc32(line) == checksum:
-                return line
-        raise DamagedFileError(path)
-
-    def _open(self, path: str) -> BinaryIO:
-        try:
-            return self._vault.open(path)
-        except FileNotFoundError:
-            if not is_journal(path):
-                raise
-        # Readers take no lock, so the journal may just have been sealed. Its row now names the chunk.
-        return self._vault.open(self._sealed_as(path))
-
-    def _sealed_as(self, journal: str) -> str:
-        row = self._db.execute("SELECT row FROM files WHERE path = ?", (journal,)).get
-        fresh = apsw.Connection(self._db.filename)
-        try:
-            path = fresh.execute("SELECT path FROM files WHERE row = ? AND stream = ?", (row, stream_of(journal))).get
-        finally:
-            fresh.close()
-        return str(path or journal)
+        """Return a file as it is now, unchecked. Use this to find turns, and never to quote them."""
+        return self._lines.read_unchecked(path)
 
 
-def _line_to(last: str, turns: list[Pointer]) -> list[Pointer]:
+def _turns_leading_to(last: str, turns: list[Pointer]) -> list[Pointer]:
     by_id = {turn.id: turn for turn in turns}
-    return [by_id[turn_id] for turn_id in ancestry([(turn.id, turn.parent) for turn in turns], last)]
+    links = [(turn.id, turn.parent) for turn in turns]
+    return [by_id[turn_id] for turn_id in ancestry(links, last)]
