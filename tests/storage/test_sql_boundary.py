@@ -26,6 +26,7 @@ DRIVERS = {"apsw", "sqlite3"}
 SQL_ATTRIBUTES = {"db", "_db", "pointers", "transaction"}
 SQL_FRAGMENTS = {
     "ARTIFACT",
+    "FIRST_FOLDER",
     "HOLDERS",
     "IN_SPACE",
     "IS_JOURNAL",
@@ -35,6 +36,7 @@ SQL_FRAGMENTS = {
     "ORIGIN_COLUMNS",
     "POINTER_COLUMNS",
     "POINTER_TABLES",
+    "SESSION_ROW",
     "SPOKEN",
     "places_in",
 }

@@ -162,8 +162,10 @@ def test_sessions_that_continue_each_other_end_every_walk(app, home, configure):
     talk(egg, f"{marker(hen_id)}\nHatch the parser", "Hatched.")
     talk(hen, f"{marker(egg_id)}\nLay out the tables", "Laid out.")
 
-    assert (ancestors(app, egg), ancestors(app, hen)) == ([hen_id], [egg_id])
-    assert (predecessor(app, egg), predecessor(app, hen)) == (hen_id, egg_id)
+    assert ancestors(app, egg) == [hen_id]
+    assert ancestors(app, hen) == [egg_id]
+    assert predecessor(app, egg) == hen_id
+    assert predecessor(app, hen) == egg_id
     assert app.state(egg.id).lineage == [hen_id, egg_id]
     assert app.health(egg.id).monitoring
     assert view(app, egg).title

@@ -35,7 +35,8 @@ def test_sessions_by_space_family_and_folder(app, claude, shop, blog):
         catalog = reader.catalog
         [subagent] = catalog.children(shop)
         assert catalog.spaces_by_session() == {shop: SHOP, subagent: SHOP, blog: BLOG}
-        assert (catalog.space_of(blog), catalog.space_of("unknown")) == (BLOG, None)
+        assert catalog.space_of(blog) == BLOG
+        assert catalog.space_of("unknown") is None
         assert catalog.counts_by_space() == {SHOP: 1, BLOG: 1}
         assert [catalog.relatives(session) for session in (shop, subagent, blog)] == [[subagent], [shop], []]
         assert {session.id: session.folder for session in reader.ties.origins()} == {
@@ -46,7 +47,8 @@ def test_sessions_by_space_family_and_folder(app, claude, shop, blog):
         assert reader.ties.visits() == [(shop, "/work/shop/api")]
         assert catalog.end_of("unknown") == (None, 0)
         assert [session.origins for session in reader.ties.origins() if session.id == subagent] == [[shop]]
-        assert (reader.sources.has_session(shop), reader.sources.has_session("unknown")) == (True, False)
+        assert reader.sources.has_session(shop) is True
+        assert reader.sources.has_session("unknown") is False
 
 
 def test_moved_sessions_are_told_from_the_rest(app, shop, blog):
@@ -76,7 +78,8 @@ def test_a_merged_space_keeps_the_places_of_each_member_apart(app, home, shop, b
 
 def test_memories_in_every_state(app, shop):
     with app._archive.reading() as reader:
-        assert (reader.memories.is_empty(), reader.memories.revision()) == (True, 0)
+        assert reader.memories.is_empty() is True
+        assert reader.memories.revision() == 0
 
     kept = app.memory.add("Carts expire after a day", "shop", durable=True)
     deleted = app.memory.add("The port is 80", "shop", durable=True)

@@ -16,10 +16,10 @@ TASK = "Build the order service"
 
 
 def title(app, session):
-    """The title, which must be the same in the window's timeline."""
-    found = view(app, session)
-    assert app.browser.timeline(Timeline()).sessions[found.id].title == found.title
-    return found.title
+    """Return a session's title, and check that the window's timeline has the same."""
+    listed = view(app, session)
+    assert app.browser.timeline(Timeline()).sessions[listed.id].title == listed.title
+    return listed.title
 
 
 @pytest.mark.parametrize(
@@ -141,13 +141,13 @@ def follow(app, home):
 def test_a_lineage_has_one_title_from_where_it_was_last_named(app, first, follow):
     second = follow(first, "Now add refunds")
     third = follow(second, "Now add invoices")
-    assert [title(app, one) for one in (first, second, third)] == [TASK] * 3
+    assert [title(app, session) for session in (first, second, third)] == [TASK] * 3
     before = app.browser.timeline(Timeline())
     app.rename(first.id, "Orders")
     assert [brief.title for brief in app.browser.timeline(before).sessions.values()] == ["Orders"] * 3
     app.rename(second.id, "Refunds")
     app.reindex()
-    assert [title(app, one) for one in (first, second, third)] == ["Orders", "Refunds", "Refunds"]
+    assert [title(app, session) for session in (first, second, third)] == ["Orders", "Refunds", "Refunds"]
 
 
 @pytest.mark.parametrize("name", "abcd")  # The ids, and so the order of indexing, follow from the name.
@@ -179,7 +179,7 @@ def test_a_detached_session_draws_nothing_from_the_earlier_one(app, first, follo
     app.set_monitoring(first.id, True)
     second = follow(first, "Now add refunds")
     third = follow(second, "Now add invoices")
-    ids = [view(app, one).id for one in (first, second, third)]
+    ids = [view(app, session).id for session in (first, second, third)]
 
     def memory_lineage():
         with app._archive.reading() as reader:
