@@ -12,7 +12,7 @@ from pantheon_desktop.capture.cursors import Links, Position
 from pantheon_desktop.capture.file_import import destination
 from pantheon_desktop.capture.recorder import Recorder
 from pantheon_desktop.capture.source_import import session_id_of
-from pantheon_desktop.capture.turn_alignment import Said, TurnAlignment, overlap
+from pantheon_desktop.capture.turn_alignment import Said, TurnAlignment, align_turns
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.handoff_marker import marker_of, split_handoffs
@@ -27,108 +27,156 @@ from pantheon_desktop.storage.index.catalog import SessionRow
 
 MAX_TURNS = 2000
 MAX_CHARACTERS = 2_000_000
-_SESSIONS_COMPARED = 10
-_GAP = "[Not archived: whatever came before these turns, which the agent supplied from its context]"
+_MAX_SESSIONS_COMPARED = 10
+_MAX_CLIENT_NAME_CHARACTERS = 40
+_GAP_TEXT = "[Not archived: whatever came before these turns, which the agent supplied from its context]"
 
 
 @dataclass(frozen=True)
 class AgentTurns:
+    """Archives supplied turns within one transaction. `reader` must be the writer's own view."""
+
     reader: Reader
     writer: Writer
     masker: Masker
     exclude: Sequence[str]
-    fence: AccessScope | None
+    """The user's patterns for the projects that are never archived."""
+    scope: AccessScope | None
+    """What a paired token may reach, or None for the archive's owner."""
 
     def archive(self, turns: Sequence[Said], caller: Caller, session: SessionRow | None, space: str | None) -> str:
-        """Add those that are new to `session`, or to the one that they continue, or to a new one. Returns its id."""
-        if len(turns) > MAX_TURNS or sum(len(text) for _, text in turns) > MAX_CHARACTERS:
-            raise PantheonError(f"Send at most {MAX_TURNS:,} turns and {MAX_CHARACTERS:,} characters in one call.")
-        turns = [(kind, text) for kind, text in turns if text.strip()]
-        if not turns or not (session or any(kind in ("prompt", "reply") for kind, _ in turns)):
-            raise PantheonError("Send the conversation's turns with their text, the user's and your own among them.")
+        """Archive the turns that are new, and return their session's id.
+
+        Without `session`, the turns go to the session that they continue, or else to a new session in `space`.
+        """
+        turns = _validate(turns, has_session=session is not None)
         project = project_of(self.reader, caller.cwd)
         ArchiveGate(self.reader, self.exclude).refuse_if_kept_out(caller.cwd, "nothing was archived")
-        known = caller.recognised()
-        client = known[0] if known else re.sub(r"[^a-z0-9]+", "-", caller.program.lower())[:40].strip("-") or "agent"
-        client = caller.program if self.fence else client
-        if self.fence and session and session.header.client != client:
-            raise PantheonError("A token adds turns only to its own sessions. Send them without `session`.")
-        comparable = [self._comparable(kind, text) for kind, text in turns]
+        client = self._client_name(caller)
+        if self.scope and session and session.header.client != client:
+            raise PantheonError("A token adds turns only to its own sessions. Send the turns without `session`.")
+
+        normalised = [self._normalise(kind, text) for kind, text in turns]
         if session:
-            stored = self._overlap(session, comparable).turns
+            already_stored = self._align(session, normalised).already_stored
             header = session.header
         else:
-            space_id = self._space(space, project)
-            session, stored = self._continued(client, space_id, comparable)
+            space_id = self._ensure_space(space, project)
+            session, already_stored = self._find_continued_session(client, space_id, normalised)
             header = session.header if session else self._new_header(client, caller.cwd, space_id)
+
         if self.writer.loader.is_forgotten(header):
             raise PantheonError("The user has had this project forgotten, so nothing was archived.")
-        self._record(header, session.head if session else None, turns[stored:], after_gap=not stored)
+        self._record(header, turns[already_stored:], after_gap=not already_stored)
         return header.id
 
-    def _space(self, name: str | None, project: Project) -> str:
-        """The space of that name, made if need be; else the caller's project; else the inbox."""
+    def _client_name(self, caller: Caller) -> str:
+        """Return the name under which a caller's sessions are archived."""
+        if self.scope:
+            return caller.program
+        if recognised := caller.recognised():
+            client, _ = recognised
+            return client
+        slug = re.sub(r"[^a-z0-9]+", "-", caller.program.lower())[:_MAX_CLIENT_NAME_CHARACTERS].strip("-")
+        return slug or "agent"
+
+    def _ensure_space(self, name: str | None, project: Project) -> str:
+        """Return the id of the named space, else of the caller's project, else of the inbox. Create it if need be."""
         if name or project.folder in ("", "/"):
-            space, place = destination(self.reader, name, self.masker)
+            space_id, place = destination(self.reader, name, self.masker)
         else:
-            space, place = project.space_id, place_of(self.reader, project, self.masker.mask)
+            space_id = project.space_id
+            place = place_of(self.reader, project, self.masker.mask)
         if place:
             self.writer.add_place(place)
-        return space
+        return space_id
 
-    def _continued(self, client: str, space: str, turns: list[Said]) -> tuple[SessionRow | None, int]:
-        rows = self.reader.catalog.sessions(self.reader.spaces.canonical(space), subagents=False)
-        for row in [row for row in rows if row.partial and row.header.client == client][:_SESSIONS_COMPARED]:
-            if (found := self._overlap(row, turns)).continues:
-                return row, found.turns
+    def _find_continued_session(self, client: str, space_id: str, turns: list[Said]) -> tuple[SessionRow | None, int]:
+        """Return the recent session that the turns continue, if any, and how many of the turns it has already."""
+        sessions = self.reader.catalog.sessions(self.reader.spaces.canonical(space_id), subagents=False)
+        candidates = [session for session in sessions if session.partial and session.header.client == client]
+        for session in candidates[:_MAX_SESSIONS_COMPARED]:
+            alignment = self._align(session, turns)
+            if alignment.continues:
+                return session, alignment.already_stored
         return None, 0
 
-    def _overlap(self, session: SessionRow, turns: list[Said]) -> TurnAlignment:
-        kept = self.reader.turns.read(self.reader.turns.history(session.header.id))
-        stored = [(turn.kind, " ".join(turn.text.split())) for _, turn in kept if not (turn.gap or turn.echo)]
-        found = overlap(stored, [turn for turn in turns if turn[1]] or turns)
+    def _align(self, session: SessionRow, turns: list[Said]) -> TurnAlignment:
+        """Line up normalised turns with a session's history."""
+        history = self.reader.turns.read(self.reader.turns.history(session.header.id))
+        stored = [(turn.kind, _collapse_spaces(turn.text)) for _, turn in history if not (turn.gap or turn.echo)]
+
         # A turn that is nothing but a pasted handoff has no words to compare.
-        positions = [at for at, (_, text) in enumerate(turns) if text]
-        return found._replace(turns=positions[found.turns - 1] + 1 if found.turns else 0)
+        indexes_with_text = [index for index, (_, text) in enumerate(turns) if text]
+        alignment = align_turns(stored, [turns[index] for index in indexes_with_text] or turns)
+        if not alignment.already_stored:
+            return alignment
+        last_stored_index = indexes_with_text[alignment.already_stored - 1]
+        return alignment._replace(already_stored=last_stored_index + 1)
 
-    def _comparable(self, kind: Kind, text: str) -> Said:
-        turn = Turn(kind=kind, text=split_handoffs(text)[0])
-        sanitize.mask(turn, self.masker)
-        return kind, " ".join(turn.text.split())
+    def _normalise(self, kind: Kind, text: str) -> Said:
+        """Return a supplied turn in the form in which it is compared: masked, and without the handoffs in it."""
+        remainder, _ = split_handoffs(text)
+        turn = Turn(kind=kind, text=remainder)
+        sanitize.mask_turn(turn, self.masker)
+        return kind, _collapse_spaces(turn.text)
 
-    def _new_header(self, client: str, cwd: str, space: str) -> Session:
+    def _new_header(self, client: str, cwd: str, space_id: str) -> Session:
         native_id = str(uuid.uuid4())
         session_id = session_id_of(client, native_id)
-        return Session(id=session_id, client=client, native_id=native_id, space=space, cwd=self.masker.mask(cwd))
+        return Session(id=session_id, client=client, native_id=native_id, space=space_id, cwd=self.masker.mask(cwd))
 
-    def _record(self, header: Session, head: str | None, turns: Sequence[Said], *, after_gap: bool) -> None:
-        db, now = self.writer.db, datetime.now(UTC)
-        position = Position(
-            last=head, clock=db.execute("SELECT clock FROM sessions WHERE id = ?", (header.id,)).get or 0
-        )
-        recorder = Recorder(self.reader, header, position, Links(db, 0, ()), self.masker)
+    def _record(self, header: Session, turns: Sequence[Said], *, after_gap: bool) -> None:
+        """Append turns to a session. With `after_gap`, a note that earlier turns are missing goes before them."""
+        now = datetime.now(UTC)
+        end = self.reader.catalog.end_of(header.id)
+        position = Position(last=end.head, clock=end.clock)
+        links = Links(self.writer.db, source_row=0, sessions=())
+        recorder = Recorder(self.reader, header, position, links, self.masker)
+
         if after_gap:
-            gap = Turn(kind="other", text=_GAP, gap=True)
-            recorder.add(Entry(key=f"{header.id}/{head}", turns=[gap], time=now, facts={"capture": "partial"}))
-        for kind, text in turns:  # Nothing else captures these, so their ids need say nothing of their text.
-            recorder.add(
-                Entry(
-                    key=f"{header.id}/{position.last}",
-                    content=str(uuid.uuid4()),
-                    turns=[Turn(kind=kind, text=text)],
-                    time=now,
-                )
-            )
-        recorder.leave_out_copies(db)
-        for record in recorder.records:
-            if self.fence and isinstance(record, Turn):
-                self._cut_loose(record, self.fence)
+            gap = Turn(kind="other", text=_GAP_TEXT, gap=True)
+            recorder.add(Entry(key=f"{header.id}/{end.head}", turns=[gap], time=now, facts={"capture": "partial"}))
+        for kind, text in turns:
+            # No other scan captures these turns, so their ids need say nothing of their text.
+            content = str(uuid.uuid4())
+            turn = Turn(kind=kind, text=text)
+            recorder.add(Entry(key=f"{header.id}/{position.last}", content=content, turns=[turn], time=now))
+
+        recorder.deduplicate(self.writer.db)
+        if self.scope:
+            for record in recorder.records:
+                if isinstance(record, Turn):
+                    self._unlink_from_other_spaces(record, self.scope)
         self.writer.append(header, recorder.records)
 
-    def _cut_loose(self, turn: Turn, fence: AccessScope) -> None:
-        """Or the owner's next handoff of this session would follow its marker, and store another space's words here."""
-        if marker := marker_of(turn.text):
-            sql = "SELECT space FROM sessions WHERE id = ?1 OR row = (SELECT session FROM packets WHERE id = ?1)"
-            for name in filter(None, (marker.session, marker.packet)):
-                if self.writer.db.execute(sql, (name,)).get not in fence.spaces:
-                    turn.text = re.sub(re.escape(name), derive_id("elsewhere", name), turn.text, flags=re.IGNORECASE)
+    def _unlink_from_other_spaces(self, turn: Turn, scope: AccessScope) -> None:
+        """Replace the ids in a turn's handoff marker that name a session or a packet outside a token's spaces.
+
+        Otherwise the owner's next handoff of this session would follow the marker, and store another space's words
+        where the token can read them.
+        """
+        marker = marker_of(turn.text)
+        if not marker:
+            return
+        sql = "SELECT space FROM sessions WHERE id = ?1 OR row = (SELECT session FROM packets WHERE id = ?1)"
+        for cited_id in (marker.session, marker.packet):
+            if cited_id and self.writer.db.execute(sql, (cited_id,)).get not in scope.spaces:
+                replacement = derive_id("elsewhere", cited_id)
+                turn.text = re.sub(re.escape(cited_id), replacement, turn.text, flags=re.IGNORECASE)
+
+
+def _validate(turns: Sequence[Said], *, has_session: bool) -> list[Said]:
+    """Return the turns that are not blank. Raise PantheonError if they are too many, or make no conversation."""
+    if len(turns) > MAX_TURNS or sum(len(text) for _, text in turns) > MAX_CHARACTERS:
+        raise PantheonError(f"Send at most {MAX_TURNS:,} turns and {MAX_CHARACTERS:,} characters in one call.")
+
+    with_text = [(kind, text) for kind, text in turns if text.strip()]
+    has_dialogue = any(kind in ("prompt", "reply") for kind, _ in with_text)
+    if not with_text or not (has_session or has_dialogue):
+        raise PantheonError("Send the conversation's turns with their text, including the user's and your own.")
+    return with_text
+
+
+def _collapse_spaces(text: str) -> str:
+    return " ".join(text.split())

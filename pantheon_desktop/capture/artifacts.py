@@ -1,4 +1,4 @@
-"""Keeps copies of a project's files with a session."""
+"""Keeps copies of a project's files with a session. Such a copy is called an artifact, and is stored as a turn."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -16,76 +16,101 @@ from pantheon_desktop.storage.index.database import ARTIFACT
 
 MAX_FILES = 20
 MAX_BYTES = 256 * 2**10
+_MAX_QUOTED_NAME_CHARACTERS = 80
 
 
 def read_artifacts(
-    names: Sequence[str], cwd: str, within: str, masker: Masker, fence: AccessScope | None
+    names: Sequence[str], cwd: str, within: str, masker: Masker, scope: AccessScope | None
 ) -> tuple[list[Turn], list[str]]:
-    """The files that may be kept, and a sentence on each that may not."""
-    kept, refused = [], []
+    """Return a masked turn for each named file that may be kept, and a sentence about each file that may not.
+
+    The names are relative to `cwd`, the session's folder. `within` is the caller's folder, which must be in the same
+    checkout.
+    """
+    artifacts = []
+    refusals = []
     for name in names[:MAX_FILES]:
         try:
-            kept.append(_read(name, cwd, within, masker, fence))
+            root = _project_root(cwd, within)
+            artifacts.append(_read_artifact(Path(cwd) / name, root, masker, scope))
         except PantheonError as error:
-            refused.append(masker.mask(f"{name[:80]} was not kept: {error}."))
+            refusals.append(masker.mask(f"{name[:_MAX_QUOTED_NAME_CHARACTERS]} was not kept: {error}."))
+
     if len(names) > MAX_FILES:
-        refused.append(f"Only the first {MAX_FILES} artifacts were looked at.")
-    return kept, refused
+        refusals.append(f"Only the first {MAX_FILES} artifacts were looked at.")
+    return artifacts, refusals
 
 
 def keep_artifacts(writer: Writer, reader: Reader, header: Session, artifacts: list[Turn]) -> bool:
-    """Add those that differ from their latest copy, and return whether there was one."""
-    session, seq = writer.db.execute("SELECT row, clock FROM sessions WHERE id = ?", (header.id,)).get
-    copies = reader.turns.pointers(f"t.session = ? AND t.{ARTIFACT} ORDER BY t.seq", session)
-    latest = {turn.artifact: turn for _, turn in reader.turns.read(copies)}
-    seq, new = max([seq, *(pointer.seq for pointer in copies)]), []
+    """Add the artifacts that differ from their latest copy to a session, and return whether there were any."""
+    session_row, clock = writer.db.execute("SELECT row, clock FROM sessions WHERE id = ?", (header.id,)).get
+    pointers = reader.turns.pointers(f"t.session = ? AND t.{ARTIFACT} ORDER BY t.seq", session_row)
+    latest_by_name = {turn.artifact: turn for _, turn in reader.turns.read(pointers)}
+    seq = max(clock, pointers[-1].seq) if pointers else clock
+
+    changed = []
     for turn in artifacts:
-        before = latest.get(turn.artifact)
-        if not before or before.text != turn.text:
-            seq += 1
-            turn.id, turn.seq = derive_id("artifact", header.id, before.id if before else "", turn.text), seq
-            latest[turn.artifact] = turn
-            new.append(turn)
-    writer.append(header, new)
-    return bool(new)
+        previous = latest_by_name.get(turn.artifact)
+        if previous and previous.text == turn.text:
+            continue
+        seq += 1
+        turn.seq = seq
+        turn.id = derive_id("artifact", header.id, previous.id if previous else "", turn.text)
+        latest_by_name[turn.artifact] = turn
+        changed.append(turn)
+
+    writer.append(header, changed)
+    return bool(changed)
 
 
-def _read(name: str, cwd: str, within: str, masker: Masker, fence: AccessScope | None) -> Turn:
+def _project_root(cwd: str, within: str) -> Path:
+    """Return the checkout that holds both the session's folder and the caller's, or raise PantheonError."""
     root = checkout_of(cwd)
     if not root or Path.home().resolve().is_relative_to(root):  # A home folder holds far more than a project.
         raise PantheonError("the session has no project folder on this machine")
     if checkout_of(within) != root:
         raise PantheonError("the session is another project's")
+    return root
+
+
+def _read_artifact(named_path: Path, root: Path, masker: Masker, scope: AccessScope | None) -> Turn:
+    """Return a file as a masked turn. Raise PantheonError, with a clause that says why, if it may not be kept."""
     try:
-        named = Path(cwd) / name
-        path = named.resolve()
-        if not path.is_relative_to(root) or ".git" in (part.lower() for part in path.relative_to(root).parts):
-            raise PantheonError("it is outside the project")
-        if fence and project_at(str(path.parent)).space_id not in fence.checkouts:  # A path can change hands.
-            raise PantheonError("it is not in a checkout of this token's spaces")
-        if not path.is_file():
-            raise PantheonError("there is no such file")
-        if any(is_ignored(step, root) for step in (path, *_links_on_the_way(named, root))):
-            raise PantheonError("git ignores it")
-        if path.stat().st_size > MAX_BYTES:
-            raise PantheonError(f"it is over the limit of {MAX_BYTES >> 10} KB")
+        path = named_path.resolve()
+        _check_allowed(named_path, path, root, scope)
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise PantheonError("it is not UTF-8 text") from None
     except (OSError, ValueError, RuntimeError) as error:
         raise PantheonError(f"it cannot be read ({type(error).__name__})") from None
-    relative = path.relative_to(root).as_posix()
-    turn = Turn(
-        kind="other",
-        artifact=masker.mask(relative),
-        text=f"{relative}\n{text}",
-        time=datetime.now(UTC).replace(microsecond=0),
-    )
-    sanitize.mask(turn, masker)
+
+    name = path.relative_to(root).as_posix()
+    now = datetime.now(UTC).replace(microsecond=0)
+    turn = Turn(kind="other", artifact=masker.mask(name), text=f"{name}\n{text}", time=now)
+    sanitize.mask_turn(turn, masker)
     return turn
 
 
-def _links_on_the_way(named: Path, root: Path) -> list[Path]:
-    """Return the project's links that a path goes through, each where it really lies."""
-    links = (step.parent.resolve() / step.name for step in (named, *named.parents) if step.is_symlink())
+def _check_allowed(named_path: Path, real_path: Path, root: Path, scope: AccessScope | None) -> None:
+    """Raise PantheonError unless a file is one of the project's own, and small enough to keep."""
+    if not _is_in_working_tree(real_path, root):
+        raise PantheonError("it is outside the project")
+    # Another project may since have taken the place of the token's project at this path.
+    if scope and project_at(str(real_path.parent)).space_id not in scope.checkouts:
+        raise PantheonError("it is not in a checkout of this token's spaces")
+    if not real_path.is_file():
+        raise PantheonError("there is no such file")
+    if any(is_ignored(path, root) for path in (real_path, *_links_on_the_way(named_path, root))):
+        raise PantheonError("git ignores it")
+    if real_path.stat().st_size > MAX_BYTES:
+        raise PantheonError(f"it is over the limit of {MAX_BYTES // 2**10} KB")
+
+
+def _is_in_working_tree(path: Path, root: Path) -> bool:
+    return path.is_relative_to(root) and all(part.lower() != ".git" for part in path.relative_to(root).parts)
+
+
+def _links_on_the_way(named_path: Path, root: Path) -> list[Path]:
+    """Return the project's symbolic links that a path goes through, each at its real location."""
+    links = [path.parent.resolve() / path.name for path in (named_path, *named_path.parents) if path.is_symlink()]
     return [link for link in links if link.is_relative_to(root)]

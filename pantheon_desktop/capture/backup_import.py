@@ -1,8 +1,8 @@
-"""Reads the private copies of deleted session files again, once an adapter can get more out of them."""
+"""Reads the backups of deleted session files again, once an adapter can get more out of them."""
 
 import shutil
 
-from pantheon_desktop.capture.discovery import source_at
+from pantheon_desktop.capture.discovery import sources_at
 from pantheon_desktop.capture.report import ScanReport
 from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.capture.source_backups import SourceBackups
@@ -16,20 +16,23 @@ from pantheon_desktop.storage.archive import Archive
 
 def reread_copies(archive: Archive, locations: Locations, settings: Settings, sessions: list[Session]) -> ScanReport:
     """Archive what an earlier adapter missed in these sessions, whose files the client has deleted."""
-    originals, report = SourceBackups(archive, locations), ScanReport()
-    # The unpacked files are not masked, so they stay in the copies' own folder, which only the user can read.
+    backups = SourceBackups(archive, locations)
+    report = ScanReport()
+    # The unpacked files are not masked, so they stay in the backups' own folder, which only the user can read.
     scratch = locations.originals / "unpacked"
+
     with archive.lock("rereading"):
         for session in sessions:
             client = CLIENTS[session.client]
-            shutil.rmtree(scratch, ignore_errors=True)  # A crash may have left some.
+            scanner = Scanner(archive, settings, Destination(session.space, None))
+            shutil.rmtree(scratch, ignore_errors=True)  # A crash may have left files here.
             try:
-                transcripts = originals.unpack(session.id, scratch)
-                scanner = Scanner(archive, settings, Destination(session.space, None))
-                scanner.read(list(filter(None, (source_at(client, path) for path in transcripts))))
+                transcripts = backups.unpack(session.id, scratch)
+                scanner.read(sources_at(client, transcripts))
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
-            originals.note_reread(session.id, client.revision)
+
+            backups.mark_as_read(session.id, client.revision)
             report.turns += scanner.report.turns
             report.sessions += scanner.report.sessions
     return report

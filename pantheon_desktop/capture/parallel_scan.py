@@ -71,13 +71,13 @@ def read_in_shares(
         for worker in workers:
             while not worker.wait(_POLL_SECONDS):
                 report_progress(_size_of(own_share))
-            detector.take_over(worker.latest.report, worker.latest.sessions)
+            detector.merge_report(worker.latest.report, worker.latest.sessions)
 
     # What a worker left, for whatever reason, is read here. A fault that stopped it then comes to light.
     finished = [worker.share for worker in workers if worker.succeeded]
     unfinished = [source for share in other_shares if share not in finished for source in share]
     scanner.read(scanner.changed(unfinished, retry=True))
-    detector.take_over(scanner.report, scanner.grown)
+    detector.merge_report(scanner.report, scanner.grown_sessions)
 
 
 def work_a_share() -> None:
@@ -87,7 +87,7 @@ def work_a_share() -> None:
     sources = [source_at(CLIENTS[client], Path(os.fsdecode(path))) for client, path in assignment.files]
 
     def report(bytes_read: int, total: int) -> None:
-        send_to_parent(_WorkerReport(bytes_read, scanner.report, scanner.grown))
+        send_to_parent(_WorkerReport(bytes_read, scanner.report, scanner.grown_sessions))
 
     scanner.read([source for source in sources if source], report, seal=True)
     os._exit(0)  # Everything is on the disk, and an orderly shutdown would only keep the parent waiting.

@@ -1,4 +1,4 @@
-"""Makes an adapter's turns fit to store: Pantheon's own output set apart, and secrets masked."""
+"""Makes an adapter's turns fit to store, by setting Pantheon's own output apart and by masking secrets."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -13,47 +13,120 @@ from pantheon_desktop.core.records import Detail, Turn
 from pantheon_desktop.core.text import clip, size
 from pantheon_desktop.masking import Masker
 
-# Clients put the server's name before a tool's, each in its own way.
+MARKER_START = "[masked:"
+"""How the text that stands in place of a secret begins."""
+
+# Clients put the server's name before a tool's, each in its own way: mcp__pantheon__pantheon_handoff, pantheon-resume.
 _OWN_TOOL = re.compile(
     r"(?:.*[_-])?pantheon[_-]{1,2}(?:handoff|resume|retrieve|health|memory|skill|consult|recall(?:_get)?)"
 )
-_OWN_COMMAND = re.compile(r"(?:cd [^\n&;]+(?:&&|;) *)?(?:\S*[/\\])?pantheon(?:\.exe)? (?:[^\n&;|]|\|(?!\|)|>&1)*")
+_OWN_COMMAND = re.compile(
+    r"""
+    (?: cd [ ] [^\n&;]+ (?:&&|;) [ ]* )?          # cd shop &&
+    (?: \S* [/\\] )? pantheon (?:\.exe)? [ ]      # .venv/bin/pantheon
+    (?: [^\n&;|] | \|(?!\|) | >&1 )*              # search cache 2>&1 | head, but no second command
+    """,
+    re.VERBOSE,
+)
+# A tool that a script calls: tools.exec_command(
 _SCRIPTED_CALL = re.compile(r"\btools\.(\w+)\(")
-# Colours in a tool's output would hide a secret from the masks, and a phrase from search.
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+# A terminal's colour codes would hide a secret from the masking rules, and a phrase from search.
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
+# A tag that opens or closes a document in a prompt. The group is the slash of a closing tag.
 _DOCUMENT_TAG = re.compile(rf"<(/?)(?:{'|'.join(DOCUMENT_TAGS)})(?: [^<>]*)?>")
-_OWN_CALLS_KEPT = 32
-_SUBJECT_BYTES = 300
+
+_MAX_OWN_CALLS = 32
+_MAX_TOOL_NAME_BYTES = 300
+_MAX_SUBJECT_BYTES = 300
+_MAX_PATH_BYTES = 600
 _MAX_FILES = 500
 _MAX_DETAILS = 300
-_KEY_BYTES = 60
-_DETAILS_BYTES = 48_000  # For all of a turn's details, so that its line always fits in a chunk.
+_MAX_DETAIL_KEY_BYTES = 60
+_MAX_DETAILS_BYTES = 48_000  # For all of a turn's details together, so that the turn's line always fits in a chunk.
 
 
-def pieces(entry: Entry, own_calls: list[str]) -> Iterator[tuple[str, Turn]]:
-    """The turns worth keeping, each with a label that tells it from the others of its record."""
-    asides = [(f"aside {number}", Turn(kind="injected", text=text)) for number, text in enumerate(entry.asides)]
-    for number, turn in (*asides, *enumerate(entry.turns)):
+def split_entry(entry: Entry, own_calls: list[str]) -> Iterator[tuple[str, Turn]]:
+    """Yield an entry's turns that are worth keeping, each after a label that tells it from the entry's other turns.
+
+    Asides, quoted handoffs and the wrappers around a prompt become turns of their own. A label is part of its turn's
+    id, so labels must never change. `own_calls` has the ids of the latest calls to Pantheon, and is updated in place.
+    """
+    for number, text in enumerate(entry.asides):
+        yield from _split_turn(f"aside {number}", Turn(kind="injected", text=text))
+
+    for number, turn in enumerate(entry.turns):
         if turn.kind == "tool_call" and _calls_pantheon(turn):
-            own_calls[:] = [*own_calls[1 - _OWN_CALLS_KEPT :], turn.call]
+            own_calls.append(turn.call)
+            del own_calls[:-_MAX_OWN_CALLS]
             turn.echo = True
         elif turn.kind == "tool_result" and turn.call in own_calls:
             turn.echo = True
-        words, handoffs = (turn.text, []) if turn.echo else split_handoffs(turn.text)
-        for at, handoff in enumerate(handoffs):
-            before = turn.text.partition(handoff)[0]
-            by_hook = turn.kind == "injected" and before.rstrip().endswith(DELIVERED)
-            pasted = by_hook or (turn.kind == "prompt" and not _is_in_a_document(before))
-            yield f"{number}.{at}", Turn(kind="injected", text=handoff, echo=True, pasted=pasted)
+        yield from _split_turn(str(number), turn)
+
+
+def mask_turn(turn: Turn, masker: Masker) -> None:
+    """Mask a turn's secrets in place, and shorten the fields that have a limit.
+
+    Each field is masked whole and then shortened, as half a secret would not be recognised.
+    """
+    turn.text = masker.mask(plain_text(turn.text))
+    if turn.details:
+        turn.details = tuple(_mask_details(turn.details, masker))
+    if turn.kind == "tool_call":
+        turn.tool = clip(masker.mask(turn.tool), _MAX_TOOL_NAME_BYTES)
+        turn.subject = clip(masker.mask(turn.subject.replace("\0", "\ufffd")), _MAX_SUBJECT_BYTES)
+        turn.files = tuple(clip(masker.mask(path), _MAX_PATH_BYTES) for path in turn.files[:_MAX_FILES])
+
+
+def texts_of(turn: Turn) -> tuple[str, ...]:
+    """Return the parts of a turn that can quote a secret."""
+    return turn.text, turn.subject, *turn.files, *(detail.text for detail in turn.details)
+
+
+def mask_turn_further(turn: Turn, mask: Callable[[str], str]) -> None:
+    """Apply another mask to the `texts_of` a turn that `mask_turn` has masked already."""
+    turn.text = mask(turn.text)
+    turn.subject = mask(turn.subject)
+    turn.files = tuple(map(mask, turn.files))
+    turn.details = tuple(replace(detail, text=mask(detail.text)) for detail in turn.details)
+
+
+def plain_text(text: str) -> str:
+    """Return a text in the form in which it is masked and stored, which has no colour codes and no NULs."""
+    if "\x1b" in text:
+        text = _COLOUR_CODE.sub("", text)
+    return text.replace("\0", "\ufffd")
+
+
+def _split_turn(label: str, turn: Turn) -> Iterator[tuple[str, Turn]]:
+    """Yield the handoffs that a turn quotes as turns of their own, and then the rest of the turn unless it is empty."""
+    if not turn.echo:
+        remainder, handoffs = split_handoffs(turn.text)
+        for number, handoff in enumerate(handoffs):
+            yield f"{label}.{number}", Turn(kind="injected", text=handoff, echo=True, pasted=_is_pasted(handoff, turn))
         if handoffs:
-            turn = replace(turn, text=words)
-        if turn.kind == "prompt":
-            yield from _unwrapped(str(number), turn)
-        elif words.strip() or turn.call or turn.compaction or turn.details:
-            yield str(number), turn
+            turn = replace(turn, text=remainder)
+
+    if turn.kind == "prompt":
+        yield from _unwrap_prompt(label, turn)
+    elif turn.text.strip() or turn.call or turn.compaction or turn.details:
+        yield label, turn
 
 
-def _unwrapped(label: str, prompt: Turn) -> Iterator[tuple[str, Turn]]:
+def _is_pasted(handoff: str, turn: Turn) -> bool:
+    """Return whether a handoff in a turn was given to the agent by a person or a hook, and is not merely quoted."""
+    text_before = turn.text.partition(handoff)[0]
+    if turn.kind == "injected":
+        return text_before.rstrip().endswith(DELIVERED)
+    return turn.kind == "prompt" and not _ends_inside_a_document(text_before)
+
+
+def _ends_inside_a_document(text: str) -> bool:
+    slashes = _DOCUMENT_TAG.findall(text)
+    return bool(slashes) and slashes[-1] != "/"
+
+
+def _unwrap_prompt(label: str, prompt: Turn) -> Iterator[tuple[str, Turn]]:
     """Yield a launcher's or an editor's blocks as turns of their own, and then the words that the person typed."""
     words, blocks = unwrap(prompt.text)
     if words.strip():
@@ -64,55 +137,23 @@ def _unwrapped(label: str, prompt: Turn) -> Iterator[tuple[str, Turn]]:
         yield label, replace(prompt, kind="injected")
 
 
-def _is_in_a_document(before: str) -> bool:
-    tags = _DOCUMENT_TAG.findall(before)
-    return bool(tags) and tags[-1] != "/"
-
-
 def _calls_pantheon(call: Turn) -> bool:
-    """By MCP, in a shell, or in a script that calls nothing else."""
+    """Return whether a tool call goes to Pantheon: by MCP, in a shell, or in a script that calls nothing else."""
     if "pantheon" not in f"{call.tool} {call.subject} {call.text}":
         return False
-    scripted = not call.action and "pantheon" in call.text and _SCRIPTED_CALL.findall(call.text)
-    return all(map(_OWN_TOOL.fullmatch, scripted or [call.tool])) or bool(_OWN_COMMAND.fullmatch(call.subject))
+
+    tools = [call.tool]
+    may_be_a_script = not call.action and "pantheon" in call.text
+    if may_be_a_script and (scripted_tools := _SCRIPTED_CALL.findall(call.text)):
+        tools = scripted_tools
+    return all(map(_OWN_TOOL.fullmatch, tools)) or bool(_OWN_COMMAND.fullmatch(call.subject))
 
 
-def mask(turn: Turn, masker: Masker) -> None:
-    turn.text = _masked(turn.text, masker)
-    if turn.details:
-        turn.details = tuple(_masked_details(turn.details, masker))
-    if turn.kind == "tool_call":
-        turn.tool = clip(masker.mask(turn.tool), _SUBJECT_BYTES)
-        # Masked whole and then shortened, as half a secret would not be recognised.
-        turn.subject = clip(masker.mask(turn.subject.replace("\0", "\ufffd")), _SUBJECT_BYTES)
-        turn.files = tuple(clip(masker.mask(path), _SUBJECT_BYTES * 2) for path in turn.files[:_MAX_FILES])
-
-
-def texts_of(turn: Turn) -> tuple[str, ...]:
-    """Return the parts of a turn that can quote a secret."""
-    return turn.text, turn.subject, *turn.files, *(detail.text for detail in turn.details)
-
-
-def mask_more(turn: Turn, mask: Callable[[str], str]) -> None:
-    """Apply another mask to the `texts_of` a turn that has been masked already."""
-    turn.text, turn.subject, turn.files = mask(turn.text), mask(turn.subject), tuple(map(mask, turn.files))
-    turn.details = tuple(replace(detail, text=mask(detail.text)) for detail in turn.details)
-
-
-def plain(text: str) -> str:
-    """Return a text as it is masked and stored: without colours or NULs."""
-    if "\x1b" in text:
-        text = _COLOUR.sub("", text)
-    return text.replace("\0", "\ufffd")
-
-
-def _masked(text: str, masker: Masker) -> str:
-    return masker.mask(plain(text))
-
-
-def _masked_details(details: tuple[Detail, ...], masker: Masker) -> Iterator[Detail]:
-    room = _DETAILS_BYTES
+def _mask_details(details: tuple[Detail, ...], masker: Masker) -> Iterator[Detail]:
+    """Yield a turn's details, masked and shortened so that together they stay within their limit."""
+    bytes_left = _MAX_DETAILS_BYTES
     for detail in details[:_MAX_DETAILS]:
-        text = clip(_masked(detail.text, masker), max(room, 0))
-        room -= size(text)
-        yield replace(detail, key=clip(_masked(detail.key, masker), _KEY_BYTES), text=text)
+        text = clip(masker.mask(plain_text(detail.text)), max(bytes_left, 0))
+        key = clip(masker.mask(plain_text(detail.key)), _MAX_DETAIL_KEY_BYTES)
+        bytes_left -= size(text)
+        yield replace(detail, key=key, text=text)

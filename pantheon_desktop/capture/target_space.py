@@ -1,4 +1,4 @@
-"""Which space a memory or a skill goes to."""
+"""Chooses the space that a new memory or skill goes to."""
 
 from pantheon_desktop.capture.file_import import destination
 from pantheon_desktop.capture.source_import import Destination
@@ -14,12 +14,21 @@ from pantheon_desktop.storage.index.space_catalog import NO_SPACE
 def resolve_space(
     reader: Reader, settings: Settings, space: str | None, folder: str, *, is_the_users: bool = False
 ) -> Destination:
-    """A folder that is no repository and has no sessions, such as a chat app's, is not a project."""
-    masker, project = Masker(settings.capture.mask), project_of(reader, folder)
+    """Return the named space, else the space of the caller's folder, else the user's own space.
+
+    A folder that is no repository and has no sessions, such as a chat app's, is not a project. With `is_the_users`, the
+    result is always the user's own space. Raises PantheonError if the folder's project is excluded or was forgotten.
+    """
+    masker = Masker(settings.capture.mask)
+    project = project_of(reader, folder)
     ArchiveGate(reader, settings.capture.exclude).refuse_if_kept_out(folder, "nothing was stored")
-    space = space if space and space != NO_SPACE else space_at(reader, folder)
-    if is_the_users or not (space or (folder and project.repository)):
+    if is_the_users:
         return Destination(USER_SPACE, None)
+
+    if not space or space == NO_SPACE:
+        space = space_at(reader, folder)
     if space:
         return destination(reader, space, masker)
-    return Destination(project.space_id, place_of(reader, project, masker.mask))
+    if folder and project.repository:
+        return Destination(project.space_id, place_of(reader, project, masker.mask))
+    return Destination(USER_SPACE, None)

@@ -1,4 +1,7 @@
-"""Lines up the turns that an agent supplies with those already stored. In doubt it repeats a turn, and loses none."""
+"""Lines up the turns that an agent supplies with the turns that are already stored.
+
+In doubt a turn counts as new, so a turn may be stored twice but is never lost.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,49 +11,82 @@ from rapidfuzz import fuzz
 from pantheon_desktop.core.records import Kind
 
 Said = tuple[Kind, str]
+"""A turn's kind and text."""
 
-_REWORDED = 92  # Agents do not copy their own words exactly.
-_COMPARED_CHARACTERS = 2000
-_MOST_STARTS = 50
+_MIN_SIMILARITY_PERCENT = 92  # Agents do not copy their own words exactly.
+_MAX_FUZZY_CHARACTERS = 2000
+_MAX_STARTS = 50
 # Less than this in common can be chance: two conversations can both start with "hi", and one can say "yes" twice.
-_TELLING_CHARACTERS = 40
+_MIN_DISTINCTIVE_CHARACTERS = 40
 
 
 class TurnAlignment(NamedTuple):
-    turns: int = 0
+    """How supplied turns relate to a stored conversation."""
+
+    already_stored: int = 0
     """How many of the first supplied turns are stored already."""
     continues: bool = False
-    """The supplied turns are surely the stored conversation: they neither part from it nor meet it by chance."""
+    """Whether the supplied turns are surely the stored conversation, and neither part from it nor meet it by chance."""
 
 
-def overlap(stored: Sequence[Said], supplied: Sequence[Said]) -> TurnAlignment:
-    starts = [at for at, turn in enumerate(stored) if _same(turn, supplied[0])]
-    if len(starts) > _MOST_STARTS:
-        starts = starts[:1] + starts[1 - _MOST_STARTS :]
-    shared, end, start = max(((*_walk(stored, supplied, start), start) for start in starts), default=(0, 0, 0))
-    parted = end < len(stored) and shared < len(supplied)
-    is_all_of_it = start == 0 and shared == len(stored) > 0
-    telling = sum(len(text) for _, text in supplied[:shared]) >= _TELLING_CHARACTERS
-    if not (is_all_of_it or telling or shared > 1):
+class _Match(NamedTuple):
+    """A run of supplied turns among the stored turns. The greatest match is the longest, and then the latest."""
+
+    length: int
+    end: int
+    """The index after the last stored turn that matched."""
+
+
+def align_turns(stored: Sequence[Said], supplied: Sequence[Said]) -> TurnAlignment:
+    """Find how many of the supplied turns, of which there must be at least one, are already stored."""
+    starts = [index for index, turn in enumerate(stored) if _is_same_turn(turn, supplied[0])]
+    if len(starts) > _MAX_STARTS:
+        starts = [starts[0], *starts[-(_MAX_STARTS - 1) :]]
+    if not starts:
         return TurnAlignment()
-    return TurnAlignment(shared, is_all_of_it or (telling and shared > 1 and not parted))
+    match = max(_match_from(start, stored, supplied) for start in starts)
+
+    if match.length == len(stored):
+        return TurnAlignment(match.length, continues=True)
+
+    shared_characters = sum(len(text) for _, text in supplied[: match.length])
+    is_distinctive = shared_characters >= _MIN_DISTINCTIVE_CHARACTERS
+    if match.length == 1:
+        return TurnAlignment(1) if is_distinctive else TurnAlignment()
+
+    diverges = match.end < len(stored) and match.length < len(supplied)
+    return TurnAlignment(match.length, continues=is_distinctive and not diverges)
 
 
-def _walk(stored: Sequence[Said], supplied: Sequence[Said], at: int) -> tuple[int, int]:
-    """How many supplied turns follow in order from `at`, and where they end. The agent may have left some out."""
-    shared = 0
-    for position in range(at, len(stored)):
-        if shared < len(supplied) and _same(stored[position], supplied[shared]):
-            shared, at = shared + 1, position + 1
-    return shared, at
+def _match_from(start: int, stored: Sequence[Said], supplied: Sequence[Said]) -> _Match:
+    """Match the supplied turns in order, from one stored turn on. The agent may have left stored turns out."""
+    length = 0
+    end = start
+    for index in range(start, len(stored)):
+        if length < len(supplied) and _is_same_turn(stored[index], supplied[length]):
+            length += 1
+            end = index + 1
+    return _Match(length, end)
 
 
-def _same(one: Said, other: Said) -> bool:
-    """Only the agent's own words may differ, and no number in them: "step 2" is not "step 3"."""
-    if one == other:
+def _is_same_turn(stored: Said, supplied: Said) -> bool:
+    """Return whether two turns say the same.
+
+    Only the agent's own words may differ slightly, and no number in them: "step 2" is not "step 3".
+    """
+    if stored == supplied:
         return True
-    (kind, text), (other_kind, other_text) = one, other
-    if kind != other_kind or kind == "prompt" or max(len(text), len(other_text)) > _COMPARED_CHARACTERS:
+
+    stored_kind, stored_text = stored
+    supplied_kind, supplied_text = supplied
+    if stored_kind != supplied_kind or stored_kind == "prompt":
         return False
-    alike = fuzz.ratio(text, other_text, score_cutoff=_REWORDED)
-    return bool(alike) and list(filter(str.isdigit, text)) == list(filter(str.isdigit, other_text))
+    if max(len(stored_text), len(supplied_text)) > _MAX_FUZZY_CHARACTERS:
+        return False
+
+    is_similar = fuzz.ratio(stored_text, supplied_text, score_cutoff=_MIN_SIMILARITY_PERCENT) > 0
+    return is_similar and _digits_of(stored_text) == _digits_of(supplied_text)
+
+
+def _digits_of(text: str) -> list[str]:
+    return [character for character in text if character.isdigit()]

@@ -1,3 +1,5 @@
+"""Sources that grow, shrink, move, or are read again by a better adapter."""
+
 import os
 import re
 import sys
@@ -68,7 +70,10 @@ def test_the_archive_outlives_its_source(app, session, keep):
         session.prompt(text)
     app.scan()
     content = session.path.read_bytes()
-    session.path.unlink() if keep is None else session.path.write_bytes(content[: int(len(content) * keep)])
+    if keep is None:
+        session.path.unlink()
+    else:
+        session.path.write_bytes(content[: int(len(content) * keep)])
     assert texts(app, session, "prompt") == ["One", "Two", "Three"]
     app.reindex()
     assert len(app.search("Three").hits) == 1
@@ -168,7 +173,9 @@ def test_a_rewrite_is_the_live_branch_however_many_batches_it_takes(
     shorter = session.path.read_bytes().replace(b"Step 1", b"Edited")
     session.prompt("Dropped")
     app.scan()
-    session.path.write_bytes(shorter + b'{"type": "mode"}\n' * (type(session) is ClaudeTranscript))
+    if type(session) is ClaudeTranscript:
+        shorter += b'{"type": "mode"}\n'
+    session.path.write_bytes(shorter)
     monkeypatch.setattr(scanner, "BATCH_BYTES", batch_bytes)
     if is_interrupted:
         with pytest.raises(ZeroDivisionError):

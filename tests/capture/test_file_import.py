@@ -1,3 +1,5 @@
+"""Importing exports, session files and pasted conversations."""
+
 import json
 import subprocess
 import zipfile
@@ -65,9 +67,8 @@ def test_a_claude_ai_conversation(app, tmp_path, save):
         "attachments": [{"extracted_content": "Minutes"}],
     }
     answered = {"uuid": "m2", "sender": "assistant", "text": "Short", "content": [{"type": "text", "text": "Short"}]}
-    (file := tmp_path / "chat.json").write_text(
-        save({"uuid": "c2", "chat_messages": [asked, answered]}), encoding="utf-8"
-    )
+    file = tmp_path / "chat.json"
+    file.write_text(save({"uuid": "c2", "chat_messages": [asked, answered]}), encoding="utf-8")
     imported = app.import_file(file, "Notes")
     document, *said = turns(app, imported)
     assert (document[0], "Minutes" in document[1], imported.spaces) == ("injected", True, ["Notes"])
@@ -76,7 +77,8 @@ def test_a_claude_ai_conversation(app, tmp_path, save):
 
 def test_a_renamed_session_file_is_still_the_same_session(app, session, tmp_path):
     session.prompt("One")
-    (file := tmp_path / "download (1).jsonl").write_bytes(session.path.read_bytes())
+    file = tmp_path / "download (1).jsonl"
+    file.write_bytes(session.path.read_bytes())
     imported = app.import_file(file)
     assert (app.scan().turns, [view.id for view in app.sessions()]) == (0, imported.sessions)
 

@@ -38,15 +38,16 @@ def meanwhile(monkeypatch):
     """Runs something once, after a batch is prepared and before it is written."""
 
     def arrange(work):
-        prepare, waiting = Scanner._prepare, [work]
+        prepare = Scanner._prepare_batches
+        waiting = [work]
 
         def interrupted(*arguments):
-            found = prepare(*arguments)
-            if found and waiting:
+            has_batches = prepare(*arguments)
+            if has_batches and waiting:
                 waiting.pop()()
-            return found
+            return has_batches
 
-        monkeypatch.setattr(Scanner, "_prepare", interrupted)
+        monkeypatch.setattr(Scanner, "_prepare_batches", interrupted)
 
     return arrange
 
@@ -70,10 +71,14 @@ def test_the_other_processes_do_their_share_with_the_users_masks(
 ):
     configure('[capture]\nmask = ["sesame-[0-9]"]')
     three_processes()
-    read_here, read = [], Scanner.read
-    monkeypatch.setattr(
-        Scanner, "read", lambda me, sources, *a, **k: (read_here.extend(sources), read(me, sources, *a, **k))
-    )
+    read_here = []
+    read = Scanner.read
+
+    def recording_read(self, sources, *arguments, **options):
+        read_here.extend(sources)
+        read(self, sources, *arguments, **options)
+
+    monkeypatch.setattr(Scanner, "read", recording_read)
     assert app.scan().turns == 12
     assert len(read_here) == 2
     assert [texts(app, one, "prompt") for one in sessions] == [[f"Task {n}, with [masked:custom]"] for n in range(6)]
@@ -86,9 +91,9 @@ def test_a_share_whose_process_fails_is_read_all_the_same(app, sessions, three_p
     assert (app.scan().turns, app.scan().read) == (12, 0)
 
 
-def test_a_head_start_changes_nothing_in_the_end(app, sessions, monkeypatch):
+def test_background_staging_changes_nothing_in_the_end(app, sessions, monkeypatch):
     monkeypatch.setattr(scanner, "BATCH_BYTES", 300)
-    monkeypatch.setattr(background_staging, "_LEAST_BYTES", 1)
+    monkeypatch.setattr(background_staging, "_MIN_BYTES_BETWEEN_ROUNDS", 1)
     app.scan()
     for session in sessions:
         session.path.unlink()
@@ -96,8 +101,12 @@ def test_a_head_start_changes_nothing_in_the_end(app, sessions, monkeypatch):
 
 
 def test_a_batch_that_another_scan_has_overtaken_adds_nothing_twice(app, claude, vault, meanwhile):
+    def overtake():
+        claude.prompt("Two")
+        Pantheon().catch_up()
+
     claude.prompt("One")
-    meanwhile(lambda: (claude.prompt("Two"), Pantheon().catch_up()))
+    meanwhile(overtake)
     assert app.scan().turns == 0
     assert b"".join(path.read_bytes() for path in vault.glob("sessions/*/*/*")).count(b'"type":"turn"') == 2
 

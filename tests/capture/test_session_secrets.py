@@ -75,7 +75,10 @@ def test_the_secret_is_known_again_after_a_reindex(app, claude):
 def test_archived_turns_are_masked_and_keep_their_citations(app, session, is_sealed):
     session.prompt(BARE)
     session.reply("x " * 60_000 + BARE)
-    app.scan() if is_sealed else app.catch_up()
+    if is_sealed:
+        app.scan()
+    else:
+        app.catch_up()
     before = app.show(session.id).turns
     if is_sealed:
         app.handoff(session.id)

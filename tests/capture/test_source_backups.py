@@ -1,3 +1,5 @@
+"""The private copies of clients' files, and restoring a session from them."""
+
 import os
 import random
 import shutil
@@ -33,7 +35,8 @@ def test_a_deleted_session_comes_back_byte_for_byte_and_adds_nothing(app, sessio
 def test_subagents_and_side_files_come_back_and_no_file_is_overwritten(app, claude):
     claude.prompt("One")
     claude.delegate("Look", "Found")
-    (side := claude.path.with_suffix("") / "tool-results" / "big.txt").parent.mkdir()
+    side = claude.path.with_suffix("") / "tool-results" / "big.txt"
+    side.parent.mkdir()
     side.write_text("All of it")
     app.scan()
     shutil.rmtree(claude.path.with_suffix(""))
@@ -45,10 +48,13 @@ def test_subagents_and_side_files_come_back_and_no_file_is_overwritten(app, clau
 def test_a_rewritten_file_is_copied_anew_and_an_emptied_one_is_not(app, claude):
     claude.prompt("One")
     app.scan()
-    claude.path.write_bytes(rewritten := claude.path.read_bytes().replace(b"One", b"Another one"))
+    rewritten = claude.path.read_bytes().replace(b"One", b"Another one")
+    claude.path.write_bytes(rewritten)
     app.scan()
     claude.path.write_bytes(b"")
-    app.scan(), claude.path.unlink(), app.restore(claude.id)
+    app.scan()
+    claude.path.unlink()
+    app.restore(claude.id)
     assert (claude.path.read_bytes(), len(copies(app))) == (rewritten, 1)
 
 
@@ -103,7 +109,8 @@ def test_past_the_limit_the_oldest_go(app, home, configure):
 
 def test_a_damaged_copy_restores_nothing(app, claude):
     claude.prompt("One")
-    app.scan(), claude.path.unlink()
+    app.scan()
+    claude.path.unlink()
     [copy] = copies(app)
     copy.write_bytes(copy.read_bytes()[:-20])
     with pytest.raises(PantheonError, match="damaged"):

@@ -24,7 +24,9 @@ def test_a_scan_that_finds_nothing_loads_nothing_that_reads_sessions_or_hands_of
     app.scan()
     modules = modules_loaded_by("scan")
     assert "app.services.archiving" in modules
-    assert modules.isdisjoint({"numpy", "capture.scanner", "query.views", "app.services.handoffs", "cli.handoff_commands"})
+    assert modules.isdisjoint(
+        {"numpy", "capture.scanner", "query.views", "app.services.handoffs", "cli.handoff_commands"}
+    )
 
 
 def test_a_hook_without_the_app_loads_only_its_own_service(app):
