@@ -108,7 +108,10 @@ class AgentTurns:
 
         # A turn that is nothing but a pasted handoff has no words to compare.
         indexes_with_text = [index for index, (_, text) in enumerate(turns) if text]
-        alignment = align_turns(stored, [turns[index] for index in indexes_with_text] or turns)
+        if not indexes_with_text:
+            return TurnAlignment()
+
+        alignment = align_turns(stored, [turns[index] for index in indexes_with_text])
         if not alignment.already_stored:
             return alignment
         last_stored_index = indexes_with_text[alignment.already_stored - 1]
