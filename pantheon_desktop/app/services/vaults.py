@@ -1,14 +1,15 @@
-"""The part of the facade that is about remotes: `Pantheon().vaults`."""
+"""Connects vaults to remotes, places spaces in vaults, and syncs them. This is `Pantheon().vaults`."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Literal
 
 from msgspec.structs import asdict, replace
 
 from pantheon_desktop.app import forget
-from pantheon_desktop.app.services import space_naming as naming
+from pantheon_desktop.app.services import space_naming
 from pantheon_desktop.core import credentials
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
@@ -23,60 +24,77 @@ from pantheon_desktop.storage.archive.repair import (
     retry_after_index_rebuild,
     unrepeatable_write,
 )
-from pantheon_desktop.storage.sync import hosting_api, login
 from pantheon_desktop.storage.sync.address import RemoteAddress, parse
-from pantheon_desktop.storage.sync.exchange import NOT_PURGED, VaultSync
-from pantheon_desktop.storage.sync.failures import NotFoundError
-from pantheon_desktop.storage.sync.login import Login, LoginError
+from pantheon_desktop.storage.sync.failures import RepositoryNotFoundError
+from pantheon_desktop.storage.sync.hosting_api import create_private_repository
+from pantheon_desktop.storage.sync.login import (
+    Login,
+    LoginError,
+    candidate_logins,
+    keyring_entry,
+    saved_login,
+    token_variable,
+)
 from pantheon_desktop.storage.sync.remote import REFS, UnreachableError
 from pantheon_desktop.storage.sync.status import SyncReport, SyncStatus
 from pantheon_desktop.storage.sync.synced_folders import refuse_overlap
+from pantheon_desktop.storage.sync.vault_sync import NOT_PURGED_NOTICE, VaultSync
 from pantheon_desktop.storage.vault.git import Git
 
 
 @dataclass(frozen=True, kw_only=True)
 class VaultView:
+    """A vault as it is shown to the user, with the names of its spaces."""
+
     name: str
     remote: str | None
-    """None: it is not connected on this machine, so its spaces stay here."""
+    """The remote's address, or None if the vault is not connected on this machine, so that its spaces stay here."""
     spaces: list[str]
     last: SyncReport | None
+    """The report of the last attempt to sync, if there has been one."""
 
 
 class Vaults:
+    """Manages the vaults and their remotes."""
+
     def __init__(self, archive: Archive, settings: SettingsFile, locations: Locations) -> None:
         self._archive = archive
         self._settings = settings
         self._locations = locations
-        self._ledger = SyncStatus(locations)
+        self._status = SyncStatus(locations)
 
     @retry_after_index_rebuild
     def all(self) -> list[VaultView]:
-        """The default one first, and last the spaces that are kept `local`, if any."""
+        """Return every vault, starting with the default. If any spaces are kept `local`, an entry for them is last."""
         settings = self._settings.load()
         with self._archive.reading() as reader:
-            spaces = naming.listed(reader, self._archive.machine)
-        last = self._ledger.last(settings)
+            spaces = space_naming.listed(reader, self._archive.machine)
+        reports = self._status.last(settings)
+
+        names = {DEFAULT_VAULT, *settings.vaults} | {space.vault for space in spaces}
         return [
             VaultView(
                 name=name,
                 remote=settings.vaults[name].remote if name in settings.vaults else None,
                 spaces=[space.name for space in spaces if space.vault == name],
-                last=last.get(name),
+                last=reports.get(name),
             )
-            for name in sorted({DEFAULT_VAULT, *settings.vaults, *(space.vault for space in spaces)}, key=_order)
+            for name in sorted(names, key=_vault_order)
         ]
+
+    # Connecting
 
     @retry_after_index_rebuild
     def leaving(self, remote: str, name: str, spaces: Sequence[str] = (), keep_local: Sequence[str] = ()) -> list[str]:
-        """The spaces that `connect` with these arguments would have leave this machine."""
-        self._check_new(name, parse(remote))
+        """Check the arguments for `connect`, and return the names of the spaces that would then leave this machine."""
+        self._check_name_and_address(name, parse(remote))
         with self._archive.reading() as reader:
-            ids = reader.spaces.resolve_name
-            there = [view.name for view in naming.listed(reader, self._archive.machine) if view.vault == name]
-            chosen = {*map(ids, there), *map(ids, spaces)} - {*map(ids, keep_local)}
+            all_spaces = space_naming.listed(reader, self._archive.machine)
+            already_in_vault = [space.name for space in all_spaces if space.vault == name]
+            included_ids = {reader.spaces.resolve_name(space) for space in [*already_in_vault, *spaces]}
+            local_ids = {reader.spaces.resolve_name(space) for space in keep_local}
             names = reader.spaces.canonical_names()
-        return sorted((names[space] for space in chosen), key=str.lower)
+        return sorted((names[space_id] for space_id in included_ids - local_ids), key=str.lower)
 
     @retry_after_index_rebuild
     def connect(
@@ -92,189 +110,247 @@ class Vaults:
         spaces: Sequence[str] = (),
         keep_local: Sequence[str] = (),
     ) -> VaultView:
-        """Check a git URL, a folder or `rclone:REMOTE:PATH`, and save it. Nothing is sent until the next sync.
+        """Check a git URL, a folder or `rclone:REMOTE:PATH`, and save it as a vault's remote.
 
-        With no token it tries git's own login, then gh's. `create` makes a private repository on GitHub, and `public`
-        accepts one that anyone can read. `private` is the user's word for one whose privacy cannot be checked.
-        `spaces` are moved into it and `keep_local` out of it, before any sync.
+        Nothing is sent until the next sync. Without a token, git's own login is tried, and then gh's.
+
+        `create` makes a private repository on GitHub. `public` accepts a repository that anyone can read, and `private`
+        confirms that a repository is private if Pantheon cannot check that. Before any sync, `spaces` are moved into
+        the vault, and the spaces in `keep_local` are made local.
         """
         address = parse(remote)
-        self.leaving(remote, name, spaces, keep_local)  # A mistake fails before anything is created.
-        given = (token or address.token).strip()
-        if given and not (address.is_http or create):
-            raise PantheonError("A token is for an https address. This one needs none.")
+        self.leaving(remote, name, spaces, keep_local)  # A mistake in the arguments fails before anything is created.
+        given_token = (token or address.token).strip()
+        if given_token and not (address.is_http or create):
+            raise PantheonError("A token is for an https address. This address needs none.")
+
         self._archive.seal_and_commit("Archive new turns")
         with self._archive.lock("sync"), unrepeatable_write(self._archive, "The connection"):
             previous = self._settings.load().vaults.get(name)
-            was_confirmed = bool(previous and previous.private and previous.remote == address.text)
-            wanted = VaultSettings(
+            was_confirmed = previous is not None and previous.private and previous.remote == address.text
+            connection = VaultSettings(
                 address.text, user=user or address.user, public=public, private=private or was_confirmed
             )
-            accepted = self._first_accepted(name, address, wanted, given, create=create)
-            if accepted.source == "token" and address.is_http:
-                credentials.store_secret(login.key_name(address), accepted.token, login.variable_for(name))
-            self._place(spaces, name)
-            self._place(keep_local, LOCAL)
-            source = accepted.source if accepted.source in ("git", "gh") else "token"
-            self._save(name, replace(wanted, login=source if address.is_http else "git"))
-            self._ledger.clear(name)
-        if previous and previous.login == "token" and (previous.remote, "token") != (address.text, source):
-            credentials.delete_secret(login.key_name(parse(previous.remote)))
+            login = self._find_working_login(name, address, connection, given_token, create=create)
+            if login.source == "token" and address.is_http:
+                credentials.store_secret(keyring_entry(address), login.token, token_variable(name))
+
+            self._place_spaces(spaces, name)
+            self._place_spaces(keep_local, LOCAL)
+            connection = replace(connection, login=_login_setting(login))
+            self._save_connection(name, connection)
+            self._status.clear(name)
+
+        if previous and (previous.remote != connection.remote or connection.login != "token"):
+            _delete_saved_token(previous)
         return next(vault for vault in self.all() if vault.name == name)
 
     def confirm_private(self, name: str = DEFAULT_VAULT) -> None:
-        """Record the user's word that a vault's repository is private. One that proves public is still refused."""
-        self._save(name, replace(self._connections([name])[name], private=True))
-        self._ledger.ask_for_a_sync()
+        """Record the user's word that a vault's repository is private. If it proves public, it is still refused."""
+        self._save_connection(name, replace(self._require_connection(name), private=True))
+        self._status.ask_for_a_sync()
 
     def disconnect(self, name: str = DEFAULT_VAULT) -> None:
-        """Its spaces stay on this machine, and the remote keeps what it has. Its token leaves the keyring."""
-        connection = self._connections([name])[name]
+        """Stop syncing a vault, and delete its token from the keyring.
+
+        The vault's spaces stay on this machine, and the remote keeps what it has.
+        """
+        connection = self._require_connection(name)
         with self._archive.lock("sync"):
             self._settings.save("vaults", {name: None})
-            self._ledger.clear(name)
-        if connection.login == "token":
-            credentials.delete_secret(login.key_name(parse(connection.remote)))
+            self._status.clear(name)
+        _delete_saved_token(connection)
+
+    def _check_name_and_address(self, name: str, address: RemoteAddress) -> None:
+        if not VAULT_NAME.fullmatch(name):
+            raise PantheonError(f"A vault's name is a short word in lower case, such as work, and is not {LOCAL}.")
+        for other_name, connection in self._settings.load().vaults.items():
+            if other_name != name and parse(connection.remote).overlaps(address):
+                raise PantheonError(f"That is the vault {other_name} already. Each vault needs a place of its own.")
+        refuse_overlap(address, self._locations)
+
+    def _find_working_login(
+        self, name: str, address: RemoteAddress, connection: VaultSettings, given_token: str, *, create: bool
+    ) -> Login:
+        """Return the first login that the remote accepts. With `create`, the login first creates the repository."""
+        git = Git(self._archive.vault.root)
+        # This error is raised only if there is no candidate at all, which can happen only with `create`.
+        failure: PantheonError = LoginError("Creating a repository takes a token, or a login in gh.")
+        for candidate in candidate_logins(name, address, connection.user, given_token, git, needs_token=create):
+            try:
+                if create:
+                    create_private_repository(address, candidate.token)
+                # Git's own token is read only for the API. The check leaves the login to git, as each sync will.
+                login = Login(address, user=connection.user) if candidate.source == "git" else candidate
+                VaultSync(self._archive, self._status, name, connection, login, self._find_withheld).check()
+            except (LoginError, RepositoryNotFoundError) as error:
+                failure = error
+            else:
+                return candidate
+        raise failure
+
+    def _save_connection(self, name: str, connection: VaultSettings) -> None:
+        """Write a vault's section of the settings, leaving out the keys that have their default values."""
+        defaults = asdict(VaultSettings(remote=""))
+        values = {key: value for key, value in asdict(connection).items() if value != defaults[key]}
+        self._settings.save("vaults", {name: values})
+
+    def _require_connection(self, name: str) -> VaultSettings:
+        return self._select_connections([name])[name]
+
+    def _select_connections(self, names: Sequence[str]) -> dict[str, VaultSettings]:
+        """Return the connections of the named vaults, or of all vaults if none is named.
+
+        The default vault comes first, because its placements say which spaces belong in the others.
+        """
+        connections = self._settings.load().vaults
+        for name in names:
+            if name not in connections:
+                connected = ", ".join(connections) or "none"
+                raise PantheonError(f"No vault called {name!r} is connected. Connected vaults: {connected}.")
+        return {name: connections[name] for name in sorted(names or connections, key=_vault_order)}
+
+    # Placing spaces
 
     @retry_after_index_rebuild
     def move(self, space: str, vault: str) -> None:
-        """Put a space in a connected vault, in `default`, or in none with `local`."""
+        """Move a space to a connected vault or to `default`, or keep it out of every vault with `local`."""
         if vault not in (DEFAULT_VAULT, LOCAL):
-            self._connections([vault])
-        self._place([space], vault)
-        self._ledger.ask_for_a_sync()
+            self._require_connection(vault)
+        self._place_spaces([space], vault)
+        self._status.ask_for_a_sync()
 
-    @retry_after_index_rebuild
-    def sync(self, names: Sequence[str] = (), progress: Progress = no_progress) -> list[SyncReport]:
-        """Exchange with these vaults, or all. One that fails does not stop the others: see each report's `problem`."""
-        with self._turn(names) as connections:
-            return [self._sync(name, connection, progress) for name, connection in connections.items()]
-
-    @retry_after_index_rebuild
-    def purge(self, progress: Progress = no_progress) -> list[str]:
-        """Rewrite history here and in every connected vault, without what was withdrawn. Returns those vaults."""
-        with self._turn((), may_be_none=True) as connections:
-            for name, connection in connections.items():
-                if problem := self._sync(name, connection, progress).problem:
-                    raise PantheonError(problem)
-                self._exchange(name, connection).purge()
-            git = Git(self._archive.vault.root)
-            git.delete_refs(ref for ref in git.refs("refs") if not ref.startswith(_refs_in_use(connections)))
-            with self._archive.history() as history:
-                history.drop_the_past()
-        return list(connections)
-
-    @retry_after_index_rebuild
-    def carry_out_tombstones(self, progress: Progress = no_progress) -> forget.Reach:
-        """Clean the local history and each remote that held something withdrawn. A later sync does what this cannot."""
-        holdings, cleaned = self._ledger.holdings, []
-        with self._turn((), may_be_none=True) as connections:
-            reports = [
-                self._sync(name, connections[name], progress)
-                for name in forget.vaults_behind(self._archive, holdings, connections)
-            ]
-            unreached = forget.out_of_reach(self._archive, holdings, connections)
-        for report in reports:
-            if report.problem:
-                unreached[report.vault] = f"{report.problem}\nThe next sync that works finishes the job."
-            elif refusals := [notice for notice in report.notices if notice.startswith(NOT_PURGED)]:
-                unreached[report.vault] = refusals[0]
-            elif report.vault not in unreached:
-                cleaned.append(report.vault)
-        return forget.Reach(cleaned, unreached)
-
-    @contextlib.contextmanager
-    def _turn(self, names: Sequence[str], *, may_be_none: bool = False) -> Iterator[dict[str, VaultSettings]]:
-        with self._archive.lock("sync"):
-            connections = self._connections(names)
-            if not (connections or may_be_none):
-                raise PantheonError("No vault is connected.\nGive one to `pantheon vault connect URL_OR_FOLDER`.")
-            yield connections
-            forget.clear_residue(self._archive, self._locations)
-            forget.clear_history(self._archive, self._ledger.holdings, self._settings.load().vaults)
-
-    def _sync(self, name: str, connection: VaultSettings, progress: Progress) -> SyncReport:
-        last = self._ledger.report(name, connection.remote)
-        report = SyncReport(vault=name, remote=connection.remote, time=datetime.now(UTC))
-
-        def exchange() -> None:
-            repair_before_sync(self._archive)
-            mask_again_if_outdated(self._archive, self._settings.load().capture.mask, progress)
-            self._archive.seal_and_commit("Archive new turns")
-            self._exchange(name, connection).run(report, progress)
-
-        try:
-            retry_after_git_repair(self._archive, exchange)
-            report.synced = datetime.now(UTC)
-        except DamagedIndexError:
-            raise
-        except (PantheonError, OSError) as error:
-            report.problem, report.offline = str(error), isinstance(error, UnreachableError)
-            report.synced, report.failures = (last.synced, last.failures + 1) if last else (None, 1)
-        self._ledger.record(report)
-        return report
-
-    def _exchange(self, name: str, connection: VaultSettings) -> VaultSync:
-        address = parse(connection.remote)
-        refuse_overlap(address, self._locations)  # Either folder may have moved since it was connected.
-        saved = login.saved_login(name, connection, address)
-        return VaultSync(self._archive, self._ledger, name, connection, saved, self._withheld)
-
-    def _withheld(self, reader: Reader) -> set[str]:
-        return OutgoingGate(reader, self._settings.load().capture.exclude).withheld()
-
-    def _save(self, name: str, connection: VaultSettings) -> None:
-        unusual = {key: value for key, value in asdict(connection).items() if value != getattr(VaultSettings(""), key)}
-        self._settings.save("vaults", {name: unusual})
-
-    def _first_accepted(
-        self, name: str, address: RemoteAddress, wanted: VaultSettings, token: str, *, create: bool
-    ) -> Login:
-        user = wanted.user
-        failures: list[PantheonError] = []
-        for candidate in login.candidates(name, address, user, token, Git(self._archive.vault.root), for_api=create):
-            try:
-                if create:
-                    hosting_api.create_private(address, candidate.token)
-                plain = Login(address, user=user) if candidate.source == "git" else candidate
-                VaultSync(self._archive, self._ledger, name, wanted, plain, self._withheld).check()
-            except (LoginError, NotFoundError) as error:
-                failures.append(error)
-            else:
-                return candidate
-        raise failures[-1] if failures else LoginError("Creating a repository takes a token, or a login in gh.")
-
-    def _check_new(self, name: str, address: RemoteAddress) -> None:
-        if not VAULT_NAME.fullmatch(name):
-            raise PantheonError(f"A vault's name is a short word in lower case, such as work, and is not {LOCAL}.")
-        for other, connection in self._settings.load().vaults.items():
-            if other != name and parse(connection.remote).is_same_place(address):
-                raise PantheonError(f"That is the vault {other} already. Each vault needs a place of its own.")
-        refuse_overlap(address, self._locations)
-
-    def _connections(self, names: Sequence[str]) -> dict[str, VaultSettings]:
-        """The default one first, as it says where the others' spaces belong."""
-        connected = self._settings.load().vaults
-        if unknown := [name for name in names if name not in connected]:
-            others = f"The connected ones are: {', '.join(connected)}." if connected else "None is."
-            raise PantheonError(f"No vault called {unknown[0]!r} is connected. {others}")
-        return {name: connected[name] for name in sorted(names or connected, key=_order)}
-
-    def _place(self, spaces: Sequence[str], vault: str) -> None:
+    def _place_spaces(self, spaces: Sequence[str], vault: str) -> None:
         machine = self._archive.machine
         with self._archive.writing() as writer:
             members: list[str] = []
             for space in spaces:
                 members += writer.spaces.members(writer.spaces.resolve_name(space))
+
             for member in members:
-                # After every earlier choice, even one from a machine whose clock is ahead.
-                time = max(datetime.now(UTC), writer.placements.latest_time(member) + timedelta(milliseconds=1))
+                # The choice must sort after every earlier one, even one from a machine whose clock is ahead.
+                after_last_choice = writer.placements.latest_time(member) + timedelta(milliseconds=1)
+                time = max(datetime.now(UTC), after_last_choice)
                 writer.add_placement(Placement(space=member, time=time, vault=vault, machine=machine))
 
+    # Syncing
 
-def _order(name: str) -> tuple[bool, bool, str]:
+    @retry_after_index_rebuild
+    def sync(self, names: Sequence[str] = (), progress: Progress = no_progress) -> list[SyncReport]:
+        """Sync the named vaults, or all that are connected.
+
+        A vault that fails does not stop the others, and raises no error. Its report has the `problem`.
+        """
+        with self._syncing(names) as connections:
+            if not connections:
+                raise PantheonError("No vault is connected.\nConnect one with `pantheon vault connect URL_OR_FOLDER`.")
+            return [self._sync_vault(name, connection, progress) for name, connection in connections.items()]
+
+    @retry_after_index_rebuild
+    def purge(self, progress: Progress = no_progress) -> list[str]:
+        """Rewrite the history of this machine and of every connected vault. Returns the names of those vaults.
+
+        What was withdrawn is left out, and the default vault also loses the spaces that were moved out of it.
+        """
+        with self._syncing() as connections:
+            for name, connection in connections.items():
+                report = self._sync_vault(name, connection, progress)
+                if report.problem:
+                    raise PantheonError(report.problem)
+                self._open_vault_sync(name, connection).purge()
+            self._purge_local_history(connected_vaults=connections)
+        return list(connections)
+
+    @retry_after_index_rebuild
+    def carry_out_tombstones(self, progress: Progress = no_progress) -> forget.Reach:
+        """Remove what was withdrawn from the local history, and from each remote that held any of it.
+
+        Returns which vaults were cleaned and which were not. A later sync finishes what a failure leaves undone.
+        """
+        remote_contents = self._status.holdings
+        with self._syncing() as connections:
+            behind = forget.vaults_behind(self._archive, remote_contents, connections)
+            reports = [self._sync_vault(name, connections[name], progress) for name in behind]
+            unreached = forget.out_of_reach(self._archive, remote_contents, connections)
+
+        cleaned = []
+        for report in reports:
+            purge_failures = [notice for notice in report.notices if notice.startswith(NOT_PURGED_NOTICE)]
+            if report.problem:
+                unreached[report.vault] = f"{report.problem}\nThe next sync that works finishes the job."
+            elif purge_failures:
+                unreached[report.vault] = purge_failures[0]
+            elif report.vault not in unreached:
+                cleaned.append(report.vault)
+        return forget.Reach(cleaned, unreached)
+
+    @contextlib.contextmanager
+    def _syncing(self, names: Sequence[str] = ()) -> Iterator[dict[str, VaultSettings]]:
+        """Hold the sync lock, and yield the connections of the named vaults, or of all.
+
+        Unless the block raises, this machine is then cleaned of whatever has been withdrawn.
+        """
+        with self._archive.lock("sync"):
+            yield self._select_connections(names)
+            forget.clear_residue(self._archive, self._locations)
+            forget.clear_history(self._archive, self._status.holdings, self._settings.load().vaults)
+
+    def _sync_vault(self, name: str, connection: VaultSettings, progress: Progress) -> SyncReport:
+        """Sync one vault, and save and return its report. A failure goes into the report."""
+        previous = self._status.last_report(name, connection.remote)
+        report = SyncReport(vault=name, remote=connection.remote, time=datetime.now(UTC))
+
+        def prepare_and_sync() -> None:
+            repair_before_sync(self._archive)
+            mask_again_if_outdated(self._archive, self._settings.load().capture.mask, progress)
+            self._archive.seal_and_commit("Archive new turns")
+            self._open_vault_sync(name, connection).run(report, progress)
+
+        try:
+            retry_after_git_repair(self._archive, prepare_and_sync)
+            report.synced = datetime.now(UTC)
+        except DamagedIndexError:
+            raise  # The caller rebuilds the index and tries again.
+        except (PantheonError, OSError) as error:
+            report.problem = str(error)
+            report.offline = isinstance(error, UnreachableError)
+            report.synced = previous.synced if previous else None
+            report.failures = previous.failures + 1 if previous else 1
+
+        self._status.record(report)
+        return report
+
+    def _open_vault_sync(self, name: str, connection: VaultSettings) -> VaultSync:
+        address = parse(connection.remote)
+        refuse_overlap(address, self._locations)  # Either folder may have moved since the vault was connected.
+        login = saved_login(name, connection, address)
+        return VaultSync(self._archive, self._status, name, connection, login, self._find_withheld)
+
+    def _find_withheld(self, reader: Reader) -> set[str]:
+        return OutgoingGate(reader, self._settings.load().capture.exclude).withheld()
+
+    def _purge_local_history(self, connected_vaults: Iterable[str]) -> None:
+        """Drop this machine's history, along with whatever was fetched from vaults that are no longer connected."""
+        remote_prefixes = [f"{REFS}/{name}/" for name in connected_vaults]
+        kept_prefixes = ("refs/heads/", "refs/tags/", *remote_prefixes)
+        git = Git(self._archive.vault.root)
+        git.delete_refs(ref for ref in git.refs("refs") if not ref.startswith(kept_prefixes))
+        with self._archive.history() as history:
+            history.drop_the_past()
+
+
+def _vault_order(name: str) -> tuple[bool, bool, str]:
+    """Return a sort key that puts the default vault first and `local` last, with the others between them by name."""
     return name != DEFAULT_VAULT, name == LOCAL, name
 
 
-def _refs_in_use(connections: dict[str, VaultSettings]) -> tuple[str, ...]:
-    return ("refs/heads/", "refs/tags/", *(f"{REFS}/{name}/" for name in connections))
+def _login_setting(login: Login) -> Literal["token", "git", "gh"]:
+    """Return the value to save as a vault's `login`. A token from the environment is saved as `token`."""
+    if not login.address.is_http or login.source == "git":
+        return "git"
+    return "gh" if login.source == "gh" else "token"
+
+
+def _delete_saved_token(connection: VaultSettings) -> None:
+    if connection.login == "token":
+        credentials.delete_secret(keyring_entry(parse(connection.remote)))

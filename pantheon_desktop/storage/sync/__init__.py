@@ -1,1 +1,4 @@
-"""Exchanges files with remotes. Nothing is ever merged or checked out, so nothing can conflict or run."""
+"""Syncs the vault's files with remotes.
+
+Nothing from a remote is ever merged by git or checked out, so it cannot cause a conflict or run any code.
+"""

@@ -1,235 +1,299 @@
-"""Takes from a remote the files that this machine lacks. A vault speaks only for the spaces that are in it."""
+"""Writes into the local vault the files that a remote has and this machine lacks.
+
+Each file is validated first, and is accepted only if it is about spaces that are in the remote's vault.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from typing import NamedTuple
 
-from pantheon_desktop.core.ids import USER_SPACE
-from pantheon_desktop.core.records import Naming, Placement, Record, Session, Spot, Tombstone, Turn
+from pantheon_desktop.core.records import Naming, Record, Session, Spot, Tombstone, Turn
 from pantheon_desktop.core.settings import DEFAULT_VAULT
 from pantheon_desktop.storage.archive import Archive, Progress, Writer, no_progress, redaction
-from pantheon_desktop.storage.sync.remote import batches
-from pantheon_desktop.storage.sync.remote_contents import subjects_of
-from pantheon_desktop.storage.sync.validation import LARGEST_FILE, RefusedError, inspect
+from pantheon_desktop.storage.sync.batching import split_into_batches
+from pantheon_desktop.storage.sync.remote_contents import names_withdrawn_by, subject_of_file, subjects_of
+from pantheon_desktop.storage.sync.validation import MAX_FILE_BYTES, InvalidFileError, validate_file
+from pantheon_desktop.storage.sync.vault_scope import VaultScope
 from pantheon_desktop.storage.vault.git import Git, Tree
-from pantheon_desktop.storage.vault.store import WITHDRAWABLE, is_sealed, part_path, stream_of, subject_of
+from pantheon_desktop.storage.vault.store import WITHDRAWABLE, is_sealed, part_path, subject_of
 
-_BATCH_BYTES = 16 * 2**20  # It bounds memory, and how long other writers wait.
+_BATCH_BYTES = 16 * 2**20  # A batch is one transaction, so this bounds memory and how long other writers wait.
+_BYTES_PER_MB = 1_000_000
 
 
 @dataclass
-class Taken:
-    files: int = 0
-    has_masked: bool = False
-    """It has masked a secret here, which another machine redacted."""
+class ReceiveResult:
+    """What came of receiving a remote's files."""
+
+    written: int = 0
+    """How many files were written."""
+    masked_a_secret: bool = False
+    """Whether a secret that another machine redacted was masked here too."""
     waiting: int = 0
-    """Files that need another, which has not arrived."""
+    """How many files need another file that has not arrived."""
     refused: dict[str, str] = field(default_factory=dict)
-    passed_over: dict[str, str] = field(default_factory=dict)
-    """Its sessions whose space is not in it on this machine, with that space, so that they are read only once."""
+    """The reason for each file that was refused, by path. A reason completes the sentence "The file …"."""
+    skipped_sessions: dict[str, str] = field(default_factory=dict)
+    """The space of each session that was skipped because, on this machine, that space is not in the vault."""
 
 
-class _Borders:
-    """Which spaces and sessions a vault may speak for, as the index stands."""
+class _IncomingFile(NamedTuple):
+    """A file from the remote that has passed validation."""
 
-    def __init__(self, writer: Writer, vault: str, machine: str) -> None:
-        self._writer, self._vault, self._machine = writer, vault, machine
-        self._placements = writer.placements.seen_from(machine)
-        known = "SELECT id FROM spaces UNION SELECT space FROM sessions UNION SELECT name FROM withdrawn"
-        self._known = {space for (space,) in writer.db.execute(known)} | {USER_SPACE}
-        self._claimed: set[str] = set()
+    path: str
+    content: bytes
+    records: list[Record]
 
-    def has_space(self, space: str) -> bool:
-        return self._is_new(space) or space in self._claimed or self._placements.vault_of(space) == self._vault
+    @property
+    def subject(self) -> str:
+        """The session or space that the file belongs to."""
+        return subject_of_file(self.path)
 
-    def has(self, subject: str) -> bool:
-        """A session or a space, as tombstones name either by its id alone."""
-        space = self._writer.catalog.space_of(subject)
-        return self._writer.loader.is_withdrawn(subject) or self.has_space(space or subject)
+    @property
+    def space(self) -> str:
+        """The space that the file belongs to. A session's chunk names it in its first record."""
+        if self.records and isinstance(self.records[0], Session):
+            return self.records[0].space
+        return self.subject
 
-    def claim(self, space: str) -> None:
-        """Before its first file is written, or a crash could leave it to be sent to the default vault."""
-        if self._is_new(space) and self._vault != DEFAULT_VAULT:
-            now = datetime.now(UTC)
-            self._writer.add_placement(
-                Placement(space=space, time=now, vault=self._vault, machine=self._machine, arrived=True)
-            )
-            self._claimed.add(space)
-
-    def _is_new(self, space: str) -> bool:
-        return not (space in self._known or space in self._claimed or self._placements.is_placed(space))
+    @property
+    def tombstones(self) -> list[Tombstone]:
+        """The tombstones among the file's records."""
+        return [record for record in self.records if isinstance(record, Tombstone)]
 
 
 class Receiver:
-    def __init__(self, archive: Archive, git: Git, vault: str, passed_over: dict[str, str], held: set[str]) -> None:
-        """`held` are the sessions and spaces that the vault has ever had from or for this machine."""
+    """Receives the files of one remote, once.
+
+    `skipped_sessions` is the field of that name from the last result, which saves reading those sessions again.
+    `held_subjects` are the sessions and spaces of which the remote has ever had a file that this machine had too.
+    """
+
+    def __init__(
+        self, archive: Archive, git: Git, vault: str, skipped_sessions: dict[str, str], held_subjects: set[str]
+    ) -> None:
         self._archive = archive
-        self._held = held
         self._git = git
         self._vault = vault
-        self._passed_over = passed_over
-        self._taken = Taken()
-        self._doomed: set[str] = set()
-        self._parts: Tree = {}
+        self._skipped_last_time = skipped_sessions
+        self._held_subjects = held_subjects
+        self._result = ReceiveResult()
+        self._about_to_be_withdrawn: set[str] = set()  # The ids and paths that the incoming tombstones name.
+        self._unread_parts: Tree = {}
 
-    def take(self, missing: Tree, progress: Progress) -> Taken:
-        """In an order that leaves the vault whole wherever it is cut short."""
-        kinds: dict[str, Tree] = defaultdict(dict)
-        missing = {path: blob for path, blob in sorted(missing.items()) if is_sealed(path)}
-        sizes = self._git.sizes(missing.values())
-        for path, blob in missing.items():
-            if sizes[blob] > LARGEST_FILE:
-                self._taken.refused[path] = f"is over {LARGEST_FILE // 1_000_000} MB"
+    def receive(self, missing: Tree, progress: Progress) -> ReceiveResult:
+        """Write the acceptable files among `missing`, in an order that keeps the vault consistent at every step."""
+        files = self._group_by_kind(missing)
+        self._unread_parts = files["parts"]
+
+        if self._vault == DEFAULT_VAULT:  # Only the user's own machines say where spaces go.
+            self._receive_chunks(files["placements"])
+        self._preview_tombstones(files["tombstones"])
+        self._receive_chunks(files["spaces"])
+        self._receive_chunks(self._without_skipped_sessions(files["sessions"]), progress)
+        self._receive_lost_parts()
+        self._receive_chunks(files["memories"] | files["skills"])
+        self._receive_chunks(files["tombstones"])
+        return self._result
+
+    def _group_by_kind(self, missing: Tree) -> dict[str, Tree]:
+        """Group chunks by their top folder, and put all parts under "parts". Files that are too large are refused."""
+        sealed = {path: blob for path, blob in sorted(missing.items()) if is_sealed(path)}
+        sizes = self._git.sizes(sealed.values())
+
+        groups: dict[str, Tree] = defaultdict(dict)
+        for path, blob in sealed.items():
+            if sizes[blob] > MAX_FILE_BYTES:
+                self._result.refused[path] = f"is over {MAX_FILE_BYTES // _BYTES_PER_MB} MB"
+            elif path.endswith(".txt"):
+                groups["parts"][path] = blob
             else:
-                kinds["parts" if path.endswith(".txt") else path.partition("/")[0]][path] = blob
-        self._parts = kinds["parts"]
-        if self._vault == DEFAULT_VAULT:  # Only a user's own machines say where spaces go.
-            self._take(kinds["placements"])
-        self._foresee(kinds["tombstones"])
-        self._take(kinds["spaces"])
-        self._take(self._worth_reading(kinds["sessions"]), progress)
-        self._take_lost_parts()
-        self._take(kinds["memories"] | kinds["skills"])
-        self._take(kinds["tombstones"])
-        return self._taken
+                top_folder = path.partition("/")[0]
+                groups[top_folder][path] = blob
+        return groups
 
-    def _foresee(self, tombstones: Tree) -> None:
-        """Note what they withdraw, which need not be written first, and mask the secrets that they point at."""
+    # Tombstones
+
+    def _preview_tombstones(self, tombstone_files: Tree) -> None:
+        """Note what the tombstones withdraw, so that it is never written, and mask the secrets that they point at."""
         spots: list[Spot] = []
-        for batch in self._read(tombstones):
+        for batch in self._read_in_batches(tombstone_files):
             with self._archive.writing() as writer:
-                borders = _Borders(writer, self._vault, self._archive.machine)
-                for path, _, found in batch:
-                    if self._may_take(path, found, borders):
-                        self._doomed.update(name for record in found for name in withdrawn_by(record))
-                        spots += [spot for one in found if isinstance(one, Tombstone) for spot in one.secrets]
-        for secret in sorted(redaction.secrets_at(spots, self._archive.vault)):
-            self._mask_here(secret)
-            self._taken.has_masked = True
+                scope = self._scope(writer)
+                for file in batch:
+                    if self._admit(file, scope):
+                        self._about_to_be_withdrawn |= names_withdrawn_by(file.tombstones)
+                        spots += [spot for tombstone in file.tombstones for spot in tombstone.secrets]
 
-    def _mask_here(self, secret: str) -> None:
-        """Mask a secret in what the redacting machine never had. Another's vault speaks only for what it has held."""
-        from pantheon_desktop.masking import literal_masker  # Few syncs need the rules.
+        for secret in sorted(redaction.secrets_at(spots, self._archive.vault)):
+            self._mask_secret(secret)
+            self._result.masked_a_secret = True
+
+    def _mask_secret(self, secret: str) -> None:
+        """Mask a secret in the files that the machine which redacted it never had.
+
+        The default vault reaches every file. Any other vault reaches only its own spaces, and what it once held.
+        """
+        from pantheon_desktop.masking import literal_masker  # Few syncs need the masking rules.
 
         with self._archive.reading() as reader:
             placements = reader.placements.seen_from(self._archive.machine)
 
-        def is_its_business(stream: str, space: str) -> bool:
-            return self._vault in (DEFAULT_VAULT, placements.vault_of(space)) or subject_of(stream) in self._held
+        def is_in_reach(stream: str, space: str) -> bool:
+            if self._vault == DEFAULT_VAULT:
+                return True
+            return placements.vault_of(space) == self._vault or subject_of(stream) in self._held_subjects
 
-        redaction.redact(self._archive, literal_masker(secret), no_progress, only=is_its_business, drops_copies=True)
+        redaction.redact(self._archive, literal_masker(secret), no_progress, only=is_in_reach, drops_copies=True)
 
-    def _worth_reading(self, chunks: Tree) -> Tree:
-        if self._passed_over:
-            with self._archive.writing() as writer:
-                borders = _Borders(writer, self._vault, self._archive.machine)
-                for session in {subject_of(stream_of(path)) for path in chunks} & self._passed_over.keys():
-                    if not borders.has_space(space := self._passed_over[session]):
-                        self._taken.passed_over[session] = space
-        return {
-            path: blob for path, blob in chunks.items() if subject_of(stream_of(path)) not in self._taken.passed_over
-        }
-
-    def _take(self, files: Tree, progress: Progress = lambda *_: None) -> None:
-        wanted = {path: blob for path, blob in files.items() if not self._is_doomed(path)}
-        done = 0
-        for batch in self._read(wanted):
-            with self._archive.writing() as writer:
-                borders = _Borders(writer, self._vault, self._archive.machine)
-                for path, content, found in batch:
-                    if self._may_take(path, found, borders) and self._has_all_it_needs(path, found, writer):
-                        if not path.startswith("placements/"):
-                            borders.claim(_space_of(path, found))
-                        self._write(path, content)
-                self._archive.take_in(writer)
-            progress(done := done + len(batch), len(wanted))
-
-    def _take_lost_parts(self) -> None:
-        """Parts come with the chunks that list them. These are for chunks that are here already."""
-        with self._archive.reading() as reader:
-            sessions = {subject_of(stream_of(path)) for path in self._parts} - self._taken.passed_over.keys()
-            long_turns = reader.turns.with_parts(list(sessions)) if sessions else []
-            needed = {part_path(p.session, name) for p in long_turns for name in reader.turns.stored(p).parts}
-        if lost := [path for path in needed if path in self._parts and not self._is_doomed(path)]:
-            with self._archive.writing():
-                for path in lost:
-                    self._take_part(path)
-
-    def _read(self, files: Tree) -> Iterator[list[tuple[str, bytes, list[Record]]]]:
-        for batch in batches(self._git, files, _BATCH_BYTES) if files else ():
-            sound = []
-            for path, content in self._git.contents(batch).items():
-                try:
-                    sound.append((path, content, inspect(path, content)))
-                except RefusedError as reason:
-                    self._taken.refused[path] = str(reason)
-            yield sound
-
-    def _may_take(self, path: str, found: list[Record], borders: _Borders) -> bool:
-        if path.startswith("placements/"):
-            return True
-        if path.startswith("tombstones/") and self._is_of_what_it_held(path, found):
-            return True
-        space, subject = _space_of(path, found), subject_of(stream_of(path))
-        if not borders.has_space(space):
-            if path.startswith("sessions/"):
-                self._taken.passed_over[subject] = space
+    def _will_be_withdrawn(self, path: str) -> bool:
+        if not path.startswith(WITHDRAWABLE):
             return False
-        subjects = {subject, *(name for record in found for name in _subjects_of(record))}
-        subjects |= subjects_of(path, [record for record in found if isinstance(record, Tombstone)])
-        if not all(map(borders.has, subjects)):
-            self._taken.refused[path] = "is about a session or a space that is in another vault here"
+        return path in self._about_to_be_withdrawn or subject_of_file(path) in self._about_to_be_withdrawn
+
+    # Chunks
+
+    def _without_skipped_sessions(self, chunks: Tree) -> Tree:
+        """Leave out the chunks of sessions that were skipped last time, if their space is still not in the vault."""
+        skipped = self._result.skipped_sessions
+        if self._skipped_last_time:
+            sessions = {subject_of_file(path) for path in chunks}
+            with self._archive.writing() as writer:
+                scope = self._scope(writer)
+                for session in sessions & self._skipped_last_time.keys():
+                    space = self._skipped_last_time[session]
+                    if not scope.includes_space(space):
+                        skipped[session] = space
+        return {path: blob for path, blob in chunks.items() if subject_of_file(path) not in skipped}
+
+    def _receive_chunks(self, chunks: Tree, progress: Progress = no_progress) -> None:
+        """Write and index the chunks that are acceptable and complete, each after the parts that it lists."""
+        wanted = {path: blob for path, blob in chunks.items() if not self._will_be_withdrawn(path)}
+        done = 0
+        for batch in self._read_in_batches(wanted):
+            with self._archive.writing() as writer:
+                scope = self._scope(writer)
+                for file in batch:
+                    self._receive_chunk(file, scope, writer)
+                self._archive.take_in(writer)
+            done += len(batch)
+            progress(done, len(wanted))
+
+    def _receive_chunk(self, file: _IncomingFile, scope: VaultScope, writer: Writer) -> None:
+        if not self._admit(file, scope):
+            return
+        if not all(self._satisfy_dependency(path, writer) for path in _dependencies_of(file)):
+            self._result.waiting += 1
+            return
+
+        if not file.path.startswith("placements/"):
+            scope.claim(file.space)
+        self._write(file)
+
+    def _admit(self, file: _IncomingFile, scope: VaultScope) -> bool:
+        """Return whether the vault may send a file. A skipped session or a refused file is noted in the result."""
+        if file.path.startswith("placements/"):
+            return True
+        if file.path.startswith("tombstones/") and self._withdraws_only_what_remote_held(file):
+            return True
+
+        if not scope.includes_space(file.space):
+            if file.path.startswith("sessions/"):
+                self._result.skipped_sessions[file.subject] = file.space
+            return False
+        if not all(scope.includes(subject) for subject in _subjects_referred_to(file)):
+            self._result.refused[file.path] = "is about a session or a space that is in another vault here"
             return False
         return True
 
-    def _is_of_what_it_held(self, path: str, found: list[Record]) -> bool:
-        """Say whether a tombstone counts even though its space has left the vault here."""
-        tombstones = [record for record in found if isinstance(record, Tombstone)]
-        needs_files = any(tombstone.replacements for tombstone in tombstones)
-        reaches_further = self._vault != DEFAULT_VAULT and any(tombstone.spaces for tombstone in tombstones)
-        return subjects_of(path, tombstones) <= self._held and not (needs_files or reaches_further)
+    def _withdraws_only_what_remote_held(self, file: _IncomingFile) -> bool:
+        """Return whether a file of tombstones counts even if, on this machine, its space has left the vault."""
+        tombstones = file.tombstones
+        if any(tombstone.replacements for tombstone in tombstones):
+            return False  # It needs masked copies, which are files of that space.
+        if self._vault != DEFAULT_VAULT and any(tombstone.spaces for tombstone in tombstones):
+            return False  # Forgetting a whole space would reach sessions that the remote never had.
+        return subjects_of(file.path, tombstones) <= self._held_subjects
 
-    def _has_all_it_needs(self, path: str, found: list[Record], writer: Writer) -> bool:
-        def is_there(needed: str) -> bool:
-            is_gone = self._is_doomed(needed) or writer.loader.covers(needed)
-            return is_gone or self._take_part(needed) or self._archive.vault.size(needed) is not None
+    # Parts
 
-        session = subject_of(stream_of(path))
-        needs = [part_path(session, name) for record in found if isinstance(record, Turn) for name in record.parts]
-        needs += [name for record in found if isinstance(record, Tombstone) for name in record.replacements]
-        is_complete = all(is_sealed(needed) and is_there(needed) for needed in needs)
-        self._taken.waiting += not is_complete
-        return is_complete
+    def _satisfy_dependency(self, path: str, writer: Writer) -> bool:
+        """Receive a file that a chunk needs, if it is a part. Returns whether the file is now here, or is withdrawn."""
+        if not is_sealed(path):
+            return False
+        if self._will_be_withdrawn(path) or writer.loader.covers(path):
+            return True
+        return self._receive_part(path) or self._archive.vault.size(path) is not None
 
-    def _take_part(self, path: str) -> bool:
-        for batch in self._read({path: self._parts.pop(path)} if path in self._parts else {}):
-            for _, content, _ in batch:
-                self._write(path, content)
-                return True
-        return False
+    def _receive_lost_parts(self) -> None:
+        """Receive the parts of chunks that are already here. Any other part comes with the chunk that lists it."""
+        sessions = {subject_of_file(path) for path in self._unread_parts} - self._result.skipped_sessions.keys()
+        needed: set[str] = set()
+        with self._archive.reading() as reader:
+            long_turns = reader.turns.with_parts(list(sessions)) if sessions else []
+            for pointer in long_turns:
+                needed.update(part_path(pointer.session, name) for name in reader.turns.stored(pointer).parts)
 
-    def _write(self, path: str, content: bytes) -> None:
-        self._archive.vault.write(path, content)
-        self._taken.files += 1
+        lost = [path for path in needed if path in self._unread_parts and not self._will_be_withdrawn(path)]
+        if lost:
+            with self._archive.writing():
+                for path in lost:
+                    self._receive_part(path)
 
-    def _is_doomed(self, path: str) -> bool:
-        is_withdrawable = path.startswith(WITHDRAWABLE)
-        return is_withdrawable and not self._doomed.isdisjoint((path, subject_of(stream_of(path))))
+    def _receive_part(self, path: str) -> bool:
+        """Write a part, if the remote has a valid one that has not been read yet. Returns whether it was written."""
+        if path not in self._unread_parts:
+            return False
+        blob = self._unread_parts.pop(path)
+        valid_files = self._read_valid_files({path: blob})
+        if not valid_files:
+            return False
+        self._write(valid_files[0])
+        return True
+
+    # Reading and writing
+
+    def _scope(self, writer: Writer) -> VaultScope:
+        return VaultScope(writer, self._vault, self._archive.machine)
+
+    def _read_in_batches(self, files: Tree) -> Iterator[list[_IncomingFile]]:
+        for batch in split_into_batches(self._git, files, _BATCH_BYTES):
+            yield self._read_valid_files(batch)
+
+    def _read_valid_files(self, files: Tree) -> list[_IncomingFile]:
+        """Read files from the local repository. Any that fails validation is left out, and noted as refused."""
+        valid_files = []
+        for path, content in self._git.contents(files).items():
+            try:
+                valid_files.append(_IncomingFile(path, content, validate_file(path, content)))
+            except InvalidFileError as error:
+                self._result.refused[path] = str(error)
+        return valid_files
+
+    def _write(self, file: _IncomingFile) -> None:
+        self._archive.vault.write(file.path, file.content)
+        self._result.written += 1
 
 
-def _space_of(path: str, found: list[Record]) -> str:
-    return found[0].space if found and isinstance(found[0], Session) else subject_of(stream_of(path))
+def _dependencies_of(file: _IncomingFile) -> list[str]:
+    """Return the paths that must be written before a chunk: its turns' parts, and its tombstones' masked copies."""
+    session = file.subject
+    paths: list[str] = []
+    for record in file.records:
+        if isinstance(record, Turn):
+            paths += [part_path(session, name) for name in record.parts]
+        elif isinstance(record, Tombstone):
+            paths += record.replacements
+    return paths
 
 
-def withdrawn_by(record: Record) -> tuple[str, ...]:
-    return (*record.sessions, *record.spaces, *record.files) if isinstance(record, Tombstone) else ()
-
-
-def _subjects_of(record: Record) -> list[str]:
-    """Return the other session or space that a record joins its own to."""
-    if isinstance(record, Naming):
-        return [record.part_of] if record.part_of else []
-    if isinstance(record, Session):
-        return [record.parent] if record.parent else []
-    return []
+def _subjects_referred_to(file: _IncomingFile) -> set[str]:
+    """Return a file's own session or space, with any that its records join it to or withdraw."""
+    subjects = {file.subject} | subjects_of(file.path, file.tombstones)
+    for record in file.records:
+        if isinstance(record, Naming) and record.part_of:
+            subjects.add(record.part_of)
+        elif isinstance(record, Session) and record.parent:
+            subjects.add(record.parent)
+    return subjects

@@ -1,56 +1,47 @@
-"""What sync needs of a place that holds a vault."""
+"""The interface that sync needs from a remote, and the errors that any kind of remote may raise."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.storage.vault.git import Git, Tree
+from pantheon_desktop.storage.vault.git import Tree
 
 REFS = "refs/vaults"
-"""Each remote has a history of its own, which is kept under here and never joins the local one."""
+"""The prefix of the refs that hold what was fetched. A remote's history is its own, and never joins the local one."""
 
 
 class UnreachableError(PantheonError):
-    """It passes by itself, as being offline does."""
+    """The remote cannot be reached for a reason that should pass by itself, such as being offline."""
 
 
 class PushRejectedError(PantheonError):
-    """Another machine wrote first."""
+    """The remote rejected a push because another machine wrote first."""
 
 
 @dataclass(frozen=True)
 class RemoteListing:
+    """The files that a remote holds."""
+
     files: Tree
-    waiting: int = 0
-    """How many of its bundles have not arrived whole."""
+    incomplete_bundles: int = 0
+    """How many of the remote's bundles cannot be read, usually because they are still arriving."""
 
 
 class Remote(Protocol):
+    """A place that holds a vault. `send`, `tidy` and `purge` act on what the last `fetch` found there."""
+
     def check(self) -> None:
-        """Prove that it can be reached and may hold a vault."""
+        """Raise PantheonError unless the remote can be reached and may hold a vault."""
 
     def fetch(self) -> RemoteListing:
-        """Bring its objects into the local repository."""
+        """Bring the remote's objects into the local repository, and return its files."""
 
     def send(self, files: Tree, unwanted: set[str]) -> int:
-        """Add files to what was fetched, in their order. Returns how many unwanted ones it could take away."""
+        """Add files to the remote, in their order. Returns how many of the `unwanted` paths it could remove."""
 
     def tidy(self, unwanted: set[str]) -> None:
-        """After all is sent, keep it cheap to read. The unwanted files need not be carried along."""
+        """Keep the remote cheap to read, after everything is sent. The `unwanted` paths may be dropped on the way."""
 
     def purge(self, is_unwanted: Callable[[str], bool]) -> None:
-        """Rewrite what was fetched, so that its past holds no such file either."""
-
-
-def batches(git: Git, files: Tree, limit: int) -> Iterator[Tree]:
-    """In order, each within `limit` bytes. There is always at least one."""
-    sizes, total = git.sizes(files.values()), 0
-    batch: Tree = {}
-    for path, blob in files.items():
-        if batch and total + sizes[blob] > limit:
-            yield batch
-            batch, total = {}, 0
-        batch[path] = blob
-        total += sizes[blob]
-    yield batch
+        """Rewrite the remote, so that neither its files nor its history hold an unwanted path."""

@@ -1,9 +1,8 @@
-"""Checks a file from a remote, by itself, before it is written. Nothing that passes can stop the index from loading."""
+"""Validates a file from a remote, on its own, before it is written. No file that passes can stop the index loading."""
 
 import re
 from datetime import datetime
 
-from pantheon_desktop.core import records
 from pantheon_desktop.core.ids import ID_PATTERN
 from pantheon_desktop.core.records import (
     SKILL_NAME,
@@ -19,6 +18,7 @@ from pantheon_desktop.core.records import (
     Space,
     Tombstone,
     Turn,
+    decode,
 )
 from pantheon_desktop.core.settings import LOCAL, VAULT_NAME
 from pantheon_desktop.storage.vault.store import (
@@ -31,39 +31,52 @@ from pantheon_desktop.storage.vault.store import (
     subject_of,
 )
 
-LARGEST_FILE = 50_000_000
-"""Where GitHub starts to warn. Pantheon's own files are a fiftieth of it."""
+MAX_FILE_BYTES = 50_000_000
+"""The largest file that is synced. GitHub warns from this size on, and Pantheon's files are a fiftieth of it."""
+
 _ID = re.compile(ID_PATTERN)
-_NUMBERS = range(2**53)
-_YEARS = range(2, 9999)
-_MOST_PARTS = 4096
+_VALID_NUMBERS = range(2**53)  # The integers that a float holds exactly.
+_VALID_YEARS = range(2, 9999)  # A time in the first or the last year can overflow when its zone is changed.
+_MAX_PARTS_PER_TURN = 4096
 
 
-class RefusedError(Exception):
-    """Its text completes "The file …"."""
+class InvalidFileError(Exception):
+    """A file from a remote must not be written. The message completes the sentence "The file …"."""
 
 
-def inspect(path: str, content: bytes) -> list[Record]:
-    """Returns its records, of which a part has none."""
+def validate_file(path: str, content: bytes) -> list[Record]:
+    """Return the records of a valid chunk, or an empty list for a valid part.
+
+    Raises:
+        InvalidFileError: the file is damaged, or has a record that cannot be right.
+    """
     if not is_intact(path, content):
-        raise RefusedError("does not hold what its name says")
+        raise InvalidFileError("does not hold what its name says")
     if not path.endswith(".jsonl"):
         return []
-    try:
-        found = [record for line in content.split(b"\n")[:-1] if (record := records.decode(line))]
-    except (ValueError, RecursionError):
-        raise RefusedError("has a damaged record") from None
+
+    records = _decode_records(content)
     stream = stream_of(path)
-    if stream.startswith("sessions/") and not (found and isinstance(found[0], Session)):
-        raise RefusedError("does not start with its session's record")
-    if not all(_belongs(record, stream) for record in found):
-        raise RefusedError("has a record that belongs elsewhere")
-    if not all(map(_is_in_range, found)):
-        raise RefusedError("has an id, a number or a time that is out of range")
-    return found
+    starts_with_session = bool(records) and isinstance(records[0], Session)
+    if stream.startswith("sessions/") and not starts_with_session:
+        raise InvalidFileError("does not start with its session's record")
+    if not all(_belongs_in_stream(record, stream) for record in records):
+        raise InvalidFileError("has a record that belongs elsewhere")
+    if not all(_has_valid_time(record) and _has_valid_fields(record) for record in records):
+        raise InvalidFileError("has an id, a number or a time that is out of range")
+    return records
 
 
-def _belongs(record: Record, stream: str) -> bool:
+def _decode_records(content: bytes) -> list[Record]:
+    """Decode the complete lines of a chunk, leaving out records of a type that this release does not know."""
+    complete_lines = content.split(b"\n")[:-1]
+    try:
+        return [record for record in map(decode, complete_lines) if record]
+    except (ValueError, RecursionError):
+        raise InvalidFileError("has a damaged record") from None
+
+
+def _belongs_in_stream(record: Record, stream: str) -> bool:
     match record:
         case Session():
             return stream == session_stream(record.id)
@@ -81,32 +94,47 @@ def _belongs(record: Record, stream: str) -> bool:
             return stream.startswith("sessions/")
 
 
-def _is_in_range(record: Record) -> bool:
+def _has_valid_time(record: Record) -> bool:
     time: datetime | None = getattr(record, "time", None)
-    if time and not (time.tzinfo and time.year in _YEARS):
-        return False
+    if time is None:
+        return True
+    return time.tzinfo is not None and time.year in _VALID_YEARS
+
+
+def _has_valid_fields(record: Record) -> bool:
     match record:
         case Session():
-            return _are_ids(record.space, record.parent, record.forked_from) and bool(record.space)
+            return bool(record.space) and _are_ids_or_empty(record.space, record.parent, record.forked_from)
         case Turn():
-            numbers = all(number in _NUMBERS for number in (record.seq, record.rev, record.redacted))
-            return numbers and bool(record.id) and _are_ids(record.id) and len(record.parts) <= _MOST_PARTS
+            return _is_valid_turn(record)
         case Fact():
-            return record.seq in _NUMBERS and (type(record.value) is not int or abs(record.value) in _NUMBERS)
+            is_value_valid = type(record.value) is not int or abs(record.value) in _VALID_NUMBERS
+            return record.seq in _VALID_NUMBERS and is_value_valid
         case Memory():
-            is_cited = _are_ids(record.id, record.version, record.session, *record.source.split("#"))
-            return is_cited and record.tier != "short" and 0 <= record.relevance <= 1
+            has_valid_ids = _are_ids_or_empty(record.id, record.version, record.session, *record.source.split("#"))
+            return has_valid_ids and record.tier != "short" and 0 <= record.relevance <= 1
         case Skill():
             return bool(SKILL_NAME.fullmatch(record.name))
         case Placement():
             return record.vault == LOCAL or bool(VAULT_NAME.fullmatch(record.vault))
         case Tombstone():
-            files = (*record.files, *record.replacements, *(spot.file for spot in record.secrets))
-            names = (*record.sessions, *record.turns, *record.memories, *record.uncopied)
-            return _are_ids(*names) and all(is_sealed(f) and f.startswith(WITHDRAWABLE) for f in files)
+            return _is_valid_tombstone(record)
         case _:
             return True
 
 
-def _are_ids(*names: str | None) -> bool:
-    return all(_ID.fullmatch(name) for name in names if name)
+def _is_valid_turn(turn: Turn) -> bool:
+    has_valid_numbers = all(number in _VALID_NUMBERS for number in (turn.seq, turn.rev, turn.redacted))
+    return has_valid_numbers and bool(_ID.fullmatch(turn.id)) and len(turn.parts) <= _MAX_PARTS_PER_TURN
+
+
+def _is_valid_tombstone(tombstone: Tombstone) -> bool:
+    if not _are_ids_or_empty(*tombstone.sessions, *tombstone.turns, *tombstone.memories, *tombstone.uncopied):
+        return False
+    files_with_secrets = [spot.file for spot in tombstone.secrets]
+    paths = [*tombstone.files, *tombstone.replacements, *files_with_secrets]
+    return all(is_sealed(path) and path.startswith(WITHDRAWABLE) for path in paths)
+
+
+def _are_ids_or_empty(*values: str | None) -> bool:
+    return all(_ID.fullmatch(value) for value in values if value)

@@ -168,8 +168,11 @@ def test_a_servers_refusal_is_named(laptop, server, url, status, cause, passes):
 
 
 def test_an_unreachable_remote_is_named(laptop, tower, server, url, folder):
-    laptop.connect(url), tower.connect(folder)
-    server.shutdown(), server.server_close(), folder.rmdir()
+    laptop.connect(url)
+    tower.connect(folder)
+    server.shutdown()
+    server.server_close()
+    folder.rmdir()
     assert f"{url} cannot be reached" in laptop.problem()
     assert f"{folder} cannot be reached" in tower.problem()
     assert not folder.exists()
@@ -188,17 +191,20 @@ def test_a_rejected_push_gives_the_remotes_reason_and_loses_nothing(laptop, towe
 
 @pytest.mark.parametrize("has_begun", [False, True])
 def test_a_push_that_another_overtakes_is_made_again(laptop, tower, server, url, has_begun):
-    laptop.connect(url), tower.connect(url)
+    laptop.connect(url)
+    tower.connect(url)
     if has_begun:
         laptop.sync()
-    laptop.work("One"), tower.work("Two")
+    laptop.work("One")
+    tower.work("Two")
 
     def overtake():
         server.before_a_push = lambda: None
         tower.sync()
 
     server.before_a_push = overtake
-    laptop.sync(), tower.sync()
+    laptop.sync()
+    tower.sync()
     assert laptop.prompts() == tower.prompts() == ["One", "Two"]
 
 
@@ -219,9 +225,9 @@ def test_pushes_to_github_are_kept_apart(tmp_path, monkeypatch):
     waits = []
     monkeypatch.setattr("time.sleep", waits.append)
     monkeypatch.setattr("time.time", lambda: 1004)
-    git_remote.keep_apart(tmp_path / "pushed", 10)
+    git_remote.throttle(tmp_path / "pushed", 10)
     os.utime(tmp_path / "pushed", (1000, 1000))
-    git_remote.keep_apart(tmp_path / "pushed", 10)
+    git_remote.throttle(tmp_path / "pushed", 10)
     assert waits == [6]
 
 
@@ -279,7 +285,8 @@ def test_over_ssh(laptop, tower, bare, tmp_path, monkeypatch):
                 laptop.connect(url)
             known.write_text(f"[127.0.0.1]:{port} {(tmp_path / 'host.pub').read_text()}")
             laptop.work("One")
-            laptop.connect(url).sync(), tower.connect(url).sync()
+            laptop.connect(url).sync()
+            tower.connect(url).sync()
             assert tower.prompts() == ["One"]
             use("stranger")
             assert "refused your ssh keys" in laptop.problem()

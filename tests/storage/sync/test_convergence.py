@@ -50,7 +50,10 @@ def test_an_emptied_remote_deletes_nothing_and_is_filled_again(pair, remote, thi
     settle(laptop, tower)
     was_bare = (remote / "HEAD").exists()
     shutil.rmtree(remote)
-    git(remote.parent, "init", "--bare", remote.name) if was_bare else remote.mkdir()
+    if was_bare:
+        git(remote.parent, "init", "--bare", remote.name)
+    else:
+        remote.mkdir()
     laptop.sync()
     third.connect(remote).sync()
     assert laptop.prompts() == third.prompts() == ["One", "Two"]
@@ -108,11 +111,13 @@ def test_an_rclone_remote_is_a_folder_too(laptop, tower, folder, monkeypatch):
     assert "no remote called drive" in laptop.problem()
 
 
-def test_many_exchanges_are_packed_together(laptop, tower, bare, monkeypatch):
+def test_many_syncs_are_packed_together(laptop, tower, bare, monkeypatch):
     monkeypatch.setattr("pantheon_desktop.storage.vault.git._PACKS", 2)
-    laptop.connect(bare), tower.connect(bare)
+    laptop.connect(bare)
+    tower.connect(bare)
     for number in range(6):
         laptop.work(f"Prompt {number}")
-        laptop.sync(), tower.sync()
+        laptop.sync()
+        tower.sync()
     assert len(list(tower.vault.glob(".git/objects/pack/*.pack"))) <= 3
     assert (len(tower.prompts()), tower.verify(restore=False).faults) == (6, [])

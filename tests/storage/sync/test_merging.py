@@ -10,32 +10,32 @@ from support.machines import everything_in, settle
 
 from pantheon_desktop.core import processes
 from pantheon_desktop.storage.sync import bundles
-from pantheon_desktop.storage.sync.bundle_stores import Folder, Rclone
+from pantheon_desktop.storage.sync.bundle_stores import FolderStore, RcloneStore
 from pantheon_desktop.storage.sync.bundles import BundleRemote
-from pantheon_desktop.storage.sync.unbundle import name_of
+from pantheon_desktop.storage.sync.unbundle import bundle_name
 from pantheon_desktop.storage.vault.git import Git
 
 
 class Peer:
-    """A repository that exchanges bare files with a folder, without an archive."""
+    """A repository that syncs bare files with a folder, without an archive."""
 
-    def __init__(self, root, folder, shelf=None):
+    def __init__(self, root, folder, store=None):
         root.mkdir()
         folder.mkdir(exist_ok=True)
         self.folder, self.git, self.files = folder, Git(root), {}
         self.git.ensure()
-        self.remote = BundleRemote(self.git, "default", shelf or Folder(folder), root.name)
+        self.remote = BundleRemote(self.git, "default", store or FolderStore(folder), root.name)
 
     def write(self, number):
         blob = self.git.run("hash-object", "-w", "--stdin", stdin="A line in common\n" * 50 + str(number))
         self.files[path_of(number)] = blob
 
     def sync(self, unwanted=()):
-        offer = self.remote.fetch()
-        self.files = {path: blob for path, blob in (self.files | offer.files).items() if path not in unwanted}
-        self.remote.send({path: blob for path, blob in self.files.items() if path not in offer.files}, set())
+        listing = self.remote.fetch()
+        self.files = {path: blob for path, blob in (self.files | listing.files).items() if path not in unwanted}
+        self.remote.send({path: blob for path, blob in self.files.items() if path not in listing.files}, set())
         self.remote.tidy(set(unwanted))
-        return offer
+        return listing
 
     def send_each(self, numbers):
         for number in numbers:
@@ -53,12 +53,12 @@ def bundles_in(folder):
 
 @pytest.fixture
 def peer(tmp_path, folder):
-    return lambda name, place=folder, shelf=None: Peer(tmp_path / name, place, shelf)
+    return lambda name, place=folder, store=None: Peer(tmp_path / name, place, store)
 
 
 @pytest.fixture
 def soon(monkeypatch):
-    monkeypatch.setattr(bundles, "MERGE_FROM", 3)
+    monkeypatch.setattr(bundles, "MIN_BUNDLES_TO_MERGE", 3)
 
 
 def test_joining_takes_as_many_processes_for_many_bundles_as_for_few(peer, monkeypatch):
@@ -98,16 +98,17 @@ def test_a_bad_bundle_with_the_right_name_keeps_no_other_out(peer, folder, spoil
     writer = peer("writer")
     writer.send_each(range(3))
     content = spoil(next(folder.rglob("*.bundle")).read_bytes())
-    (folder / f"{name_of(content)}.bundle").write_bytes(content)
-    offer = peer("newcomer").sync()
-    assert (offer.files, offer.waiting) == (writer.files, 1)
+    (folder / f"{bundle_name(content)}.bundle").write_bytes(content)
+    listing = peer("newcomer").sync()
+    assert (listing.files, listing.incomplete_bundles) == (writer.files, 1)
 
 
 def test_old_bundles_go_once_another_machine_has_the_merge_whole(peer, folder, soon):
     one, two = peer("one"), peer("two")
     one.send_each(range(3))
     old = bundles_in(folder)
-    one.sync(), one.sync()
+    one.sync()
+    one.sync()
     [merge] = bundles_in(folder) - old
     whole = (folder / merge).read_bytes()
     (folder / merge).write_bytes(whole[:-5])
@@ -125,10 +126,10 @@ def test_a_lone_machine_removes_them_after_a_while(peer, folder, soon, monkeypat
         needs(shutil.which("rclone"), "rclone")
     peer("retired").send_each(range(3))
     (folder / "notes.txt").write_text("Mine")
-    one = peer("one", shelf=Rclone(str(folder)) if through_rclone else None)
+    one = peer("one", store=RcloneStore(str(folder)) if through_rclone else None)
     one.sync()
     assert len(bundles_in(folder)) == 4
-    monkeypatch.setattr(bundles, "TRAVEL_SECONDS", 0)
+    monkeypatch.setattr(bundles, "UPLOAD_GRACE_SECONDS", 0)
     one.sync()
     assert (len(bundles_in(folder)), len(one.git.refs("refs/vaults")), len(one.sync().files)) == (1, 1, 3)
     assert (folder / "notes.txt").exists()
@@ -185,12 +186,15 @@ def test_nothing_is_lost_whatever_order_files_and_removals_arrive_in(peer, tmp_p
 
 
 def test_machines_sync_through_merges_which_leave_out_the_forgotten(laptop, tower, third, folder, soon):
-    laptop.connect(folder), tower.connect(folder)
+    laptop.connect(folder)
+    tower.connect(folder)
     secret = laptop.work("Forget ZEBRA")
     laptop.sync()
-    laptop.work("One"), laptop.sync()
+    laptop.work("One")
+    laptop.sync()
     laptop.forget(secret.id)
-    laptop.work("Two"), laptop.sync()
+    laptop.work("Two")
+    laptop.sync()
     settle(laptop, tower)
     assert len(bundles_in(folder)) == 1
     assert b"ZEBRA" not in everything_in(folder)
