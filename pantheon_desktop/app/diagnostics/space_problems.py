@@ -1,9 +1,9 @@
-"""What the user should know or decide about exclusions, and about sessions that are held back or misplaced."""
+"""Finds problems with spaces: exclusions that match nothing, sessions that are held back, and misjoined projects."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from pantheon_desktop.app.diagnostics.problems import Problem
+from pantheon_desktop.app.diagnostics.problems import MAX_SPACE_NAME_BYTES, Problem
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.masking import Masker
@@ -12,31 +12,50 @@ from pantheon_desktop.projects.moves import likely_strays
 from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.storage.archive import Reader
 
-_NAMED = 10
+_MAX_LISTED_SESSIONS = 10
+_MAX_PATTERN_BYTES = 80
 
 
 def space_problems(reader: Reader, settings: Settings) -> Iterator[Problem]:
-    """Yield each problem, with what to do about it."""
+    """Yield what the user should know or decide about their spaces and exclusions."""
+    yield from _check_exclusions(reader, settings)
+    yield from _check_held_sessions(reader, settings)
+    yield from _check_joined_projects(reader, settings)
+
+
+def _check_exclusions(reader: Reader, settings: Settings) -> Iterator[Problem]:
     for pattern in ArchiveGate(reader, settings.capture.exclude).unused_patterns():
+        title = f"The exclusion “{one_line(pattern, _MAX_PATTERN_BYTES)}” matches nothing"
         advice = "It names no folder here, and no project that Pantheon has seen. Compare it with `pantheon spaces`."
-        yield Problem("warning", f"The exclusion “{one_line(pattern, 80)}” matches nothing", advice)
-    yield from _of_held_sessions(reader, settings)
-    yield from _of_strays(reader, settings)
+        yield Problem("warning", title, advice)
 
 
-def _of_held_sessions(reader: Reader, settings: Settings) -> Iterator[Problem]:
-    held = OutgoingGate(reader, settings.capture.exclude).entangled if settings.vaults else {}
-    rows = [row for row in map(reader.catalog.session, sorted(held)) if row.header.parent not in held]
-    if rows:
-        advice = "To send one all the same, confirm its space with `pantheon spaces --move SESSION SPACE`."
-        details = [f"{row.header.id} in {row.space}, as {held[row.header.id]}" for row in rows[:_NAMED]]
-        yield Problem("warning", f"Sync holds back {counted(len(rows), 'session')}", advice, details)
+def _check_held_sessions(reader: Reader, settings: Settings) -> Iterator[Problem]:
+    """Report the sessions that sync holds back. A subagent that is held with its parent is not listed."""
+    if not settings.vaults:
+        return
+    reasons = OutgoingGate(reader, settings.capture.exclude).entangled
+    held_sessions = [reader.catalog.session(session_id) for session_id in sorted(reasons)]
+    sessions = [session for session in held_sessions if session.header.parent not in reasons]
+    if not sessions:
+        return
+
+    advice = "To send a session anyway, confirm its space with `pantheon spaces --move SESSION SPACE`."
+    details = [
+        f"{session.header.id} in {session.space}, as {reasons[session.header.id]}"
+        for session in sessions[:_MAX_LISTED_SESSIONS]
+    ]
+    yield Problem("warning", f"Sync holds back {counted(len(sessions), 'session')}", advice, details)
 
 
-def _of_strays(reader: Reader, settings: Settings) -> Iterator[Problem]:
-    projects: dict[str, set[str]] = defaultdict(set)
+def _check_joined_projects(reader: Reader, settings: Settings) -> Iterator[Problem]:
+    """Report each space that has sessions which seem to belong to another project."""
+    projects_by_space: dict[str, set[str]] = defaultdict(set)
     for stray in likely_strays(reader, Masker(settings.capture.mask).mask):
-        projects[reader.spaces.name_of(stray.space) or stray.space].add(stray.place.name)
-    for space, names in projects.items():
-        advice = f"It has sessions of {', '.join(sorted(names))}. Part them with `pantheon spaces --split`."
-        yield Problem("warning", f"The space “{one_line(space, 60)}” may be more than one project", advice)
+        space_name = reader.spaces.name_of(stray.space) or stray.space
+        projects_by_space[space_name].add(stray.place.name)
+
+    for space_name, projects in projects_by_space.items():
+        title = f"The space “{one_line(space_name, MAX_SPACE_NAME_BYTES)}” may be more than one project"
+        advice = f"It has sessions of {', '.join(sorted(projects))}. Separate them with `pantheon spaces --split`."
+        yield Problem("warning", title, advice)

@@ -31,8 +31,14 @@ def store_note(archive: Archive, session: Session, note: Note) -> None:
             writer.add_note(session, note)
 
 
+def _normalize_title(title: str) -> str:
+    """Return a title as one line of printable text."""
+    encodable = title.encode(errors="replace").decode()  # A command line can hold lone surrogates.
+    return " ".join(printable(encodable).split())
+
+
 class SessionNoteService:
-    """Renames and detaches sessions."""
+    """Renames sessions, and detaches them from their lineages."""
 
     def __init__(self, archive: Archive, settings: Callable[[], Settings], catch_up: CatchUp) -> None:
         self._archive = archive
@@ -43,7 +49,7 @@ class SessionNoteService:
         """Give a session a title, or remove the user's title if `title` is empty. Returns the renamed session."""
         masker = Masker(self._settings().capture.mask)
         session = self._find_whole_session(reference)
-        title = " ".join(printable(title.encode(errors="replace").decode()).split())
+        title = _normalize_title(title)
         if len(title) > LONGEST_TITLE:
             raise PantheonError(f"A title has at most {LONGEST_TITLE} characters.")
 
