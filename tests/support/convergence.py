@@ -12,8 +12,11 @@ from support.machines import Machine
 
 
 class ThroughAServer:
+    """The machines share a git repository, on a server that asks for a token."""
+
     def __init__(self, server):
-        self.server, self.url = server, server.repository()
+        self.server = server
+        self.url = server.repository()
 
     def connect(self, machine):
         machine.connect(self.url, token=TOKEN)
@@ -36,23 +39,29 @@ class ThroughFolders:
         machine.connect(self.folders[-1])
 
     def sync(self, machine, chance, *, offline=False):
-        here = machine.home / "Drive"
-        for there in self.folders * (not offline):
-            for file in sorted(there.rglob("*.bundle"), key=lambda file: file.stat().st_mtime_ns):
-                target, content = here / file.relative_to(there), file.read_bytes()
-                if "(1)" in file.name or (target.exists() and target.stat().st_size >= len(content)):
-                    continue
-                target.parent.mkdir(parents=True, exist_ok=True)
-                fate = chance.choice(["whole", "late", "half", "twice"]) if chance else "whole"
-                if fate != "late":
-                    target.write_bytes(content[: len(content) // 2] if fate == "half" else content)
-                if fate == "twice":
-                    target.with_stem(f"{target.stem} (1)").write_bytes(content)
+        if not offline:
+            for folder in self.folders:
+                _deliver_bundles(folder, machine.home / "Drive", chance)
         machine.sync()
 
 
+def _deliver_bundles(source, destination, chance):
+    """Copy new bundles as a file-sync service would. With no `chance`, each arrives complete and once."""
+    for file in sorted(source.rglob("*.bundle"), key=lambda file: file.stat().st_mtime_ns):
+        target = destination / file.relative_to(source)
+        content = file.read_bytes()
+        if "(1)" in file.name or (target.exists() and target.stat().st_size >= len(content)):
+            continue
+        target.parent.mkdir(parents=True, exist_ok=True)
+        fate = chance.choice(["whole", "late", "half", "twice"]) if chance else "whole"
+        if fate != "late":
+            target.write_bytes(content[: len(content) // 2] if fate == "half" else content)
+        if fate == "twice":
+            target.with_stem(f"{target.stem} (1)").write_bytes(content)
+
+
 def carried_to(machine, session, origin):
-    """The same session file, on another machine."""
+    """Copy a session's file from `origin` to another machine, and return the copy's transcript."""
     twin = copy.copy(session)
     twin.path = machine.home / session.path.relative_to(origin.home)
     twin.path.parent.mkdir(parents=True, exist_ok=True)
@@ -61,9 +70,12 @@ def carried_to(machine, session, origin):
 
 
 def converge(folder, link, seed, steps=40):  # noqa: C901 - one story.
+    """Run random steps on three machines that sync through `link`, and check that they end up the same."""
     chance = random.Random(seed)
     machines = one, two, three = [Machine(folder / name) for name in ("one", "two", "three")]
-    said, cited, connected = [], {}, []
+    said = []
+    cited = {}
+    connected = []
 
     def say(session):
         said.append(f"Step {len(said)} of the work")
@@ -72,7 +84,8 @@ def converge(folder, link, seed, steps=40):  # noqa: C901 - one story.
 
     kinds = ClaudeTranscript, CodexTranscript, PiTranscript
     live = {machine: [kind(machine.home, name="own")] for machine, kind in zip(machines, kinds, strict=True)}
-    twice, parted = ClaudeTranscript(one.home, name="twice"), ClaudeTranscript(two.home, "/work/blog", "parted")
+    twice = ClaudeTranscript(one.home, name="twice")
+    parted = ClaudeTranscript(two.home, "/work/blog", "parted")
     for session in (twice, twice, parted, parted, *(sessions[0] for sessions in live.values())):
         say(session)
     one.scan()  # So that the two machines cut that session into different chunks.
@@ -85,7 +98,8 @@ def converge(folder, link, seed, steps=40):  # noqa: C901 - one story.
         say(session)
 
     for _ in range(steps):
-        machine, step = chance.choice(machines), chance.choice(["talk", "talk", "scan", "handoff", "sync", "offline"])
+        machine = chance.choice(machines)
+        step = chance.choice(["talk", "talk", "scan", "handoff", "sync", "offline"])
         if step == "talk":
             say(chance.choice(live[machine]))
             machine.catch_up()
@@ -121,7 +135,8 @@ def converge(folder, link, seed, steps=40):  # noqa: C901 - one story.
 
 if __name__ == "__main__":  # In a process of its own, as the keyring library picks its backend once.
     for number in sys.argv[2:]:
-        (place := Path(sys.argv[1]) / number).mkdir()
+        place = Path(sys.argv[1]) / number
+        place.mkdir()
         with serving(place / "server") as running:
             converge(place, ThroughAServer(running), int(number))
     print("Converged.")

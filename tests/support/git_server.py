@@ -15,19 +15,28 @@ TOKEN = "correct-horse-0123456789"
 
 
 class GitServer(ThreadingHTTPServer):
+    """A git host whose attributes a test sets to make it misbehave, and reads to see what it was sent."""
+
     def __init__(self, root):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.root, self.token = root, TOKEN
-        self.public = self.offline = False
+        self.root = root
+        self.token = TOKEN
+        self.public = False
+        self.offline = False
         self.status = None
-        """Answer every request with this."""
+        """If set, the HTTP status that answers every request."""
         self.for_strangers = None
         """The status and headers for a request with no login. With a status of None it gets no answer."""
         self.before_a_push = lambda: None
-        self.created, self.pushes, self.arguments_seen = [], [], b""
+        self.created = []
+        """The name of each repository that was created through the API, and whether it is private."""
+        self.pushes = []
+        """The size of each push, in bytes."""
+        self.arguments_seen = b""
         root.mkdir()
 
     def repository(self, name="you/vault", branch="main"):
+        """Create an empty repository, and return its URL."""
         git(self.root, "init", "--bare", f"--initial-branch={branch}", name)
         return self.url(name)
 
@@ -35,14 +44,15 @@ class GitServer(ThreadingHTTPServer):
         return f"http://127.0.0.1:{self.server_port}/{name}"
 
     def note_arguments(self):
-        """Of the processes that are talking to it now."""
+        """Record the command lines of the running processes that name this server."""
         for file in Path("/proc").glob("[0-9]*/cmdline"):
             with contextlib.suppress(OSError):
-                if self.url("").encode() in (arguments := file.read_bytes()):
+                arguments = file.read_bytes()
+                if self.url("").encode() in arguments:
                     self.arguments_seen += arguments
 
     def handle_error(self, request, client_address):
-        """Tests kill its clients."""
+        """Ignore a broken connection, as tests kill the clients."""
 
 
 @contextlib.contextmanager
@@ -55,19 +65,27 @@ def serving(root):
             server.shutdown()
 
 
+def _token_in(authorization):
+    scheme, _, credentials = authorization.partition(" ")
+    if scheme == "Basic":
+        return base64.b64decode(credentials).decode().partition(":")[2]
+    return credentials
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        server, (path, _, query) = self.server, self.path.partition("?")
+        server = self.server
+        path, _, query = self.path.partition("?")
         if server.offline:
             return
-        body, given = self._body(), self.headers.get("Authorization", "")
-        password = base64.b64decode(given[6:]).decode().partition(":")[2] if given.startswith("Basic ") else given[7:]
+        body = self._body()
+        authorization = self.headers.get("Authorization", "")
         if server.status:
             self._answer(server.status)
-        elif server.for_strangers and not given and not path.startswith("/sign-in"):
+        elif server.for_strangers and not authorization and not path.startswith("/sign-in"):
             if server.for_strangers[0]:
                 self._answer(*server.for_strangers)
-        elif password != server.token and not (server.public and "upload-pack" in self.path):
+        elif _token_in(authorization) != server.token and not (server.public and "upload-pack" in self.path):
             self._answer(401, {"WWW-Authenticate": 'Basic realm="git"'})
         elif path == "/api/v3/user":
             self._answer(200, body=b'{"login": "You"}')
@@ -79,7 +97,8 @@ class _Handler(BaseHTTPRequestHandler):
     do_POST = do_GET  # noqa: N815
 
     def _create(self, path, wanted):
-        name = f"{path.split('/')[4] if '/orgs/' in path else 'you'}/{wanted['name']}"
+        owner = path.split("/")[4] if "/orgs/" in path else "you"  # /api/v3/orgs/OWNER/repos
+        name = f"{owner}/{wanted['name']}"
         if (self.server.root / name).exists():
             self._answer(422, body=b'{"errors": [{"message": "name already exists on this account"}]}')
         else:

@@ -10,6 +10,8 @@ from support import git
 
 
 class Machine:
+    """A simulated machine. Any method of `Pantheon` can be called on it, and runs in the machine's environment."""
+
     def __init__(self, folder):
         self.home = folder / "home"
         self.home.mkdir(parents=True)
@@ -18,6 +20,7 @@ class Machine:
         self.vault = self.app.paths()["vault"][0]
 
     def in_use(self):
+        """Return a context in which the environment points at this machine's folders."""
         return mock.patch.dict(
             os.environ, HOME=str(self.home), USERPROFILE=str(self.home), PANTHEON_HOME=str(self.state)
         )
@@ -30,7 +33,7 @@ class Machine:
         return call
 
     def work(self, *prompts, space="shop", name=None):
-        """A new session, archived."""
+        """Write a new session with these prompts, archive it, and return its transcript."""
         session = ClaudeTranscript(self.home, f"/work/{space}", name or prompts[0][:50])
         for prompt in prompts:
             session.prompt(prompt)
@@ -42,12 +45,13 @@ class Machine:
         return self
 
     def sync(self):
-        """It must work."""
+        """Sync every vault, check that none failed, and return the last vault's report."""
         reports = self.app.vaults.sync()
         assert [report.problem for report in reports] == [None] * len(reports)
         return reports[-1]
 
     def problem(self):
+        """Sync every vault, and return the last vault's problem, if it has one."""
         return self.app.vaults.sync()[-1].problem
 
     def turns(self):
@@ -57,29 +61,28 @@ class Machine:
         return sorted(turn.text for turns in self.turns().values() for turn in turns if turn.kind == "prompt")
 
     def files(self):
-        """Every byte that it keeps, outside git and the copies, which are not masked."""
-        paths = (
-            path for path in self.state.rglob("*") if path.is_file() and {".git", "originals"}.isdisjoint(path.parts)
-        )
-        return b"".join(path.read_bytes() for path in paths)
+        """Return every byte that Pantheon keeps, outside git and the unmasked copies of session files."""
+        files = (path for path in self.state.rglob("*") if path.is_file())
+        return b"".join(file.read_bytes() for file in files if {".git", "originals"}.isdisjoint(file.parts))
 
 
 def settle(*machines):
-    """And check that they then leave each other alone."""
+    """Sync the machines until they agree, and check that a further sync sends and removes nothing."""
     for machine in machines * 2:
         machine.sync()
-    for report in (report for machine in machines for report in machine.app.vaults.sync()):
-        assert (report.sent, report.removed) == (0, 0)
+    for machine in machines:
+        for report in machine.app.vaults.sync():
+            assert (report.sent, report.removed) == (0, 0)
 
 
 def objects_of(repository):
-    """All that it holds, reachable or not."""
+    """Return the content of every object in a repository, reachable or not."""
     command = ["git", "-C", str(repository), "cat-file", "--batch-all-objects", "--batch"]
     return subprocess.run(command, capture_output=True, check=True).stdout
 
 
 def everything_in(remote):
-    """A bare repository, or a folder of bundles."""
+    """Return the content of every object in a bare repository, or in a folder of bundles."""
     if (remote / "HEAD").exists():
         return objects_of(remote)
     content = b""

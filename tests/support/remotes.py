@@ -1,3 +1,5 @@
+"""Fixtures for machines, and for the remotes that they sync through."""
+
 import pytest
 
 from support import git
@@ -52,4 +54,5 @@ def remote(request):
 
 @pytest.fixture
 def pair(laptop, tower, remote):
+    """Two machines that are connected to the same remote, and have not synced yet."""
     return laptop.connect(remote), tower.connect(remote)

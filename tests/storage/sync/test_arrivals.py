@@ -134,7 +134,10 @@ def test_verify_restores_from_git(laptop, pattern, damage):
     session.path.unlink()
     before = laptop.turns()
     [file] = laptop.vault.glob(f"sessions/*/*/{pattern}")
-    file.unlink() if damage is None else file.write_bytes(damage)
+    if damage is None:
+        file.unlink()
+    else:
+        file.write_bytes(damage)
     with laptop.in_use():
         assert run("verify", "--no-repair").returncode == 1
         result = run("verify")

@@ -28,7 +28,8 @@ class Trouble:
     """Fails the Nth write: to a file, or by git. It may fail before it takes effect, or after."""
 
     def __init__(self, patch, failing, *, after):
-        self.has_struck, calls = False, itertools.count()
+        self.has_struck = False
+        calls = itertools.count()
 
         def guard(owner, name, counts=lambda *_: True):
             real = getattr(owner, name)
@@ -49,8 +50,12 @@ class Trouble:
 
 
 def for_every_write(stage, monkeypatch, action, check, *, after):
-    """Each attempt starts from the same files, at the same paths."""
-    shutil.copytree(stage, saved := stage.with_name("saved"))
+    """Run `action` and then `check` once for each write of the action, failing that write. Returns how many there are.
+
+    Each attempt starts from the same files, at the same paths.
+    """
+    saved = stage.with_name("saved")
+    shutil.copytree(stage, saved)
     for failing in itertools.count():
         with monkeypatch.context() as patch:
             trouble = Trouble(patch, failing, after=after)
@@ -90,17 +95,22 @@ def test_any_write_of_a_sync_may_fail(tmp_path, monkeypatch, kind, after):
     laptop, tower = Machine(stage / "laptop"), Machine(stage / "tower")
     if kind == "git":
         git(stage, "init", "--bare", "remote")
-    gone, long = tower.work("Forget this"), "Long " * 30_000
+    gone = tower.work("Forget this")
+    long = "Long " * 30_000
     tower.work("Use zebrafish")
     settle(tower.connect(stage / "remote"), laptop.connect(stage / "remote"))
-    tower.work(long), tower.forget(gone.id), tower.redact("zebrafish"), tower.sync()
+    tower.work(long)
+    tower.forget(gone.id)
+    tower.redact("zebrafish")
+    tower.sync()
     session = laptop.work("One")
     session.prompt("In the journal")
     laptop.catch_up()
 
     def check():
         assert laptop.verify(restore=False).faults == []
-        laptop.sync(), tower.sync()
+        laptop.sync()
+        tower.sync()
         assert laptop.prompts() == tower.prompts() == ["In the journal", long, "One", "Use [masked:custom]"]
         assert b"zebrafish" not in laptop.files()
 
@@ -113,7 +123,9 @@ def test_any_write_of_a_withdrawal_may_fail(tmp_path, monkeypatch, way):
     session = laptop.work("Shared")
     fork = Path(shutil.copy(session.path, session.path.with_name("fork.jsonl")))
     session.run("dump", "zebrafish " * 15_000)
-    laptop.scan(), fork.unlink(), session.path.unlink()
+    laptop.scan()
+    fork.unlink()
+    session.path.unlink()
 
     def action():
         if way == "redact":
@@ -123,7 +135,8 @@ def test_any_write_of_a_withdrawal_may_fail(tmp_path, monkeypatch, way):
 
     def check():
         assert laptop.verify(restore=False).faults == []
-        action(), laptop.scan()
+        action()
+        laptop.scan()
         assert laptop.prompts() == (["Shared"] if way == "forget" else ["Shared", "Shared"])
         assert b"zebrafish" not in laptop.files()
 
@@ -140,7 +153,8 @@ for line in sys.stdin:
         os.setsid()
         print(os.getpid(), flush=True)
         app = Pantheon()
-        app.scan(), app.vaults.sync()
+        app.scan()
+        app.vaults.sync()
         os._exit(0)
     print(os.waitpid(child, 0)[1], flush=True)
 """
@@ -151,9 +165,13 @@ for line in sys.stdin:
 def test_a_hundred_kills_at_random_moments(laptop, tower, request, monkeypatch, kind, seed):
     """Twenty-five in each of the four runs."""
     monkeypatch.setattr("pantheon_desktop.storage.vault.git._STALE_LOCK_SECONDS", 0.2)
-    remote, chance = request.getfixturevalue("url" if kind == "server" else kind), random.Random(seed)
-    here, there = laptop.connect(remote).work("Here"), tower.connect(remote).work("There")
-    said, kills, span = ["Here", "There"], 0, None
+    remote = request.getfixturevalue("url" if kind == "server" else kind)
+    chance = random.Random(seed)
+    here = laptop.connect(remote).work("Here")
+    there = tower.connect(remote).work("There")
+    said = ["Here", "There"]
+    kills = 0
+    span = None
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with laptop.in_use():
         worker = subprocess.Popen([sys.executable, "-c", WORKER], **pipes)
@@ -164,9 +182,11 @@ def test_a_hundred_kills_at_random_moments(laptop, tower, request, monkeypatch, 
                 session.prompt(said[-1])
             if len(said) % 5 == 0:
                 here.run("dump", f"{len(said)} " * 40_000)
-            tower.scan(), tower.sync()
+            tower.scan()
+            tower.sync()
             worker.stdin.write(b"go\n")
-            child, started = int(worker.stdout.readline()), time.monotonic()
+            child = int(worker.stdout.readline())
+            started = time.monotonic()
             if span:
                 time.sleep(chance.uniform(0, span))
                 with contextlib.suppress(ProcessLookupError):
@@ -176,14 +196,15 @@ def test_a_hundred_kills_at_random_moments(laptop, tower, request, monkeypatch, 
             kills += bool(status)
             span = span or time.monotonic() - started  # The first run shows how long one takes.
             assert laptop.verify(restore=False).faults == []
-            laptop.scan(), laptop.sync()
+            laptop.scan()
+            laptop.sync()
             assert laptop.prompts() == sorted(said)
     tower.sync()
     assert laptop.turns() == tower.turns()
 
 
 FULL_DISK = """
-import pathlib, random, sys
+import pathlib, random, shutil, sys
 from support.machines import Machine
 from pantheon_desktop import PantheonError
 disk, other = map(pathlib.Path, sys.argv[1:])
@@ -204,9 +225,12 @@ for room in range(0, 2_000_000, 100_000):
             failures += 1
     (disk / "ballast").unlink()
     assert laptop.verify(restore=False).faults == []
-    laptop.scan(), laptop.sync(), tower.sync()
+    laptop.scan()
+    laptop.sync()
+    tower.sync()
     assert laptop.turns() == tower.turns() and len(laptop.prompts()) == 2
-    shutil.rmtree(disk / "laptop"), shutil.rmtree(other / "home")
+    shutil.rmtree(disk / "laptop")
+    shutil.rmtree(other / "home")
 print(failures)
 """
 
@@ -214,10 +238,11 @@ print(failures)
 def test_a_disk_that_is_really_full(tmp_path):
     if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
         pytest.skip("needs a mount namespace")
-    (disk := tmp_path / "disk").mkdir()
+    disk = tmp_path / "disk"
+    disk.mkdir()
     mounted = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=8m none "$0" && exec "$@"', disk]
     path = str(Path(__file__).parents[2])
-    command = [*mounted, sys.executable, "-c", f"import shutil{FULL_DISK}", disk, tmp_path]
+    command = [*mounted, sys.executable, "-c", FULL_DISK, disk, tmp_path]
     result = subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, capture_output=True, encoding="utf-8")
     assert result.returncode == 0, result.stderr
     assert int(result.stdout) > 10

@@ -13,7 +13,8 @@ def test_a_memory_edited_on_two_machines_converges_and_keeps_both_edits(pair, fi
     laptop, tower = pair
     name = laptop.app.memory.add("The port is 80", "shop", durable=True).id
     settle(laptop, tower)
-    laptop.app.memory.update(name, "The port is 81"), tower.app.memory.update(name, "The port is 82")
+    laptop.app.memory.update(name, "The port is 81")
+    tower.app.memory.update(name, "The port is 82")
     settle(pair[first_to_sync], pair[1 - first_to_sync])
     for machine in pair:
         assert memories(machine) == [(name, "The port is 82", "live")]
@@ -22,8 +23,10 @@ def test_a_memory_edited_on_two_machines_converges_and_keeps_both_edits(pair, fi
 
 def test_both_machines_consolidate_to_the_same(pair):
     for port, machine in enumerate(pair):
-        machine.app.memory.add("Use tabs", durable=True), machine.app.memory.add(f"The port is {port}", durable=True)
-        machine.scan(), machine.app.memory.consolidate()
+        machine.app.memory.add("Use tabs", durable=True)
+        machine.app.memory.add(f"The port is {port}", durable=True)
+        machine.scan()
+        machine.app.memory.consolidate()
     settle(*pair)
     for machine in pair:
         machine.app.memory.consolidate()
@@ -48,7 +51,8 @@ def test_a_skill_that_arrives_is_a_draft(pair):
 def test_a_local_space_and_a_forgotten_sessions_memories_stay_out(pair):
     laptop, tower = pair
     cited = laptop.work("One").id
-    laptop.work("Two", space="diary"), laptop.app.vaults.move("diary", "local")
+    laptop.work("Two", space="diary")
+    laptop.app.vaults.move("diary", "local")
     laptop.app.memory.add("Private thoughts", "diary", durable=True)
     settle(*pair)
     tower.app.memory.add("Quoted from it", "shop", source=cited)

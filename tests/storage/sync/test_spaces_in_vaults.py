@@ -26,7 +26,8 @@ def test_each_space_goes_to_its_own_vault_and_a_local_one_to_none(laptop, remote
 @pytest.mark.parametrize("vault", ["local", "team"])
 def test_the_users_other_machines_follow_the_choice(pair, remote, team, vault):
     laptop, tower = pair
-    laptop.work("From the laptop", space="office"), tower.work("From the tower", space="office")
+    laptop.work("From the laptop", space="office")
+    tower.work("From the tower", space="office")
     laptop.connect(team, "team").app.vaults.move("office", vault)
     settle(laptop, tower)
     assert vaults(tower) == {"office": vault}
@@ -45,7 +46,9 @@ def test_a_moved_space_leaves_the_default_vault_but_no_machine(laptop, tower, ba
 
 
 def test_two_people_share_one_vault_and_keep_their_own(laptop, tower, team, bare, folder):
-    laptop.work("Ours", space="office"), laptop.work("Mine", space="diary"), tower.work("Yours", space="notes")
+    laptop.work("Ours", space="office")
+    laptop.work("Mine", space="diary")
+    tower.work("Yours", space="notes")
     laptop.connect(bare).connect(team, "team", spaces=["office"])
     tower.connect(folder).connect(team, "acme")
     settle(laptop, tower)
@@ -56,7 +59,8 @@ def test_two_people_share_one_vault_and_keep_their_own(laptop, tower, team, bare
 
 
 def test_a_team_vault_does_not_pull_in_a_project_that_was_private(laptop, tower, team):
-    laptop.work("Shared"), tower.work("Private")
+    laptop.work("Shared")
+    tower.work("Private")
     laptop.connect(team, "team", spaces=["shop"]).sync()
     for _ in range(2):
         assert "sessions of “shop”" in tower.connect(team, "team").sync().notices[0]
@@ -67,7 +71,8 @@ def test_a_team_vault_does_not_pull_in_a_project_that_was_private(laptop, tower,
 
 def test_no_other_machine_can_send_out_what_this_one_keeps_local(pair, remote):
     laptop, tower = pair
-    laptop.work("Private"), tower.work("Open")
+    laptop.work("Private")
+    tower.work("Open")
     laptop.app.vaults.move("shop", "local")
     settle(laptop, tower)
     tower.app.vaults.move("shop", "default")
@@ -99,7 +104,8 @@ def test_disconnecting_keeps_a_vaults_spaces_out_of_the_default_one(laptop, bare
 
 
 def test_mistakes_are_refused(laptop, bare):
-    laptop.work("One"), laptop.work("Two", space="diary")
+    laptop.work("One")
+    laptop.work("Two", space="diary")
     laptop.connect(bare, keep_local=["diary"])
     for mistake, cause in [
         (lambda: laptop.app.vaults.move("shop", "tema"), "No vault called 'tema'"),
@@ -117,8 +123,12 @@ def test_a_damaged_choice_is_restored_before_anything_is_sent(laptop, bare, dama
     laptop.work("Private")
     laptop.connect(bare, keep_local=["shop"]).sync()
     [file] = laptop.vault.glob("placements/*/*")
-    file.unlink() if damage is None else file.write_bytes(damage)
-    laptop.scan(), laptop.sync()
+    if damage is None:
+        file.unlink()
+    else:
+        file.write_bytes(damage)
+    laptop.scan()
+    laptop.sync()
     assert (vaults(laptop), b"Private" in everything_in(bare)) == ({"shop": "local"}, False)
 
 
@@ -128,7 +138,10 @@ def test_what_is_withdrawn_outside_a_vault_goes_from_it_and_the_rest_stays(lapto
     settle(laptop.connect(team, "team", spaces=["shop"]), tower.connect(team, "team"))
     tower.app.vaults.move("shop", "local")
     laptop.work("Said since")
-    tower.redact("zebrafish") if deed == "redact" else tower.forget(space="shop")
+    if deed == "redact":
+        tower.redact("zebrafish")
+    else:
+        tower.forget(space="shop")
     settle(laptop, tower, third.connect(team, "team"))
     assert third.prompts() == ["Said since", *["Use [masked:custom]"] * (deed == "redact")]
 
@@ -137,7 +150,8 @@ def test_a_space_that_left_the_default_vault_and_was_forgotten_goes_from_it(lapt
     session = laptop.work("One")
     laptop.connect(bare).sync()
     laptop.app.vaults.move("shop", "local")
-    laptop.forget(session.id), laptop.sync()
+    laptop.forget(session.id)
+    laptop.sync()
     assert "sessions" not in git(bare, "ls-tree", "HEAD")
 
 
