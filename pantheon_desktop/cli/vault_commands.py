@@ -119,9 +119,13 @@ def move(space: str, name: str) -> None:
 
     With local as VAULT, SPACE stays on this machine and is not synced.
     """
-    open_app().vaults.move(space, name)
+    vaults = open_app().vaults
+    vaults.move(space, name)
     outcome = "stays on this machine from now on" if name == LOCAL else f"goes to {name} from the next sync on"
     click.echo(printable(f"{space} {outcome}. Machines that already have its sessions keep them."))
+    if name == LOCAL:
+        for former_vault in vaults.find_vaults_that_held(space):
+            click.echo(_describe_what_remote_keeps(former_vault))
 
 
 @vault.command()
@@ -203,6 +207,13 @@ def _describe_leaving(name: str, spaces: list[str]) -> Iterator[str]:
         yield "`pantheon sync` fetches what other machines have sent."
     if name == DEFAULT_VAULT:
         yield "Each new project goes to this vault too, unless you move it."
+
+
+def _describe_what_remote_keeps(name: str) -> str:
+    if name == DEFAULT_VAULT:
+        return "The remote's history keeps the text that was already sent, until you run `pantheon vault purge`."
+    # Other people may share any other vault, so neither a sync nor a purge takes a moved space out of it.
+    return f"The vault {name} keeps the text that was already sent to it, even after a purge."
 
 
 def _describe_vaults(views: "list[VaultView]") -> Iterator[str]:

@@ -220,6 +220,21 @@ class Vaults:
         self._place_spaces([space], vault)
         self._status.ask_for_a_sync()
 
+    @retry_after_index_rebuild
+    def find_vaults_that_held(self, space: str) -> list[str]:
+        """Return the connected vaults whose remotes have ever had a file of a space, starting with the default."""
+        with self._archive.reading() as reader:
+            members = set(reader.spaces.members(reader.spaces.resolve_name(space)))
+            sessions = {session for session, member in reader.catalog.spaces_by_session().items() if member in members}
+        subjects = members | sessions
+
+        vaults = []
+        for name, connection in self._select_connections(()).items():
+            contents = self._status.holdings.get(connection.remote)
+            if contents and not contents.subjects.isdisjoint(subjects):
+                vaults.append(name)
+        return vaults
+
     def _place_spaces(self, spaces: Sequence[str], vault: str) -> None:
         machine = self._archive.machine
         with self._archive.writing() as writer:

@@ -1,5 +1,5 @@
 import pytest
-from support import git
+from support import git, run
 from support.machines import everything_in, settle
 
 from pantheon_desktop import PantheonError
@@ -43,6 +43,38 @@ def test_a_moved_space_leaves_the_default_vault_but_no_machine(laptop, tower, ba
     settle(laptop, tower)
     assert "sessions" not in git(bare, "ls-tree", "HEAD")
     assert laptop.prompts() == tower.prompts() == ["One"]
+
+
+def move_to_local(machine, space):
+    with machine.in_use():
+        result = run("vault", "move", space, "local")
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def test_making_a_sent_space_local_says_that_the_history_keeps_it_until_a_purge(laptop, remote):
+    laptop.work("Already sent")
+    laptop.connect(remote).sync()
+    laptop.work("Never sent", space="diary")
+    assert "purge" not in move_to_local(laptop, "diary")
+
+    output = move_to_local(laptop, "shop")
+    assert "The remote's history keeps the text that was already sent, until you run `pantheon vault purge`." in output
+    laptop.sync()
+    assert b"Already sent" in everything_in(remote)
+    laptop.app.vaults.purge()
+    assert b"Already sent" not in everything_in(remote)
+
+
+def test_making_a_shared_space_local_does_not_promise_that_a_purge_removes_it(laptop, team):
+    laptop.work("Already sent")
+    laptop.connect(team, "team", spaces=["shop"]).sync()
+
+    output = move_to_local(laptop, "shop")
+    assert "The vault team keeps the text that was already sent to it, even after a purge." in output
+    assert "pantheon vault purge" not in output
+    laptop.app.vaults.purge()
+    assert b"Already sent" in everything_in(team)
 
 
 def test_two_people_share_one_vault_and_keep_their_own(laptop, tower, team, bare, folder):
