@@ -4,7 +4,7 @@ import json
 
 import pytest
 from markdown_it import MarkdownIt
-from support import run, talk
+from support import git, run, talk
 
 from pantheon_desktop import PantheonError
 from pantheon_desktop.app.demo.transcripts import PiTranscript
@@ -50,6 +50,18 @@ def test_the_doctor_names_a_missing_file_and_its_remedy(app, vault, two_spaces):
     problem = json.loads(result.stdout)[0]
     assert (result.returncode, problem["severity"]) == (1, "error")
     assert problem["details"] == [chunk.relative_to(vault).as_posix()]
+
+
+def test_the_doctor_names_both_ways_to_split_a_space(app, home):
+    for name in ("shop", "clinic"):
+        git(home, "init", name)
+        git(home / name, "remote", "add", "origin", "git@example.com:kits/commerce.git")
+        PiTranscript(home, str(home / name), name).prompt(f"Set up {name}")
+        app.scan()
+
+    [problem] = [problem for problem in app.problems() if "may be more than one project" in problem.title]
+    assert "Settings > Spaces > Split" in problem.advice
+    assert "`pantheon spaces --split`" in problem.advice
 
 
 def test_the_doctor_says_where_it_looked_for_sessions(app):

@@ -57,5 +57,8 @@ def _check_joined_projects(reader: Reader, settings: Settings) -> Iterator[Probl
 
     for space_name, projects in projects_by_space.items():
         title = f"The space “{one_line(space_name, MAX_SPACE_NAME_BYTES)}” may be more than one project"
-        advice = f"It has sessions of {', '.join(sorted(projects))}. Separate them with `pantheon spaces --split`."
+        advice = (
+            f"It has sessions of {', '.join(sorted(projects))}. "
+            "Separate them in the window with Settings > Spaces > Split, or with `pantheon spaces --split`."
+        )
         yield Problem("warning", title, advice)
