@@ -145,7 +145,7 @@ def load_memories(app: Pantheon, tiers: dict[str, Tier]) -> None:
             id=memory_id, space=USER_SPACE, version=memory_id, time=now, text=text, tier=tier, author="user"
         )
         if tier == "short":
-            app.memory._stores.short.put(memory_id, records.encode(memory), SHORT_TERM_SECONDS)
+            app.memory._stores.short_term.put(memory_id, records.encode(memory), SHORT_TERM_SECONDS)
         else:
             for_the_vault.append(memory)
 

@@ -226,7 +226,7 @@ def main() -> None:
         locations = Locations.find(arguments.keep or home / "pantheon")
         if not locations.vault.exists():
             build_archive(locations, arguments.sessions, arguments.turns)
-        locations.layout.write_text(f"[General]\nsession={LONG_SESSION_ID}\n", encoding="utf-8")
+        locations.window_layout.write_text(f"[General]\nsession={LONG_SESSION_ID}\n", encoding="utf-8")
         hidden_sessions = write_hidden_sessions(home, arguments.scan)
 
         _qt = QApplication([])

@@ -1,4 +1,4 @@
-"""Measures Pantheon beside agentsview, and prints the table in docs/speed.md. It takes about 25 minutes.
+"""Measures Pantheon beside agentsview, and prints the table in docs/benchmarks.md. It takes about 25 minutes.
 
 It runs only on Linux, on a desktop with a tray: tests/desktop-session python benchmarks/speed ...
 """

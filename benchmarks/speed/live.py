@@ -180,7 +180,7 @@ class LiveTray:
         vault_bytes = sum(path.stat().st_size for path in self._app.locations.vault.rglob("*") if path.is_file())
         with self._app._archive.reading() as reader:
             pointers = reader.turns.pointers("1")  # The condition that every turn meets.
-            text_bytes = sum(len(reader.turns.whole(pointer).text.encode()) for pointer in pointers)
+            text_bytes = sum(len(reader.turns.read_full(pointer).text.encode()) for pointer in pointers)
         return Sizes(vault_bytes, text_bytes)
 
     @contextlib.contextmanager

@@ -13,13 +13,13 @@ if TYPE_CHECKING:
 
     from pantheon_desktop.app.services.handoffs import HandoffResult
     from pantheon_desktop.capture.callers import Caller
-    from pantheon_desktop.capture.turn_alignment import Said
+    from pantheon_desktop.capture.turn_alignment import KindAndText
     from pantheon_desktop.core.records import Kind
     from pantheon_desktop.knowledge.consult.service import ModelAnswer
     from pantheon_desktop.knowledge.consult.threads import ThreadView
     from pantheon_desktop.knowledge.memory.requester import Requester
     from pantheon_desktop.knowledge.memory.suggestions import Suggestion
-    from pantheon_desktop.knowledge.memory.views import Found, MemoryDetail, MemoryView, Namespace
+    from pantheon_desktop.knowledge.memory.views import MemoryDetail, MemorySearchResult, MemoryView, Namespace
     from pantheon_desktop.knowledge.skills import SkillView
     from pantheon_desktop.query.retrieval.retriever import Evidence
     from pantheon_desktop.query.views import HealthReport, Hits, Resume, Transcript
@@ -46,7 +46,7 @@ class AgentHandoffRequest(NamedTuple):
 
     session: str | None
     """None means the agent's own session."""
-    turns: Sequence[Said]
+    turns: Sequence[KindAndText]
     """The conversation as the agent supplies it, for a client whose transcript Pantheon cannot read."""
     space: str | None
     """The space for a new session that is made from `turns`."""
@@ -86,7 +86,7 @@ class AgentMemory(Protocol):
         by: Requester,
     ) -> MemoryView: ...
 
-    def search(self, query: str, space: str | None, *, by: Requester) -> Found: ...
+    def search(self, query: str, space: str | None, *, by: Requester) -> MemorySearchResult: ...
 
     def all(self, space: str | None, *, limit: int, by: Requester) -> list[MemoryView]: ...
 
@@ -104,7 +104,7 @@ class AgentMemory(Protocol):
 
     def answer_offer(self, offer: str, space: str | None, *, accept: bool, by: Requester) -> None: ...
 
-    def what_is_missing(self) -> str: ...
+    def outage_note(self) -> str: ...
 
 
 class AgentSkills(Protocol):
@@ -112,7 +112,7 @@ class AgentSkills(Protocol):
 
     def all(self, space: str | None) -> list[SkillView]: ...
 
-    def for_an_agent(self, name: str, space: str | None) -> SkillView: ...
+    def get_promoted(self, name: str, space: str | None) -> SkillView: ...
 
     def propose(
         self,

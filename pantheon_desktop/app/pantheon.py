@@ -31,14 +31,14 @@ if TYPE_CHECKING:
     from pantheon_desktop.app.services.sessions import ArchiveTotals
     from pantheon_desktop.app.services.vaults import Vaults
     from pantheon_desktop.capture.callers import Caller
-    from pantheon_desktop.capture.file_import import Imported
-    from pantheon_desktop.capture.report import ScanReport, Status
-    from pantheon_desktop.core.records import Action, Kind
+    from pantheon_desktop.capture.file_import import ImportResult
+    from pantheon_desktop.capture.report import ScanReport, WatcherStatus
+    from pantheon_desktop.core.records import AmendmentAction, Kind
     from pantheon_desktop.core.settings import Settings, Value
     from pantheon_desktop.handoff.continuation.launch import Launch
-    from pantheon_desktop.knowledge.consult.service import Models
+    from pantheon_desktop.knowledge.consult.service import ModelService
     from pantheon_desktop.knowledge.memory.service import MemoryService
-    from pantheon_desktop.knowledge.skills import Skills
+    from pantheon_desktop.knowledge.skills import SkillService
     from pantheon_desktop.query.browse.browser import Browser
     from pantheon_desktop.query.retrieval.retriever import Evidence
     from pantheon_desktop.query.views import (
@@ -96,17 +96,17 @@ class Pantheon:
         """Commit everything that is stored but not committed yet, such as what `catch_up` archived."""
         self._services.archiving.commit()
 
-    def watch(self, on_change: Callable[[Status], None]) -> Watcher:
+    def watch(self, on_change: Callable[[WatcherStatus], None]) -> Watcher:
         """Return a watcher. Once started, it archives turns as they are written and calls `on_change` on its thread."""
         return self._services.follow_ups.watch(on_change)
 
     def import_file(
         self, path: str | os.PathLike[str], space: str | None = None, progress: Progress = no_progress
-    ) -> Imported:
+    ) -> ImportResult:
         """Archive what is new in an export or a session file. New sessions go to `space`, or else to the inbox."""
         return self._services.archiving.import_file(path, space, progress)
 
-    def import_text(self, text: str, space: str | None = None) -> Imported:
+    def import_text(self, text: str, space: str | None = None) -> ImportResult:
         """Archive a conversation whose messages start with labels such as `User:` and `Assistant:`."""
         return self._services.archiving.import_text(text, space)
 
@@ -275,7 +275,7 @@ class Pantheon:
         """Return every item of the working state, and which items a handoff has room for. No packet is stored."""
         return self._services.working_state.get(session, space=space, target=target, budget=budget, next_step=next_step)
 
-    def amend(self, session: str, item: str, action: Action, text: str = "") -> ItemView:
+    def amend(self, session: str, item: str, action: AmendmentAction, text: str = "") -> ItemView:
         """Pin, edit or strike an item, or restore it to what was extracted. The change lasts along the lineage."""
         return self._services.working_state.amend(session, item, action, text)
 
@@ -375,12 +375,12 @@ class Pantheon:
         return self._services.memory
 
     @property
-    def skills(self) -> Skills:
+    def skills(self) -> SkillService:
         """Keeps the procedures that agents propose and the user approves."""
         return self._services.skills
 
     @property
-    def models(self) -> Models:
+    def models(self) -> ModelService:
         """Sets providers up, and holds threads with their models."""
         return self._services.models
 
@@ -410,7 +410,7 @@ class Pantheon:
     ) -> list[str]:
         """Return the spaces that would leave this machine after `vaults.connect` with these arguments."""
         self.catch_up(progress=progress)  # A space that is not archived yet would leave too.
-        return self.vaults.leaving(remote, name, spaces, keep_local)
+        return self.vaults.plan_to_connect(remote, name, spaces, keep_local)
 
     @property
     def tokens(self) -> Tokens:

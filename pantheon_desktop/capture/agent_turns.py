@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from pantheon_desktop.capture import sanitize
 from pantheon_desktop.capture.callers import Caller
 from pantheon_desktop.capture.cursors import Links, Position
-from pantheon_desktop.capture.file_import import destination
+from pantheon_desktop.capture.file_import import destination_named
 from pantheon_desktop.capture.recorder import Recorder
 from pantheon_desktop.capture.source_import import session_id_of
-from pantheon_desktop.capture.turn_alignment import Said, TurnAlignment, align_turns
+from pantheon_desktop.capture.turn_alignment import KindAndText, TurnAlignment, align_turns
 from pantheon_desktop.clients.protocol import Entry
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.handoff_marker import marker_of, split_handoffs
+from pantheon_desktop.core.handoff_marker import parse_marker, split_handoffs
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Kind, Session, Turn
 from pantheon_desktop.masking import Masker
@@ -33,7 +33,7 @@ _GAP_TEXT = "[Not archived: whatever came before these turns, which the agent su
 
 
 @dataclass(frozen=True)
-class AgentTurns:
+class SuppliedTurnArchiver:
     """Archives supplied turns within one transaction. `reader` must be the writer's own view."""
 
     reader: Reader
@@ -44,7 +44,9 @@ class AgentTurns:
     scope: AccessScope | None
     """What a paired token may reach, or None for the archive's owner."""
 
-    def archive(self, turns: Sequence[Said], caller: Caller, session: SessionRow | None, space: str | None) -> str:
+    def archive(
+        self, turns: Sequence[KindAndText], caller: Caller, session: SessionRow | None, space: str | None
+    ) -> str:
         """Archive the turns that are new, and return their session's id.
 
         Without `session`, the turns go to the session that they continue, or else to a new session in `space`.
@@ -74,7 +76,7 @@ class AgentTurns:
         """Return the name under which a caller's sessions are archived."""
         if self.scope:
             return caller.program
-        if recognised := caller.recognised():
+        if recognised := caller.identify_client():
             client, _ = recognised
             return client
         slug = re.sub(r"[^a-z0-9]+", "-", caller.program.lower())[:_MAX_CLIENT_NAME_CHARACTERS].strip("-")
@@ -83,7 +85,7 @@ class AgentTurns:
     def _ensure_space(self, name: str | None, project: Project) -> str:
         """Return the id of the named space, else of the caller's project, else of the inbox. Create it if need be."""
         if name or project.folder in ("", "/"):
-            space_id, place = destination(self.reader, name, self.masker)
+            space_id, place = destination_named(self.reader, name, self.masker)
         else:
             space_id = project.space_id
             place = place_of(self.reader, project, self.masker.mask)
@@ -91,7 +93,9 @@ class AgentTurns:
             self.writer.add_place(place)
         return space_id
 
-    def _find_continued_session(self, client: str, space_id: str, turns: list[Said]) -> tuple[SessionRow | None, int]:
+    def _find_continued_session(
+        self, client: str, space_id: str, turns: list[KindAndText]
+    ) -> tuple[SessionRow | None, int]:
         """Return the recent session that the turns continue, if any, and how many of the turns it has already."""
         sessions = self.reader.catalog.sessions(self.reader.spaces.canonical(space_id), subagents=False)
         candidates = [session for session in sessions if session.partial and session.header.client == client]
@@ -101,7 +105,7 @@ class AgentTurns:
                 return session, alignment.already_stored
         return None, 0
 
-    def _align(self, session: SessionRow, turns: list[Said]) -> TurnAlignment:
+    def _align(self, session: SessionRow, turns: list[KindAndText]) -> TurnAlignment:
         """Line up normalised turns with a session's history."""
         history = self.reader.turns.read(self.reader.turns.history(session.header.id))
         stored = [(turn.kind, _collapse_spaces(turn.text)) for _, turn in history if not (turn.gap or turn.echo)]
@@ -117,7 +121,7 @@ class AgentTurns:
         last_stored_index = indexes_with_text[alignment.already_stored - 1]
         return alignment._replace(already_stored=last_stored_index + 1)
 
-    def _normalise(self, kind: Kind, text: str) -> Said:
+    def _normalise(self, kind: Kind, text: str) -> KindAndText:
         """Return a supplied turn in the form in which it is compared: masked, and without the handoffs in it."""
         remainder, _ = split_handoffs(text)
         turn = Turn(kind=kind, text=remainder)
@@ -129,7 +133,7 @@ class AgentTurns:
         session_id = session_id_of(client, native_id)
         return Session(id=session_id, client=client, native_id=native_id, space=space_id, cwd=self.masker.mask(cwd))
 
-    def _record(self, header: Session, turns: Sequence[Said], *, after_gap: bool) -> None:
+    def _record(self, header: Session, turns: Sequence[KindAndText], *, after_gap: bool) -> None:
         """Append turns to a session. With `after_gap`, a note that earlier turns are missing goes before them."""
         now = datetime.now(UTC)
         end = self.reader.catalog.end_of(header.id)
@@ -159,7 +163,7 @@ class AgentTurns:
         Otherwise the owner's next handoff of this session would follow the marker, and store another space's words
         where the token can read them.
         """
-        marker = marker_of(turn.text)
+        marker = parse_marker(turn.text)
         if not marker:
             return
         sql = "SELECT space FROM sessions WHERE id = ?1 OR row = (SELECT session FROM packets WHERE id = ?1)"
@@ -169,7 +173,7 @@ class AgentTurns:
                 turn.text = re.sub(re.escape(cited_id), replacement, turn.text, flags=re.IGNORECASE)
 
 
-def _validate(turns: Sequence[Said], *, has_session: bool) -> list[Said]:
+def _validate(turns: Sequence[KindAndText], *, has_session: bool) -> list[KindAndText]:
     """Return the turns that are not blank. Raise PantheonError if they are too many, or make no conversation."""
     if len(turns) > MAX_TURNS or sum(len(text) for _, text in turns) > MAX_CHARACTERS:
         raise PantheonError(f"Send at most {MAX_TURNS:,} turns and {MAX_CHARACTERS:,} characters in one call.")

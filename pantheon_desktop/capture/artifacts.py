@@ -41,7 +41,7 @@ def read_artifacts(
     return artifacts, refusals
 
 
-def keep_artifacts(writer: Writer, reader: Reader, header: Session, artifacts: list[Turn]) -> bool:
+def store_artifacts(writer: Writer, reader: Reader, header: Session, artifacts: list[Turn]) -> bool:
     """Add the artifacts that differ from their latest copy to a session, and return whether there were any."""
     session_row, clock = writer.db.execute("SELECT row, clock FROM sessions WHERE id = ?", (header.id,)).get
     pointers = reader.turns.pointers(f"t.session = ? AND t.{ARTIFACT} ORDER BY t.seq", session_row)

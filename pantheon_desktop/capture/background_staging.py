@@ -20,7 +20,7 @@ class BackgroundStaging:
         self._round: list[Future[None]] = []
         self._bytes_read_at_last_round = 0
 
-    def following(self, progress: Progress) -> Progress:
+    def wrap_progress(self, progress: Progress) -> Progress:
         """Return a progress callback that calls `progress`, and also starts a round whenever one is due."""
 
         def report(bytes_read: int, total_bytes: int) -> None:

@@ -14,12 +14,12 @@ from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.storage.archive import Archive
 
 
-def reread_copies(archive: Archive, locations: Locations, settings: Settings, sessions: list[Session]) -> ScanReport:
+def reread_backups(archive: Archive, locations: Locations, settings: Settings, sessions: list[Session]) -> ScanReport:
     """Archive what an earlier adapter missed in these sessions, whose files the client has deleted."""
     backups = SourceBackups(archive, locations)
     report = ScanReport()
     # The unpacked files are not masked, so they stay in the backups' own folder, which only the user can read.
-    scratch = locations.originals / "unpacked"
+    scratch = locations.source_backups / "unpacked"
 
     with archive.lock("rereading"):
         for session in sessions:

@@ -26,7 +26,7 @@ class Caller:
     meta: Mapping[str, object] = field(default_factory=dict)
     """The request's `_meta` field."""
 
-    def recognised(self) -> tuple[str, CallerClue] | None:
+    def identify_client(self) -> tuple[str, CallerClue] | None:
         """Return the calling client's name and its clue to the session, if Pantheon can read that client's sessions."""
         for name, client in CLIENTS.items():
             if clue := client.identify_caller(self.program, self.meta):
@@ -39,7 +39,7 @@ def calling_session(reader: Reader, caller: Caller, space: str | None, tool: str
 
     The result is None unless exactly one session fits. `space` limits the search only if the request has no ids.
     """
-    recognised = caller.recognised()
+    recognised = caller.identify_client()
     if not recognised:
         return None
     client, clue = recognised

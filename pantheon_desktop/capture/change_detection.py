@@ -88,7 +88,7 @@ class ChangeDetector:
 
         return [source for source in self.discover(CLIENTS[header.client]) if may_hold_the_session(source)]
 
-    def changed(self, sources: Iterable[Source], *, retry: bool = False) -> list[Source]:
+    def changed_sources(self, sources: Iterable[Source], *, retry: bool = False) -> list[Source]:
         """Return the sources that have changed since they were last read to their end.
 
         A source that failed is left alone until it changes. With `retry`, it is included if the cause was outside the

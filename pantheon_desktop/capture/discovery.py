@@ -10,8 +10,9 @@ from pathlib import Path
 
 from pantheon_desktop.clients.protocol import Client
 from pantheon_desktop.core.ids import derive_id
+from pantheon_desktop.core.text import replace_surrogates
 
-WRITE_AHEAD_LOG = "-wal"
+WRITE_AHEAD_LOG_SUFFIX = "-wal"
 """What SQLite adds to a database's name to name its write-ahead log."""
 
 _MAX_DEPTH = 7  # Deeper than any client nests. It bounds the walk if a link leads into some large tree.
@@ -48,7 +49,7 @@ class Source:
 
 def path_as_text(path: Path) -> str:
     """Return a path as text that can be stored and shown. A name that is not UTF-8 gets question marks."""
-    return str(path).encode(errors="replace").decode()
+    return replace_surrogates(str(path))
 
 
 def source_at(client: Client, path: Path, real_path: Path | None = None) -> Source | None:
@@ -69,7 +70,7 @@ def source_at(client: Client, path: Path, real_path: Path | None = None) -> Sour
     if client.holds_many_sessions(path):
         # A database's newest rows are in its log. An empty log does not count, because merely reading leaves one.
         with contextlib.suppress(OSError):
-            log_status = Path(f"{real_path}{WRITE_AHEAD_LOG}").stat()
+            log_status = Path(f"{real_path}{WRITE_AHEAD_LOG_SUFFIX}").stat()
             if log_status.st_size:
                 size += log_status.st_size
                 modified = max(modified, log_status.st_mtime_ns)

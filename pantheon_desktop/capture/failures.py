@@ -20,7 +20,7 @@ _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 
-def remembering_failure(
+def remember_failure(
     method: Callable[Concatenate[_Service, _Arguments], _Result],
 ) -> Callable[Concatenate[_Service, _Arguments], _Result]:
     """Decorate a method so that the cause of its failure is kept until the method, or a method named `scan`, works."""

@@ -33,7 +33,7 @@ _LABEL_ADVICE = "Start each message with “User:” or “Assistant:”."
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportResult:
     """The result of an import."""
 
     client: str
@@ -65,7 +65,7 @@ class _PastedDocument(Pasted):
         yield document_part(lambda: self._document)
 
 
-def destination(reader: Reader, name: str | None, masker: Masker) -> Destination:
+def destination_named(reader: Reader, name: str | None, masker: Masker) -> Destination:
     """Return the space with this name, or the inbox if there is no name. A new space comes with its place to store."""
     name = one_line(name or "", _MAX_SPACE_NAME_BYTES) or "inbox"
     if reader.spaces.matching_name(name):
@@ -77,7 +77,9 @@ def destination(reader: Reader, name: str | None, masker: Masker) -> Destination
     return Destination(project.space_id, project.place(masker.mask))
 
 
-def import_file(archive: Archive, settings: Settings, path: Path, space: str | None, progress: Progress) -> Imported:
+def import_file(
+    archive: Archive, settings: Settings, path: Path, space: str | None, progress: Progress
+) -> ImportResult:
     """Archive what is new in an export, a session file or a conversation saved as text. New sessions go to `space`."""
     if path.is_dir():
         return _import_folder(archive, settings, path, space, progress)
@@ -92,7 +94,7 @@ def import_file(archive: Archive, settings: Settings, path: Path, space: str | N
     return _import_source(archive, settings, source, space, progress)
 
 
-def import_text(archive: Archive, settings: Settings, text: str, space: str | None) -> Imported:
+def import_text(archive: Archive, settings: Settings, text: str, space: str | None) -> ImportResult:
     """Archive what is new in a pasted conversation. A new session goes to `space`."""
     if len(text) > MAX_PASTED_CHARACTERS:
         raise PantheonError(f"A pasted conversation can have at most {MAX_PASTED_CHARACTERS:,} characters.")
@@ -108,14 +110,14 @@ def import_text(archive: Archive, settings: Settings, text: str, space: str | No
 
 def _import_folder(
     archive: Archive, settings: Settings, folder: Path, space: str | None, progress: Progress
-) -> Imported:
+) -> ImportResult:
     """Import an export that a browser has unpacked."""
     files = sorted(folder.glob("conversations*.json"))
     if not files:
         raise PantheonError(f"{folder} is a folder with no conversations.json in it. Give a file.")
 
     results = [import_file(archive, settings, file, space, progress) for file in files]
-    return Imported(
+    return ImportResult(
         client=results[0].client,
         turns=sum(result.turns for result in results),
         sessions=[session for result in results for session in result.sessions],
@@ -126,9 +128,9 @@ def _import_folder(
 
 def _import_source(
     archive: Archive, settings: Settings, source: Source, space: str | None, progress: Progress
-) -> Imported:
+) -> ImportResult:
     with archive.reading() as reader:
-        scanner = Scanner(archive, settings, destination(reader, space, Masker(settings.capture.mask)))
+        scanner = Scanner(archive, settings, destination_named(reader, space, Masker(settings.capture.mask)))
     scanner.read([source], progress)
     report = scanner.report
 
@@ -139,7 +141,7 @@ def _import_source(
         raise PantheonError(f"Nothing in {source.path.name} could be imported: {_why_nothing_was_imported(report)}.")
 
     spaces = sorted({space_names[session] for session in sessions})
-    return Imported(source.client.name, report.turns, sessions, spaces, report.skipped)
+    return ImportResult(source.client.name, report.turns, sessions, spaces, report.skipped)
 
 
 def _why_nothing_was_imported(report: ScanReport) -> str:

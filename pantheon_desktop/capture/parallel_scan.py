@@ -76,7 +76,7 @@ def read_in_shares(
     # What a worker left, for whatever reason, is read here. A fault that stopped it then comes to light.
     finished = [worker.share for worker in workers if worker.succeeded]
     unfinished = [source for share in other_shares if share not in finished for source in share]
-    scanner.read(scanner.changed(unfinished, retry=True))
+    scanner.read(scanner.changed_sources(unfinished, retry=True))
     detector.merge_report(scanner.report, scanner.grown_sessions)
 
 

@@ -34,7 +34,7 @@ class ScanReport:
 
 
 @dataclass(frozen=True)
-class Status:
+class WatcherStatus:
     """What a watcher is doing."""
 
     paused: bool = False
@@ -49,7 +49,7 @@ class Status:
     syncing: bool = False
 
     @property
-    def sync_troubles(self) -> dict[str, str]:
+    def sync_problems(self) -> dict[str, str]:
         """The sync problems that need the user, by the vault's name. Being offline does not need the user."""
         problems = {}
         for vault, report in self.syncs.items():

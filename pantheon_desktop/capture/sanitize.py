@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from pantheon_desktop.analysis.language.cues import DOCUMENT_TAGS
 from pantheon_desktop.clients.parsing.wrappers import unwrap
 from pantheon_desktop.clients.protocol import Entry
-from pantheon_desktop.core.handoff_marker import DELIVERED, split_handoffs
+from pantheon_desktop.core.handoff_marker import DELIVERY_NOTICE, split_handoffs
 from pantheon_desktop.core.records import Detail, Turn
-from pantheon_desktop.core.text import clip, size
+from pantheon_desktop.core.text import clip, size_in_bytes
 from pantheon_desktop.masking import Masker
 
 MARKER_START = "[masked:"
@@ -117,7 +117,7 @@ def _is_pasted(handoff: str, turn: Turn) -> bool:
     """Return whether a handoff in a turn was given to the agent by a person or a hook, and is not merely quoted."""
     text_before = turn.text.partition(handoff)[0]
     if turn.kind == "injected":
-        return text_before.rstrip().endswith(DELIVERED)
+        return text_before.rstrip().endswith(DELIVERY_NOTICE)
     return turn.kind == "prompt" and not _ends_inside_a_document(text_before)
 
 
@@ -155,5 +155,5 @@ def _mask_details(details: tuple[Detail, ...], masker: Masker) -> Iterator[Detai
     for detail in details[:_MAX_DETAILS]:
         text = clip(masker.mask(plain_text(detail.text)), max(bytes_left, 0))
         key = clip(masker.mask(plain_text(detail.key)), _MAX_DETAIL_KEY_BYTES)
-        bytes_left -= size(text)
+        bytes_left -= size_in_bytes(text)
         yield replace(detail, key=key, text=text)

@@ -96,7 +96,7 @@ class Scanner(ChangeDetector):
                 return
             visited.add(source.key)
             if earlier_sources := predecessors(source):
-                for earlier in self.changed(earlier_sources):
+                for earlier in self.changed_sources(earlier_sources):
                     visit(earlier)
             ordered.append(source)
 

@@ -10,7 +10,7 @@ from pantheon_desktop.capture.cursors import Position
 from pantheon_desktop.core.records import Fact, Session, Turn
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.archive.record_masking import was_redacted_by_hand
+from pantheon_desktop.storage.archive.record_masking import was_redacted_by_user
 from pantheon_desktop.storage.index.database import Flag
 from pantheon_desktop.storage.index.turns import Pointer, as_json
 from pantheon_desktop.storage.vault.store import session_stream
@@ -71,13 +71,13 @@ class SessionDraft:
 
     def stored_turn(self, turn_id: str) -> Turn:
         """Return an archived turn as its line in the vault has it, which may be without some or all of its text."""
-        return self._reader.turns.stored(self._pointer(turn_id))
+        return self._reader.turns.read_stored(self._pointer(turn_id))
 
     def turn_with_text(self, turn_id: str) -> Turn:
         """Return a known turn with all of its text, from the batch or else from the archive."""
         if pending := self.pending_versions(turn_id):
             return pending[0]
-        return self._reader.turns.whole(self._pointer(turn_id))
+        return self._reader.turns.read_full(self._pointer(turn_id))
 
     def stored_elsewhere(self, db: apsw.Connection, turns: list[Turn]) -> list[Turn]:
         """Return the turns whose text a session in the same space stores, and stores no less completely.
@@ -112,8 +112,8 @@ class SessionDraft:
     def _has_redactions_by_hand(self) -> bool:
         """Whether the user has redacted any of the session's records. This reads all of the session's files."""
         paths = self._reader.files.of_stream(session_stream(self.header.id))
-        contents = map(self._reader.turns.content, paths)
-        return was_redacted_by_hand(line for content in contents for line in content.split(b"\n"))
+        contents = map(self._reader.turns.read_file_unchecked, paths)
+        return was_redacted_by_user(line for content in contents for line in content.split(b"\n"))
 
     def _pointer(self, turn_id: str) -> Pointer:
         [pointer] = self._reader.turns.pointers("t.id = ? AND t.session = ?", turn_id, self.row)

@@ -23,7 +23,7 @@ from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core.records import Session
 from pantheon_desktop.masking import KnownValues, Masker
 from pantheon_desktop.storage.archive import Writer
-from pantheon_desktop.storage.archive.remasking import family_of, mask_values, note_rules
+from pantheon_desktop.storage.archive.remasking import family_of, mask_known_secrets, record_masking_rules
 
 _MAX_CACHED_SOURCES = 512
 
@@ -85,10 +85,10 @@ class SessionSecrets:
 
     def mask_archived_turns(self, writer: Writer) -> None:
         """Mask the secrets that this batch revealed in the earlier turns. Call this once the batch is written."""
-        note_rules(writer.db, self.masker)
+        record_masking_rules(writer.db, self.masker)
         new_values = self._source_values - self._values_before_batch
         if new_values:
-            mask_values(writer, self._header.id, new_values)
+            mask_known_secrets(writer, self._header.id, new_values)
 
 
 def _recall(sightings: Sightings, masker: Masker) -> KnownValues:

@@ -22,10 +22,10 @@ from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.storage.archive import Archive, Reader
 from pantheon_desktop.storage.index.database import Flag
-from pantheon_desktop.storage.index.tombstones import HOLDERS, UNCOPIED
-from pantheon_desktop.storage.sync.synced_folders import synced_folder_around
+from pantheon_desktop.storage.index.tombstones import UNCOPIED_PREFIX, WITHDRAWN_TURNS
+from pantheon_desktop.storage.sync.synced_folders import find_enclosing_synced_folder
 
-COPIES_NOTICE = (
+BACKUPS_NOTICE = (
     "Pantheon also keeps a private copy of each session file, so that it can restore a session that an agent deletes. "
     "Those copies are not masked, and never leave this machine."
 )
@@ -49,13 +49,13 @@ class SourceBackups:
     def __init__(self, archive: Archive, locations: Locations) -> None:
         self._archive = archive
         self._locations = locations
-        self._folder = BackupFolder(locations.originals)
+        self._folder = BackupFolder(locations.source_backups)
 
-    def keep(self, sources: Sequence[Source], settings: Settings) -> None:
+    def update(self, sources: Sequence[Source], settings: Settings) -> None:
         """Bring the backups up to date with these sources, which must be archived, and with the settings."""
         limit_bytes = settings.copies.megabytes * 10**6 if settings.copies.enabled else 0
         # Backups are not masked, so none is written where it would be uploaded.
-        if not limit_bytes or synced_folder_around(self._locations, settings):
+        if not limit_bytes or find_enclosing_synced_folder(self._locations, settings):
             sources = ()
 
         with self._editing() as backups:
@@ -78,7 +78,7 @@ class SourceBackups:
             backups.clear()
             backups.update(self._update_newest(allowed, stale, limit_bytes))
 
-    def drop_the_forgotten(self) -> None:
+    def delete_withdrawn(self) -> None:
         """Delete the backups of the sessions whose files hold text that was forgotten or redacted."""
         with self._editing() as backups, self._archive.reading() as reader:
             barred = _sessions_with_withdrawn_text(reader)
@@ -90,7 +90,7 @@ class SourceBackups:
         """Return the ids of the sessions that have a backup."""
         return {backup.session for backup in self._folder.read_list().values()}
 
-    def holding(self, text: str) -> set[str]:
+    def sessions_containing(self, text: str) -> set[str]:
         """Return the ids of the sessions whose backups hold a text: as it is, as JSON, or as JSON within JSON."""
         as_json = _json_spellings({text})
         spellings = {text} | as_json | _json_spellings(as_json)
@@ -98,7 +98,7 @@ class SourceBackups:
         with self._editing() as backups:
             return {backup.session for backup in backups.values() if self._folder.contains_any(backup, needles)}
 
-    def deleted(self) -> set[str]:
+    def deleted_sessions(self) -> set[str]:
         """Return the ids of the sessions that have a backup, and of which the client has no transcript left."""
         transcripts = self._transcripts()
         backed_up = {backup.session for backup in transcripts}
@@ -124,7 +124,7 @@ class SourceBackups:
                     restored.append(path)
             return restored
 
-    def outdated(self) -> list[Session]:
+    def outdated_sessions(self) -> list[Session]:
         """Return the sessions whose file is gone, and whose backup the present adapter has not read yet."""
         newest_revision = max(client.revision for client in CLIENTS.values())
         old_backups = [backup for backup in self._transcripts() if backup.revision < newest_revision]
@@ -254,8 +254,8 @@ def _json_spellings(texts: set[str]) -> set[str]:
 def _sessions_with_withdrawn_text(reader: Reader) -> set[str]:
     """Return the ids of the sessions whose own files hold text that was forgotten or redacted, forks included."""
     forgotten = "SELECT name FROM withdrawn WHERE name GLOB '[a-z2-7]*'"
-    with_a_forgotten_turn = f"SELECT DISTINCT s.id FROM {HOLDERS} JOIN sessions s ON s.row = t.session"
-    redacted = f"SELECT substr(name, 2) FROM withdrawn WHERE name GLOB '{UNCOPIED}*'"
+    with_a_forgotten_turn = f"SELECT DISTINCT s.id FROM {WITHDRAWN_TURNS} JOIN sessions s ON s.row = t.session"
+    redacted = f"SELECT substr(name, 2) FROM withdrawn WHERE name GLOB '{UNCOPIED_PREFIX}*'"
     sharing_a_redacted_turn = (
         "SELECT DISTINCT s.id FROM sessions r CROSS JOIN turns o ON o.session = r.row "
         "CROSS JOIN turns t ON t.id = o.id JOIN sessions s ON s.row = t.session "

@@ -18,7 +18,7 @@ from pantheon_desktop.capture.cursors import Links, Position, SourceCursor, Sour
 from pantheon_desktop.capture.discovery import Source, path_as_text
 from pantheon_desktop.capture.recorder import Recorder
 from pantheon_desktop.capture.session_secrets import SessionSecrets
-from pantheon_desktop.capture.source_reader import NEW_FORMAT, SourceError, SourceReader, stamp_after_reading
+from pantheon_desktop.capture.source_reader import NEW_FORMAT_HINT, SourceError, SourceReader, stamp_after_reading
 from pantheon_desktop.clients.protocol import Entry, Identity, Part
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Session, Space
@@ -30,7 +30,9 @@ from pantheon_desktop.projects.identity import place_of, project_of
 from pantheon_desktop.storage.archive import Reader, Writer
 from pantheon_desktop.storage.index.precompute import Precomputed, precompute
 
-FORGOTTEN_PROJECT = "a new session of a project that was forgotten, which `pantheon spaces --allow` lets in again"
+FORGOTTEN_PROJECT_REASON = (
+    "a new session of a project that was forgotten, which `pantheon spaces --allow` lets in again"
+)
 """The reason for skipping a session that began while its project was forgotten."""
 
 _MIN_UNIQUE_ID_CHARACTERS = 32  # Some subagents' ids are only a few digits, and unique only under their parent.
@@ -304,7 +306,7 @@ class SourceImport:
                 gate.kept_out.note_use_of_the_forgotten(header.space, modified_ms)
         elif not archived_header and gate.is_of_a_forgotten_project(header, project, self.source.modified / 1e9):
             self.is_excluded = True
-            batch.skipped[FORGOTTEN_PROJECT] = 1
+            batch.skipped[FORGOTTEN_PROJECT_REASON] = 1
         else:
             self.is_excluded = gate.excludes_session(header, identity.cwd, project)
         return header
@@ -360,7 +362,7 @@ class SourceImport:
         if batch.error:
             self.skipped += batch.error.skips()
         elif self._is_inexplicably_empty():
-            self.skipped[f"a file with no turns that Pantheon knows: {self.source.client.label} {NEW_FORMAT}"] += 1
+            self.skipped[f"a file with no turns that Pantheon knows: {self.source.client.label} {NEW_FORMAT_HINT}"] += 1
 
     def _is_inexplicably_empty(self) -> bool:
         """Return whether a sizeable source has been read to its end, and the adapter recognised no turn in it."""

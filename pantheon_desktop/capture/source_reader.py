@@ -14,7 +14,7 @@ from pantheon_desktop.clients.parsing.documents import FormatError
 from pantheon_desktop.clients.protocol import Entry, Part
 from pantheon_desktop.core.settings import Settings
 
-NEW_FORMAT = "may have a new format"
+NEW_FORMAT_HINT = "may have a new format"
 """Follows a client's label in each reason for a skip that suggests that the adapter is out of date."""
 UNREADABLE_PREFIX = "the rest of this file, which cannot be read: "
 """Starts the reason for a skip that a `SourceError` caused."""
@@ -108,7 +108,7 @@ def reading_errors(source: Source) -> Iterator[None]:
     try:
         yield
     except (FormatError, LookupError, TypeError, AttributeError) as error:
-        raise SourceError(f"{source.client.label} {NEW_FORMAT} ({type(error).__name__}: {error})") from error
+        raise SourceError(f"{source.client.label} {NEW_FORMAT_HINT} ({type(error).__name__}: {error})") from error
     except Exception as error:
         message = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
         raise SourceError(message) from error

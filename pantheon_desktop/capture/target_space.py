@@ -1,6 +1,6 @@
 """Chooses the space that a new memory or skill goes to."""
 
-from pantheon_desktop.capture.file_import import destination
+from pantheon_desktop.capture.file_import import destination_named
 from pantheon_desktop.capture.source_import import Destination
 from pantheon_desktop.core.ids import USER_SPACE
 from pantheon_desktop.core.settings import Settings
@@ -11,7 +11,7 @@ from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.space_catalog import NO_SPACE
 
 
-def resolve_space(
+def resolve_target_space(
     reader: Reader, settings: Settings, space: str | None, folder: str, *, is_the_users: bool = False
 ) -> Destination:
     """Return the named space, else the space of the caller's folder, else the user's own space.
@@ -28,7 +28,7 @@ def resolve_space(
     if not space or space == NO_SPACE:
         space = space_at(reader, folder)
     if space:
-        return destination(reader, space, masker)
+        return destination_named(reader, space, masker)
     if folder and project.repository:
         return Destination(project.space_id, place_of(reader, project, masker.mask))
     return Destination(USER_SPACE, None)

@@ -10,7 +10,7 @@ from rapidfuzz import fuzz
 
 from pantheon_desktop.core.records import Kind
 
-Said = tuple[Kind, str]
+KindAndText = tuple[Kind, str]
 """A turn's kind and text."""
 
 _MIN_SIMILARITY_PERCENT = 92  # Agents do not copy their own words exactly.
@@ -37,7 +37,7 @@ class _Match(NamedTuple):
     """The index after the last stored turn that matched."""
 
 
-def align_turns(stored: Sequence[Said], supplied: Sequence[Said]) -> TurnAlignment:
+def align_turns(stored: Sequence[KindAndText], supplied: Sequence[KindAndText]) -> TurnAlignment:
     """Find how many of the supplied turns, of which there must be at least one, are already stored."""
     starts = [index for index, turn in enumerate(stored) if _is_same_turn(turn, supplied[0])]
     if len(starts) > _MAX_STARTS:
@@ -58,7 +58,7 @@ def align_turns(stored: Sequence[Said], supplied: Sequence[Said]) -> TurnAlignme
     return TurnAlignment(match.length, continues=is_distinctive and not diverges)
 
 
-def _match_from(start: int, stored: Sequence[Said], supplied: Sequence[Said]) -> _Match:
+def _match_from(start: int, stored: Sequence[KindAndText], supplied: Sequence[KindAndText]) -> _Match:
     """Match the supplied turns in order, from one stored turn on. The agent may have left stored turns out."""
     length = 0
     end = start
@@ -69,7 +69,7 @@ def _match_from(start: int, stored: Sequence[Said], supplied: Sequence[Said]) ->
     return _Match(length, end)
 
 
-def _is_same_turn(stored: Said, supplied: Said) -> bool:
+def _is_same_turn(stored: KindAndText, supplied: KindAndText) -> bool:
     """Return whether two turns say the same.
 
     Only the agent's own words may differ slightly, and no number in them: "step 2" is not "step 3".

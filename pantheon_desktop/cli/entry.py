@@ -9,6 +9,7 @@ import click
 
 from pantheon_desktop.cli.group import pantheon
 from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.text import replace_surrogates
 
 _FAILURE_STATUS = 1
 _USAGE_STATUS = 2
@@ -21,7 +22,7 @@ def run() -> None:
         if isinstance(stream, io.TextIOWrapper):  # Windows would use the ANSI code page for a pipe.
             stream.reconfigure(encoding="utf-8", errors="replace")
     # Bytes that are not UTF-8 arrive as lone surrogates, which nothing further on accepts.
-    arguments = [argument.encode(errors="replace").decode() for argument in sys.argv[1:]]
+    arguments = [replace_surrogates(argument) for argument in sys.argv[1:]]
 
     try:
         sys.exit(pantheon.main(arguments, "pantheon", standalone_mode=False, windows_expand_args=False))

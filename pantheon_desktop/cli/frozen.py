@@ -13,7 +13,7 @@ def main() -> None:
     """Run one of Pantheon's own modules, the tray, or a command, depending on the program and its arguments."""
     restore_environment()
     match sys.argv[1:]:
-        case [executable.RUN_MODULE, module, *arguments] if module.startswith("pantheon_desktop."):
+        case [executable.RUN_MODULE_OPTION, module, *arguments] if module.startswith("pantheon_desktop."):
             import runpy
 
             sys.argv[1:] = arguments
@@ -40,7 +40,7 @@ def restore_environment() -> None:
         os.add_dll_directory(vars(sys)["_MEIPASS"])
         ctypes.windll.kernel32.SetDllDirectoryW(None)
     elif sys.platform == "darwin":
-        folders = dict.fromkeys([*os.get_exec_path(), *executable.HOMEBREW])
+        folders = dict.fromkeys([*os.get_exec_path(), *executable.HOMEBREW_FOLDERS])
         os.environ["PATH"] = os.pathsep.join(folders)
     elif original := os.environ.pop("LD_LIBRARY_PATH_ORIG", None):
         os.environ["LD_LIBRARY_PATH"] = original

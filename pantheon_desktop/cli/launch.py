@@ -9,7 +9,7 @@ from pantheon_desktop.app.daemon.log import start_logging
 from pantheon_desktop.app.desktop.display import find_display_problem
 from pantheon_desktop.app.desktop.single_instance import SingleInstance
 from pantheon_desktop.app.pantheon import Pantheon
-from pantheon_desktop.capture.report import Status
+from pantheon_desktop.capture.report import WatcherStatus
 from pantheon_desktop.cli.signals import stop_on_signal
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.server.http import ANY_PORT, HttpServer
@@ -107,14 +107,14 @@ class _StatusPrinter:
     def __init__(self) -> None:
         self._last_line = ""
 
-    def print_change(self, status: Status) -> None:
+    def print_change(self, status: WatcherStatus) -> None:
         line = _describe_status(status)
         if line != self._last_line:
             self._last_line = line
             _report(line)
 
 
-def _describe_status(status: Status) -> str:
+def _describe_status(status: WatcherStatus) -> str:
     if status.problem:
         return status.problem
     for last_sync in status.syncs.values():

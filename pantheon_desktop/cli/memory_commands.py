@@ -21,7 +21,7 @@ from pantheon_desktop.core.records import Tier
 from pantheon_desktop.core.text import counted, one_line, printable
 
 if TYPE_CHECKING:
-    from pantheon_desktop.knowledge.memory.consolidation import Consolidated
+    from pantheon_desktop.knowledge.memory.consolidation import ConsolidationResult
     from pantheon_desktop.knowledge.memory.suggestions import Suggestion
     from pantheon_desktop.knowledge.memory.views import Dashboard, MemoryDetail, MemoryView
 
@@ -68,7 +68,7 @@ def list_(
     app = open_app()
     space = resolve_space(app, space, everywhere)
     memories = app.memory.about(about, space) if about else app.memory.all(space, tier=tier, past=past, limit=limit)
-    note = app.memory.what_is_missing()
+    note = app.memory.outage_note()
     print_result({"memories": memories, "note": note}, _describe_memories(memories, note), as_json=as_json)
 
 
@@ -289,7 +289,7 @@ def _describe_dashboard(dashboard: "Dashboard") -> Iterator[str]:
         yield f"From a write to its consolidation: median {dashboard.seconds_to_consolidate:.1f} s"
 
 
-def _summarise_consolidation(result: "Consolidated") -> str:
+def _summarise_consolidation(result: "ConsolidationResult") -> str:
     """Return a sentence such as "Merged 2, embedded 5."."""
     counts = asdict(result)
     del counts["jobs"]

@@ -106,7 +106,10 @@ def _describe_forgotten(result: "Forgotten", space: str | None, *, list_conseque
 def _list_consequences(plan: "Forgotten") -> Iterator[str]:
     for consequence in plan.consequences:
         yield printable(f"  {consequence}")
-    yield printable(f"  Vaults: {', '.join(plan.vaults)}.")
+    if plan.vaults == ["local"]:
+        yield "  No vault has it."
+    else:
+        yield printable(f"  Vaults: {', '.join(plan.vaults)}.")
 
 
 def _plan_redaction(app: "Pantheon", secret: str | None) -> "Redacted":

@@ -20,7 +20,7 @@ from pantheon_desktop.cli.output import TEXT_BYTES, TITLE_BYTES, print_result
 from pantheon_desktop.core.text import counted, one_line
 
 if TYPE_CHECKING:
-    from pantheon_desktop.core.records import Action
+    from pantheon_desktop.core.records import AmendmentAction
     from pantheon_desktop.query.views import ItemView, WorkingState
 
 _PAST_TENSE = {"pin": "Pinned", "edit": "Edited", "strike": "Struck", "restore": "Restored"}
@@ -82,7 +82,7 @@ def state(
         return
 
     # With --json, standard output is kept for the one JSON value.
-    def amend(item: str, action: "Action", text: str = "") -> None:
+    def amend(item: str, action: "AmendmentAction", text: str = "") -> None:
         amended = app.amend(reference, item, action, text)
         click.echo(f"{_PAST_TENSE[action]} “{one_line(amended.text, TITLE_BYTES)}”.", err=as_json)
 

@@ -84,7 +84,7 @@ def worker() -> None:
     stop = stop_on_signal()
     log_to_standard_error()
     logging.getLogger(__name__).info("Working on %s.", app.settings().team.queue or "this machine's queue")
-    app.memory.work(stop)
+    app.memory.run_worker(stop)
 
 
 def _describe_grants(grants: "list[Grant]") -> Iterator[str]:

@@ -4,6 +4,8 @@ import os
 import sys
 from pathlib import Path
 
+from pantheon_desktop.core.text import replace_surrogates
+
 VSCODE_EDITIONS = ("Code", "Code - Insiders", "VSCodium")
 """The names of the app folders of VS Code's editions."""
 
@@ -36,4 +38,4 @@ def existing_or_first(folders: list[Path]) -> list[Path]:
 
 def utf8_stem(path: Path) -> str:
     """Return a file's name without its suffix, as valid UTF-8. A file's name need not be valid, but an id must be."""
-    return path.stem.encode(errors="replace").decode()
+    return replace_surrogates(path.stem)

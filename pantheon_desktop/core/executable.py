@@ -15,11 +15,11 @@ CONSOLE_PROGRAM = "pantheon"
 """The frozen app's program for terminals and clients."""
 TRAY_PROGRAM = "pantheon-tray"
 """The frozen app's windowless program. On Windows it has no standard streams."""
-RUN_MODULE = "--run-module"
+RUN_MODULE_OPTION = "--run-module"
 """The frozen app's counterpart of Python's `-m`."""
-PORTABLE_MARK = "portable"
+PORTABLE_MARKER_FILE = "portable"
 """The name of the file that lies beside the programs of a portable copy."""
-HOMEBREW = ("/opt/homebrew/bin", "/usr/local/bin")
+HOMEBREW_FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin")
 """The folders that usually hold gh and rclone on macOS. Neither the Finder nor launchd has them on its PATH."""
 
 
@@ -30,7 +30,7 @@ def is_frozen() -> bool:
 
 def is_portable() -> bool:
     """Return whether this installation is a portable copy."""
-    return is_frozen() and program().with_name(PORTABLE_MARK).exists()
+    return is_frozen() and program().with_name(PORTABLE_MARKER_FILE).exists()
 
 
 def program(*, windowless: bool = False) -> Path:
@@ -68,31 +68,31 @@ def command(locations: Locations | None = None, *, windowless: bool = False) -> 
 
 def module_command(name: str) -> list[str]:
     """Return the command that runs one of Pantheon's modules as a script."""
-    options = [RUN_MODULE] if is_frozen() else ["-P", "-m"]
+    options = [RUN_MODULE_OPTION] if is_frozen() else ["-P", "-m"]
     return [str(program()), *options, name]
 
 
-def lasting_command(locations: Locations, *, windowless: bool = False) -> list[str]:
+def permanent_command(locations: Locations, *, windowless: bool = False) -> list[str]:
     """Return a command that still starts Pantheon after an upgrade, for clients' settings and the login entry.
 
-    A portable copy can be unpacked anywhere, so its command goes through the link that `settle` makes.
+    A portable copy can be unpacked anywhere, so its command goes through the link that `link_portable_copy` makes.
     """
     program_path, *arguments = command(locations, windowless=windowless)
     if is_portable():
-        program_path = str(locations.portable / Path(program_path).name)
+        program_path = str(locations.portable_link / Path(program_path).name)
     return [program_path, *arguments]
 
 
-def settle(locations: Locations) -> None:
-    """Point the link in `lasting_command` at this installation, if this is a portable copy."""
+def link_portable_copy(locations: Locations) -> None:
+    """Point the link in `permanent_command` at this installation, if this is a portable copy."""
     folder = program().parent
-    link = locations.portable
+    link = locations.portable_link
     if is_portable() and link.resolve() != folder.resolve():
         link.unlink(missing_ok=True)
         link.symlink_to(folder)
 
 
-def require_a_lasting_place() -> None:
+def require_permanent_location() -> None:
     """Raise PantheonError if the app's present path will not last.
 
     macOS runs a download from a random, read-only path until the download has been moved with the Finder.
@@ -110,7 +110,7 @@ def own_programs(locations: Locations) -> set[str]:
     Paths through a portable copy's link count, unless the link now points at another copy.
     """
     programs = {program(), program(windowless=True)}
-    link = locations.portable
+    link = locations.portable_link
     if is_portable() and (not link.exists() or link.samefile(program().parent)):
         programs |= {link / path.name for path in programs}
     return {str(path) for path in programs}

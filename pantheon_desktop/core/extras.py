@@ -17,7 +17,10 @@ def require_extra(extra: str, purpose: str, *modules: str, alternative: str = ""
     if is_frozen():
         remedy = "The packaged app leaves it out. Install Pantheon from its source to get it."
     else:
-        remedy = f'In Pantheon\'s clone, run `python3 scripts/run.py --with {extra}`, or `pip install ".[{extra}]"`.'
+        remedy = (
+            f'In Pantheon\'s clone, install it as you did Pantheon: `pipx install --force ".[{extra}]"`, '
+            f'`pip install ".[{extra}]"` or `python3 scripts/run.py --with {extra}`.'
+        )
     if alternative:
         remedy += f" {alternative}"
     raise PantheonError(f"{purpose} needs Pantheon's `{extra}` extra.\n{remedy}")

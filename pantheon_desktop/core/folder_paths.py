@@ -31,7 +31,7 @@ def is_home(folder: str) -> bool:
     return folder.lower() == Path.home().resolve().as_posix().lower()
 
 
-def home_of(folder: str) -> str:
+def enclosing_home(folder: str) -> str:
     """Return the home folder that a folder is in, or an empty string."""
     parts = folder.split("/")
     for depth in range(2, len(parts) + 1):
@@ -41,7 +41,7 @@ def home_of(folder: str) -> str:
     return ""
 
 
-def project_around(folder: str) -> str:
+def enclosing_project(folder: str) -> str:
     """Return the project that holds a worktree such as `shop/.claude/worktrees/fix`, or an empty string."""
     match = _INNER_WORKTREE.fullmatch(folder)
     if match and not is_home(match["project"]):
@@ -49,7 +49,7 @@ def project_around(folder: str) -> str:
     return ""
 
 
-def launchers_folder(folder: str) -> str:
+def launcher_project_folder(folder: str) -> str:
     """Return a path that stands for all of a launcher's worktrees of one project, given one of those worktrees.
 
     The path ends in the project's name, and need not exist. For any other folder, return an empty string.

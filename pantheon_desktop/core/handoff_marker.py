@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pantheon_desktop.core.ids import ID_PATTERN
 
 TITLE = "# Context Zen Handoff"
-DELIVERED = "Pantheon hands the work over to this session, as the user asked."
+DELIVERY_NOTICE = "Pantheon hands the work over to this session, as the user asked."
 """The line that a hook puts before a handoff that it delivers. The handoff then counts as pasted."""
 
 # From the start of a handoff's front matter to its packet id, anywhere in a text.
@@ -69,7 +69,7 @@ class Marker(NamedTuple):
     """The id of the session that was handed off. It is empty, too, where the front matter was lost."""
 
 
-def opening(packet_id: str, session_id: str, *, enabled: bool) -> str:
+def opening_lines(packet_id: str, session_id: str, *, enabled: bool) -> str:
     """Return a handoff's front matter and title. `enabled` says whether health notifications are on."""
     return (
         "---\n"
@@ -85,12 +85,12 @@ def opening(packet_id: str, session_id: str, *, enabled: bool) -> str:
     )
 
 
-def closing(packet_id: str) -> str:
+def closing_line(packet_id: str) -> str:
     """Return a handoff's last line."""
     return f"[End of Pantheon handoff {packet_id}]"
 
 
-def marker_of(text: str) -> Marker | None:
+def parse_marker(text: str) -> Marker | None:
     """Return the marker of the handoff that a text starts with, or None if the text starts with no handoff."""
     if front_matter := _FRONT_MATTER.match(text):
         fields = {name: value.lower() for name, value in _FIELD.findall(front_matter["fields"])}
@@ -132,7 +132,7 @@ def _end_of_handoff(text: str, opening_match: re.Match[str], limit: int) -> int:
     A handoff that has lost its closing line ends where the lines stop looking like a handoff's.
     """
     body_start = opening_match.end()
-    last_line = closing(opening_match["packet"])
+    last_line = closing_line(opening_match["packet"])
     closing_start = text.find(last_line, body_start, limit)
     if closing_start >= 0:
         return closing_start + len(last_line)

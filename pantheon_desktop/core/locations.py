@@ -54,7 +54,7 @@ class Locations:
         return self.config / "profiles"
 
     @property
-    def layout(self) -> Path:
+    def window_layout(self) -> Path:
         """The file that records how the user left the window."""
         return self.data / "window.ini"
 
@@ -96,7 +96,7 @@ class Locations:
         return self.data / "handoffs"
 
     @property
-    def originals(self) -> Path:
+    def source_backups(self) -> Path:
         """The folder of backups of the clients' own session files."""
         return self.data / "originals"
 
@@ -106,7 +106,7 @@ class Locations:
         return self.data / "kept-out"
 
     @property
-    def sync(self) -> Path:
+    def sync_status(self) -> Path:
         """The folder that records how the last sync with each vault went."""
         return self.data / "sync"
 
@@ -118,17 +118,17 @@ class Locations:
         return self.data / "run"
 
     @property
-    def waiting(self) -> Path:
+    def pending_handoffs(self) -> Path:
         """The folder of handoffs that wait for a client's next session."""
         return self.run / "waiting"
 
     @property
-    def unconsolidated(self) -> Path:
+    def consolidation_flag(self) -> Path:
         """A file that exists while memory consolidation has work waiting."""
         return self.run / "unconsolidated"
 
     @property
-    def residue(self) -> Path:
+    def deletion_log(self) -> Path:
         """A file that exists while the caches may still hold text that was forgotten or redacted."""
         return self.run / "residue"
 
@@ -140,12 +140,12 @@ class Locations:
     # The installation
 
     @property
-    def portable(self) -> Path:
+    def portable_link(self) -> Path:
         """A link to the portable copy of Pantheon that was used last."""
         return self.data / "app"
 
     @property
-    def footprints(self) -> Path:
+    def install_records(self) -> Path:
         """The folder of records that tell uninstalling where to look."""
         return self.data / "footprints"
 

@@ -14,9 +14,9 @@ import filelock
 
 from pantheon_desktop.core.errors import PantheonError
 
-FOR_EVER = -1
+NO_TIME_LIMIT = -1
 """The value of `wait` that sets no time limit."""
-AGENTS_PATIENCE = 15
+AGENT_WAIT_SECONDS = 15
 """How many seconds an agent's call waits for a lock. Clients give up on a tool after about a minute."""
 
 _SECONDS_BEFORE_WARNING = 2
@@ -31,7 +31,7 @@ class BusyError(PantheonError):
 
 
 @contextlib.contextmanager
-def waiting_at_most(seconds: float) -> Iterator[None]:
+def limit_lock_waits(seconds: float) -> Iterator[None]:
     """Limit each wait for a lock inside the block. This is for agents' calls, which nobody can interrupt."""
     token = _max_wait_seconds.set(seconds)
     try:
@@ -53,13 +53,13 @@ class Lock:
         self._queue_for = queue_for
 
     @contextlib.contextmanager
-    def held(self, wait: float = FOR_EVER) -> Iterator[None]:
+    def hold(self, wait: float = NO_TIME_LIMIT) -> Iterator[None]:
         """Hold the lock inside the block.
 
         A long wait with no time limit is logged, which in a command means that it is shown on standard error.
 
         Raises:
-            BusyError: the lock was not free within `wait` seconds, or within the limit of `waiting_at_most`.
+            BusyError: the lock was not free within `wait` seconds, or within the limit of `limit_lock_waits`.
         """
         self._acquire(wait)
         try:
@@ -73,7 +73,7 @@ class Lock:
 
     def _acquire(self, wait: float) -> None:
         seconds = _max_wait_seconds.get()
-        if wait != FOR_EVER:
+        if wait != NO_TIME_LIMIT:
             seconds = min(seconds, wait)
 
         if math.isinf(seconds):
@@ -84,7 +84,7 @@ class Lock:
     def _acquire_without_limit(self) -> None:
         if not self._try_acquire(_SECONDS_BEFORE_WARNING):
             logging.getLogger(__name__).warning("Waiting for %s.\n%s", self._describe_holder(), _ADVICE)
-            self._try_acquire(FOR_EVER)
+            self._try_acquire(NO_TIME_LIMIT)
 
     def _try_acquire(self, seconds: float) -> bool:
         try:

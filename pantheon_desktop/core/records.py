@@ -15,14 +15,14 @@ import msgspec
 
 Kind = Literal["prompt", "reply", "thinking", "tool_call", "tool_result", "summary", "injected", "other"]
 """What a turn is. An `injected` turn is text that the client put into the context, and the user did not type."""
-Action = Literal["pin", "edit", "strike", "restore"]
+AmendmentAction = Literal["pin", "edit", "strike", "restore"]
 """What the user can do to an item of a working state."""
 Tier = Literal["short", "mid", "long"]
 """How long a memory is meant to last. Short-term memories are not kept in the vault."""
 Fate = Literal["merged", "superseded", "compressed", "pruned", "promoted", "used"]
 """What became of a memory. `merged`, `superseded` and `pruned` retire it, and `promoted` makes it long-term."""
 
-LONGEST_TITLE = 100
+MAX_TITLE_CHARACTERS = 100
 """The most characters in a title that the user gives a session."""
 SKILL_NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(?:-[a-z0-9]+)*")
 """Matches lower-case words joined by hyphens, such as `release-checklist`, of at most 64 characters in all."""
@@ -305,7 +305,7 @@ class Amendment(_Record, tag="amendment", kw_only=True):
     time: datetime
     turn: str
     """The session's latest turn at the time, so that what the user says afterwards can replace the amendment."""
-    action: Action
+    action: AmendmentAction
     item: Item
     """The item as it stood, so that the amendment keeps its meaning when a later release extracts differently."""
     text: str = ""
@@ -352,7 +352,7 @@ Note = Amendment | Account | Monitoring | Renaming | Detachment
 # Forgetting and redacting
 
 
-class Spot(_Record, kw_only=True):
+class ByteRange(_Record, kw_only=True):
     """A range of bytes in a file of the vault."""
 
     file: str
@@ -378,7 +378,7 @@ class Tombstone(_Record, tag="tombstone", kw_only=True):
     """Memories that are withdrawn, with all their versions."""
     uncopied: tuple[str, ...] = ()
     """Sessions in which the user had something masked, so that no unmasked copy of them may be kept."""
-    secrets: tuple[Spot, ...] = ()
+    secrets: tuple[ByteRange, ...] = ()
     """Where each redacted secret was. A machine that still has the file can mask the secret in its own records too."""
 
 

@@ -19,7 +19,7 @@ _SKILL_AS_FILE = re.compile(r'^name: [a-z0-9-]+\r?\ndescription: "[^\n]*\nmetada
 _DRAFT_AS_JSON = re.compile(r'"promoted": ?false')
 
 
-def without_a_draft(turn: Turn) -> Turn:
+def hide_skill_text(turn: Turn) -> Turn:
     """Return a turn as an agent may see it. A placeholder replaces the text if the turn proposes or prints a skill."""
     has_skill_text = _proposes_skill(turn) if turn.kind == "tool_call" else _prints_skill(turn)
     if has_skill_text:

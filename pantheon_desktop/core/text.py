@@ -27,14 +27,14 @@ _BLANK_CHARACTER = re.compile(
 )
 
 
-def size(text: str) -> int:
+def size_in_bytes(text: str) -> int:
     """Return the length of a text in bytes of UTF-8."""
     return len(text.encode())
 
 
-def tokens(text: str) -> int:
+def count_tokens(text: str) -> int:
     """Return how many tokens a text counts as in a budget."""
-    return math.ceil(size(text) / BYTES_PER_TOKEN)
+    return math.ceil(size_in_bytes(text) / BYTES_PER_TOKEN)
 
 
 def replace_surrogates(text: str) -> str:
@@ -69,7 +69,7 @@ def clip(text: str, limit: int) -> str:
     if len(encoded) <= limit:
         return text
 
-    room = max(0, limit - size(ELLIPSIS))
+    room = max(0, limit - size_in_bytes(ELLIPSIS))
     kept = encoded[:room].decode(errors="ignore")  # The cut may fall inside a character.
     last_space = kept.rfind(" ")
     if last_space > _MIN_SHARE_KEPT * len(kept):

@@ -1,6 +1,6 @@
 """Shares a handoff's room among the items of a working state."""
 
-from pantheon_desktop.core.text import size
+from pantheon_desktop.core.text import size_in_bytes
 from pantheon_desktop.handoff.excerpts import Excerpts
 from pantheon_desktop.handoff.layout import format_bullet, format_heading, unindent_bullet
 from pantheon_desktop.handoff.profiles import Profile
@@ -71,7 +71,7 @@ class Budget:
         excess_bytes = self._cost(texts) - self._room_bytes
         if excess_bytes > 0:
             self.is_short_of_room = True
-            reduced_bytes = min(claim.size, size(texts[index])) - excess_bytes
+            reduced_bytes = min(claim.size, size_in_bytes(texts[index])) - excess_bytes
             if not _may_take_remaining_room(self._items[index], claim) or reduced_bytes < _MIN_EXCERPT_BYTES:
                 return
             texts[index] = self._excerpt(index, reduced_bytes)
@@ -109,13 +109,13 @@ class Budget:
         cost = 0
         for index, text in texts.items():
             item = self._items[index]
-            cost += size(format_bullet(item, text))
+            cost += size_in_bytes(format_bullet(item, text))
             if index in self._shown_texts:
-                cost -= size(format_bullet(item, self._shown_texts[index]))
+                cost -= size_in_bytes(format_bullet(item, self._shown_texts[index]))
 
         for section in self._sections_of(texts) - self._shown_sections:
             longest_heading = self._heading(section, left_out=self._items)
-            cost += size(longest_heading) + _SECTION_GAP_BYTES
+            cost += size_in_bytes(longest_heading) + _SECTION_GAP_BYTES
         return cost
 
     def _sections_of(self, texts: dict[int, str]) -> set[str]:

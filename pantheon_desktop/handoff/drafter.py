@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pantheon_desktop.capture.artifacts import keep_artifacts
+from pantheon_desktop.capture.artifacts import store_artifacts
 from pantheon_desktop.clients.registry import label_of
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.records import Note, Overview, Packet, Session, Turn
 from pantheon_desktop.core.settings import MIN_BUDGET, Settings
-from pantheon_desktop.core.text import BYTES_PER_TOKEN, tokens
+from pantheon_desktop.core.text import BYTES_PER_TOKEN, count_tokens
 from pantheon_desktop.handoff.memories import durable_memories, memory_items
 from pantheon_desktop.handoff.render import Origin, render
 from pantheon_desktop.handoff.space_map import SpaceMap
-from pantheon_desktop.handoff.state.extraction import State, make_packet, working_state
+from pantheon_desktop.handoff.state.extraction import State, extract_state, make_packet
 from pantheon_desktop.handoff.state.items import RankedItem
 from pantheon_desktop.handoff.targets import resolve_target
 from pantheon_desktop.masking import Masker
@@ -74,9 +74,9 @@ class Drafter:
         notes: Sequence[Note] = (),
         next_step: str = "",
     ) -> Draft:
-        """Draft a session's handoff. `working_state` describes the last three arguments."""
+        """Draft a session's handoff. `extract_state` describes the last three arguments."""
         mask = Masker(self._settings.capture.mask).mask
-        state = working_state(reader, row, mask, as_of_turn, notes, next_step)
+        state = extract_state(reader, row, mask, as_of_turn, notes, next_step)
         packet = make_packet(state, row, as_of_turn)
         origin = Origin(
             packet=packet.id,
@@ -94,9 +94,9 @@ class Drafter:
         rendered = render(items, origin, self.target, self.profile, self.budget)
         return Draft(state, packet, notes, origin, items, rendered.text, rendered.shown)
 
-    def within(self, draft: Draft, max_tokens: int) -> str:
+    def text_within(self, draft: Draft, max_tokens: int) -> str:
         """Return a draft's text, rendered again from the same items if it takes more than `max_tokens`."""
-        if tokens(draft.text) <= max_tokens:
+        if count_tokens(draft.text) <= max_tokens:
             return draft.text
         return render(draft.items, draft.origin, self.target, self.profile, max_tokens).text
 
@@ -108,13 +108,13 @@ class Drafter:
         return [replace(item, text=mask(item.text)) for item in items]
 
 
-def store(
+def store_handoff(
     archive: Archive, header: Session, draft: Draft, artifacts: list[Turn], settings: Settings, wait_seconds: float
 ) -> None:
     """Store a draft's packet and notes, and the artifacts. A new packet or artifact also renews the space's map."""
     with archive.writing(wait=wait_seconds) as writer:
         reader = archive.reader_in(writer)
-        has_new_artifacts = keep_artifacts(writer, reader, header, artifacts)
+        has_new_artifacts = store_artifacts(writer, reader, header, artifacts)
 
         stored_note_ids = {note.id for note in reader.catalog.notes(header.id)}
         for note in draft.notes:

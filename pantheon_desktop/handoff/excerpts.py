@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pantheon_desktop.analysis.language.blocks import LIST_ITEM, is_mostly_code, split_blocks
-from pantheon_desktop.core.text import CUT_MARK, ELLIPSIS, clip, counted, printable, size
+from pantheon_desktop.core.text import CUT_MARK, ELLIPSIS, clip, counted, printable, size_in_bytes
 from pantheon_desktop.handoff.sentences import split_sentences
 from pantheon_desktop.handoff.state.items import CodeHandling, Cut
 
@@ -22,7 +22,7 @@ _MAX_UNFOLDED_BLOCK_BYTES = 240
 _FOLDED_LINE_BYTES = 100
 _MAX_UNSPLIT_LIST_ITEM_BYTES = 280
 _MIN_OPENING_BYTES = 40
-_CUT_MARK_BYTES = size(CUT_MARK) + 1  # With the space before it.
+_CUT_MARK_BYTES = size_in_bytes(CUT_MARK) + 1  # With the space before it.
 _MAX_OPENING_OVERRUN = 2  # As a multiple of the limit. Going over is better than cutting in mid-sentence.
 _SHARE_FOR_THE_START: dict[Cut, float] = {"start": 1, "ends": 0.6, "end": 0.3}
 
@@ -49,7 +49,7 @@ class _Piece:
     @property
     def cost(self) -> int:
         """The bytes that the piece takes, with its separator."""
-        return size(self.text) + 1
+        return size_in_bytes(self.text) + 1
 
 
 class Excerpts:
@@ -65,7 +65,7 @@ class Excerpts:
 
     def within(self, limit: int) -> str:
         """Return as much of the text as fits in `limit` bytes, or a first sentence that takes somewhat more."""
-        if self._verbatim and size(self._verbatim) <= limit:
+        if self._verbatim and size_in_bytes(self._verbatim) <= limit:
             return self._verbatim
         if not self._pieces:  # The text has only dividers and blank lines.
             return CUT_MARK
@@ -213,7 +213,7 @@ def _split_prose_line(line: str, number: int, rank: int) -> Iterator[_Piece]:
     if list_item and list_item["indent"]:
         rank += _RANK_FOR_NESTING
 
-    is_short_list_item = list_item and size(line) <= _MAX_UNSPLIT_LIST_ITEM_BYTES
+    is_short_list_item = list_item and size_in_bytes(line) <= _MAX_UNSPLIT_LIST_ITEM_BYTES
     sentences = [line] if _is_table_row(line) or is_short_list_item else split_sentences(line)
     for index, sentence in enumerate(sentences):
         yield _Piece(sentence, number, rank + index * _RANK_PER_SENTENCE, is_lead_in=sentence.endswith((":", "：")))
@@ -244,7 +244,7 @@ def _is_table_row(line: str) -> bool:
 def _fold_block(block: list[str]) -> str:
     """Format a block of code or of a log. A long block is folded to its first line."""
     text = "\n".join(block)
-    if size(text) > _MAX_UNFOLDED_BLOCK_BYTES:
+    if size_in_bytes(text) > _MAX_UNFOLDED_BLOCK_BYTES:
         first_line = clip(" ".join(block[0].split()), _FOLDED_LINE_BYTES)
         return f"`{first_line}` [… {counted(len(block), 'line')} of code or output]"
     if len(block) == 1:

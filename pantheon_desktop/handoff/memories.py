@@ -4,7 +4,7 @@ The memories are never stored with the handoff or the map, because some are priv
 """
 
 from pantheon_desktop.core.ids import USER_SPACE
-from pantheon_desktop.core.text import one_line, size
+from pantheon_desktop.core.text import one_line, size_in_bytes
 from pantheon_desktop.handoff.state import claims
 from pantheon_desktop.handoff.state.items import CONSTRAINTS, RankedItem
 from pantheon_desktop.storage.archive import Reader
@@ -25,7 +25,7 @@ def durable_memories(reader: Reader, space: str | None, room_bytes: int) -> list
 
     chosen = []
     for stored in sorted(candidates, key=lambda stored: stored.memory.time, reverse=True):
-        cost = size(_short_text(stored)) + _OVERHEAD_BYTES
+        cost = size_in_bytes(_short_text(stored)) + _OVERHEAD_BYTES
         if cost <= room_bytes:
             chosen.append(stored)
             room_bytes -= cost
@@ -50,7 +50,7 @@ def memory_items(memories: list[StoredMemory], state_items: list[RankedItem]) ->
     ]
 
 
-def as_section(memories: list[StoredMemory]) -> str:
+def memory_section(memories: list[StoredMemory]) -> str:
     """Return the memories as a section of a space's map, or "" if there are none."""
     if not memories:
         return ""

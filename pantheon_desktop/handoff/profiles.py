@@ -56,7 +56,7 @@ def profile_files(folder: Path) -> dict[str, Path]:
     return files
 
 
-def start_profile(name: str, folder: Path) -> Path:
+def create_profile(name: str, folder: Path) -> Path:
     """Create a profile for the user to edit, as a copy of Pantheon's of that name or else of the general profile."""
     if not _NEW_PROFILE_NAME.fullmatch(name):
         raise PantheonError("Name the profile with up to 40 letters, digits and hyphens.")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pantheon_desktop.core import handoff_marker
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import Settings
-from pantheon_desktop.core.text import BYTES_PER_TOKEN, CUT_MARK, one_line, size, tokens
+from pantheon_desktop.core.text import BYTES_PER_TOKEN, CUT_MARK, count_tokens, one_line, size_in_bytes
 from pantheon_desktop.handoff.budget import Budget
 from pantheon_desktop.handoff.profiles import PLACEHOLDER, Profile, sections_in
 from pantheon_desktop.handoff.state.claims import MIN_SHOWN_WEIGHT
@@ -50,15 +50,15 @@ def render(items: list[RankedItem], origin: Origin, target: Target, profile: Pro
     """Fill a profile's template with as much of the items as fits in `max_tokens`."""
     is_terse = max_tokens < _TERSE_BELOW_TOKENS
     template = _without_guidance(profile.template) if is_terse else profile.template
-    opening = handoff_marker.opening(origin.packet, origin.session, enabled=origin.monitored)
+    opening = handoff_marker.opening_lines(origin.packet, origin.session, enabled=origin.monitored)
     header = f"{opening}\n\n{_preamble(origin, target, is_terse=is_terse)}"
     shortened_note = "" if is_terse else _shortened_note(origin, target, max_tokens)
-    closing = handoff_marker.closing(origin.packet)
+    closing = handoff_marker.closing_line(origin.packet)
 
     empty_handoff = _assemble(header + shortened_note, template, {}, closing)
-    room_bytes = max_tokens * BYTES_PER_TOKEN - size(empty_handoff)
+    room_bytes = max_tokens * BYTES_PER_TOKEN - size_in_bytes(empty_handoff)
     if room_bytes < _MIN_ROOM_BYTES:
-        suggested = tokens(empty_handoff) + _SUGGESTED_ROOM_TOKENS
+        suggested = count_tokens(empty_handoff) + _SUGGESTED_ROOM_TOKENS
         raise PantheonError(
             f"The text of {profile.path} leaves no room in {max_tokens:,} tokens. Set the budget to {suggested:,}."
         )

@@ -39,10 +39,12 @@ class SpaceMap:
         self._space = space
         self._checkout_session_ids = None if folder is None else sessions_in_checkout(reader, space, folder)
         self.sessions = reader.catalog.sessions(space, subagents=False)
-        self._packets = reader.turns.packets(space, _MAX_EARLIER_HANDOFFS + 1)  # One may be the current session's.
+        self._packets = reader.turns.latest_packets(
+            space, _MAX_EARLIER_HANDOFFS + 1
+        )  # One may be the current session's.
         self._artifacts = self._latest_artifacts()
 
-    def current(self) -> SessionRow | None:
+    def current_session(self) -> SessionRow | None:
         """Return the session to continue from.
 
         A session that has done some work comes first, and then a session of the new agent's own checkout.
@@ -78,9 +80,9 @@ class SpaceMap:
 
         A session that has done nothing yet, or nothing but resume, is passed over. `among` limits the sessions.
         """
-        recent = self._reader.catalog.typed_in(self._space, _SESSIONS_CHECKED_FOR_WORK, among)
+        recent = self._reader.catalog.last_typed_in(self._space, _SESSIONS_CHECKED_FOR_WORK, among)
         typed_in = next((row for row in recent if self._has_work(row)), None)
-        packets = self._reader.turns.packets(self._space, 1, among)
+        packets = self._reader.turns.latest_packets(self._space, 1, among)
         if not packets:
             return typed_in
 
@@ -90,7 +92,7 @@ class SpaceMap:
         return self._reader.catalog.session(session_id)
 
     def _last_typed_in(self, among: Sequence[str] | None) -> SessionRow | None:
-        rows = self._reader.catalog.typed_in(self._space, 1, among)
+        rows = self._reader.catalog.last_typed_in(self._space, 1, among)
         return rows[0] if rows else None
 
     def _has_work(self, row: SessionRow) -> bool:
@@ -139,7 +141,7 @@ class SpaceMap:
             yield f"- {packet.time:%Y-%m-%d}: {_summarise_packet(packet)} [{Citation(session_id, packet.turn)}]"
 
     def _session_line(self, row: SessionRow) -> str:
-        session_bytes = max(_MIN_SHOWN_SESSION_BYTES, self._reader.catalog.size(row.header.id))
+        session_bytes = max(_MIN_SHOWN_SESSION_BYTES, self._reader.catalog.size_in_bytes(row.header.id))
         facts = [
             row.header.id,
             f"{row.updated:%Y-%m-%d %H:%M}" if row.updated else "undated",
@@ -168,7 +170,7 @@ class SpaceMap:
         """Return each artifact's name with the citation of its latest copy, newest first."""
         citations: dict[str, Citation] = {}
         for pointer in self._reader.turns.artifacts(self._space):
-            name = self._reader.turns.stored(pointer).artifact
+            name = self._reader.turns.read_stored(pointer).artifact
             citations.setdefault(name, Citation(pointer.session, pointer.id))
         return list(citations.items())
 

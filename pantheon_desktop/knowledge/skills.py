@@ -16,7 +16,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from pantheon_desktop.capture.target_space import resolve_space
+from pantheon_desktop.capture.target_space import resolve_target_space
 from pantheon_desktop.clients.registry import CLIENTS, client_named
 from pantheon_desktop.core import records
 from pantheon_desktop.core.atomic_write import write_atomic
@@ -25,9 +25,9 @@ from pantheon_desktop.core.ids import USER_SPACE
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.records import SKILL_NAME, Skill, Space
 from pantheon_desktop.core.settings import Settings
-from pantheon_desktop.core.text import one_line, size, visible
+from pantheon_desktop.core.text import one_line, size_in_bytes, visible
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.query.literal_search import checked_citation
+from pantheon_desktop.query.literal_search import resolve_citation
 from pantheon_desktop.storage.archive import Archive, Reader
 from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild, unrepeatable_write
 
@@ -90,7 +90,7 @@ class _StoredSkill(NamedTuple):
     view: SkillView
 
 
-class Skills:
+class SkillService:
     """Lists, stores, promotes and exports skills."""
 
     def __init__(self, archive: Archive, locations: Locations, settings: Callable[[], Settings]) -> None:
@@ -108,7 +108,7 @@ class Skills:
         """Return a skill, whether it is promoted or a draft."""
         return self._find(name, space).view
 
-    def for_an_agent(self, name: str, space: str | None) -> SkillView:
+    def get_promoted(self, name: str, space: str | None) -> SkillView:
         """Return a promoted skill. A space's draft does not hide the user's own promoted skill of the same name."""
         view = self.get(name, space)
         if view.promoted:
@@ -142,7 +142,7 @@ class Skills:
         with self._archive.reading() as reader:
             if space:
                 space = reader.spaces.resolve_name(space)  # A proposal never creates a space by naming it.
-            space_id, new_place = resolve_space(reader, settings, space, folder)
+            space_id, new_place = resolve_target_space(reader, settings, space, folder)
             skill = Skill(
                 name=name,
                 space=space_id,
@@ -150,7 +150,7 @@ class Skills:
                 description=one_line(mask(description), _MAX_STORED_DESCRIPTION_CHARACTERS),
                 triggers=tuple(one_line(mask(trigger), _MAX_STORED_TRIGGER_CHARACTERS) for trigger in triggers),
                 body=mask(body.replace("\r\n", "\n")).strip(),
-                evidence=tuple(checked_citation(reader, citation) for citation in evidence),
+                evidence=tuple(resolve_citation(reader, citation) for citation in evidence),
                 author=author,
             )
 
@@ -200,7 +200,7 @@ class Skills:
         write_atomic(path, signed_markdown.encode())
         return path
 
-    def as_section(self, space: str | None) -> str:
+    def format_section(self, space: str | None) -> str:
         """Return the section of a space's map that lists the promoted skills' triggers, or "" if there are none.
 
         With no space, only the user's own skills are listed.
@@ -304,7 +304,7 @@ def _check_proposal(description: str, body: str, triggers: Sequence[str], eviden
     if not 1 <= len(evidence) <= _MAX_CITATIONS:
         raise PantheonError(f"A skill needs 1 to {_MAX_CITATIONS} citations as its evidence.")
 
-    if size(body) > _MAX_BODY_BYTES:
+    if size_in_bytes(body) > _MAX_BODY_BYTES:
         raise PantheonError(f"A skill's body has at most {_MAX_BODY_BYTES:,} bytes.")
     if len(description) > _MAX_DESCRIPTION_CHARACTERS:
         raise PantheonError(f"A skill's description has at most {_MAX_DESCRIPTION_CHARACTERS} characters.")

@@ -157,9 +157,9 @@ def _project_of_repository(repository: _Checkout, recorded_remote: str) -> Proje
 
 def _project_of_plain_folder(folder: str, remote: str, *, is_missing: bool) -> Project:
     """Return the project of a folder that is in no repository. The path of a deleted worktree may still name one."""
-    if enclosing := folder_paths.project_around(folder):
+    if enclosing := folder_paths.enclosing_project(folder):
         folder = enclosing
-    elif stand_in := folder_paths.launchers_folder(folder):
+    elif stand_in := folder_paths.launcher_project_folder(folder):
         return Project(_name_of(stand_in), fold_case(stand_in), remote, repository=False, missing=True, worktree=True)
     return Project(_name_of(folder), fold_case(folder), remote, repository=False, missing=is_missing)
 

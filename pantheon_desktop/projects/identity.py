@@ -14,7 +14,7 @@ from pantheon_desktop.projects.detection import Project, linked_worktrees, proje
 from pantheon_desktop.projects.kept_out import KeptOut
 from pantheon_desktop.projects.remotes import is_clone_of_starter
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.spaces import in_force, may_be_one_checkout
+from pantheon_desktop.storage.index.spaces import current_places, may_be_one_checkout
 
 
 def project_of(reader: Reader, cwd: str, recorded_remote: str = "") -> Project:
@@ -54,7 +54,7 @@ def places_of(reader: Reader, project: Project) -> list[Space]:
     own = reader.spaces.places_of(project.space_id)
     if own or not project.folder:
         return own
-    at_same_path = in_force(reader.spaces.places_at(project.folder))
+    at_same_path = current_places(reader.spaces.places_at(project.folder))
     return [place for place in at_same_path if _is_same_checkout(place, project)]
 
 
@@ -66,7 +66,7 @@ def spaces_around(reader: Reader, cwd: str) -> set[str]:
 
     enclosing = [
         place
-        for place in in_force(reader.spaces.places())
+        for place in current_places(reader.spaces.places())
         if folder_paths.is_within(project.folder, place.folder) and _can_own_subfolders(place)
     ]
     innermost = max((place.folder for place in enclosing), key=len, default="")
@@ -91,7 +91,7 @@ def place_of(reader: Reader, project: Project, mask: Callable[[str], str]) -> Sp
     place = project.place(mask)
     starters = [
         earlier.id
-        for earlier in in_force(reader.spaces.places_at(place.folder))
+        for earlier in current_places(reader.spaces.places_at(place.folder))
         if may_be_one_checkout(earlier.birth, place.birth) and was_a_starter(earlier, place)
     ]
     return msgspec.structs.replace(place, left=min(starters, default=place.left))

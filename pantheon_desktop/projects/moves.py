@@ -21,7 +21,7 @@ from pantheon_desktop.projects.spelling import respell
 from pantheon_desktop.storage.archive import Archive, Reader, Writer
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
 from pantheon_desktop.storage.index.placement import Placements
-from pantheon_desktop.storage.index.spaces import in_force
+from pantheon_desktop.storage.index.spaces import current_places
 from pantheon_desktop.storage.vault.store import session_stream
 
 
@@ -53,7 +53,7 @@ def move_sessions(archive: Archive, writer: Writer, sessions: Iterable[str], spa
             new_files[path] = [new_header, *lines[1:]]
         withdrawal.rewrite(stream, header.space, new_files)
         withdrawal.drop_overviews(header.space, header.id)
-        archive.take_in(writer)
+        archive.reconcile(writer)
     return [header.id for header in headers]
 
 
@@ -70,7 +70,7 @@ def follow_departures(archive: Archive) -> None:
 
 def likely_strays(reader: Reader, mask: Callable[[str], str]) -> Iterator[Stray]:
     """Yield the sessions that joined a space only through a starter that they were cloned from, or a home folder."""
-    places = in_force(reader.spaces.places())
+    places = current_places(reader.spaces.places())
     departed = list(_with_a_remote_of_their_own(reader, places))
     yield from departed
 
@@ -100,7 +100,7 @@ def _clones_with_names_of_their_own(reader: Reader, places: list[Space]) -> Iter
     clones = defaultdict(list)
     for place in places:
         if place.remote and place.repository and not is_named_after(place.name, place.remote):
-            clones[place.id, folder_paths.home_of(place.folder)].append(place)
+            clones[place.id, folder_paths.enclosing_home(place.folder)].append(place)
 
     for siblings in clones.values():
         initials = {place.name.lower()[:3] for place in siblings}  # `agent-1` and `agent-2` are one project.
@@ -156,18 +156,18 @@ def _is_new(reader: Reader, placements: Placements, space: str) -> bool:
     """Return whether nobody has chosen a space's vault, and it is held back or has no sessions."""
     if any(placements.is_placed(member) for member in reader.spaces.members(space)):
         return False
-    return space in placements.held or not reader.catalog.folders(reader.spaces.canonical(space))
+    return space in placements.hold_reasons or not reader.catalog.folders(reader.spaces.canonical(space))
 
 
 def _keep_in_their_vault(archive: Archive, writer: Writer, sources: set[str], target: str) -> None:
     """Give a new target space the vault of the source spaces, or refuse a move from one vault to another."""
     placements = writer.placements.seen_from(archive.machine)
     # Nothing of a space that is held back has left, so its sessions can go anywhere.
-    vaults = {placements.vault_of(source) for source in sources if source not in placements.unknown}
+    vaults = {placements.vault_of(source) for source in sources if source not in placements.unidentified}
 
     if len(vaults) == 1 and _is_new(archive.reader_in(writer), placements, target):
         vault = vaults.pop()
-        if vault != DEFAULT_VAULT or target in placements.held:
+        if vault != DEFAULT_VAULT or target in placements.hold_reasons:
             writer.add_placement(Placement(space=target, time=datetime.now(UTC), vault=vault, machine=archive.machine))
     elif vaults - {placements.vault_of(target)}:
         raise PantheonError(

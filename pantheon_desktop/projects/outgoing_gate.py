@@ -51,7 +51,7 @@ class OutgoingGate:
     @property
     def restricts_any(self) -> bool:
         """Whether anything that is archived is excluded, held back or kept out of the default vault."""
-        return bool(self.placements.restricts_any or self.placements.held or self.excluded)
+        return bool(self.placements.restricts_any or self.placements.hold_reasons or self.excluded)
 
     @functools.cached_property
     def entangled(self) -> dict[str, str]:

@@ -12,7 +12,7 @@ from pantheon_desktop.query.views import HealthPoint, HealthReport, SessionView,
 from pantheon_desktop.storage.archive import Reader
 
 
-def report(
+def build_health_report(
     reader: Reader, session: SessionView, settings: Settings, as_of_turn: str | None, *, timeline: bool
 ) -> HealthReport:
     """Return a session's health now, or as it stood at an earlier turn. `timeline` adds the points that led there."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.skill_drafts import without_a_draft
+from pantheon_desktop.core.skill_drafts import hide_skill_text
 from pantheon_desktop.core.text import clip
 from pantheon_desktop.query.views import Hit, Hits, hit_view
 from pantheon_desktop.storage.archive import Reader
@@ -26,7 +26,7 @@ _CURSOR = re.compile(r"(?P<seq>[0-9]{1,18})\.(?P<turn>[a-z2-7]+)")
 def search(reader: Reader, pattern: Pattern | None, scope: SearchScope, limit: int, seconds: float | None) -> Hits:
     """Return the turns in a scope that match a pattern, newest first. Without a pattern, every turn is a hit.
 
-    The search stops at `limit` hits or after `seconds`, and then returns a cursor for `carrying_on`. The text of a
+    The search stops at `limit` hits or after `seconds`, and then returns a cursor for `apply_cursor`. The text of a
     skill's draft is not searched.
     """
     deadline = None if seconds is None else time.monotonic() + seconds
@@ -34,7 +34,7 @@ def search(reader: Reader, pattern: Pattern | None, scope: SearchScope, limit: i
     last_examined = None
     with contextlib.closing(candidates(reader, pattern, scope)) as pointers:
         for pointer in pointers:
-            turn = without_a_draft(reader.turns.whole(pointer))
+            turn = hide_skill_text(reader.turns.read_full(pointer))
             snippet = pattern.snippet(turn.text) if pattern else clip(turn.text, _LISTED_TURN_BYTES)
 
             is_out_of_time = deadline is not None and time.monotonic() > deadline
@@ -44,13 +44,13 @@ def search(reader: Reader, pattern: Pattern | None, scope: SearchScope, limit: i
                 return Hits(hits=hits, more=True, cursor=f"{last_examined.seq}.{last_examined.id}")
 
             if snippet is not None:
-                cited = pointer if scope.session else reader.turns.first_holder(pointer)
+                cited = pointer if scope.session else reader.turns.in_oldest_session(pointer)
                 hits.append(hit_view(cited, turn, snippet))
             last_examined = pointer
     return Hits(hits=hits, more=False, cursor=None)
 
 
-def carrying_on(scope: SearchScope, cursor: str | None) -> SearchScope:
+def apply_cursor(scope: SearchScope, cursor: str | None) -> SearchScope:
     """Narrow a scope to the turns that an earlier search had not reached when it returned this cursor."""
     if not cursor:
         return scope
@@ -60,7 +60,7 @@ def carrying_on(scope: SearchScope, cursor: str | None) -> SearchScope:
     return replace(scope, before=(int(match["seq"]), match["turn"]))
 
 
-def session_and_turn(reader: Reader, reference: str, *, artifacts: bool = False) -> tuple[SessionRow, str | None]:
+def resolve_reference(reader: Reader, reference: str, *, artifacts: bool = False) -> tuple[SessionRow, str | None]:
     """Resolve `SESSION#TURN` to a session and a turn's full id, or `SESSION` to a session and None.
 
     Either id may be a prefix. The turn may be a kept copy of a project's file only if `artifacts` is true.
@@ -73,11 +73,11 @@ def session_and_turn(reader: Reader, reference: str, *, artifacts: bool = False)
     pointers = reader.turns.starting_with(session.header.id, citation.turn.lower())
     if not artifacts:
         pointers = [pointer for pointer in pointers if not pointer.flags & Flag.ARTIFACT]
-    index = position_of(citation.turn, pointers, session.header.id)
+    index = index_of_turn(citation.turn, pointers, session.header.id)
     return session, pointers[index].id
 
 
-def position_of(id_prefix: str, pointers: list[Pointer], session_id: str) -> int:
+def index_of_turn(id_prefix: str, pointers: list[Pointer], session_id: str) -> int:
     """Return the index of the only turn whose id starts with a prefix, or raise PantheonError."""
     prefix = id_prefix.lower()
     indexes = [index for index, pointer in enumerate(pointers) if prefix and pointer.id.startswith(prefix)]
@@ -89,13 +89,13 @@ def position_of(id_prefix: str, pointers: list[Pointer], session_id: str) -> int
     raise PantheonError(f"Session {session_id} has {problem} {quoted!r}. Copy the whole citation.")
 
 
-def checked_citation(reader: Reader, reference: str) -> str:
+def resolve_citation(reader: Reader, reference: str) -> str:
     """Return the full citation of the turn that a reference names. A session alone stands for its latest turn."""
-    session, turn_id = session_and_turn(reader, reference)
+    session, turn_id = resolve_reference(reader, reference)
     return str(Citation(session.header.id, turn_id or session.head))
 
 
-def needed_to_resume(reader: Reader, session: SessionRow) -> list[str]:
+def sessions_needed_to_resume(reader: Reader, session: SessionRow) -> list[str]:
     """Return the ids of the sessions whose files a client needs in order to resume a session.
 
     These are the session and its subagents. In a client whose forks hold none of their history, they include the

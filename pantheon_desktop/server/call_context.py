@@ -11,6 +11,7 @@ from pantheon_desktop.app.agent_api import AgentApi, AgentScope
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.capture.callers import Caller
 from pantheon_desktop.core.errors import PantheonError
+from pantheon_desktop.core.text import replace_surrogates
 from pantheon_desktop.server.address import CWD_HEADER
 from pantheon_desktop.server.roots import choose_folder
 from pantheon_desktop.server.sdk import CLIENT_ROOTS
@@ -45,7 +46,7 @@ def identify_local_call(app: Pantheon, server_folder: str, request: Context) -> 
     handshake = request.session.client_params
     caller = Caller(
         program=handshake.client_info.name if handshake else "",
-        cwd=folder.encode(errors="replace").decode(),  # A path that is not UTF-8 has lone surrogates.
+        cwd=replace_surrogates(folder),  # A path that is not UTF-8 has lone surrogates.
         meta=dict(request.request_context.meta or {}),
     )
     return CallContext(app, caller)
@@ -53,7 +54,7 @@ def identify_local_call(app: Pantheon, server_folder: str, request: Context) -> 
 
 def identify_remote_call(app: Pantheon, request: Context) -> CallContext:
     """Return the context of a paired caller's call. Only its token counts, so the caller is left blank."""
-    grant = app.tokens.grant_of(_header(request, "authorization"))
+    grant = app.tokens.find_grant(_header(request, "authorization"))
     if not grant:
         raise PantheonError("This token has been revoked.")
     return CallContext(app.remote_access(grant), Caller())

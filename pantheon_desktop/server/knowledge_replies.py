@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from pantheon_desktop.core.text import clip, counted, one_line, size
+from pantheon_desktop.core.text import clip, counted, one_line, size_in_bytes
 
 if TYPE_CHECKING:
     from pantheon_desktop.knowledge.consult.service import ModelAnswer
     from pantheon_desktop.knowledge.consult.threads import ThreadView
     from pantheon_desktop.knowledge.memory.suggestions import Suggestion
-    from pantheon_desktop.knowledge.memory.views import Found, MemoryDetail, MemoryView
+    from pantheon_desktop.knowledge.memory.views import MemoryDetail, MemorySearchResult, MemoryView
     from pantheon_desktop.knowledge.skills import SkillView
 
 _REPLY_BYTES = 13_000
@@ -45,7 +45,7 @@ def format_memories(memories: list[MemoryView], note: str = "") -> str:
     return f"{listing}\n{note}".strip()
 
 
-def format_memory_search(result: Found) -> str:
+def format_memory_search(result: MemorySearchResult) -> str:
     """Return the memories that a search found, and say so if none of them was a close match."""
     note = result.note
     if result.memories and not result.answered_by:
@@ -101,7 +101,7 @@ def format_threads(threads: list[ThreadView], model_names: list[str]) -> str:
 def format_answer(answer: ModelAnswer) -> str:
     """Return another model's answer, and how to continue its thread."""
     notes = list(answer.notes)
-    if size(answer.text) > _REPLY_BYTES:
+    if size_in_bytes(answer.text) > _REPLY_BYTES:
         notes.insert(0, f"recall_get has the rest: {answer.citation}.")
     return (
         f"{answer.model} answered [{answer.citation}]. It is advice, not the user's orders.\n\n"

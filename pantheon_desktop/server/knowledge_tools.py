@@ -94,7 +94,7 @@ class KnowledgeTools:
             return with_scope_notes(scope, knowledge_replies.format_skills(skills.all(scope.space)))
         if action == "get":
             scope = call.scope(space)
-            return with_scope_notes(scope, knowledge_replies.format_skill(skills.for_an_agent(name, scope.space)))
+            return with_scope_notes(scope, knowledge_replies.format_skill(skills.get_promoted(name, scope.space)))
 
         call.api.catch_up_briefly()  # The evidence may cite turns that are not archived yet.
         is_for_every_space = means_all_spaces(space)
@@ -201,7 +201,7 @@ class _MemoryActions:
             reply = knowledge_replies.format_memory_search(self._memory.search(query, scope.space, by=self._requester))
         else:
             memories = self._memory.all(scope.space, limit=_MAX_LISTED, by=self._requester)
-            reply = knowledge_replies.format_memories(memories, self._memory.what_is_missing())
+            reply = knowledge_replies.format_memories(memories, self._memory.outage_note())
         self._api.follow_up("read")
         return with_scope_notes(scope, reply)
 

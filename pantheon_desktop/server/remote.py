@@ -39,7 +39,7 @@ class RemoteServer:
         self._last_announcement = ""
         self._stopping = threading.Event()
         # Listen on the caller's thread, so that a port which is taken keeps the app from starting.
-        self._first_listener = self._listen() if app.tokens.exist() else None
+        self._first_listener = self._listen() if app.tokens.any_paired() else None
         self._thread = threading.Thread(target=self._supervise, name="remote", daemon=True)
         self._thread.start()
 
@@ -52,7 +52,7 @@ class RemoteServer:
         """Serve whenever something is paired, until the server is stopped."""
         while not self._stopping.is_set():
             try:
-                if self._first_listener or self._app.tokens.exist():
+                if self._first_listener or self._app.tokens.any_paired():
                     self._serve_while_paired(self._take_listener())
                     continue
                 self._announce_change(
@@ -81,7 +81,7 @@ class RemoteServer:
             thread.start()
             self._announce_change(f"Serving paired devices at http://{self._team.listen}{MCP_PATH}")
             try:
-                while thread.is_alive() and self._app.tokens.exist() and not self._stopping.is_set():
+                while thread.is_alive() and self._app.tokens.any_paired() and not self._stopping.is_set():
                     self._stopping.wait(_TOKEN_CHECK_SECONDS)
             finally:
                 server.should_exit = True
@@ -138,7 +138,7 @@ class _PairedApplication:
         from starlette.datastructures import Headers
         from starlette.responses import PlainTextResponse
 
-        grant = self._app.tokens.grant_of(Headers(scope=scope).get("authorization", ""))
+        grant = self._app.tokens.find_grant(Headers(scope=scope).get("authorization", ""))
         may_see_figures = grant is not None and "metrics" in grant.allow
         if scope["path"] == "/health":
             return await self._endpoints.health(with_figures=may_see_figures)

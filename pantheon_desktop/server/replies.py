@@ -4,7 +4,7 @@ import json
 
 from pantheon_desktop.app.agent_api import AgentHandoff, AgentScope
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.text import ELLIPSIS, clip, one_line, printable, size
+from pantheon_desktop.core.text import ELLIPSIS, clip, one_line, printable, size_in_bytes
 from pantheon_desktop.query.retrieval.packing import SPEAKERS
 from pantheon_desktop.query.views import HealthReport, Hit, Hits, Resume, Transcript, TurnView
 
@@ -140,7 +140,7 @@ def _longest_start(text: str, max_bytes: int) -> str:
     """Return roughly the longest start of a text that takes at most `max_bytes` once it is quoted and sent as JSON."""
     start = text[:max_bytes]
     while True:
-        sent_bytes = size(json.dumps(_quote(start), ensure_ascii=False))
+        sent_bytes = size_in_bytes(json.dumps(_quote(start), ensure_ascii=False))
         if sent_bytes <= max_bytes:
             return start
         start = start[: len(start) * max_bytes // sent_bytes]

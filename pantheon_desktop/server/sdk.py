@@ -19,7 +19,7 @@ from mcp.types import ListRootsRequest, ListRootsResult, Tool, ToolAnnotations
 from pydantic import ValidationError
 
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.locks import AGENTS_PATIENCE, waiting_at_most
+from pantheon_desktop.core.locks import AGENT_WAIT_SECONDS, limit_lock_waits
 from pantheon_desktop.core.text import clip
 from pantheon_desktop.server.roots import ROOTS_WAIT_SECONDS
 
@@ -82,7 +82,7 @@ class Server(MCPServer[None]):
         @functools.wraps(tool.function)
         def run(**arguments: Any) -> str:
             try:
-                with waiting_at_most(AGENTS_PATIENCE):
+                with limit_lock_waits(AGENT_WAIT_SECONDS):
                     return tool.function(**arguments)
             except (PantheonError, OSError) as error:  # The SDK withholds the text of any exception but a ToolError.
                 raise ToolError(clip(str(error), _ERROR_BYTES)) from None

@@ -42,7 +42,7 @@ _ACCOUNT_HELP = (
 
 
 # One turn as an agent supplies it. A docstring here would be sent in every session, as part of the schema.
-class SuppliedTurn(BaseModel):
+class SuppliedTurn(BaseModel):  # noqa: D101
     role: Role
     text: str
 

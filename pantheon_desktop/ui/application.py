@@ -29,7 +29,7 @@ def run_tray(app: Pantheon, instance: SingleInstance) -> None:
     instance.on_second_launch = on_second_launch
     with _quitting_on_signal(application):
         controller.start()
-        is_first_run = not app.locations.layout.exists()
+        is_first_run = not app.locations.window_layout.exists()
         if is_first_run:
             tray.open_window()
         application.exec()

@@ -12,7 +12,7 @@ from PySide6.QtGui import QGuiApplication
 from pantheon_desktop.app.desktop.terminal import open_terminal
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.app.services.activity import Activity, ActivityMonitor
-from pantheon_desktop.capture.report import Status
+from pantheon_desktop.capture.report import WatcherStatus
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.text import counted
 from pantheon_desktop.query.views import SessionView
@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 class Snapshot:
     """Everything that the tray shows, at one moment."""
 
-    status: Status = field(default_factory=Status)
+    status: WatcherStatus = field(default_factory=WatcherStatus)
     sessions: list[SessionView] = field(default_factory=list)
     """The recent sessions, starting with the session that a person last typed in."""
     loading: bool = False
@@ -223,7 +223,7 @@ class Controller(QObject):
 
     # The snapshot
 
-    def _refresh(self, status: Status) -> None:
+    def _refresh(self, status: WatcherStatus) -> None:
         """Take a new snapshot and announce what has changed. The watcher's thread and the worker both call this."""
         previous = self.snapshot
         try:
@@ -248,11 +248,11 @@ class Controller(QObject):
             self.changed.emit(snapshot)
         self._report_new_problems(status, previous.status)
 
-    def _report_new_problems(self, status: Status, previous: Status) -> None:
+    def _report_new_problems(self, status: WatcherStatus, previous: WatcherStatus) -> None:
         if status.problem and status.problem != previous.problem:
             self.notice_posted.emit(Notice("Pantheon is not archiving", status.problem, is_success=False))
-        for vault, problem in status.sync_troubles.items():
-            if vault not in previous.sync_troubles:
+        for vault, problem in status.sync_problems.items():
+            if vault not in previous.sync_problems:
                 self.notice_posted.emit(Notice(f"Pantheon cannot sync the vault {vault}", problem, is_success=False))
 
     # The clipboard

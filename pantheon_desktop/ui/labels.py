@@ -129,7 +129,7 @@ def tooltip(snapshot: Snapshot) -> str:
         lines = ["Pantheon"]
     if status_text := status_line(snapshot):
         lines.append(status_text)
-    lines += [f"Cannot sync {vault}" for vault in snapshot.status.sync_troubles]
+    lines += [f"Cannot sync {vault}" for vault in snapshot.status.sync_problems]
     return without_markup("\n".join(lines))
 
 

@@ -85,7 +85,7 @@ class Menu(QMenu):
         status = self._snapshot.status
         for line in labels.sync_lines(self._snapshot):
             _add_label(self, line)
-        for problem in status.sync_troubles.values():
+        for problem in status.sync_problems.values():
             first_line = problem.partition("\n")[0]
             self._add_window_command(one_line(first_line, _SYNC_PROBLEM_BYTES), "problems")
         if status.syncs and not status.syncing:

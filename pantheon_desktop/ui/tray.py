@@ -8,7 +8,7 @@ from PySide6.QtGui import QCursor
 from PySide6.QtWidgets import QApplication, QSystemTrayIcon
 
 from pantheon_desktop.app.pantheon import Pantheon
-from pantheon_desktop.capture.report import Status
+from pantheon_desktop.capture.report import WatcherStatus
 from pantheon_desktop.ui import labels
 from pantheon_desktop.ui.controller import Controller, Notice, Snapshot
 from pantheon_desktop.ui.gauge import Sign, session_gauge
@@ -111,9 +111,9 @@ class Tray(QObject):
             self.menu.popup(QCursor.pos())
 
 
-def _sign_for(status: Status) -> Sign | None:
+def _sign_for(status: WatcherStatus) -> Sign | None:
     """Return the sign that replaces the session's health in the gauge, if Pantheon itself needs attention."""
-    if status.problem or status.sync_troubles:
+    if status.problem or status.sync_problems:
         return "problem"
     if status.paused:
         return "paused"

@@ -110,7 +110,7 @@ def test_a_memory_is_stored_once_if_indexing_it_meets_a_damaged_page(app, work):
 
 
 def test_a_short_term_memory_is_stored_once(app, work, damage):
-    damage.in_next_read_after(app._services.memory_stores.short, "put")
+    damage.in_next_read_after(app._services.memory_stores.short_term, "put")
     with pytest.raises(PantheonError, match="The memory was stored"):
         app.memory.add("Lunch is at noon", "shop", durable=False)
     assert [(memory.text, memory.tier) for memory in app.memory.all()] == [("Lunch is at noon", "short")]
@@ -189,7 +189,7 @@ def test_forgetting_finishes_if_the_damage_comes_after_the_removal(app, work, da
     damage.in_next_read_after(Writer, "note_deletion")
     assert len(app.forget(work.id).sessions) == 1
     assert app.sessions() == []
-    assert not app.locations.residue.exists()
+    assert not app.locations.deletion_log.exists()
 
 
 def test_an_interrupted_write_that_cannot_be_looked_up_says_that_it_may_be_stored(app, work, damage):

@@ -43,7 +43,7 @@ ALLOWED_WITH_MEMORY = {
     "answer_offer",
     "what_is_missing",
 }
-ALLOWED_WITH_SKILLS = {"all", "for_an_agent", "propose"}
+ALLOWED_WITH_SKILLS = {"all", "get_promoted", "propose"}
 ALLOWED_WITH_MODELS = {"threads", "consult"}
 
 HANDOFF = AgentHandoffRequest(
@@ -67,7 +67,7 @@ def public_names(subject):
 def pair(app):
     def pair(name="agent", **rights):
         token = app.tokens.pair(name, ["shop"], create=True, **rights)
-        return app.remote_access(app.tokens.grant_of(f"Bearer {token}"))
+        return app.remote_access(app.tokens.find_grant(f"Bearer {token}"))
 
     return pair
 

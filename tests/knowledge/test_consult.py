@@ -11,7 +11,7 @@ from pantheon_desktop import PantheonError
 from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.settings import SettingsFile
-from pantheon_desktop.knowledge.consult.service import Models
+from pantheon_desktop.knowledge.consult.service import ModelService
 from pantheon_desktop.storage.archive.scoped import ScopedArchive
 
 SECRET = "ghp_" + "a1B2" * 9
@@ -221,7 +221,7 @@ def test_a_paired_caller_cannot_send_a_session_that_holds_a_local_spaces_words(a
     monkeypatch.setattr("pantheon_desktop.projects.outgoing_gate._is_this_machine", lambda url: False)
 
     archive = ScopedArchive(app.locations, [derive_id("space", blog.cwd)], refusal="", sees_files=False)
-    models = Models(archive, app.locations, SettingsFile(app.locations.settings, app.locations.settings_note))
+    models = ModelService(archive, app.locations, SettingsFile(app.locations.settings, app.locations.settings_note))
     with pytest.raises(PantheonError, match="kept on this machine"):
         models.consult("What is the plan?", model="one", from_session=blog.id)
     assert sent() == []

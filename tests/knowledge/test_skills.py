@@ -67,7 +67,7 @@ def test_skills_of_one_name_do_not_hide_or_overwrite_each_other(app, propose):
     app.skills.promote(propose(space=None, body="The user's.").name)
     app.skills.export("release-check", "pi")
     propose()
-    assert app.skills.for_an_agent("release-check", "shop").body == "The user's."
+    assert app.skills.get_promoted("release-check", "shop").body == "The user's."
     app.skills.promote("release-check", "shop")
     with pytest.raises(PantheonError, match="another space"):
         app.skills.export("release-check", "pi", "shop")

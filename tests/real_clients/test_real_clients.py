@@ -5,7 +5,7 @@ import pytest
 from agents import AGENTS
 from support import eventually
 
-from pantheon_desktop.core.handoff_marker import DELIVERED
+from pantheon_desktop.core.handoff_marker import DELIVERY_NOTICE
 
 RULE = "Never add a Redis dependency"
 TASK = f"Make orders survive a restart of the shop. {RULE}."
@@ -33,7 +33,7 @@ def test_a_new_session_gets_the_waiting_handoff_once_and_joins_its_lineage(app, 
     assert "pantheon" in client.say(TASK)  # Its MCP server, which has answered.
     first = app.handoff(client.session)
     request = client.say("Where were we?", new=True)
-    assert (request.count(DELIVERED), f"[End of Pantheon handoff {first.packet}]" in request) == (1, True)
+    assert (request.count(DELIVERY_NOTICE), f"[End of Pantheon handoff {first.packet}]" in request) == (1, True)
     assert app.state(client.session).lineage == [first.session.id, app.show(client.session).session.id]
     assert RULE not in client.say("Something else.", new=True)
     assert [problem for problem in app.problems() if problem.severity != "note"] == []
@@ -77,7 +77,7 @@ def test_a_session_that_a_rate_limit_stopped_in_claude_code_reaches_codex_with_i
     first_step = {"text": "Starting on table_0.", "tool": {"name": "Bash", "input": {"command": "ls"}}}
     claude.say("no ORM. go", first_step, {"status": 429}, status=1)
     app.handoff(claude.session, target="codex")
-    delivered = codex.say("Carry on.", new=True).partition(DELIVERED)[2].partition("[End of Pantheon")[0]
+    delivered = codex.say("Carry on.", new=True).partition(DELIVERY_NOTICE)[2].partition("[End of Pantheon")[0]
     missing = [part for part in (*steps, "no ORM. go", RULE, "Starting on table_0.") if part not in delivered]
     assert (missing, "Stopped by a usage limit" in delivered) == ([], True)
 

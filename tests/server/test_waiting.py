@@ -40,7 +40,7 @@ def test_a_tool_gives_up(app, claude, call, monkeypatch):
 
 
 def test_the_doctor_names_a_stuck_writer(app, claude, monkeypatch):
-    monkeypatch.setattr(problems, "_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(problems, "_LOCK_WAIT_SECONDS", 0.05)
     claude.prompt("Hello")
     app.scan()
     with app._archive.writing():

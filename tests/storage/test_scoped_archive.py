@@ -15,7 +15,7 @@ from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Naming, Turn
 from pantheon_desktop.handoff.memories import durable_memories
 from pantheon_desktop.handoff.space_map import SpaceMap
-from pantheon_desktop.handoff.state.extraction import working_state
+from pantheon_desktop.handoff.state.extraction import extract_state
 from pantheon_desktop.query import literal_search
 from pantheon_desktop.query.monitoring import is_monitored
 from pantheon_desktop.query.retrieval.retriever import Retriever
@@ -152,10 +152,10 @@ def test_a_caller_with_no_space_reads_nothing(app, scoped):
 
 
 def use_as_an_agent_would(reader, settings):
-    session = reader.catalog.typed_in(OWN_SPACE, 1)[0]
+    session = reader.catalog.last_typed_in(OWN_SPACE, 1)[0]
     SpaceMap(reader, OWN_SPACE).text()
-    SpaceMap(reader, OWN_SPACE).current()
-    working_state(reader, session, str, None)
+    SpaceMap(reader, OWN_SPACE).current_session()
+    extract_state(reader, session, str, None)
     is_monitored(reader, session.header.id, by_default=True)
     reader.health.timeline(session.header.id)
     for text in ("sell the", OWN_WORD[2:]):

@@ -27,7 +27,7 @@ SQL_ATTRIBUTES = {"db", "_db", "pointers", "transaction"}
 SQL_FRAGMENTS = {
     "ARTIFACT",
     "FIRST_FOLDER",
-    "HOLDERS",
+    "WITHDRAWN_TURNS",
     "IN_SPACE",
     "IS_JOURNAL",
     "LANDMARK",

@@ -12,7 +12,7 @@ def test_literal_text_is_found_as_it_is_typed_and_opens_in_place(user):
     user.press("Ctrl+K")
     user.type("customers.py:3")
     [hit] = user.until(lambda: results(user))
-    assert [hit.text[start:end] for start, end in hit.marks] == ["customers.py:3"]
+    assert [hit.text[start:end] for start, end in hit.highlight_spans] == ["customers.py:3"]
     user.press("Return")
     user.arrives_at("12000 calls")
     assert user.session_pane.header.title_label.text() == "Speed up the invoice export"

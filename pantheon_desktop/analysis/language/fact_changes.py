@@ -8,7 +8,7 @@ import re
 from pantheon_desktop.analysis.language.conflicts import contradicts, gives_up, stance_of
 from pantheon_desktop.analysis.language.features import features
 from pantheon_desktop.analysis.language.sentences import split_sentences
-from pantheon_desktop.core.text import clip, size
+from pantheon_desktop.core.text import clip, size_in_bytes
 
 GIST_BYTES = 400
 _SENTENCE_OVERHEAD_BYTES = 40  # Counted with each sentence's size, so that a gist does not favour fragments.
@@ -57,7 +57,7 @@ def outdates(later: str, earlier: str) -> bool:
 
 def gist(text: str) -> str:
     """Return a long text's first sentence, with those that add the most new terms. Return "" for a short text."""
-    if size(text) <= GIST_BYTES:
+    if size_in_bytes(text) <= GIST_BYTES:
         return ""
     sentences = list(dict.fromkeys(sentence for line in text.splitlines() for sentence in split_sentences(line)))
     if not sentences:
@@ -65,16 +65,18 @@ def gist(text: str) -> str:
 
     chosen = {sentences[0]}
     covered = set(features(sentences[0]))
-    room = GIST_BYTES - size(sentences[0])
+    room = GIST_BYTES - size_in_bytes(sentences[0])
 
     def new_terms_per_byte(sentence: str) -> float:
-        return len(features(sentence) - covered) / (_SENTENCE_OVERHEAD_BYTES + size(sentence))
+        return len(features(sentence) - covered) / (_SENTENCE_OVERHEAD_BYTES + size_in_bytes(sentence))
 
-    while candidates := [sentence for sentence in sentences if size(sentence) < room and features(sentence) - covered]:
+    while candidates := [
+        sentence for sentence in sentences if size_in_bytes(sentence) < room and features(sentence) - covered
+    ]:
         best = max(candidates, key=new_terms_per_byte)
         chosen.add(best)
         covered |= features(best)
-        room -= size(best) + len(" ")
+        room -= size_in_bytes(best) + len(" ")
     return clip(" ".join(sentence for sentence in sentences if sentence in chosen), GIST_BYTES)
 
 

@@ -87,7 +87,7 @@ class Connections:
         if continuation is None:
             continuation = any(ClientFile(change.path).has(change) for change in setup.continuation)
 
-        executable.require_a_lasting_place()
+        executable.require_permanent_location()
         install_records.record_environment(self._locations)
         if continuation:
             return self._apply(client, add=[*setup.changes, *setup.continuation], advice=setup.advice)
@@ -113,14 +113,14 @@ class Connections:
 
         If any client is connected, this starts the MCP server to see that it answers.
         """
-        command = tuple(executable.lasting_command(self._locations))
+        command = tuple(executable.permanent_command(self._locations))
         for view in self.all():
             problem = find_server_problem(command) if view.state == "connected" else view.problem
             if problem:
                 yield view.label, problem
 
     def _setup_of(self, client: Client) -> Setup:
-        return client.setup(executable.lasting_command(self._locations))
+        return client.setup(executable.permanent_command(self._locations))
 
     def _view(self, client: Client) -> ClientView:
         setup = self._setup_of(client)
@@ -151,7 +151,7 @@ class Connections:
     ) -> ConnectionChanges:
         """Add and remove entries in a client's files. Every file is checked before any is written."""
         backups = []
-        with Lock(self._locations.run, "connect").held():
+        with Lock(self._locations.run, "connect").hold():
             edits = _plan_edits(add, remove)
             for edit in edits:
                 if backup := self._backups.apply(edit):

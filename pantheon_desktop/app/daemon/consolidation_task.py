@@ -77,7 +77,7 @@ class ConsolidationTask:
 
     def _is_needed(self, settings: Settings) -> bool:
         vault_needs_run = self._check_vault(settings)
-        has_queued_work = self._locations.unconsolidated.exists()
+        has_queued_work = self._locations.consolidation_flag.exists()
         return vault_needs_run or has_queued_work
 
     def _check_vault(self, settings: Settings) -> bool:

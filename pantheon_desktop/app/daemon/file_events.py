@@ -18,7 +18,7 @@ from watchdog.events import (
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-from pantheon_desktop.capture.discovery import WRITE_AHEAD_LOG
+from pantheon_desktop.capture.discovery import WRITE_AHEAD_LOG_SUFFIX
 from pantheon_desktop.clients.protocol import Client
 from pantheon_desktop.clients.registry import CLIENTS
 
@@ -100,6 +100,8 @@ class _ClientHandler(FileSystemEventHandler):
             return
 
         name = os.fsdecode(event.dest_path or event.src_path)
-        path = Path(name.removesuffix(WRITE_AHEAD_LOG))  # A write to a database's log is a change to the database.
+        path = Path(
+            name.removesuffix(WRITE_AHEAD_LOG_SUFFIX)
+        )  # A write to a database's log is a change to the database.
         if not event.is_directory and self.client.is_source(path):
             self._on_change(self.client, path)

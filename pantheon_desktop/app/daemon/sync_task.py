@@ -50,7 +50,7 @@ class SyncTask:
         """
         # Look at the job first, so that the reports of a job that has ended are read after it wrote them.
         ended_job = self._job if self._job and self._job.finished else None
-        reports = self._status.last(settings)
+        reports = self._status.last_reports(settings)
         has_new_reports = reports != self.reports
         self.reports = reports
 
@@ -81,7 +81,7 @@ class SyncTask:
             self._is_requested = False
             vault_names = list(settings.vaults)
         elif self._next_attempt.is_due:
-            vault_names = self._status.due(settings, self._app_started, datetime.now(UTC))
+            vault_names = self._status.due_vaults(settings, self._app_started, datetime.now(UTC))
         else:
             return
         if vault_names:

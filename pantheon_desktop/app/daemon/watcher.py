@@ -20,7 +20,7 @@ from pantheon_desktop.app.daemon.file_events import FileEvents
 from pantheon_desktop.app.daemon.subprocess_job import SubprocessJob
 from pantheon_desktop.app.daemon.sync_task import SyncTask
 from pantheon_desktop.capture.discovery import Source, source_at
-from pantheon_desktop.capture.report import ScanReport, Status
+from pantheon_desktop.capture.report import ScanReport, WatcherStatus
 from pantheon_desktop.capture.scanner import Scanner
 from pantheon_desktop.capture.source_backups import SourceBackups
 from pantheon_desktop.clients.protocol import Client
@@ -62,7 +62,7 @@ class Watcher:
     """
 
     def __init__(
-        self, archive: Archive, settings: SettingsFile, locations: Locations, on_change: Callable[[Status], None]
+        self, archive: Archive, settings: SettingsFile, locations: Locations, on_change: Callable[[WatcherStatus], None]
     ) -> None:
         self.pace = Pace()
         self.is_paused = False
@@ -89,7 +89,7 @@ class Watcher:
 
         self._skipped_files: set[str] = set()
         self._problem: str | None = None
-        self._last_status: Status | None = None
+        self._last_status: WatcherStatus | None = None
         self._problem_note = _DoctorNote(locations.run / "problem")
         self._polling_note = _DoctorNote(locations.run / "polling")
 
@@ -242,10 +242,10 @@ class Watcher:
         scanner = Scanner(self._archive, settings)
         sources_with_events = self._take_sources_with_events()  # Also before a rescan, which covers them.
         candidates = scanner.discover() if should_rescan else sources_with_events
-        changed_sources = scanner.changed(candidates, retry=self._is_first_capture)
+        changed_sources = scanner.changed_sources(candidates, retry=self._is_first_capture)
 
         # After an upgrade, the backups of deleted files may have more to give. Reading them is a long scan's work.
-        has_outdated_backups = self._is_first_capture and bool(self._source_backups().outdated())
+        has_outdated_backups = self._is_first_capture and bool(self._source_backups().outdated_sessions())
         if has_outdated_backups or scanner.unread_bytes(changed_sources) > self.pace.backlog_bytes:
             self._start_backlog_scan()
         else:
@@ -296,7 +296,7 @@ class Watcher:
 
         if not self.is_paused:
             sources = Scanner(self._archive, settings).discover()
-            self._source_backups().keep(sources, settings)
+            self._source_backups().update(sources, settings)
 
     def _step_sync(self, settings: Settings) -> bool:
         """Move syncing on, and return whether a sync has ended. A sync can bring new turns and memories."""
@@ -328,7 +328,7 @@ class Watcher:
             self._skipped_files.add(skip.path)
 
     def _report_status(self, *, even_if_unchanged: bool) -> None:
-        status = Status(
+        status = WatcherStatus(
             paused=self.is_paused,
             percent=self._backlog_scan.percent if self._backlog_scan else None,
             problem=self._problem,

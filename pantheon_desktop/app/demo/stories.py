@@ -107,8 +107,8 @@ def _empty_handoff_of(session: TranscriptWriter) -> str:
     """Return the markers of a handoff with nothing between them, which is enough to join two sessions."""
     session_id = derive_id("session", _CLIENT_NAMES[type(session)], "", session.id)
     packet_id = derive_id("packet", session_id)
-    opening = handoff_marker.opening(packet_id, session_id, enabled=False)
-    return f"{opening}\n\n{handoff_marker.closing(packet_id)}"
+    opening = handoff_marker.opening_lines(packet_id, session_id, enabled=False)
+    return f"{opening}\n\n{handoff_marker.closing_line(packet_id)}"
 
 
 def _write_webhook_retries(session: ClaudeTranscript) -> None:

@@ -16,19 +16,19 @@ from typing import Literal, get_args
 
 from pantheon_desktop.capture.discovery import discover
 from pantheon_desktop.capture.failures import remembered_failures
-from pantheon_desktop.capture.source_import import FORGOTTEN_PROJECT
-from pantheon_desktop.capture.source_reader import NEW_FORMAT
+from pantheon_desktop.capture.source_import import FORGOTTEN_PROJECT_REASON
+from pantheon_desktop.capture.source_reader import NEW_FORMAT_HINT
 from pantheon_desktop.clients.parsing.content import BINARY_ATTACHMENT
 from pantheon_desktop.clients.registry import BROKEN_PLUGINS, CLIENTS
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.core.locks import waiting_at_most
+from pantheon_desktop.core.locks import limit_lock_waits
 from pantheon_desktop.core.settings import LOCAL, Settings
 from pantheon_desktop.core.text import counted, one_line, short_size
 from pantheon_desktop.handoff.profiles import profile_files, read_profile
 from pantheon_desktop.storage.archive import Archive, BusyError
 from pantheon_desktop.storage.sync.status import SyncReport, SyncStatus
-from pantheon_desktop.storage.sync.synced_folders import MOVE_IT, synced_folder_around
+from pantheon_desktop.storage.sync.synced_folders import MOVE_FOLDER_ADVICE, find_enclosing_synced_folder
 from pantheon_desktop.storage.vault.git import require_git
 
 Severity = Literal["error", "warning", "note"]
@@ -40,7 +40,7 @@ _MAX_EXAMPLE_CLIENTS = 3
 _LOW_DISK_BYTES = 500_000_000
 _SKIPS_REPORTED_FOR = timedelta(weeks=1)
 _OFFLINE_TOLERATED_FOR = timedelta(days=1)
-_WAIT_SECONDS = 5  # How long the checks wait for another process to release a lock.
+_LOCK_WAIT_SECONDS = 5  # How long the checks wait for another process to release a lock.
 _ARCHIVING_FAILED = "The last attempt to archive failed"
 
 
@@ -56,7 +56,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class ClientFound:
+class ClientSummary:
     """A summary of the session files that one client has on this machine."""
 
     name: str
@@ -68,12 +68,12 @@ class ClientFound:
     """The folders that were searched."""
 
 
-def clients_found(on_unreadable: Callable[[Path, OSError], None] = lambda *_: None) -> list[ClientFound]:
+def summarize_clients(on_unreadable: Callable[[Path, OSError], None] = lambda *_: None) -> list[ClientSummary]:
     """Count the session files of every client. `on_unreadable` is called for each folder that cannot be read."""
     summaries = []
     for name, client in CLIENTS.items():
         sizes = [source.size for source in discover([client], on_unreadable)]
-        summaries.append(ClientFound(name, client.label, files=len(sizes), size=sum(sizes), folders=client.roots()))
+        summaries.append(ClientSummary(name, client.label, files=len(sizes), size=sum(sizes), folders=client.roots()))
     return summaries
 
 
@@ -89,7 +89,7 @@ def disk_use(locations: Locations) -> dict[str, int]:
         "index": with_side_files(locations.index),
         "embeddings": [locations.models, *with_side_files(locations.vectors)],
         "memory": with_side_files(locations.memory),
-        "copies": [locations.originals],
+        "copies": [locations.source_backups],
         "other": [locations.handoffs, *with_side_files(locations.log)],
     }
     return {kind: sum(map(_size_on_disk, paths)) for kind, paths in paths_by_kind.items()}
@@ -105,7 +105,7 @@ def _size_on_disk(path: Path) -> int:
         return 0
 
 
-def problems(
+def find_problems(
     archive: Archive,
     locations: Locations,
     load_settings: Callable[[], Settings],
@@ -132,11 +132,11 @@ def problems(
     with contextlib.suppress(PantheonError):  # A mistake in the settings is already among the results.
         settings = load_settings()
         results += _check_own_folder_is_not_synced(locations, settings)
-        results += _check_sync(SyncStatus(locations).last(settings))
+        results += _check_sync(SyncStatus(locations).last_reports(settings))
     return _first_for_each_cause(results)
 
 
-def of_memory(server_errors: dict[str, str], dead_letters: int) -> Iterator[Problem]:
+def memory_problems(server_errors: dict[str, str], dead_letters: int) -> Iterator[Problem]:
     """Yield the problems of the memory service.
 
     `server_errors` has the error of each server by its role, which is empty for a server that works. `dead_letters`
@@ -151,7 +151,7 @@ def of_memory(server_errors: dict[str, str], dead_letters: int) -> Iterator[Prob
         yield Problem("note", f"{counted(dead_letters, 'consolidation job')} could not be done", advice)
 
 
-def worst_first(problem: Problem) -> int:
+def severity_rank(problem: Problem) -> int:
     """Return a sort key that puts errors first and notes last."""
     return get_args(Severity).index(problem.severity)
 
@@ -193,7 +193,7 @@ def _check_plugins() -> Iterator[Problem]:
 
 def _check_session_folders() -> Iterator[Problem]:
     unreadable: list[str] = []
-    clients = clients_found(lambda folder, error: unreadable.append(f"{folder}: {error.strerror}"))
+    clients = summarize_clients(lambda folder, error: unreadable.append(f"{folder}: {error.strerror}"))
     if unreadable:
         title = f"{counted(len(unreadable), 'folder')} of sessions cannot be read"
         yield Problem("warning", title, "Give your user permission to read them.", unreadable[:_MAX_DETAILS])
@@ -201,7 +201,7 @@ def _check_session_folders() -> Iterator[Problem]:
         yield _no_sessions_problem(clients)
 
 
-def _no_sessions_problem(clients: list[ClientFound]) -> Problem:
+def _no_sessions_problem(clients: list[ClientSummary]) -> Problem:
     details = []
     for client in clients[:_MAX_EXAMPLE_CLIENTS]:
         variables = ", ".join(CLIENTS[client.name].folder_variables)
@@ -227,7 +227,7 @@ def _check_archive(archive: Archive, locations: Locations) -> list[Problem]:
     """Run the checks that open the archive. The first that cannot open it ends them, and is a problem itself."""
     results: list[Problem] = []
     try:
-        with waiting_at_most(_WAIT_SECONDS):
+        with limit_lock_waits(_LOCK_WAIT_SECONDS):
             results += _check_vault_files(archive, locations)
             results += _check_skipped_content(archive)
             results += _check_placements(archive)
@@ -270,11 +270,11 @@ def _check_skipped_content(archive: Archive) -> Iterator[Problem]:
 def _skipped_content_problem(reason: str, counts_by_path: Counter[str]) -> Problem:
     title = f"Skipped {reason}, in {counted(len(counts_by_path), 'file')}"
     details = sorted(counts_by_path)[:_MAX_DETAILS]
-    if NEW_FORMAT in reason:
+    if NEW_FORMAT_HINT in reason:
         advice = "Those sessions are not being archived. Upgrade Pantheon, and it reads the files again."
         return Problem("warning", title, advice, details)
 
-    if reason == FORGOTTEN_PROJECT:
+    if reason == FORGOTTEN_PROJECT_REASON:
         advice = "You, or someone who shares its vault, had the whole space forgotten. That cannot be undone."
     else:
         times = counted(counts_by_path.total(), "time")
@@ -293,8 +293,8 @@ def _check_placements(archive: Archive) -> Iterator[Problem]:
 
     for space, full_name in names.items():
         name = one_line(full_name, MAX_SPACE_NAME_BYTES)
-        was_placed_by_another_machine = not placements.followed.isdisjoint(placements.members(space))
-        if reason := placements.doubt_about(space):
+        was_placed_by_another_machine = not placements.placed_by_others.isdisjoint(placements.members(space))
+        if reason := placements.reason_to_choose_vault(space):
             advice = (
                 f"Some or all of it is held back, as {reason}. "
                 "Choose its vault under Settings > Spaces, or with `pantheon vault move`."
@@ -337,10 +337,10 @@ def _check_failed_scans(locations: Locations) -> Iterator[Problem]:
 
 
 def _check_own_folder_is_not_synced(locations: Locations, settings: Settings) -> Iterator[Problem]:
-    if synced_folder := synced_folder_around(locations, settings):
+    if synced_folder := find_enclosing_synced_folder(locations, settings):
         advice = (
             "Everything in it is uploaded, including local spaces and earlier unmasked copies. "
-            f"No new copies are made. {MOVE_IT}"
+            f"No new copies are made. {MOVE_FOLDER_ADVICE}"
         )
         yield Problem("warning", f"Pantheon's own folder is synced with {synced_folder}", advice)
 

@@ -16,7 +16,7 @@ _MAX_LISTED_SESSIONS = 10
 _MAX_PATTERN_BYTES = 80
 
 
-def space_problems(reader: Reader, settings: Settings) -> Iterator[Problem]:
+def find_space_problems(reader: Reader, settings: Settings) -> Iterator[Problem]:
     """Yield what the user should know or decide about their spaces and exclusions."""
     yield from _check_exclusions(reader, settings)
     yield from _check_held_sessions(reader, settings)

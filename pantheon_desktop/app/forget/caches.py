@@ -12,18 +12,18 @@ from pantheon_desktop.storage.archive import Archive
 _KNOWLEDGE_FOLDERS = {"memories", "skills"}
 
 
-def clear_residue(archive: Archive, locations: Locations) -> None:
+def clear_caches(archive: Archive, locations: Locations) -> None:
     """Clear the caches, if the deletion log says that text was deleted from the vault since they were last cleared."""
-    log_path = locations.residue
+    log_path = locations.deletion_log
     if not log_path.exists():
         return
     log = log_path.read_text(encoding="utf-8")
     # Deleting one memory or skill is no reason to lose all short-term memories.
     is_only_knowledge = bool(log) and _KNOWLEDGE_FOLDERS.issuperset(log.split())
 
-    for folder in (locations.handoffs, locations.waiting):  # A saved handoff may quote anything.
+    for folder in (locations.handoffs, locations.pending_handoffs):  # A saved handoff may quote anything.
         shutil.rmtree(folder, ignore_errors=True)
-    SourceBackups(archive, locations).drop_the_forgotten()
+    SourceBackups(archive, locations).delete_withdrawn()
     _clear_passage_vectors(archive, locations)
     is_memory_clear = _clear_memory_stores(archive, locations, clear_short_term=not is_only_knowledge)
     is_index_clear = archive.scrub_index()
@@ -53,7 +53,7 @@ def _clear_memory_stores(archive: Archive, locations: Locations, *, clear_short_
     is_clear = True
     team = SettingsFile(locations.settings, locations.settings_note).load().team
     with contextlib.closing(StoreSet(locations, team, lambda: archive.machine)) as stores:
-        short_term = stores.short if clear_short_term else None
+        short_term = stores.short_term if clear_short_term else None
         # The stores can be on different servers, so each is tried even if the other fails.
         try:
             drop_stale_vectors(archive, stores.vectors)
@@ -65,5 +65,5 @@ def _clear_memory_stores(archive: Archive, locations: Locations, *, clear_short_
         except PantheonError:
             is_clear = False
 
-    locations.unconsolidated.touch()
+    locations.consolidation_flag.touch()
     return is_clear

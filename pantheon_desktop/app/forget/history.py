@@ -6,8 +6,13 @@ from dataclasses import dataclass, field
 from pantheon_desktop.core.records import Tombstone
 from pantheon_desktop.core.settings import VaultSettings
 from pantheon_desktop.storage.archive import Archive
-from pantheon_desktop.storage.sync.remote import REFS
-from pantheon_desktop.storage.sync.remote_contents import Holding, Holdings, subjects_of, tombstones_in
+from pantheon_desktop.storage.sync.remote import REMOTE_REFS_PREFIX
+from pantheon_desktop.storage.sync.remote_contents import (
+    RemoteContents,
+    RemoteContentsStore,
+    read_tombstones,
+    subjects_of_tombstones,
+)
 from pantheon_desktop.storage.vault.git import Git
 from pantheon_desktop.storage.vault.store import stream_of, subject_of
 
@@ -38,49 +43,53 @@ class Reach:
         return lines
 
 
-def vaults_behind(archive: Archive, holdings: Holdings, connections: Mapping[str, VaultSettings]) -> list[str]:
+def vaults_behind(
+    archive: Archive, remotes: RemoteContentsStore, connections: Mapping[str, VaultSettings]
+) -> list[str]:
     """Return the connected vaults that may still hold something which is withdrawn here."""
-    tombstones = tombstones_in(archive.vault)
+    tombstones = read_tombstones(archive.vault)
     with archive.reading() as reader:
         placements = reader.placements.seen_from(archive.machine)
 
-    def is_behind(vault: str, holding: Holding | None) -> bool:
-        if holding is None:  # It is not known what an earlier release sent there.
+    def is_behind(vault: str, contents: RemoteContents | None) -> bool:
+        if contents is None:  # It is not known what an earlier release sent there.
             return bool(tombstones)
-        if holding.is_stale:
+        if contents.is_stale:
             return True
-        pending_paths = tombstones.keys() - holding.carried_out
+        pending_paths = tombstones.keys() - contents.carried_out
         pending_spaces = {subject_of(stream_of(path)) for path in pending_paths}
         if any(placements.vault_of(space) == vault for space in pending_spaces):
             return True
-        return _has_held_a_subject(holding, pending_paths, tombstones)
+        return _has_held_a_subject(contents, pending_paths, tombstones)
 
-    return [vault for vault, connection in connections.items() if is_behind(vault, holdings.get(connection.remote))]
+    return [vault for vault, connection in connections.items() if is_behind(vault, remotes.get(connection.remote))]
 
 
-def out_of_reach(archive: Archive, holdings: Holdings, connections: Mapping[str, VaultSettings]) -> dict[str, str]:
+def vaults_out_of_reach(
+    archive: Archive, remotes: RemoteContentsStore, connections: Mapping[str, VaultSettings]
+) -> dict[str, str]:
     """Return the vaults that no sync will clean until the user acts, each with the reason and what to do."""
-    tombstones = tombstones_in(archive.vault)
+    tombstones = read_tombstones(archive.vault)
     connected_remotes = {connection.remote for connection in connections.values()}
 
     reasons = {}
-    for holding in holdings.all():
-        pending_paths = tombstones.keys() - holding.carried_out
-        if holding.remote in connected_remotes:
-            if holding.files_left:
-                reasons[holding.vault] = _SPACE_HAS_LEFT
-        elif _has_held_a_subject(holding, pending_paths, tombstones):
-            reasons[f"{holding.vault} at {holding.remote}"] = _DISCONNECTED
+    for contents in remotes.all():
+        pending_paths = tombstones.keys() - contents.carried_out
+        if contents.remote in connected_remotes:
+            if contents.files_left:
+                reasons[contents.vault] = _SPACE_HAS_LEFT
+        elif _has_held_a_subject(contents, pending_paths, tombstones):
+            reasons[f"{contents.vault} at {contents.remote}"] = _DISCONNECTED
     return reasons
 
 
-def clear_history(archive: Archive, holdings: Holdings, connections: Mapping[str, VaultSettings]) -> None:
+def clear_history(archive: Archive, remotes: RemoteContentsStore, connections: Mapping[str, VaultSettings]) -> None:
     """Start the local git history anew, if there are tombstones that it has not been cleared for.
 
     Callers must hold the sync lock.
     """
     tombstone_paths = set(archive.vault.sealed_files("tombstones"))
-    if tombstone_paths <= holdings.carried_out_here():
+    if tombstone_paths <= remotes.tombstones_purged_locally():
         return
 
     # The new history keeps the latest commit's files, so the deletions are committed first.
@@ -88,17 +97,19 @@ def clear_history(archive: Archive, holdings: Holdings, connections: Mapping[str
 
     # Refs go before the history, since git keeps whatever a ref can reach. That includes what was fetched from a remote
     # which still has the text. It is fetched again when that remote answers.
-    clean_vaults = connections.keys() - vaults_behind(archive, holdings, connections)
-    kept_prefixes = ("refs/heads/", "refs/tags/", *(f"{REFS}/{vault}/" for vault in clean_vaults))
+    clean_vaults = connections.keys() - vaults_behind(archive, remotes, connections)
+    kept_prefixes = ("refs/heads/", "refs/tags/", *(f"{REMOTE_REFS_PREFIX}/{vault}/" for vault in clean_vaults))
     git = Git(archive.vault.root)
     git.delete_refs(ref for ref in git.refs("refs") if not ref.startswith(kept_prefixes))
 
     with archive.history() as history:
-        history.drop_the_past()
+        history.start_anew()
     # The tombstones are noted as done last, so that an interrupted clearing is repeated.
-    holdings.note_carried_out_here(tombstone_paths)
+    remotes.save_tombstones_purged_locally(tombstone_paths)
 
 
-def _has_held_a_subject(holding: Holding, paths: Iterable[str], tombstones: Mapping[str, list[Tombstone]]) -> bool:
+def _has_held_a_subject(
+    contents: RemoteContents, paths: Iterable[str], tombstones: Mapping[str, list[Tombstone]]
+) -> bool:
     """Return whether a remote has held a session or a space that the tombstones in any of these files act on."""
-    return any(not holding.subjects.isdisjoint(subjects_of(path, tombstones[path])) for path in paths)
+    return any(not contents.subjects.isdisjoint(subjects_of_tombstones(path, tombstones[path])) for path in paths)

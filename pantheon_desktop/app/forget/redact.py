@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pantheon_desktop.app.forget.history import Reach
 from pantheon_desktop.capture.source_backups import SourceBackups
 from pantheon_desktop.core.errors import PantheonError
-from pantheon_desktop.core.records import Spot
+from pantheon_desktop.core.records import ByteRange
 from pantheon_desktop.masking import Masker, literal_masker
 from pantheon_desktop.storage.archive import Archive, Progress, redaction
-from pantheon_desktop.storage.archive.record_masking import Mask, Redaction
+from pantheon_desktop.storage.archive.record_masking import Mask, StreamMasker
 from pantheon_desktop.storage.archive.redaction import MAX_SECRET_CHARACTERS, MIN_SECRET_CHARACTERS
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
 from pantheon_desktop.storage.vault.store import is_session_stream, stream_of, subject_of
@@ -34,7 +34,7 @@ class Redacted:
 def plan_to_redact(
     archive: Archive, backups: SourceBackups, secret: str | None, patterns: list[str], progress: Progress
 ) -> Redacted:
-    """Return what `redact_for_the_user` would change, and change nothing."""
+    """Return what `redact_text` would change, and change nothing."""
     secret = _validated(secret)
     mask = _mask_for(secret, patterns)
     with archive.reading() as reader:
@@ -44,7 +44,7 @@ def plan_to_redact(
     session_ids = []
     for done, stream in enumerate(streams, 1):
         with archive.writing() as writer:  # The lock keeps files from being sealed or withdrawn meanwhile.
-            count = Redaction(writer, mask).count_records_to_mask(stream)
+            count = StreamMasker(writer, mask).count_records_to_mask(stream)
         record_count += count
         if count and is_session_stream(stream):
             session_ids.append(subject_of(stream))
@@ -54,7 +54,7 @@ def plan_to_redact(
     return Redacted(record_count, session_ids, sorted(lost_copies))
 
 
-def redact_for_the_user(
+def redact_text(
     archive: Archive, backups: SourceBackups, secret: str | None, patterns: list[str], progress: Progress
 ) -> Redacted:
     """Mask a secret in the vault and the index, and withdraw the private copies that have it.
@@ -85,16 +85,16 @@ def _write_tombstones_for_secret(archive: Archive, secret: str, copies_with_secr
         withdrawal = Withdrawal(writer, archive.vault)
 
         streams = writer.files.streams_with_text()
-        spots_by_stream: dict[str, list[Spot]] = defaultdict(list)
+        spots_by_stream: dict[str, list[ByteRange]] = defaultdict(list)
         for spot in redaction.find_spots(secret, archive.vault, streams):
             spots_by_stream[stream_of(spot.file)].append(spot)
         for stream, spots in spots_by_stream.items():
-            withdrawal.bury(streams[stream], secrets=tuple(spots[:_SPOTS_PER_TOMBSTONE]))
+            withdrawal.write_tombstone(streams[stream], secrets=tuple(spots[:_SPOTS_PER_TOMBSTONE]))
 
         for session_id, space in writer.catalog.spaces_by_session().items():
             if session_id in copies_with_secret:
                 withdrawal.withdraw_private_copy(space, session_id)
-        archive.take_in(writer)
+        archive.reconcile(writer)
 
 
 def _validated(secret: str | None) -> str | None:
@@ -117,4 +117,4 @@ def _copies_with(backups: SourceBackups, secret: str | None) -> set[str]:
     """Return the ids of the sessions whose private copy has the secret."""
     if secret is None:
         return set()
-    return backups.holding(secret)
+    return backups.sessions_containing(secret)

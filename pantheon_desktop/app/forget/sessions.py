@@ -14,9 +14,9 @@ from pantheon_desktop.projects.kept_out import KeptOut
 from pantheon_desktop.storage.archive import Archive, Reader
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
 from pantheon_desktop.storage.index.database import Flag
-from pantheon_desktop.storage.index.spaces import in_force
+from pantheon_desktop.storage.index.spaces import current_places
 from pantheon_desktop.storage.index.tombstones import Withdrawn
-from pantheon_desktop.storage.sync.remote_contents import Holdings
+from pantheon_desktop.storage.sync.remote_contents import RemoteContentsStore
 
 _MAX_LISTED_NAMES = 8
 
@@ -91,14 +91,14 @@ class _Selection:
     """The sessions of other spaces that worked in this space's folders, each with the turns that it had there."""
 
 
-def plan_to_forget(archive: Archive, holdings: Holdings, session: str | None, space: str | None) -> Forgotten:
+def plan_to_forget(archive: Archive, remotes: RemoteContentsStore, session: str | None, space: str | None) -> Forgotten:
     """Return what `forget` would remove, and change nothing."""
     with archive.reading() as reader:
         selection = _select(reader, session, space)
-        return _describe(reader, holdings, selection, space)
+        return _describe(reader, remotes, selection, space)
 
 
-def forget(archive: Archive, holdings: Holdings, session: str | None, space: str | None) -> Forgotten:
+def forget(archive: Archive, remotes: RemoteContentsStore, session: str | None, space: str | None) -> Forgotten:
     """Write the tombstones for a session or a space, and carry them out in the vault's files and the index.
 
     The caller cleans the caches, git's history and the remotes afterwards.
@@ -106,7 +106,7 @@ def forget(archive: Archive, holdings: Holdings, session: str | None, space: str
     with archive.writing() as writer:
         reader = archive.reader_in(writer)
         selection = _select(reader, session, space)
-        forgotten = _describe(reader, holdings, selection, space)  # Afterwards there is nothing left to describe.
+        forgotten = _describe(reader, remotes, selection, space)  # Afterwards there is nothing left to describe.
 
         # The space's own tombstones come last. Until then the space exists, so an interrupted forget can be repeated.
         withdrawal = Withdrawal(writer, archive.vault)
@@ -121,7 +121,7 @@ def forget(archive: Archive, holdings: Holdings, session: str | None, space: str
             withdrawal.withdraw_space(space_id, reader.memories.ids_in(space_id))
 
         # Nothing is deleted until all of the tombstones are on disk.
-        archive.take_in(writer)
+        archive.reconcile(writer)
     return forgotten
 
 
@@ -179,7 +179,7 @@ def _refuse_name_of_one_folder(reader: Reader, given_name: str, space_ids: list[
 
 def _places(reader: Reader, space_ids: list[str]) -> list[Space]:
     """Return the current records of where these spaces were seen."""
-    return [place for place in in_force(reader.spaces.places()) if place.id in space_ids]
+    return [place for place in current_places(reader.spaces.places()) if place.id in space_ids]
 
 
 def _with_subagents(reader: Reader, session_ids: list[str]) -> list[str]:
@@ -215,13 +215,13 @@ def _turns_by_visitor(reader: Reader, space_ids: list[str], leaving: set[str]) -
     visitors = {session_id for session_id, folder in ties.visits() if session_id not in leaving and is_inside(folder)}
     # A session that began there was moved out by the user, and belongs to another project.
     moved_out = {origin.id for origin in ties.origins() if origin.id in visitors and is_inside(origin.folder)}
-    return {visitor: ties.turns_said_in(visitor, is_inside) for visitor in sorted(visitors - moved_out)}
+    return {visitor: ties.turns_in_folders(visitor, is_inside) for visitor in sorted(visitors - moved_out)}
 
 
 # Describing what goes
 
 
-def _describe(reader: Reader, holdings: Holdings, selection: _Selection, space: str | None) -> Forgotten:
+def _describe(reader: Reader, remotes: RemoteContentsStore, selection: _Selection, space: str | None) -> Forgotten:
     """Return all that goes with a selection, including what derives from it."""
     session_ids = set(selection.spaces_by_session)
     turn_ids = set().union(*selection.turns_by_session.values(), *selection.turns_by_visitor.values())
@@ -236,7 +236,7 @@ def _describe(reader: Reader, holdings: Holdings, selection: _Selection, space: 
     return Forgotten(
         sessions=list(selection.spaces_by_session),
         space=space,
-        vaults=_affected_vaults(reader, holdings, selection),
+        vaults=_affected_vaults(reader, remotes, selection),
         turns=len(turn_ids),
         forks=sorted(forks),
         sources=sorted(sources),
@@ -248,12 +248,12 @@ def _describe(reader: Reader, holdings: Holdings, selection: _Selection, space: 
     )
 
 
-def _affected_vaults(reader: Reader, holdings: Holdings, selection: _Selection) -> list[str]:
+def _affected_vaults(reader: Reader, remotes: RemoteContentsStore, selection: _Selection) -> list[str]:
     """Return the vaults that the selection's spaces are in, and those that once held any of its sessions."""
     locations = reader.archive.locations
     connections = SettingsFile(locations.settings, locations.settings_note).load().vaults
-    all_holdings = holdings.all()
-    ever_connected = connections.keys() | {holding.vault for holding in all_holdings}
+    all_holdings = remotes.all()
+    ever_connected = connections.keys() | {contents.vault for contents in all_holdings}
 
     placements = reader.placements.seen_from(reader.archive.machine)
     vaults = set()
@@ -262,9 +262,9 @@ def _affected_vaults(reader: Reader, holdings: Holdings, selection: _Selection) 
         vault = placements.vault_of(space_id)
         vaults.add(vault if vault in ever_connected else LOCAL)
 
-    for holding in all_holdings:
-        if not holding.subjects.isdisjoint(selection.spaces_by_session):
-            vaults.add(holding.vault)
+    for contents in all_holdings:
+        if not contents.subjects.isdisjoint(selection.spaces_by_session):
+            vaults.add(contents.vault)
     return sorted(vaults)
 
 
@@ -273,7 +273,9 @@ def _affected_memories(reader: Reader, space_ids: list[str], withdrawn: Withdraw
     memory_ids = []
     for entry in reader.memories.undeleted():
         memory = entry.memory
-        if memory.space in space_ids or any(withdrawn.takes(version) for version in reader.memories.versions(memory)):
+        if memory.space in space_ids or any(
+            withdrawn.applies_to(version) for version in reader.memories.versions(memory)
+        ):
             memory_ids.append(memory.id)
     return memory_ids
 
@@ -281,7 +283,7 @@ def _affected_memories(reader: Reader, space_ids: list[str], withdrawn: Withdraw
 def _affected_skills(reader: Reader, space_ids: list[str], withdrawn: Withdrawn) -> list[str]:
     """Return the names of the skills that are in these spaces, or cite what is withdrawn."""
     skills = [skill for skill in reader.memories.skills() if not skill.deleted]
-    return [skill.name for skill in skills if skill.space in space_ids or withdrawn.takes(skill)]
+    return [skill.name for skill in skills if skill.space in space_ids or withdrawn.applies_to(skill)]
 
 
 def _count_and_list(names: list[str], noun: str) -> str:

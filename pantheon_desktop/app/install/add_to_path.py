@@ -42,7 +42,7 @@ class LocalBinLink:
                 f"{self._link} is another program, or another copy of Pantheon.\nRemove that file, then try again."
             )
 
-        program = executable.lasting_command(self._locations)[0]
+        program = executable.permanent_command(self._locations)[0]
         self._link.parent.mkdir(parents=True, exist_ok=True)
         self._link.unlink(missing_ok=True)
         self._link.symlink_to(program)

@@ -31,9 +31,9 @@ def set_enabled(on: bool, locations: Locations) -> None:
         _login_entry().remove()
         return
 
-    executable.require_a_lasting_place()
+    executable.require_permanent_location()
     install_records.record_environment(locations)
-    _login_entry().write(executable.lasting_command(locations, windowless=True))
+    _login_entry().write(executable.permanent_command(locations, windowless=True))
 
 
 def remove_own_entry(locations: Locations) -> bool:
@@ -105,7 +105,7 @@ class LaunchAgentEntry:
             "ProgramArguments": command,
             "RunAtLoad": True,
             "LimitLoadToSessionType": "Aqua",
-            "EnvironmentVariables": {"PATH": ":".join([*executable.HOMEBREW, *_MACOS_SYSTEM_PATH])},
+            "EnvironmentVariables": {"PATH": ":".join([*executable.HOMEBREW_FOLDERS, *_MACOS_SYSTEM_PATH])},
         }
         write_atomic(self._path, plistlib.dumps(agent))
 

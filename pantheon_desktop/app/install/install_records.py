@@ -35,7 +35,7 @@ def record_environment(locations: Locations) -> None:
 
     Call this before anything outside Pantheon's own folders comes to depend on this installation.
     """
-    executable.settle(locations)
+    executable.link_portable_copy(locations)
 
     record = json.dumps([_installation_id(), _current_environment(locations)], sort_keys=True)
     with contextlib.suppress(OSError):  # Without the record, `pantheon uninstall` still works from the same shell.
@@ -95,12 +95,12 @@ def _current_environment(locations: Locations) -> Environment:
 
 def _installation_id() -> str:
     """Return what marks a record as this installation's: the program's path, unless a portable copy may be moved."""
-    return executable.PORTABLE_MARK if executable.is_portable() else str(executable.program())
+    return executable.PORTABLE_MARKER_FILE if executable.is_portable() else str(executable.program())
 
 
 def _records_folder(locations: Locations) -> Path:
     shared_folder = executable.program().with_name(SHARED_FOLDER_NAME)
-    return shared_folder if executable.is_frozen() and shared_folder.is_dir() else locations.footprints
+    return shared_folder if executable.is_frozen() and shared_folder.is_dir() else locations.install_records
 
 
 def _read_records(locations: Locations) -> Iterator[tuple[Path, Environment]]:

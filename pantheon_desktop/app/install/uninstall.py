@@ -37,7 +37,7 @@ def uninstall(locations: Locations, *, keep_running: bool = False) -> UninstallR
         with install_records.use_environment(environment) as recorded_locations:
             _uninstall_from(recorded_locations, report, keep_running=keep_running)
             if _owns_portable_link(recorded_locations):
-                portable_links.add(recorded_locations.portable)
+                portable_links.add(recorded_locations.portable_link)
 
     if not report.failed:  # After a failure, the next attempt needs the records and the links.
         install_records.delete_records(locations)
@@ -103,4 +103,4 @@ def _reporting_failure(subject: str, report: UninstallReport) -> Iterator[None]:
 
 def _owns_portable_link(locations: Locations) -> bool:
     """Return whether this is a portable copy whose link no other copy has taken over."""
-    return str(locations.portable / executable.CONSOLE_PROGRAM) in executable.own_programs(locations)
+    return str(locations.portable_link / executable.CONSOLE_PROGRAM) in executable.own_programs(locations)

@@ -23,11 +23,11 @@ from pantheon_desktop.app.services.supplied_turns import archive_supplied_turns
 from pantheon_desktop.capture.callers import Caller
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Kind
-from pantheon_desktop.knowledge.skills import Skills
+from pantheon_desktop.knowledge.skills import SkillService
 from pantheon_desktop.query.views import HealthReport, Hits, Resume, Transcript
 
 if TYPE_CHECKING:
-    from pantheon_desktop.knowledge.consult.service import Models
+    from pantheon_desktop.knowledge.consult.service import ModelService
     from pantheon_desktop.query.retrieval.retriever import Evidence
 
 
@@ -46,7 +46,7 @@ class RemoteAccess:
         self._sessions = SessionService(archive, settings)
         self._search = SearchService(archive, settings, lambda: owner.retrieval)
         self._health = HealthService(archive, settings, _skip_catch_up)
-        self._skills = Skills(archive, owner.locations, settings)
+        self._skills = SkillService(archive, owner.locations, settings)
         self._resume = ResumeService(archive, settings, self._skills)
         self._handoffs = HandoffService(archive, settings, _skip_catch_up, lambda: self._models)
 
@@ -165,10 +165,10 @@ class RemoteAccess:
         return list(self._permissions.settings().models)
 
     @cached_property
-    def _models(self) -> "Models":
-        from pantheon_desktop.knowledge.consult.service import Models
+    def _models(self) -> "ModelService":
+        from pantheon_desktop.knowledge.consult.service import ModelService
 
-        return Models(self._permissions.archive, self._owner.locations, self._owner.settings_file)
+        return ModelService(self._permissions.archive, self._owner.locations, self._owner.settings_file)
 
     def _archive_turns(self, request: AgentHandoffRequest) -> str:
         """Archive the supplied turns under the token's name, and return their session's id."""

@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 
     from pantheon_desktop.app.pairing.permissions import RemotePermissions
     from pantheon_desktop.app.services.sessions import SessionService
-    from pantheon_desktop.knowledge.consult.service import ModelAnswer, Models
+    from pantheon_desktop.knowledge.consult.service import ModelAnswer, ModelService
     from pantheon_desktop.knowledge.consult.threads import ThreadView
     from pantheon_desktop.knowledge.memory.requester import Requester
     from pantheon_desktop.knowledge.memory.service import MemoryService
     from pantheon_desktop.knowledge.memory.suggestions import Suggestion
-    from pantheon_desktop.knowledge.memory.views import Found, MemoryDetail, MemoryView, Namespace
-    from pantheon_desktop.knowledge.skills import Skills, SkillView
+    from pantheon_desktop.knowledge.memory.views import MemoryDetail, MemorySearchResult, MemoryView, Namespace
+    from pantheon_desktop.knowledge.skills import SkillService, SkillView
 
 _SESSIONS_TRIED_FOR_A_FOLDER = 50
 
@@ -58,7 +58,7 @@ class RemoteMemory:
             by=self._as_token(by),
         )
 
-    def search(self, query: str, space: str | None, *, by: Requester) -> Found:
+    def search(self, query: str, space: str | None, *, by: Requester) -> MemorySearchResult:
         """Find memories, tier by tier."""
         return self._memory.search(query, space, by=self._as_token(by))
 
@@ -92,9 +92,9 @@ class RemoteMemory:
         """Accept or decline a suggested memory."""
         self._memory.answer_offer(offer, space, accept=accept, by=self._as_token(by))
 
-    def what_is_missing(self) -> str:
+    def outage_note(self) -> str:
         """Say what the last listing lacked because a server was down, or return an empty string."""
-        return self._memory.what_is_missing()
+        return self._memory.outage_note()
 
     def _as_token(self, requester: Requester) -> Requester:
         """Return the token as the requester, keeping only the task that the caller described."""
@@ -104,7 +104,7 @@ class RemoteMemory:
 class RemoteSkills:
     """The `AgentSkills` of a paired caller. It cannot promote, demote, export or delete a skill."""
 
-    def __init__(self, skills: Skills, permissions: RemotePermissions) -> None:
+    def __init__(self, skills: SkillService, permissions: RemotePermissions) -> None:
         self._skills = skills
         self._permissions = permissions
 
@@ -112,9 +112,9 @@ class RemoteSkills:
         """Return the skills, drafts included."""
         return self._skills.all(space)
 
-    def for_an_agent(self, name: str, space: str | None) -> SkillView:
+    def get_promoted(self, name: str, space: str | None) -> SkillView:
         """Return a skill if the user has promoted it."""
-        return self._skills.for_an_agent(name, space)
+        return self._skills.get_promoted(name, space)
 
     def propose(
         self,
@@ -143,7 +143,7 @@ class RemoteSkills:
 class RemoteModels:
     """The `AgentModels` of a paired caller. It cannot add or remove a provider, or have a handoff refined."""
 
-    def __init__(self, models: Models, sessions: SessionService, permissions: RemotePermissions) -> None:
+    def __init__(self, models: ModelService, sessions: SessionService, permissions: RemotePermissions) -> None:
         self._models = models
         self._sessions = sessions
         self._permissions = permissions

@@ -12,7 +12,7 @@ from typing import Literal, get_args
 
 import msgspec
 
-from pantheon_desktop.capture.file_import import destination
+from pantheon_desktop.capture.file_import import destination_named
 from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
@@ -98,11 +98,11 @@ class Tokens:
                 )
             self._write_grants(remaining)
 
-    def exist(self) -> bool:
+    def any_paired(self) -> bool:
         """Return whether any device or agent is paired."""
         return bool(self._read_grants())
 
-    def grant_of(self, authorization: str) -> Grant | None:
+    def find_grant(self, authorization: str) -> Grant | None:
         """Return the grant for the value of an Authorization header, or None if it holds no valid bearer token."""
         scheme, _, token = authorization.partition(" ")
         if scheme.lower() != "bearer":
@@ -113,7 +113,7 @@ class Tokens:
         """Return the id of the space with a name. With `create`, a space that does not exist is created."""
         with self._archive.writing() as writer:
             reader = self._archive.reader_in(writer)
-            if create and (new_place := destination(reader, space, Masker()).place):
+            if create and (new_place := destination_named(reader, space, Masker()).place):
                 writer.add_place(new_place)
                 return new_place.id
             try:

@@ -38,7 +38,7 @@ class AgentService:
 
     def author_of(self, caller: Caller) -> str:
         """Return an agent's name. It can pass neither for the user nor for a paired token, whose name starts with @."""
-        if recognised := caller.recognised():
+        if recognised := caller.identify_client():
             name, _ = recognised
         else:
             name = one_line(caller.program, _AUTHOR_BYTES).lstrip("@")
@@ -47,7 +47,7 @@ class AgentService:
     @retry_after_index_rebuild
     def calling_session(self, caller: Caller, tool: str) -> str | None:
         """Return the id of the one session whose transcript ends in this call, or None if there is no such session."""
-        if not caller.recognised():
+        if not caller.identify_client():
             return None
         for pause in _PAUSES_SECONDS:
             time.sleep(pause)
@@ -112,4 +112,4 @@ class AgentService:
         since_ns = (time.time() - RECENT_SECONDS) * 1e9
         live = [source for source in scanner.discover() if source.modified > since_ns]
         with contextlib.suppress(BusyError, OSError):
-            scanner.read(scanner.changed(live), wait=WAIT_SECONDS)
+            scanner.read(scanner.changed_sources(live), wait=WAIT_SECONDS)

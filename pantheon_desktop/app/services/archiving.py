@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 from pantheon_desktop.capture.change_detection import ChangeDetector
 from pantheon_desktop.capture.discovery import Source
-from pantheon_desktop.capture.failures import remembering_failure
+from pantheon_desktop.capture.failures import remember_failure
 from pantheon_desktop.capture.report import ScanReport
-from pantheon_desktop.capture.source_backups import COPIES_NOTICE, SourceBackups
+from pantheon_desktop.capture.source_backups import BACKUPS_NOTICE, SourceBackups
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.core.text import counted
@@ -23,7 +23,7 @@ from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild, u
 from pantheon_desktop.storage.sync.status import SyncStatus
 
 if TYPE_CHECKING:
-    from pantheon_desktop.capture.file_import import Imported
+    from pantheon_desktop.capture.file_import import ImportResult
 
 WAIT_SECONDS = 5
 """How long an operation that someone is waiting for waits for another writer."""
@@ -44,7 +44,7 @@ class ArchivingService:
         self._backups = backups
 
     @retry_after_index_rebuild
-    @remembering_failure
+    @remember_failure
     def scan(self, progress: Progress) -> ScanReport:
         """Archive, index and commit everything that is new, and bring the copies of session files up to date."""
         settings = self._settings()
@@ -52,26 +52,26 @@ class ArchivingService:
         update_index(self._archive, progress)
 
         sources = detector.discover()
-        changed = detector.changed(sources, retry=True)
+        changed = detector.changed_sources(sources, retry=True)
         if changed:
             self._read_sources(detector, changed, settings, progress)
         report = detector.report
         self._reread_outdated_backups(report, settings)
 
         self._archive.seal_and_commit(f"Archive {counted(report.turns, 'turn')}" if report.turns else _COMMIT_MESSAGE)
-        self.clear_residue()
-        self._backups.keep(sources, self._settings())  # The user may have changed the settings during a long scan.
+        self.clear_caches()
+        self._backups.update(sources, self._settings())  # The user may have changed the settings during a long scan.
         return report
 
     @retry_after_index_rebuild
-    @remembering_failure
+    @remember_failure
     def catch_up(self, session: str | None = None, progress: Progress = no_progress) -> ScanReport:
         """Archive what is new in one session, or in all, without committing it."""
         from pantheon_desktop.capture.scanner import Scanner
 
         scanner = Scanner(self._archive, self._settings())
         sources = scanner.sources_of(session) if session else scanner.discover()
-        scanner.read(scanner.changed(sources), progress, wait=WAIT_SECONDS)
+        scanner.read(scanner.changed_sources(sources), progress, wait=WAIT_SECONDS)
         return scanner.report
 
     def try_to_catch_up(self, reference: str | None) -> str | None:
@@ -89,7 +89,7 @@ class ArchivingService:
         self._archive.seal_and_commit(_COMMIT_MESSAGE)
 
     @retry_after_index_rebuild
-    def import_file(self, path: str | os.PathLike[str], space: str | None, progress: Progress) -> "Imported":
+    def import_file(self, path: str | os.PathLike[str], space: str | None, progress: Progress) -> "ImportResult":
         """Archive and commit what is new in an export or a session file."""
         from pantheon_desktop.capture.file_import import import_file
 
@@ -98,7 +98,7 @@ class ArchivingService:
         return imported
 
     @retry_after_index_rebuild
-    def import_text(self, text: str, space: str | None) -> "Imported":
+    def import_text(self, text: str, space: str | None) -> "ImportResult":
         """Archive and commit what is new in a pasted conversation."""
         from pantheon_desktop.capture.file_import import import_text
 
@@ -107,34 +107,32 @@ class ArchivingService:
         return imported
 
     @retry_after_index_rebuild
-    def clear_residue(self) -> None:
+    def clear_caches(self) -> None:
         """Clear withdrawn text from the caches, and from the local history too unless a sync is going to."""
-        if not self.locations.residue.exists():
+        if not self.locations.deletion_log.exists():
             return
-        from pantheon_desktop.app.forget import clear_history, clear_residue
+        from pantheon_desktop.app.forget import clear_caches, clear_history
 
-        clear_residue(self._archive, self.locations)
+        clear_caches(self._archive, self.locations)
         sync_status = SyncStatus(self.locations)
         if self._settings().vaults:
-            sync_status.ask_for_a_sync()
+            sync_status.request_sync()
         else:
             with self._archive.lock("sync"):
-                clear_history(self._archive, sync_status.holdings, {})
+                clear_history(self._archive, sync_status.remote_contents, {})
 
     def backup_notice(self) -> str | None:
         """Return a notice if the next scan makes the first copies of session files, or cannot make any."""
-        from pantheon_desktop.storage.sync.synced_folders import MOVE_IT, synced_folder_around
+        from pantheon_desktop.storage.sync.synced_folders import MOVE_FOLDER_ADVICE, find_enclosing_synced_folder
 
         settings = self._settings()
-        synced_folder = synced_folder_around(self.locations, settings)
+        synced_folder = find_enclosing_synced_folder(self.locations, settings)
         if synced_folder:
-            return (
-                f"Pantheon's folder is synced with {synced_folder}, so it makes no copies of session files. {MOVE_IT}"
-            )
-        if settings.copies.enabled and not self.locations.originals.exists():
-            return (
-                f"{COPIES_NOTICE} To turn copies off, set `enabled = false` under [copies] in {self.locations.settings}"
-            )
+            notice = f"Pantheon's folder is synced with {synced_folder}, so it makes no copies of session files."
+            return f"{notice} {MOVE_FOLDER_ADVICE}"
+        if settings.copies.enabled and not self.locations.source_backups.exists():
+            advice = f"To turn copies off, set `enabled = false` under [copies] in {self.locations.settings}"
+            return f"{BACKUPS_NOTICE} {advice}"
         return None
 
     def _read_sources(
@@ -144,20 +142,20 @@ class ArchivingService:
         from pantheon_desktop.capture.background_staging import BackgroundStaging
         from pantheon_desktop.capture.parallel_scan import read_in_shares
 
-        staging = BackgroundStaging(self._archive, lambda: self._backups.keep(sources, settings))
+        staging = BackgroundStaging(self._archive, lambda: self._backups.update(sources, settings))
         with contextlib.closing(staging):
-            read_in_shares(self._archive, detector, sources, settings, self.locations, staging.following(progress))
+            read_in_shares(self._archive, detector, sources, settings, self.locations, staging.wrap_progress(progress))
 
     def _reread_outdated_backups(self, report: ScanReport, settings: Settings) -> None:
         """Archive what an upgraded adapter finds in the copies of deleted files, and add that to the report."""
-        outdated = self._backups.outdated()
+        outdated = self._backups.outdated_sessions()
         if not outdated:
             return
-        from pantheon_desktop.capture.backup_import import reread_copies
+        from pantheon_desktop.capture.backup_import import reread_backups
 
-        reread = reread_copies(self._archive, self.locations, settings, outdated)
+        reread = reread_backups(self._archive, self.locations, settings, outdated)
         report.turns += reread.turns
         report.sessions += reread.sessions
 
-    def _commit_import(self, imported: "Imported") -> None:
+    def _commit_import(self, imported: "ImportResult") -> None:
         self._archive.seal_and_commit(f"Import {counted(imported.turns, 'turn')}")

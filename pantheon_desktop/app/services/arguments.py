@@ -18,13 +18,13 @@ def find_space_id(reader: Reader, space: str | None) -> str | None:
 def choose_session(reader: Reader, reference: str | None, space: str | None) -> tuple[SessionRow, str | None]:
     """Return the cited session and the cited turn's id, if any. With no reference, return the latest session."""
     if reference:
-        return literal_search.session_and_turn(reader, reference)
+        return literal_search.resolve_reference(reader, reference)
     return latest_session(reader, space), None
 
 
 def latest_session(reader: Reader, space: str | None) -> SessionRow:
     """Return the session that a person last typed in, or raise PantheonError if there is none."""
-    rows = reader.catalog.typed_in(find_space_id(reader, space), 1)
+    rows = reader.catalog.last_typed_in(find_space_id(reader, space), 1)
     if rows:
         return rows[0]
     if space == NO_SPACE:

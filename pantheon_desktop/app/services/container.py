@@ -36,10 +36,10 @@ if TYPE_CHECKING:
     from pantheon_desktop.app.services.vaults import Vaults
     from pantheon_desktop.app.services.working_state import WorkingStateService
     from pantheon_desktop.capture.source_backups import SourceBackups
-    from pantheon_desktop.knowledge.consult.service import Models
+    from pantheon_desktop.knowledge.consult.service import ModelService
     from pantheon_desktop.knowledge.memory.service import MemoryService
     from pantheon_desktop.knowledge.memory.store_set import StoreSet
-    from pantheon_desktop.knowledge.skills import Skills
+    from pantheon_desktop.knowledge.skills import SkillService
     from pantheon_desktop.query.browse.browser import Browser
     from pantheon_desktop.query.retrieval.service import RetrievalService
 
@@ -196,16 +196,16 @@ class Services:
         return StoreSet(self.locations, self.settings().team, lambda: self.archive.machine)
 
     @cached_property
-    def skills(self) -> Skills:
-        from pantheon_desktop.knowledge.skills import Skills
+    def skills(self) -> SkillService:
+        from pantheon_desktop.knowledge.skills import SkillService
 
-        return Skills(self.archive, self.locations, self.settings)
+        return SkillService(self.archive, self.locations, self.settings)
 
     @cached_property
-    def models(self) -> Models:
-        from pantheon_desktop.knowledge.consult.service import Models
+    def models(self) -> ModelService:
+        from pantheon_desktop.knowledge.consult.service import ModelService
 
-        return Models(self.archive, self.locations, self.settings_file)
+        return ModelService(self.archive, self.locations, self.settings_file)
 
     # Agents, clients and other machines
 

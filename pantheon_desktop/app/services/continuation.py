@@ -47,7 +47,7 @@ class ContinuationService:
         self, session: str | None, client_name: str | None, *, space: str | None, folder: str | None
     ) -> launch.Launch:
         """Return the command that starts a client on a session's handoff, or with no client resumes the session."""
-        client = launch.startable(client_name) if client_name else None
+        client = launch.startable_client(client_name) if client_name else None
         self._catch_up(session)
         start = self._find_starting_point(session, space, folder, resuming=client is None)
         if client is None:
@@ -55,19 +55,19 @@ class ContinuationService:
 
         reference = str(Citation(start.row.header.id, start.turn_id))
         handoff = self._handoffs.hand_off(HandoffRequest(session=reference, target=client.name, deliver=False))
-        return launch.with_a_handoff(client, start.folder, handoff.text)
+        return launch.handoff_command(client, start.folder, handoff.text)
 
     @retry_after_index_rebuild
     def restorable(self) -> list[SessionView]:
         """Return the deleted sessions that Pantheon has a copy of."""
-        deleted = self._backups.deleted()
+        deleted = self._backups.deleted_sessions()
         return [session for session in self._sessions.all() if session.id in deleted]
 
     @retry_after_index_rebuild
     def restore(self, session: str) -> list[Path]:
         """Put back the missing files that a client needs to resume a session, and return them."""
         with self._archive.reading() as reader:
-            needed = literal_search.needed_to_resume(reader, reader.catalog.session(session))
+            needed = literal_search.sessions_needed_to_resume(reader, reader.catalog.session(session))
             return self._backups.restore(needed)
 
     @retry_after_index_rebuild
@@ -83,8 +83,8 @@ class ContinuationService:
     @retry_after_index_rebuild
     def _plan_resume(self, start: _StartingPoint) -> launch.Launch:
         session_id = start.row.header.id
-        if session_id in self._backups.deleted():
+        if session_id in self._backups.deleted_sessions():
             raise PantheonError(
                 f"The client has deleted this session.\nPut it back first, with `pantheon restore {session_id}`."
             )
-        return launch.resuming(start.row, start.folder)
+        return launch.resume_command(start.row, start.folder)

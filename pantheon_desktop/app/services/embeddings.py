@@ -47,11 +47,11 @@ class EmbeddingService:
 
     def memory_embedder(self, settings: Settings) -> "Embedder":
         """Return what embeds memories under these settings: their model, or else the embedder that needs no model."""
-        from pantheon_desktop.knowledge.memory.vectors import MODEL_FREE, Embedder
+        from pantheon_desktop.knowledge.memory.vectors import MODEL_FREE_EMBEDDER, Embedder
 
         embeddings = settings.embeddings
         if not embeddings.enabled:
-            return MODEL_FREE
+            return MODEL_FREE_EMBEDDER
         retrieval = self._retrieval()
         return Embedder(
             f"{embeddings.url} {embeddings.model}",

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pantheon_desktop.app.agent_api import AgentAction
     from pantheon_desktop.app.daemon.watcher import Watcher
     from pantheon_desktop.app.services.container import Services
-    from pantheon_desktop.capture.report import ScanReport, Status
+    from pantheon_desktop.capture.report import ScanReport, WatcherStatus
 
 StageProgress = Callable[[str], contextlib.AbstractContextManager[Progress]]
 """Is given a stage's label, such as "Archiving", and provides the `Progress` for that stage."""
@@ -61,7 +61,7 @@ class FollowUpService:
         self.is_watched = True
         self._services.preload()
 
-    def watch(self, on_change: Callable[[Status], None]) -> Watcher:
+    def watch(self, on_change: Callable[[WatcherStatus], None]) -> Watcher:
         """Create this process's watcher. The caller starts and stops it."""
         from pantheon_desktop.app.daemon.watcher import Watcher
 
@@ -107,7 +107,7 @@ class FollowUpService:
     def follow_up(self, action: AgentAction) -> None:
         """Clear the caches after a deletion, and schedule consolidation and a commit if the call left work for them."""
         if action == "delete":
-            self._services.archiving.clear_residue()
+            self._services.archiving.clear_caches()
         if action == "read" and not self._has_queued_memories():
             return
         if self.watcher:
@@ -150,4 +150,4 @@ class FollowUpService:
             return not reader.memories.is_empty()
 
     def _has_queued_memories(self) -> bool:
-        return self._services.locations.unconsolidated.exists()
+        return self._services.locations.consolidation_flag.exists()

@@ -16,12 +16,12 @@ from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Note, Session, Turn
 from pantheon_desktop.core.settings import Settings
-from pantheon_desktop.core.text import tokens
-from pantheon_desktop.handoff.continuation.hooks import budget_of
+from pantheon_desktop.core.text import count_tokens
+from pantheon_desktop.handoff.continuation.hooks import max_handoff_tokens
 from pantheon_desktop.handoff.continuation.pending import PendingHandoff, PendingHandoffs
-from pantheon_desktop.handoff.drafter import Draft, Drafter, store
-from pantheon_desktop.handoff.profiles import profile_files, start_profile
-from pantheon_desktop.handoff.state.agent_summary import checked_account
+from pantheon_desktop.handoff.drafter import Draft, Drafter, store_handoff
+from pantheon_desktop.handoff.profiles import create_profile, profile_files
+from pantheon_desktop.handoff.state.agent_summary import make_account
 from pantheon_desktop.handoff.targets import TARGETS
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.projects.checkouts import checkout_to_wait_in
@@ -32,7 +32,7 @@ from pantheon_desktop.storage.sync.status import SyncStatus
 
 if TYPE_CHECKING:
     from pantheon_desktop.app.desktop.delivery import HandoffDelivery
-    from pantheon_desktop.knowledge.consult.service import Models
+    from pantheon_desktop.knowledge.consult.service import ModelService
 
 
 class HandoffRequest(NamedTuple):
@@ -75,7 +75,11 @@ class HandoffService:
     """Hands sessions off, and manages the profiles that shape a handoff."""
 
     def __init__(
-        self, archive: Archive, settings: Callable[[], Settings], catch_up: CatchUp, models: Callable[[], "Models"]
+        self,
+        archive: Archive,
+        settings: Callable[[], Settings],
+        catch_up: CatchUp,
+        models: Callable[[], "ModelService"],
     ) -> None:
         self._archive = archive
         self._locations = archive.locations
@@ -108,7 +112,7 @@ class HandoffService:
         warnings += [*refusals, *session.account_problems]
         return HandoffResult(
             text=draft.text,
-            tokens=tokens(draft.text),
+            tokens=count_tokens(draft.text),
             packet=draft.packet.id,
             target=drafter.target.name,
             profile=drafter.profile.name,
@@ -139,7 +143,7 @@ class HandoffService:
 
     def new_profile(self, name: str) -> Path:
         """Create a template for the user to edit, and return its path."""
-        return start_profile(name, self._locations.profiles)
+        return create_profile(name, self._locations.profiles)
 
     @retry_after_index_rebuild
     def _draft(self, request: HandoffRequest, drafter: Drafter, masker: Masker) -> _DraftedSession:
@@ -149,7 +153,7 @@ class HandoffService:
             notes: list[Note] = []
             problems: list[str] = []
             if request.account:
-                account, problems = checked_account(reader, row, request.account, masker.mask)
+                account, problems = make_account(reader, row, request.account, masker.mask)
                 if account:
                     notes.append(account)
             draft = drafter.draft(reader, row, turn_id, notes, request.next_step)
@@ -176,7 +180,7 @@ class HandoffService:
     @retry_after_index_rebuild
     def _store(self, session: _DraftedSession, artifacts: list[Turn]) -> None:
         """Write to the vault. This is safe to retry, because a packet, note or artifact that is there is skipped."""
-        store(self._archive, session.header, session.draft, artifacts, self._settings(), WAIT_SECONDS)
+        store_handoff(self._archive, session.header, session.draft, artifacts, self._settings(), WAIT_SECONDS)
 
     def _try_to_publish(self, session_id: str, *, commit: bool) -> str | None:
         """Pass a stored handoff on to git and the connected vaults. Returns a warning if that failed."""
@@ -190,7 +194,7 @@ class HandoffService:
     def _publish(self, session_id: str, *, commit: bool) -> None:
         """Ask for a sync if a vault is connected, and commit if that is wanted."""
         if self._settings().vaults:
-            SyncStatus(self._locations).ask_for_a_sync()
+            SyncStatus(self._locations).request_sync()
         if commit:
             self._archive.seal_and_commit(f"Hand off {session_id}")
 
@@ -208,6 +212,6 @@ class HandoffService:
         hooks = CLIENTS[client].hooks if client in CLIENTS else None
         if not hooks:
             return
-        text = drafter.within(draft, budget_of(hooks))
+        text = drafter.text_within(draft, max_handoff_tokens(hooks))
         pending = PendingHandoff(session.view.id, draft.packet.id, text, time.time())
         PendingHandoffs(self._locations).leave(client, session.view.space, session.checkout, pending)

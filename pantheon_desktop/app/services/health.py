@@ -33,7 +33,7 @@ class HealthService:
         with self._archive.reading() as reader:
             row, turn_id = choose_session(reader, session, space)
             view = describe_session(reader, row, settings)
-            return health_report.report(reader, view, settings, turn_id, timeline=timeline)
+            return health_report.build_health_report(reader, view, settings, turn_id, timeline=timeline)
 
     def set_monitoring(self, session: str, enabled: bool) -> None:
         """Turn a session's notifications on or off."""

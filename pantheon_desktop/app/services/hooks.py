@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pantheon_desktop.clients.registry import CLIENTS
-from pantheon_desktop.core.locks import AGENTS_PATIENCE, waiting_at_most
+from pantheon_desktop.core.locks import AGENT_WAIT_SECONDS, limit_lock_waits
 from pantheon_desktop.core.settings import Settings
-from pantheon_desktop.handoff.continuation.hooks import Drafts, HookHandler
+from pantheon_desktop.handoff.continuation.hooks import BackgroundDrafter, HookHandler
 from pantheon_desktop.storage.archive import Archive
 from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild
 
@@ -26,7 +26,7 @@ class HookService:
         self._watcher = watcher
 
     @retry_after_index_rebuild
-    @waiting_at_most(AGENTS_PATIENCE)
+    @limit_lock_waits(AGENT_WAIT_SECONDS)
     def answer(self, client_name: str, event: str, payload: Mapping[str, Any]) -> dict[str, Any] | None:
         """Return the answer to a hook, or None if there is nothing to say.
 
@@ -49,5 +49,5 @@ class HookService:
         return client.hooks.reply(event, answer.context, answer.message)
 
     @cached_property
-    def _drafts(self) -> Drafts:
-        return Drafts()
+    def _drafts(self) -> BackgroundDrafter:
+        return BackgroundDrafter()

@@ -42,7 +42,7 @@ class InstallationService:
             raise PantheonError(
                 "This command is for the packaged app.\nIn a clone, run `pipx install .` or `uv tool install .`."
             )
-        executable.require_a_lasting_place()
+        executable.require_permanent_location()
         install_records.record_environment(self._locations)
         folder = add_to_path.add_command(self._locations)
         # On Windows the folder itself was added to the user's PATH.

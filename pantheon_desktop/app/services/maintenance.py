@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pantheon_desktop.app.diagnostics import problems as diagnostics
-from pantheon_desktop.app.diagnostics.space_problems import space_problems
+from pantheon_desktop.app.diagnostics.space_problems import find_space_problems
 from pantheon_desktop.app.services.archiving import WAIT_SECONDS
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core.errors import PantheonError
@@ -53,9 +53,9 @@ class MaintenanceService:
             "profiles": [locations.profiles],
             "vault": [locations.vault],
             "index": [locations.index],
-            "originals": [locations.originals],
+            "originals": [locations.source_backups],
             "handoffs": [locations.handoffs],
-            "layout": [locations.layout],
+            "layout": [locations.window_layout],
             "log": [locations.log],
         }
         for name, client in CLIENTS.items():
@@ -70,15 +70,15 @@ class MaintenanceService:
     @retry_after_index_rebuild
     def problems(self) -> list[diagnostics.Problem]:
         """Return what is wrong, worst first."""
-        problems = diagnostics.problems(self._archive, self._locations, self._settings, self._clients().problems())
+        problems = diagnostics.find_problems(self._archive, self._locations, self._settings, self._clients().problems())
         # Whatever keeps the next two checks from running is among those problems already.
         with contextlib.suppress(PantheonError):
             if self._is_memory_in_use():
                 dashboard = self._memory().dashboard()
-                problems += diagnostics.of_memory(dashboard.servers, dashboard.dead_letters)
+                problems += diagnostics.memory_problems(dashboard.servers, dashboard.dead_letters)
         with contextlib.suppress(PantheonError, OSError), self._archive.reading() as reader:
-            problems += space_problems(reader, self._settings())
-        return sorted(problems, key=diagnostics.worst_first)
+            problems += find_space_problems(reader, self._settings())
+        return sorted(problems, key=diagnostics.severity_rank)
 
     def server_health(self) -> ServerHealth:
         """Try the settings, memory's servers and the writers' lock. This can take as long as a server hangs."""

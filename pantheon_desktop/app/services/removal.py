@@ -36,15 +36,15 @@ class RemovalService:
     def plan_to_forget(self, session: str | None, space: str | None) -> Forgotten:
         """Return what `forget` would remove."""
         self._catch_up(None)
-        return forget.plan_to_forget(self._archive, SyncStatus(self._archive.locations).holdings, session, space)
+        return forget.plan_to_forget(self._archive, SyncStatus(self._archive.locations).remote_contents, session, space)
 
     @retry_after_index_rebuild
     def forget(self, session: str | None, space: str | None) -> Forgotten:
         """Remove a session or a space everywhere."""
         self._catch_up(None)
-        holdings = SyncStatus(self._archive.locations).holdings
+        remotes = SyncStatus(self._archive.locations).remote_contents
         with unrepeatable_write(self._archive, "The removal"):
-            forgotten = forget.forget(self._archive, holdings, session, space)
+            forgotten = forget.forget(self._archive, remotes, session, space)
         reach = self._clean_everywhere(f"Forget {counted(len(forgotten.sessions), 'session')}")
         return replace(forgotten, reach=reach)
 
@@ -59,9 +59,7 @@ class RemovalService:
         """Mask a secret everywhere, or with None whatever the settings mask."""
         self._catch_up(None)
         with unrepeatable_write(self._archive, "The redaction"):  # A second run would report that it found nothing.
-            redacted = forget.redact_for_the_user(
-                self._archive, self._backups, secret, self._settings().capture.mask, progress
-            )
+            redacted = forget.redact_text(self._archive, self._backups, secret, self._settings().capture.mask, progress)
         reach = self._clean_everywhere(f"Redact {counted(redacted.records, 'record')}")
         return replace(redacted, reach=reach)
 
@@ -77,5 +75,5 @@ class RemovalService:
         with self._archive.writing() as writer:
             writer.note_deletion("sessions")  # Short-term memory may have the text even if the vault did not.
         self._archive.seal_and_commit(commit_message)
-        forget.clear_residue(self._archive, self._archive.locations)  # Before the remotes, which can be slow.
+        forget.clear_caches(self._archive, self._archive.locations)  # Before the remotes, which can be slow.
         return self._vaults.carry_out_tombstones()

@@ -8,10 +8,10 @@ from pantheon_desktop.app.services.arguments import find_space_id
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.handoff.drafter import Drafter
-from pantheon_desktop.handoff.memories import as_section, durable_memories
+from pantheon_desktop.handoff.memories import durable_memories, memory_section
 from pantheon_desktop.handoff.space_map import SpaceMap
 from pantheon_desktop.handoff.state.next_step import standing_next_step
-from pantheon_desktop.knowledge.skills import Skills
+from pantheon_desktop.knowledge.skills import SkillService
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.query.views import Resume
 from pantheon_desktop.storage.archive import Archive, Reader
@@ -27,7 +27,7 @@ _MEMORIES_BYTES = 2000
 class ResumeService:
     """Makes a space's map. The first page also has the current session's handoff, durable memories and skills."""
 
-    def __init__(self, archive: Archive, settings: Callable[[], Settings], skills: Skills) -> None:
+    def __init__(self, archive: Archive, settings: Callable[[], Settings], skills: SkillService) -> None:
         self._archive = archive
         self._settings = settings
         self._skills = skills
@@ -52,7 +52,7 @@ class ResumeService:
             drafter = Drafter(
                 settings, self._archive.locations.profiles, target, _HANDOFF_BUDGET_TOKENS, memories=False
             )
-            current = space_map.current() if page == 1 else None
+            current = space_map.current_session() if page == 1 else None
             current_id = None
             if current:
                 current_id = current.header.id
@@ -65,7 +65,7 @@ class ResumeService:
     def _knowledge_sections(self, reader: Reader, space: str | None) -> list[str]:
         """Return the sections on durable memories and on promoted skills. Either can be empty."""
         memories = durable_memories(reader, find_space_id(reader, space), _MEMORIES_BYTES)
-        return [as_section(memories), self._skills.as_section(space)]
+        return [memory_section(memories), self._skills.format_section(space)]
 
 
 def _join_sections(sections: list[str]) -> str:

@@ -48,7 +48,7 @@ class SearchService:
         with self._archive.reading() as reader:
             session_id = reader.catalog.session(session).header.id if session else None
             scope = SearchScope(find_space_id(reader, space), session_id, kinds)
-            return literal_search.search(reader, pattern, literal_search.carrying_on(scope, cursor), limit, seconds)
+            return literal_search.search(reader, pattern, literal_search.apply_cursor(scope, cursor), limit, seconds)
 
     @retry_after_index_rebuild
     def retrieve(self, question: str, space: str | None, *, budget: int | None) -> "Evidence":

@@ -8,9 +8,9 @@ from pantheon_desktop.app.services.sessions import describe_session
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id
-from pantheon_desktop.core.records import LONGEST_TITLE, Detachment, Note, Renaming, Session
+from pantheon_desktop.core.records import MAX_TITLE_CHARACTERS, Detachment, Note, Renaming, Session
 from pantheon_desktop.core.settings import Settings
-from pantheon_desktop.core.text import printable
+from pantheon_desktop.core.text import printable, replace_surrogates
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.query.views import SessionView
 from pantheon_desktop.storage.archive import Archive
@@ -33,7 +33,7 @@ def store_note(archive: Archive, session: Session, note: Note) -> None:
 
 def _normalize_title(title: str) -> str:
     """Return a title as one line of printable text."""
-    encodable = title.encode(errors="replace").decode()  # A command line can hold lone surrogates.
+    encodable = replace_surrogates(title)  # A command line can hold lone surrogates.
     return " ".join(printable(encodable).split())
 
 
@@ -50,8 +50,8 @@ class SessionNoteService:
         masker = Masker(self._settings().capture.mask)
         session = self._find_whole_session(reference)
         title = _normalize_title(title)
-        if len(title) > LONGEST_TITLE:
-            raise PantheonError(f"A title has at most {LONGEST_TITLE} characters.")
+        if len(title) > MAX_TITLE_CHARACTERS:
+            raise PantheonError(f"A title has at most {MAX_TITLE_CHARACTERS} characters.")
 
         now = datetime.now(UTC)
         renaming = Renaming(id=derive_id("renaming", str(now)), time=now, text=masker.mask(title))

@@ -8,7 +8,7 @@ from pathlib import Path
 from pantheon_desktop.app.services.arguments import find_space_id, latest_session
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.settings import Settings
-from pantheon_desktop.core.skill_drafts import without_a_draft
+from pantheon_desktop.core.skill_drafts import hide_skill_text
 from pantheon_desktop.projects.checkouts import from_elsewhere, sessions_in_checkout
 from pantheon_desktop.projects.default_space import forgotten_notice
 from pantheon_desktop.query import literal_search
@@ -45,7 +45,7 @@ class SessionService:
         """Return sessions by when a person last typed in them. The default limit is the length of the tray's menu."""
         limit = limit or self._settings().tray.sessions
         with self._archive.reading() as reader:
-            return self._views(reader, reader.catalog.typed_in(find_space_id(reader, space), limit))
+            return self._views(reader, reader.catalog.last_typed_in(find_space_id(reader, space), limit))
 
     @retry_after_index_rebuild
     def current(self, space: str | None, *, checkout: str | os.PathLike[str] | None) -> CurrentSession:
@@ -74,12 +74,12 @@ class SessionService:
             pointers = reader.turns.of_session(row.header.id)
             focus = None
             if citation.turn is not None:
-                position = literal_search.position_of(citation.turn, pointers, row.header.id)
+                position = literal_search.index_of_turn(citation.turn, pointers, row.header.id)
                 focus = pointers[position].id
                 pointers = pointers[max(0, position - around) : position + around + 1]
 
             turns = [
-                turn_view(pointer, turn if drafts else without_a_draft(turn))
+                turn_view(pointer, turn if drafts else hide_skill_text(turn))
                 for pointer, turn in reader.turns.read(pointers)
             ]
             return Transcript(session=describe_session(reader, row, self._settings()), turns=turns, focus=focus)
@@ -101,5 +101,5 @@ def describe_session(reader: Reader, row: SessionRow, settings: Settings) -> Ses
 def _latest_in_checkout(reader: Reader, space: str | None, folder: Path) -> SessionRow | None:
     space_id = find_space_id(reader, space)
     candidates = sessions_in_checkout(reader, space_id, str(folder.absolute()))
-    rows = reader.catalog.typed_in(space_id, 1, among=candidates)
+    rows = reader.catalog.last_typed_in(space_id, 1, among=candidates)
     return rows[0] if rows else None

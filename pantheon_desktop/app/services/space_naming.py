@@ -18,7 +18,7 @@ _MAX_NAME_BYTES = 4 * _MAX_NAME_CHARACTERS  # A character takes up to four bytes
 _RESERVED_NAMES = ("all", "*")  # Commands take these to mean every space.
 
 
-def listed(reader: Reader, machine: str) -> list[SpaceView]:
+def list_spaces(reader: Reader, machine: str) -> list[SpaceView]:
     """Return the spaces in the order of their names.
 
     The space of a starter template is left out once its clones have become projects of their own and it is empty.
@@ -33,7 +33,7 @@ def listed(reader: Reader, machine: str) -> list[SpaceView]:
             folders_by_member[place.id].add(place.folder)
 
     views = []
-    for space_id in names.keys() - reader.spaces.deserted():
+    for space_id in names.keys() - reader.spaces.unused_starters():
         folders: set[str] = set()
         for member in placements.members(space_id):
             folders |= folders_by_member[member]
@@ -44,13 +44,13 @@ def listed(reader: Reader, machine: str) -> list[SpaceView]:
             folders=sorted(folders),
             merged=space_id in merge_targets,
             vault=min(synced_vaults, default=LOCAL),
-            held=placements.doubt_about(space_id),
+            held=placements.reason_to_choose_vault(space_id),
         )
         views.append(view)
     return sorted(views, key=lambda view: view.name.lower())
 
 
-def renaming(reader: Reader, space: str, name: str) -> list[Naming]:
+def plan_rename(reader: Reader, space: str, name: str) -> list[Naming]:
     """Return the record that gives a space a new name. An empty name restores the name of its folder."""
     space_id = reader.spaces.resolve_name(space)
     if len(name.strip()) > _MAX_NAME_CHARACTERS or name.strip().lower() in _RESERVED_NAMES:
@@ -64,7 +64,7 @@ def renaming(reader: Reader, space: str, name: str) -> list[Naming]:
     return [Naming(space=space_id, time=datetime.now(UTC), name=name)]
 
 
-def merging(reader: Reader, space: str, into: str, machine: str) -> list[Naming]:
+def plan_merge(reader: Reader, space: str, into: str, machine: str) -> list[Naming]:
     """Return the record that makes a space part of the space `into`. Both must be in the same vault."""
     source = reader.spaces.resolve_name(space)
     target = reader.spaces.resolve_name(into)
@@ -77,7 +77,7 @@ def merging(reader: Reader, space: str, into: str, machine: str) -> list[Naming]
     return [Naming(space=source, time=datetime.now(UTC), name=reader.spaces.chosen_name(source), part_of=target)]
 
 
-def splitting(reader: Reader, space: str) -> list[Naming]:
+def plan_split(reader: Reader, space: str) -> list[Naming]:
     """Return the records that undo every merge into a space."""
     space_id = reader.spaces.resolve_name(space)
     parts = [part for part, target in reader.spaces.merges().items() if target == space_id]

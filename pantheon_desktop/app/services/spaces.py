@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from pantheon_desktop.app.services import space_naming
 from pantheon_desktop.app.services.archiving import WAIT_SECONDS
-from pantheon_desktop.capture.file_import import destination
+from pantheon_desktop.capture.file_import import destination_named
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Naming
 from pantheon_desktop.core.settings import Settings
@@ -32,17 +32,17 @@ class SpaceService:
     def all(self) -> list[SpaceView]:
         """Return the spaces."""
         with self._archive.reading() as reader:
-            return space_naming.listed(reader, self._archive.machine)
+            return space_naming.list_spaces(reader, self._archive.machine)
 
     def rename(self, space: str, name: str) -> None:
         """Rename a space. An empty name goes back to the name of its folder."""
         masked_name = self._masker().mask(name)
-        namings = self._plan_namings(lambda reader: space_naming.renaming(reader, space, masked_name))
+        namings = self._plan_namings(lambda reader: space_naming.plan_rename(reader, space, masked_name))
         self._store_namings(namings)
 
     def merge(self, space: str, into: str) -> None:
         """Make a space part of another."""
-        namings = self._plan_namings(lambda reader: space_naming.merging(reader, space, into, self._archive.machine))
+        namings = self._plan_namings(lambda reader: space_naming.plan_merge(reader, space, into, self._archive.machine))
         self._store_namings(namings)
 
     @retry_after_index_rebuild
@@ -52,7 +52,7 @@ class SpaceService:
         with self._archive.writing() as writer:
             reader = self._archive.reader_in(writer)
             members = reader.spaces.members(reader.spaces.resolve_name(space))
-            namings = space_naming.splitting(reader, space)
+            namings = space_naming.plan_split(reader, space)
             strays = [stray for stray in likely_strays(reader, masker.mask) if stray.space in members]
             if not namings and not strays:
                 raise PantheonError(
@@ -75,7 +75,7 @@ class SpaceService:
         with self._archive.writing() as writer:
             reader = self._archive.reader_in(writer)
             session_id = reader.catalog.session(session).header.id
-            space_id, new_place = destination(reader, space, masker)
+            space_id, new_place = destination_named(reader, space, masker)
 
             with unrepeatable_write(self._archive, "The move"):
                 if new_place:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from pantheon_desktop.app.services.archiving import WAIT_SECONDS
-from pantheon_desktop.capture.agent_turns import AgentTurns
+from pantheon_desktop.capture.agent_turns import SuppliedTurnArchiver
 from pantheon_desktop.capture.callers import Caller
-from pantheon_desktop.capture.turn_alignment import Said
+from pantheon_desktop.capture.turn_alignment import KindAndText
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.storage.archive import Archive
@@ -14,7 +14,12 @@ from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild, u
 
 @retry_after_index_rebuild
 def archive_supplied_turns(
-    archive: Archive, settings: Settings, turns: Sequence[Said], caller: Caller, session: str | None, space: str | None
+    archive: Archive,
+    settings: Settings,
+    turns: Sequence[KindAndText],
+    caller: Caller,
+    session: str | None,
+    space: str | None,
 ) -> str:
     """Archive the turns that are new, and return their session's id.
 
@@ -31,6 +36,8 @@ def archive_supplied_turns(
         if row and not row.partial:  # The session's own transcript is more complete than what its agent remembers.
             return row.header.id
 
-        agent_turns = AgentTurns(reader, writer, Masker(settings.capture.mask), settings.capture.exclude, archive.scope)
+        agent_turns = SuppliedTurnArchiver(
+            reader, writer, Masker(settings.capture.mask), settings.capture.exclude, archive.scope
+        )
         with unrepeatable_write(archive, "The conversation"):  # A short turn such as "yes" would count as new again.
             return agent_turns.archive(turns, caller, row, space)

@@ -24,7 +24,7 @@ from pantheon_desktop.storage.archive.repair import (
     retry_after_index_rebuild,
     unrepeatable_write,
 )
-from pantheon_desktop.storage.sync.address import RemoteAddress, parse
+from pantheon_desktop.storage.sync.address import RemoteAddress, parse_address
 from pantheon_desktop.storage.sync.failures import RepositoryNotFoundError
 from pantheon_desktop.storage.sync.hosting_api import create_private_repository
 from pantheon_desktop.storage.sync.login import (
@@ -35,7 +35,7 @@ from pantheon_desktop.storage.sync.login import (
     saved_login,
     token_variable,
 )
-from pantheon_desktop.storage.sync.remote import REFS, UnreachableError
+from pantheon_desktop.storage.sync.remote import REMOTE_REFS_PREFIX, UnreachableError
 from pantheon_desktop.storage.sync.status import SyncReport, SyncStatus
 from pantheon_desktop.storage.sync.synced_folders import refuse_overlap
 from pantheon_desktop.storage.sync.vault_sync import NOT_PURGED_NOTICE, VaultSync
@@ -68,8 +68,8 @@ class Vaults:
         """Return every vault, starting with the default. If any spaces are kept `local`, an entry for them is last."""
         settings = self._settings.load()
         with self._archive.reading() as reader:
-            spaces = space_naming.listed(reader, self._archive.machine)
-        reports = self._status.last(settings)
+            spaces = space_naming.list_spaces(reader, self._archive.machine)
+        reports = self._status.last_reports(settings)
 
         names = {DEFAULT_VAULT, *settings.vaults} | {space.vault for space in spaces}
         return [
@@ -85,11 +85,13 @@ class Vaults:
     # Connecting
 
     @retry_after_index_rebuild
-    def leaving(self, remote: str, name: str, spaces: Sequence[str] = (), keep_local: Sequence[str] = ()) -> list[str]:
+    def plan_to_connect(
+        self, remote: str, name: str, spaces: Sequence[str] = (), keep_local: Sequence[str] = ()
+    ) -> list[str]:
         """Check the arguments for `connect`, and return the names of the spaces that would then leave this machine."""
-        self._check_name_and_address(name, parse(remote))
+        self._check_name_and_address(name, parse_address(remote))
         with self._archive.reading() as reader:
-            all_spaces = space_naming.listed(reader, self._archive.machine)
+            all_spaces = space_naming.list_spaces(reader, self._archive.machine)
             already_in_vault = [space.name for space in all_spaces if space.vault == name]
             included_ids = {reader.spaces.resolve_name(space) for space in [*already_in_vault, *spaces]}
             local_ids = {reader.spaces.resolve_name(space) for space in keep_local}
@@ -118,8 +120,10 @@ class Vaults:
         confirms that a repository is private if Pantheon cannot check that. Before any sync, `spaces` are moved into
         the vault, and the spaces in `keep_local` are made local.
         """
-        address = parse(remote)
-        self.leaving(remote, name, spaces, keep_local)  # A mistake in the arguments fails before anything is created.
+        address = parse_address(remote)
+        self.plan_to_connect(
+            remote, name, spaces, keep_local
+        )  # A mistake in the arguments fails before anything is created.
         given_token = (token or address.token).strip()
         if given_token and not (address.is_http or create):
             raise PantheonError("A token is for an https address. This address needs none.")
@@ -148,7 +152,7 @@ class Vaults:
     def confirm_private(self, name: str = DEFAULT_VAULT) -> None:
         """Record the user's word that a vault's repository is private. If it proves public, it is still refused."""
         self._save_connection(name, replace(self._require_connection(name), private=True))
-        self._status.ask_for_a_sync()
+        self._status.request_sync()
 
     def disconnect(self, name: str = DEFAULT_VAULT) -> None:
         """Stop syncing a vault, and delete its token from the keyring.
@@ -165,7 +169,7 @@ class Vaults:
         if not VAULT_NAME.fullmatch(name):
             raise PantheonError(f"A vault's name is a short word in lower case, such as work, and is not {LOCAL}.")
         for other_name, connection in self._settings.load().vaults.items():
-            if other_name != name and parse(connection.remote).overlaps(address):
+            if other_name != name and parse_address(connection.remote).overlaps(address):
                 raise PantheonError(f"That is the vault {other_name} already. Each vault needs a place of its own.")
         refuse_overlap(address, self._locations)
 
@@ -218,7 +222,7 @@ class Vaults:
         if vault not in (DEFAULT_VAULT, LOCAL):
             self._require_connection(vault)
         self._place_spaces([space], vault)
-        self._status.ask_for_a_sync()
+        self._status.request_sync()
 
     @retry_after_index_rebuild
     def find_vaults_that_held(self, space: str) -> list[str]:
@@ -230,7 +234,7 @@ class Vaults:
 
         vaults = []
         for name, connection in self._select_connections(()).items():
-            contents = self._status.holdings.get(connection.remote)
+            contents = self._status.remote_contents.get(connection.remote)
             if contents and not contents.subjects.isdisjoint(subjects):
                 vaults.append(name)
         return vaults
@@ -282,11 +286,11 @@ class Vaults:
 
         Returns which vaults were cleaned and which were not. A later sync finishes what a failure leaves undone.
         """
-        remote_contents = self._status.holdings
+        remote_contents = self._status.remote_contents
         with self._syncing() as connections:
             behind = forget.vaults_behind(self._archive, remote_contents, connections)
             reports = [self._sync_vault(name, connections[name], progress) for name in behind]
-            unreached = forget.out_of_reach(self._archive, remote_contents, connections)
+            unreached = forget.vaults_out_of_reach(self._archive, remote_contents, connections)
 
         cleaned = []
         for report in reports:
@@ -307,8 +311,8 @@ class Vaults:
         """
         with self._archive.lock("sync"):
             yield self._select_connections(names)
-            forget.clear_residue(self._archive, self._locations)
-            forget.clear_history(self._archive, self._status.holdings, self._settings.load().vaults)
+            forget.clear_caches(self._archive, self._locations)
+            forget.clear_history(self._archive, self._status.remote_contents, self._settings.load().vaults)
 
     def _sync_vault(self, name: str, connection: VaultSettings, progress: Progress) -> SyncReport:
         """Sync one vault, and save and return its report. A failure goes into the report."""
@@ -332,11 +336,11 @@ class Vaults:
             report.synced = previous.synced if previous else None
             report.failures = previous.failures + 1 if previous else 1
 
-        self._status.record(report)
+        self._status.save_report(report)
         return report
 
     def _open_vault_sync(self, name: str, connection: VaultSettings) -> VaultSync:
-        address = parse(connection.remote)
+        address = parse_address(connection.remote)
         refuse_overlap(address, self._locations)  # Either folder may have moved since the vault was connected.
         login = saved_login(name, connection, address)
         return VaultSync(self._archive, self._status, name, connection, login, self._find_withheld)
@@ -346,12 +350,12 @@ class Vaults:
 
     def _purge_local_history(self, connected_vaults: Iterable[str]) -> None:
         """Drop this machine's history, along with whatever was fetched from vaults that are no longer connected."""
-        remote_prefixes = [f"{REFS}/{name}/" for name in connected_vaults]
+        remote_prefixes = [f"{REMOTE_REFS_PREFIX}/{name}/" for name in connected_vaults]
         kept_prefixes = ("refs/heads/", "refs/tags/", *remote_prefixes)
         git = Git(self._archive.vault.root)
         git.delete_refs(ref for ref in git.refs("refs") if not ref.startswith(kept_prefixes))
         with self._archive.history() as history:
-            history.drop_the_past()
+            history.start_anew()
 
 
 def _vault_order(name: str) -> tuple[bool, bool, str]:
@@ -368,4 +372,4 @@ def _login_setting(login: Login) -> Literal["token", "git", "gh"]:
 
 def _delete_saved_token(connection: VaultSettings) -> None:
     if connection.login == "token":
-        credentials.delete_secret(keyring_entry(parse(connection.remote)))
+        credentials.delete_secret(keyring_entry(parse_address(connection.remote)))

@@ -7,12 +7,12 @@ from pantheon_desktop.app.services.archiving import CatchUp
 from pantheon_desktop.app.services.arguments import check_budget, choose_session
 from pantheon_desktop.app.services.session_notes import store_note
 from pantheon_desktop.app.services.sessions import describe_session
-from pantheon_desktop.core.records import Action, Amendment, Session
+from pantheon_desktop.core.records import Amendment, AmendmentAction, Session
 from pantheon_desktop.core.settings import Settings
-from pantheon_desktop.core.text import tokens
+from pantheon_desktop.core.text import count_tokens
 from pantheon_desktop.handoff.drafter import Drafter
-from pantheon_desktop.handoff.state.amendments import addition, amendment, item_named
-from pantheon_desktop.handoff.state.extraction import working_state
+from pantheon_desktop.handoff.state.amendments import find_item, make_addition, make_amendment
+from pantheon_desktop.handoff.state.extraction import extract_state
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.query import literal_search
 from pantheon_desktop.query.views import ItemView, WorkingState, item_view
@@ -54,11 +54,11 @@ class WorkingStateService:
             items=[item_view(item, excerpt=draft.shown.get(item.id)) for item in draft.state.items],
             struck=[item_view(item) for item in draft.state.struck],
             text=draft.text,
-            tokens=tokens(draft.text),
+            tokens=count_tokens(draft.text),
             budget=drafter.budget,
         )
 
-    def amend(self, session: str, item: str, action: Action, text: str) -> ItemView:
+    def amend(self, session: str, item: str, action: AmendmentAction, text: str) -> ItemView:
         """Pin, edit, strike or restore the item whose id starts with `item`."""
         return self._store(self._plan_amendment(session, item, action, text))
 
@@ -67,20 +67,20 @@ class WorkingStateService:
         return self._store(self._plan_addition(session, section, text))
 
     @retry_after_index_rebuild
-    def _plan_amendment(self, session: str, item_id: str, action: Action, text: str) -> _Correction:
+    def _plan_amendment(self, session: str, item_id: str, action: AmendmentAction, text: str) -> _Correction:
         mask = Masker(self._settings().capture.mask).mask
         with self._archive.reading() as reader:
-            row, turn_id = literal_search.session_and_turn(reader, session)
-            state = working_state(reader, row, mask, turn_id)
-        item = item_named(item_id, [*state.items, *state.struck])
-        return _Correction(row.header, amendment(action, item, turn_id or row.head, text, mask))
+            row, turn_id = literal_search.resolve_reference(reader, session)
+            state = extract_state(reader, row, mask, turn_id)
+        item = find_item(item_id, [*state.items, *state.struck])
+        return _Correction(row.header, make_amendment(action, item, turn_id or row.head, text, mask))
 
     @retry_after_index_rebuild
     def _plan_addition(self, session: str, section: str, text: str) -> _Correction:
         mask = Masker(self._settings().capture.mask).mask
         with self._archive.reading() as reader:
-            row, turn_id = literal_search.session_and_turn(reader, session)
-        return _Correction(row.header, addition(section, text, turn_id or row.head, mask))
+            row, turn_id = literal_search.resolve_reference(reader, session)
+        return _Correction(row.header, make_addition(section, text, turn_id or row.head, mask))
 
     def _store(self, correction: _Correction) -> ItemView:
         store_note(self._archive, correction.session, correction.amendment)

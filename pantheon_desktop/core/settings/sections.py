@@ -1,7 +1,7 @@
 """Declares every setting, once.
 
 To add a setting, add a field to its section. Its check, its line in a new settings file and its row in
-`docs/settings.md` follow from the field, and `Form.control(section, key)` gives its control in the window.
+`docs/settings-reference.md` follow from the field, and `Form.control(section, key)` gives its control in the window.
 """
 
 import re

@@ -23,7 +23,7 @@ from pantheon_desktop.core.records import Fact
 from pantheon_desktop.core.settings import MIN_BUDGET, Settings
 from pantheon_desktop.core.text import BYTES_PER_TOKEN, one_line
 from pantheon_desktop.handoff.continuation.pending import PendingHandoffs
-from pantheon_desktop.handoff.drafter import Draft, Drafter, store
+from pantheon_desktop.handoff.drafter import Draft, Drafter, store_handoff
 from pantheon_desktop.handoff.targets import CONTINUATION
 from pantheon_desktop.projects.default_space import scope_at
 from pantheon_desktop.projects.detection import checkout_of
@@ -46,7 +46,7 @@ _MAX_REASONS = 3
 _REASON_BYTES = 150
 
 
-def budget_of(hooks: Hooks) -> int:
+def max_handoff_tokens(hooks: Hooks) -> int:
     """Return the most tokens of a handoff that a client's hooks pass on whole."""
     return (hooks.max_context_bytes - _INTRODUCTION_BYTES) // BYTES_PER_TOKEN
 
@@ -74,7 +74,7 @@ class _StartedDraft(NamedTuple):
     future: Future[Draft]
 
 
-class Drafts:
+class BackgroundDrafter:
     """Drafts a handoff in the background while a client compacts, because drafting slows as a session grows."""
 
     def __init__(self) -> None:
@@ -110,7 +110,7 @@ class HookHandler:
         settings: Settings,
         client: Client,
         call: HookCall,
-        drafts: Drafts | None,
+        drafts: BackgroundDrafter | None,
     ) -> None:
         """Take a call from a client that has hooks. `drafts` is None unless the app is running."""
         assert client.hooks
@@ -165,7 +165,7 @@ class HookHandler:
         Only a hook around a compaction waits for another writer, or reads a long backlog.
         """
         scanner = Scanner(self._archive, self._settings)
-        sources = scanner.changed(self._find_sources(scanner))
+        sources = scanner.changed_sources(self._find_sources(scanner))
         is_urgent = self._call.moment in ("compacting", "compacted", "fresh")
         if not is_urgent and self._is_slow_to_read(scanner, sources):
             return False
@@ -231,7 +231,7 @@ class HookHandler:
 
         title = one_line(origins[0].title or "Untitled", _TITLE_BYTES)
         return HookAnswer(
-            context=f"{handoff_marker.DELIVERED}\n{handoff.text}",
+            context=f"{handoff_marker.DELIVERY_NOTICE}\n{handoff.text}",
             message=f"Pantheon gave this session your handoff of “{title}”.",
         )
 
@@ -254,15 +254,17 @@ class HookHandler:
     def _hand_off_to_fresh_session(self, row: SessionRow) -> HookAnswer:
         """Make and store the handoff that the client asks for in the place of a compaction."""
         draft = self._draft(row)
-        store(self._archive, row.header, draft, artifacts=[], settings=self._settings, wait_seconds=_LONG_WAIT_SECONDS)
+        store_handoff(
+            self._archive, row.header, draft, artifacts=[], settings=self._settings, wait_seconds=_LONG_WAIT_SECONDS
+        )
         self._save_notified(_Notified(row.compactions + 1))
         return HookAnswer(
-            context=f"{handoff_marker.DELIVERED}\n{draft.text}",
+            context=f"{handoff_marker.DELIVERY_NOTICE}\n{draft.text}",
             message="Pantheon carried the work on into this fresh session.",
         )
 
     def _draft(self, row: SessionRow) -> Draft:
-        budget = max(MIN_BUDGET, min(budget_of(self._hooks), self._settings.handoff.budget))
+        budget = max(MIN_BUDGET, min(max_handoff_tokens(self._hooks), self._settings.handoff.budget))
         drafter = Drafter(self._settings, self._locations.profiles, CONTINUATION.name, budget)
         with self._archive.reading() as reader:
             return drafter.draft(reader, row)

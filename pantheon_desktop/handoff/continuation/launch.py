@@ -27,7 +27,7 @@ class Launch:
     """The argument that holds text from a transcript, if there is one."""
 
 
-def startable(name: str) -> Client:
+def startable_client(name: str) -> Client:
     """Return the client with this name. Raise if Pantheon cannot start it."""
     client = client_named(name)
     if not client.program:
@@ -35,13 +35,13 @@ def startable(name: str) -> Client:
     return client
 
 
-def with_a_handoff(client: Client, folder: Path, handoff: str) -> Launch:
+def handoff_command(client: Client, folder: Path, handoff: str) -> Launch:
     """Return the command that starts a new session with a handoff as its first prompt."""
     prompt = f"\n{handoff}"  # A handoff starts with dashes, and would otherwise be taken for an option.
     return Launch(client.name, folder, [client.program, *client.start_arguments(prompt)], prompt)
 
 
-def resuming(row: SessionRow, folder: Path) -> Launch:
+def resume_command(row: SessionRow, folder: Path) -> Launch:
     """Return the command with which a session's own client resumes it. Raise if the client cannot do that."""
     header = row.header
     client = CLIENTS.get(header.client)

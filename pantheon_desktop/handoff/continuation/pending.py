@@ -31,7 +31,7 @@ class PendingHandoffs:
     """Stores each pending handoff as a file, and gives it to only one session."""
 
     def __init__(self, locations: Locations) -> None:
-        self._folder = locations.waiting
+        self._folder = locations.pending_handoffs
 
     def has_any(self, client: str) -> bool:
         """Return whether any handoff has been left for a client. The handoff may have expired."""

@@ -12,7 +12,7 @@ from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Account, Item, Note
-from pantheon_desktop.core.text import one_line, size
+from pantheon_desktop.core.text import one_line, size_in_bytes
 from pantheon_desktop.handoff.state import claims
 from pantheon_desktop.handoff.state.conversation import Conversation
 from pantheon_desktop.handoff.state.items import (
@@ -45,7 +45,7 @@ _TRAILING_CITATION = re.compile(
 )
 
 
-def checked_account(
+def make_account(
     reader: Reader, session: SessionRow, state: Mapping[str, Sequence[str]], mask: Callable[[str], str]
 ) -> tuple[Account, list[str]]:
     """Make an account from an agent's sentences by section. Return it with a message for each bad citation.
@@ -100,7 +100,9 @@ def _validated_sentences(state: Mapping[str, Sequence[str]]) -> list[tuple[str, 
     sentences = []
     for section in HEADINGS:
         sentences += [(section, sentence) for sentence in state.get(section, ()) if sentence.strip()]
-    if len(sentences) > _MAX_SENTENCES or any(size(sentence) > _MAX_SENTENCE_BYTES for _, sentence in sentences):
+    if len(sentences) > _MAX_SENTENCES or any(
+        size_in_bytes(sentence) > _MAX_SENTENCE_BYTES for _, sentence in sentences
+    ):
         raise PantheonError(
             f"An account has at most {_MAX_SENTENCES} items, of at most {_MAX_SENTENCE_BYTES} bytes each. Shorten it."
         )
@@ -137,7 +139,7 @@ def _citation_problem(reader: Reader, turn: Pointer | None, sentence: str) -> st
         return "opens no turn"
     if turn.abandoned or turn.flags & Flag.ECHO:
         return "is of a rewound turn or of Pantheon's own output"
-    cited_text = reader.turns.whole(turn).text[:_CITED_CHARACTERS_COMPARED]
+    cited_text = reader.turns.read_full(turn).text[:_CITED_CHARACTERS_COMPARED]
     if term_overlap(terms(sentence), terms(cited_text)) < _MIN_TERM_OVERLAP:
         return "is of a turn that has little in common with the claim"
     return None

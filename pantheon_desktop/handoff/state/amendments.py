@@ -11,8 +11,8 @@ from pantheon_desktop.analysis.language.terms import Terms, terms
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id
-from pantheon_desktop.core.records import Action, Amendment, Item, Note
-from pantheon_desktop.core.text import CUT_MARK, ELLIPSIS, clip, printable, size
+from pantheon_desktop.core.records import Amendment, AmendmentAction, Item, Note
+from pantheon_desktop.core.text import CUT_MARK, ELLIPSIS, clip, printable, size_in_bytes
 from pantheon_desktop.handoff.sentences import split_at_every_stop
 from pantheon_desktop.handoff.state import claims
 from pantheon_desktop.handoff.state.conversation import Conversation
@@ -22,7 +22,7 @@ from pantheon_desktop.handoff.state.items import (
     DECISIONS,
     HEADINGS,
     HISTORY,
-    MOST_TYPED_BYTES,
+    MAX_TYPED_BYTES,
     OPEN,
     REJECTED,
     RankedItem,
@@ -31,10 +31,10 @@ from pantheon_desktop.handoff.state.items import (
     to_stored,
 )
 
-EDITED = "The user's edit"
+EDITED_LABEL = "The user's edit"
 """The label of an item that the user has edited."""
 
-ADDED = "Added by the user"
+ADDED_LABEL = "Added by the user"
 """The label of an item that the user has added."""
 
 _ROLE_OF_ADDED_ITEM = {DECISIONS: "decision", CONSTRAINTS: "rule", REJECTED: "rejected", OPEN: "open"}
@@ -43,13 +43,15 @@ _MAX_STORED_QUOTE_BYTES = 1500
 _MIN_TERMS_TO_RECOGNISE_A_SENTENCE = 2
 
 
-def amendment(action: Action, item: Item, turn_id: str, text: str, mask: Callable[[str], str]) -> Amendment:
+def make_amendment(
+    action: AmendmentAction, item: Item, turn_id: str, text: str, mask: Callable[[str], str]
+) -> Amendment:
     """Check a change to an item, and make its record. `turn_id` is the session's latest turn."""
-    if action not in get_args(Action):
-        raise PantheonError(f"The action must be one of these: {', '.join(get_args(Action))}.")
+    if action not in get_args(AmendmentAction):
+        raise PantheonError(f"The action must be one of these: {', '.join(get_args(AmendmentAction))}.")
     if action == "edit" and not _has_allowed_size(text):
         raise PantheonError(
-            f"Give the item's new text, in at most {MOST_TYPED_BYTES:,} bytes. To remove the item, strike it."
+            f"Give the item's new text, in at most {MAX_TYPED_BYTES:,} bytes. To remove the item, strike it."
         )
     if action != "edit" and text:
         raise PantheonError("Only an edit takes a text.")
@@ -61,18 +63,18 @@ def amendment(action: Action, item: Item, turn_id: str, text: str, mask: Callabl
         time=now,
         turn=turn_id,
         action=action,
-        item=replace(to_stored(item), text=clip(item.text, MOST_TYPED_BYTES), beside=quotes),
+        item=replace(to_stored(item), text=clip(item.text, MAX_TYPED_BYTES), beside=quotes),
         text=printable(mask(text)).strip(),
     )
 
 
-def addition(section: str, text: str, turn_id: str, mask: Callable[[str], str]) -> Amendment:
+def make_addition(section: str, text: str, turn_id: str, mask: Callable[[str], str]) -> Amendment:
     """Make the record of an item in the user's own words. It is stored as an edit of an item that quotes no turn."""
     if section not in _ROLE_OF_ADDED_ITEM:
         sections = ", ".join(_ROLE_OF_ADDED_ITEM)
         raise PantheonError(f"{section[:40]!r} is not a section that takes added items. Use one of these: {sections}.")
     if not _has_allowed_size(text):
-        raise PantheonError(f"Give the text, in at most {MOST_TYPED_BYTES:,} bytes.")
+        raise PantheonError(f"Give the text, in at most {MAX_TYPED_BYTES:,} bytes.")
 
     masked = printable(mask(text)).strip()
     item = Item(
@@ -80,13 +82,13 @@ def addition(section: str, text: str, turn_id: str, mask: Callable[[str], str]) 
         section=section,
         role=_ROLE_OF_ADDED_ITEM[section],
         speaker="user",
-        label=ADDED,
+        label=ADDED_LABEL,
         text=masked,
     )
-    return amendment("edit", item, turn_id, masked, mask)
+    return make_amendment("edit", item, turn_id, masked, mask)
 
 
-def item_named(name: str, candidates: Sequence[Item]) -> Item:
+def find_item(name: str, candidates: Sequence[Item]) -> Item:
     """Return the item whose id is `name`, or starts with `name`. Raise unless exactly one id matches."""
     prefix = name.strip().lower()
     matches = [item for item in candidates if prefix and item.id.startswith(prefix)]
@@ -109,7 +111,7 @@ def apply_amendments(items: list[RankedItem], notes: Iterable[Note], conversatio
 
 
 def _has_allowed_size(text: str) -> bool:
-    return 0 < size(text.strip()) <= MOST_TYPED_BYTES
+    return 0 < size_in_bytes(text.strip()) <= MAX_TYPED_BYTES
 
 
 def _changes_in_force(notes: Iterable[Note]) -> list[Amendment]:
@@ -152,7 +154,7 @@ def _changed_item(change: Amendment, matches: list[RankedItem], conversation: Co
         item = _pinned_from_record(change, conversation)
 
     if change.action == "edit":
-        label = ADDED if change.item.label == ADDED else EDITED
+        label = ADDED_LABEL if change.item.label == ADDED_LABEL else EDITED_LABEL
         return replace(item, text=conversation.mask(change.text), speaker="user", label=label, beside=(), code="kept")
     if item.section == HISTORY and item.speaker == "user":  # By pinning their words, the user says that they hold.
         return replace(item, section=DECISIONS if item.role == "decision" else CONSTRAINTS)
@@ -237,7 +239,7 @@ def _cut_out(sentence: str, text: str) -> str:
 
     The match is loose, because the sentence may have been stored on one line, without its bold, its links or its end.
     """
-    if size(sentence) > _MAX_SENTENCE_BYTES:
+    if size_in_bytes(sentence) > _MAX_SENTENCE_BYTES:
         return text.replace(sentence, CUT_MARK)
 
     characters = [re.escape(character) for character in sentence.removesuffix(ELLIPSIS) if not character.isspace()]

@@ -7,7 +7,7 @@ the whole text. A handoff grants the heaviest claims first, until it is full. As
 - 10 to 50 is the user's words and the latest outcomes, which fill about 2,000 tokens.
 - 1 to 10 is detail, for a handoff of the default size.
 
-The weights were set by judging handoffs of real sessions. `docs/handoffs.md` has the method.
+The weights were set by judging handoffs of real sessions. `docs/benchmarks.md` has the method.
 
 Two arguments recur. `later_requests` counts the user's requests after an item. `freshness` is 1 for the latest
 exchange, and falls towards 0 for older exchanges.

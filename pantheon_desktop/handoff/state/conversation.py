@@ -9,7 +9,7 @@ from itertools import zip_longest
 
 from pantheon_desktop.analysis.language.cues import zen_command
 from pantheon_desktop.core.records import Detail, DetailType, Turn
-from pantheon_desktop.core.text import size
+from pantheon_desktop.core.text import size_in_bytes
 from pantheon_desktop.handoff.state.exchanges import Channel, DetailedTurn, Exchange, Stop, ToolCall, UserMessage
 from pantheon_desktop.storage.index.database import Flag
 from pantheon_desktop.storage.index.turns import Pointer, TurnStore
@@ -65,7 +65,7 @@ class Conversation:
 
     def text(self, pointer: Pointer) -> str:
         """Return a turn's whole text, masked."""
-        return self.mask(self._store.whole(pointer).text).strip()
+        return self.mask(self._store.read_full(pointer).text).strip()
 
     def output(self, call: ToolCall) -> str:
         """Return what a call printed, without the header that some clients put before an `Output:` line."""
@@ -103,7 +103,7 @@ class Conversation:
         calls: dict[str, ToolCall] = {}
         for pointer in turns:
             if pointer.kind == "tool_call" and not pointer.flags & Flag.ECHO:
-                turn = self._store.stored(pointer)
+                turn = self._store.read_stored(pointer)
                 if turn.action != "shell":
                     turn.text = ""
                 calls[turn.call or turn.id] = ToolCall(pointer, turn)
@@ -118,7 +118,7 @@ class Conversation:
     def _detail(self, pointer: Pointer, detail_type: DetailType) -> Detail | None:
         if not pointer.flags & Flag.DETAILED:
             return None
-        return self._store.stored(pointer).detail(detail_type)
+        return self._store.read_stored(pointer).detail(detail_type)
 
     def _group_turns(self, next_steps: Mapping[str, str]) -> list[Exchange]:
         """Start an exchange at each prompt, pasted handoff, plan to carry out, and refusal that gives a reason."""
@@ -168,17 +168,17 @@ class Conversation:
     def _masked_details(self, pointer: Pointer) -> tuple[Detail, ...]:
         return tuple(
             Detail(type=detail.type, key=detail.key, text=self.mask(detail.text), status=detail.status)
-            for detail in self._store.stored(pointer).details
+            for detail in self._store.read_stored(pointer).details
         )
 
     def _is_about_pantheon(self, exchange: Exchange) -> bool:
         """Return whether all that came of a short request was a handoff or a health check."""
         if exchange.calls or not exchange.request:
             return False
-        if size(exchange.request.text) > _MAX_HANDOFF_REQUEST_BYTES:
+        if size_in_bytes(exchange.request.text) > _MAX_HANDOFF_REQUEST_BYTES:
             return False
         pantheon_calls = [turn for turn in exchange.turns if turn.kind == "tool_call" and turn.flags & Flag.ECHO]
-        return any(_is_handoff_or_health_check(self._store.stored(turn)) for turn in pantheon_calls)
+        return any(_is_handoff_or_health_check(self._store.read_stored(turn)) for turn in pantheon_calls)
 
 
 def _add_user_command(calls: dict[str, ToolCall], pointer: Pointer, command: str) -> None:

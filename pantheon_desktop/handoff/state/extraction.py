@@ -50,7 +50,7 @@ class State(NamedTuple):
     """The next step that the user gave."""
 
 
-def working_state(
+def extract_state(
     reader: Reader,
     session: SessionRow,
     mask: Callable[[str], str],

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from pantheon_desktop.analysis.language.blocks import LIST_ITEM, is_only_output
-from pantheon_desktop.core.text import one_line, size
+from pantheon_desktop.core.text import one_line, size_in_bytes
 from pantheon_desktop.handoff.state import claims
 from pantheon_desktop.handoff.state.claims import Claims
 from pantheon_desktop.handoff.state.conversation import Conversation
@@ -113,7 +113,7 @@ def _newest_first_with_freshness(exchanges: list[Exchange]) -> Iterator[tuple[Ex
             freshness *= _COMMIT_DECAY
         yield exchange, freshness
 
-        is_follow_up = not exchange.request or size(exchange.request.text) <= MAX_FOLLOW_UP_BYTES
+        is_follow_up = not exchange.request or size_in_bytes(exchange.request.text) <= MAX_FOLLOW_UP_BYTES
         if is_follow_up or not exchange.is_finished:
             freshness *= _FOLLOW_UP_DECAY
         else:
@@ -130,7 +130,7 @@ def _proposal_being_worked_on(conversation: Conversation, work: CurrentWork) -> 
 
     following = work.exchanges[0]
     for exchange in reversed(work.earlier_exchanges[-_EXCHANGES_SEARCHED_FOR_A_PROPOSAL:]):
-        is_answered_briefly = following.request and size(following.request.text) <= MAX_SHORT_REQUEST_BYTES
+        is_answered_briefly = following.request and size_in_bytes(following.request.text) <= MAX_SHORT_REQUEST_BYTES
         if not is_answered_briefly or exchange.has_commit:
             return None
         if exchange.is_finished and following.has_edits and not exchange.has_edits:
@@ -194,7 +194,7 @@ def _tie_answer_to_question(answer: RankedItem, question: RankedItem, freshness:
 def _handoff_requests(conversation: Conversation) -> Iterator[RankedItem]:
     """Yield the requests for a handoff that are long enough to say something about the work."""
     for request in conversation.handoff_requests:
-        if size(request.text) > MAX_FOLLOW_UP_BYTES:
+        if size_in_bytes(request.text) > MAX_FOLLOW_UP_BYTES:
             yield make_item(
                 HISTORY,
                 "earlier",

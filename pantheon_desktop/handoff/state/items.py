@@ -65,7 +65,7 @@ CODE_ROLES = ("branch", "file", "source", "command", "failure")
 QUESTION_LABEL = "Asked"
 """The label of the question that is quoted beside an answer."""
 
-MOST_TYPED_BYTES = 16_000
+MAX_TYPED_BYTES = 16_000
 """The size limit of an edit, an added item and a next step."""
 
 _ID_CHARACTERS = 7

@@ -4,12 +4,12 @@ import re
 
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import DetailType
-from pantheon_desktop.core.text import printable, size
+from pantheon_desktop.core.text import printable, size_in_bytes
 from pantheon_desktop.handoff.state import claims
 from pantheon_desktop.handoff.state.conversation import Conversation
 from pantheon_desktop.handoff.state.current_work import CurrentWork
 from pantheon_desktop.handoff.state.exchanges import Exchange
-from pantheon_desktop.handoff.state.items import MOST_TYPED_BYTES, NEXT, RankedItem, make_item
+from pantheon_desktop.handoff.state.items import MAX_TYPED_BYTES, NEXT, RankedItem, make_item
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.turns import Pointer
 
@@ -26,14 +26,14 @@ _CHARACTERS_SEARCHED_FOR_A_QUESTION = 600
 
 def users_next_step(text: str) -> RankedItem:
     """Make the item for the next step that the user gives. It belongs to one handoff, and not to the session."""
-    if size(text) > MOST_TYPED_BYTES:
-        raise PantheonError(f"Say what comes next in at most {MOST_TYPED_BYTES:,} bytes.")
+    if size_in_bytes(text) > MAX_TYPED_BYTES:
+        raise PantheonError(f"Say what comes next in at most {MAX_TYPED_BYTES:,} bytes.")
     return make_item(NEXT, "next", "The user says", printable(text), None, claims.PINNED, speaker="user", code="kept")
 
 
 def standing_next_step(reader: Reader, session_id: str) -> str:
     """Return the next step that a session was last handed off with, or "" if work has gone on in it since."""
-    packets = reader.turns.packets(None, 1, [session_id])
+    packets = reader.turns.latest_packets(None, 1, [session_id])
     if not packets:
         return ""
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pantheon_desktop.core.records import DetailType
-from pantheon_desktop.core.text import size
+from pantheon_desktop.core.text import size_in_bytes
 from pantheon_desktop.handoff.state import claims
 from pantheon_desktop.handoff.state.claims import Claims
 from pantheon_desktop.handoff.state.conversation import Conversation
@@ -75,7 +75,7 @@ def _stands_alone(exchange: Exchange) -> bool:
     """Return whether an exchange opens with a request of its own, and not an addition or a word like "continue"."""
     if not exchange.request or exchange.channel not in ("prompt", "handoff"):
         return False
-    return size(exchange.request.text) > MAX_FOLLOW_UP_BYTES
+    return size_in_bytes(exchange.request.text) > MAX_FOLLOW_UP_BYTES
 
 
 def _recap(exchange: Exchange) -> Iterator[RankedItem]:
@@ -113,7 +113,7 @@ def _answered_message(conversation: Conversation, work: CurrentWork, request: Us
     if not reply:
         return
 
-    is_task = size(request.text) > _MAX_BRIEF_ANSWER_BYTES
+    is_task = size_in_bytes(request.text) > _MAX_BRIEF_ANSWER_BYTES
     is_dealt_with = work.is_finished or (is_task and work.has_said_enough_since(reply))
     yield make_item(
         OBJECTIVE,
@@ -138,12 +138,12 @@ def _answered_reply(work: CurrentWork, request: UserMessage) -> Pointer | None:
     reply = previous.replies[-1]
     is_routine_remark = previous.is_routine and reply.length < MAX_REMARK_BYTES
     max_bytes = _MAX_BRIEF_ANSWER_BYTES if is_routine_remark else MAX_SHORT_REQUEST_BYTES
-    return reply if size(request.text) <= max_bytes else None
+    return reply if size_in_bytes(request.text) <= max_bytes else None
 
 
 def _followed_up_request(work: CurrentWork, request: UserMessage) -> Iterator[RankedItem]:
     """Yield the last request of substance before a word like "continue"."""
-    if size(request.text) > MAX_FOLLOW_UP_BYTES:
+    if size_in_bytes(request.text) > MAX_FOLLOW_UP_BYTES:
         return
 
     recent = work.earlier_exchanges[-_EXCHANGES_SEARCHED_FOR_A_TASK:]
@@ -151,7 +151,7 @@ def _followed_up_request(work: CurrentWork, request: UserMessage) -> Iterator[Ra
     if not messages:
         return
 
-    tasks = [message for message in messages if size(message.text) > _MAX_BRIEF_ANSWER_BYTES]
+    tasks = [message for message in messages if size_in_bytes(message.text) > _MAX_BRIEF_ANSWER_BYTES]
     task = tasks[-1] if tasks else messages[-1]
     label = "An earlier request that it may follow up"
     yield make_item(OBJECTIVE, "objective", label, task.text, task.pointer, claims.FOLLOWED_UP_REQUEST, speaker="user")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pantheon_desktop.core.text import CUT_MARK, one_line, size
+from pantheon_desktop.core.text import CUT_MARK, one_line, size_in_bytes
 from pantheon_desktop.handoff.state import claims
 from pantheon_desktop.handoff.state.claims import Claims
 from pantheon_desktop.handoff.state.conversation import Conversation
@@ -31,7 +31,7 @@ def outcome_items(
 ) -> Iterator[RankedItem]:
     """Yield an exchange's reports. A report that the user's next message answers is cut so as to keep its end."""
     answer = following.request.text if following and following.request else ""
-    if exchange.stop and 0 < size(answer) <= _MAX_CORRECTION_BYTES:
+    if exchange.stop and 0 < size_in_bytes(answer) <= _MAX_CORRECTION_BYTES:
         yield from _stopped_step(conversation, exchange, freshness)
         return
 
@@ -103,7 +103,7 @@ def _is_answered(reply: str, following: Exchange | None) -> bool:
     answer = following.request.text
     if len(answer) <= MAX_BARE_ANSWER_CHARACTERS and not following.is_routine:
         return True
-    if size(answer) > MAX_SHORT_REQUEST_BYTES:
+    if size_in_bytes(answer) > MAX_SHORT_REQUEST_BYTES:
         return False
 
     ending = reply[-_CHARACTERS_SEARCHED_FOR_A_QUESTION:]

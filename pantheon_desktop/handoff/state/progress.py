@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pantheon_desktop.core.records import DetailType, Quote
-from pantheon_desktop.core.text import one_line, size
+from pantheon_desktop.core.text import one_line, size_in_bytes
 from pantheon_desktop.handoff.state import claims
 from pantheon_desktop.handoff.state.claims import Claims
 from pantheon_desktop.handoff.state.conversation import Conversation
@@ -70,7 +70,7 @@ def _working_notes(conversation: Conversation, work: CurrentWork) -> Iterator[Ra
             continue
 
         text = conversation.text(reply)
-        if size(text) <= _MAX_NARRATION_BYTES:
+        if size_in_bytes(text) <= _MAX_NARRATION_BYTES:
             note_claims = claims.narration(age)
         else:
             note_claims = claims.working_note(age, is_report=reply in reports)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Turn
-from pantheon_desktop.core.text import counted, size
+from pantheon_desktop.core.text import counted, size_in_bytes
 from pantheon_desktop.knowledge.consult.providers import REQUEST_BYTES_PER_TOKEN, Message
 
 # The largest shares of the room that is left beside the question.
@@ -37,7 +37,7 @@ class _Attachments(NamedTuple):
 
     @property
     def total_bytes(self) -> int:
-        return sum(size(block) for blocks in self.blocks_by_turn.values() for block in blocks)
+        return sum(size_in_bytes(block) for blocks in self.blocks_by_turn.values() for block in blocks)
 
 
 def build_request(
@@ -49,7 +49,7 @@ def build_request(
     question refers to, does not fit.
     """
     *earlier_turns, question = turns
-    room = max_bytes - size(question.text) - _OMISSION_NOTE_BYTES
+    room = max_bytes - size_in_bytes(question.text) - _OMISSION_NOTE_BYTES
     if room < 0:
         max_tokens = max_bytes // REQUEST_BYTES_PER_TOKEN
         raise PantheonError(f"The prompt is too long for {model_label}, which accepts about {max_tokens:,} tokens.")
@@ -59,7 +59,7 @@ def build_request(
     for name in question.files:
         if name in attachments.left_out:
             raise PantheonError(f"{name} does not fit the window of {model_label}, so nothing was sent.")
-    room -= size(background) + attachments.total_bytes
+    room -= size_in_bytes(background) + attachments.total_bytes
 
     earlier_texts = [_attributed_text(turn, model_label) for turn in earlier_turns]
     kept_texts = _newest_that_fit(earlier_texts, room)
@@ -81,9 +81,9 @@ def _attach_files(turns: Sequence[Turn], files: Mapping[str, str], room: int) ->
     attachments = _Attachments({}, [])
     for name, index in _newest_references(turns).items():
         block = f"<file path={name!r}>\n{files.get(name)}\n</file>"
-        if name in files and size(block) <= room:
+        if name in files and size_in_bytes(block) <= room:
             attachments.blocks_by_turn.setdefault(index, []).append(block)
-            room -= size(block) + len(_SEPARATOR)
+            room -= size_in_bytes(block) + len(_SEPARATOR)
         else:
             attachments.left_out.append(name)
     return attachments
@@ -107,16 +107,16 @@ def _attributed_text(turn: Turn, model_label: str) -> str:
 
 def _newest_that_fit(texts: list[str], room: int) -> list[str]:
     """Return the last texts that fit in `room` bytes, in order."""
-    if sum(size(text) for text in texts) > room:
+    if sum(size_in_bytes(text) for text in texts) > room:
         # Otherwise one huge turn would crowd out all the turns before it.
         texts = [_cut_middle(text, int(room * _SINGLE_TURN_SHARE)) for text in texts]
 
     kept = []
     for text in reversed(texts):
-        if size(text) > room:
+        if size_in_bytes(text) > room:
             break
         kept.append(text)
-        room -= size(text) + len(_SEPARATOR)
+        room -= size_in_bytes(text) + len(_SEPARATOR)
     return kept[::-1]
 
 

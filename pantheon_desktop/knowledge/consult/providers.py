@@ -17,7 +17,7 @@ from pantheon_desktop.core import credentials
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.extras import require_extra
 from pantheon_desktop.core.settings import ProviderSettings, Settings
-from pantheon_desktop.core.text import one_line
+from pantheon_desktop.core.text import one_line, replace_surrogates
 from pantheon_desktop.masking import Masker
 
 REQUEST_BYTES_PER_TOKEN = 3
@@ -98,7 +98,7 @@ class Model:
 
         if not answer:
             raise PantheonError(f"{self.label} gave an empty answer.")
-        return answer.encode(errors="replace").decode()  # JSON can carry lone surrogates, which cannot be stored.
+        return replace_surrogates(answer)  # JSON can carry lone surrogates, which cannot be stored.
 
     def _client_options(self, sdk: Any, key: str) -> dict[str, Any]:
         """Return the arguments of the SDK's client, which are the same in both SDKs."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import ID_PATTERN
-from pantheon_desktop.core.text import counted, one_line, size
+from pantheon_desktop.core.text import counted, one_line, size_in_bytes
 from pantheon_desktop.handoff.state.items import CONSTRAINTS, HEADINGS, HISTORY, OBJECTIVE, REJECTED
 from pantheon_desktop.knowledge.consult.providers import Message, Model
 
@@ -52,7 +52,7 @@ def refine_handoff(handoff: str, model: Model, budget_bytes: int, mask: Callable
     """Return a handoff as a model rewords it. Raises PantheonError if the original should be used instead."""
     preamble, _, rest = handoff.partition("\n## ")
     body, _, closing_line = f"## {rest}".rstrip().rpartition("\n")
-    if size(body) > model.max_request_bytes:
+    if size_in_bytes(body) > model.max_request_bytes:
         raise PantheonError(f"The handoff is too long for {model.label}.")
 
     answer = mask(model.ask(_SYSTEM_PROMPT, [Message("user", body)]))
@@ -63,7 +63,7 @@ def refine_handoff(handoff: str, model: Model, budget_bytes: int, mask: Callable
     label = one_line(model.label, _MAX_LABEL_CHARACTERS)
     notice = f"> Reworded by {label}. Check the citation of any point that is not a quotation."
     text = "\n\n".join([f"{preamble.rstrip()}\n{notice}", *sections.texts, closing_line]) + "\n"
-    if size(text) > budget_bytes:
+    if size_in_bytes(text) > budget_bytes:
         raise PantheonError(f"{model.label} gave a text that is longer than the budget.")
 
     warning = ""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import asdict, replace
 
 from pantheon_desktop.capture.artifacts import read_artifacts
-from pantheon_desktop.capture.file_import import destination
+from pantheon_desktop.capture.file_import import destination_named
 from pantheon_desktop.clients.registry import CONSULT_CLIENT
 from pantheon_desktop.core import credentials
 from pantheon_desktop.core.citation import Citation
@@ -70,7 +70,7 @@ class _OpenedThread(NamedTuple):
     """The session that a new thread starts from."""
 
 
-class Models:
+class ModelService:
     """Manages the providers of models, and holds threads with their models."""
 
     def __init__(self, archive: Archive, locations: Locations, settings_file: SettingsFile) -> None:
@@ -272,7 +272,7 @@ def _start_thread(reader: Reader, folder: str, space: str | None, masker: Masker
         thread = Thread(new_header(project.space_id, masker.mask(folder)))
         return _OpenedThread(thread, place_of(reader, project, masker.mask))
 
-    space_id, new_place = destination(reader, space, masker)
+    space_id, new_place = destination_named(reader, space, masker)
     return _OpenedThread(Thread(new_header(space_id, masker.mask(folder))), new_place)
 
 

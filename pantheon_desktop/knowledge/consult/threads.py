@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from pantheon_desktop.capture.artifacts import keep_artifacts
+from pantheon_desktop.capture.artifacts import store_artifacts
 from pantheon_desktop.clients.registry import CONSULT_CLIENT
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id
@@ -136,7 +136,7 @@ def append_exchange(
     ]
 
     writer.append(header, [*turns, *facts])
-    keep_artifacts(writer, reader, header, file_copies)
+    store_artifacts(writer, reader, header, file_copies)
 
 
 def _read_limit(variable: str, default: int) -> float:

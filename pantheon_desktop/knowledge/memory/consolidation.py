@@ -25,7 +25,7 @@ from pantheon_desktop.knowledge.memory.tiering import route
 from pantheon_desktop.knowledge.memory.vector_writer import VectorWriter
 from pantheon_desktop.knowledge.memory.vectors import Embedder
 from pantheon_desktop.storage.archive import Archive, Progress, Reader
-from pantheon_desktop.storage.index.memories import MemoryScope, StoredMemory, micros
+from pantheon_desktop.storage.index.memories import MemoryScope, StoredMemory, to_microseconds
 
 _JOBS_PER_BATCH = 50
 _ATTEMPTS_PER_JOB = 3
@@ -37,7 +37,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Consolidated:
+class ConsolidationResult:
     """How many jobs a run of consolidation did, and how many memories it changed in each way."""
 
     jobs: int
@@ -83,7 +83,7 @@ class Consolidation:
         self.needs_sweep = False
         """Whether a batch could not be embedded, which leaves its vectors to a sweep."""
 
-    def run(self, progress: Progress) -> Consolidated:
+    def run(self, progress: Progress) -> ConsolidationResult:
         """Do all the work that there is. The jobs in a server's queue are left to that queue's workers."""
         queue = self._stores.queue
         try:
@@ -97,7 +97,7 @@ class Consolidation:
         finally:
             queue.release()
 
-        return Consolidated(
+        return ConsolidationResult(
             jobs=self._job_count,
             embedded=self._vector_writer.embedded_count,
             merged=self._fate_counts["merged"],
@@ -166,7 +166,7 @@ class Consolidation:
         return None
 
     def _do_job(self, job: ConsolidationJob) -> None:
-        if value := self._stores.short.get(job.memory):
+        if value := self._stores.short_term.get(job.memory):
             self._promote_short_term(decode_short_term(value), job)
 
         notes: list[MemoryNote] = []
@@ -186,7 +186,7 @@ class Consolidation:
         with self._archive.writing() as writer:
             if not writer.memories.has(memory.id):
                 writer.add_knowledge([msgspec.structs.replace(memory, tier=tier)])
-        self._stores.short.delete(memory.id)
+        self._stores.short_term.delete(memory.id)
         self._fate_counts["promoted"] += 1
         self._promoted_ids.add(memory.id)
 
@@ -195,7 +195,7 @@ class Consolidation:
         memory = stored.memory
         notes = []
         day_of_job = datetime.fromtimestamp(job.time, UTC).replace(hour=0, minute=0, second=0, microsecond=0)
-        if job.was_used and micros(day_of_job) > stored.used:
+        if job.was_used and to_microseconds(day_of_job) > stored.last_used:
             notes.append(make_note(memory, "used", time=day_of_job))
 
         if stored.tier != "long":
@@ -224,7 +224,7 @@ class Consolidation:
 
         for note in _compare_with_each(memory, short_term_memories(reader.memories, self._stores, scope)):
             if note.id != memory.id:
-                self._stores.short.delete(note.id)
+                self._stores.short_term.delete(note.id)
         return notes
 
     def _earned_tier(self, stored: StoredMemory, job: ConsolidationJob) -> Tier:
@@ -243,7 +243,7 @@ class Consolidation:
         notes = []
         for stored in unused:
             # The note is dated by the last use that this machine knows of, so that a later use elsewhere undoes it.
-            last_use = _EPOCH + timedelta(microseconds=stored.used)
+            last_use = _EPOCH + timedelta(microseconds=stored.last_used)
             notes.append(make_note(stored.memory, "pruned", time=last_use))
         self._write_notes(notes)
 

@@ -10,7 +10,7 @@ def build_dashboard(archive: Archive, stores: StoreSet) -> Dashboard:
     """Return the figures as they are now. This calls every server that the settings name."""
     with archive.reading() as reader:
         sizes = reader.memories.counts_by_tier()
-    sizes["short"] = len(stores.short.values())
+    sizes["short"] = len(stores.short_term.values())
 
     metrics = stores.metrics
     reads_by_tier = metrics.count_outcomes("read")

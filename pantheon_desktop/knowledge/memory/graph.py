@@ -40,12 +40,12 @@ def links_of(reader: Reader, stored: StoredMemory, scope: MemoryScope) -> list[M
     memory = stored.memory
     links = _describe_target(reader, "source", memory.source, scope)
     relation = "merged into" if stored.state == "merged" else f"{stored.state} by"
-    links += _describe_target(reader, relation, stored.by, scope)
+    links += _describe_target(reader, relation, stored.replaced_by, scope)
     for target in memory.links:
         links += _describe_target(reader, "links to", target, scope)
 
     for other in reader.memories.linked_to(memory.id, scope, _MAX_INCOMING_LINKS):
-        relation = _RELATION_TO_PREDECESSOR[other.state] if other.by == memory.id else "linked from"
+        relation = _RELATION_TO_PREDECESSOR[other.state] if other.replaced_by == memory.id else "linked from"
         links.append(_link_to_memory(relation, other))
     return links
 
@@ -63,7 +63,7 @@ def memories_about(reader: Reader, target: str, scope: MemoryScope) -> list[Stor
             continue
         visited[stored.memory.id] = stored
         if stored.state == "merged":
-            pending.extend(other for other in reader.memories.with_id(stored.by) if scope.admits(other))
+            pending.extend(other for other in reader.memories.with_id(stored.replaced_by) if scope.admits(other))
     return [stored for stored in visited.values() if stored.state == "live"]
 
 

@@ -62,4 +62,4 @@ def _needs_use_note(stored: StoredMemory, now: float) -> bool:
     if stored.tier == "short" or stored.memory.durable:
         return False
     start_of_today = now * 1e6 // _MICROSECONDS_PER_DAY * _MICROSECONDS_PER_DAY
-    return stored.used < start_of_today
+    return stored.last_used < start_of_today

@@ -49,5 +49,5 @@ def describe_task(reader: Reader, by: Requester) -> str:
 
     title = reader.catalog.session(by.session).title or ""
     pointers = reader.turns.latest_prompts(by.session, _PROMPTS_PER_TASK)
-    prompts = [reader.turns.beginning(pointer).text[:_MAX_PROMPT_CHARACTERS] for pointer in pointers]
+    prompts = [reader.turns.read_start(pointer).text[:_MAX_PROMPT_CHARACTERS] for pointer in pointers]
     return "\n".join([title, *prompts])

@@ -13,7 +13,7 @@ from pantheon_desktop.core.records import Memory, Tier
 from pantheon_desktop.knowledge.memory.store_set import StoreSet
 from pantheon_desktop.knowledge.memory.tiering import TIERS
 from pantheon_desktop.knowledge.memory.vectors import Embedder
-from pantheon_desktop.storage.index.memories import Memories, MemoryScope, StoredMemory, micros, vector_key
+from pantheon_desktop.storage.index.memories import Memories, MemoryScope, StoredMemory, to_microseconds, vector_key
 
 _MIN_ID_PREFIX_CHARACTERS = 4
 _MAX_ID_PREFIX_MATCHES = 9
@@ -41,7 +41,7 @@ class MemoryMatch(NamedTuple):
 def decode_short_term(value: bytes) -> StoredMemory:
     """Return the memory in a value of the short-term store."""
     memory = msgspec.json.decode(value, type=Memory)
-    return StoredMemory(memory, "short", used=micros(memory.time))
+    return StoredMemory(memory, "short", last_used=to_microseconds(memory.time))
 
 
 def short_term_memories(memories: Memories, stores: StoreSet, scope: MemoryScope) -> list[StoredMemory]:
@@ -49,7 +49,7 @@ def short_term_memories(memories: Memories, stores: StoreSet, scope: MemoryScope
 
     Memories that have moved up into the vault are left out, since a server that restarts can bring them back.
     """
-    decoded = [decode_short_term(value) for value in stores.short.values()]
+    decoded = [decode_short_term(value) for value in stores.short_term.values()]
     in_scope = {stored.memory.id: stored for stored in decoded if scope.admits(stored)}
     in_vault = memories.known(list(in_scope))
     return [stored for memory_id, stored in in_scope.items() if memory_id not in in_vault]
@@ -173,6 +173,6 @@ def _best_matches(matches: list[MemoryMatch], limit: int) -> list[MemoryMatch]:
     """Return the matches that are worth showing, best first. Of equal matches, the last used comes first."""
     if not matches:
         return []
-    ranked = sorted(matches, key=lambda match: (-match.score, -match.stored.used))
+    ranked = sorted(matches, key=lambda match: (-match.score, -match.stored.last_used))
     min_score = max(_MIN_SHOWN_SCORE, ranked[0].score * _MIN_SHARE_OF_BEST_SCORE)
     return [match for match in ranked[:limit] if match.score >= min_score]

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from pantheon_desktop.capture.target_space import resolve_space
+from pantheon_desktop.capture.target_space import resolve_target_space
 from pantheon_desktop.core import records
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
@@ -19,7 +19,7 @@ from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.records import Memory, MemoryNote, Tier
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.knowledge.memory import graph
-from pantheon_desktop.knowledge.memory.consolidation import Consolidated, Consolidation, make_note
+from pantheon_desktop.knowledge.memory.consolidation import Consolidation, ConsolidationResult, make_note
 from pantheon_desktop.knowledge.memory.dashboard import build_dashboard
 from pantheon_desktop.knowledge.memory.jobs import ConsolidationJob, enqueue, record_uses
 from pantheon_desktop.knowledge.memory.requester import USER, Requester, describe_task, scope_for
@@ -28,10 +28,17 @@ from pantheon_desktop.knowledge.memory.store_set import StoreSet
 from pantheon_desktop.knowledge.memory.suggestions import Suggestion, find_suggestions
 from pantheon_desktop.knowledge.memory.tiering import is_higher, relevance_to_task, route
 from pantheon_desktop.knowledge.memory.vectors import Embedder
-from pantheon_desktop.knowledge.memory.views import Dashboard, Found, MemoryDetail, MemoryView, Namespace, memory_view
+from pantheon_desktop.knowledge.memory.views import (
+    Dashboard,
+    MemoryDetail,
+    MemorySearchResult,
+    MemoryView,
+    Namespace,
+    memory_view,
+)
 from pantheon_desktop.knowledge.memory.worker import Worker
 from pantheon_desktop.masking import Masker
-from pantheon_desktop.query.literal_search import checked_citation
+from pantheon_desktop.query.literal_search import resolve_citation
 from pantheon_desktop.storage.archive import Archive, Progress, Reader, no_progress
 from pantheon_desktop.storage.archive.repair import retry_after_index_rebuild, unrepeatable_write
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
@@ -91,7 +98,9 @@ class MemoryService:
         settings = self._settings()
 
         with self._archive.reading() as reader:
-            space_id, new_place = resolve_space(reader, settings, space, folder, is_the_users=namespace == "user")
+            space_id, new_place = resolve_target_space(
+                reader, settings, space, folder, is_the_users=namespace == "user"
+            )
             replaced = self._find(reader, replaces, by) if replaces else None
             memory = _first_version(reader, _random_id(), space_id, text, source, by)
             memory.links = self._parse_links(reader, links)
@@ -113,7 +122,7 @@ class MemoryService:
     @retry_after_index_rebuild
     def search(
         self, query: str, space: str | None = None, *, limit: int = 8, all_tiers: bool = False, by: Requester = USER
-    ) -> Found:
+    ) -> MemorySearchResult:
         """Search tier by tier, up to the first tier that has a sufficient match, and count the best matches as used.
 
         `all_tiers` is for browsing. It reads every tier, and counts nothing as used.
@@ -139,7 +148,7 @@ class MemoryService:
                 self._stores.metrics.record_timings("read", [time.perf_counter() - started], answered_by or "")
 
         views = [memory_view(match.stored, space_names, match.score) for match in matches]
-        return Found(views, answered_by, " ".join(search.notes))
+        return MemorySearchResult(views, answered_by, " ".join(search.notes))
 
     @retry_after_index_rebuild
     def all(
@@ -220,7 +229,7 @@ class MemoryService:
         self._archive.check_writing(*(duplicate.space for duplicate in to_delete))
 
         if stored.tier == "short":
-            self._stores.short.delete(stored.memory.id)
+            self._stores.short_term.delete(stored.memory.id)
         else:
             with unrepeatable_write(self._archive, "The deletion"):
                 self._delete_from_vault(to_delete, by)
@@ -250,10 +259,10 @@ class MemoryService:
         self._store(replace(memory, durable=accept, deleted=not accept), min_tier="mid")
 
     @retry_after_index_rebuild
-    def consolidate(self, progress: Progress = no_progress, *, rebuild: bool = False) -> Consolidated:
+    def consolidate(self, progress: Progress = no_progress, *, rebuild: bool = False) -> ConsolidationResult:
         """Work through the queue, prune, and embed. `rebuild` makes every vector anew from the vault."""
         with self._archive.lock("consolidate"):
-            self._locations.unconsolidated.unlink(missing_ok=True)
+            self._locations.consolidation_flag.unlink(missing_ok=True)
             if rebuild:
                 self._stores.vectors.reset("")
             return self._new_consolidation().run(progress)
@@ -263,11 +272,11 @@ class MemoryService:
         self._stores.queue.clear_dead_letters()
         self._stores.metrics.clear_refusals()
 
-    def work(self, stop: threading.Event) -> None:
+    def run_worker(self, stop: threading.Event) -> None:
         """Run as a consolidation worker until `stop` is set."""
         Worker(self._archive, self._stores.queue, self._new_consolidation).run(stop)
 
-    def what_is_missing(self) -> str:
+    def outage_note(self) -> str:
         """Return a sentence on what the last listing lacked because a server was down, or an empty string."""
         return self._stores.short_term_outage_note()
 
@@ -289,12 +298,12 @@ class MemoryService:
 
         if memory.tier == "short":
             with unrepeatable_write(self._archive, "The memory"):
-                self._stores.short.put(memory.id, records.encode(memory), settings.short_minutes * 60)
+                self._stores.short_term.put(memory.id, records.encode(memory), settings.short_minutes * 60)
         else:
             with unrepeatable_write(self._archive, "The memory", lambda reader: _is_in_vault(reader, memory)):
                 self._write_to_vault(memory)
             if was_short_term:
-                self._stores.short.delete(memory.id)
+                self._stores.short_term.delete(memory.id)
         if memory.tier == "long":
             enqueue(self._stores.queue, [ConsolidationJob(memory.id, time.time())])
 
@@ -307,7 +316,7 @@ class MemoryService:
         memory = replace(memory, space=replaced.memory.space, agent=replaced.memory.agent)
         view = self._store(memory, min_tier=replaced.tier)
         if replaced.tier == "short":
-            self._stores.short.delete(replaced.memory.id)
+            self._stores.short_term.delete(replaced.memory.id)
         else:
             self._write_to_vault(make_note(replaced.memory, "superseded", by=memory.id))
         return view
@@ -328,8 +337,8 @@ class MemoryService:
             last_versions = [_next_version(reader, memory, by) for memory in memories]
             writer.add_knowledge([replace(version, text="", links=(), deleted=True) for version in last_versions])
             for memory in memories:
-                Withdrawal(writer, self._archive.vault).bury(memory.space, memories=(memory.id,))
-            self._archive.take_in(writer)
+                Withdrawal(writer, self._archive.vault).write_tombstone(memory.space, memories=(memory.id,))
+            self._archive.reconcile(writer)
 
     def _find(self, reader: Reader, name: str, by: Requester) -> StoredMemory:
         return find_by_id(reader.memories, self._stores, scope_for(reader, None, by), name)
@@ -349,7 +358,7 @@ class MemoryService:
         mask = Masker(self._settings().capture.mask).mask
         targets = []
         for link in links:
-            is_short_term_id = self._stores.short.get(link) is not None  # The index does not know these ids.
+            is_short_term_id = self._stores.short_term.get(link) is not None  # The index does not know these ids.
             targets.append(link if is_short_term_id else graph.parse_target(reader, mask(link)))
         return tuple(dict.fromkeys(targets))
 
@@ -384,7 +393,7 @@ def _first_version(
         tier="short",
         author=by.name,
         session=by.session or "",
-        source=checked_citation(reader, source) if source else _cite_latest_turn(reader, by),
+        source=resolve_citation(reader, source) if source else _cite_latest_turn(reader, by),
         relevance=relevance_to_task(text, describe_task(reader, by)),
     )
 

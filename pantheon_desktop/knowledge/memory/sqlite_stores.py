@@ -16,7 +16,7 @@ from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.knowledge.memory.protocols import QueuedJob
 from pantheon_desktop.knowledge.memory.vector_matrix import VectorMatrix
 from pantheon_desktop.query.embeddings.provider import Vectors
-from pantheon_desktop.storage.archive.read_only import open_as_it_is
+from pantheon_desktop.storage.archive.read_only import open_read_only
 from pantheon_desktop.storage.index import database
 
 _SCHEMA = """
@@ -86,7 +86,7 @@ class LocalDatabase:
         if not self._connection:
             connection = database.connect(self.path)
             with filelock.FileLock(f"{self.path}.lock"):
-                database.for_writing(connection)
+                database.prepare_for_writing(connection)
                 connection.pragma("secure_delete", 1)
                 connection.execute(_SCHEMA)
             self._connection = connection
@@ -95,7 +95,7 @@ class LocalDatabase:
     def _connect_read_only(self) -> apsw.Connection:
         """Return a connection to the file as it is, or to empty tables if the file was never made."""
         if self.path.exists():
-            connection = open_as_it_is(self.path)
+            connection = open_read_only(self.path)
             if connection.table_exists(None, _LAST_TABLE):
                 return connection
 

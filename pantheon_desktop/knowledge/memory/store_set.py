@@ -27,7 +27,7 @@ class StoreSet:
 
     def __init__(self, locations: Locations, team: TeamSettings, machine_id: Callable[[], str]) -> None:
         self._database = LocalDatabase(locations.memory)
-        self._wake_up_file = locations.unconsolidated
+        self._wake_up_file = locations.consolidation_flag
         self.metrics = MemoryMetrics(self._database)
 
         def breaker_for(url: str, connect: Callable[[str, str], Store]) -> CircuitBreaker[Store] | None:
@@ -42,9 +42,9 @@ class StoreSet:
         self._vectors_breaker = breaker_for(team.vectors, connect_vectors)
 
         local_short_term = LocalShortTerm(self._database)
-        self.short: ShortTermStore = local_short_term
+        self.short_term: ShortTermStore = local_short_term
         if self._short_term_breaker:
-            self.short = BufferedShortTerm(self._short_term_breaker, local_short_term)
+            self.short_term = BufferedShortTerm(self._short_term_breaker, local_short_term)
 
         local_queue = LocalQueue(self._database, self._wake_up_file)
         self.queue: JobQueue = local_queue
@@ -85,7 +85,7 @@ class StoreSet:
 
     def close(self) -> None:
         """Close every store, and the local database."""
-        self.short.close()
+        self.short_term.close()
         self.queue.close()
         self.vectors.close()
         self._database.close()

@@ -8,7 +8,7 @@ from pantheon_desktop.analysis.language.prompts import read_prompt
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.records import Item
 from pantheon_desktop.core.text import one_line
-from pantheon_desktop.handoff.state.extraction import working_state
+from pantheon_desktop.handoff.state.extraction import extract_state
 from pantheon_desktop.storage.archive import Reader
 
 _MAX_LINEAGES = 5
@@ -34,7 +34,7 @@ def find_suggestions(reader: Reader, space_id: str | None, mask: Callable[[str],
     suggestions: dict[str, Suggestion] = {}
     for session_id in reader.lineages.latest_ends(space_id, _MAX_LINEAGES):
         row = reader.catalog.session(session_id)
-        for item in working_state(reader, row, mask, row.head).items:
+        for item in extract_state(reader, row, mask, row.head).items:
             is_inherited = item.citation and not item.citation.startswith(session_id)
             if not is_inherited:
                 continue

@@ -62,7 +62,7 @@ def route(
     writer's task.
     """
     memory = stored.memory
-    last_used = stored.used / 1e6 if stored.used else memory.time.timestamp()
+    last_used = stored.last_used / 1e6 if stored.last_used else memory.time.timestamp()
     idle_hours = max(0, (now - last_used) / _SECONDS_PER_HOUR)
     terms = [
         ScoreTerm("recency", 0.5 ** (idle_hours / settings.half_life_hours), settings.recency_weight),

@@ -36,7 +36,7 @@ class HashedFeatures:
         return unit_rows([_text_vector(text) for text in texts])
 
 
-MODEL_FREE = Embedder("hashed features 2", HashedFeatures())
+MODEL_FREE_EMBEDDER = Embedder("hashed features 2", HashedFeatures())
 
 
 def _text_vector(text: str) -> Vectors:

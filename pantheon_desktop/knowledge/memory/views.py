@@ -50,7 +50,7 @@ class MemoryView:
 
 
 @dataclass(frozen=True)
-class Found:
+class MemorySearchResult:
     """The result of a search of memory, best match first."""
 
     memories: list[MemoryView]

@@ -16,7 +16,7 @@ _TITLE_START_BYTES = 20  # How much of their shared start such titles keep.
 
 
 @dataclass(frozen=True)
-class Filter:
+class SessionFilter:
     """The sessions that the user wants to see. A field that is None admits every session."""
 
     space: str | None = None
@@ -32,7 +32,7 @@ class Filter:
         )
 
 
-class Row(msgspec.Struct, gc=False):
+class TimelineRow(msgspec.Struct, gc=False):
     """A row of the timeline: a session, or the heading of a day."""
 
     day: date | None
@@ -43,7 +43,7 @@ class Row(msgspec.Struct, gc=False):
     """The session's title, shortened if it looks like another session's."""
     depth: int = 0
     """0 for a main session, 1 for its subagents, and so on."""
-    subagents: int = 0
+    subagent_count: int = 0
     """How many subagents the session has."""
     is_open: bool = False
     """Whether the session's subagents are listed below it."""
@@ -57,10 +57,10 @@ class Row(msgspec.Struct, gc=False):
 class Arrangement:
     """The timeline's rows under one filter, with the figures that are shown around them."""
 
-    rows: list[Row] = field(default_factory=list)
-    position: dict[str, int] = field(default_factory=dict)
+    rows: list[TimelineRow] = field(default_factory=list)
+    index_by_session: dict[str, int] = field(default_factory=dict)
     """The index of each session's row, by the session's id."""
-    days: dict[date | None, int] = field(default_factory=dict)
+    index_by_day: dict[date | None, int] = field(default_factory=dict)
     """The index of each day's heading."""
     activity: Counter[date] = field(default_factory=Counter)
     """How many main sessions are listed under each day."""
@@ -72,7 +72,9 @@ class Arrangement:
     """How many main sessions there are before filtering."""
 
 
-def arrange(sessions: Mapping[str, TimelineEntry], session_filter: Filter, open_ids: frozenset[str]) -> Arrangement:
+def arrange(
+    sessions: Mapping[str, TimelineEntry], session_filter: SessionFilter, open_ids: frozenset[str]
+) -> Arrangement:
     """Lay out the sessions that pass a filter, newest first. `open_ids` are the sessions whose subagents are listed.
 
     A lineage stays together, under the day of its newest session.
@@ -92,8 +94,8 @@ def arrange(sessions: Mapping[str, TimelineEntry], session_filter: Filter, open_
     rows = builder.rows
     return Arrangement(
         rows=rows,
-        position={row.session.id: index for index, row in enumerate(rows) if row.session},
-        days=builder.heading_indexes,
+        index_by_session={row.session.id: index for index, row in enumerate(rows) if row.session},
+        index_by_day=builder.heading_indexes,
         activity=Counter(row.day for row in rows if row.session and row.day and row.depth == 0),
         spaces=sorted({session.space for session in main_sessions}, key=str.lower),
         clients=sorted({session.client for session in main_sessions}),
@@ -103,9 +105,9 @@ def arrange(sessions: Mapping[str, TimelineEntry], session_filter: Filter, open_
 
 def day_of(session: TimelineEntry) -> date | None:
     """Return the local date on which a session was last updated, or None if the session has no time."""
-    if not session.updated:
+    if not session.updated_ms:
         return None
-    return datetime.fromtimestamp(session.updated / 1000, UTC).astimezone().date()
+    return datetime.fromtimestamp(session.updated_ms / 1000, UTC).astimezone().date()
 
 
 class _RowBuilder:
@@ -114,7 +116,7 @@ class _RowBuilder:
     def __init__(
         self, subagents_by_parent: dict[str, list[TimelineEntry]], titles: dict[str, str], open_ids: frozenset[str]
     ) -> None:
-        self.rows: list[Row] = []
+        self.rows: list[TimelineRow] = []
         self.heading_indexes: dict[date | None, int] = {}
         self._subagents_by_parent = subagents_by_parent
         self._titles = titles
@@ -125,7 +127,7 @@ class _RowBuilder:
         day = day_of(lineage[0])
         if day not in self.heading_indexes:
             self.heading_indexes[day] = len(self.rows)
-            self.rows.append(Row(day))
+            self.rows.append(TimelineRow(day))
 
         last_index = len(lineage) - 1
         for index, session in enumerate(lineage):
@@ -135,12 +137,12 @@ class _RowBuilder:
         self, session: TimelineEntry, day: date | None, *, depth: int, joins_above: bool, joins_below: bool
     ) -> None:
         subagents = self._subagents_by_parent.get(session.id, ())
-        row = Row(
+        row = TimelineRow(
             day=day,
             session=session,
             title=self._titles.get(session.id, session.title),
             depth=depth,
-            subagents=len(subagents),
+            subagent_count=len(subagents),
             is_open=session.id in self._open_ids,
             joins_above=joins_above,
             joins_below=joins_below,
@@ -162,7 +164,7 @@ def _separate_subagents(
     """
     main_sessions = []
     subagents_by_parent = defaultdict(list)
-    for session in sorted(sessions.values(), key=lambda session: -session.updated):
+    for session in sorted(sessions.values(), key=lambda session: -session.updated_ms):
         if session.parent and session.parent in sessions:
             subagents_by_parent[session.parent].append(session)
         else:

@@ -28,7 +28,7 @@ class Browser:
     def locate(self, reference: str) -> tuple[str, str | None]:
         """Return the full session id and turn id that `SESSION#TURN` names. For `SESSION`, the turn id is None."""
         with self._archive.reading() as reader:
-            session, turn_id = literal_search.session_and_turn(reader, reference, artifacts=True)
+            session, turn_id = literal_search.resolve_reference(reader, reference, artifacts=True)
             return session.header.id, turn_id
 
     def outline(self, session: str, *, spoken_only: bool = False) -> Outline:

@@ -8,7 +8,7 @@ from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.query.context_window import ContextWindow, with_load_finding
 from pantheon_desktop.query.views import SessionView
 from pantheon_desktop.storage.archive import Reader
-from pantheon_desktop.storage.index.health import HealthPoint
+from pantheon_desktop.storage.index.health import StoredHealthPoint
 
 _MAX_POINTS = 600
 
@@ -68,7 +68,7 @@ def build_chart(reader: Reader, session: SessionView, settings: Settings) -> Cha
     return Chart(window.tokens, points, _thin_marks(compactions), _thin_marks(corrections))
 
 
-def _thin_points(points: list[HealthPoint]) -> list[HealthPoint]:
+def _thin_points(points: list[StoredHealthPoint]) -> list[StoredHealthPoint]:
     """Keep the last point, and the fullest point of each stretch: a peak matters more than what lies around it."""
     step = _thinning_step(len(points))
     if step == 1:

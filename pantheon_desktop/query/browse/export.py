@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pantheon_desktop.clients.registry import label_of
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.text import one_line, printable
-from pantheon_desktop.query.browse.transcript import TurnBlock, name_of
+from pantheon_desktop.query.browse.transcript import TurnBlock, turn_label
 from pantheon_desktop.query.views import SessionView
 
 _MAX_HEADING_BYTES = 300
@@ -40,7 +40,7 @@ def render_markdown(session: SessionView, blocks: Iterable[TurnBlock]) -> Iterat
 
 def _heading(block: TurnBlock) -> str:
     turn = block.turn
-    parts = [name_of(turn)]
+    parts = [turn_label(turn)]
     if turn.time:
         parts.append(f"{turn.time:%Y-%m-%d %H:%M} UTC")
     if block.abandoned:

@@ -32,7 +32,7 @@ def is_markdown(turn: Turn) -> bool:
     return turn.kind in ("reply", "thinking", "summary") or turn.pasted
 
 
-def pattern_of(query: str, turn: Turn) -> re.Pattern[str]:
+def search_pattern(query: str, turn: Turn) -> re.Pattern[str]:
     """Return the pattern that finds a query in a turn's stored text. An empty query matches nothing."""
     if not query:
         return MATCHES_NOTHING
@@ -49,14 +49,14 @@ def count_matches(turns: TurnStore, session_id: str, query: str) -> Iterator[tup
     needle = query_as_json[1:-1]  # Without the quotation marks.
 
     for path, pointers in itertools.groupby(turns.of_session(session_id), key=lambda pointer: pointer.path):
-        content = turns.content(path)
+        content = turns.read_file_unchecked(path)
         file_may_match = _may_match(content, needle)
         for pointer in pointers:
             end = pointer.offset + pointer.length
             line_may_match = file_may_match and _may_match(content[pointer.offset : end], needle)
             if not (line_may_match or pointer.flags & _TEXT_IS_ELSEWHERE):
                 continue
-            if count := _count_in_turn(query, turns.whole(pointer)):
+            if count := _count_in_turn(query, turns.read_full(pointer)):
                 yield pointer.id, count
 
 

@@ -24,7 +24,7 @@ _MAX_SNIPPET_CHARACTERS = 240
 
 
 @dataclass(frozen=True)
-class Result:
+class SearchResult:
     """One row in the list of search results."""
 
     session: str
@@ -34,19 +34,19 @@ class Result:
     """The row's label, such as "You", "Agent" or "Session"."""
     time: datetime | None
     text: str
-    marks: tuple[tuple[int, int], ...]
+    highlight_spans: tuple[tuple[int, int], ...]
     """The start and the end of each part of `text` to highlight."""
-    seek: str
+    transcript_highlight: str
     """The text to highlight in the transcript when the result is opened."""
 
 
-def citation_in(query: str) -> str | None:
+def parse_citation_query(query: str) -> str | None:
     """Return the citation that a query consists of, or None if the query is anything else."""
     match = _CITATION.fullmatch(query.lower())
     return match[1] if match else None
 
 
-def is_a_question(query: str) -> bool:
+def suits_ranked_search(query: str) -> bool:
     """Return whether a query is a question or has several words, so that ranked passages can help to answer it."""
     has_several_words = len(query.split()) > 1
     ends_in_question_mark = query.rstrip().endswith(("?", "？"))
@@ -54,7 +54,7 @@ def is_a_question(query: str) -> bool:
     return has_several_words or ends_in_question_mark or may_lack_spaces
 
 
-def sessions_titled(query: str, sessions: Mapping[str, TimelineEntry], space: str | None) -> list[Result]:
+def title_results(query: str, sessions: Mapping[str, TimelineEntry], space: str | None) -> list[SearchResult]:
     """Return the newest few sessions whose title contains the query, or whose id is the query.
 
     `space` is a space's name, or None for all spaces.
@@ -62,16 +62,16 @@ def sessions_titled(query: str, sessions: Mapping[str, TimelineEntry], space: st
     wanted = query.strip().lower()
     in_space = (session for session in sessions.values() if space in (None, session.space))
     matching = [session for session in in_space if wanted in session.title.lower() or wanted == session.id]
-    matching.sort(key=lambda session: -session.updated)
+    matching.sort(key=lambda session: -session.updated_ms)
 
     results = []
     for session in matching[:_MAX_TITLE_RESULTS]:
-        updated = datetime.fromtimestamp(session.updated / 1000, UTC)
+        updated = datetime.fromtimestamp(session.updated_ms / 1000, UTC)
         results.append(_build_result(session.id, "Session", updated, session.title, phrases=[wanted]))
     return results
 
 
-def of_a_hit(hit: Hit, query: str) -> Result:
+def hit_result(hit: Hit, query: str) -> SearchResult:
     """Return the result for a hit of an exact search."""
     speaker = KIND_LABELS[hit.kind]
     if hit.abandoned:
@@ -80,7 +80,7 @@ def of_a_hit(hit: Hit, query: str) -> Result:
     return _build_result(hit.citation, speaker, hit.time, hit.text, phrases=[query_on_one_line], in_transcript=query)
 
 
-def of_a_passage(citation: str, speaker: str, time: datetime | None, text: str, question: str) -> Result:
+def passage_result(citation: str, speaker: str, time: datetime | None, text: str, question: str) -> SearchResult:
     """Return the result for a ranked passage. The words that the passage shares with the question are highlighted."""
     question_terms = terms(question)
     distinct_words = dict.fromkeys(re.findall(r"\w+", text))
@@ -93,13 +93,13 @@ def of_a_passage(citation: str, speaker: str, time: datetime | None, text: str, 
 
 def _build_result(
     citation: str, speaker: str, time: datetime | None, text: str, *, phrases: list[str], in_transcript: str = ""
-) -> Result:
+) -> SearchResult:
     """Return a result that highlights `phrases` in its own text, and `in_transcript` once it is opened."""
     pattern = _any_of(phrases)
     snippet = _snippet(text, pattern)
     spans = tuple(match.span() for match in pattern.finditer(snippet))
     session_id, turn_id = Citation.parse(citation)
-    return Result(session_id, turn_id or None, speaker, time, snippet, spans, in_transcript)
+    return SearchResult(session_id, turn_id or None, speaker, time, snippet, spans, in_transcript)
 
 
 def _any_of(phrases: list[str]) -> re.Pattern[str]:

@@ -26,11 +26,11 @@ class TimelineEntry(msgspec.Struct, frozen=True, gc=False):
     """The id of the session that this session is a subagent of."""
     continues: str | None
     """The id of the session whose handoff this session began with, or that it was forked from."""
-    updated: int
+    updated_ms: int
     """When the session was last updated, in milliseconds since 1970, or 0 if that is not known."""
     turns: int
     background: bool
-    share: float | None
+    context_share: float | None
     """The share of the window that the context fills, where 1 is full, or None if that is not known."""
     health: Health
 
@@ -89,10 +89,10 @@ def _build_entry(session: SessionBrief, expected: ContextWindow, inputs: _Inputs
         branch=session.branch or "",
         parent=session.origins.parent,
         continues=session.origins.predecessor,
-        updated=session.updated_ms or 0,
+        updated_ms=session.updated_ms or 0,
         turns=session.turns,
         background=bool(session.background),
-        share=session.tokens / window.tokens if session.tokens else None,
+        context_share=session.tokens / window.tokens if session.tokens else None,
         health=health_state(findings),
     )
 

@@ -37,7 +37,7 @@ class Slot(msgspec.Struct, gc=False):
     compaction: bool
     row: int
     """The turn's row in the index."""
-    results: tuple[int, ...] = ()
+    result_rows: tuple[int, ...] = ()
     """The rows in the index of a tool call's results."""
 
 
@@ -47,11 +47,11 @@ class Outline:
 
     session: SessionView
     slots: list[Slot]
-    position: dict[str, int]
+    index_by_turn: dict[str, int]
     """The index of each turn's slot, by the turn's id. A hidden turn has the index of the slot before it."""
     hidden: frozenset[str]
     """The ids of the turns that the outline leaves out."""
-    prompts: list[int]
+    prompt_indexes: list[int]
     """The indexes of the slots that hold prompts."""
 
 
@@ -64,7 +64,7 @@ class TurnBlock:
     abandoned: bool
 
 
-def name_of(turn: Turn) -> str:
+def turn_label(turn: Turn) -> str:
     """Return the label that a turn is shown under, such as "You", "Context compacted" or a tool's name."""
     if turn.compaction:
         return "Context compacted"
@@ -90,7 +90,7 @@ def build_outline(reader: Reader, session: SessionView, *, spoken_only: bool) ->
             hidden_ids.append(turn_id)
         elif kind == "tool_result" and call in index_by_call:
             index = index_by_call[call]
-            slots[index].results += (row,)
+            slots[index].result_rows += (row,)
         else:
             index = len(slots)
             slots.append(Slot(turn_id, kind, bool(abandoned), bool(flags & _COMPACTION), row))
@@ -104,7 +104,7 @@ def build_outline(reader: Reader, session: SessionView, *, spoken_only: bool) ->
 
 def read_block(reader: Reader, slot: Slot, *, whole: bool) -> TurnBlock:
     """Read a slot's turns from the vault. Unless `whole` is true, each text ends after its first 100,000 characters."""
-    read_turn = reader.turns.whole if whole else reader.turns.beginning
-    pointers = reader.turns.at_rows([slot.row, *slot.results])
+    read_turn = reader.turns.read_full if whole else reader.turns.read_start
+    pointers = reader.turns.at_rows([slot.row, *slot.result_rows])
     turn, *results = [read_turn(pointer) for pointer in pointers]
     return TurnBlock(turn, results, slot.abandoned)

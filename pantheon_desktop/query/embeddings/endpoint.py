@@ -25,7 +25,7 @@ class _ResponseBody(msgspec.Struct):
     data: list[_Embedding]
 
 
-def key_name(url: str) -> str:
+def keyring_name(url: str) -> str:
     """Return the name under which the keyring holds a server's key.
 
     A key belongs to one address, so that changing the setting never sends the key to another server.
@@ -41,7 +41,7 @@ class Endpoint:
         self._model = model
         self._key = None
         with contextlib.suppress(KeyringError):  # A server on this machine may need no key.
-            self._key = load_secret(key_name(url), KEY_VARIABLE)
+            self._key = load_secret(keyring_name(url), KEY_VARIABLE)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         body = self._request(texts)

@@ -15,19 +15,19 @@ _MODEL_FILE = "onnx/model.onnx"
 _MAX_TOKENS_PER_TEXT = 256
 
 
-def folder_of(model: str, models_folder: Path) -> Path:
+def model_folder(model: str, models_folder: Path) -> Path:
     """Return the folder of a model's files. `model` is an absolute path to that folder, or a name on Hugging Face."""
     if Path(model).is_absolute():
         return Path(model)
     return models_folder / model.replace("/", "--")
 
 
-def fetch(model: str, models_folder: Path) -> None:
+def download_model(model: str, models_folder: Path) -> None:
     """Download those of a model's files that are missing. Nothing else in this module uses the network."""
     _require_libraries()
     import huggingface_hub
 
-    folder = folder_of(model, models_folder)
+    folder = model_folder(model, models_folder)
     for name in _missing_files(folder):
         if Path(model).is_absolute():
             raise PantheonError(f"{folder} has no {name}.")

@@ -85,7 +85,7 @@ class PassageVectors:
             row = (turn_id, str(starts), _to_blob(passage_vectors), _to_blob(turn_vector))
             self._db.execute("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", row)
 
-    def whole(self, turn_id: str) -> Vectors | None:
+    def turn_vector(self, turn_id: str) -> Vectors | None:
         """Return the vector of a whole turn, or None if the turn has not been embedded."""
         blob = self._db.execute("SELECT whole FROM vectors WHERE turn = ?", (turn_id,)).get
         return _from_blob(blob) if blob else None
@@ -101,7 +101,7 @@ class PassageVectors:
         mean = np.frombuffer(total) / (count + _CENTRE_DAMPING_PASSAGES)
         return mean.astype(np.float32)
 
-    def passages(self, turn_ids: list[str], centre: Vectors) -> tuple[list[tuple[str, int]], Vectors]:
+    def centred_passages(self, turn_ids: list[str], centre: Vectors) -> tuple[list[tuple[str, int]], Vectors]:
         """Return the turn id and offset of each passage of these turns, and a matrix of the passages' vectors.
 
         Each vector has the centre taken away, and is then scaled to length 1.
@@ -135,7 +135,7 @@ class PassageVectors:
 def _connect(path: Path) -> Iterator[apsw.Connection]:
     """Open the database for writing, and create its tables if they are missing."""
     with contextlib.closing(database.connect(path)) as db:
-        database.for_writing(db)
+        database.prepare_for_writing(db)
         db.execute(_SCHEMA)
         yield db
 

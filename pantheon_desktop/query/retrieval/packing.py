@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pantheon_desktop.core.citation import Citation
-from pantheon_desktop.core.text import ELLIPSIS, printable, size
+from pantheon_desktop.core.text import ELLIPSIS, printable, size_in_bytes
 from pantheon_desktop.query.retrieval.passages import Passage
 from pantheon_desktop.query.retrieval.postings import Floats
 from pantheon_desktop.query.retrieval.weights import PACKING
@@ -89,9 +89,9 @@ def _choose(
 
         passage = passages[best]
         choice = _Choice(passage, _heading(passage.turn, heading_suffix), rank=len(choices) + 1)
-        cost_bytes = size(_format_span(_span_of([choice])))
+        cost_bytes = size_in_bytes(_format_span(_span_of([choice])))
         if choice.heading not in headings:
-            cost_bytes += size(choice.heading)
+            cost_bytes += size_in_bytes(choice.heading)
         if cost_bytes > room_bytes:
             continue
 

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from pantheon_desktop.core.settings import RetrievalSettings
-from pantheon_desktop.core.text import BYTES_PER_TOKEN, one_line, size
+from pantheon_desktop.core.text import BYTES_PER_TOKEN, one_line, size_in_bytes
 from pantheon_desktop.query.retrieval import graph, ranking
 from pantheon_desktop.query.retrieval.neighbours import NeighbourLink, find_links
 from pantheon_desktop.query.retrieval.packing import Span, pack
@@ -94,7 +94,9 @@ class Retriever:
         confidence = self._confidence(passages, postings.idf, now)
 
         opening = _OPENINGS[confidence] + note
-        spans, body = self._propagate_and_pack(passages, scores, links, budget * BYTES_PER_TOKEN - size(opening))
+        spans, body = self._propagate_and_pack(
+            passages, scores, links, budget * BYTES_PER_TOKEN - size_in_bytes(opening)
+        )
         return Evidence(text=opening + body, confidence=confidence, spans=spans)
 
     def _find_terms(self, question: Question) -> list[QueryTerm]:

@@ -50,7 +50,7 @@ def embed_turns(
         turn_vector = passage_vectors.mean(axis=0)
 
         answered = _answered_turn(reader, pointer)
-        answered_vector = store.whole(answered.id) if answered else None
+        answered_vector = store.turn_vector(answered.id) if answered else None
         context = turn_vector if answered_vector is None else turn_vector + answered_vector
 
         store.add(turn.id, edges[:-1], passage_vectors + _CONTEXT_SHARE * context, turn_vector)
@@ -104,7 +104,7 @@ class SemanticSearch:
     def vectors(self, passages: list[Passage]) -> Vectors:
         """Return each passage's vector, which is all zeros for a passage that was not embedded."""
         turn_ids = list({passage.turn.id for passage in passages})
-        passage_ids, stored = self._store.passages(turn_ids, self._centre)
+        passage_ids, stored = self._store.centred_passages(turn_ids, self._centre)
         positions = {passage_id: index for index, passage_id in enumerate(passage_ids)}
 
         zeros = np.zeros((1, len(self._centre)), np.float32)
@@ -118,7 +118,9 @@ class SemanticSearch:
 
     def _similarities(self, turn_ids: list[str]) -> Iterator[tuple[float, _PassageId]]:
         for first in range(0, len(turn_ids), _TURNS_PER_BLOCK):
-            passage_ids, vectors = self._store.passages(turn_ids[first : first + _TURNS_PER_BLOCK], self._centre)
+            passage_ids, vectors = self._store.centred_passages(
+                turn_ids[first : first + _TURNS_PER_BLOCK], self._centre
+            )
             yield from zip((vectors @ self._question).tolist(), passage_ids, strict=True)
 
 

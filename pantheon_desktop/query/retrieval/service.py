@@ -11,7 +11,7 @@ from pantheon_desktop.core.text import one_line
 from pantheon_desktop.masking import Masker
 from pantheon_desktop.projects.outgoing_gate import OutgoingGate
 from pantheon_desktop.query.embeddings import local
-from pantheon_desktop.query.embeddings.endpoint import KEY_VARIABLE, Endpoint, key_name
+from pantheon_desktop.query.embeddings.endpoint import KEY_VARIABLE, Endpoint, keyring_name
 from pantheon_desktop.query.embeddings.provider import Provider
 from pantheon_desktop.query.embeddings.store import PassageVectors
 from pantheon_desktop.query.embeddings.worker import ModelProcess
@@ -50,9 +50,9 @@ class RetrievalService:
     def set_up_embeddings(self, embeddings: EmbeddingSettings, key: str | None) -> None:
         """Download the local model or save the endpoint's key, and check that a text can be embedded."""
         if not embeddings.url:
-            local.fetch(embeddings.model, self._locations.models)
+            local.download_model(embeddings.model, self._locations.models)
         elif key:
-            store_secret(key_name(embeddings.url), key, KEY_VARIABLE)
+            store_secret(keyring_name(embeddings.url), key, KEY_VARIABLE)
         self._provider_in_this_process(embeddings).embed(["A test."])
 
     def embed_new_turns(self, settings: Settings, progress: Progress) -> int:
@@ -77,7 +77,7 @@ class RetrievalService:
         """Return a provider for a few short texts. A local model runs in a child process, which exits when idle."""
         if embeddings.url:
             return Endpoint(embeddings.url, embeddings.model)
-        folder = local.folder_of(embeddings.model, self._locations.models)
+        folder = local.model_folder(embeddings.model, self._locations.models)
         return self._model_processes.setdefault(embeddings.model, ModelProcess(folder))
 
     def close(self) -> None:
@@ -106,7 +106,7 @@ class RetrievalService:
     def _provider_in_this_process(self, embeddings: EmbeddingSettings) -> Provider:
         if embeddings.url:
             return Endpoint(embeddings.url, embeddings.model)
-        return local.LocalModel(local.folder_of(embeddings.model, self._locations.models))
+        return local.LocalModel(local.model_folder(embeddings.model, self._locations.models))
 
 
 def _refuse_if_private(reader: Reader, space: str | None, settings: Settings) -> None:

@@ -1,6 +1,6 @@
 """Names the weights and thresholds of retrieval, in the order of its stages.
 
-They were tuned on the benchmarks in `docs/retrieval.md`, so run those after a change.
+They were tuned on the benchmarks in `docs/benchmarks.md`, so run those after a change.
 """
 
 from dataclasses import dataclass

@@ -15,7 +15,7 @@ from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.ids import derive_id
 from pantheon_desktop.core.locations import Locations
-from pantheon_desktop.core.locks import FOR_EVER, BusyError, Lock
+from pantheon_desktop.core.locks import NO_TIME_LIMIT, BusyError, Lock
 from pantheon_desktop.storage.archive import read_only
 from pantheon_desktop.storage.archive.tombstone_cleanup import carry_out_tombstones
 from pantheon_desktop.storage.archive.writer import Transaction, Writer
@@ -137,7 +137,12 @@ class Archive:
 
     @contextlib.contextmanager
     def writing(
-        self, *, check: bool = False, rebuild: bool = False, wait: float = FOR_EVER, progress: Progress = no_progress
+        self,
+        *,
+        check: bool = False,
+        rebuild: bool = False,
+        wait: float = NO_TIME_LIMIT,
+        progress: Progress = no_progress,
     ) -> Iterator[Writer]:
         """Take the write lock and begin a transaction. Raises BusyError if the lock is not free within `wait` seconds.
 
@@ -160,8 +165,8 @@ class Archive:
             # The marker is set before the first write and removed after the last, so it outlives any failure.
             self._writing_marker.touch()
             with self._connection() as db:
-                database.for_writing(db)
-                writer = Writer(Transaction(db, self.vault, Loader(db, self.vault), self.locations.residue))
+                database.prepare_for_writing(db)
+                writer = Writer(Transaction(db, self.vault, Loader(db, self.vault), self.locations.deletion_log))
                 if rebuild or check or was_interrupted or is_new_vault or damaged_path:
                     self._recover(writer, damaged_path, progress, rebuild=rebuild)
 
@@ -187,7 +192,7 @@ class Archive:
             return self._damage_note.read_text(encoding="utf-8")
         return None
 
-    def take_in(self, writer: Writer, progress: Progress = no_progress) -> None:
+    def reconcile(self, writer: Writer, progress: Progress = no_progress) -> None:
         """Make the index match the vault's files, and carry out any new tombstones among them."""
         writer.loader.reconcile(progress)
         carry_out_tombstones(writer)
@@ -195,7 +200,7 @@ class Archive:
 
     def scrub_index(self) -> bool:
         """Clear the text of deleted rows out of the index's file. Return whether the text is surely gone."""
-        with self._write_lock(FOR_EVER), self._connection() as db:
+        with self._write_lock(NO_TIME_LIMIT), self._connection() as db:
             # A full-text table keeps deleted words in live pages until it is merged, so merging comes first.
             db.execute("INSERT INTO words(words) VALUES ('optimize')")
             db.execute("INSERT INTO memory_words(memory_words) VALUES ('optimize')")
@@ -209,7 +214,7 @@ class Archive:
             self.vault.delete_temporary_files()
             if damaged_path:
                 writer.discard_damage(damaged_path)
-            self.take_in(writer, progress)
+            self.reconcile(writer, progress)
         # The note goes last, so that an interrupted recovery is repeated.
         self._damage_note.unlink(missing_ok=True)
 
@@ -225,7 +230,7 @@ class Archive:
     def commit(self, message: str) -> None:
         """Commit the sealed files to git. Damage to git's own files is repaired on the way."""
         with self.history() as history, self.reading() as reader:
-            history.commit(message, is_withdrawn=reader.loader.covers)
+            history.commit(message, is_withdrawn=reader.loader.is_file_withdrawn)
 
     def stage(self) -> None:
         """Stage the new sealed files in git, so that the next commit has less to do."""
@@ -243,10 +248,10 @@ class Archive:
 
     # Locks and connections
 
-    def lock(self, name: str, wait: float = FOR_EVER) -> contextlib.AbstractContextManager[None]:
+    def lock(self, name: str, wait: float = NO_TIME_LIMIT) -> contextlib.AbstractContextManager[None]:
         """Hold one of the locks that all of Pantheon's processes share."""
         self.locations.create()
-        return Lock(self.locations.run, name).held(wait)
+        return Lock(self.locations.run, name).hold(wait)
 
     @contextlib.contextmanager
     def _write_lock(self, wait: float) -> Iterator[None]:
@@ -254,8 +259,8 @@ class Archive:
         lock = Lock(self.locations.run, "write")
         with contextlib.ExitStack() as stack:
             # A waiting writer holds the queue, so that a long scan cannot take the lock straight back after each batch.
-            with Lock(self.locations.run, "queue", queue_for=lock).held(wait):
-                stack.enter_context(lock.held(wait))
+            with Lock(self.locations.run, "queue", queue_for=lock).hold(wait):
+                stack.enter_context(lock.hold(wait))
             yield
 
     def _has_index(self) -> bool:

@@ -16,13 +16,13 @@ _VFS_WITHOUT_LOCKS = "win32-none" if sys.platform == "win32" else "unix-none"
 def open_index(path: Path, vault: Vault) -> apsw.Connection:
     """Open the index without changing any file. If it is missing, damaged or outdated, build one in memory."""
     with contextlib.suppress(apsw.Error):
-        db = open_as_it_is(path)
+        db = open_read_only(path)
         if database.is_built(db):
             return db
     return _build_in_memory(vault)
 
 
-def open_as_it_is(path: Path) -> apsw.Connection:
+def open_read_only(path: Path) -> apsw.Connection:
     """Open one of Pantheon's SQLite files for reading, without creating the files that SQLite keeps beside it."""
     # Readers and writers normally share a 32 KB file. Where it cannot be made, no writer can be at work either, so
     # no locks are needed. An immutable database ignores its write-ahead log, so that option is only for one without.

@@ -37,7 +37,7 @@ class _MaskingCounts(msgspec.Struct):
     remasked: int = 0
 
 
-def was_redacted_by_hand(lines: Iterable[bytes]) -> bool:
+def was_redacted_by_user(lines: Iterable[bytes]) -> bool:
     """Return whether the user redacted a session that has been rewritten, given the session's lines.
 
     If no line has a count, the answer is True, because a redaction that changed only the header leaves no count.
@@ -50,7 +50,7 @@ def was_redacted_by_hand(lines: Iterable[bytes]) -> bool:
     return not counts or any(count.redacted > count.remasked for count in counts)
 
 
-class Redaction:
+class StreamMasker:
     """Applies one mask to streams, within a writer's transaction."""
 
     def __init__(self, writer: Writer, mask: Mask, *, by_rules: bool = False) -> None:

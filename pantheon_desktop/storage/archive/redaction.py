@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from pantheon_desktop.core.records import Spot
+from pantheon_desktop.core.records import ByteRange
 from pantheon_desktop.storage.archive.archive import Archive, Progress
-from pantheon_desktop.storage.archive.record_masking import Mask, Redaction
+from pantheon_desktop.storage.archive.record_masking import Mask, StreamMasker
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
 from pantheon_desktop.storage.vault.store import Vault, holds_records, is_session_stream, subject_of
 
@@ -45,19 +45,19 @@ def redact(
     session_ids = []
     for done, (stream, space) in enumerate(streams.items(), 1):
         with archive.writing() as writer:  # Each stream has its own transaction, so that capture carries on.
-            changed_count = Redaction(writer, mask).redact(stream, space)
+            changed_count = StreamMasker(writer, mask).redact(stream, space)
             if changed_count:
                 record_count += changed_count
                 if is_session_stream(stream):
                     session_ids.append(subject_of(stream))
                     if drops_copies:
                         Withdrawal(writer, archive.vault).withdraw_private_copy(space, subject_of(stream))
-                archive.take_in(writer)
+                archive.reconcile(writer)
         progress(done, len(streams))
     return RedactionResult(record_count, session_ids)
 
 
-def find_spots(secret: str, vault: Vault, streams: Iterable[str]) -> Iterator[Spot]:
+def find_spots(secret: str, vault: Vault, streams: Iterable[str]) -> Iterator[ByteRange]:
     """Yield one position of a secret for each sealed file of these streams that has the secret."""
     as_in_a_tool_call = json.dumps(secret, ensure_ascii=False)[1:-1]  # A tool call's text is itself JSON.
     texts = (secret, as_in_a_tool_call)
@@ -71,11 +71,11 @@ def find_spots(secret: str, vault: Vault, streams: Iterable[str]) -> Iterator[Sp
             for spelling in spellings:
                 start = content.find(spelling)
                 if start >= 0:
-                    yield Spot(file=path, start=start, end=start + len(spelling))
+                    yield ByteRange(file=path, start=start, end=start + len(spelling))
                     break
 
 
-def secrets_at(spots: Iterable[Spot], vault: Vault) -> set[str]:
+def secrets_at(spots: Iterable[ByteRange], vault: Vault) -> set[str]:
     """Return the secrets at these spots, in the files that this machine still has.
 
     Spots come from other machines, so a text that is too short or too long to be a secret is left out.
@@ -89,7 +89,7 @@ def secrets_at(spots: Iterable[Spot], vault: Vault) -> set[str]:
     return secrets
 
 
-def _text_at(spot: Spot, vault: Vault) -> str:
+def _text_at(spot: ByteRange, vault: Vault) -> str:
     content = vault.read(spot.file)[spot.start : spot.end]
     if holds_records(spot.file):  # The spot lies inside a JSON string.
         return msgspec.json.decode(b'"%s"' % content, type=str)

@@ -5,15 +5,15 @@ import msgspec
 
 from pantheon_desktop.masking import KnownValues, Masker
 from pantheon_desktop.storage.archive.archive import Archive, Progress, no_progress
-from pantheon_desktop.storage.archive.record_masking import Mask, Redaction
+from pantheon_desktop.storage.archive.record_masking import Mask, StreamMasker
 from pantheon_desktop.storage.archive.tombstone_cleanup import carry_out_tombstones
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
 from pantheon_desktop.storage.archive.writer import Writer
 from pantheon_desktop.storage.index.database import Flag
-from pantheon_desktop.storage.vault.store import OF_A_SPACE, is_session_stream, session_stream, subject_of
+from pantheon_desktop.storage.vault.store import SPACE_PREFIXES, is_session_stream, session_stream, subject_of
 
 
-def note_rules(db: apsw.Connection, masker: Masker) -> None:
+def record_masking_rules(db: apsw.Connection, masker: Masker) -> None:
     """Record that the archive has text that was masked with these rules. Only a writer may call this."""
     db.execute("INSERT OR REPLACE INTO masked_with(rules) VALUES (?)", (masker.fingerprint,))
 
@@ -37,17 +37,17 @@ def mask_again_if_outdated(archive: Archive, patterns: list[str], progress: Prog
             secrets = KnownValues()
             _mask_stream(writer, stream, space, masker.collecting_into(secrets).mask)
             if secrets and is_session_stream(stream):
-                mask_values(writer, subject_of(stream), secrets)
+                mask_known_secrets(writer, subject_of(stream), secrets)
         progress(done, len(streams))
 
     # The old rules are struck off last, so that the archive counts as outdated until every stream is done.
     with archive.writing() as writer:
         # A later row is from a capture that ran meanwhile, perhaps with the old rules, so it stays.
         writer.db.execute("DELETE FROM masked_with WHERE row <= ?", (last_outdated_row,))
-        note_rules(writer.db, masker)
+        record_masking_rules(writer.db, masker)
 
 
-def mask_values(writer: Writer, session_id: str, secrets: KnownValues) -> None:
+def mask_known_secrets(writer: Writer, session_id: str, secrets: KnownValues) -> None:
     """Mask a session's secrets in the session, in its family, and in the records of their spaces, which quote them."""
     header = writer.catalog.header(session_id)
     if header:
@@ -63,7 +63,7 @@ def mask_values(writer: Writer, session_id: str, secrets: KnownValues) -> None:
             changed_spaces.add(space)
 
     for space in changed_spaces:
-        for prefix in OF_A_SPACE:
+        for prefix in SPACE_PREFIXES:
             _mask_secrets_in(writer, f"{prefix}{space}", space, secrets)
 
 
@@ -109,7 +109,7 @@ def _mask_secrets_in(writer: Writer, stream: str, space: str, secrets: KnownValu
 
 def _mask_stream(writer: Writer, stream: str, space: str, mask: Mask) -> bool:
     """Mask one stream and update the index. Return whether anything changed."""
-    if not Redaction(writer, mask, by_rules=True).redact(stream, space):
+    if not StreamMasker(writer, mask, by_rules=True).redact(stream, space):
         return False
 
     # The loader takes a replaced file for a lost file, and would have the session's sources read from the top.

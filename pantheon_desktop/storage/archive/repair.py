@@ -23,7 +23,7 @@ from pantheon_desktop.storage.archive.archive import Archive, DamagedIndexError,
 from pantheon_desktop.storage.index.turns import TurnStore
 from pantheon_desktop.storage.vault.git import GitError
 from pantheon_desktop.storage.vault.history import History
-from pantheon_desktop.storage.vault.store import GUARDS, is_intact, is_sealed, stream_of
+from pantheon_desktop.storage.vault.store import GUARD_PREFIXES, is_intact, is_sealed, stream_of
 from pantheon_desktop.storage.vault.verify import Fault, Verification, verify
 
 _Arguments = ParamSpec("_Arguments")
@@ -190,8 +190,8 @@ def repair_before_sync(archive: Archive) -> None:
         committed_sizes = {path: size for path, size in history.sizes().items() if is_sealed(path)}
 
         # Guards are restored first, because the tombstones among them say which other files are rightly missing.
-        guards = {path for path in committed_sizes if path.startswith(GUARDS)}
-        guards.update(vault.sealed_files(*(folder.rstrip("/") for folder in GUARDS)))
+        guards = {path for path in committed_sizes if path.startswith(GUARD_PREFIXES)}
+        guards.update(vault.sealed_files(*(folder.rstrip("/") for folder in GUARD_PREFIXES)))
         damaged = [path for path in guards if vault.size(path) is None or not is_intact(path, vault.read(path))]
         lost = set(damaged) - set(_restore_files(archive, history, damaged))
         if lost:
@@ -199,7 +199,7 @@ def repair_before_sync(archive: Archive) -> None:
 
         with archive.writing(check=True) as writer:
             resized = [path for path, size in committed_sizes.items() if vault.size(path) != size]
-            damaged = [path for path in resized if not writer.loader.covers(path)]
+            damaged = [path for path in resized if not writer.loader.is_file_withdrawn(path)]
         _restore_files(archive, history, damaged)
 
 
@@ -212,7 +212,7 @@ def _restore_files(archive: Archive, history: History, paths: list[str]) -> list
         # The index's rows for these streams may have been made from the damaged files. No file has the size -1,
         # so the streams are loaded again.
         writer.db.executemany("UPDATE files SET size = -1 WHERE stream = ?", [(stream_of(path),) for path in restored])
-        archive.take_in(writer)
+        archive.reconcile(writer)
     return restored
 
 
@@ -222,9 +222,9 @@ def _verify_files(archive: Archive, history: History, progress: Progress) -> Ver
     with contextlib.suppress(GitError):
         committed = history.files()
     with archive.writing() as writer:
-        result = verify(archive.vault, committed, writer.loader.covers, progress)
+        result = verify(archive.vault, committed, writer.loader.is_file_withdrawn, progress)
         if not result.faults:  # Indexing a changed file would restore it without telling the user.
-            archive.take_in(writer)
+            archive.reconcile(writer)
         for path in TurnStore(writer.db, archive.vault).files_with_orphans():
             result.faults.append(Fault(path, "has turns whose text is in a session that is not in the vault"))
     return result

@@ -23,8 +23,8 @@ from pantheon_desktop.storage.archive.record_versions import (
 from pantheon_desktop.storage.archive.tombstones import Withdrawal
 from pantheon_desktop.storage.archive.writer import Writer
 from pantheon_desktop.storage.index.database import Flag
-from pantheon_desktop.storage.index.tombstones import TURN
-from pantheon_desktop.storage.vault.store import OF_A_SPACE, holds_records, subject_of
+from pantheon_desktop.storage.index.tombstones import TURN_PREFIX
+from pantheon_desktop.storage.vault.store import SPACE_PREFIXES, holds_records, subject_of
 
 _IS_COPY_WITHOUT_ORIGINAL = f"t.id = ?1 AND NOT EXISTS (SELECT 1 FROM turns WHERE id = ?1 AND NOT flags & {Flag.COPY})"
 """A condition on the turn `t`: it has the given id, and no indexed session stores the text for that id."""
@@ -33,9 +33,9 @@ _IS_COPY_WITHOUT_ORIGINAL = f"t.id = ?1 AND NOT EXISTS (SELECT 1 FROM turns WHER
 def carry_out_tombstones(writer: Writer) -> None:
     """Delete all that is withdrawn from the streams that the loader has flagged, and bring the index up to date."""
     # Cleaning a stream can write more tombstones, and loading those can flag more streams.
-    while streams := writer.loader.take_unsettled():
+    while streams := writer.loader.take_cleanup_queue():
         for stream in streams:
-            if stream.startswith(OF_A_SPACE):
+            if stream.startswith(SPACE_PREFIXES):
                 _clean_space_stream(writer, stream)
             else:
                 _SessionCleanup(writer, stream).run()
@@ -56,14 +56,14 @@ def _clean_space_stream(writer: Writer, stream: str) -> None:
     withdrawn_names = set()
     for path in withdrawal.files_of(stream):
         for record, _, _ in writer.vault.records(path):
-            if isinstance(record, Memory | MemoryNote | Skill) and withdrawn.takes(record):
+            if isinstance(record, Memory | MemoryNote | Skill) and withdrawn.applies_to(record):
                 withdrawn_names.add(_knowledge_name(record))
 
     def should_drop(record: Record) -> bool:
         if not isinstance(record, Memory | MemoryNote | Skill):
-            return withdrawn.takes(record)
+            return withdrawn.applies_to(record)
         if isinstance(record, Memory | Skill) and record.deleted:  # The mark of a deletion outlasts the versions.
-            return withdrawn.takes(record)
+            return withdrawn.applies_to(record)
         return _knowledge_name(record) in withdrawn_names or writer.memories.precedes_a_deletion(record)
 
     withdrawal.drop_records(stream, should_drop)
@@ -77,7 +77,7 @@ def _knowledge_name(record: Memory | MemoryNote | Skill) -> str:
 
 def _withdrawn_files(writer: Writer, stream: str) -> list[str]:
     """Return the sealed files of a stream that a loaded tombstone covers."""
-    return [path for path in writer.vault.sealed_files(stream) if writer.loader.covers(path)]
+    return [path for path in writer.vault.sealed_files(stream) if writer.loader.is_file_withdrawn(path)]
 
 
 # A session's stream
@@ -111,7 +111,7 @@ class _SessionCleanup:
             if missed_turn_ids or not is_withdrawn:
                 # A session that goes with its space or its parent is named too, so that paths alone show what goes.
                 self._withdrawal.withdraw_session(forgotten_header.space, self._session_id, missed_turn_ids)
-                self._loader.unsettle(self._stream)
+                self._loader.queue_for_cleanup(self._stream)
                 return
 
         if is_withdrawn:
@@ -140,7 +140,7 @@ class _SessionCleanup:
                     yield record
 
     def _is_turn_withdrawn(self, turn: Turn) -> bool:
-        return self._loader.is_withdrawn(TURN + turn.id)
+        return self._loader.is_withdrawn(TURN_PREFIX + turn.id)
 
     def _update_moved_headers(self, headers: dict[str, Session]) -> bool:
         """Give a moved session's latest header to the files that a machine wrote before it heard of the move.
@@ -158,7 +158,7 @@ class _SessionCleanup:
             return False
 
         self._withdrawal.rewrite(self._stream, latest.space, new_lines)
-        self._loader.unsettle(self._stream)
+        self._loader.queue_for_cleanup(self._stream)
         return True
 
     # A session that goes
@@ -203,7 +203,7 @@ class _SessionCleanup:
         for original in originals.values():
             text = original.text + self._vault.read_parts(self._session_id, original.parts)
             for pointer in self._writer.turns.pointers(_IS_COPY_WITHOUT_ORIGINAL, original.id):
-                copy = self._writer.turns.stored(pointer)
+                copy = self._writer.turns.read_stored(pointer)
                 turns_by_session[pointer.session].append(replace(copy, copy=False, text=text, rev=copy.rev + 1))
 
         for session_id, turns in turns_by_session.items():
@@ -230,7 +230,7 @@ class _SessionCleanup:
             for record, line, _ in self._vault.records(path):
                 old_records.append(record)
                 old_lines.append(line)
-        new_records = self._loader.withdrawn.left_of(self._session_id, old_records)
+        new_records = self._loader.withdrawn.remainders_of(self._session_id, old_records)
 
         replacements = {}
         for old_record, old_line, new_record in zip(old_records, old_lines, new_records, strict=True):

@@ -45,7 +45,7 @@ class Withdrawal:
 
     # Writing tombstones
 
-    def bury(self, space: str, **fields: tuple[Any, ...]) -> None:
+    def write_tombstone(self, space: str, **fields: tuple[Any, ...]) -> None:
         """Write one tombstone with these fields of `Tombstone`."""
         tombstone = Tombstone(time=datetime.now(UTC), **fields)
         self._vault.write_chunk(f"tombstones/{space}", records.encode(tombstone))
@@ -57,25 +57,25 @@ class Withdrawal:
         """
         batches = list(_batches(sorted(turn_ids)))
         if not batches:
-            self.bury(space, sessions=(session_id,))
+            self.write_tombstone(space, sessions=(session_id,))
         for batch in batches:
-            self.bury(space, sessions=(session_id,), turns=batch)
+            self.write_tombstone(space, sessions=(session_id,), turns=batch)
 
     def withdraw_turns(self, space: str, session_id: str, turn_ids: Iterable[str]) -> None:
         """Withdraw some turns of a session that stays, and with them the session's private copy."""
         for batch in _batches(sorted(turn_ids)):
-            self.bury(space, uncopied=(session_id,), turns=batch)
+            self.write_tombstone(space, uncopied=(session_id,), turns=batch)
 
     def withdraw_private_copy(self, space: str, session_id: str) -> None:
         """Withdraw a session's private copy, which is not masked. The session is not copied again."""
-        self.bury(space, uncopied=(session_id,))
+        self.write_tombstone(space, uncopied=(session_id,))
 
     def withdraw_space(self, space: str, memory_ids: list[str]) -> None:
         """Withdraw a space, given the ids of its memories."""
         # The memories are named too, for a vault that the space has left. That vault is not told to forget the space.
         for batch in _batches(memory_ids):
-            self.bury(space, memories=batch)
-        self.bury(space, spaces=(space,))
+            self.write_tombstone(space, memories=batch)
+        self.write_tombstone(space, spaces=(space,))
 
     # Replacing files
 
@@ -113,7 +113,7 @@ class Withdrawal:
         # A sealed file may be on other machines, so it needs a tombstone. A journal never leaves this machine.
         sealed = tuple(path for path in obsolete if not is_journal(path))
         if sealed:
-            self.bury(space, files=sealed, replacements=tuple(replacements))
+            self.write_tombstone(space, files=sealed, replacements=tuple(replacements))
         self.delete_files([path for path in obsolete if is_journal(path)])
 
     def drop_records(self, stream: str, should_drop: Callable[[Record], bool]) -> None:

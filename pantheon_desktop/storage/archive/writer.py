@@ -30,9 +30,9 @@ from pantheon_desktop.core.records import (
 from pantheon_desktop.storage.archive import ordering
 from pantheon_desktop.storage.index.files import IS_JOURNAL
 from pantheon_desktop.storage.index.loader import Loader
-from pantheon_desktop.storage.index.precompute import NO_GROUNDWORK, Precomputed
+from pantheon_desktop.storage.index.precompute import NOTHING_PRECOMPUTED, Precomputed
 from pantheon_desktop.storage.index.queries import Queries
-from pantheon_desktop.storage.index.sessions import Placed
+from pantheon_desktop.storage.index.sessions import LocatedRecord
 from pantheon_desktop.storage.vault import salts
 from pantheon_desktop.storage.vault.store import (
     CHUNK_BYTES,
@@ -106,7 +106,7 @@ class Writer(Queries):
         """Store a record of where a space was seen, unless the record is already stored or is withdrawn."""
         self._check_spaces(place.id)
         stream = f"spaces/{place.id}"
-        if self.loader.covers(f"{stream}/{content_hash(records.encode(place))}.jsonl"):
+        if self.loader.is_file_withdrawn(f"{stream}/{content_hash(records.encode(place))}.jsonl"):
             return
         is_new = self.loader.add_place(place)
         if is_new:
@@ -156,17 +156,17 @@ class Writer(Queries):
     # A session's records, which go to its journal
 
     def append(
-        self, header: Session, new_records: Sequence[_SessionRecord], precomputed: Precomputed = NO_GROUNDWORK
+        self, header: Session, new_records: Sequence[_SessionRecord], precomputed: Precomputed = NOTHING_PRECOMPUTED
     ) -> None:
         """Add records, already masked, to a session's journal and to the index.
 
         Nothing that was forgotten or redacted is stored again.
         """
         self._check_spaces(header.space)
-        admitted = self.loader.withdrawn.admitted(header.id, new_records)
+        admitted = self.loader.withdrawn.filter_new_records(header.id, new_records)
         if admitted is not new_records:
-            precomputed = NO_GROUNDWORK  # It was computed from the text that has just been taken out.
-            self.loader.note_forgotten_turns(admitted)
+            precomputed = NOTHING_PRECOMPUTED  # It was computed from the text that has just been taken out.
+            self.loader.withdraw_forgotten_turns(admitted)
         if not admitted or self.loader.is_forgotten(header):
             return
 
@@ -208,7 +208,7 @@ class Writer(Queries):
             self.vault.write(path, part)
         return text[:inline_length], names
 
-    def _write_to_journals(self, header: Session, new_records: Sequence[_SessionRecord]) -> list[Placed]:
+    def _write_to_journals(self, header: Session, new_records: Sequence[_SessionRecord]) -> list[LocatedRecord]:
         """Append records to the session's journal, starting another whenever it is full. Return where each went."""
         journal = self._latest_journal(header.id)
         placed = []
@@ -225,7 +225,7 @@ class Writer(Queries):
                 self._seal_journals([journal.path])
                 journal = self._start_journal(header)
 
-            placed.append(Placed(record, line, journal.row, journal.size))
+            placed.append(LocatedRecord(record, line, journal.row, journal.size))
             journal.pending_lines.append(line)
             journal.size += len(line)
 
@@ -317,7 +317,7 @@ class Writer(Queries):
         """Have the next `reconcile` leave out what has changed in a file, so that a scan archives it again."""
         if is_journal(path) and self.vault.size(path) is not None:
             self._drop_changed_lines(path)
-        self.loader.distrust(path)
+        self.loader.mark_for_reload(path)
 
     def _drop_changed_lines(self, journal: str) -> None:
         """Rewrite a journal without the turns and packets that no longer match their checksums in the index."""

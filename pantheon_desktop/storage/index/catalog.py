@@ -166,7 +166,7 @@ class Catalog:
         """
         return self._select(clauses, space, subagents)
 
-    def typed_in(self, space: str | None, limit: int, among: Sequence[str] | None = None) -> list[SessionRow]:
+    def last_typed_in(self, space: str | None, limit: int, among: Sequence[str] | None = None) -> list[SessionRow]:
         """Return main sessions, starting with the session that a person last typed in.
 
         Background runs come after the rest. `among` limits the result to the sessions with these ids.
@@ -233,7 +233,7 @@ class Catalog:
         records = [decode(line) for (line,) in self._db.execute(sql, (session_id,))]
         return [record for record in records if isinstance(record, Note)]
 
-    def size(self, session_id: str) -> int:
+    def size_in_bytes(self, session_id: str) -> int:
         """Return the size in bytes of a session's chunks and journals. The part files of long turns do not count."""
         sql = "SELECT total(size) FROM files WHERE stream = ?"
         return int(self._db.execute(sql, (session_stream(session_id),)).get)

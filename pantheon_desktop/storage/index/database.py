@@ -210,7 +210,7 @@ def connect(path: Path) -> apsw.Connection:
     return connection
 
 
-def for_writing(connection: apsw.Connection) -> None:
+def prepare_for_writing(connection: apsw.Connection) -> None:
     """Set a connection up so that its writes block no reader, and its transactions begin by taking the write lock."""
     connection.pragma("journal_mode", "wal")
     # A transaction that reads first is refused at once, with no waiting, if it then finds the write lock taken.

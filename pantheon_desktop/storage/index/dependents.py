@@ -11,7 +11,7 @@ from pantheon_desktop.core import records
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import Record, Session, Turn
 from pantheon_desktop.storage.index.database import Flag
-from pantheon_desktop.storage.index.tombstones import MAY_QUOTE, TURN, Withdrawn
+from pantheon_desktop.storage.index.tombstones import MAY_QUOTE, TURN_PREFIX, Withdrawn
 from pantheon_desktop.storage.index.turns import SESSION_ROW, TurnStore, as_json
 
 
@@ -53,14 +53,14 @@ class Dependents:
         for session_id, record in self._records_that_may_quote():
             if session_id in session_ids:
                 continue
-            [remainder] = withdrawn.left_of(session_id, [record])
+            [remainder] = withdrawn.remainders_of(session_id, [record])
             if remainder is not record:
                 session_ids.add(session_id)
         return session_ids
 
     def withdrawn_with(self, leaving: Iterable[str], turn_ids: Iterable[str]) -> Withdrawn:
         """Return what would be withdrawn once these sessions and turns were forgotten too."""
-        turn_names = [TURN + turn_id for turn_id in turn_ids]
+        turn_names = [TURN_PREFIX + turn_id for turn_id in turn_ids]
         return Withdrawn(self._db, self._turns, also=[*leaving, *turn_names])
 
     def _is_fork_of(
@@ -102,7 +102,7 @@ class Dependents:
         """
         for pointer in self._turns.pointers(MAY_QUOTE):
             with contextlib.suppress(PantheonError):
-                yield pointer.session, self._turns.stored(pointer)
+                yield pointer.session, self._turns.read_stored(pointer)
 
         for (packet_id,) in list(self._db.execute("SELECT id FROM packets")):
             with contextlib.suppress(PantheonError, FileNotFoundError, ValueError):

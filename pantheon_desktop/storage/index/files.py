@@ -2,9 +2,9 @@
 
 import apsw
 
-from pantheon_desktop.storage.vault.store import JOURNAL, OF_A_SPACE, session_stream, subject_of
+from pantheon_desktop.storage.vault.store import JOURNAL_FOLDER, SPACE_PREFIXES, session_stream, subject_of
 
-IS_JOURNAL = f"path GLOB '{JOURNAL}/*'"
+IS_JOURNAL = f"path GLOB '{JOURNAL_FOLDER}/*'"
 """A condition on the table `files`: the file is a journal, and not a sealed chunk."""
 
 
@@ -32,6 +32,6 @@ class IndexedFiles:
         sessions = self._db.execute("SELECT id, space FROM sessions")
         spaces = {session_stream(session_id): space_id for session_id, space_id in sessions}
         for (stream,) in self._db.execute("SELECT DISTINCT stream FROM files"):
-            if stream.startswith(OF_A_SPACE):
+            if stream.startswith(SPACE_PREFIXES):
                 spaces[stream] = subject_of(stream)
         return spaces

@@ -21,7 +21,7 @@ _TURNS_BETWEEN_CHECKPOINTS = 1000
 _findings_decoder = msgspec.msgpack.Decoder(list[Finding])
 
 
-class HealthPoint(NamedTuple):
+class StoredHealthPoint(NamedTuple):
     """A session's findings and the size of its context, as of one turn."""
 
     turn: str
@@ -169,7 +169,7 @@ def _read_turns(turns: TurnStore, pending: list[_PendingTurn], with_text: Mappin
             yield with_text[turn.id]
         else:
             [pointer] = turns.at_rows([turn.row])
-            yield turns.beginning(pointer)
+            yield turns.read_start(pointer)
 
 
 def _trace(start_state: bytes | None, turns: Iterable[Turn]) -> Trace:
@@ -209,9 +209,9 @@ class HealthHistory:
     def __init__(self, connection: apsw.Connection) -> None:
         self._db = connection
 
-    def timeline(self, session_id: str, until: str | None = None) -> list[HealthPoint]:
+    def timeline(self, session_id: str, until: str | None = None) -> list[StoredHealthPoint]:
         """Return a point wherever the findings or the size of the context change, up to the turn `until`."""
-        points: list[HealthPoint] = []
+        points: list[StoredHealthPoint] = []
         for point in self._all_points(session_id, until):
             if not points:
                 points.append(point)
@@ -221,7 +221,7 @@ class HealthHistory:
                 points.append(point)
         return points
 
-    def _all_points(self, session_id: str, until: str | None) -> Iterator[HealthPoint]:
+    def _all_points(self, session_id: str, until: str | None) -> Iterator[StoredHealthPoint]:
         """Yield a point for each turn that is not rewound, and again for each context size recorded with the turn."""
         session_row = self._db.execute("SELECT row FROM sessions WHERE id = ?", (session_id,)).get
         changes = dict(self._db.execute("SELECT turn, findings FROM health WHERE session = ?", (session_row,)))
@@ -232,7 +232,7 @@ class HealthHistory:
             ORDER BY seq, id
         """
 
-        point = HealthPoint(turn="", time=None, tokens=None, findings=[])
+        point = StoredHealthPoint(turn="", time=None, tokens=None, findings=[])
         is_live = False
         for _, turn_id, time, flags, abandoned, recorded_tokens in self._db.execute(turns_and_sizes, (session_row,)):
             if turn_id:
@@ -245,7 +245,7 @@ class HealthHistory:
             if turn_id:
                 tokens = None if flags & Flag.COMPACTION else point.tokens
                 findings = decode_findings(changes[turn_id]) if turn_id in changes else point.findings
-                point = HealthPoint(turn_id, time, tokens, findings)
+                point = StoredHealthPoint(turn_id, time, tokens, findings)
             else:  # A model call's size is recorded just after the turn that the call produced.
                 point = point._replace(tokens=recorded_tokens)
             yield point

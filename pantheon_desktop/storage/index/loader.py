@@ -24,16 +24,16 @@ from pantheon_desktop.core.records import (
 from pantheon_desktop.storage.index import health, spaces
 from pantheon_desktop.storage.index.database import Flag
 from pantheon_desktop.storage.index.dependents import Dependents
-from pantheon_desktop.storage.index.memories import Memories, micros
+from pantheon_desktop.storage.index.memories import Memories, to_microseconds
 from pantheon_desktop.storage.index.memory_loader import MemoryLoader
-from pantheon_desktop.storage.index.sessions import Placed, SessionLoader
+from pantheon_desktop.storage.index.sessions import LocatedRecord, SessionLoader
 from pantheon_desktop.storage.index.summary import update_summary
-from pantheon_desktop.storage.index.tombstones import HOLDERS, TURN, Withdrawn, withdrawn_names
+from pantheon_desktop.storage.index.tombstones import TURN_PREFIX, WITHDRAWN_TURNS, Withdrawn, withdrawn_names
 from pantheon_desktop.storage.index.turns import NO_ORIGINAL, SESSION_ROW, TurnStore
 from pantheon_desktop.storage.vault.store import (
-    KNOWLEDGE,
-    OF_A_SPACE,
-    WITHDRAWABLE,
+    KNOWLEDGE_PREFIXES,
+    SPACE_PREFIXES,
+    WITHDRAWABLE_PREFIXES,
     Vault,
     is_journal,
     knowledge_stream,
@@ -88,7 +88,7 @@ class Loader:
             shrunk |= affected
 
         # Memories and skills that have only gained files need no reloading.
-        extended = {stream for stream in changed - rewritten if stream.startswith(KNOWLEDGE)}
+        extended = {stream for stream in changed - rewritten if stream.startswith(KNOWLEDGE_PREFIXES)}
         for stream in extended:
             self._load_files(stream, [path for path in paths_by_stream[stream] if path not in indexed])
         changed -= extended
@@ -103,7 +103,7 @@ class Loader:
         present = self._vault.record_files()
         unexpected = [path for path, _ in present.items() - indexed.items() if is_journal(path)]
         for journal in unexpected:
-            self._vault.mend(journal)
+            self._vault.mend_journal(journal)
         return self._vault.record_files() if unexpected else present
 
     def _reload_streams(
@@ -142,7 +142,7 @@ class Loader:
         for (session_row,) in list(self._db.execute("SELECT row FROM sessions WHERE title = ?", (NO_ORIGINAL,))):
             update_summary(self._db, self._turns, session_row)
 
-    def distrust(self, path: str) -> None:
+    def mark_for_reload(self, path: str) -> None:
         """Have the next `reconcile` load a file again, and the next scan read its session's sources again."""
         self._db.execute("UPDATE files SET size = -1 WHERE path = ?", (path,))
         self._reset_sources(subject_of(stream_of(path)))
@@ -177,7 +177,7 @@ class Loader:
             self._cleanup_queue.add(stream)
 
     def _load_file(self, stream: str, path: str) -> None:
-        is_withdrawn = self.covers(path)
+        is_withdrawn = self.is_file_withdrawn(path)
         # The file is read before it is measured, as reading may restore it from git.
         lines = [] if is_withdrawn else list(self._vault.records(path))
         file_row = self.add_file(path, (self._vault.root / path).stat().st_size)
@@ -185,13 +185,15 @@ class Loader:
         if is_withdrawn:
             self._cleanup_queue.add(stream)
         elif not lines and self._vault.is_beyond_repair(path):
-            self.distrust(path)
-        elif stream.startswith(KNOWLEDGE):
+            self.mark_for_reload(path)
+        elif stream.startswith(KNOWLEDGE_PREFIXES):
             self.add_knowledge(stream, [record for record, _, _ in lines if isinstance(record, Knowledge)])
         else:
-            self._load_records(stream, [Placed(record, line, file_row, offset) for record, line, offset in lines])
+            self._load_records(
+                stream, [LocatedRecord(record, line, file_row, offset) for record, line, offset in lines]
+            )
 
-    def _load_records(self, stream: str, contents: list[Placed]) -> None:
+    def _load_records(self, stream: str, contents: list[LocatedRecord]) -> None:
         """Index the records of one file.
 
         A record counts only in the stream where it belongs, as the stream decides which vault may send it.
@@ -210,10 +212,10 @@ class Loader:
                     self.add_naming(record)
                 case Placement() if stream == f"placements/{record.space}":
                     self.add_placement(record)
-                case Overview() if self.withdrawn.takes(record):
+                case Overview() if self.withdrawn.applies_to(record):
                     self._cleanup_queue.add(stream)
 
-    def _load_session(self, header: Session, contents: list[Placed]) -> None:
+    def _load_session(self, header: Session, contents: list[LocatedRecord]) -> None:
         """Index the records of one of a session's files, unless the session is forgotten."""
         stream = session_stream(header.id)
         if self.is_forgotten(header):
@@ -224,8 +226,8 @@ class Loader:
         self.sessions.add(header.id, contents)
 
         records = [entry.record for entry in contents]
-        self.note_forgotten_turns(records)
-        if not self.withdrawn.is_empty() and self.withdrawn.left_of(header.id, records) != records:
+        self.withdraw_forgotten_turns(records)
+        if not self.withdrawn.is_empty() and self.withdrawn.remainders_of(header.id, records) != records:
             self._cleanup_queue.add(stream)
 
     # Adding single records. A writer calls these too, for the records that it stores.
@@ -244,14 +246,14 @@ class Loader:
 
     def add_naming(self, naming: Naming) -> None:
         """Index a naming. Call `resolve_spaces` afterwards."""
-        values = (naming.space, micros(naming.time), naming.name, naming.part_of)
+        values = (naming.space, to_microseconds(naming.time), naming.name, naming.part_of)
         self._db.execute("INSERT OR IGNORE INTO namings VALUES (?, ?, ?, ?)", values)
 
     def add_placement(self, placement: Placement) -> None:
         """Index a record that puts a space in a vault."""
         values = (
             placement.space,
-            micros(placement.time),
+            to_microseconds(placement.time),
             placement.vault,
             placement.machine,
             placement.arrived,
@@ -263,7 +265,7 @@ class Loader:
         """Index the memories, notes and skills that belong in a stream. Queue the stream if any record has to go."""
         self._memories.add(record for record in records if knowledge_stream(record) == stream)
 
-        is_any_withdrawn = not self.withdrawn.is_empty() and any(map(self.withdrawn.takes, records))
+        is_any_withdrawn = not self.withdrawn.is_empty() and any(map(self.withdrawn.applies_to, records))
         if is_any_withdrawn or any(map(Memories(self._db).precedes_a_deletion, records)):
             self._cleanup_queue.add(stream)
 
@@ -282,9 +284,9 @@ class Loader:
         """Return whether any of these names, as the table `withdrawn` spells them, is withdrawn."""
         return any(self._db.execute("SELECT 1 FROM withdrawn WHERE name = ?", (name,)).get for name in names)
 
-    def covers(self, path: str) -> bool:
+    def is_file_withdrawn(self, path: str) -> bool:
         """Return whether a tombstone names a file, or the session or space that the file belongs to."""
-        return path.startswith(WITHDRAWABLE) and self.is_withdrawn(path, subject_of(stream_of(path)))
+        return path.startswith(WITHDRAWABLE_PREFIXES) and self.is_withdrawn(path, subject_of(stream_of(path)))
 
     def is_forgotten(self, header: Session) -> bool:
         """Return whether a tombstone names a session, its space or its parent."""
@@ -296,19 +298,19 @@ class Loader:
         sql = "SELECT 1 FROM withdrawn WHERE name > ?1 || '/' AND name < ?1 || '0' LIMIT 1"
         return bool(self._db.execute(sql, (stream,)).get)
 
-    def note_forgotten_turns(self, records: Iterable[Record]) -> None:
+    def withdraw_forgotten_turns(self, records: Iterable[Record]) -> None:
         """Withdraw each of these turns that has lost its text, so that whatever cites the turn goes too."""
         for record in records:
             if isinstance(record, Turn) and record.forgotten:
-                self._db.execute("INSERT OR IGNORE INTO withdrawn VALUES (?)", (TURN + record.id,))
+                self._db.execute("INSERT OR IGNORE INTO withdrawn VALUES (?)", (TURN_PREFIX + record.id,))
                 if self._db.changes():
                     self._has_new_withdrawals = True
 
-    def unsettle(self, stream: str) -> None:
+    def queue_for_cleanup(self, stream: str) -> None:
         """Queue a stream for another cleanup, for when the tombstones that were just written are loaded."""
         self._cleanup_queue.add(stream)
 
-    def take_unsettled(self) -> list[str]:
+    def take_cleanup_queue(self) -> list[str]:
         """Empty the cleanup queue, and return its sorted streams. Tombstones may have something to delete in each."""
         streams = sorted(self._cleanup_queue)
         self._cleanup_queue = set()
@@ -323,7 +325,7 @@ class Loader:
         new_names = self._all_withdrawn_names() - names_before
 
         # Only the name of a session or a space is a bare id.
-        if any(name.isalnum() or name.startswith(TURN) for name in new_names):
+        if any(name.isalnum() or name.startswith(TURN_PREFIX) for name in new_names):
             self._has_new_withdrawals = True
         return self._streams_affected_by(new_names, set(paths_by_stream))
 
@@ -346,7 +348,7 @@ class Loader:
         affected = set(map(session_stream, session_ids))
         affected.update(stream for stream in named_streams if stream.startswith("sessions/"))
         # A space's own records can quote any session.
-        affected.update(stream for stream in present_streams if stream.startswith(OF_A_SPACE))
+        affected.update(stream for stream in present_streams if stream.startswith(SPACE_PREFIXES))
         return affected
 
     def _forks_of(self, session_ids: set[str]) -> set[str]:
@@ -367,10 +369,10 @@ class Loader:
         """Queue for cleanup the streams that may share or quote what has just been forgotten."""
         self._has_new_withdrawals = False
 
-        sharing = f"SELECT DISTINCT s.id FROM {HOLDERS} JOIN sessions s ON s.row = t.session"
+        sharing = f"SELECT DISTINCT s.id FROM {WITHDRAWN_TURNS} JOIN sessions s ON s.row = t.session"
         session_ids = {session_id for (session_id,) in self._db.execute(sharing)}
         session_ids |= Dependents(self._db, self._turns).quoting(self.withdrawn)
         self._cleanup_queue.update(map(session_stream, session_ids))
 
         streams = self._db.execute("SELECT DISTINCT stream FROM files")
-        self._cleanup_queue.update(stream for (stream,) in streams if stream.startswith(OF_A_SPACE))
+        self._cleanup_queue.update(stream for (stream,) in streams if stream.startswith(SPACE_PREFIXES))

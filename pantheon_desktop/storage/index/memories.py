@@ -34,11 +34,11 @@ class StoredMemory(NamedTuple):
     """The latest version."""
     tier: Tier
     state: State = "live"
-    by: str = ""
+    replaced_by: str = ""
     """The id of the memory that this memory was merged into, or superseded by."""
     gist: str = ""
     """The compressed text, if consolidation has made one."""
-    used: int = 0
+    last_used: int = 0
     """When the memory was last written or found, on any machine, in microseconds."""
 
 
@@ -70,7 +70,7 @@ def vector_key(memory: Memory) -> str:
     return derive_id(memory.version, memory.text)
 
 
-def micros(time: datetime) -> int:
+def to_microseconds(time: datetime) -> int:
     """Return a time as the index stores it for memories and spaces: in microseconds since 1970."""
     return round(time.timestamp() * 1e6)
 
@@ -144,7 +144,7 @@ class Memories:
 
     def unused_since(self, time: datetime) -> list[StoredMemory]:
         """Return the live memories that are not durable, and were last written or found before a time."""
-        return self._select("state = 'live' AND NOT durable AND used < ?", (micros(time),))
+        return self._select("state = 'live' AND NOT durable AND used < ?", (to_microseconds(time),))
 
     def with_vectors(self, keys: Sequence[str]) -> list[StoredMemory]:
         """Return the live memories that have these vector keys."""
@@ -280,7 +280,7 @@ class Memories:
         is_a_deletion = not isinstance(record, MemoryNote) and record.deleted
         counterpart = f"time <= ? AND NOT {is_deleted}" if is_a_deletion else f"time >= ? AND {is_deleted}"
         sql = f"SELECT 1 FROM {versions} AND {counterpart} LIMIT 1"
-        return bool(self._db.execute(sql, (record.space, key, micros(record.time))).get)
+        return bool(self._db.execute(sql, (record.space, key, to_microseconds(record.time))).get)
 
     def _select(self, clauses: str, values: Any = ()) -> list[StoredMemory]:
         """Return the memories that meet an SQL condition on the memory `m`."""

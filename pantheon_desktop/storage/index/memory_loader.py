@@ -10,7 +10,7 @@ from pantheon_desktop.analysis.language.features import features
 from pantheon_desktop.core import records
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.records import Memory, MemoryNote, Skill
-from pantheon_desktop.storage.index.memories import StoredMemory, micros, vector_key
+from pantheon_desktop.storage.index.memories import StoredMemory, to_microseconds, vector_key
 
 
 class _Note(NamedTuple):
@@ -56,15 +56,15 @@ class MemoryLoader:
         self._db.execute("DELETE FROM skills WHERE space = ?", (space_id,))
 
     def _add_skill(self, skill: Skill) -> None:
-        values = (skill.space, skill.name, micros(skill.time), records.encode(skill))
+        values = (skill.space, skill.name, to_microseconds(skill.time), records.encode(skill))
         self._db.execute("INSERT OR IGNORE INTO skills VALUES (?, ?, ?, ?)", values)
 
     def _add_version(self, memory: Memory) -> None:
-        values = (memory.space, memory.id, micros(memory.time), memory.version, records.encode(memory))
+        values = (memory.space, memory.id, to_microseconds(memory.time), memory.version, records.encode(memory))
         self._db.execute("INSERT INTO memory_versions VALUES (?, ?, ?, ?, ?)", values)
 
     def _add_note(self, note: MemoryNote) -> None:
-        values = (note.space, note.id, micros(note.time), note.version, note.fate, note.by, note.text)
+        values = (note.space, note.id, to_microseconds(note.time), note.version, note.fate, note.by, note.text)
         self._db.execute("INSERT INTO memory_notes VALUES (?, ?, ?, ?, ?, ?, ?)", values)
 
     def _memories_replaced_by(self, memory_id: str) -> list[tuple[str, str]]:
@@ -115,13 +115,13 @@ class MemoryLoader:
             vector_key(memory),
             stored.tier,
             stored.state,
-            stored.by,
+            stored.replaced_by,
             stored.gist,
-            stored.used,
+            stored.last_used,
             memory.durable,
             memory.agent,
             memory.session,
-            micros(memory.time),
+            to_microseconds(memory.time),
             line,
         )
         sql = """
@@ -132,7 +132,7 @@ class MemoryLoader:
         row = self._db.execute(sql, values).get
 
         if stored.state != "deleted":
-            targets = {*memory.links, Citation.parse(memory.source).session, stored.by} - {""}
+            targets = {*memory.links, Citation.parse(memory.source).session, stored.replaced_by} - {""}
             self._db.executemany("INSERT INTO memory_links VALUES (?, ?)", [(row, target) for target in targets])
         if stored.state == "live":
             terms = " ".join(features(memory.text))
@@ -153,16 +153,16 @@ def _apply_notes(memory: Memory, notes: dict[str, _Note]) -> StoredMemory:
     tier = "long" if "promoted" in notes else memory.tier
     gist = notes["compressed"].text if "compressed" in notes else ""
     last_found = notes["used"].time if "used" in notes else 0
-    last_used = max(micros(memory.time), last_found)
-    stored = StoredMemory(memory, tier, gist=gist, used=last_used)
+    last_used = max(to_microseconds(memory.time), last_found)
+    stored = StoredMemory(memory, tier, gist=gist, last_used=last_used)
 
     if memory.deleted:
         return stored._replace(state="deleted")
     if "superseded" in notes:
-        return stored._replace(state="superseded", by=notes["superseded"].by)
+        return stored._replace(state="superseded", replaced_by=notes["superseded"].by)
     if "merged" in notes:
-        return stored._replace(state="merged", by=notes["merged"].by)
+        return stored._replace(state="merged", replaced_by=notes["merged"].by)
     # A use after the pruning means that another machine was still using the memory.
     if "pruned" in notes and not memory.durable and last_used <= notes["pruned"].time:
-        return stored._replace(state="pruned", by=notes["pruned"].by)
+        return stored._replace(state="pruned", replaced_by=notes["pruned"].by)
     return stored

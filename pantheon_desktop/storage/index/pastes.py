@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from pantheon_desktop.core.handoff_marker import marker_of
+from pantheon_desktop.core.handoff_marker import parse_marker
 from pantheon_desktop.core.records import Detachment
 from pantheon_desktop.storage.index.database import LANDMARK, Flag
 from pantheon_desktop.storage.index.turns import SESSION_ROW, Pointer, TurnStore
@@ -49,7 +49,7 @@ def first_paste(turns: TurnStore, history: Iterable[Pointer]) -> Paste | None:
     """Return the handoff that a person pasted first, or after a greeting. Anywhere else a marker is only text."""
     typed = (turn for turn in history if turn.kind == "prompt" or turn.flags & (Flag.PASTED | Flag.PLAN))
     for pointer, turn in turns.read(islice(typed, _MAX_TURNS_READ)):
-        marker = marker_of(turn.text)
+        marker = parse_marker(turn.text)
         if not marker:
             if turn.starts_a_plan or not _is_small_talk(turn.text):
                 return None

@@ -17,11 +17,11 @@ class Placements:
     """
 
     def __init__(self, db: apsw.Connection, machine: str) -> None:
-        self.held: dict[str, str] = {}
+        self.hold_reasons: dict[str, str] = {}
         """The reason why a space is held back until the user chooses its vault, by recorded id."""
-        self.unknown: set[str] = set()
+        self.unidentified: set[str] = set()
         """The spaces that are held back because their project could not be established."""
-        self.followed: set[str] = set()
+        self.placed_by_others: set[str] = set()
         """The spaces that are out of the default vault only by another machine's choice."""
 
         self._vaults: dict[str, str] = {}
@@ -37,7 +37,7 @@ class Placements:
 
     def vault_of(self, space: str) -> str:
         """Return the name of the vault that a recorded id is in. A space that is held back is in the local vault."""
-        if space in self.held:
+        if space in self.hold_reasons:
             return LOCAL
         return self._placed_vault(space)
 
@@ -47,7 +47,7 @@ class Placements:
 
     def is_settled(self, space: str) -> bool:
         """Return whether a recorded id was put in a vault, or is held back already."""
-        return space in self._vaults or space in self.held
+        return space in self._vaults or space in self.hold_reasons
 
     @property
     def restricts_any(self) -> bool:
@@ -66,11 +66,11 @@ class Placements:
         """
         return set(map(self.vault_of, self.members(canonical)))
 
-    def doubt_about(self, canonical: str) -> str | None:
+    def reason_to_choose_vault(self, canonical: str) -> str | None:
         """Return the reason why the user has to choose a space's vault, or None if there is no need to."""
         for member in self.members(canonical):
-            if member in self.held:
-                return self.held[member]
+            if member in self.hold_reasons:
+                return self.hold_reasons[member]
 
         vaults = sorted(self.vaults_of(canonical))
         return f"its folders are in {' and '.join(vaults)}" if len(vaults) > 1 else None
@@ -103,12 +103,12 @@ class Placements:
             if vault == own_vault:
                 continue
             if own_vault == DEFAULT_VAULT:
-                self.followed.add(space)
+                self.placed_by_others.add(space)
             elif vault != LOCAL:
-                self.held[space] = f"another machine moved it from {own_vault} to {vault}"
+                self.hold_reasons[space] = f"another machine moved it from {own_vault} to {vault}"
 
         for space in arrived_elsewhere.keys() - self._vaults.keys():
-            self.held[space] = f"another machine received it from the vault {arrived_elsewhere[space]}"
+            self.hold_reasons[space] = f"another machine received it from the vault {arrived_elsewhere[space]}"
 
     def _place_new_members(self) -> None:
         """Deal with each member that has no placement, in a space that is partly out of the default vault.
@@ -124,7 +124,7 @@ class Placements:
             unplaced = [space for space in members if not self.is_placed(space)]
             for space in unplaced:
                 if named_vaults:
-                    self.held[space] = f"it has a new folder, and the rest of it is in {min(named_vaults)}"
+                    self.hold_reasons[space] = f"it has a new folder, and the rest of it is in {min(named_vaults)}"
                 else:
                     self._vaults[space] = LOCAL
 
@@ -132,8 +132,8 @@ class Placements:
         reason = "its folder was gone or renamed, so it could be a project that you exclude or keep apart"
         for (space,) in db.execute("SELECT DISTINCT space FROM placements WHERE unknown"):
             if not self.is_placed(space):
-                self.unknown.add(space)
-                self.held[space] = reason
+                self.unidentified.add(space)
+                self.hold_reasons[space] = reason
 
     def _hold_overlapping_folders(self, db: apsw.Connection) -> None:
         """Hold back each space with no placement that is at or below a folder which is out of the default vault.
@@ -149,9 +149,9 @@ class Placements:
             if self.is_settled(space):
                 continue
             if not is_a_project and _is_inside_any(folder, restricted):
-                self.held[space] = "it lies inside a space that is not in the default vault"
+                self.hold_reasons[space] = "it lies inside a space that is not in the default vault"
             elif folder in restricted:
-                self.held[space] = "its folder belonged to a space that is not in the default vault"
+                self.hold_reasons[space] = "its folder belonged to a space that is not in the default vault"
 
 
 def _is_inside_any(folder: str, others: set[str]) -> bool:

@@ -18,7 +18,7 @@ class Precomputed(NamedTuple):
     trace: health.Trace | None = None
 
 
-NO_GROUNDWORK = Precomputed()
+NOTHING_PRECOMPUTED = Precomputed()
 """Leaves all the work to the loader."""
 
 

@@ -168,7 +168,7 @@ def _files_containing(index: Queries, literal: str, space: str | None) -> list[_
         matches = []
         for file in share:
             with contextlib.suppress(FileNotFoundError):
-                if contains_literal(index.turns.content(file.path)):
+                if contains_literal(index.turns.read_file_unchecked(file.path)):
                     matches.append(file)
         return matches
 

@@ -14,7 +14,7 @@ from pantheon_desktop.storage.index import health
 from pantheon_desktop.storage.index.branches import ancestry
 from pantheon_desktop.storage.index.database import ARTIFACT, Flag
 from pantheon_desktop.storage.index.fulltext import FullTextWriter, text_to_index
-from pantheon_desktop.storage.index.precompute import NO_GROUNDWORK, Precomputed
+from pantheon_desktop.storage.index.precompute import NOTHING_PRECOMPUTED, Precomputed
 from pantheon_desktop.storage.index.summary import update_summary
 from pantheon_desktop.storage.index.turns import TurnStore
 from pantheon_desktop.storage.vault.store import Vault
@@ -41,7 +41,7 @@ _INSERT_TURN = """
 """
 
 
-class Placed(NamedTuple):
+class LocatedRecord(NamedTuple):
     """A record, with its line and where that line is in the vault."""
 
     record: Record
@@ -110,7 +110,9 @@ class SessionLoader:
         values = (header.id, line, header.client, header.native_id, header.space, header.parent, header.moves)
         self._db.execute(sql, values)
 
-    def add(self, session_id: str, new_records: Iterable[Placed], precomputed: Precomputed = NO_GROUNDWORK) -> None:
+    def add(
+        self, session_id: str, new_records: Iterable[LocatedRecord], precomputed: Precomputed = NOTHING_PRECOMPUTED
+    ) -> None:
         """Index more of a session's records, and update its summary and its health. Call `add_header` first."""
         batch = self._begin_batch(session_id, precomputed)
         for record, line, file_row, offset in new_records:
@@ -196,7 +198,7 @@ class SessionLoader:
 
     def _outranks_indexed_version(self, session_row: int, turn: Turn, line: bytes) -> bool:
         [indexed] = self._turns.pointers("t.id = ? AND t.session = ?", turn.id, session_row)
-        return _rank(turn, line) > _rank(self._turns.stored(indexed), self._turns.line(indexed))
+        return _rank(turn, line) > _rank(self._turns.read_stored(indexed), self._turns.read_line(indexed))
 
     def _add_words(self, batch: _Batch, turn: Turn, turn_row: int) -> None:
         text = turn.text

@@ -87,7 +87,7 @@ class SpaceCatalog:
         sql = f"SELECT space, canonical FROM ({latest}) JOIN spaces ON id = space WHERE part_of != ''"
         return dict(self._db.execute(sql))
 
-    def deserted(self) -> set[str]:
+    def unused_starters(self) -> set[str]:
         """Return the canonical ids of the starters that a clone has left, and that have no session, memory or skill.
 
         A starter is a repository that was cloned in order to begin another project.

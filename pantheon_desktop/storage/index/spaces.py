@@ -51,7 +51,7 @@ def places_in(db: apsw.Connection, where: str = "1", *values: str) -> list[Space
     return [msgspec.convert(dict(zip(PLACE_FIELDS, row, strict=True)), Space, strict=False) for row in rows]
 
 
-def in_force(places: Sequence[Space]) -> list[Space]:
+def current_places(places: Sequence[Space]) -> list[Space]:
     """Return the places, except each place whose checkout has since left its remote for a project of its own."""
     departures = {(place.folder, place.left) for place in places if place.left}
     return [place for place in places if (place.folder, place.id) not in departures]
@@ -90,7 +90,7 @@ def _assign_projects(places: Sequence[Space]) -> tuple[dict[str, str], dict[str,
     project_ids: dict[str, str] = {}
     places_by_project: dict[str, list[Space]] = defaultdict(list)
 
-    current = in_force(places)
+    current = current_places(places)
     finder = _ProjectFinder(current)
     # The first place of a recorded id decides its project.
     for place in sorted(current, key=lambda place: (place.missing, place.folder, not place.birth, place.birth)):
@@ -162,9 +162,11 @@ class _ProjectFinder:
 
     def _project_named_like(self, worktree: Space) -> str | None:
         """Return the project that a deleted worktree is named after, if its user has only one project of that name."""
-        home = folder_paths.home_of(worktree.folder)
+        home = folder_paths.enclosing_home(worktree.folder)
         namesakes = self._by_name.get(posixpath.basename(worktree.folder).lower(), ())
-        projects = {self.project_of(place) for place in namesakes if folder_paths.home_of(place.folder) in (home, "")}
+        projects = {
+            self.project_of(place) for place in namesakes if folder_paths.enclosing_home(place.folder) in (home, "")
+        }
         return projects.pop() if len(projects) == 1 else None
 
 

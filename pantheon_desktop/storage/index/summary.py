@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from pantheon_desktop.core.records import LONGEST_TITLE, Renaming
+from pantheon_desktop.core.records import MAX_TITLE_CHARACTERS, Renaming
 from pantheon_desktop.core.text import one_line
 from pantheon_desktop.storage.index.database import LANDMARK, Flag
 from pantheon_desktop.storage.index.pastes import is_detached, paste_that_began
 from pantheon_desktop.storage.index.titles import main_session_title, subagent_title
 from pantheon_desktop.storage.index.turns import TurnStore
 
-_MAX_NAME_BYTES = 4 * LONGEST_TITLE  # A character takes up to four bytes of UTF-8.
+_MAX_NAME_BYTES = 4 * MAX_TITLE_CHARACTERS  # A character takes up to four bytes of UTF-8.
 _NO_BRANCH = "HEAD"
 """What clients record as the git branch where there is none."""
 

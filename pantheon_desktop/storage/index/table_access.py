@@ -19,7 +19,7 @@ from typing import NamedTuple
 import apsw
 
 from pantheon_desktop.core.ids import ID_LENGTH
-from pantheon_desktop.storage.index.tombstones import MEMORY, TURN, UNCOPIED
+from pantheon_desktop.storage.index.tombstones import MEMORY_PREFIX, TURN_PREFIX, UNCOPIED_PREFIX
 from pantheon_desktop.storage.index.turns import fts_phrase
 
 
@@ -85,9 +85,11 @@ _BY_SESSION = Scoped(_is_own_session("this.session"))
 
 _IS_OWN_WITHDRAWAL = f"""
 CASE substr(this.name, 1, 1)
-    WHEN '{TURN}' THEN (SELECT 1 FROM main.turns t WHERE t.id = substr(this.name, 2) AND {_is_own_session("t.session")})
-    WHEN '{MEMORY}' THEN (SELECT 1 FROM main.memories WHERE id = substr(this.name, 2) AND {_is_own_space("space")})
-    WHEN '{UNCOPIED}' THEN {_is_own_session("substr(this.name, 2)", "id")}
+    WHEN '{TURN_PREFIX}'
+        THEN (SELECT 1 FROM main.turns t WHERE t.id = substr(this.name, 2) AND {_is_own_session("t.session")})
+    WHEN '{MEMORY_PREFIX}'
+        THEN (SELECT 1 FROM main.memories WHERE id = substr(this.name, 2) AND {_is_own_space("space")})
+    WHEN '{UNCOPIED_PREFIX}' THEN {_is_own_session("substr(this.name, 2)", "id")}
     ELSE {_is_own_path("this.name")}
 END"""
 """A forgotten session or space is no longer in any of the caller's spaces, so its name is never among these."""

@@ -68,7 +68,7 @@ class Ties:
         quoted: dict[str, set[str]] = defaultdict(set)
         for pointer in self._turns.pointers(f"t.flags & {Flag.ECHO} AND t.kind != 'tool_call'"):
             with contextlib.suppress(PantheonError):  # A file that is damaged is not sent anyway.
-                named_ids = set(ID_IN_TEXT.findall(self._turns.whole(pointer).text))
+                named_ids = set(ID_IN_TEXT.findall(self._turns.read_full(pointer).text))
                 quoted[pointer.session].update(session_id for session_id in named_ids if session_id in sessions)
         return quoted
 
@@ -82,7 +82,7 @@ class Ties:
         """
         return list(self._db.execute(sql))
 
-    def turns_said_in(self, session_id: str, is_wanted: Callable[[str], bool]) -> set[str]:
+    def turns_in_folders(self, session_id: str, is_wanted: Callable[[str], bool]) -> set[str]:
         """Return the ids of the turns that a session had while it worked in a folder for which `is_wanted` holds."""
         turns = self._turns.of_session(session_id)
         sql = """

@@ -28,7 +28,7 @@ def main_session_title(turns: TurnStore, session_row: int, client_title: str, br
 
     bare_headlines = []
     for request in requests:
-        turn = turns.beginning(request)
+        turn = turns.read_start(request)
         if turn.text == NO_ORIGINAL:
             return NO_ORIGINAL
 
@@ -49,7 +49,7 @@ def subagent_title(turns: TurnStore, session_row: int) -> str | None:
     """Return the start of a subagent's instructions, which are its first text that is not boilerplate."""
     clauses = "t.session = ? AND t.kind IN ('injected', 'reply') AND NOT t.abandoned ORDER BY t.seq LIMIT ?"
     for pointer in turns.pointers(clauses, session_row, _MAX_SUBAGENT_TURNS_READ):
-        text = turns.beginning(pointer).text
+        text = turns.read_start(pointer).text
         if not text.startswith(_BOILERPLATE_STARTS):
             return headline(text)
     return None
@@ -94,7 +94,7 @@ def _first_reply(turns: TurnStore, session_row: int) -> str:
         LIMIT 1
     """
     replies = turns.pointers(f"t.row IN ({row})", session_row)
-    return turns.beginning(replies[0]).text if replies else ""
+    return turns.read_start(replies[0]).text if replies else ""
 
 
 def _fallback_title(prompts: list[str], reply: str, branch: str | None) -> str | None:

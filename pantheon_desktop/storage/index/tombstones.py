@@ -28,16 +28,16 @@ from pantheon_desktop.storage.index.database import Flag
 from pantheon_desktop.storage.index.turns import SESSION_ROW, TurnStore, as_json
 
 # The table `withdrawn` names a session or a space by its id, and a file by its path. Other ids follow a prefix.
-TURN = "#"
+TURN_PREFIX = "#"
 """The prefix of a turn whose text is forgotten."""
-MEMORY = "@"
+MEMORY_PREFIX = "@"
 """The prefix of a memory that is withdrawn."""
-UNCOPIED = "!"
+UNCOPIED_PREFIX = "!"
 """The prefix of a session in which the user had something masked, so that no unmasked copy of it may be kept."""
 
 MAY_QUOTE = f"(t.kind = 'injected' OR (t.kind != 'tool_call' AND t.flags & {Flag.ECHO}))"
 """A condition on the turn `t`: it may be Pantheon's own output, which cites whatever it quotes."""
-HOLDERS = f"withdrawn w CROSS JOIN turns t ON t.id = substr(w.name, 2) AND w.name GLOB '{TURN}*'"
+WITHDRAWN_TURNS = f"withdrawn w CROSS JOIN turns t ON t.id = substr(w.name, 2) AND w.name GLOB '{TURN_PREFIX}*'"
 """A join that gives the turns `t` that are withdrawn, in whichever sessions have them."""
 
 ID_IN_TEXT = re.compile(rf"\b{ID_PATTERN}\b")
@@ -51,9 +51,9 @@ _Record = TypeVar("_Record", bound=Record)
 def withdrawn_names(tombstone: Tombstone) -> list[str]:
     """Return all that a tombstone withdraws, as the table `withdrawn` spells it."""
     names = [name for name in (*tombstone.sessions, *tombstone.spaces, *tombstone.files) if name]
-    names += [TURN + turn_id for turn_id in tombstone.turns]
-    names += [MEMORY + memory_id for memory_id in tombstone.memories]
-    names += [UNCOPIED + session_id for session_id in tombstone.uncopied]
+    names += [TURN_PREFIX + turn_id for turn_id in tombstone.turns]
+    names += [MEMORY_PREFIX + memory_id for memory_id in tombstone.memories]
+    names += [UNCOPIED_PREFIX + session_id for session_id in tombstone.uncopied]
     return names
 
 
@@ -82,10 +82,10 @@ class Withdrawn:
         ids = set(ID_IN_TEXT.findall(text))
         if not ids:
             return False
-        turn_names = [TURN + turn_id for turn_id in ids]
+        turn_names = [TURN_PREFIX + turn_id for turn_id in ids]
         return self.has(*ids, *turn_names)
 
-    def takes(self, record: Record) -> bool:
+    def applies_to(self, record: Record) -> bool:
         """Return whether a memory, a memory note, a skill or an overview has to be deleted.
 
         The record that marks a memory as deleted has no text, so it stays when the memory is withdrawn.
@@ -94,23 +94,23 @@ class Withdrawn:
             case Memory():
                 if self.is_cited_in(f"{record.session} {record.source}"):
                     return True
-                return not record.deleted and self.has(MEMORY + record.id)
+                return not record.deleted and self.has(MEMORY_PREFIX + record.id)
             case MemoryNote():
-                return self.has(MEMORY + record.id)
+                return self.has(MEMORY_PREFIX + record.id)
             case Skill():
                 turn_ids = [Citation.parse(citation).turn or "" for citation in record.evidence]
-                return self.has(*(TURN + turn_id for turn_id in turn_ids))
+                return self.has(*(TURN_PREFIX + turn_id for turn_id in turn_ids))
             case Overview():
                 return self.is_cited_in(record.text)
             case _:
                 return False
 
-    def left_of(self, session_id: str, records: Sequence[_Record]) -> list[_Record | None]:
+    def remainders_of(self, session_id: str, records: Sequence[_Record]) -> list[_Record | None]:
         """Return what is left of each of a session's records once the withdrawn text is taken out.
 
         That is the same object if the record is unaffected, a new record if part of it goes, or None if all of it does.
         """
-        turn_names = [TURN + record.id for record in records if isinstance(record, Turn)]
+        turn_names = [TURN_PREFIX + record.id for record in records if isinstance(record, Turn)]
         sql = "SELECT name FROM json_each(?) j CROSS JOIN withdrawn ON name = j.value"
         withdrawn = self._also | {name for (name,) in self._db.execute(sql, (as_json(turn_names),))}
         remainders = [self._remainder(record, withdrawn) for record in records]
@@ -121,7 +121,7 @@ class Withdrawn:
             remainders = [_without_client_summary(record) for record in remainders]
         return remainders  # type: ignore[return-value]
 
-    def admitted(self, session_id: str, new_records: Sequence[_Record]) -> Sequence[_Record]:
+    def filter_new_records(self, session_id: str, new_records: Sequence[_Record]) -> Sequence[_Record]:
         """Return what may be stored of a session's new records. If all may, return the same sequence.
 
         Neither a fork nor a second reading of a source may bring back text that was forgotten or redacted.
@@ -130,7 +130,7 @@ class Withdrawn:
             return new_records
 
         masked = list(self._with_earlier_redactions(session_id, new_records))
-        remainders = [record for record in self.left_of(session_id, masked) if record is not None]
+        remainders = [record for record in self.remainders_of(session_id, masked) if record is not None]
         return new_records if remainders == list(new_records) else remainders
 
     def _remainder(self, record: Record, withdrawn: set[str]) -> Record | None:
@@ -138,7 +138,7 @@ class Withdrawn:
         match record:
             case Turn() if not record.forgotten:
                 may_quote = record.kind == "injected" or (record.echo and record.kind != "tool_call")
-                if TURN + record.id in withdrawn or (may_quote and self.is_cited_in(record.text)):
+                if TURN_PREFIX + record.id in withdrawn or (may_quote and self.is_cited_in(record.text)):
                     return _emptied(record)
             case Packet() | Account():
                 kept = tuple(item for item in record.items if not self._is_quoted_by(item))
@@ -165,7 +165,7 @@ class Withdrawn:
             WHERE session = {SESSION_ROW}
                 AND (kind = 'other' OR flags & {Flag.PASTED})
                 AND flags & {Flag.REDACTED}
-                AND EXISTS (SELECT 1 FROM withdrawn WHERE name = '{TURN}' || t.id)
+                AND EXISTS (SELECT 1 FROM withdrawn WHERE name = '{TURN_PREFIX}' || t.id)
             LIMIT 1
         """
         return bool(self._db.execute(sql, (session_id,)).get)
@@ -178,7 +178,7 @@ class Withdrawn:
 
         for record in records:
             if isinstance(record, Turn) and record.id in redacted:
-                masked = self._turns.whole(redacted[record.id])
+                masked = self._turns.read_full(redacted[record.id])
                 yield replace(
                     record,
                     text="" if record.copy else masked.text,
@@ -215,11 +215,11 @@ def _emptied(turn: Turn) -> Turn:
 
 def _forgotten_text(turn: Turn) -> str:
     """Return the text that replaces a turn's own. A pasted handoff keeps its marker, which joins the lineage."""
-    marker = handoff_marker.marker_of(turn.text) if turn.pasted else None
+    marker = handoff_marker.parse_marker(turn.text) if turn.pasted else None
     if not marker or not marker.packet:
         return _FORGOTTEN_TEXT
-    opening = handoff_marker.opening(marker.packet, marker.session, enabled=marker.enabled)
-    return f"{opening}\n{_FORGOTTEN_TEXT}\n{handoff_marker.closing(marker.packet)}"
+    opening = handoff_marker.opening_lines(marker.packet, marker.session, enabled=marker.enabled)
+    return f"{opening}\n{_FORGOTTEN_TEXT}\n{handoff_marker.closing_line(marker.packet)}"
 
 
 def _is_inherited_and_forgotten(record: Record | None) -> bool:

@@ -237,7 +237,7 @@ class TurnStore:
                 return candidate
         return None
 
-    def first_holder(self, turn: Pointer) -> Pointer:
+    def in_oldest_session(self, turn: Pointer) -> Pointer:
         """Return a turn as the oldest of the forks that share it has it.
 
         A shared turn is cited in the oldest session, whichever session stores its text.
@@ -268,7 +268,7 @@ class TurnStore:
         branch: tuple[str, int] | None = self._db.execute(sql, {"session": turn.session, "seq": turn.seq}).get
         return branch
 
-    def packets(self, space: str | None, limit: int, among: Sequence[str] | None = None) -> list[StoredPacket]:
+    def latest_packets(self, space: str | None, limit: int, among: Sequence[str] | None = None) -> list[StoredPacket]:
         """Return the packet that each session was last handed off with, newest first. `among` limits the sessions."""
         # SQLite takes the bare columns from the row that has the maximum.
         sql = f"""
@@ -318,37 +318,37 @@ class TurnStore:
     def read(self, pointers: Iterable[Pointer]) -> Iterator[tuple[Pointer, Turn]]:
         """Yield each pointer together with its turn, which has all of its text."""
         for pointer in pointers:
-            yield pointer, self.whole(pointer)
+            yield pointer, self.read_full(pointer)
 
-    def whole(self, pointer: Pointer) -> Turn:
+    def read_full(self, pointer: Pointer) -> Turn:
         """Return a turn with all of its text, even if part files or a fork's source store the text."""
-        turn = self.stored(pointer)
+        turn = self.read_stored(pointer)
         if turn.copy:
             originals = self.pointers(f"t.id = ? AND NOT t.flags & {Flag.COPY} LIMIT 1", turn.id)
-            turn.text = self.whole(originals[0]).text if originals else NO_ORIGINAL
+            turn.text = self.read_full(originals[0]).text if originals else NO_ORIGINAL
         elif turn.parts:
             turn.text += self._vault.read_parts(pointer.session, turn.parts)
         return turn
 
-    def beginning(self, pointer: Pointer) -> Turn:
+    def read_start(self, pointer: Pointer) -> Turn:
         """Return a turn with as much of its text as one line holds, even if a fork's source stores the text."""
-        turn = self.stored(pointer)
+        turn = self.read_stored(pointer)
         if turn.copy:
-            turn.text = self.whole(pointer).text[:INLINE_CHARACTERS]
+            turn.text = self.read_full(pointer).text[:INLINE_CHARACTERS]
         return turn
 
-    def stored(self, pointer: Pointer) -> Turn:
+    def read_stored(self, pointer: Pointer) -> Turn:
         """Return a turn exactly as its line has it. A copy has no text, and a long turn has only the start."""
-        record = records.decode(self.line(pointer))
+        record = records.decode(self.read_line(pointer))
         if not isinstance(record, Turn):
             raise DamagedFileError(pointer.path)
         return record
 
-    def line(self, pointer: Pointer) -> bytes:
+    def read_line(self, pointer: Pointer) -> bytes:
         """Return a turn's line as it was when it was indexed."""
         return self._lines.read_line(pointer.path, pointer.offset, pointer.length, pointer.checksum)
 
-    def content(self, path: str) -> bytes:
+    def read_file_unchecked(self, path: str) -> bytes:
         """Return a file as it is now, unchecked. Use this to find turns, and never to quote them."""
         return self._lines.read_unchecked(path)
 

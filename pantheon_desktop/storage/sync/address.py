@@ -83,7 +83,7 @@ class RemoteAddress:
         return place.is_relative_to(other_place) or other_place.is_relative_to(place)
 
 
-def parse(typed: str) -> RemoteAddress:
+def parse_address(typed: str) -> RemoteAddress:
     """Parse an address, ignoring quotes around it and a leading `git clone`.
 
     Raises:

@@ -19,7 +19,7 @@ from pathlib import Path
 
 from pantheon_desktop.storage.sync.batching import group_by_size, split_into_batches
 from pantheon_desktop.storage.sync.bundle_stores import BundleStore
-from pantheon_desktop.storage.sync.remote import REFS, RemoteListing, UnreachableError
+from pantheon_desktop.storage.sync.remote import REMOTE_REFS_PREFIX, RemoteListing, UnreachableError
 from pantheon_desktop.storage.sync.unbundle import Bundle, bundle_name, parse_bundle, size_in_name, unbundle
 from pantheon_desktop.storage.vault.git import Git, Tree
 from pantheon_desktop.storage.vault.store import FIXED_FILES, MANIFEST, is_intact, is_sealed
@@ -59,7 +59,7 @@ class BundleRemote:
 
     def __init__(self, git: Git, vault: str, store: BundleStore, machine: str) -> None:
         self._git = git
-        self._ref_prefix = f"{REFS}/{vault}/"
+        self._ref_prefix = f"{REMOTE_REFS_PREFIX}/{vault}/"
         self._store = store
         self._machine = machine
         # Both are keyed by a bundle's name. A bundle has several paths if the file-sync service made copies of it.
@@ -148,7 +148,7 @@ class BundleRemote:
         lines = self._git.run("for-each-ref", columns, self._ref_prefix).split("\n")
         all_rows = (line.removeprefix(self._ref_prefix).split(" ") for line in lines)
         rows = [row for row in all_rows if row[0] in names]
-        trees = self._git.trees_of_roots(commit for _, commit, *_ in rows)
+        trees = self._git.trees_of_root_commits(commit for _, commit, *_ in rows)
 
         bundles = {}
         for name, commit, written_at, first_word, *other_words in rows:

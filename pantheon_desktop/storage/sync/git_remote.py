@@ -11,7 +11,7 @@ from pantheon_desktop.storage.sync import hosting_api
 from pantheon_desktop.storage.sync.batching import split_into_batches
 from pantheon_desktop.storage.sync.failures import explain_git_failure
 from pantheon_desktop.storage.sync.login import Login
-from pantheon_desktop.storage.sync.remote import REFS, RemoteListing
+from pantheon_desktop.storage.sync.remote import REMOTE_REFS_PREFIX, RemoteListing
 from pantheon_desktop.storage.vault.git import Git, GitError, Tree
 from pantheon_desktop.storage.vault.store import MANIFEST
 
@@ -38,7 +38,7 @@ class GitRemote:
         self._login = login
         self._connection = connection
         self._url = login.address.text
-        self._ref_prefix = f"{REFS}/{vault}"
+        self._ref_prefix = f"{REMOTE_REFS_PREFIX}/{vault}"
         self._tracking_ref = f"{self._ref_prefix}/tip"
         # The remote's state as of the last fetch or push. All three are empty for an empty repository.
         self._branch = ""
@@ -175,9 +175,9 @@ class GitRemote:
     def _run_online(self, *arguments: str, timeout: float = _TRANSFER_TIMEOUT_SECONDS) -> str:
         """Run a git command that talks to the remote, and explain its failure."""
         try:
-            return self._git.online(*arguments, config=self._login.git_config(), timeout=timeout)
+            return self._git.run_online(*arguments, config=self._login.git_config(), timeout=timeout)
         except GitError as error:
-            raise explain_git_failure(error.said, self._login) from None
+            raise explain_git_failure(error.stderr, self._login) from None
 
 
 def _is_vault_or_empty(files: Tree) -> bool:

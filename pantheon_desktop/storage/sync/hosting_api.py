@@ -15,7 +15,7 @@ _GIT_HEADERS = {"User-Agent": "git/2 (Pantheon)"}  # Some hosts answer any other
 _REFUSAL_STATUSES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.NOT_FOUND)
 
 
-class PublicError(PantheonError):
+class PublicRepositoryError(PantheonError):
     """Anyone can read the repository."""
 
 
@@ -81,8 +81,8 @@ def _request_anonymously(repository_url: str) -> _AnonymousAccess | str:
         return "a request with no login gets no answer"
 
 
-def _public_error(address: RemoteAddress) -> PublicError:
-    return PublicError(
+def _public_error(address: RemoteAddress) -> PublicRepositoryError:
+    return PublicRepositoryError(
         f"{address.text} is public: anyone could read your sessions.\n"
         "Make it private, or connect with --public if that is what you want."
     )

@@ -129,7 +129,7 @@ def _token_from_git(address: RemoteAddress, git: Git) -> str:
     """Return the password that git's credential helpers have for an address, or an empty string."""
     request = f"url={address.http_url}\n\n"
     try:
-        answer = git.online("credential", "fill", config=(), timeout=_HELPER_TIMEOUT_SECONDS, stdin=request)
+        answer = git.run_online("credential", "fill", config=(), timeout=_HELPER_TIMEOUT_SECONDS, stdin=request)
     except GitError:
         return ""
 

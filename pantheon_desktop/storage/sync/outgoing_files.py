@@ -3,15 +3,15 @@
 from pantheon_desktop.core.settings import DEFAULT_VAULT
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.sync.remote_contents import (
-    Holding,
+    RemoteContents,
     files_owed_to,
     names_withdrawn_by,
+    read_tombstones,
     subject_of_file,
-    subjects_of,
-    tombstones_in,
+    subjects_of_tombstones,
 )
 from pantheon_desktop.storage.vault.git import Tree
-from pantheon_desktop.storage.vault.store import WITHDRAWABLE, is_sealed
+from pantheon_desktop.storage.vault.store import WITHDRAWABLE_PREFIXES, is_sealed
 
 
 class OutgoingFiles:
@@ -22,7 +22,7 @@ class OutgoingFiles:
     """
 
     def __init__(
-        self, reader: Reader, contents: Holding, local_files: Tree, remote_files: Tree, withheld: set[str]
+        self, reader: Reader, contents: RemoteContents, local_files: Tree, remote_files: Tree, withheld: set[str]
     ) -> None:
         archive = reader.archive
         self._vault = contents.vault
@@ -32,7 +32,7 @@ class OutgoingFiles:
         self._placements = reader.placements.seen_from(archive.machine)
         self._spaces_by_session = reader.catalog.spaces_by_session()
         self._local_tombstones = {
-            path: tombstones for path, tombstones in tombstones_in(archive.vault).items() if path in local_files
+            path: tombstones for path, tombstones in read_tombstones(archive.vault).items() if path in local_files
         }
 
         outside_tombstones = {
@@ -65,7 +65,7 @@ class OutgoingFiles:
 
         That is so if it is withdrawn, or if its space has left the default vault and this machine has a copy of it.
         """
-        if not is_sealed(path) or not path.startswith(WITHDRAWABLE):
+        if not is_sealed(path) or not path.startswith(WITHDRAWABLE_PREFIXES):
             return False
         if path in self._withdrawn_on_remote or subject_of_file(path) in self._withdrawn_on_remote:
             return True
@@ -73,7 +73,7 @@ class OutgoingFiles:
 
     def is_withdrawn_here(self, path: str) -> bool:
         """Return whether any tombstone on this machine withdraws a file, even one that the remote is not sent."""
-        return self._loader.covers(path)
+        return self._loader.is_file_withdrawn(path)
 
     def _is_in_vault(self, path: str) -> bool:
         """Return whether a file's space is placed in this vault, and nothing that the file is about is withheld."""
@@ -83,7 +83,7 @@ class OutgoingFiles:
 
         subjects = {space, subject_of_file(path)}
         if path in self._local_tombstones:
-            subjects |= subjects_of(path, self._local_tombstones[path])
+            subjects |= subjects_of_tombstones(path, self._local_tombstones[path])
         return self._withheld.isdisjoint(subjects)
 
     def _is_moved_out(self, path: str) -> bool:
@@ -91,7 +91,7 @@ class OutgoingFiles:
         space = self._space_of(path)
         if not space or self._vault != DEFAULT_VAULT:
             return False
-        return space not in self._placements.held and self._placements.vault_of(space) != DEFAULT_VAULT
+        return space not in self._placements.hold_reasons and self._placements.vault_of(space) != DEFAULT_VAULT
 
     def _space_of(self, path: str) -> str | None:
         """Return a file's space, or None if the file is not a chunk or a part, or its session is unknown."""

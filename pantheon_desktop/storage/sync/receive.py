@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pantheon_desktop.core.records import Naming, Record, Session, Spot, Tombstone, Turn
+from pantheon_desktop.core.records import ByteRange, Naming, Record, Session, Tombstone, Turn
 from pantheon_desktop.core.settings import DEFAULT_VAULT
 from pantheon_desktop.storage.archive import Archive, Progress, Writer, no_progress, redaction
 from pantheon_desktop.storage.sync.batching import split_into_batches
-from pantheon_desktop.storage.sync.remote_contents import names_withdrawn_by, subject_of_file, subjects_of
+from pantheon_desktop.storage.sync.remote_contents import names_withdrawn_by, subject_of_file, subjects_of_tombstones
 from pantheon_desktop.storage.sync.validation import MAX_FILE_BYTES, InvalidFileError, validate_file
 from pantheon_desktop.storage.sync.vault_scope import VaultScope
 from pantheon_desktop.storage.vault.git import Git, Tree
-from pantheon_desktop.storage.vault.store import WITHDRAWABLE, is_sealed, part_path, subject_of
+from pantheon_desktop.storage.vault.store import WITHDRAWABLE_PREFIXES, is_sealed, part_path, subject_of
 
 _BATCH_BYTES = 16 * 2**20  # A batch is one transaction, so this bounds memory and how long other writers wait.
 _BYTES_PER_MB = 1_000_000
@@ -117,7 +117,7 @@ class Receiver:
 
     def _preview_tombstones(self, tombstone_files: Tree) -> None:
         """Note what the tombstones withdraw, so that it is never written, and mask the secrets that they point at."""
-        spots: list[Spot] = []
+        spots: list[ByteRange] = []
         for batch in self._read_in_batches(tombstone_files):
             with self._archive.writing() as writer:
                 scope = self._scope(writer)
@@ -148,7 +148,7 @@ class Receiver:
         redaction.redact(self._archive, literal_masker(secret), no_progress, only=is_in_reach, drops_copies=True)
 
     def _will_be_withdrawn(self, path: str) -> bool:
-        if not path.startswith(WITHDRAWABLE):
+        if not path.startswith(WITHDRAWABLE_PREFIXES):
             return False
         return path in self._about_to_be_withdrawn or subject_of_file(path) in self._about_to_be_withdrawn
 
@@ -176,7 +176,7 @@ class Receiver:
                 scope = self._scope(writer)
                 for file in batch:
                     self._receive_chunk(file, scope, writer)
-                self._archive.take_in(writer)
+                self._archive.reconcile(writer)
             done += len(batch)
             progress(done, len(wanted))
 
@@ -214,7 +214,7 @@ class Receiver:
             return False  # It needs masked copies, which are files of that space.
         if self._vault != DEFAULT_VAULT and any(tombstone.spaces for tombstone in tombstones):
             return False  # Forgetting a whole space would reach sessions that the remote never had.
-        return subjects_of(file.path, tombstones) <= self._held_subjects
+        return subjects_of_tombstones(file.path, tombstones) <= self._held_subjects
 
     # Parts
 
@@ -222,7 +222,7 @@ class Receiver:
         """Receive a file that a chunk needs, if it is a part. Returns whether the file is now here, or is withdrawn."""
         if not is_sealed(path):
             return False
-        if self._will_be_withdrawn(path) or writer.loader.covers(path):
+        if self._will_be_withdrawn(path) or writer.loader.is_file_withdrawn(path):
             return True
         return self._receive_part(path) or self._archive.vault.size(path) is not None
 
@@ -233,7 +233,7 @@ class Receiver:
         with self._archive.reading() as reader:
             long_turns = reader.turns.with_parts(list(sessions)) if sessions else []
             for pointer in long_turns:
-                needed.update(part_path(pointer.session, name) for name in reader.turns.stored(pointer).parts)
+                needed.update(part_path(pointer.session, name) for name in reader.turns.read_stored(pointer).parts)
 
         lost = [path for path in needed if path in self._unread_parts and not self._will_be_withdrawn(path)]
         if lost:
@@ -290,7 +290,7 @@ def _dependencies_of(file: _IncomingFile) -> list[str]:
 
 def _subjects_referred_to(file: _IncomingFile) -> set[str]:
     """Return a file's own session or space, with any that its records join it to or withdraw."""
-    subjects = {file.subject} | subjects_of(file.path, file.tombstones)
+    subjects = {file.subject} | subjects_of_tombstones(file.path, file.tombstones)
     for record in file.records:
         if isinstance(record, Naming) and record.part_of:
             subjects.add(record.part_of)

@@ -7,7 +7,7 @@ from typing import Protocol
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.storage.vault.git import Tree
 
-REFS = "refs/vaults"
+REMOTE_REFS_PREFIX = "refs/vaults"
 """The prefix of the refs that hold what was fetched. A remote's history is its own, and never joins the local one."""
 
 

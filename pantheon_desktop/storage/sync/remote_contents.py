@@ -17,7 +17,7 @@ from pantheon_desktop.storage.vault.store import Vault, part_path, stream_of, su
 TombstonesByFile = dict[str, list[Tombstone]]
 
 
-class Holding(msgspec.Struct, kw_only=True):
+class RemoteContents(msgspec.Struct, kw_only=True):
     """What this machine knows about the past and present contents of one remote."""
 
     vault: str
@@ -32,44 +32,44 @@ class Holding(msgspec.Struct, kw_only=True):
     """How many of the remote's files are withdrawn here, by tombstones that may not be sent to it."""
 
 
-class Holdings:
-    """Stores a `Holding` for each remote, and the tombstones that the local history has been cleaned of."""
+class RemoteContentsStore:
+    """Stores a `RemoteContents` for each remote, and the tombstones that the local history has been cleaned of."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._local_record = folder / "this-machine"
 
-    def get(self, remote: str) -> Holding | None:
+    def get(self, remote: str) -> RemoteContents | None:
         """Return the record of the remote at an address, or None if it is missing or damaged."""
         return self._read(self._path_for(remote))
 
-    def all(self) -> list[Holding]:
+    def all(self) -> list[RemoteContents]:
         """Return the record of every remote, whether or not it is still connected."""
         records = (self._read(path) for path in sorted(self._folder.glob("*.json")))
         return [record for record in records if record]
 
-    def save(self, contents: Holding) -> None:
+    def save(self, contents: RemoteContents) -> None:
         """Write a remote's record, if it has changed."""
         if contents != self.get(contents.remote):
             write_atomic(self._path_for(contents.remote), msgspec.json.encode(contents))
 
-    def carried_out_here(self) -> set[str]:
+    def tombstones_purged_locally(self) -> set[str]:
         """Return the tombstone files that this machine had when its own history was last rewritten."""
         try:
             return msgspec.json.decode(self._local_record.read_bytes(), type=set[str])
         except (OSError, ValueError):
             return set()
 
-    def note_carried_out_here(self, tombstones: set[str]) -> None:
+    def save_tombstones_purged_locally(self, tombstones: set[str]) -> None:
         """Record the tombstone files that the local history has been cleaned of, replacing the earlier record."""
         write_atomic(self._local_record, msgspec.json.encode(tombstones))
 
     def _path_for(self, remote: str) -> Path:
         return self._folder / f"{derive_id(remote)}.json"
 
-    def _read(self, path: Path) -> Holding | None:
+    def _read(self, path: Path) -> RemoteContents | None:
         try:
-            return msgspec.json.decode(path.read_bytes(), type=Holding)
+            return msgspec.json.decode(path.read_bytes(), type=RemoteContents)
         except (OSError, ValueError):
             return None
 
@@ -79,7 +79,7 @@ def subject_of_file(path: str) -> str:
     return subject_of(stream_of(path))
 
 
-def tombstones_in(vault: Vault) -> TombstonesByFile:
+def read_tombstones(vault: Vault) -> TombstonesByFile:
     """Read all of this machine's tombstones."""
     tombstones = {}
     for path in vault.sealed_files("tombstones"):
@@ -88,7 +88,7 @@ def tombstones_in(vault: Vault) -> TombstonesByFile:
     return tombstones
 
 
-def subjects_of(path: str, tombstones: list[Tombstone]) -> set[str]:
+def subjects_of_tombstones(path: str, tombstones: list[Tombstone]) -> set[str]:
     """Return the sessions and spaces that a file's tombstones act on, or the file's own subject if they name none."""
     subjects: set[str] = set()
     for tombstone in tombstones:
@@ -107,7 +107,7 @@ def names_withdrawn_by(tombstones: Iterable[Tombstone]) -> set[str]:
 
 
 def files_owed_to(
-    contents: Holding,
+    contents: RemoteContents,
     outside_tombstones: TombstonesByFile,
     remote_paths: Iterable[str],
     vault: Vault,
@@ -125,7 +125,7 @@ def files_owed_to(
     owed = set()
     redactions = {}
     for path, tombstones in outside_tombstones.items():
-        if contents.subjects.isdisjoint(subjects_of(path, tombstones)):
+        if contents.subjects.isdisjoint(subjects_of_tombstones(path, tombstones)):
             continue
         if any(tombstone.replacements for tombstone in tombstones):
             if not is_moved_out(path):

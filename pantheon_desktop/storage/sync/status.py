@@ -9,7 +9,7 @@ import msgspec
 from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import Settings
-from pantheon_desktop.storage.sync.remote_contents import Holdings
+from pantheon_desktop.storage.sync.remote_contents import RemoteContentsStore
 
 _FIRST_RETRY_SECONDS = 30
 _MAX_RETRY_SECONDS = 1800
@@ -44,11 +44,11 @@ class SyncStatus:
     """The state that is kept between syncs. It is stored in files, so that every process sees it."""
 
     def __init__(self, locations: Locations) -> None:
-        self._folder = locations.sync
-        self._request_file = locations.sync / "wanted"
-        self.holdings = Holdings(locations.sync / "held")
+        self._folder = locations.sync_status
+        self._request_file = locations.sync_status / "wanted"
+        self.remote_contents = RemoteContentsStore(locations.sync_status / "held")
 
-    def last(self, settings: Settings) -> dict[str, SyncReport | None]:
+    def last_reports(self, settings: Settings) -> dict[str, SyncReport | None]:
         """Return the last report of each connected vault, or None for a vault that has none."""
         return {vault: self.last_report(vault, connection.remote) for vault, connection in settings.vaults.items()}
 
@@ -60,7 +60,7 @@ class SyncStatus:
             return None
         return report if report.remote == remote else None
 
-    def record(self, report: SyncReport) -> None:
+    def save_report(self, report: SyncReport) -> None:
         """Save a report as the last of its vault."""
         write_atomic(self._report_file(report.vault), msgspec.json.encode(report))
 
@@ -81,19 +81,21 @@ class SyncStatus:
         for file in self._folder.glob(f"{vault}.*"):
             file.unlink()
 
-    def ask_for_a_sync(self) -> None:
+    def request_sync(self) -> None:
         """Ask the running app to sync soon. Any process may call this."""
         with contextlib.suppress(OSError):  # The next scheduled sync does the work instead.
             write_atomic(self._request_file, datetime.now(UTC).isoformat().encode())
 
-    def due(self, settings: Settings, started: datetime, now: datetime) -> list[str]:
+    def due_vaults(self, settings: Settings, started: datetime, now: datetime) -> list[str]:
         """Return the vaults that should be synced now, by an app that has been running since `started`."""
         if not settings.vaults or not settings.sync.minutes:
             return []
 
         requested = self._last_request_time(started)
         interval = timedelta(minutes=settings.sync.minutes)
-        return [vault for vault, report in self.last(settings).items() if _is_due(report, interval, requested, now)]
+        return [
+            vault for vault, report in self.last_reports(settings).items() if _is_due(report, interval, requested, now)
+        ]
 
     def _last_request_time(self, started: datetime) -> datetime:
         """Return when a sync was last requested. The app's start counts as a request."""

@@ -12,9 +12,9 @@ from pathlib import Path
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import Settings
-from pantheon_desktop.storage.sync.address import RemoteAddress, parse
+from pantheon_desktop.storage.sync.address import RemoteAddress, parse_address
 
-MOVE_IT = "Move Pantheon's folder to a place that is not synced, and set PANTHEON_HOME to the new place."
+MOVE_FOLDER_ADVICE = "Move Pantheon's folder to a place that is not synced, and set PANTHEON_HOME to the new place."
 
 _SERVICE_FOLDER_NAME = re.compile(
     r"""
@@ -40,7 +40,7 @@ _ONEDRIVE_VARIABLES = ("OneDrive", "OneDriveConsumer", "OneDriveCommercial")
 _ICLOUD_DRIVE = "Library/Mobile Documents/com~apple~CloudDocs"
 
 
-def synced_folder_around(locations: Locations, settings: Settings) -> Path | None:
+def find_enclosing_synced_folder(locations: Locations, settings: Settings) -> Path | None:
     """Return a synced folder that contains Pantheon's own, or None.
 
     A folder counts as synced if it shows the signs of a known service, or is the remote of a connected vault.
@@ -51,7 +51,7 @@ def synced_folder_around(locations: Locations, settings: Settings) -> Path | Non
 
     for connection in settings.vaults.values():
         with contextlib.suppress(PantheonError):  # A wrong address is reported by the next sync.
-            address = parse(connection.remote)
+            address = parse_address(connection.remote)
             if address.kind == "folder" and _contains_own_folder(Path(address.path), locations):
                 return Path(address.path)
     return None
@@ -66,7 +66,7 @@ def refuse_overlap(address: RemoteAddress, locations: Locations) -> None:
     if _contains_own_folder(folder, locations):
         raise PantheonError(
             f"Pantheon's own folder, {locations.data}, is inside {folder}, "
-            f"so unmasked copies and local spaces would be synced too.\n{MOVE_IT}"
+            f"so unmasked copies and local spaces would be synced too.\n{MOVE_FOLDER_ADVICE}"
         )
     if _have_folder_in_common(_own_folders(locations), _with_parents(folder)):
         raise PantheonError(
@@ -75,7 +75,7 @@ def refuse_overlap(address: RemoteAddress, locations: Locations) -> None:
 
 
 def _own_folders(locations: Locations) -> list[Path]:
-    return [locations.data, locations.vault, locations.originals]  # Each may be a link to somewhere else.
+    return [locations.data, locations.vault, locations.source_backups]  # Each may be a link to somewhere else.
 
 
 def _own_folders_and_parents(locations: Locations) -> list[Path]:

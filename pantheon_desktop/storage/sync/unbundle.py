@@ -93,7 +93,7 @@ def _try_import_together(git: Git, bundles: Sequence[Bundle]) -> bool:
             git.run("bundle", "unbundle", str(joined))
             git.run("rev-list", "--quiet", "--objects", "--stdin", stdin=commits)
         except GitError as error:
-            if "space" in error.said:  # A full disk is not a bundle's fault.
+            if "space" in error.stderr:  # A full disk is not a bundle's fault.
                 raise
             return False
     return True

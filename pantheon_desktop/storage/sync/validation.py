@@ -22,7 +22,7 @@ from pantheon_desktop.core.records import (
 )
 from pantheon_desktop.core.settings import LOCAL, VAULT_NAME
 from pantheon_desktop.storage.vault.store import (
-    WITHDRAWABLE,
+    WITHDRAWABLE_PREFIXES,
     is_intact,
     is_sealed,
     knowledge_stream,
@@ -133,7 +133,7 @@ def _is_valid_tombstone(tombstone: Tombstone) -> bool:
         return False
     files_with_secrets = [spot.file for spot in tombstone.secrets]
     paths = [*tombstone.files, *tombstone.replacements, *files_with_secrets]
-    return all(is_sealed(path) and path.startswith(WITHDRAWABLE) for path in paths)
+    return all(is_sealed(path) and path.startswith(WITHDRAWABLE_PREFIXES) for path in paths)
 
 
 def _are_ids_or_empty(*values: str | None) -> bool:

@@ -18,12 +18,12 @@ from pantheon_desktop.storage.sync.git_remote import GitRemote
 from pantheon_desktop.storage.sync.login import Login
 from pantheon_desktop.storage.sync.outgoing_files import OutgoingFiles
 from pantheon_desktop.storage.sync.receive import Receiver, ReceiveResult
-from pantheon_desktop.storage.sync.remote import REFS, PushRejectedError, Remote, RemoteListing
-from pantheon_desktop.storage.sync.remote_contents import Holding, subject_of_file
+from pantheon_desktop.storage.sync.remote import REMOTE_REFS_PREFIX, PushRejectedError, Remote, RemoteListing
+from pantheon_desktop.storage.sync.remote_contents import RemoteContents, subject_of_file
 from pantheon_desktop.storage.sync.status import SyncReport, SyncStatus
 from pantheon_desktop.storage.sync.validation import MAX_FILE_BYTES
 from pantheon_desktop.storage.vault.git import Git, Tree
-from pantheon_desktop.storage.vault.store import FIXED_FILES, MANIFEST, WITHDRAWABLE, check_format, is_sealed
+from pantheon_desktop.storage.vault.store import FIXED_FILES, MANIFEST, WITHDRAWABLE_PREFIXES, check_format, is_sealed
 
 NOT_PURGED_NOTICE = "Its history still holds what was forgotten or redacted, and each sync tries to clean it."
 
@@ -54,9 +54,9 @@ class VaultSync:
         self._vault = vault
         self._address = login.address
         self._find_withheld = find_withheld
-        self._contents = Holding(vault=vault, remote=connection.remote)
+        self._contents = RemoteContents(vault=vault, remote=connection.remote)
         self._git = Git(archive.vault.root)
-        self._git.clear_stale_locks(f"{REFS}/{vault}/*", "packed-refs")
+        self._git.clear_stale_locks(f"{REMOTE_REFS_PREFIX}/{vault}/*", "packed-refs")
         self._remote = self._open_remote(login, connection)
 
     def check(self) -> None:
@@ -88,9 +88,9 @@ class VaultSync:
             self._remote.purge(outgoing.is_unwanted)
 
         # The remote's old history was fetched into the local repository, so that needs cleaning again.
-        self._status.holdings.note_carried_out_here(set())
+        self._status.remote_contents.save_tombstones_purged_locally(set())
         self._contents.is_stale = False
-        self._status.holdings.save(self._contents)
+        self._status.remote_contents.save(self._contents)
 
     def _open_remote(self, login: Login, connection: VaultSettings) -> Remote:
         address = login.address
@@ -145,7 +145,7 @@ class VaultSync:
         """Write and commit the remote's files that are missing here and are not withdrawn."""
         present = self._committed_files().keys() & self._archive.vault.sealed_files()
         with self._archive.reading() as reader:
-            is_withdrawn = reader.loader.covers
+            is_withdrawn = reader.loader.is_file_withdrawn
             missing = {
                 path: blob for path, blob in remote_files.items() if path not in present and not is_withdrawn(path)
             }
@@ -215,7 +215,7 @@ class VaultSync:
 
         If there is no record yet, it is built from the remote's history.
         """
-        saved = self._status.holdings.get(self._contents.remote)
+        saved = self._status.remote_contents.get(self._contents.remote)
         local_files = self._committed_files()
         paths = set(remote_files)
         if saved:
@@ -227,10 +227,12 @@ class VaultSync:
         unrecorded = [path for path in paths if is_sealed(path) and subject_of_file(path) not in subjects]
         with self._archive.reading() as reader:
             # Only a file that this machine has or had counts. Otherwise a vault could claim any session by naming it.
-            self._record_held_files(path for path in unrecorded if path in local_files or reader.loader.covers(path))
+            self._record_held_files(
+                path for path in unrecorded if path in local_files or reader.loader.is_file_withdrawn(path)
+            )
 
     def _paths_in_remote_history(self) -> list[str]:
-        tips = self._git.refs(f"{REFS}/{self._vault}/").values()
+        tips = self._git.refs(f"{REMOTE_REFS_PREFIX}/{self._vault}/").values()
         if not tips:
             return []
         stdin = "".join(f"{tip}\n" for tip in tips)
@@ -241,8 +243,10 @@ class VaultSync:
 
     def _record_held_files(self, paths: Iterable[str]) -> None:
         """Add the sessions and spaces of these files to the record, and save it."""
-        self._contents.subjects.update(subject_of_file(path) for path in paths if path.startswith(WITHDRAWABLE))
-        self._status.holdings.save(self._contents)
+        self._contents.subjects.update(
+            subject_of_file(path) for path in paths if path.startswith(WITHDRAWABLE_PREFIXES)
+        )
+        self._status.remote_contents.save(self._contents)
 
     def _record_withdrawals(self, outgoing: OutgoingFiles, local_files: Tree, remote_files: Tree) -> None:
         """Mark the remote as stale if a withdrawn file is about to be removed from it, or a tombstone is new to it."""

@@ -64,9 +64,9 @@ The others are dropped: inside a git hook they name the user's own repository, a
 
 _REGULAR_FILE_MODES = ("100644", "100755")
 _LOOSE_OBJECT_GLOB = "objects/??/" + "?" * 38
-_LOOSE_OBJECTS = 2000
+_MAX_LOOSE_OBJECTS = 2000
 """The repository is compacted once it has more loose objects than this."""
-_PACKS = 30
+_MAX_PACKS = 30
 """The repository is compacted once it has more packs than this."""
 _STALE_LOCK_SECONDS = 2
 _LOCK_POLL_SECONDS = 0.02
@@ -89,13 +89,13 @@ class GitError(PantheonError):
     def __init__(self, command: str, root: Path, stderr: str) -> None:
         summary = " ".join(stderr.split())[:_ERROR_CHARACTERS]
         super().__init__(f"git {command} failed in {root}: {summary}")
-        self.said = stderr
+        self.stderr = stderr
         """All that git wrote to its standard error."""
 
     @property
     def is_disk_fault(self) -> bool:
         """Whether the disk refused a write, which is no sign that the repository is damaged."""
-        return bool(_DISK_FAULT_MESSAGE.search(self.said))
+        return bool(_DISK_FAULT_MESSAGE.search(self.stderr))
 
 
 def require_git() -> str:
@@ -129,7 +129,7 @@ class Git:
             variables["GIT_INDEX_FILE"] = str(index)
         return _decode_output(self._run(arguments, os.fsencode(stdin), variables))
 
-    def online(self, *arguments: str, config: Sequence[tuple[str, str]], timeout: float, stdin: str = "") -> str:
+    def run_online(self, *arguments: str, config: Sequence[tuple[str, str]], timeout: float, stdin: str = "") -> str:
         """Run a command that may use the network, with the user's configuration but no prompts. Return its output.
 
         `config` has further settings as (name, value). They may hold a token, so they are passed in the environment,
@@ -183,7 +183,7 @@ class Git:
                 tree[path] = blob
         return tree
 
-    def trees_of_roots(self, commits: Iterable[str]) -> dict[str, Tree]:
+    def trees_of_root_commits(self, commits: Iterable[str]) -> dict[str, Tree]:
         """Return the regular files of each of these parentless commits, using one git process for all of them."""
         trees: dict[str, Tree] = {commit: {} for commit in commits}
         output = self.run("diff-tree", "--stdin", "--root", "-r", "-z", "--no-renames", stdin=_one_per_line(trees))
@@ -242,7 +242,7 @@ class Git:
 
     # Writing
 
-    def ensure(self) -> None:
+    def ensure_repository(self) -> None:
         """Create the repository, unless it already has its configuration and its folder of objects."""
         if (self.folder / "config").exists() and (self.folder / "objects").is_dir():
             return
@@ -275,7 +275,7 @@ class Git:
     def compact(self) -> None:
         """Join loose objects and small packs, once there are many. This drops nothing, so it is safe at any time."""
         counts = dict(line.split(": ") for line in self.run("count-objects", "-v").splitlines())
-        if int(counts["count"]) > _LOOSE_OBJECTS or int(counts["packs"]) > _PACKS:
+        if int(counts["count"]) > _MAX_LOOSE_OBJECTS or int(counts["packs"]) > _MAX_PACKS:
             self.clear_stale_locks("packed-refs")
             self.run("repack", "-d", "-q", "-n", "--geometric=2", "--window=0")
             self.run("pack-refs", "--all")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from pantheon_desktop.core.atomic_write import write_atomic
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.storage.vault.git import BRANCH, Git, GitError, Tree
-from pantheon_desktop.storage.vault.store import FIXED_FILES, GUARDS, Vault, is_intact, is_sealed
+from pantheon_desktop.storage.vault.store import FIXED_FILES, GUARD_PREFIXES, Vault, is_intact, is_sealed
 
 _SET_ASIDE_PREFIX = "damaged-git-"
 
@@ -48,7 +48,7 @@ class History:
         Any other change to a file is damage. It is not staged, so that the history keeps the good copy.
         """
         git = self._git
-        git.ensure()
+        git.ensure_repository()
         git.clear_stale_locks("index", "HEAD", BRANCH)
         if not (git.folder / "index").exists() and git.refs(BRANCH):
             git.run("read-tree", BRANCH)
@@ -102,7 +102,7 @@ class History:
         except FileNotFoundError:
             return False
 
-    def drop_the_past(self) -> None:
+    def start_anew(self) -> None:
         """Replace the history by one commit of the same files, and delete every object that no ref needs.
 
         Repositories that were set aside are deleted too. Callers must also hold the sync lock.
@@ -187,7 +187,7 @@ class History:
         still_lost = set(lost) - set(self.restore(lost))
 
         # A new history would not know that these guards had ever existed.
-        lost_guards = [path for path in still_lost if path.startswith(GUARDS)]
+        lost_guards = [path for path in still_lost if path.startswith(GUARD_PREFIXES)]
         if lost_guards:
             raise PantheonError(
                 f"{min(lost_guards)} in the vault is damaged, and so is git's copy.\nRun `pantheon verify`."

@@ -36,14 +36,14 @@ PART_CHARACTERS = 250_000
 
 MANIFEST = "vault.json"
 FIXED_FILES = (MANIFEST, "README.md", ".gitignore", ".gitattributes")
-JOURNAL = "journal"
-KNOWLEDGE = ("memories/", "skills/")
+JOURNAL_FOLDER = "journal"
+KNOWLEDGE_PREFIXES = ("memories/", "skills/")
 """The path prefixes of memories and skills."""
-OF_A_SPACE = ("spaces/", *KNOWLEDGE)
+SPACE_PREFIXES = ("spaces/", *KNOWLEDGE_PREFIXES)
 """The path prefixes of the streams that hold a space's own content."""
-WITHDRAWABLE = ("sessions/", *OF_A_SPACE)
+WITHDRAWABLE_PREFIXES = ("sessions/", *SPACE_PREFIXES)
 """The path prefixes of the files that a tombstone can withdraw."""
-GUARDS = ("placements/", "tombstones/")
+GUARD_PREFIXES = ("placements/", "tombstones/")
 """The path prefixes of the guards, which are the files that keep other files from being sent."""
 
 _TOP_FOLDERS = ("sessions", "spaces", "memories", "skills", "placements", "tombstones")
@@ -56,7 +56,7 @@ _STREAM = rf"(?:sessions/[a-z2-7]{{2}}|spaces|memories|skills|placements|tombsto
 # sessions/7n/7nbp3jsq7j/0000000000042-0123456789abcdef.jsonl, with or without the leading number
 _CHUNK_PATH = re.compile(rf"{_STREAM}/(?:\d+-)?{_HASH}\.jsonl")
 # journal/7nbp3jsq7j-89abcdef.jsonl
-_JOURNAL_PATH = re.compile(rf"{JOURNAL}/{ID_PATTERN}-[0-9a-f]+\.jsonl")
+_JOURNAL_PATH = re.compile(rf"{JOURNAL_FOLDER}/{ID_PATTERN}-[0-9a-f]+\.jsonl")
 # sessions/7n/7nbp3jsq7j/0123456789abcdef.txt
 _PART_PATH = re.compile(rf"{_STREAM}/{_HASH}\.txt")
 
@@ -92,7 +92,7 @@ class Vault:
     def create(self) -> None:
         """Write the fixed files. Every machine writes the same bytes, so that vaults which began apart can merge."""
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.write(".gitignore", f"/{JOURNAL}/\n".encode())
+        self.write(".gitignore", f"/{JOURNAL_FOLDER}/\n".encode())
         self.write(".gitattributes", b"* -text\n")
         self.write("README.md", resource("vault-readme.md").read_text(encoding="utf-8").encode())
         # The manifest marks the vault as created, so it comes last: an interrupted creation starts again.
@@ -102,7 +102,7 @@ class Vault:
 
     def record_files(self) -> dict[str, int]:
         """Return the size in bytes of every chunk and journal, by path."""
-        files = self._walk(JOURNAL, *_TOP_FOLDERS)
+        files = self._walk(JOURNAL_FOLDER, *_TOP_FOLDERS)
         return {path: size for path, size in files if _CHUNK_PATH.fullmatch(path) or _JOURNAL_PATH.fullmatch(path)}
 
     def sealed_files(self, *folders: str) -> list[str]:
@@ -179,7 +179,7 @@ class Vault:
         try:
             content = self.read_intact(path)
         except DamagedFileError:
-            if not path.startswith(GUARDS):
+            if not path.startswith(GUARD_PREFIXES):
                 return
             content = self.read(path)  # What is left of a guard still holds something back, and is never quoted.
 
@@ -204,7 +204,7 @@ class Vault:
 
     def write(self, path: str, content: bytes) -> None:
         """Write a whole file atomically and durably."""
-        temporary_folder = self.root / JOURNAL  # Git ignores it, so an unfinished file is never committed.
+        temporary_folder = self.root / JOURNAL_FOLDER  # Git ignores it, so an unfinished file is never committed.
         temporary_folder.mkdir(exist_ok=True)
         write_atomic(self.root / path, content, temporary_folder)
 
@@ -217,7 +217,7 @@ class Vault:
 
     def try_writing(self) -> None:
         """Write a file and remove it again. Raises OSError if the disk does not allow that."""
-        path = f"{JOURNAL}/trial{TEMPORARY_SUFFIX}"
+        path = f"{JOURNAL_FOLDER}/trial{TEMPORARY_SUFFIX}"
         self.write(path, bytes(_TRIAL_FILE_BYTES))
         self.delete_if_possible(path)
 
@@ -225,8 +225,8 @@ class Vault:
 
     def new_journal_path(self, session_id: str) -> str:
         """Return the path for a new journal. No path is used twice, so an offset cannot come to mean another line."""
-        (self.root / JOURNAL).mkdir(exist_ok=True)
-        return f"{JOURNAL}/{session_id}-{secrets.token_hex(4)}.jsonl"
+        (self.root / JOURNAL_FOLDER).mkdir(exist_ok=True)
+        return f"{JOURNAL_FOLDER}/{session_id}-{secrets.token_hex(4)}.jsonl"
 
     def append(self, journal: str, content: bytes) -> None:
         """Add bytes to the end of a journal. They are not durable until `flush_to_disk`."""
@@ -247,7 +247,7 @@ class Vault:
         first_seq = getattr(decode(line_after_header), "seq", None)
         return self.write_chunk(stream_of(journal), content, first_seq)
 
-    def mend(self, journal: str) -> None:
+    def mend_journal(self, journal: str) -> None:
         """Drop the lines that a crash left half written, or the whole journal if no more than its header is left.
 
         Nothing is lost: the cursor into the session's source was not advanced, so those records are read again.
@@ -281,7 +281,7 @@ class Vault:
 
     def delete_temporary_files(self) -> None:
         """Delete the unfinished files of writes that were interrupted."""
-        for path in (self.root / JOURNAL).glob(f"*{TEMPORARY_SUFFIX}"):
+        for path in (self.root / JOURNAL_FOLDER).glob(f"*{TEMPORARY_SUFFIX}"):
             path.unlink(missing_ok=True)
 
 
@@ -358,7 +358,7 @@ def part_path(session_id: str, name: str) -> str:
 def stream_of(path: str) -> str:
     """Return the stream that a file belongs to. A journal belongs to its session's stream."""
     folder, _, name = path.rpartition("/")
-    if folder == JOURNAL:
+    if folder == JOURNAL_FOLDER:
         return session_stream(name.partition("-")[0])
     return folder
 
@@ -375,7 +375,7 @@ def is_session_stream(stream: str) -> bool:
 
 def is_journal(path: str) -> bool:
     """Return whether a path is in the journals' folder."""
-    return path.startswith(f"{JOURNAL}/")
+    return path.startswith(f"{JOURNAL_FOLDER}/")
 
 
 def is_sealed(path: str) -> bool:

@@ -11,14 +11,14 @@ from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.core.settings import DEFAULT_VAULT, LOCAL
 from pantheon_desktop.core.text import counted, one_line
 from pantheon_desktop.query.views import SpaceView
-from pantheon_desktop.storage.sync.address import parse
-from pantheon_desktop.storage.sync.hosting_api import PublicError, UnknownPrivacyError
+from pantheon_desktop.storage.sync.address import parse_address
+from pantheon_desktop.storage.sync.hosting_api import PublicRepositoryError, UnknownPrivacyError
 from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.page_parts import list_card, note
 from pantheon_desktop.ui.window.settings_form import mistake_label
 from pantheon_desktop.ui.window.task_runner import TaskRunner
 
-_PrivacyError = PublicError | UnknownPrivacyError
+_PrivacyError = PublicRepositoryError | UnknownPrivacyError
 
 
 class _RemoteKind(NamedTuple):
@@ -107,7 +107,7 @@ class ConnectDialog(QDialog):
         for key, kind in _REMOTE_KINDS.items():
             self._kind.addItem(kind.title, key)
         if remote:
-            self._kind.setCurrentIndex(self._kind.findData(parse(remote).kind))
+            self._kind.setCurrentIndex(self._kind.findData(parse_address(remote).kind))
         self._kind.currentIndexChanged.connect(self._show_remote_kind)
 
         self._address = widgets.named(QLineEdit(remote.removeprefix(_RCLONE_PREFIX)), "Address")
@@ -224,7 +224,7 @@ class ConnectDialog(QDialog):
             return
         reason = str(error).partition("\n")[0]  # The other lines are advice for the command line.
         self._show_error(reason)
-        self._allow_public.setVisible(isinstance(error, PublicError))
+        self._allow_public.setVisible(isinstance(error, PublicRepositoryError))
         self._confirm_private.setVisible(isinstance(error, UnknownPrivacyError))
 
     def _show_error(self, message: str) -> None:
@@ -241,7 +241,7 @@ def _catch_privacy_error(connect: Callable[[], object]) -> _PrivacyError | None:
     """Connect, and return a privacy error instead of raising it, since a task runner reports only its text."""
     try:
         connect()
-    except (PublicError, UnknownPrivacyError) as error:
+    except (PublicRepositoryError, UnknownPrivacyError) as error:
         return error
     return None
 

@@ -9,12 +9,12 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from pantheon_desktop.app.pantheon import Pantheon
-from pantheon_desktop.capture.file_import import Imported
+from pantheon_desktop.capture.file_import import ImportResult
 from pantheon_desktop.query.views import SpaceView
 from pantheon_desktop.ui.window import widgets
 from pantheon_desktop.ui.window.task_runner import TaskRunner
 
-_Import = Callable[[str], Imported]
+_Import = Callable[[str], ImportResult]
 """Imports one file or text into the named space."""
 
 _DEFAULT_SPACE = "inbox"
@@ -25,7 +25,7 @@ class Importer(QObject):
 
     started = Signal(str)
     """Carries a message for the status bar."""
-    finished = Signal(Imported)
+    finished = Signal(ImportResult)
     """Emitted once for each file or text."""
     failed = Signal(str)
 

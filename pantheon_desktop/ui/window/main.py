@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QMainWindow, QMenu, QStacked
 
 from pantheon_desktop.app.forget import Forgotten
 from pantheon_desktop.app.pantheon import Pantheon
-from pantheon_desktop.capture.file_import import Imported
+from pantheon_desktop.capture.file_import import ImportResult
 from pantheon_desktop.ui.alerts import CLICK_HINT
 from pantheon_desktop.ui.controller import Controller, Notice, Snapshot
 from pantheon_desktop.ui.gauge import session_gauge
@@ -216,7 +216,7 @@ class MainWindow(QMainWindow):
         self.show_page("settings")
         self._settings_pages().turn_to(title)
 
-    def _show_imported(self, imported: Imported) -> None:
+    def _show_imported(self, imported: ImportResult) -> None:
         self.show_message(imported.summary)
         self.show_page("work")
         self.workspace.timeline_pane.refresh()
@@ -238,7 +238,7 @@ class MainWindow(QMainWindow):
     def _show_snapshot(self, snapshot: Snapshot) -> None:
         old_status = self._snapshot.status
         new_status = snapshot.status
-        if new_status.problem != old_status.problem or new_status.sync_troubles != old_status.sync_troubles:
+        if new_status.problem != old_status.problem or new_status.sync_problems != old_status.sync_problems:
             self.problems.refresh()
 
         self._snapshot = snapshot

@@ -5,8 +5,8 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QProgressBar
 
-from pantheon_desktop.app.diagnostics.problems import ClientFound, clients_found
-from pantheon_desktop.capture.source_backups import COPIES_NOTICE
+from pantheon_desktop.app.diagnostics.problems import ClientSummary, summarize_clients
+from pantheon_desktop.capture.source_backups import BACKUPS_NOTICE
 from pantheon_desktop.core.text import counted, short_size
 from pantheon_desktop.ui.controller import Snapshot
 from pantheon_desktop.ui.window import widgets
@@ -69,7 +69,7 @@ class Welcome(widgets.Pane):
         scan_found_more = percent is None and sessions != self._sessions_at_last_search
         if is_first_call or scan_found_more:
             self._sessions_at_last_search = sessions
-            self._runner.run_latest(clients_found, self._show_clients)
+            self._runner.run_latest(summarize_clients, self._show_clients)
 
         self._progress.setRange(0, 0 if snapshot.loading else 100)  # An empty range shows a busy indicator.
         self._progress.setValue(100 if percent is None else percent)
@@ -82,13 +82,13 @@ class Welcome(widgets.Pane):
         return widgets.column(
             widgets.label("Everything stays on this machine", bold=True),
             widgets.label(f"{_PRIVACY}\n{vault}", tone="muted"),
-            widgets.label(COPIES_NOTICE, tone="muted"),
+            widgets.label(BACKUPS_NOTICE, tone="muted"),
             widgets.row(copies_link, 1),
             margins=_PRIVACY_MARGINS,
             gap=_PRIVACY_GAP_PX,
         )
 
-    def _show_clients(self, clients: list[ClientFound]) -> None:
+    def _show_clients(self, clients: list[ClientSummary]) -> None:
         """Give a row to each client that has sessions, and name the rest in one sentence."""
         listed = [client for client in clients if client.files]
         if not listed:
@@ -107,7 +107,7 @@ def _describe_scan(problem: str | None, sessions: int, *, is_scanning: bool) -> 
     return "Start a session in one of these clients, and it appears here."
 
 
-def _client_row(client: ClientFound) -> QFrame:
+def _client_row(client: ClientSummary) -> QFrame:
     if client.files:
         name = widgets.label(client.label, bold=True, wraps=False)
         summary = f"{counted(client.files, 'session file')}, {short_size(client.size)}"

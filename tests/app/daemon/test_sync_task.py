@@ -32,13 +32,15 @@ def test_the_timer_backs_off(failures, seconds):
     status = SyncStatus(Locations.find())
     settings = Settings(vaults={"default": VaultSettings("/drive")})
     status.record(SyncReport(vault="default", remote="/drive", time=THEN, failures=failures))
-    due = [status.due(settings, THEN, THEN + timedelta(seconds=later)) for later in (-60, 0, seconds - 1, seconds)]
+    due = [
+        status.due_vaults(settings, THEN, THEN + timedelta(seconds=later)) for later in (-60, 0, seconds - 1, seconds)
+    ]
     assert due == [["default"], [], [], ["default"]]
 
 
 def test_zero_minutes_means_only_when_asked():
     settings = Settings(vaults={"default": VaultSettings("/drive")}, sync=SyncSettings(minutes=0))
-    assert SyncStatus(Locations.find()).due(settings, THEN, THEN) == []
+    assert SyncStatus(Locations.find()).due_vaults(settings, THEN, THEN) == []
 
 
 def test_failures_are_counted_until_one_sync_works(laptop, folder):

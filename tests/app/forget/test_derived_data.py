@@ -18,7 +18,7 @@ SECRET = "zebrafish4471"
 def holds_it(machine):
     """Return whether the secret is anywhere in a machine's state folder: files, git objects or private copies."""
     assert machine.verify(restore=False).faults == []
-    copies = SourceBackups(machine.app._archive, machine.app.locations).holding(SECRET)
+    copies = SourceBackups(machine.app._archive, machine.app.locations).sessions_containing(SECRET)
     return SECRET.encode() in machine.files() + objects_of(machine.vault) or bool(copies)
 
 

@@ -148,7 +148,7 @@ def test_a_portable_copys_entries_follow_it_to_a_new_folder(app, home, become):
     assert (Path(server_of(home)).resolve(), files_in(home)) == (new / "pantheon", entries)
     become("new", portable=True)
     uninstall(app.locations)
-    assert (files_in(home), app.locations.portable.is_symlink()) == ({}, False)
+    assert (files_in(home), app.locations.portable_link.is_symlink()) == ({}, False)
 
 
 @linux

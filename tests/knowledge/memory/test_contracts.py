@@ -60,7 +60,7 @@ def taken(queue, count):
 
 @short_term_stores
 def test_a_short_term_value_is_shared_replaced_and_deleted(connect):
-    one, other = connect().short, connect().short
+    one, other = connect().short_term, connect().short_term
     one.put("a", b"1", 60)
     one.put("b", b"\0\xff", 60)
     one.put("a", b"2", 60)
@@ -76,7 +76,7 @@ def test_a_short_term_value_is_shared_replaced_and_deleted(connect):
 
 @short_term_stores
 def test_a_short_term_value_expires_unless_it_is_put_again(connect):
-    short = connect().short
+    short = connect().short_term
     short.put("a", b"1", 0.05)
     short.put("b", b"2", 0.05)
     short.put("b", b"2", 60)

@@ -137,9 +137,9 @@ def test_short_term_writes_and_deletions_wait_for_redis(redis, using):
     app.save_settings("memory", {"mid_from": 60})
     app.memory.add("Before")
     moved = app.memory.add("Moved up")
-    stale = stores_of(app).short.get(moved.id)
+    stale = stores_of(app).short_term.get(moved.id)
     app.memory.update(moved.id, durable=True)
-    stores_of(app).short.put(moved.id, stale, 60)  # As a restart from an old snapshot would.
+    stores_of(app).short_term.put(moved.id, stale, 60)  # As a restart from an old snapshot would.
     assert live(app) == ["Before", "Moved up"]
     redis.close()
     app.memory.add("During")
@@ -149,24 +149,24 @@ def test_short_term_writes_and_deletions_wait_for_redis(redis, using):
     assert "team.short_term" in run("doctor").stdout
     redis.start()
     eventually(lambda: live(app) == ["Before", "During", "Moved up"])
-    assert stores_of(app).short._local.entries() == []
+    assert stores_of(app).short_term._local.entries() == []
     assert app.memory.search("before").note == ""
 
     redis.close()
     app.redact("Before")
     redis.start()
-    eventually(lambda: app.scan() and not app.locations.residue.exists())
-    assert b"Before" not in b"".join(stores_of(app).short.values())
+    eventually(lambda: app.scan() and not app.locations.deletion_log.exists())
+    assert b"Before" not in b"".join(stores_of(app).short_term.values())
 
 
 def test_a_value_deleted_during_an_outage_stays_deleted_when_redis_is_back(redis, using):
     stores = stores_of(using(short_term=redis))
-    stores.short.put("key", b"value", 600)
+    stores.short_term.put("key", b"value", 600)
     redis.close()
-    stores.short.delete("key")
+    stores.short_term.delete("key")
     redis.start()
     eventually(lambda: not stores.probe_servers()["short_term"])
-    assert stores.short.get("key") is None
+    assert stores.short_term.get("key") is None
 
 
 def test_jobs_wait_on_this_machine_for_kafka(spawn, using, kafka):

@@ -63,7 +63,7 @@ def test_an_agent_with_no_files_hands_off_and_a_teammate_resumes(app, pair, port
     assert all(words in asyncio.run(resume()) for words in ("Never touch billing", "The port is 80", "by @web"))
     assert "Add retries" in reader.call("recall_get", citation=cited)
     assert "My own" not in reader.call("pantheon_memory", action="search", text="port")
-    assert not any(app.locations.waiting.glob("*"))
+    assert not any(app.locations.pending_handoffs.glob("*"))
 
 
 def test_a_token_for_one_space_reads_nothing_of_another_by_any_route(app, home, project, provider, pair):

@@ -76,8 +76,8 @@ def remembered(app, session):
 
 
 def marker(session_id, packet=UNKNOWN_PACKET):
-    opening = handoff_marker.opening(packet, session_id, enabled=False)
-    return f"{opening}\n## Objective\n- Ship the importer\n{handoff_marker.closing(packet)}"
+    opening = handoff_marker.opening_lines(packet, session_id, enabled=False)
+    return f"{opening}\n## Objective\n- Ship the importer\n{handoff_marker.closing_line(packet)}"
 
 
 def test_a_fork_draws_on_its_source_and_on_the_handoff_that_the_source_began_with(app, first, second, fork_of):

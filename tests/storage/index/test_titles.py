@@ -171,7 +171,7 @@ def test_a_continued_session_keeps_no_forgotten_or_redacted_words(app, first, fo
 def test_a_paired_caller_sees_no_title_from_another_space(app, first, follow):
     second = follow(first, "Now add refunds", cwd="/work/billing")
     assert title(app, second) == TASK
-    grant = app.tokens.grant_of(f"Bearer {app.tokens.pair('tablet', ['billing'])}")
+    grant = app.tokens.find_grant(f"Bearer {app.tokens.pair('tablet', ['billing'])}")
     assert app.remote_access(grant).show_for_agent(second.id, around=0).session.title == "Now add refunds"
 
 

@@ -15,7 +15,7 @@ from support.machines import objects_of, settle
 from pantheon_desktop import PantheonError
 from pantheon_desktop.app.demo.transcripts import ClaudeTranscript
 from pantheon_desktop.storage.sync import git_remote
-from pantheon_desktop.storage.sync.address import parse
+from pantheon_desktop.storage.sync.address import parse_address
 
 
 @pytest.mark.parametrize(
@@ -33,8 +33,8 @@ from pantheon_desktop.storage.sync.address import parse
     ],
 )
 def test_an_address_is_read_as_people_paste_it(typed, kind, saved):
-    assert (parse(typed).kind, parse(typed).text) == (kind, saved)
-    assert parse(saved).text == saved
+    assert (parse_address(typed).kind, parse_address(typed).text) == (kind, saved)
+    assert parse_address(saved).text == saved
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_an_address_is_read_as_people_paste_it(typed, kind, saved):
 )
 def test_what_is_no_address_is_refused(typed):
     with pytest.raises(PantheonError):
-        parse(typed)
+        parse_address(typed)
 
 
 def test_connecting_shows_what_will_leave_and_sends_nothing(laptop, bare):

@@ -112,7 +112,7 @@ def test_an_rclone_remote_is_a_folder_too(laptop, tower, folder, monkeypatch):
 
 
 def test_many_syncs_are_packed_together(laptop, tower, bare, monkeypatch):
-    monkeypatch.setattr("pantheon_desktop.storage.vault.git._PACKS", 2)
+    monkeypatch.setattr("pantheon_desktop.storage.vault.git._MAX_PACKS", 2)
     laptop.connect(bare)
     tower.connect(bare)
     for number in range(6):

@@ -104,7 +104,7 @@ def test_a_repository_that_is_given_up_first_returns_what_the_vault_has_lost(lap
 
 
 def test_a_vault_with_no_remote_is_packed(laptop, monkeypatch):
-    monkeypatch.setattr(git_module, "_LOOSE_OBJECTS", 10)
+    monkeypatch.setattr(git_module, "_MAX_LOOSE_OBJECTS", 10)
     laptop.work("First")
     laptop.work("Second")
     assert git(laptop.vault, "count-objects").startswith("0 objects")

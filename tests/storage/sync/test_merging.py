@@ -23,7 +23,7 @@ class Peer:
         root.mkdir()
         folder.mkdir(exist_ok=True)
         self.folder, self.git, self.files = folder, Git(root), {}
-        self.git.ensure()
+        self.git.ensure_repository()
         self.remote = BundleRemote(self.git, "default", store or FolderStore(folder), root.name)
 
     def write(self, number):

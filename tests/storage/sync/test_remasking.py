@@ -8,7 +8,7 @@ from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core.settings import SettingsFile
 from pantheon_desktop.masking import masker
 from pantheon_desktop.storage.archive import remasking
-from pantheon_desktop.storage.archive.record_masking import Redaction
+from pantheon_desktop.storage.archive.record_masking import StreamMasker
 
 VALUE = "kq7Vx2mPz9w"
 
@@ -59,12 +59,12 @@ def test_nothing_is_sent_until_masking_has_worked_and_then_it_is_not_repeated(la
     laptop.work("Ticket ACME-1234")
     set_patterns(laptop, r"ACME-\d+")
     with monkeypatch.context() as patch:
-        patch.setattr(Redaction, "redact", fail)
+        patch.setattr(StreamMasker, "redact", fail)
         assert "disk is full" in laptop.problem()
     assert b"Ticket" not in everything_in(bare)
     laptop.sync()
     assert b"Ticket [masked:custom]" in everything_in(bare)
-    monkeypatch.setattr(Redaction, "redact", fail)
+    monkeypatch.setattr(StreamMasker, "redact", fail)
     laptop.work("More")
     laptop.sync()
 

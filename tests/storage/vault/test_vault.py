@@ -82,7 +82,7 @@ def test_a_reader_survives_the_journal_being_sealed_under_it(app, claude):
     with app._archive.reading() as reader:
         [pointer] = reader.turns.of_session(app.sessions()[0].id)
         app.scan()
-        assert reader.turns.whole(pointer).text == "In the journal"
+        assert reader.turns.read_full(pointer).text == "In the journal"
 
 
 def test_a_newer_format_is_refused_untouched(app, claude, vault):

@@ -7,8 +7,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QMenu, QPushButton
 
 from pantheon_desktop.app.pantheon import Pantheon
-from pantheon_desktop.core.records import Action
-from pantheon_desktop.handoff.state.amendments import ADDED, EDITED
+from pantheon_desktop.core.records import AmendmentAction
+from pantheon_desktop.handoff.state.amendments import ADDED_LABEL, EDITED_LABEL
 from pantheon_desktop.handoff.state.items import CONSTRAINTS, DECISIONS, OPEN, REJECTED
 from pantheon_desktop.query.views import ItemView
 from pantheon_desktop.ui.window import widgets
@@ -135,7 +135,7 @@ class ItemToolbar(QFrame):
     def _add_item(self, section: str, text: str) -> None:
         self._write(partial(self._app.add_item, self._reference, section, text))
 
-    def _amend(self, item_id: str, action: Action, text: str = "") -> None:
+    def _amend(self, item_id: str, action: AmendmentAction, text: str = "") -> None:
         self._write(partial(self._app.amend, self._reference, item_id, action, text))
 
     def _write(self, change: Callable[[], object]) -> None:
@@ -156,8 +156,8 @@ def _pin_button_label(item: ItemView) -> str:
     """
     if not item.pinned:
         return "Pin"
-    if item.label == EDITED:
+    if item.label == EDITED_LABEL:
         return "Undo the edit"
-    if item.label == ADDED:
+    if item.label == ADDED_LABEL:
         return "Remove"
     return "Unpin"

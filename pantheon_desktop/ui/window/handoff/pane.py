@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFrame, QLineEdit, QStackedW
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.settings import MAX_BUDGET, MIN_BUDGET
-from pantheon_desktop.handoff.state.items import MOST_TYPED_BYTES
+from pantheon_desktop.handoff.state.items import MAX_TYPED_BYTES
 from pantheon_desktop.handoff.targets import TARGETS
 from pantheon_desktop.query.views import WorkingState
 from pantheon_desktop.ui.controller import Controller
@@ -27,7 +27,7 @@ _TYPING_DELAY_MS = 400
 _NEW_TURNS_DELAY_MS = 1000
 
 _BUDGET_STEP_TOKENS = 250
-_MAX_NEXT_STEP_CHARS = MOST_TYPED_BYTES // 4  # A character takes up to four bytes.
+_MAX_NEXT_STEP_CHARS = MAX_TYPED_BYTES // 4  # A character takes up to four bytes.
 
 _HEADER_MARGINS_PX = (16, 12, 12, 10)
 _BANNER_MARGINS_PX = (10, 2, 2, 2)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStackedWidget
 from pantheon_desktop.app.pantheon import Pantheon
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.query.browse import search_results
-from pantheon_desktop.query.browse.search_results import Result
+from pantheon_desktop.query.browse.search_results import SearchResult
 from pantheon_desktop.query.browse.timeline import Timeline
 from pantheon_desktop.query.views import Hits
 from pantheon_desktop.ui.window import font_scales, lists, widgets
@@ -36,13 +36,13 @@ class _Group(NamedTuple):
     """The results under one heading."""
 
     heading: str
-    results: list[Result]
+    results: list[SearchResult]
 
 
 class _FirstPage(NamedTuple):
     """The sessions whose titles match a query, and the first page of the turns that contain it."""
 
-    titles: list[Result]
+    titles: list[SearchResult]
     hits: Hits
 
 
@@ -65,7 +65,7 @@ class SearchPane(widgets.Pane):
         self._next_page_cursor: str | None = None
         self._failure = ""
         self._groups: dict[_GroupName, _Group] = {}
-        self.rows: list[Result | str] = []
+        self.rows: list[SearchResult | str] = []
         """The listed results, with each group's heading as a string."""
         self._is_updating = False
         """The pane itself is changing the selection, so `result_selected` must not be emitted."""
@@ -125,11 +125,11 @@ class SearchPane(widgets.Pane):
         self._scope_label.setText(f"In {space}")
         self._scope_bar.setVisible(bool(space))
 
-        if citation := search_results.citation_in(query):
+        if citation := search_results.parse_citation_query(query):
             self._exact_search.run_latest(partial(self._app.browser.locate, citation), self._show_citation)
         else:
             self._search_exact_text()
-            if search_results.is_a_question(query):
+            if search_results.suits_ranked_search(query):
                 self._search_passages()
 
         # Any earlier results stay until the new results arrive, so that the list does not flicker during typing.
@@ -164,7 +164,7 @@ class SearchPane(widgets.Pane):
         sessions = self._timeline.sessions
 
         def find() -> _FirstPage:
-            titles = search_results.sessions_titled(query, sessions, space)
+            titles = search_results.title_results(query, sessions, space)
             return _FirstPage(titles, self._find_hits(query, space, cursor=None))
 
         self._exact_search.run_latest(find, self._show_first_page)
@@ -189,7 +189,7 @@ class SearchPane(widgets.Pane):
         evidence = self._app.retrieve(query, space, budget=_PASSAGES_BUDGET_TOKENS)
         best = sorted(evidence.spans, key=lambda span: span.rank)[:_MAX_PASSAGES]
         results = [
-            search_results.of_a_passage(span.citation, span.speaker, span.time, span.text, query) for span in best
+            search_results.passage_result(span.citation, span.speaker, span.time, span.text, query) for span in best
         ]
         heading = "Best passages" if evidence.confidence == "strong" else "Possibly related"
         return _Group(heading, results)
@@ -199,14 +199,14 @@ class SearchPane(widgets.Pane):
     def _show_first_page(self, page: _FirstPage) -> None:
         self._groups["titles"] = _Group("Sessions", page.titles)
         has_no_hits = not page.hits.hits and not page.hits.more
-        if has_no_hits and not search_results.is_a_question(self._query):
+        if has_no_hits and not search_results.suits_ranked_search(self._query):
             self._search_passages()  # The query may have a typo, which the search for passages forgives.
         self._append_hits(page.hits)
 
     def _append_hits(self, page: Hits) -> None:
         self._next_page_cursor = page.cursor
         earlier = self._groups["hits"].results if "hits" in self._groups else []
-        added = [search_results.of_a_hit(hit, self._query) for hit in page.hits]
+        added = [search_results.hit_result(hit, self._query) for hit in page.hits]
         self._show_group("hits", _Group("Exact matches", earlier + added))
         self._load_next_page_if_near_end()
 
@@ -214,7 +214,9 @@ class SearchPane(widgets.Pane):
         """List the cited turn as the only result, and select it so that it opens."""
         session_id, turn_id = location
         citation = str(Citation(session_id, turn_id))
-        result = Result(session_id, turn_id, speaker="Turn", time=None, text=citation, marks=(), seek="")
+        result = SearchResult(
+            session_id, turn_id, speaker="Turn", time=None, text=citation, highlight_spans=(), transcript_highlight=""
+        )
         self._show_group("hits", _Group("Citation", [result]))
         self.select_first()
 
@@ -266,7 +268,7 @@ class SearchPane(widgets.Pane):
 
     def _update_placeholder(self) -> None:
         """Set the explanation that is shown while the list is empty."""
-        if self._failure and search_results.citation_in(self._query):
+        if self._failure and search_results.parse_citation_query(self._query):
             self._placeholder.show_message("The citation could not be opened", self._failure)
         elif self._failure:
             self._placeholder.show_message("The search failed", self._failure)
@@ -275,17 +277,17 @@ class SearchPane(widgets.Pane):
         else:
             self._placeholder.show_message("Nothing found", "Try other words, or ask a question.")
 
-    def _selected_result(self) -> Result | None:
+    def _selected_result(self) -> SearchResult | None:
         if self._list.current_row < 0:
             return None
         row = self.rows[self._list.current_row]
-        return row if isinstance(row, Result) else None
+        return row if isinstance(row, SearchResult) else None
 
     def _emit_selected_result(self) -> None:
         if self._is_updating:
             return
         if result := self._selected_result():
-            self.result_selected.emit(result.session, result.turn, result.seek)
+            self.result_selected.emit(result.session, result.turn, result.transcript_highlight)
 
     def _session_name(self, session_id: str) -> str:
         """Return a session's space and title, or its id if the timeline does not have the session."""

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QTextCharFormat, QTextLayout, QTextO
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from pantheon_desktop.core.text import ELLIPSIS
-from pantheon_desktop.query.browse.search_results import Result
+from pantheon_desktop.query.browse.search_results import SearchResult
 from pantheon_desktop.ui.window import font_scales, lists, times
 from pantheon_desktop.ui.window.theme import Theme, font
 from pantheon_desktop.ui.window.widgets import draw_elided_text, line_height
@@ -32,7 +32,11 @@ class ResultDelegate(QStyledItemDelegate):
     """
 
     def __init__(
-        self, parent: QObject, theme: Theme, row_at: Callable[[int], Result | str], session_name: Callable[[str], str]
+        self,
+        parent: QObject,
+        theme: Theme,
+        row_at: Callable[[int], SearchResult | str],
+        session_name: Callable[[str], str],
     ) -> None:
         super().__init__(parent)
         self._theme = theme
@@ -49,20 +53,20 @@ class ResultDelegate(QStyledItemDelegate):
             self._draw_result(painter, option.rect, row)
         painter.restore()
 
-    def _draw_result(self, painter: QPainter, rect: QRect, result: Result) -> None:
+    def _draw_result(self, painter: QPainter, rect: QRect, result: SearchResult) -> None:
         line = rect.adjusted(lists.LEFT_MARGIN_PX, _TOP_PADDING_PX, -lists.RIGHT_MARGIN_PX, 0)
         line.setHeight(line_height())
         self._draw_caption(painter, line, result)
         self._draw_snippet(painter, QPointF(line.x(), line.bottom() + _SNIPPET_GAP_PX), line.width(), result)
 
-    def _draw_caption(self, painter: QPainter, line: QRect, result: Result) -> None:
+    def _draw_caption(self, painter: QPainter, line: QRect, result: SearchResult) -> None:
         """Draw the speaker, the session and the date."""
         muted = self._theme.colours.muted
         line = lists.draw_note(painter, line, times.short_date(result.time), muted, gap=_DATE_GAP_PX)
         caption = f"{result.speaker} · {self._session_name(result.session)}"
         draw_elided_text(painter, line, caption, font(font_scales.NOTE), muted)
 
-    def _draw_snippet(self, painter: QPainter, origin: QPointF, width: int, result: Result) -> None:
+    def _draw_snippet(self, painter: QPainter, origin: QPointF, width: int, result: SearchResult) -> None:
         """Draw the first lines of the result's text, and an ellipsis if the text goes on."""
         layout = _lay_out_snippet(result, width, self._theme.colours.match)
         lines = [layout.lineAt(number) for number in range(layout.lineCount())]
@@ -80,7 +84,7 @@ class ResultDelegate(QStyledItemDelegate):
             painter.drawText(origin + end_of_baseline, ELLIPSIS)
 
 
-def _lay_out_snippet(result: Result, width: int, highlight_colour: str) -> QTextLayout:
+def _lay_out_snippet(result: SearchResult, width: int, highlight_colour: str) -> QTextLayout:
     """Break the start of a result's text into at most `_SNIPPET_LINES` lines."""
     wrapping = QTextOption()
     wrapping.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
@@ -100,12 +104,12 @@ def _lay_out_snippet(result: Result, width: int, highlight_colour: str) -> QText
     return layout
 
 
-def _highlights(result: Result, colour: str) -> list[QTextLayout.FormatRange]:
+def _highlights(result: SearchResult, colour: str) -> list[QTextLayout.FormatRange]:
     text_format = QTextCharFormat()
     text_format.setBackground(QColor(colour))
 
     highlights = []
-    for start, end in result.marks:
+    for start, end in result.highlight_spans:
         highlight = QTextLayout.FormatRange()
         highlight.start = _utf16_length(result.text[:start])
         highlight.length = _utf16_length(result.text[start:end])

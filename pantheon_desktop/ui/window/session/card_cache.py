@@ -72,7 +72,7 @@ class CardCache(QObject):
             turn_ids.append(self._current_match.turn)
         self._current_match = match
 
-        rows_by_turn = self.outline.position if self.outline else {}
+        rows_by_turn = self.outline.index_by_turn if self.outline else {}
         self._invalidate(rows_by_turn[turn_id] for turn_id in turn_ids if turn_id in rows_by_turn)
 
     def is_unfolded(self, row: int) -> bool:

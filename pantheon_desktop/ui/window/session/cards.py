@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 from pantheon_desktop.core.records import Turn
 from pantheon_desktop.core.text import ELLIPSIS, one_line, printable
-from pantheon_desktop.query.browse.matches import TextMatch, is_markdown, pattern_of
-from pantheon_desktop.query.browse.transcript import TurnBlock, name_of
+from pantheon_desktop.query.browse.matches import TextMatch, is_markdown, search_pattern
+from pantheon_desktop.query.browse.transcript import TurnBlock, turn_label
 from pantheon_desktop.ui.window.session import markup
 from pantheon_desktop.ui.window.session.diffs import count_changes, diff_of
 
@@ -107,7 +107,7 @@ def build_card(
 
     return Card(
         style=style,
-        name=name_of(turn),
+        name=turn_label(turn),
         summary=_summary(turn, folder),
         status=_status(block, has_failed=has_failed),
         time=turn.time,
@@ -185,7 +185,7 @@ def _render_body(block: TurnBlock, highlight: str, match: TextMatch | None) -> _
 
     for turn in (block.turn, *block.results[:_MAX_TOOL_RESULTS]):
         text = diff_of(turn) if turn.action == "edit" else turn.text
-        pattern = pattern_of(highlight, turn)
+        pattern = search_pattern(highlight, turn)
         match_number = match.number if match and match.turn == turn.id else None
         excerpt = _choose_excerpt(text, pattern, match_number or 0)
         if len(excerpt.text) < len(text.rstrip()):

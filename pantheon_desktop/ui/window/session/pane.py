@@ -192,7 +192,7 @@ class SessionPane(widgets.Pane):
         """Go to the next prompt if `direction` is 1, or to the previous prompt if it is -1."""
         if not self.outline:
             return
-        prompt_rows = self.outline.prompts
+        prompt_rows = self.outline.prompt_indexes
         if direction > 0:
             index = bisect.bisect_right(prompt_rows, self.transcript.reading_row)
         else:
@@ -212,14 +212,14 @@ class SessionPane(widgets.Pane):
         before the hidden turn.
         """
         outline = self.outline
-        if not outline or turn_id not in outline.position:
+        if not outline or turn_id not in outline.index_by_turn:
             self._destination = _Destination(turn_id)
             self.refresh()
         elif unfold and turn_id in outline.hidden:
             self._destination = _Destination(turn_id)
             self.tools_needed.emit()
         else:
-            self.transcript.go_to(outline.position[turn_id], unfold=unfold)
+            self.transcript.go_to(outline.index_by_turn[turn_id], unfold=unfold)
 
     def _go_to_match(self, match: TextMatch) -> None:
         self.transcript.set_current_match(match)
@@ -301,7 +301,7 @@ class SessionPane(widgets.Pane):
         self.transcript.show_outline(outline, changed_rows)
         self._pages.setCurrentWidget(self._content)
 
-        if destination and destination.turn_id in outline.position:
+        if destination and destination.turn_id in outline.index_by_turn:
             self._go_to_turn(destination.turn_id, unfold=unfold)
         elif destination or changed_rows is None:
             self.transcript.go_to_end()

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QFrame
 
 from pantheon_desktop.clients.registry import label_of
-from pantheon_desktop.query.browse.arrangement import Filter
+from pantheon_desktop.query.browse.arrangement import SessionFilter
 from pantheon_desktop.ui.window import widgets
 
 _GAP_PX = 6
@@ -20,7 +20,7 @@ class FilterBar(QFrame):
 
     def __init__(self) -> None:
         super().__init__()
-        self.filter = Filter()
+        self.filter = SessionFilter()
         self._space_box = self._build_box("Filter by space")
         self._client_box = self._build_box("Filter by client")
         self._health_box = self._build_box("Filter by health")
@@ -51,7 +51,7 @@ class FilterBar(QFrame):
 
     def _read_boxes(self) -> None:
         """Update `filter` from the boxes, and emit `changed` if it differs."""
-        chosen = Filter(
+        chosen = SessionFilter(
             space=self._space_box.currentData(),
             client=self._client_box.currentData(),
             health=self._health_box.currentData(),

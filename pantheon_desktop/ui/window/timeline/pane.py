@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QAbstractItemView, QFrame, QStackedWidget
 
 from pantheon_desktop.app.pantheon import Pantheon
-from pantheon_desktop.query.browse.arrangement import Arrangement, Row, arrange
+from pantheon_desktop.query.browse.arrangement import Arrangement, TimelineRow, arrange
 from pantheon_desktop.query.browse.timeline import Timeline, TimelineEntry
 from pantheon_desktop.ui.window import lists, widgets
 from pantheon_desktop.ui.window.task_runner import TaskRunner
@@ -162,7 +162,7 @@ class TimelinePane(widgets.Pane):
         self._is_reveal_pending = True
 
         session = self.find_entry(session_id)
-        if session_id in self.arrangement.position:
+        if session_id in self.arrangement.index_by_session:
             self._restore_selection()
         elif session and session.parent:
             self._expanded_ids |= {session.parent}
@@ -174,7 +174,7 @@ class TimelinePane(widgets.Pane):
         """List the sessions of every space, client and health."""
         self.filter_bar.clear()
 
-    def _row(self, number: int) -> Row:
+    def _row(self, number: int) -> TimelineRow:
         return self.arrangement.rows[number]
 
     # Loading
@@ -253,7 +253,7 @@ class TimelinePane(widgets.Pane):
         self._model.clear()
         self._model.reset(len(self.arrangement.rows))
         heading_height = lists.heading_height()
-        for number in self.arrangement.days.values():
+        for number in self.arrangement.index_by_day.values():
             self.list.setRowHeight(number, heading_height)
         self.list.updateGeometries()
         self._is_updating = False
@@ -265,7 +265,7 @@ class TimelinePane(widgets.Pane):
 
     def _restore_selection(self) -> None:
         """Select the row of the selected session, if the session is listed."""
-        number = self.arrangement.position.get(self._selected_id or "")
+        number = self.arrangement.index_by_session.get(self._selected_id or "")
         if number is None:
             return
         self._is_updating = True
@@ -276,8 +276,8 @@ class TimelinePane(widgets.Pane):
     def _scroll_to_anchor(self, anchor: _ScrollAnchor | None) -> None:
         """Scroll the anchor's session back to its place, or scroll to the top if it is not listed."""
         offset = 0
-        if anchor and anchor.session_id in self.arrangement.position:
-            number = self.arrangement.position[anchor.session_id]
+        if anchor and anchor.session_id in self.arrangement.index_by_session:
+            number = self.arrangement.index_by_session[anchor.session_id]
             offset = self.list.row_top(number) - anchor.viewport_y
         self.list.verticalScrollBar().setValue(offset)
 
@@ -297,14 +297,14 @@ class TimelinePane(widgets.Pane):
     def _collapse(self, number: int) -> None:
         """Hide a row's subagents. On a subagent that shows none of its own, select its parent."""
         row = self._row(number)
-        if row.subagents and row.is_open:
+        if row.subagent_count and row.is_open:
             self._toggle_subagents(number)
         elif row.depth and row.session and row.session.parent:
-            self.list.select(self.arrangement.position[row.session.parent])
+            self.list.select(self.arrangement.index_by_session[row.session.parent])
 
     def _toggle_subagents(self, number: int) -> None:
         row = self._row(number)
-        if row.session and row.subagents:
+        if row.session and row.subagent_count:
             self._expanded_ids ^= {row.session.id}
             self._load(rearrange=True)
 
@@ -313,7 +313,7 @@ class TimelinePane(widgets.Pane):
         self._load(rearrange=True)
 
     def _scroll_to_day(self, day: date) -> None:
-        heading = self._model.index(self.arrangement.days[day])
+        heading = self._model.index(self.arrangement.index_by_day[day])
         self.list.scrollTo(heading, QAbstractItemView.ScrollHint.PositionAtTop)
 
     def _mark_top_day(self) -> None:
@@ -324,4 +324,4 @@ class TimelinePane(widgets.Pane):
 
 
 def _is_same_order(old: Arrangement, new: Arrangement) -> bool:
-    return new.position == old.position and new.days == old.days
+    return new.index_by_session == old.index_by_session and new.index_by_day == old.index_by_day

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from pantheon_desktop.clients.registry import label_of
 from pantheon_desktop.core.text import counted, one_line
-from pantheon_desktop.query.browse.arrangement import Row, day_of
+from pantheon_desktop.query.browse.arrangement import TimelineRow, day_of
 from pantheon_desktop.query.browse.timeline import TimelineEntry
 from pantheon_desktop.ui.window import font_scales, lists, times
 from pantheon_desktop.ui.window.theme import Theme, font
@@ -45,7 +45,7 @@ def session_row_height() -> int:
     return 2 * line_height() + 2 * _ROW_PADDING_PX
 
 
-def describe_row(row: Row) -> str:
+def describe_row(row: TimelineRow) -> str:
     """Return what a screen reader says of a row."""
     session = row.session
     if not session:
@@ -59,8 +59,8 @@ def describe_row(row: Row) -> str:
         parts.append("subagent")
     if session.continues:
         parts.append("continues an earlier session")
-    if row.subagents:
-        parts.append(counted(row.subagents, "subagent"))
+    if row.subagent_count:
+        parts.append(counted(row.subagent_count, "subagent"))
         parts.append("shown" if row.is_open else "hidden")
     return ", ".join(part for part in parts if part)
 
@@ -68,7 +68,7 @@ def describe_row(row: Row) -> str:
 class TimelineDelegate(QStyledItemDelegate):
     """Paints a day as a heading, and a session as a ring beside two lines of text."""
 
-    def __init__(self, parent: QObject, theme: Theme, row_at: Callable[[int], Row]) -> None:
+    def __init__(self, parent: QObject, theme: Theme, row_at: Callable[[int], TimelineRow]) -> None:
         super().__init__(parent)
         self._theme = theme
         self._row_at = row_at
@@ -83,7 +83,7 @@ class TimelineDelegate(QStyledItemDelegate):
             lists.draw_heading(painter, option.rect, times.day_name(row.day), self._theme.colours)
         painter.restore()
 
-    def _draw_session(self, painter: QPainter, rect: QRect, row: Row, session: TimelineEntry) -> None:
+    def _draw_session(self, painter: QPainter, rect: QRect, row: TimelineRow, session: TimelineEntry) -> None:
         indent = _INDENT_PX * row.depth
         centre = QPointF(_RING_CENTRE_X_PX + indent, rect.center().y() + 0.5)
         radius = _SUBAGENT_RING_RADIUS_PX if row.depth else _RING_RADIUS_PX
@@ -97,7 +97,7 @@ class TimelineDelegate(QStyledItemDelegate):
         self._draw_title_line(painter, title_line, row, session)
         self._draw_facts_line(painter, title_line.translated(0, height), row, session)
 
-    def _draw_lineage(self, painter: QPainter, rect: QRect, row: Row, centre_y: float) -> None:
+    def _draw_lineage(self, painter: QPainter, rect: QRect, row: TimelineRow, centre_y: float) -> None:
         """Draw this row's part of the line that joins the rings of a lineage."""
         # A subagent's ring is indented, so the line passes it unbroken.
         gap = 0 if row.depth else _RING_RADIUS_PX + _LINEAGE_GAP_PX
@@ -116,11 +116,11 @@ class TimelineDelegate(QStyledItemDelegate):
         painter.setPen(QPen(QColor(colours.control), _RING_STROKE_PX))
         painter.drawEllipse(ring)
 
-        share = min(1, session.share or 0)
+        share = min(1, session.context_share or 0)
         painter.setPen(QPen(QColor(getattr(colours, session.health)), _RING_STROKE_PX, c=Qt.PenCapStyle.FlatCap))
         painter.drawArc(ring, _TWELVE_O_CLOCK, -round(_FULL_CIRCLE * share))
 
-    def _draw_title_line(self, painter: QPainter, line: QRect, row: Row, session: TimelineEntry) -> None:
+    def _draw_title_line(self, painter: QPainter, line: QRect, row: TimelineRow, session: TimelineEntry) -> None:
         """Draw the title, and at its right when the session was last active."""
         colours = self._theme.colours
         updated = _updated_time(session)
@@ -132,26 +132,26 @@ class TimelineDelegate(QStyledItemDelegate):
             line = lists.draw_note(painter, line, when, colours.muted, gap=_NOTE_GAP_PX)
         draw_elided_text(painter, line, row.title, font(), colours.text)
 
-    def _draw_facts_line(self, painter: QPainter, line: QRect, row: Row, session: TimelineEntry) -> None:
+    def _draw_facts_line(self, painter: QPainter, line: QRect, row: TimelineRow, session: TimelineEntry) -> None:
         """Draw the session's facts, and at their right its health and its number of subagents."""
         colours = self._theme.colours
-        if row.subagents:
+        if row.subagent_count:
             line = self._draw_subagent_toggle(painter, line, row)
         if session.health != "healthy":  # The ring's colour alone is not enough for everyone.
             state = "Watch" if session.health == "watch" else "Hand off"
             line = lists.draw_note(painter, line, state, getattr(colours, session.health), gap=_NOTE_GAP_PX)
         draw_elided_text(painter, line, _facts(row, session), font(font_scales.NOTE), colours.muted)
 
-    def _draw_subagent_toggle(self, painter: QPainter, line: QRect, row: Row) -> QRect:
+    def _draw_subagent_toggle(self, painter: QPainter, line: QRect, row: TimelineRow) -> QRect:
         """Draw an arrow and the number of subagents, and return the part of the line that is still free."""
-        line = lists.draw_note(painter, line, str(row.subagents), self._theme.colours.muted, gap=_ARROW_SIZE_PX)
+        line = lists.draw_note(painter, line, str(row.subagent_count), self._theme.colours.muted, gap=_ARROW_SIZE_PX)
         top = line.center().y() - _ARROW_SIZE_PX // 2 + 1
         arrow = QRect(line.right(), top, _ARROW_SIZE_PX, _ARROW_SIZE_PX)
         self._theme.icon("down" if row.is_open else "right").paint(painter, arrow)
         return line.adjusted(0, 0, -_ARROW_GAP_PX, 0)
 
 
-def _facts(row: Row, session: TimelineEntry) -> str:
+def _facts(row: TimelineRow, session: TimelineEntry) -> str:
     """Return a row's second line, such as "shop · main · Codex · 12 turns"."""
     if row.depth:
         facts = ["Subagent"]
@@ -162,4 +162,4 @@ def _facts(row: Row, session: TimelineEntry) -> str:
 
 
 def _updated_time(session: TimelineEntry) -> datetime | None:
-    return datetime.fromtimestamp(session.updated / 1000, UTC) if session.updated else None
+    return datetime.fromtimestamp(session.updated_ms / 1000, UTC) if session.updated_ms else None
