@@ -110,9 +110,9 @@ class Pantheon:
         """Archive a conversation whose messages start with labels such as `User:` and `Assistant:`."""
         return self._services.archiving.import_text(text, space)
 
-    def backup_notice(self) -> str | None:
+    def copies_notice(self) -> str | None:
         """Return what the user should know about the copies of session files before a scan, if anything."""
-        return self._services.archiving.backup_notice()
+        return self._services.archiving.copies_notice()
 
     def restorable(self) -> list[SessionView]:
         """Return the sessions that their client has deleted and that `restore` can put back."""

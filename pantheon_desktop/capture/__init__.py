@@ -8,7 +8,7 @@ A scan passes through these modules, in this order:
     source_import      carries one session's new entries into the archive, a batch at a time
     source_reader      gets the entries from the client's adapter, starting at the cursor that `cursors` stores
     recorder           turns entries into records, which `sanitize` and `session_secrets` mask
-    source_backups     keeps a private copy of each source
+    private_copies     keeps a private copy of each source
 
-Turns also arrive through `file_import`, `backup_import`, `agent_turns` and `artifacts`.
+Turns also arrive through `file_import`, `copy_import`, `agent_turns` and `artifacts`.
 """

@@ -14,8 +14,8 @@ class BackgroundStaging:
     Errors are ignored here, because the scan's last steps do whatever is left and then meet the same errors.
     """
 
-    def __init__(self, archive: Archive, update_backups: Callable[[], None]) -> None:
-        self._tasks = (archive.stage, update_backups)
+    def __init__(self, archive: Archive, update_copies: Callable[[], None]) -> None:
+        self._tasks = (archive.stage, update_copies)
         self._executor = ThreadPoolExecutor(max_workers=1, thread_name_prefix="staging")
         self._round: list[Future[None]] = []
         self._bytes_read_at_last_round = 0

@@ -209,7 +209,8 @@ class Links:
 def _record_hash(link: str, digest: str) -> int:
     """Return a short hash of an entry's link and content, or 0 if the entry has no turns and so no digest.
 
-    The link itself is never stored, so nobody can test a guess at the entry's content against this hash.
+    The link is the client's own id for the record, usually a random one. It is never stored, so nobody can test a
+    guess at the entry's content against this hash.
     """
     if not digest:
         return 0

@@ -32,7 +32,7 @@ def scan(as_json: bool, progress_lines: bool) -> None:
     Then embed the new turns, if embeddings are on, and consolidate memory.
     """
     app = open_app()
-    notice = app.backup_notice()
+    notice = app.copies_notice()
     if progress_lines:  # The running app asked for this scan, and has other processes for the later stages.
         with progress_line("Archiving", as_lines=True) as progress:
             report = app.scan(progress)
@@ -88,7 +88,7 @@ def _read_standard_input() -> str:
         raise PantheonError("Standard input is not UTF-8 text.") from None
 
 
-def _describe_scan(report: "ScanReport", backup_notice: str | None) -> Iterator[str]:
+def _describe_scan(report: "ScanReport", copies_notice: str | None) -> Iterator[str]:
     if not report.sources:
         yield "No sessions found. `pantheon where` shows where Pantheon looks."
     elif report.turns:
@@ -98,8 +98,8 @@ def _describe_scan(report: "ScanReport", backup_notice: str | None) -> Iterator[
     if report.excluded:
         yield f"Left out {counted(report.excluded, 'file')} that you have excluded or forgotten."
     yield from _describe_skips(report.skipped)
-    if backup_notice:
-        yield backup_notice
+    if copies_notice:
+        yield copies_notice
 
 
 def _describe_skips(skips: "list[Skip]") -> Iterator[str]:

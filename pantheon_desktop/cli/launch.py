@@ -57,7 +57,7 @@ def _run_without_tray(app: Pantheon, instance: SingleInstance, reason: str, *, m
         stop = stop_on_signal()
         _report(f"Archiving, and serving MCP at {url}, until you press Ctrl+C.")
         with contextlib.suppress(PantheonError):  # The watcher reports a mistake in the settings.
-            if notice := app.backup_notice():
+            if notice := app.copies_notice():
                 _report(notice)
 
         watcher = app.watch(_StatusPrinter().print_change)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pantheon_desktop.app.forget import Reach
     from pantheon_desktop.query.views import SessionView
 
-NO_SESSIONS = "No sessions are archived yet. Run `pantheon scan`."
+NO_SESSIONS = "No sessions are archived yet. `pantheon scan` archives them, and `pantheon where` shows where it looks."
 
 TITLE_BYTES = 70
 """How much of a title, or of a name, goes into a line of prose."""

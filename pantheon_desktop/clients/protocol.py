@@ -17,8 +17,9 @@ To add a client:
    - If the client appends JSON lines to a file, follow the example in `parsing/append_log.py`.
    - If the client rewrites a file or uses a database, follow the example in `parsing/documents.py`.
 2. List the class in `registry.py`. The client's sessions are now archived, and can be searched and handed off.
-3. Optionally, override `Client.setup` so that `pantheon connect` works, and set `Client.program` so that Pantheon
-   can start the client.
+3. Add a test in `tests/clients/`, and a row to the table in `docs/clients.md`. The README counts the clients too.
+4. Optionally, override `Client.setup` so that `pantheon connect` works, and set `Client.program` so that Pantheon
+   can start the client. Override `Client.importer_for` so that `pantheon import` takes its files.
 
 Citations must open the same turn for ever. A turn's id is derived from `Entry.key`, `Entry.content` and the turn's
 position in the entry, so a released adapter must never change these three for a record that it already reads.
@@ -65,7 +66,11 @@ class Entry:
     """
 
     key: str = ""
-    """The source's own identifier for the record. It is part of the turns' ids, so no upgrade may change it."""
+    """The source's own identifier for the record. It is part of the turns' ids, so no upgrade may change it.
+
+    Records with the same key and content count as one turn, also in two sessions, which is how a fork's copy is known.
+    So if the client numbers each session's records from 1, put the session's id in the key.
+    """
     content: object = None
     """What the record says, as the source has it, without the fields that differ between copies of the record.
 

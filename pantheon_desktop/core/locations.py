@@ -96,8 +96,8 @@ class Locations:
         return self.data / "handoffs"
 
     @property
-    def source_backups(self) -> Path:
-        """The folder of backups of the clients' own session files."""
+    def private_copies(self) -> Path:
+        """The folder of copies of the clients' own session files."""
         return self.data / "originals"
 
     @property

@@ -99,9 +99,9 @@ def _preamble(origin: Origin, target: Target, *, is_terse: bool) -> str:
     if is_terse:
         return f"{caution}\n> {target.how_to_look_up}" if target in (POINTER, CONTINUATION) else caution
 
-    place = "no folder"
+    place = one_line(origin.space, _SPACE_NAME_BYTES)
     if origin.cwd:
-        place = f"{one_line(origin.space, _SPACE_NAME_BYTES)} (`{one_line(origin.cwd, _FOLDER_BYTES)}`)"
+        place += f" (`{one_line(origin.cwd, _FOLDER_BYTES)}`)"
     source = f"> From {origin.client} in {place}, {origin.when}."
     return f"{source}\n{caution}\n> {CUT_MARK} marks a cut. {target.how_to_look_up}"
 

@@ -97,7 +97,7 @@ class SpaceMap:
 
     def _has_work(self, row: SessionRow) -> bool:
         """Return whether the agent has done anything in a session, other than asking Pantheon to resume."""
-        turns = self._reader.turns.latest(row.header.id, _TURNS_CHECKED_FOR_WORK)
+        turns = self._reader.turns.latest(row.header.id, _TURNS_CHECKED_FOR_WORK)  # The newest comes first.
         last_exchange = turns[0].exchange
         if last_exchange > _MAX_EXCHANGES_WITHOUT_WORK or self._reader.catalog.files_edited(row.header.id):
             return True

@@ -1,4 +1,4 @@
-"""What every adapter must do."""
+"""What an adapter must do, checked on the three clients whose files the tests can write."""
 
 from support import texts, view
 

@@ -119,5 +119,5 @@ def test_no_unmasked_copy_is_written_where_a_service_would_upload_it(home, claud
     claude.prompt("One")
     app.scan()
     assert len(app.sessions()) == 1
-    assert bool(list(app.locations.source_backups.glob("*.zst"))) != is_synced
+    assert bool(list(app.locations.private_copies.glob("*.zst"))) != is_synced
     assert any("own folder is synced" in problem.title for problem in app.problems()) == is_synced

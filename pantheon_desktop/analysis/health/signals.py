@@ -9,7 +9,7 @@ To add a signal:
 4. If the signal must remember something new, add a bounded field to `Traces`, and fill it in `prompt_tracing.py` or
    `tool_tracing.py`.
 5. Add a session in which it fires, and a near miss, to `tests/analysis/test_health.py`, and a row to `docs/health.md`.
-6. Raise the index's `VERSION`, since the index stores the findings.
+6. Raise `VERSION` in `storage/index/database.py`, since the index stores the findings.
 """
 
 from __future__ import annotations

@@ -20,9 +20,9 @@ from pantheon_desktop.app.daemon.file_events import FileEvents
 from pantheon_desktop.app.daemon.subprocess_job import SubprocessJob
 from pantheon_desktop.app.daemon.sync_task import SyncTask
 from pantheon_desktop.capture.discovery import Source, source_at
+from pantheon_desktop.capture.private_copies import PrivateCopies
 from pantheon_desktop.capture.report import ScanReport, WatcherStatus
 from pantheon_desktop.capture.scanner import Scanner
-from pantheon_desktop.capture.source_backups import SourceBackups
 from pantheon_desktop.clients.protocol import Client
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
@@ -216,8 +216,8 @@ class Watcher:
             self._cancel_backlog_scan()
             self._embedding.cancel()
             self._embedding.schedule(within_seconds=0)
-        if previous and _affects_backups(previous, settings):
-            self._next_commit.set_now()  # The backups are brought up to date with each commit.
+        if previous and _affects_copies(previous, settings):
+            self._next_commit.set_now()  # The copies are brought up to date with each commit.
         return settings, has_changed
 
     def _collect_backlog_scan(self) -> None:
@@ -244,9 +244,9 @@ class Watcher:
         candidates = scanner.discover() if should_rescan else sources_with_events
         changed_sources = scanner.changed_sources(candidates, retry=self._is_first_capture)
 
-        # After an upgrade, the backups of deleted files may have more to give. Reading them is a long scan's work.
-        has_outdated_backups = self._is_first_capture and bool(self._source_backups().outdated_sessions())
-        if has_outdated_backups or scanner.unread_bytes(changed_sources) > self.pace.backlog_bytes:
+        # After an upgrade, the copies of deleted files may have more to give. Reading them is a long scan's work.
+        has_outdated_copies = self._is_first_capture and bool(self._private_copies().outdated_sessions())
+        if has_outdated_copies or scanner.unread_bytes(changed_sources) > self.pace.backlog_bytes:
             self._start_backlog_scan()
         else:
             if self._is_first_capture:
@@ -281,7 +281,7 @@ class Watcher:
             pass
 
     def _commit_if_due(self, settings: Settings) -> None:
-        """Seal and commit the journals of quiet sessions, or on request all journals. Then update the backups."""
+        """Seal and commit the journals of quiet sessions, or on request all journals. Then update the copies."""
         is_requested = self._is_commit_requested
         if self._backlog_scan or not (is_requested or self._next_commit.is_due):
             return
@@ -296,7 +296,7 @@ class Watcher:
 
         if not self.is_paused:
             sources = Scanner(self._archive, settings).discover()
-            self._source_backups().update(sources, settings)
+            self._private_copies().update(sources, settings)
 
     def _step_sync(self, settings: Settings) -> bool:
         """Move syncing on, and return whether a sync has ended. A sync can bring new turns and memories."""
@@ -317,8 +317,8 @@ class Watcher:
         may_start = settings.embeddings.enabled and not self._backlog_scan and not self.is_paused
         self._embedding.step(may_start=may_start, retry_seconds=self.pace.rescan)
 
-    def _source_backups(self) -> SourceBackups:
-        return SourceBackups(self._archive, self._locations)
+    def _private_copies(self) -> PrivateCopies:
+        return PrivateCopies(self._archive, self._locations)
 
     # Reporting
 
@@ -363,6 +363,6 @@ class _DoctorNote:
                 self._path.unlink(missing_ok=True)
 
 
-def _affects_backups(old: Settings, new: Settings) -> bool:
-    """Return whether a change of settings can alter which source files are backed up."""
+def _affects_copies(old: Settings, new: Settings) -> bool:
+    """Return whether a change of settings can alter which source files are copied."""
     return old.copies != new.copies or old.capture.exclude != new.capture.exclude

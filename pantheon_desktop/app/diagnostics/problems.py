@@ -89,7 +89,7 @@ def disk_use(locations: Locations) -> dict[str, int]:
         "index": with_side_files(locations.index),
         "embeddings": [locations.models, *with_side_files(locations.vectors)],
         "memory": with_side_files(locations.memory),
-        "copies": [locations.source_backups],
+        "copies": [locations.private_copies],
         "other": [locations.handoffs, *with_side_files(locations.log)],
     }
     return {kind: sum(map(_size_on_disk, paths)) for kind, paths in paths_by_kind.items()}

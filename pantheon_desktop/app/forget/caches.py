@@ -3,7 +3,7 @@
 import contextlib
 import shutil
 
-from pantheon_desktop.capture.source_backups import SourceBackups
+from pantheon_desktop.capture.private_copies import PrivateCopies
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.settings import SettingsFile
@@ -23,7 +23,7 @@ def clear_caches(archive: Archive, locations: Locations) -> None:
 
     for folder in (locations.handoffs, locations.pending_handoffs):  # A saved handoff may quote anything.
         shutil.rmtree(folder, ignore_errors=True)
-    SourceBackups(archive, locations).delete_withdrawn()
+    PrivateCopies(archive, locations).delete_withdrawn()
     _clear_passage_vectors(archive, locations)
     is_memory_clear = _clear_memory_stores(archive, locations, clear_short_term=not is_only_knowledge)
     is_index_clear = archive.scrub_index()

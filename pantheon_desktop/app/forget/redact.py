@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from pantheon_desktop.app.forget.history import Reach
-from pantheon_desktop.capture.source_backups import SourceBackups
+from pantheon_desktop.capture.private_copies import PrivateCopies
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.records import ByteRange
 from pantheon_desktop.masking import Masker, literal_masker
@@ -32,7 +32,7 @@ class Redacted:
 
 
 def plan_to_redact(
-    archive: Archive, backups: SourceBackups, secret: str | None, patterns: list[str], progress: Progress
+    archive: Archive, copies: PrivateCopies, secret: str | None, patterns: list[str], progress: Progress
 ) -> Redacted:
     """Return what `redact_text` would change, and change nothing."""
     secret = _validated(secret)
@@ -50,12 +50,12 @@ def plan_to_redact(
             session_ids.append(subject_of(stream))
         progress(done, len(streams))
 
-    lost_copies = _copies_with(backups, secret) | backups.sessions().intersection(session_ids)
+    lost_copies = _copies_with(copies, secret) | copies.sessions().intersection(session_ids)
     return Redacted(record_count, session_ids, sorted(lost_copies))
 
 
 def redact_text(
-    archive: Archive, backups: SourceBackups, secret: str | None, patterns: list[str], progress: Progress
+    archive: Archive, copies: PrivateCopies, secret: str | None, patterns: list[str], progress: Progress
 ) -> Redacted:
     """Mask a secret in the vault and the index, and withdraw the private copies that have it.
 
@@ -63,8 +63,8 @@ def redact_text(
     """
     secret = _validated(secret)
     mask = _mask_for(secret, patterns)
-    sessions_with_copies = backups.sessions()
-    copies_with_secret = _copies_with(backups, secret)
+    sessions_with_copies = copies.sessions()
+    copies_with_secret = _copies_with(copies, secret)
 
     # The tombstones point into the unmasked files, so they are written before those files are replaced.
     if secret is not None:
@@ -113,8 +113,8 @@ def _mask_for(secret: str | None, patterns: list[str]) -> Mask:
     return literal_masker(secret)
 
 
-def _copies_with(backups: SourceBackups, secret: str | None) -> set[str]:
+def _copies_with(copies: PrivateCopies, secret: str | None) -> set[str]:
     """Return the ids of the sessions whose private copy has the secret."""
     if secret is None:
         return set()
-    return backups.sessions_containing(secret)
+    return copies.sessions_containing(secret)

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 from pantheon_desktop.capture.change_detection import ChangeDetector
 from pantheon_desktop.capture.discovery import Source
 from pantheon_desktop.capture.failures import remember_failure
+from pantheon_desktop.capture.private_copies import COPIES_NOTICE, PrivateCopies
 from pantheon_desktop.capture.report import ScanReport
-from pantheon_desktop.capture.source_backups import BACKUPS_NOTICE, SourceBackups
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.core.text import counted
@@ -37,11 +37,11 @@ _COMMIT_MESSAGE = "Archive new turns"
 class ArchivingService:
     """Scans, imports and commits."""
 
-    def __init__(self, archive: Archive, settings: Callable[[], Settings], backups: SourceBackups) -> None:
+    def __init__(self, archive: Archive, settings: Callable[[], Settings], copies: PrivateCopies) -> None:
         self.locations = archive.locations
         self._archive = archive
         self._settings = settings
-        self._backups = backups
+        self._copies = copies
 
     @retry_after_index_rebuild
     @remember_failure
@@ -56,11 +56,11 @@ class ArchivingService:
         if changed:
             self._read_sources(detector, changed, settings, progress)
         report = detector.report
-        self._reread_outdated_backups(report, settings)
+        self._reread_outdated_copies(report, settings)
 
         self._archive.seal_and_commit(f"Archive {counted(report.turns, 'turn')}" if report.turns else _COMMIT_MESSAGE)
         self.clear_caches()
-        self._backups.update(sources, self._settings())  # The user may have changed the settings during a long scan.
+        self._copies.update(sources, self._settings())  # The user may have changed the settings during a long scan.
         return report
 
     @retry_after_index_rebuild
@@ -121,7 +121,7 @@ class ArchivingService:
             with self._archive.lock("sync"):
                 clear_history(self._archive, sync_status.remote_contents, {})
 
-    def backup_notice(self) -> str | None:
+    def copies_notice(self) -> str | None:
         """Return a notice if the next scan makes the first copies of session files, or cannot make any."""
         from pantheon_desktop.storage.sync.synced_folders import MOVE_FOLDER_ADVICE, find_enclosing_synced_folder
 
@@ -130,9 +130,9 @@ class ArchivingService:
         if synced_folder:
             notice = f"Pantheon's folder is synced with {synced_folder}, so it makes no copies of session files."
             return f"{notice} {MOVE_FOLDER_ADVICE}"
-        if settings.copies.enabled and not self.locations.source_backups.exists():
+        if settings.copies.enabled and not self.locations.private_copies.exists():
             advice = f"To turn copies off, set `enabled = false` under [copies] in {self.locations.settings}"
-            return f"{BACKUPS_NOTICE} {advice}"
+            return f"{COPIES_NOTICE} {advice}"
         return None
 
     def _read_sources(
@@ -142,18 +142,18 @@ class ArchivingService:
         from pantheon_desktop.capture.background_staging import BackgroundStaging
         from pantheon_desktop.capture.parallel_scan import read_in_shares
 
-        staging = BackgroundStaging(self._archive, lambda: self._backups.update(sources, settings))
+        staging = BackgroundStaging(self._archive, lambda: self._copies.update(sources, settings))
         with contextlib.closing(staging):
             read_in_shares(self._archive, detector, sources, settings, self.locations, staging.wrap_progress(progress))
 
-    def _reread_outdated_backups(self, report: ScanReport, settings: Settings) -> None:
+    def _reread_outdated_copies(self, report: ScanReport, settings: Settings) -> None:
         """Archive what an upgraded adapter finds in the copies of deleted files, and add that to the report."""
-        outdated = self._backups.outdated_sessions()
+        outdated = self._copies.outdated_sessions()
         if not outdated:
             return
-        from pantheon_desktop.capture.backup_import import reread_backups
+        from pantheon_desktop.capture.copy_import import reread_copies
 
-        reread = reread_backups(self._archive, self.locations, settings, outdated)
+        reread = reread_copies(self._archive, self.locations, settings, outdated)
         report.turns += reread.turns
         report.sessions += reread.sessions
 

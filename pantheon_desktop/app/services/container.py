@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from pantheon_desktop.app.services.spaces import SpaceService
     from pantheon_desktop.app.services.vaults import Vaults
     from pantheon_desktop.app.services.working_state import WorkingStateService
-    from pantheon_desktop.capture.source_backups import SourceBackups
+    from pantheon_desktop.capture.private_copies import PrivateCopies
     from pantheon_desktop.knowledge.consult.service import ModelService
     from pantheon_desktop.knowledge.memory.service import MemoryService
     from pantheon_desktop.knowledge.memory.store_set import StoreSet
@@ -70,13 +70,13 @@ class Services:
     def archiving(self) -> ArchivingService:
         from pantheon_desktop.app.services.archiving import ArchivingService
 
-        return ArchivingService(self.archive, self.settings, self.backups)
+        return ArchivingService(self.archive, self.settings, self.copies)
 
     @cached_property
-    def backups(self) -> SourceBackups:
-        from pantheon_desktop.capture.source_backups import SourceBackups
+    def copies(self) -> PrivateCopies:
+        from pantheon_desktop.capture.private_copies import PrivateCopies
 
-        return SourceBackups(self.archive, self.locations)
+        return PrivateCopies(self.archive, self.locations)
 
     @cached_property
     def follow_ups(self) -> FollowUpService:
@@ -147,7 +147,7 @@ class Services:
         from pantheon_desktop.app.services.continuation import ContinuationService
 
         catch_up = self.archiving.try_to_catch_up
-        return ContinuationService(self.archive, catch_up, self.backups, self.sessions, self.handoffs)
+        return ContinuationService(self.archive, catch_up, self.copies, self.sessions, self.handoffs)
 
     # Organising
 
@@ -173,7 +173,7 @@ class Services:
     def removal(self) -> RemovalService:
         from pantheon_desktop.app.services.removal import RemovalService
 
-        return RemovalService(self.archive, self.settings, self.archiving.try_to_catch_up, self.backups, self.vaults)
+        return RemovalService(self.archive, self.settings, self.archiving.try_to_catch_up, self.copies, self.vaults)
 
     # Knowledge
 

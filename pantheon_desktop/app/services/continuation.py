@@ -7,7 +7,7 @@ from pantheon_desktop.app.services.archiving import CatchUp
 from pantheon_desktop.app.services.arguments import choose_session
 from pantheon_desktop.app.services.handoffs import HandoffRequest, HandoffService
 from pantheon_desktop.app.services.sessions import SessionService
-from pantheon_desktop.capture.source_backups import SourceBackups
+from pantheon_desktop.capture.private_copies import PrivateCopies
 from pantheon_desktop.core.citation import Citation
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.handoff.continuation import launch
@@ -33,13 +33,13 @@ class ContinuationService:
         self,
         archive: Archive,
         catch_up: CatchUp,
-        backups: SourceBackups,
+        copies: PrivateCopies,
         sessions: SessionService,
         handoffs: HandoffService,
     ) -> None:
         self._archive = archive
         self._catch_up = catch_up
-        self._backups = backups
+        self._copies = copies
         self._sessions = sessions
         self._handoffs = handoffs
 
@@ -60,7 +60,7 @@ class ContinuationService:
     @retry_after_index_rebuild
     def restorable(self) -> list[SessionView]:
         """Return the deleted sessions that Pantheon has a copy of."""
-        deleted = self._backups.deleted_sessions()
+        deleted = self._copies.deleted_sessions()
         return [session for session in self._sessions.all() if session.id in deleted]
 
     @retry_after_index_rebuild
@@ -68,7 +68,7 @@ class ContinuationService:
         """Put back the missing files that a client needs to resume a session, and return them."""
         with self._archive.reading() as reader:
             needed = literal_search.sessions_needed_to_resume(reader, reader.catalog.session(session))
-            return self._backups.restore(needed)
+            return self._copies.restore(needed)
 
     @retry_after_index_rebuild
     def _find_starting_point(
@@ -83,7 +83,7 @@ class ContinuationService:
     @retry_after_index_rebuild
     def _plan_resume(self, start: _StartingPoint) -> launch.Launch:
         session_id = start.row.header.id
-        if session_id in self._backups.deleted_sessions():
+        if session_id in self._copies.deleted_sessions():
             raise PantheonError(
                 f"The client has deleted this session.\nPut it back first, with `pantheon restore {session_id}`."
             )

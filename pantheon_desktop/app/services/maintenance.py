@@ -53,7 +53,7 @@ class MaintenanceService:
             "profiles": [locations.profiles],
             "vault": [locations.vault],
             "index": [locations.index],
-            "originals": [locations.source_backups],
+            "originals": [locations.private_copies],
             "handoffs": [locations.handoffs],
             "layout": [locations.window_layout],
             "log": [locations.log],

@@ -7,7 +7,7 @@ from pantheon_desktop.app import forget
 from pantheon_desktop.app.forget import Forgotten, Reach, Redacted
 from pantheon_desktop.app.services.archiving import CatchUp
 from pantheon_desktop.app.services.vaults import Vaults
-from pantheon_desktop.capture.source_backups import SourceBackups
+from pantheon_desktop.capture.private_copies import PrivateCopies
 from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.core.text import counted
 from pantheon_desktop.storage.archive import Archive, Progress
@@ -23,13 +23,13 @@ class RemovalService:
         archive: Archive,
         settings: Callable[[], Settings],
         catch_up: CatchUp,
-        backups: SourceBackups,
+        copies: PrivateCopies,
         vaults: Vaults,
     ) -> None:
         self._archive = archive
         self._settings = settings
         self._catch_up = catch_up
-        self._backups = backups
+        self._copies = copies
         self._vaults = vaults
 
     @retry_after_index_rebuild
@@ -52,14 +52,14 @@ class RemovalService:
     def plan_to_redact(self, secret: str | None, progress: Progress) -> Redacted:
         """Return what `redact` would change."""
         self._catch_up(None)
-        return forget.plan_to_redact(self._archive, self._backups, secret, self._settings().capture.mask, progress)
+        return forget.plan_to_redact(self._archive, self._copies, secret, self._settings().capture.mask, progress)
 
     @retry_after_index_rebuild
     def redact(self, secret: str | None, progress: Progress) -> Redacted:
         """Mask a secret everywhere, or with None whatever the settings mask."""
         self._catch_up(None)
         with unrepeatable_write(self._archive, "The redaction"):  # A second run would report that it found nothing.
-            redacted = forget.redact_text(self._archive, self._backups, secret, self._settings().capture.mask, progress)
+            redacted = forget.redact_text(self._archive, self._copies, secret, self._settings().capture.mask, progress)
         reach = self._clean_everywhere(f"Redact {counted(redacted.records, 'record')}")
         return replace(redacted, reach=reach)
 

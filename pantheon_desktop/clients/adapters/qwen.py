@@ -7,7 +7,7 @@ A session is a file of JSON lines that only grows. Each record names the record 
 
 Qwen Code is a fork of Gemini CLI, and its messages have the same parts.
 
-This is the simplest adapter for a client that appends JSON lines. `AppendingClient` does the reading and remembers
+This is a full example of an adapter for appended JSON lines. `AppendingClient` does the reading and remembers
 where it stopped. `Qwen` says where the files are, and `_RecordParser` says what each record means. For a client that
 rewrites its files, see `aider.py`.
 """

@@ -9,6 +9,14 @@ An adapter says which session a file holds, and what each record means. Take a c
 
 This is its whole adapter:
 
+    from collections.abc import Iterator
+    from pathlib import Path
+
+    from pantheon_desktop.clients.parsing.append_log import AppendingClient, Parser
+    from pantheon_desktop.clients.parsing.content import Json, text_of, unknown_record_turn
+    from pantheon_desktop.clients.protocol import Entry, Identity
+    from pantheon_desktop.core.records import Turn
+
     class Notes(AppendingClient):
         name = "notes"
         label = "Notes"
@@ -27,11 +35,15 @@ This is its whole adapter:
             return Identity(header["session"], header["cwd"]) if header else None
 
         def parser(self, path: Path, identity: Identity, saved: bytes) -> Parser:
-            return NotesParser()
+            return NotesParser(identity.native_id)
 
     class NotesParser:
+        def __init__(self, session: str) -> None:
+            self._session = session
+
         def entry_for(self, record: Json) -> Entry:
-            return Entry(key=str(record.get("id")), content=record.get("text"))
+            # Every session has an "m1", so the key needs the session too.
+            return Entry(key=f"{self._session}/{record.get('id')}", content=record.get("text"))
 
         def interpret(self, record: Json, entry: Entry) -> None:
             if record["type"] == "user":
@@ -44,7 +56,8 @@ This is its whole adapter:
         def save(self) -> bytes:
             return b"{}"
 
-`adapters/pi.py` is a real adapter of this kind, with tool calls, rewinds and a parser that keeps state.
+An entry's time is read from the record's `timestamp`. If the client calls it something else, set `entry.time` in
+`interpret`, with `content.parse_time`. `adapters/qwen.py` is a real adapter of this kind, with tool calls and rewinds.
 """
 
 import hashlib

@@ -23,10 +23,14 @@ class Flag(enum.IntEnum):
 
     FAILED = 1
     CUT = 2
+    """The client had already cut the turn's text."""
     COMPACTION = 4
     ECHO = 8
+    """The turn is a call to Pantheon, or Pantheon's own output coming back."""
     PASTED = 16
+    """The turn is a handoff that was pasted, or delivered by a hook."""
     COPY = 32
+    """Another session stores the turn's text, as the source of a fork does."""
     LONG = 64
     """The turn has `parts`."""
     ARTIFACT = 128

@@ -149,7 +149,10 @@ class MemoryLoader:
 
 
 def _apply_notes(memory: Memory, notes: dict[str, _Note]) -> StoredMemory:
-    """Return how a version of a memory stands, given its latest note of each fate."""
+    """Return the tier and the state that a version of a memory has now.
+
+    Consolidation records what it does to a memory as a `MemoryNote`. `notes` has the latest one for each `fate`.
+    """
     tier = "long" if "promoted" in notes else memory.tier
     gist = notes["compressed"].text if "compressed" in notes else ""
     last_found = notes["used"].time if "used" in notes else 0

@@ -173,6 +173,6 @@ class PlacementRecords:
         return Placements(self._db, machine)
 
     def latest_time(self, space_id: str) -> datetime:
-        """Return when a recorded id was last placed, on any machine. If it never was, return the start of 1970."""
+        """Return when any machine last chose a vault for a space id. If none has, return the start of 1970."""
         microseconds = self._db.execute("SELECT max(time) FROM placements WHERE space = ?", (space_id,)).get
         return datetime.fromtimestamp((microseconds or 0) / 1e6, UTC)

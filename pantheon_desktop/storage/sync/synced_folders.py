@@ -75,7 +75,7 @@ def refuse_overlap(address: RemoteAddress, locations: Locations) -> None:
 
 
 def _own_folders(locations: Locations) -> list[Path]:
-    return [locations.data, locations.vault, locations.source_backups]  # Each may be a link to somewhere else.
+    return [locations.data, locations.vault, locations.private_copies]  # Each may be a link to somewhere else.
 
 
 def _own_folders_and_parents(locations: Locations) -> list[Path]:

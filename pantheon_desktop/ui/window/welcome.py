@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QProgressBar
 
 from pantheon_desktop.app.diagnostics.problems import ClientSummary, summarize_clients
-from pantheon_desktop.capture.source_backups import BACKUPS_NOTICE
+from pantheon_desktop.capture.private_copies import COPIES_NOTICE
 from pantheon_desktop.core.text import counted, short_size
 from pantheon_desktop.ui.controller import Snapshot
 from pantheon_desktop.ui.window import widgets
@@ -82,7 +82,7 @@ class Welcome(widgets.Pane):
         return widgets.column(
             widgets.label("Everything stays on this machine", bold=True),
             widgets.label(f"{_PRIVACY}\n{vault}", tone="muted"),
-            widgets.label(BACKUPS_NOTICE, tone="muted"),
+            widgets.label(COPIES_NOTICE, tone="muted"),
             widgets.row(copies_link, 1),
             margins=_PRIVACY_MARGINS,
             gap=_PRIVACY_GAP_PX,

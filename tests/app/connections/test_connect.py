@@ -13,9 +13,10 @@ from support import run
 
 from pantheon_desktop import PantheonError
 from pantheon_desktop.app.connections import jsonc
+from pantheon_desktop.clients.protocol import Client
 from pantheon_desktop.clients.registry import CLIENTS
 
-CONNECTABLE = [name for name in CLIENTS if name != "aider"]
+CONNECTABLE = [name for name, client in CLIENTS.items() if type(client).setup is not Client.setup]
 THEIRS = """{
     // My servers
     "mcpServers": {
@@ -142,7 +143,7 @@ def test_doctor_finds_a_moved_installation_and_connect_repairs_it(app, home):
 
 def test_doctor_runs_the_server_and_sees_hooks_that_are_switched_off(app, home, monkeypatch):
     monkeypatch.setattr(
-        "pantheon_desktop.core.executable.lasting_command", lambda _: [sys.executable, "-m", "pantheon_gone"]
+        "pantheon_desktop.core.executable.permanent_command", lambda _: [sys.executable, "-m", "pantheon_gone"]
     )
     write(home / ".claude/settings.json", '{"disableAllHooks": true}')
     app.clients.connect("claude-code")

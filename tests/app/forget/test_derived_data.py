@@ -10,7 +10,7 @@ from support import git, run
 from support.convergence import carried_to
 from support.machines import everything_in, objects_of, settle
 
-from pantheon_desktop.capture.source_backups import SourceBackups
+from pantheon_desktop.capture.private_copies import PrivateCopies
 
 SECRET = "zebrafish4471"
 
@@ -18,7 +18,7 @@ SECRET = "zebrafish4471"
 def holds_it(machine):
     """Return whether the secret is anywhere in a machine's state folder: files, git objects or private copies."""
     assert machine.verify(restore=False).faults == []
-    copies = SourceBackups(machine.app._archive, machine.app.locations).sessions_containing(SECRET)
+    copies = PrivateCopies(machine.app._archive, machine.app.locations).sessions_containing(SECRET)
     return SECRET.encode() in machine.files() + objects_of(machine.vault) or bool(copies)
 
 
@@ -171,7 +171,7 @@ def test_a_redaction_reaches_copies_later_forks_and_what_another_machine_had_not
     tower.scan()
     assert "Only here: [masked:custom]" in laptop.prompts()
     assert (holds_it(laptop), holds_it(tower), remote_holds_it(bare)) == (False, False, False)
-    assert len(SourceBackups(laptop.app._archive, laptop.app.locations).sessions()) == 1
+    assert len(PrivateCopies(laptop.app._archive, laptop.app.locations).sessions()) == 1
 
 
 def test_a_deleted_memory_goes_with_its_versions_and_beats_a_late_edit(laptop, tower, bare):

@@ -14,13 +14,14 @@ from pantheon_desktop import PantheonError
 from pantheon_desktop.app.install import install_records
 from pantheon_desktop.app.install.uninstall import uninstall
 from pantheon_desktop.cli.frozen import restore_environment
+from pantheon_desktop.clients.protocol import Client
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core import executable
 from pantheon_desktop.server.address import running_address
 
 pytestmark = uses_the_registry
 linux = pytest.mark.skipif(sys.platform != "linux", reason="this is how it works on Linux")
-CONNECTABLE = [name for name in CLIENTS if name != "aider"]
+CONNECTABLE = [name for name, client in CLIENTS.items() if type(client).setup is not Client.setup]
 
 
 @pytest.fixture

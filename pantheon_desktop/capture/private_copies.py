@@ -1,7 +1,7 @@
-"""Keeps private, compressed backups of the clients' own files, so that a session which a client deletes can come back.
+"""Keeps private, compressed copies of the clients' own files, so that a session which a client deletes can come back.
 
-A backup is not masked, since a client needs its file as it wrote it. So backups stay outside the vault, and never sync.
-The settings and the messages call them copies. This module decides what is kept, and `backup_folder` stores it.
+A copy is not masked, since a client needs its file as it wrote it. So copies stay outside the vault, and never sync.
+The settings and the messages call them copies. This module decides what is kept, and `copy_folder` stores it.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pantheon_desktop.capture.backup_folder import BackupFolder, SourceBackup
+from pantheon_desktop.capture.copy_folder import CopyFolder, PrivateCopy
 from pantheon_desktop.capture.discovery import Source
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core.errors import PantheonError
@@ -25,14 +25,14 @@ from pantheon_desktop.storage.index.database import Flag
 from pantheon_desktop.storage.index.tombstones import UNCOPIED_PREFIX, WITHDRAWN_TURNS
 from pantheon_desktop.storage.sync.synced_folders import find_enclosing_synced_folder
 
-BACKUPS_NOTICE = (
+COPIES_NOTICE = (
     "Pantheon also keeps a private copy of each session file, so that it can restore a session that an agent deletes. "
     "Those copies are not masked, and never leave this machine."
 )
 _BEST_COMPRESSION_RATIO = 16  # A file that would not fit even at this ratio is not worth compressing.
 
-_Backups = dict[str, SourceBackup]
-"""Backups by their originals' paths."""
+_Copies = dict[str, PrivateCopy]
+"""Copies by their originals' paths."""
 
 
 class _ArchivedSource(NamedTuple):
@@ -43,29 +43,29 @@ class _ArchivedSource(NamedTuple):
     """Whether the session spent part of its time in an excluded or a forgotten project."""
 
 
-class SourceBackups:
-    """Makes, searches, restores and deletes the backups of sessions' files."""
+class PrivateCopies:
+    """Makes, searches, restores and deletes the copies of sessions' files."""
 
     def __init__(self, archive: Archive, locations: Locations) -> None:
         self._archive = archive
         self._locations = locations
-        self._folder = BackupFolder(locations.source_backups)
+        self._folder = CopyFolder(locations.private_copies)
 
     def update(self, sources: Sequence[Source], settings: Settings) -> None:
-        """Bring the backups up to date with these sources, which must be archived, and with the settings."""
+        """Bring the copies up to date with these sources, which must be archived, and with the settings."""
         limit_bytes = settings.copies.megabytes * 10**6 if settings.copies.enabled else 0
-        # Backups are not masked, so none is written where it would be uploaded.
+        # Copies are not masked, so none is written where it would be uploaded.
         if not limit_bytes or find_enclosing_synced_folder(self._locations, settings):
             sources = ()
 
-        with self._editing() as backups:
+        with self._editing() as copies:
             with self._archive.reading() as reader:
                 barred = _sessions_with_withdrawn_text(reader) | OutgoingGate(reader, settings.capture.exclude).excluded
                 archived_sources = _archived_sources(reader)
 
-            # A session that is merely absent keeps its backup: the vault may be away, or still arriving.
-            allowed = {path: backup for path, backup in backups.items() if backup.session not in barred}
-            stale: list[SourceBackup] = []
+            # A session that is merely absent keeps its copy: the vault may be away, or still arriving.
+            allowed = {path: copy for path, copy in copies.items() if copy.session not in barred}
+            stale: list[PrivateCopy] = []
             for source in sources:
                 archived = archived_sources.get(source.key)
                 if archived is None:
@@ -73,43 +73,43 @@ class SourceBackups:
                 if archived.is_partly_excluded:
                     allowed.pop(str(source.path), None)
                 elif archived.session_id not in barred and source.size and str(source.path).isprintable():
-                    stale += _stale_backups(source, archived.session_id, allowed)
+                    stale += _stale_copies(source, archived.session_id, allowed)
 
-            backups.clear()
-            backups.update(self._update_newest(allowed, stale, limit_bytes))
+            copies.clear()
+            copies.update(self._update_newest(allowed, stale, limit_bytes))
 
     def delete_withdrawn(self) -> None:
-        """Delete the backups of the sessions whose files hold text that was forgotten or redacted."""
-        with self._editing() as backups, self._archive.reading() as reader:
+        """Delete the copies of the sessions whose files hold text that was forgotten or redacted."""
+        with self._editing() as copies, self._archive.reading() as reader:
             barred = _sessions_with_withdrawn_text(reader)
-            for path, backup in list(backups.items()):
-                if backup.session in barred:
-                    del backups[path]
+            for path, copy in list(copies.items()):
+                if copy.session in barred:
+                    del copies[path]
 
     def sessions(self) -> set[str]:
-        """Return the ids of the sessions that have a backup."""
-        return {backup.session for backup in self._folder.read_list().values()}
+        """Return the ids of the sessions that have a copy."""
+        return {copy.session for copy in self._folder.read_list().values()}
 
     def sessions_containing(self, text: str) -> set[str]:
-        """Return the ids of the sessions whose backups hold a text: as it is, as JSON, or as JSON within JSON."""
+        """Return the ids of the sessions whose copies hold a text: as it is, as JSON, or as JSON within JSON."""
         as_json = _json_spellings({text})
         spellings = {text} | as_json | _json_spellings(as_json)
         needles = [spelling.encode() for spelling in spellings]
-        with self._editing() as backups:
-            return {backup.session for backup in backups.values() if self._folder.contains_any(backup, needles)}
+        with self._editing() as copies:
+            return {copy.session for copy in copies.values() if self._folder.contains_any(copy, needles)}
 
     def deleted_sessions(self) -> set[str]:
-        """Return the ids of the sessions that have a backup, and of which the client has no transcript left."""
+        """Return the ids of the sessions that have a copy, and of which the client has no transcript left."""
         transcripts = self._transcripts()
-        backed_up = {backup.session for backup in transcripts}
-        still_there = {backup.session for backup in transcripts if Path(backup.path).exists()}
+        backed_up = {copy.session for copy in transcripts}
+        still_there = {copy.session for copy in transcripts if Path(copy.path).exists()}
         return backed_up - still_there
 
     def restore(self, sessions: Sequence[str]) -> list[Path]:
-        """Put back the missing files of some sessions, and return their paths. The first session must have a backup."""
-        with self._editing() as backups:
-            wanted = [backup for backup in backups.values() if backup.session in sessions]
-            if not any(backup.session == sessions[0] and backup.is_transcript for backup in wanted):
+        """Put back the missing files of some sessions, and return their paths. The first session must have a copy."""
+        with self._editing() as copies:
+            wanted = [copy for copy in copies.values() if copy.session in sessions]
+            if not any(copy.session == sessions[0] and copy.is_transcript for copy in wanted):
                 raise PantheonError(
                     f"There is no copy of session {sessions[0]} on this machine.\n"
                     "The app and `pantheon scan` copy session files, not databases, within `copies.megabytes`. "
@@ -118,117 +118,117 @@ class SourceBackups:
 
             restored = []
             # Side files come first, so that the client never finds half a session.
-            for backup in sorted(wanted, key=lambda backup: backup.is_transcript):
-                path = Path(backup.path)
-                if not os.path.lexists(path) and self._folder.extract(backup, path):
+            for copy in sorted(wanted, key=lambda copy: copy.is_transcript):
+                path = Path(copy.path)
+                if not os.path.lexists(path) and self._folder.extract(copy, path):
                     restored.append(path)
             return restored
 
     def outdated_sessions(self) -> list[Session]:
-        """Return the sessions whose file is gone, and whose backup the present adapter has not read yet."""
+        """Return the sessions whose file is gone, and whose copy the present adapter has not read yet."""
         newest_revision = max(client.revision for client in CLIENTS.values())
-        old_backups = [backup for backup in self._transcripts() if backup.revision < newest_revision]
-        orphans = [backup for backup in old_backups if not Path(backup.path).exists()]
+        old_copies = [copy for copy in self._transcripts() if copy.revision < newest_revision]
+        orphans = [copy for copy in old_copies if not Path(copy.path).exists()]
 
         headers: dict[str, Session] = {}
         with self._archive.reading() as reader:
-            for backup in orphans:
-                header = reader.catalog.header(backup.session)
-                if header and header.client in CLIENTS and backup.revision < CLIENTS[header.client].revision:
+            for copy in orphans:
+                header = reader.catalog.header(copy.session)
+                if header and header.client in CLIENTS and copy.revision < CLIENTS[header.client].revision:
                     headers[header.id] = header
         return list(headers.values())
 
     def unpack(self, session_id: str, folder: Path) -> list[Path]:
         """Unpack a session's files below a folder, laid out as they were, and return its transcripts in order."""
         transcripts = []
-        with self._editing() as backups:
-            for backup in backups.values():
-                if backup.session != session_id:
+        with self._editing() as copies:
+            for copy in copies.values():
+                if copy.session != session_id:
                     continue
-                target = folder.joinpath(*Path(backup.path).parts[1:])
+                target = folder.joinpath(*Path(copy.path).parts[1:])
                 try:
-                    self._folder.extract(backup, target)
+                    self._folder.extract(copy, target)
                 except PantheonError:
-                    continue  # A damaged backup has nothing to add.
-                os.utime(target, ns=(backup.modified, backup.modified))  # Some clients' turns have only this time.
-                if backup.is_transcript:
+                    continue  # A damaged copy has nothing to add.
+                os.utime(target, ns=(copy.modified, copy.modified))  # Some clients' turns have only this time.
+                if copy.is_transcript:
                     transcripts.append(target)
         return sorted(transcripts)
 
     def mark_as_read(self, session_id: str, revision: int) -> None:
-        """Remember that this revision of a session's adapter has read the session's backups."""
-        with self._editing() as backups:
-            for backup in backups.values():
-                if backup.session == session_id:
-                    backup.revision = revision
+        """Remember that this revision of a session's adapter has read the session's copies."""
+        with self._editing() as copies:
+            for copy in copies.values():
+                if copy.session == session_id:
+                    copy.revision = revision
 
-    def _transcripts(self) -> list[SourceBackup]:
-        return [backup for backup in self._folder.read_list().values() if backup.is_transcript]
+    def _transcripts(self) -> list[PrivateCopy]:
+        return [copy for copy in self._folder.read_list().values() if copy.is_transcript]
 
-    def _update_newest(self, existing: _Backups, stale: list[SourceBackup], limit_bytes: int) -> _Backups:
-        """Update the stale backups, newest session first, and return all the backups that fit in the limit.
+    def _update_newest(self, existing: _Copies, stale: list[PrivateCopy], limit_bytes: int) -> _Copies:
+        """Update the stale copies, newest session first, and return all the copies that fit in the limit.
 
         A session is kept whole or not at all, as half a session would not resume.
         """
-        by_session: dict[str, _Backups] = defaultdict(dict)
-        for backup in (*existing.values(), *stale):
-            by_session[backup.session][backup.path] = backup
+        by_session: dict[str, _Copies] = defaultdict(dict)
+        for copy in (*existing.values(), *stale):
+            by_session[copy.session][copy.path] = copy
 
         statuses: dict[str, os.stat_result] = {}
-        for backup in stale:
+        for copy in stale:
             with contextlib.suppress(OSError):
-                statuses[backup.path] = Path(backup.path).stat()
+                statuses[copy.path] = Path(copy.path).stat()
 
-        def last_change(backups: _Backups) -> int:
-            return max(statuses[path].st_mtime_ns if path in statuses else backups[path].modified for path in backups)
+        def last_change(copies: _Copies) -> int:
+            return max(statuses[path].st_mtime_ns if path in statuses else copies[path].modified for path in copies)
 
-        kept: _Backups = {}
+        kept: _Copies = {}
         bytes_left = limit_bytes
-        for backups in sorted(by_session.values(), key=last_change, reverse=True):
-            changes = {path: statuses[path] for path in backups if path in statuses}
-            growth_bytes = sum(max(0, status.st_size - backups[path].size) for path, status in changes.items())
-            if _stored_bytes(backups) + growth_bytes // _BEST_COMPRESSION_RATIO >= bytes_left:
+        for copies in sorted(by_session.values(), key=last_change, reverse=True):
+            changes = {path: statuses[path] for path in copies if path in statuses}
+            growth_bytes = sum(max(0, status.st_size - copies[path].size) for path, status in changes.items())
+            if _stored_bytes(copies) + growth_bytes // _BEST_COMPRESSION_RATIO >= bytes_left:
                 continue
 
             for path, status in changes.items():
                 with contextlib.suppress(FileNotFoundError, PermissionError):
-                    self._folder.update(backups[path], status)
-            if _stored_bytes(backups) <= bytes_left:
-                kept |= {path: backup for path, backup in backups.items() if backup.file}
-                bytes_left -= _stored_bytes(backups)
+                    self._folder.update(copies[path], status)
+            if _stored_bytes(copies) <= bytes_left:
+                kept |= {path: copy for path, copy in copies.items() if copy.file}
+                bytes_left -= _stored_bytes(copies)
         return kept
 
     @contextlib.contextmanager
-    def _editing(self) -> Iterator[_Backups]:
-        """Lock the backups, and yield their list. Changes to the list are saved, and a removed backup is deleted."""
+    def _editing(self) -> Iterator[_Copies]:
+        """Lock the copies, and yield their list. Changes to the list are saved, and a removed copy is deleted."""
         with self._archive.lock("originals"):
             self._folder.create()
-            backups = self._folder.read_list()
-            yield backups
-            self._folder.write_list(backups)
+            copies = self._folder.read_list()
+            yield copies
+            self._folder.write_list(copies)
 
 
-def _stale_backups(source: Source, session_id: str, existing: _Backups) -> list[SourceBackup]:
-    """Return the backups of a source and of its side files if the source has changed, and otherwise none.
+def _stale_copies(source: Source, session_id: str, existing: _Copies) -> list[PrivateCopy]:
+    """Return the copies of a source and of its side files if the source has changed, and otherwise none.
 
-    If the source has moved, its backup under the old path is removed from `existing`.
+    If the source has moved, its copy under the old path is removed from `existing`.
     """
     path = str(source.path)
     transcript = existing.get(path)
     if transcript is None:
-        transcript = SourceBackup(path, session_id, is_transcript=True, revision=source.client.revision)
+        transcript = PrivateCopy(path, session_id, is_transcript=True, revision=source.client.revision)
     if (transcript.modified, transcript.size) == (source.modified, source.size):
         return []
 
-    for backup in list(existing.values()):
-        if backup.session == session_id and backup is not transcript and _has_moved(Path(backup.path), source.path):
-            del existing[backup.path]
+    for copy in list(existing.values()):
+        if copy.session == session_id and copy is not transcript and _has_moved(Path(copy.path), source.path):
+            del existing[copy.path]
 
     stale = [transcript]
     for side_file in source.client.companion_files(source.path):
         path = str(side_file)
         if side_file.is_file() and not side_file.is_symlink() and path.isprintable():
-            stale.append(existing.get(path) or SourceBackup(path, session_id, is_transcript=False))
+            stale.append(existing.get(path) or PrivateCopy(path, session_id, is_transcript=False))
     return stale
 
 
@@ -238,8 +238,8 @@ def _has_moved(old_path: Path, new_path: Path) -> bool:
     return has_same_name and not old_path.exists()
 
 
-def _stored_bytes(backups: _Backups) -> int:
-    return sum(backup.stored for backup in backups.values())
+def _stored_bytes(copies: _Copies) -> int:
+    return sum(copy.stored for copy in copies.values())
 
 
 def _json_spellings(texts: set[str]) -> set[str]:

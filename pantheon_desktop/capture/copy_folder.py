@@ -1,6 +1,6 @@
-"""Reads and writes the files in which the backups of sources are stored.
+"""Reads and writes the files in which the copies of sources are stored.
 
-The folder holds `list.json`, which describes every backup, and one Zstandard file with a random name for each backup.
+The folder holds `list.json`, which describes every copy, and one Zstandard file with a random name for each copy.
 Such a file starts with a label that names its original, so that a lost list can be rebuilt. The original's bytes
 follow, with one more frame for each time that the original has grown.
 """
@@ -28,8 +28,8 @@ _SKIPPABLE_FRAME_MAGIC = 0x184D2A50
 _LABEL_HEADER = struct.Struct("<II")  # The magic number, and the length of the label's JSON.
 
 
-class SourceBackup(msgspec.Struct):
-    """Describes the backup of one of a client's files. It is stored as JSON, so its fields must keep their names."""
+class PrivateCopy(msgspec.Struct):
+    """Describes the copy of one of a client's files. It is stored as JSON, so its fields must keep their names."""
 
     path: str
     """The path of the original."""
@@ -37,9 +37,9 @@ class SourceBackup(msgspec.Struct):
     is_transcript: bool
     """Whether the original is a source. Otherwise it is one of a source's side files."""
     modified: int = 0
-    """The original's modification time when it was backed up, in nanoseconds."""
+    """The original's modification time when it was copied, in nanoseconds."""
     size: int = 0
-    """How many bytes of the original the backup holds."""
+    """How many bytes of the original the copy holds."""
     fingerprint: str = ""
     """A hash of both ends of those bytes, which tells an original that has grown from one that was rewritten."""
     file: str = ""
@@ -47,11 +47,11 @@ class SourceBackup(msgspec.Struct):
     stored: int = 0
     """How many bytes of `file` count. A crash can leave more."""
     revision: int = 1
-    """A revision of the adapter that is known to have read the original, or this backup."""
+    """A revision of the adapter that is known to have read the original, or this copy."""
 
 
-class BackupFolder:
-    """The folder of backups. Whoever changes it must hold the lock that `SourceBackups` takes."""
+class CopyFolder:
+    """The folder of copies. Whoever changes it must hold the lock that `PrivateCopies` takes."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -61,63 +61,63 @@ class BackupFolder:
         """Create the folder if need be, so that only the user can read it."""
         self._path.mkdir(mode=0o700, exist_ok=True)
 
-    def read_list(self) -> dict[str, SourceBackup]:
-        """Return the backups by their originals' paths. A list that is lost or damaged is rebuilt from the labels."""
+    def read_list(self) -> dict[str, PrivateCopy]:
+        """Return the copies by their originals' paths. A list that is lost or damaged is rebuilt from the labels."""
         try:
-            return msgspec.json.decode(self._list_file.read_bytes(), type=dict[str, SourceBackup])
+            return msgspec.json.decode(self._list_file.read_bytes(), type=dict[str, PrivateCopy])
         except (FileNotFoundError, ValueError):
-            return {backup.path: backup for backup in self._read_labels()}
+            return {copy.path: copy for copy in self._read_labels()}
 
-    def write_list(self, backups: dict[str, SourceBackup]) -> None:
-        """Store the list of backups, and delete the compressed files that it no longer names."""
-        content = msgspec.json.encode(backups)
+    def write_list(self, copies: dict[str, PrivateCopy]) -> None:
+        """Store the list of copies, and delete the compressed files that it no longer names."""
+        content = msgspec.json.encode(copies)
         if not self._list_file.exists() or self._list_file.read_bytes() != content:
             write_atomic(self._list_file, content)
 
-        listed_names = {backup.file for backup in backups.values()}
+        listed_names = {copy.file for copy in copies.values()}
         for file in list(self._path.glob("*.zst")):
             if file.name not in listed_names:
                 file.unlink()
 
-    def update(self, backup: SourceBackup, status: os.stat_result) -> None:
-        """Bring a backup up to date with its original, whose present status is given.
+    def update(self, copy: PrivateCopy, status: os.stat_result) -> None:
+        """Bring a copy up to date with its original, whose present status is given.
 
-        An original that has only lost its end keeps the longer backup.
+        An original that has only lost its end keeps the longer copy.
         """
-        if (backup.modified, backup.size) == (status.st_mtime_ns, status.st_size):
+        if (copy.modified, copy.size) == (status.st_mtime_ns, status.st_size):
             return
-        if status.st_size < backup.size and self._starts_with_original(backup):
+        if status.st_size < copy.size and self._starts_with_original(copy):
             return
 
-        with Path(backup.path).open("rb") as original:
-            if self._can_append(backup, original, status.st_size):
-                name = backup.file
-                original.seek(backup.size)
-                stored_bytes = self._write_frame(name, original, kept_bytes=backup.stored)
+        with Path(copy.path).open("rb") as original:
+            if self._can_append(copy, original, status.st_size):
+                name = copy.file
+                original.seek(copy.size)
+                stored_bytes = self._write_frame(name, original, kept_bytes=copy.stored)
             else:
                 name = f"{secrets.token_hex(8)}.zst"
                 original.seek(0)
-                stored_bytes = self._write_frame(name, original, label=_label_for(backup))
+                stored_bytes = self._write_frame(name, original, label=_label_for(copy))
             size = original.tell()
-            backup.fingerprint = _fingerprint(original, size)
+            copy.fingerprint = _fingerprint(original, size)
 
-        backup.file = name
-        backup.stored = stored_bytes
-        backup.size = size
-        backup.modified = status.st_mtime_ns
+        copy.file = name
+        copy.stored = stored_bytes
+        copy.size = size
+        copy.modified = status.st_mtime_ns
 
-    def extract(self, backup: SourceBackup, target: Path) -> bool:
-        """Write a backup's bytes to a new file. Return False, and change nothing, if the target exists.
+    def extract(self, copy: PrivateCopy, target: Path) -> bool:
+        """Write a copy's bytes to a new file. Return False, and change nothing, if the target exists.
 
-        The file gets today's date, or the client would clean it up again. Raises PantheonError for a damaged backup.
+        The file gets today's date, or the client would clean it up again. Raises PantheonError for a damaged copy.
         """
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         temporary = target.with_name(f".{secrets.token_hex(4)}.tmp")
         try:
             temporary.touch(0o600)
-            with self._open(backup) as stream, temporary.open("wb") as file:
+            with self._open(copy) as stream, temporary.open("wb") as file:
                 shutil.copyfileobj(stream, file)
-            if temporary.stat().st_size != backup.size:
+            if temporary.stat().st_size != copy.size:
                 raise zstandard.ZstdError
             sync_file(temporary)
             target.hardlink_to(temporary)  # Unlike a rename, this fails if the file has come back meanwhile.
@@ -129,12 +129,12 @@ class BackupFolder:
             temporary.unlink(missing_ok=True)
         return True
 
-    def contains_any(self, backup: SourceBackup, needles: Sequence[bytes]) -> bool:
-        """Return whether the readable part of a backup holds any of these byte strings."""
+    def contains_any(self, copy: PrivateCopy, needles: Sequence[bytes]) -> bool:
+        """Return whether the readable part of a copy holds any of these byte strings."""
         overlap_bytes = max(map(len, needles))  # A needle may lie across two blocks.
         window = b""
-        with contextlib.suppress(zstandard.ZstdError, FileNotFoundError), self._open(backup) as stream:
-            is_compressed_by_client = backup.path.endswith(".zst")
+        with contextlib.suppress(zstandard.ZstdError, FileNotFoundError), self._open(copy) as stream:
+            is_compressed_by_client = copy.path.endswith(".zst")
             content = _decompress(stream) if is_compressed_by_client else stream
             while block := content.read(_BLOCK_BYTES):
                 window = window[-overlap_bytes:] + block
@@ -142,14 +142,14 @@ class BackupFolder:
                     return True
         return False
 
-    def _open(self, backup: SourceBackup) -> zstandard.ZstdDecompressionReader:
+    def _open(self, copy: PrivateCopy) -> zstandard.ZstdDecompressionReader:
         """Open a stream of the original's bytes."""
-        return _decompress((self._path / backup.file).read_bytes()[: backup.stored])
+        return _decompress((self._path / copy.file).read_bytes()[: copy.stored])
 
-    def _starts_with_original(self, backup: SourceBackup) -> bool:
-        """Return whether all that is left of the original is the start of its backup."""
+    def _starts_with_original(self, copy: PrivateCopy) -> bool:
+        """Return whether all that is left of the original is the start of its copy."""
         try:
-            with Path(backup.path).open("rb") as original, self._open(backup) as stream:
+            with Path(copy.path).open("rb") as original, self._open(copy) as stream:
                 while block := original.read(_BLOCK_BYTES):
                     if stream.read(len(block)) != block:
                         return False
@@ -157,10 +157,10 @@ class BackupFolder:
             return False
         return True
 
-    def _can_append(self, backup: SourceBackup, original: BinaryIO, size: int) -> bool:
-        """Return whether the original is a log that has only grown, so that its new bytes can join the backup."""
-        has_grown = 0 < backup.size < size and backup.fingerprint == _fingerprint(original, backup.size)
-        return has_grown and backup.path.endswith(".jsonl") and (self._path / backup.file).is_file()
+    def _can_append(self, copy: PrivateCopy, original: BinaryIO, size: int) -> bool:
+        """Return whether the original is a log that has only grown, so that its new bytes can join the copy."""
+        has_grown = 0 < copy.size < size and copy.fingerprint == _fingerprint(original, copy.size)
+        return has_grown and copy.path.endswith(".jsonl") and (self._path / copy.file).is_file()
 
     def _write_frame(self, name: str, original: BinaryIO, *, kept_bytes: int = 0, label: bytes = b"") -> int:
         """Compress the rest of an original into a file, and return the file's new size.
@@ -174,32 +174,32 @@ class BackupFolder:
             _, frame_bytes = compressor.copy_stream(original, file, read_size=2 * _BLOCK_BYTES, write_size=_BLOCK_BYTES)
         return kept_bytes + len(label) + frame_bytes
 
-    def _read_labels(self) -> Iterator[SourceBackup]:
+    def _read_labels(self) -> Iterator[PrivateCopy]:
         """Yield a description of each compressed file that is intact, oldest first."""
         for file in sorted(self._path.glob("*.zst"), key=os.path.getmtime):
             with contextlib.suppress(struct.error, ValueError, zstandard.ZstdError):
                 yield self._describe(file)
 
-    def _describe(self, file: Path) -> SourceBackup:
-        """Work out a backup's entry in the list from its compressed file."""
+    def _describe(self, file: Path) -> PrivateCopy:
+        """Work out a copy's entry in the list from its compressed file."""
         with file.open("rb") as compressed:
             _, label_bytes = _LABEL_HEADER.unpack(compressed.read(_LABEL_HEADER.size))
-            backup = msgspec.json.decode(compressed.read(label_bytes), type=SourceBackup)
+            copy = msgspec.json.decode(compressed.read(label_bytes), type=PrivateCopy)
 
         status = file.stat()
-        backup.file = file.name
-        backup.stored = status.st_size
-        backup.modified = status.st_mtime_ns
-        backup.size = 0
-        with self._open(backup) as stream:
+        copy.file = file.name
+        copy.stored = status.st_size
+        copy.modified = status.st_mtime_ns
+        copy.size = 0
+        with self._open(copy) as stream:
             while block := stream.read(_BLOCK_BYTES):
-                backup.size += len(block)
-        return backup
+                copy.size += len(block)
+        return copy
 
 
-def _label_for(backup: SourceBackup) -> bytes:
-    """Return the label that starts a backup's file, as a frame that any Zstandard reader skips."""
-    label = msgspec.json.encode(SourceBackup(backup.path, backup.session, backup.is_transcript))
+def _label_for(copy: PrivateCopy) -> bytes:
+    """Return the label that starts a copy's file, as a frame that any Zstandard reader skips."""
+    label = msgspec.json.encode(PrivateCopy(copy.path, copy.session, copy.is_transcript))
     return _LABEL_HEADER.pack(_SKIPPABLE_FRAME_MAGIC, len(label)) + label
 
 

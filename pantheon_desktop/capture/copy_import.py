@@ -1,11 +1,11 @@
-"""Reads the backups of deleted session files again, once an adapter can get more out of them."""
+"""Reads the copies of deleted session files again, once an adapter can get more out of them."""
 
 import shutil
 
 from pantheon_desktop.capture.discovery import sources_at
+from pantheon_desktop.capture.private_copies import PrivateCopies
 from pantheon_desktop.capture.report import ScanReport
 from pantheon_desktop.capture.scanner import Scanner
-from pantheon_desktop.capture.source_backups import SourceBackups
 from pantheon_desktop.capture.source_import import Destination
 from pantheon_desktop.clients.registry import CLIENTS
 from pantheon_desktop.core.locations import Locations
@@ -14,12 +14,12 @@ from pantheon_desktop.core.settings import Settings
 from pantheon_desktop.storage.archive import Archive
 
 
-def reread_backups(archive: Archive, locations: Locations, settings: Settings, sessions: list[Session]) -> ScanReport:
+def reread_copies(archive: Archive, locations: Locations, settings: Settings, sessions: list[Session]) -> ScanReport:
     """Archive what an earlier adapter missed in these sessions, whose files the client has deleted."""
-    backups = SourceBackups(archive, locations)
+    copies = PrivateCopies(archive, locations)
     report = ScanReport()
-    # The unpacked files are not masked, so they stay in the backups' own folder, which only the user can read.
-    scratch = locations.source_backups / "unpacked"
+    # The unpacked files are not masked, so they stay in the copies' own folder, which only the user can read.
+    scratch = locations.private_copies / "unpacked"
 
     with archive.lock("rereading"):
         for session in sessions:
@@ -27,12 +27,12 @@ def reread_backups(archive: Archive, locations: Locations, settings: Settings, s
             scanner = Scanner(archive, settings, Destination(session.space, None))
             shutil.rmtree(scratch, ignore_errors=True)  # A crash may have left files here.
             try:
-                transcripts = backups.unpack(session.id, scratch)
+                transcripts = copies.unpack(session.id, scratch)
                 scanner.read(sources_at(client, transcripts))
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
 
-            backups.mark_as_read(session.id, client.revision)
+            copies.mark_as_read(session.id, client.revision)
             report.turns += scanner.report.turns
             report.sessions += scanner.report.sessions
     return report
