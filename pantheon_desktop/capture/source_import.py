@@ -250,7 +250,8 @@ class SourceImport:
             recorder.add(entry)
         except (TypeError, ValueError, AttributeError, RecursionError):
             # Usually the adapter has passed on a field of the wrong type, but a bug in the recorder looks the same.
-            _log.debug("Could not record the entry at byte %s of %s", entry.offset, self.source.path, exc_info=True)
+            # So the traceback goes to the running app's log, and the scan reports the skip.
+            _log.info("Could not record the entry at byte %s of %s", entry.offset, self.source.path, exc_info=True)
             entry.skipped.append("a record with an unexpected shape")
 
         for reason in entry.skipped:

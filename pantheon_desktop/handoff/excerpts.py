@@ -7,7 +7,7 @@ from functools import cached_property
 
 from pantheon_desktop.analysis.language.blocks import LIST_ITEM, is_mostly_code, split_blocks
 from pantheon_desktop.core.text import CUT_MARK, ELLIPSIS, clip, counted, printable, size_in_bytes
-from pantheon_desktop.handoff.sentences import split_sentences
+from pantheon_desktop.handoff.sentences import sentences_in_line
 from pantheon_desktop.handoff.state.items import CodeHandling, Cut
 
 # A line with no words: a horizontal rule, or a table's border.
@@ -214,7 +214,7 @@ def _split_prose_line(line: str, number: int, rank: int) -> Iterator[_Piece]:
         rank += _RANK_FOR_NESTING
 
     is_short_list_item = list_item and size_in_bytes(line) <= _MAX_UNSPLIT_LIST_ITEM_BYTES
-    sentences = [line] if _is_table_row(line) or is_short_list_item else split_sentences(line)
+    sentences = [line] if _is_table_row(line) or is_short_list_item else sentences_in_line(line)
     for index, sentence in enumerate(sentences):
         yield _Piece(sentence, number, rank + index * _RANK_PER_SENTENCE, is_lead_in=sentence.endswith((":", "：")))
 

@@ -14,7 +14,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 _AFTER_ABBREVIATION = re.compile(r"(?<=\b\w\.)|(?<=\b\d\d\.)|(?<=\bvs\.)|(?<=\betc\.)")
 
 
-def split_sentences(line: str) -> list[str]:
+def sentences_in_line(line: str) -> list[str]:
     """Return the sentences in one line. The full stop of an abbreviation does not end a sentence."""
     sentences = []
     start = 0

@@ -13,7 +13,7 @@ from pantheon_desktop.projects.archive_gate import ArchiveGate
 from pantheon_desktop.projects.exclusions import names_of_folder
 from pantheon_desktop.storage.archive import Reader
 from pantheon_desktop.storage.index.placement import Placements
-from pantheon_desktop.storage.index.ties import SessionOrigin
+from pantheon_desktop.storage.index.relations import SessionOrigin
 
 _VISITED = "it worked in a project that is not in its vault"
 _DERIVED = "it comes from a session that is not in its vault, or quotes one"
@@ -26,7 +26,7 @@ class OutgoingGate:
         self._reader = reader
         self._exclude = exclude
         self._archive_gate = ArchiveGate(reader, exclude)
-        self._ties = reader.ties
+        self._relations = reader.relations
 
     @functools.cached_property
     def placements(self) -> Placements:
@@ -64,7 +64,7 @@ class OutgoingGate:
 
         entangled = {}
         vaults_at = functools.cache(self._vaults_at)  # Many sessions visit a few folders.
-        for session, folder in self._ties.visits():
+        for session, folder in self._relations.visits():
             if session not in confirmed and vaults_at(folder) - {DEFAULT_VAULT, vaults[session]}:
                 entangled[session] = _VISITED
 
@@ -115,7 +115,7 @@ class OutgoingGate:
 
     @functools.cached_property
     def _sessions(self) -> list[SessionOrigin]:
-        return self._ties.origins()
+        return self._relations.origins()
 
     def _spaces(self) -> list[str]:
         return list(self._reader.spaces.names())
@@ -135,10 +135,10 @@ class OutgoingGate:
         derived: dict[str, set[str]] = defaultdict(set)
         for session, its_origins in origins.items():
             derived[session] |= its_origins & sources
-        for session, sharers in self._ties.sharing_turns_with(sources).items():
+        for session, sharers in self._relations.sharing_turns_with(sources).items():
             # A sharer that names this session as its origin took the turns from here.
             derived[session] |= {sharer for sharer in sharers if session not in origins[sharer]}
-        for session, quoted in self._ties.quoting(sources).items():
+        for session, quoted in self._relations.quoting(sources).items():
             derived[session] |= quoted
         return derived
 

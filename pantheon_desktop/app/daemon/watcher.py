@@ -29,6 +29,7 @@ from pantheon_desktop.core.locations import Locations
 from pantheon_desktop.core.processes import release_memory
 from pantheon_desktop.core.settings import Settings, SettingsFile
 from pantheon_desktop.storage.archive import Archive
+from pantheon_desktop.storage.archive.repair import update_index
 
 _log = logging.getLogger(__name__)
 
@@ -250,7 +251,7 @@ class Watcher:
             self._start_backlog_scan()
         else:
             if self._is_first_capture:
-                self._check_index()
+                update_index(self._archive)
             scanner.read(changed_sources)
             self._log_skipped(scanner.report)
         self._is_first_capture = False
@@ -274,11 +275,6 @@ class Watcher:
             self._next_rescan.set_now()  # The rescan waits until the present scan has ended.
         else:
             self._backlog_scan = SubprocessJob(["scan"], self._locations, self._wake.set)
-
-    def _check_index(self) -> None:
-        """Index the vault's files that changed behind the index's back, which an empty transaction does."""
-        with self._archive.writing(check=True):
-            pass
 
     def _commit_if_due(self, settings: Settings) -> None:
         """Seal and commit the journals of quiet sessions, or on request all journals. Then update the copies."""

@@ -211,11 +211,13 @@ def _turns_by_visitor(reader: Reader, space_ids: list[str], leaving: set[str]) -
     def is_inside(folder: str) -> bool:
         return not identity.spaces_around(reader, folder).isdisjoint(space_ids)
 
-    ties = reader.ties
-    visitors = {session_id for session_id, folder in ties.visits() if session_id not in leaving and is_inside(folder)}
+    relations = reader.relations
+    visitors = {
+        session_id for session_id, folder in relations.visits() if session_id not in leaving and is_inside(folder)
+    }
     # A session that began there was moved out by the user, and belongs to another project.
-    moved_out = {origin.id for origin in ties.origins() if origin.id in visitors and is_inside(origin.folder)}
-    return {visitor: ties.turns_in_folders(visitor, is_inside) for visitor in sorted(visitors - moved_out)}
+    moved_out = {origin.id for origin in relations.origins() if origin.id in visitors and is_inside(origin.folder)}
+    return {visitor: relations.turns_in_folders(visitor, is_inside) for visitor in sorted(visitors - moved_out)}
 
 
 # Describing what goes

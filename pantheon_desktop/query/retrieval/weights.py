@@ -50,7 +50,7 @@ class Tie(NamedTuple):
     backward: float
 
 
-class Ties(NamedTuple):
+class NeighbourWeights(NamedTuple):
     """The ties between each kind of neighbours."""
 
     next: Tie = Tie(forward=0.3, backward=0.15)
@@ -162,7 +162,7 @@ class PackingWeights:
 TERMS = TermWeights()
 POSTINGS = PostingWeights()
 SEEDS = SeedCounts()
-TIES = Ties()
+TIES = NeighbourWeights()
 TEXT = TextWeights()
 VECTORS = VectorWeights()
 BOOSTS = Boosts()

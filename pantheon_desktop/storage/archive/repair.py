@@ -8,6 +8,8 @@ run again depends on what it does:
   `retry_after_index_rebuild`.
 - Any other write may run again only if nothing was stored yet. Decorate the function, and also put the write in an
   `unrepeatable_write` block.
+
+`tests/storage/test_repeated_writes.py` fails on a write that is neither in such a block nor known to be safe.
 """
 
 import contextlib

@@ -9,9 +9,9 @@ from pantheon_desktop.storage.index.health import HealthHistory
 from pantheon_desktop.storage.index.lineage import Lineages
 from pantheon_desktop.storage.index.memories import Memories
 from pantheon_desktop.storage.index.placement import PlacementRecords
+from pantheon_desktop.storage.index.relations import SessionRelations
 from pantheon_desktop.storage.index.sources import Sources
 from pantheon_desktop.storage.index.space_catalog import SpaceCatalog
-from pantheon_desktop.storage.index.ties import Ties
 from pantheon_desktop.storage.index.turns import TurnStore
 from pantheon_desktop.storage.vault.store import Vault
 
@@ -27,7 +27,7 @@ class Queries:
         self.catalog = Catalog(connection, self.turns)
         self.health = HealthHistory(connection)
         self.dependents = Dependents(connection, self.turns)
-        self.ties = Ties(connection, self.turns)
+        self.relations = SessionRelations(connection, self.turns)
         self.spaces = SpaceCatalog(connection)
         self.placements = PlacementRecords(connection)
         self.memories = Memories(connection, is_scoped=is_scoped)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import apsw
 
 
-class Skip(NamedTuple):
+class RecordedSkip(NamedTuple):
     """How often capture has left out something in one of a client's files, for one reason."""
 
     reason: str
@@ -23,7 +23,7 @@ class Sources:
         """Return whether a session was read from a file on this machine, and did not only arrive by sync."""
         return bool(self._db.execute("SELECT 1 FROM sources WHERE session = ? LIMIT 1", (session_id,)).get)
 
-    def skips_since(self, seconds: float) -> list[Skip]:
+    def skips_since(self, seconds: float) -> list[RecordedSkip]:
         """Return the skips that were recorded after a Unix time."""
         rows = self._db.execute("SELECT reason, path, count FROM skips WHERE time > ?", (seconds,))
-        return list(map(Skip._make, rows))
+        return list(map(RecordedSkip._make, rows))

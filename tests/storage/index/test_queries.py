@@ -39,14 +39,14 @@ def test_sessions_by_space_family_and_folder(app, claude, shop, blog):
         assert catalog.space_of("unknown") is None
         assert catalog.counts_by_space() == {SHOP: 1, BLOG: 1}
         assert [catalog.relatives(session) for session in (shop, subagent, blog)] == [[subagent], [shop], []]
-        assert {session.id: session.folder for session in reader.ties.origins()} == {
+        assert {session.id: session.folder for session in reader.relations.origins()} == {
             shop: "/work/shop",
             subagent: "/work/shop",
             blog: "/work/blog",
         }
-        assert reader.ties.visits() == [(shop, "/work/shop/api")]
+        assert reader.relations.visits() == [(shop, "/work/shop/api")]
         assert catalog.end_of("unknown") == (None, 0)
-        assert [session.origins for session in reader.ties.origins() if session.id == subagent] == [[shop]]
+        assert [session.origins for session in reader.relations.origins() if session.id == subagent] == [[shop]]
         assert reader.sources.has_session(shop) is True
         assert reader.sources.has_session("unknown") is False
 
@@ -54,7 +54,7 @@ def test_sessions_by_space_family_and_folder(app, claude, shop, blog):
 def test_moved_sessions_are_told_from_the_rest(app, shop, blog):
     app.move_session(blog, "shop")
     with app._archive.reading() as reader:
-        assert [session.id for session in reader.ties.origins() if session.was_moved] == [blog]
+        assert [session.id for session in reader.relations.origins() if session.was_moved] == [blog]
         assert [header.id for header in reader.catalog.unmoved_headers(SHOP)] == [shop]
 
 

@@ -25,7 +25,7 @@ class SessionOrigin(NamedTuple):
     """Whether the session was put in its space by `pantheon spaces --move`, or with its whole checkout."""
 
 
-class Ties:
+class SessionRelations:
     """The queries about which sessions come from, share turns with or quote others, and which visit other folders."""
 
     def __init__(self, connection: apsw.Connection, turns: TurnStore) -> None:
