@@ -97,7 +97,7 @@ def _describe_sessions(views: "list[SessionView]", space: str | None, *, is_name
     elif is_named:
         yield f"The space {one_line(space, TITLE_BYTES)} has no sessions. Use --everywhere to look in all spaces."
     else:
-        yield "There are no sessions to list here."
+        yield "This project has no sessions."
 
 
 def _describe_transcript(transcript: "Transcript") -> Iterator[str]:

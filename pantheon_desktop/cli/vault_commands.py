@@ -203,10 +203,12 @@ def _describe_leaving(name: str, spaces: list[str]) -> Iterator[str]:
         for space in spaces:
             yield f"  {one_line(space, TITLE_BYTES)}"
     else:
-        yield "No space of this machine is in the vault yet. `pantheon vault move SPACE VAULT` puts one there."
+        yield "Nothing of this machine is in the vault yet."
         yield "`pantheon sync` fetches what other machines have sent."
     if name == DEFAULT_VAULT:
         yield "Each new project goes to this vault too, unless you move it."
+    elif not spaces:
+        yield f"`pantheon vault move SPACE {name}` puts a space there."
 
 
 def _describe_what_remote_keeps(name: str) -> str:

@@ -17,7 +17,8 @@ To add a client:
    - If the client appends JSON lines to a file, follow the example in `parsing/append_log.py`.
    - If the client rewrites a file or uses a database, follow the example in `parsing/documents.py`.
 2. List the class in `registry.py`. The client's sessions are now archived, and can be searched and handed off.
-3. Add a test in `tests/clients/`, and a row to the table in `docs/clients.md`. The README counts the clients too.
+3. Add a test that writes a session into the `home` fixture and scans it, as `tests/clients/test_other_clients.py`
+   does. Add a row to each table of clients in `docs/clients.md`. The README counts the clients too.
 4. Optionally, override `Client.setup` so that `pantheon connect` works, and set `Client.program` so that Pantheon
    can start the client. Override `Client.importer_for` so that `pantheon import` takes its files.
 

@@ -33,4 +33,5 @@ def _proposes_skill(call: Turn) -> bool:
 
 
 def _prints_skill(turn: Turn) -> bool:
+    """Return whether a turn is output of Pantheon's own that shows a skill."""
     return turn.echo and bool(_SKILL_AS_FILE.search(turn.text) or _DRAFT_AS_JSON.search(turn.text))

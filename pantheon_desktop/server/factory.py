@@ -47,7 +47,7 @@ def _add_tools(server: Server, identify: IdentifyCall) -> None:
 
 
 def _add_prompts(server: Server) -> None:
-    """Add the prompts, which clients show as slash commands."""
+    """Add the prompts, which clients show as slash commands. Each only returns an instruction for the agent."""
 
     @server.prompt(HANDOFF.name, description=HANDOFF.description)
     def handoff(target: str = "") -> str:

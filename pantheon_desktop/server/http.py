@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.server.address import HOOK_PATH, LOOPBACK, MCP_PATH, ServerAddress, last_address, publish
 from pantheon_desktop.server.hook import answer_hook
+from pantheon_desktop.server.import_lock import SDK_IMPORT_LOCK
 
 if TYPE_CHECKING:
     import uvicorn
@@ -86,9 +87,10 @@ class _OwnerApplication:
     """The ASGI application, which checks the token and passes a request to the hooks or to MCP."""
 
     def __init__(self, app: "Pantheon", address: ServerAddress) -> None:
-        from mcp.server.transport_security import TransportSecuritySettings
+        with SDK_IMPORT_LOCK:
+            from mcp.server.transport_security import TransportSecuritySettings
 
-        from pantheon_desktop.server.factory import build_server
+            from pantheon_desktop.server.factory import build_server
 
         self._app = app
         self._authorization = f"Bearer {address.token}".encode()

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from pantheon_desktop.core.errors import PantheonError
 from pantheon_desktop.core.settings import TeamSettings, host_and_port
 from pantheon_desktop.server.address import MCP_PATH
+from pantheon_desktop.server.import_lock import SDK_IMPORT_LOCK
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
@@ -111,10 +112,11 @@ class _PairedApplication:
     """The ASGI application. Every request but a bare health check needs a token, and is held to the limits."""
 
     def __init__(self, app: "Pantheon", team: TeamSettings) -> None:
-        from mcp.server.transport_security import TransportSecuritySettings
+        with SDK_IMPORT_LOCK:
+            from mcp.server.transport_security import TransportSecuritySettings
 
-        from pantheon_desktop.server.factory import build_remote_server
-        from pantheon_desktop.server.health_endpoints import HealthEndpoints
+            from pantheon_desktop.server.factory import build_remote_server
+            from pantheon_desktop.server.health_endpoints import HealthEndpoints
 
         self._app = app
         self._endpoints = HealthEndpoints(app)

@@ -41,7 +41,7 @@ ALLOWED_WITH_MEMORY = {
     "delete",
     "offers",
     "answer_offer",
-    "what_is_missing",
+    "outage_note",
 }
 ALLOWED_WITH_SKILLS = {"all", "get_promoted", "propose"}
 ALLOWED_WITH_MODELS = {"threads", "consult"}

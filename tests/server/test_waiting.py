@@ -33,7 +33,7 @@ def test_the_holders_command_is_named_without_its_arguments(app, monkeypatch):
 
 
 def test_a_tool_gives_up(app, claude, call, monkeypatch):
-    monkeypatch.setattr(sdk, "AGENTS_PATIENCE", 0.05)
+    monkeypatch.setattr(sdk, "AGENT_WAIT_SECONDS", 0.05)
     monkeypatch.setattr("pantheon_desktop.app.services.follow_up._CATCH_UP_WAIT_SECONDS", 0)
     with app._archive.lock("write"):  # There is no index yet, so even reading has to wait.
         assert HOLDER in call("recall", query="tabs", fails=True)

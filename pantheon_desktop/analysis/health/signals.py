@@ -7,9 +7,12 @@ To add a signal:
 3. Write a function from `Traces` to a `Finding`, and list it in `_SIGNALS` at the end of this file. `_artifacts` is a
    short example.
 4. If the signal must remember something new, add a bounded field to `Traces`, and fill it in `prompt_tracing.py` or
-   `tool_tracing.py`.
-5. Add a session in which it fires, and a near miss, to `tests/analysis/test_health.py`, and a row to `docs/health.md`.
-6. Raise `VERSION` in `storage/index/database.py`, since the index stores the findings.
+   `tool_tracing.py`. If the field only describes the present context, clear it in `Tracer._trace_compaction`.
+5. Findings are worked out again only after a turn for which a `trace_*` function returns True, or when the context has
+   grown by a step (see `Tracer.feed`). Make that function return True whenever your value can cross a threshold, also
+   if the signal uses a field that exists already.
+6. Add a session in which it fires, and a near miss, to `tests/analysis/test_health.py`, and a row to `docs/health.md`.
+7. Raise `VERSION` in `storage/index/database.py`, since the index stores the findings.
 """
 
 from __future__ import annotations

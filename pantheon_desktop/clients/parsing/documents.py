@@ -3,9 +3,18 @@
 On every change the adapter returns the whole session as a `Document`, and capture recognises what it already has.
 Take a client that saves:
 
-    {"id": "s1", "cwd": "/work/shop", "messages": [{"id": "m1", "mine": true, "text": "Add retries."}]}
+    {"id": "s1", "cwd": "/work/shop",
+     "messages": [{"mine": true, "text": "Add retries.", "at": "2026-03-02T09:00:00Z"}]}
 
 This is its whole adapter:
+
+    from collections.abc import Iterator
+    from pathlib import Path
+
+    from pantheon_desktop.clients.parsing.content import parse_time
+    from pantheon_desktop.clients.parsing.documents import Document, document_part, read_json
+    from pantheon_desktop.clients.protocol import Client, Entry, Identity, Part
+    from pantheon_desktop.core.records import Turn
 
     class Notes(Client):
         name = "notes"
@@ -23,9 +32,11 @@ This is its whole adapter:
     def read_notes(path: Path) -> Document:
         session = read_json(path)
         entries = []
-        for message in session["messages"]:
+        for index, message in enumerate(session["messages"]):
             turn = Turn(kind="prompt" if message["mine"] else "reply", text=message["text"])
-            entries.append(Entry(key=message["id"], content=message["text"], turns=[turn]))
+            # A message has no id of its own, so its session and its position stand for one.
+            key = f"{session['id']}/{index}"
+            entries.append(Entry(key=key, content=message["text"], turns=[turn], time=parse_time(message["at"])))
         return Document(Identity(session["id"], session["cwd"]), entries)
 
 `adapters/opencode/` is a real adapter of this kind, which reads many sessions from one database.

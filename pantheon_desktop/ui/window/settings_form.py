@@ -124,6 +124,7 @@ class Form(QObject):
     def _switch(
         self, declaration: Declaration, read: Callable[[Settings], bool], write: Callable[[bool], None]
     ) -> QFrame:
+        """Return a checkbox for a setting, with a hidden label under it for a failure to save."""
         box = QCheckBox(declaration.title)
         mistake = mistake_label()
         box.clicked.connect(lambda is_on: self.save(mistake, lambda: write(is_on)))

@@ -31,7 +31,7 @@ def test_the_running_app_syncs_at_its_start_and_after_a_handoff(app, claude, tow
 def test_the_timer_backs_off(failures, seconds):
     status = SyncStatus(Locations.find())
     settings = Settings(vaults={"default": VaultSettings("/drive")})
-    status.record(SyncReport(vault="default", remote="/drive", time=THEN, failures=failures))
+    status.save_report(SyncReport(vault="default", remote="/drive", time=THEN, failures=failures))
     due = [
         status.due_vaults(settings, THEN, THEN + timedelta(seconds=later)) for later in (-60, 0, seconds - 1, seconds)
     ]
