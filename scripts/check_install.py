@@ -13,7 +13,10 @@ from pathlib import Path
 
 from environment import ROOT
 
-TEST_SELECTION = "live_turn_goes_from_the_tray or the_demo_keeps"
+TESTS = (
+    "tests/ui/test_tray.py::test_a_live_turn_goes_from_the_tray_to_the_clipboard",
+    "tests/cli/test_cli.py::test_the_demo_keeps_to_its_own_home",
+)
 TEST_PACKAGES = ("pytest", "pytest-qt", "hypothesis")
 PYTEST_SETTINGS = "[pytest]\npythonpath = tests\naddopts = -p no:pytest-qt\n"
 
@@ -38,7 +41,7 @@ class Sandbox:
         print(f"Installing from {source}", flush=True)
         self._pip("install", "--no-compile", "-c", ROOT / "constraints.txt", source, *TEST_PACKAGES)
         self._run(self._python.with_name("pantheon"), "--version")
-        self._run(self._python, "-m", "pytest", "--quiet", "-k", TEST_SELECTION, "tests")
+        self._run(self._python, "-m", "pytest", "--quiet", *TESTS)
         self._pip("uninstall", "--yes", "pantheon-desktop")
 
     def _pip(self, *arguments: str | Path) -> None:

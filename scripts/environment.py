@@ -56,6 +56,8 @@ def _install(extra: str) -> None:
     pip = _create_venv()
     project = f".[{extra}]" if extra else "."
     command = [*pip, "install", "--quiet", "--disable-pip-version-check", "-c", "constraints.txt", "-e", project]
+    if extra == "dev":
+        command.append("--no-compile")  # The tests never import most of what is installed for them.
     if subprocess.run(command, cwd=ROOT, stdout=sys.stderr).returncode != 0:
         sys.exit("The installation failed, for the reason above. Run this command again to retry.")
 

@@ -5,22 +5,20 @@ import sys
 
 # In a process of its own, since this one has loaded the SDK already.
 START_BOTH = """
-import threading
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from pantheon_desktop import Pantheon
 from pantheon_desktop.server import address, http, remote
 
 app = Pantheon()
-together = threading.Barrier(2)
-
-def start(application, *arguments):
-    together.wait()
-    return application(app, *arguments)
-
+team_settings = app.settings().team
 with ThreadPoolExecutor() as pool:
-    local = pool.submit(start, http._OwnerApplication, address.ServerAddress(port=1, token="token", pid=1))
-    team = pool.submit(start, remote._PairedApplication, app.settings().team)
+    local = pool.submit(http._OwnerApplication, app, address.ServerAddress(port=1, token="token", pid=1))
+    while "mcp" not in sys.modules and not local.done():
+        time.sleep(0.001)
+    team = pool.submit(remote._PairedApplication, app, team_settings)
 local.result()
 team.result()
 """
