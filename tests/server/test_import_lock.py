@@ -3,7 +3,8 @@
 import subprocess
 import sys
 
-# In a process of its own, since this one has loaded the SDK already.
+# In a process of its own, since this one has loaded the SDK already. The second thread starts once the first has
+# reached the module that both ask for first, which is when their imports can deadlock.
 START_BOTH = """
 import sys
 import time
@@ -16,7 +17,7 @@ app = Pantheon()
 team_settings = app.settings().team
 with ThreadPoolExecutor() as pool:
     local = pool.submit(http._OwnerApplication, app, address.ServerAddress(port=1, token="token", pid=1))
-    while "mcp" not in sys.modules and not local.done():
+    while "mcp.server.transport_security" not in sys.modules and not local.done():
         time.sleep(0.001)
     team = pool.submit(remote._PairedApplication, app, team_settings)
 local.result()
