@@ -45,7 +45,7 @@ class Trouble:
             patch.setattr(owner, name, call)
 
         guard(processes, "run", lambda command, *_: WRITING_COMMANDS.intersection(command))
-        for owner, name in ((Path, "replace"), (Vault, "append"), (Vault, "flush_to_disk"), (Vault, "erase")):
+        for owner, name in ((Path, "replace"), (Vault, "append"), (Vault, "flush_to_disk"), (Vault, "delete")):
             guard(owner, name)
 
 
