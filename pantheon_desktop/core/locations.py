@@ -1,7 +1,6 @@
 """Names the files and folders that Pantheon keeps for itself."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
@@ -10,16 +9,19 @@ _PACKAGE_FOLDER = Path(__file__).parents[1]
 _OWNER_ONLY = 0o700
 
 
-@dataclass(frozen=True)
 class Locations:
-    """The paths of all of Pantheon's own state. A path need not exist."""
+    """The paths of all of Pantheon's own state. A path need not exist.
 
-    data: Path
-    """The folder for what Pantheon writes."""
-    config: Path
-    """The folder for what the user edits."""
-    home: Path | None = None
-    """The one folder that holds everything, if the user chose such a folder."""
+    This is no dataclass, because importing `dataclasses` would make every hook a fifth slower to start.
+    """
+
+    def __init__(self, data: Path, config: Path, home: Path | None = None) -> None:
+        self.data = data
+        """The folder for what Pantheon writes."""
+        self.config = config
+        """The folder for what the user edits."""
+        self.home = home
+        """The one folder that holds everything, if the user chose such a folder."""
 
     @classmethod
     def find(cls, home: str | os.PathLike[str] | None = None) -> "Locations":

@@ -1,12 +1,14 @@
 """Decides what a client's hook does: archive the latest turns, and give the agent a handoff or a warning."""
 
+from __future__ import annotations
+
 import contextlib
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
@@ -23,7 +25,6 @@ from pantheon_desktop.core.records import Fact
 from pantheon_desktop.core.settings import MIN_BUDGET, Settings
 from pantheon_desktop.core.text import BYTES_PER_TOKEN, one_line
 from pantheon_desktop.handoff.continuation.pending import PendingHandoffs
-from pantheon_desktop.handoff.drafter import Draft, Drafter, store_handoff
 from pantheon_desktop.handoff.targets import CONTINUATION
 from pantheon_desktop.projects.default_space import scope_at
 from pantheon_desktop.projects.detection import checkout_of
@@ -31,6 +32,9 @@ from pantheon_desktop.query.monitoring import is_monitored
 from pantheon_desktop.query.views import session_view
 from pantheon_desktop.storage.archive import Archive, BusyError, Reader
 from pantheon_desktop.storage.index.catalog import SessionRow
+
+if TYPE_CHECKING:
+    from pantheon_desktop.handoff.drafter import Draft
 
 _INTRODUCTION_BYTES = 600  # The room for the words that a hook puts around a handoff.
 _SHORT_WAIT_SECONDS = 0.1
@@ -253,6 +257,8 @@ class HookHandler:
 
     def _hand_off_to_fresh_session(self, row: SessionRow) -> HookAnswer:
         """Make and store the handoff that the client asks for in the place of a compaction."""
+        from pantheon_desktop.handoff.drafter import store_handoff
+
         draft = self._draft(row)
         store_handoff(
             self._archive, row.header, draft, artifacts=[], settings=self._settings, wait_seconds=_LONG_WAIT_SECONDS
@@ -264,6 +270,8 @@ class HookHandler:
         )
 
     def _draft(self, row: SessionRow) -> Draft:
+        from pantheon_desktop.handoff.drafter import Drafter  # Most hooks draft nothing, and it is slow to load.
+
         budget = max(MIN_BUDGET, min(max_handoff_tokens(self._hooks), self._settings.handoff.budget))
         drafter = Drafter(self._settings, self._locations.profiles, CONTINUATION.name, budget)
         with self._archive.reading() as reader:
