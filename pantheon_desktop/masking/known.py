@@ -3,7 +3,7 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from urllib.parse import quote, unquote
 
 ELLIPSIS = "…"
@@ -70,13 +70,19 @@ class KnownValues:
 
     def masker_for(self, text: str) -> "ValueMasker | None":
         """Return a masker for the values that a text holds in any spelling, or None if the text holds none."""
+        return self.masker_for_all([text])
+
+    def masker_for_all(self, texts: Iterable[str]) -> "ValueMasker | None":
+        """Return a masker for the values that any of some texts holds. Only one text is in memory at a time."""
         spellings: dict[str, str] = {}
         for value, rule_name in self._rule_names.items():
             spellings |= dict.fromkeys(_spellings(value), rule_name)
 
-        present = {spelling: name for spelling, name in spellings.items() if spelling in text}
-        if ELLIPSIS in text:
-            present |= _truncated_spellings(spellings, text)
+        present: dict[str, str] = {}
+        for text in texts:
+            present |= {spelling: name for spelling, name in spellings.items() if spelling in text}
+            if ELLIPSIS in text:
+                present |= _truncated_spellings(spellings, text)
         return ValueMasker(present) if present else None
 
 

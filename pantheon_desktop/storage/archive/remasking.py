@@ -100,8 +100,7 @@ def _mask_secrets_in(writer: Writer, stream: str, space: str, secrets: KnownValu
     """Mask known secrets in one stream, and return whether that changed anything."""
     # Searching the raw files first is far quicker than decoding their records.
     paths = {*Withdrawal(writer, writer.vault).files_of(stream), *writer.vault.sealed_files(stream)}
-    content = b"".join(writer.vault.read(path) for path in sorted(paths))
-    mask = secrets.masker_for(content.decode(errors="replace"))
+    mask = secrets.masker_for_all(writer.vault.read(path).decode(errors="replace") for path in sorted(paths))
     if mask is None:
         return False
     return _mask_stream(writer, stream, space, mask)
