@@ -7,7 +7,7 @@ from pathlib import Path
 from pantheon_desktop import masking
 from pantheon_desktop.masking.masker import RULES_REVISION
 
-DIGEST_BY_REVISION = {1: "f40b1736e224", 2: "b697618c5280"}
+DIGEST_BY_REVISION = {1: "f40b1736e224", 2: "87e8ae76c59e"}
 ADVICE = (
     "The code of the rules has changed. If they now find anything different, raise RULES_REVISION and add a row for "
     "it here. If they find exactly the same, update the digest in the last row."
