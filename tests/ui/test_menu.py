@@ -48,7 +48,9 @@ def test_sessions_that_would_look_the_same_say_when_they_were_active(start_tray,
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere this would use the real clipboard")
-def test_a_handoff_that_cannot_be_copied_is_saved_and_named(tray, app):
+def test_a_handoff_that_cannot_be_copied_is_saved_and_named(tray, app, monkeypatch):
+    # Qt can copy from a focused window, and an earlier test may have left one.
+    monkeypatch.setattr("pantheon_desktop.ui.controller.Controller._copy_through_qt", lambda *_: False)
     entry(entry(tray.menu, "invoice export").menu(), "for ChatGPT").trigger()
     [notice] = tray.until(lambda: tray.notices)
     assert (notice.is_success, notice.title) == (False, "Handoff saved to a file"), notice.text
